@@ -1,0 +1,35 @@
+# Writes OUTPUT, a C source that holds the public header's parts and the sources that NVRTC compiles.
+# Run with -DROOT=<source folder> -DOUTPUT=<file> -P.
+
+function(as_c_bytes text result)
+  string(HEX "${text}" hex)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  set(${result} "{${bytes}0}" PARENT_SCOPE)
+endfunction()
+
+file(STRINGS ${ROOT}/plugin/include/mooncube.h parts REGEX "^#include \"")
+foreach(line IN LISTS parts)
+  string(REGEX REPLACE ".*\"(.*)\"" "\\1" part "${line}")
+  file(READ ${ROOT}/plugin/include/${part} text)
+  string(REPLACE "MC_API " "" text "${text}")
+  string(APPEND declarations "${text}")
+endforeach()
+as_c_bytes("${declarations}" bytes)
+set(source "#include \"jit/embedded.h\"\n#include \"mooncube.h\"\n")
+string(APPEND source "static const unsigned char declarations[] = ${bytes};\n")
+string(APPEND source "const char *mc_declarations(void) { return (const char *)declarations; }\n")
+
+file(GLOB names RELATIVE ${ROOT}/kernels ${ROOT}/kernels/common/*.h ${ROOT}/kernels/cuda/*.cuh)
+foreach(name IN LISTS names)
+  file(READ ${ROOT}/kernels/${name} text)
+  as_c_bytes("${text}" bytes)
+  string(MAKE_C_IDENTIFIER ${name} symbol)
+  string(APPEND source "static const unsigned char ${symbol}[] = ${bytes};\n")
+  string(APPEND name_list "\"${name}\",")
+  string(APPEND text_list "(const char *)${symbol},")
+  string(SHA256 digest "${digest}${name}${text}")
+endforeach()
+list(LENGTH names count)
+string(APPEND source "const mc_sources mc_kernel_sources = {${count}, (const char *const[]){${name_list}}, "
+                     "(const char *const[]){${text_list}}, \"${digest}\"};\n")
+file(WRITE ${OUTPUT} "${source}")

@@ -1,0 +1,3 @@
+# The libraries behind file formats.
+find_package(ZLIB REQUIRED)
+target_link_libraries(mooncube PRIVATE ZLIB::ZLIB)

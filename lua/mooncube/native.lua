@@ -1,0 +1,57 @@
+---Loads libmooncube, turns its statuses into errors, and tells Lua's collector about its memory.
+local errors = require "mooncube.errors"
+local ffi = require "ffi"
+
+local path = package.searchpath("libmooncube", package.cpath)
+if not path then error("mooncube: libmooncube.so is not on package.cpath: " .. package.cpath, 0) end
+
+---@type table<string, any>
+local C = ffi.load(path)
+ffi.cdef "const char *mc_declarations(void);"
+ffi.cdef(ffi.string(C.mc_declarations()))
+
+local native = { C = C }
+
+local MIN_GROWTH = 64 * 2 ^ 20
+local native_bytes, OK, NO_MEMORY = C.mc_native_bytes, C.MC_OK, C.MC_ERR_MEMORY
+local least_bytes, allowed_growth = 0, MIN_GROWTH
+
+---A collection costs in proportion to Lua's heap, so a large heap earns a longer wait for the next one.
+local function collect()
+  collectgarbage()
+  least_bytes = native_bytes()
+  allowed_growth = math.max(MIN_GROWTH, least_bytes / 4, collectgarbage("count") * 1024)
+end
+
+---@param operation string
+---@param status integer
+---@param fn function
+---@param ... any
+local function retry_or_raise(operation, status, fn, ...)
+  if status == NO_MEMORY then
+    collect()
+    collect() -- what the first round's finalizers let go
+    C.mc_release_cached()
+    status = fn(...)
+  end
+  if status ~= OK then errors.raise(operation, "%s", ffi.string(C.mc_last_error())) end
+end
+
+---Calls a C function that returns a status, and raises "operation: message" if it fails.
+---This may collect garbage. So where a struct argument points to an array, keep that array in a local
+---variable and do not make this a tail call.
+---@param operation string
+---@param fn function
+---@param ... any
+function native.call(operation, fn, ...)
+  local bytes = native_bytes()
+  if bytes < least_bytes then
+    least_bytes = bytes
+  elseif bytes > least_bytes + allowed_growth then
+    collect()
+  end
+  local status = fn(...)
+  if status ~= OK then retry_or_raise(operation, status, fn, ...) end
+end
+
+return native

@@ -1,0 +1,23 @@
+/* All memory that the library takes: counted, bounded by the user's limit, and cached for reuse. */
+#pragma once
+#include "core/status.h"
+
+/* Data or scratch on a device, aligned to 64 bytes. Zeroed, it is empty. */
+typedef struct {
+    void *data;
+    size_t bytes;
+    mc_device device;
+    /* Set for memory that is not the allocator's: a host's buffer or a mapped file. */
+    void (*release)(void *context);
+    void *context;
+} mc_buffer;
+
+mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer);
+/* Host memory for `count` items; refuses a product that overflows. */
+mc_status mc_buffer_allocate_items(int64_t count, size_t item_size, mc_buffer *buffer);
+/* Leaves the buffer empty, and accepts an empty one. */
+void mc_buffer_free(mc_buffer *buffer);
+
+/* The library's own small records. NULL, with the message set, if there is no memory. */
+void *mc_record_allocate(size_t bytes);
+void mc_record_free(void *record);

@@ -1,0 +1,33 @@
+/* mooncube: arrays, fused expressions and marching cubes on the CPU and CUDA.
+ *
+ * Indices start at 0. A call that fails returns a status, leaves a message for mc_last_error and changes
+ * nothing. Arguments are borrowed unless a comment says otherwise. Include this header, not its parts. */
+#ifndef MOONCUBE_H
+#define MOONCUBE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MC_VERSION "0.1.0"
+#define MC_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Each part builds on those above it. */
+#include "mooncube/runtime.h"
+
+#include "mooncube/array.h"
+
+#include "mooncube/surface.h"
+
+#include "mooncube/mesh.h"
+
+#include "mooncube/io.h"
+
+#ifdef __cplusplus
+}
+#endif
+#endif
