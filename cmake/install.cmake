@@ -1,8 +1,10 @@
-# LuaRocks passes LIBDIR and LUADIR.
+# LuaRocks passes these three. The defaults give the same tree under CMAKE_INSTALL_PREFIX.
 set(LIBDIR lib/lua/5.1 CACHE STRING "Where the libraries go")
 set(LUADIR share/lua/5.1 CACHE STRING "Where the Lua modules go")
+set(BINDIR bin CACHE STRING "Where the command goes")
 install(TARGETS mooncube LIBRARY DESTINATION ${LIBDIR})
 if(TARGET mooncube_cuda)
   install(TARGETS mooncube_cuda LIBRARY DESTINATION ${LIBDIR})
 endif()
 install(DIRECTORY lua/ DESTINATION ${LUADIR})
+install(PROGRAMS bin/mooncube DESTINATION ${BINDIR})

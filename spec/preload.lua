@@ -19,9 +19,6 @@ ffi.C.setenv("MOONCUBE_BUILD", files.build, 1)
 ffi.C.unsetenv("MOONCUBE_DEVICE")
 ffi.C.setenv("MOONCUBE_CACHE", files.build .. "/cache", 0)
 
--- A sanitizer's runtime is for LuaJIT, not for shells and compilers. Children get it through $LUAJIT.
-ffi.C.unsetenv("LD_PRELOAD")
-
 busted.subscribe({ "exit" }, function()
   files.clean_up()
   return nil, true

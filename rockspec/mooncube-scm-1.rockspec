@@ -1,0 +1,27 @@
+rockspec_format = "3.0"
+package = "mooncube"
+version = "scm-1"
+
+-- `luarocks make` ignores the source. `make rock` writes a copy of this file that names the checkout.
+source = { url = "git+file:///path/to/mooncube" }
+
+description = {
+  summary = "Arrays and marching cubes for LuaJIT, on the CPU and CUDA",
+  detailed = "A C and CUDA kernel library behind a LuaJIT FFI module, with a command that turns scans into meshes.",
+  license = "MIT",
+}
+
+supported_platforms = { "linux" }
+
+-- LuaRocks sees LuaJIT as Lua 5.1.
+dependencies = { "lua == 5.1" }
+
+-- LuaRocks' own "cmake" type builds on one processor.
+build = {
+  type = "command",
+  build_command = [[
+    cmake -S . -B build.luarocks -DMOONCUBE_CUDA="${MOONCUBE_CUDA:-ON}" \
+      -DLIBDIR="$(LIBDIR)" -DLUADIR="$(LUADIR)" -DBINDIR="$(BINDIR)" &&
+    cmake --build build.luarocks --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-`nproc`}"]],
+  install_command = "cmake --install build.luarocks",
+}
