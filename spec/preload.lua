@@ -19,6 +19,9 @@ ffi.C.setenv("MOONCUBE_BUILD", files.build, 1)
 ffi.C.unsetenv("MOONCUBE_DEVICE")
 ffi.C.setenv("MOONCUBE_CACHE", files.build .. "/cache", 0)
 
+-- A crash or a leak report ends the process without flushing.
+io.stdout:setvbuf("line")
+
 busted.subscribe({ "exit" }, function()
   files.clean_up()
   return nil, true
