@@ -26,6 +26,7 @@ for _, name in ipairs({
   "array.access",
   "array.convert",
   "array.print",
+  "volume",
 }) do
   for key, value in pairs(require("mooncube." .. name).api or {}) do mc[key] = value end
 end

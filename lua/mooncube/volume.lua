@@ -1,0 +1,215 @@
+---Volumes: a 3-d array with its place in the world.
+local check = require "mooncube.check"
+local errors = require "mooncube.errors"
+local ffi = require "ffi"
+local handle = require "mooncube.array.handle"
+local native = require "mooncube.native"
+
+local C = native.C
+
+---@alias mc.Frame "RAS"|"LPS"
+
+---@class mc.Volume
+---@field data mc.Array the samples, with axes x, y, z
+---@field affine number[][] 4 by 4, from the sample offset (i-1, j-1, k-1) to the world
+---@field frame? mc.Frame
+---@field unit? string of length in the world, such as "mm"
+---@field shape integer[] that of `data`
+---@field spacing number[] the distance between samples along each axis, from `affine`
+local Volume = {}
+
+---The public functions.
+local api = {}
+local volume = { api = api, methods = Volume }
+
+local FIELDS = check.names("data", "affine", "frame", "unit")
+local FRAMES = { RAS = "RAS", LPS = "LPS" }
+
+---The length of each axis' step.
+---@param affine number[][]
+---@return number[]
+function volume.spacing_of(affine)
+  local spacing = {}
+  for axis = 1, 3 do spacing[axis] = math.sqrt(affine[1][axis] ^ 2 + affine[2][axis] ^ 2 + affine[3][axis] ^ 2) end
+  return spacing
+end
+
+---@type table<string, fun(self: mc.Volume): any>
+local derived = {
+  shape = function(self) return handle.shape("volume", self.data) end,
+  spacing = function(self) return volume.spacing_of(self.affine) end,
+}
+
+local metatable = {}
+
+function metatable.__index(self, name)
+  if Volume[name] then return Volume[name] end
+  if derived[name] then return derived[name](self) end
+  if not FIELDS[name] then errors.unknown("volume", "method or field", name, Volume, derived, FIELDS) end
+end
+
+function metatable.__newindex(self, name, value)
+  if derived[name] then
+    errors.raise("volume", "%s follows from data and affine, so it cannot be set; use mc.volume", name)
+  end
+  if not FIELDS[name] then errors.unknown("volume", "field", name, FIELDS) end
+  rawset(self, name, value)
+end
+
+---@param self mc.Volume
+---@return string
+function metatable.__tostring(self)
+  local spacing = self.spacing
+  for axis = 1, 3 do spacing[axis] = ("%.6g"):format(spacing[axis]) end
+  return ("volume %s %s on %s, spacing %s%s%s"):format(
+    table.concat(self.shape, " x "),
+    self.data.dtype,
+    self.data.device,
+    table.concat(spacing, " x "),
+    self.unit and " " .. self.unit or "",
+    self.frame and ", " .. self.frame or ""
+  )
+end
+
+---@param value any
+---@return boolean
+function volume.is_volume(value) return type(value) == "table" and getmetatable(value) == metatable end
+
+---@param operation string
+---@param what string
+---@param value any
+---@return mc.Volume
+function volume.check(operation, what, value)
+  if not volume.is_volume(value) then
+    errors.raise(operation, "%s must be a volume, got %s", what, errors.show(value))
+  end
+  return value
+end
+
+---Checks nothing, and keeps `affine` itself.
+---@param data mc.Array
+---@param affine number[][]
+---@param frame? mc.Frame
+---@param unit? string
+---@return mc.Volume
+function volume.new(data, affine, frame, unit)
+  return setmetatable({ data = data, affine = affine, frame = frame, unit = unit }, metatable)
+end
+
+---@param operation string
+---@param affine any 4 rows of 4 numbers, or the first 3 of them, as a table or an array
+---@return any affine a C `mc_affine`, finite and invertible
+function volume.affine_to_c(operation, affine)
+  if handle.is_array(affine) and affine.ndim == 2 and affine.size <= 16 then affine = affine:totable() end
+  if type(affine) ~= "table" or (#affine ~= 3 and #affine ~= 4) then
+    errors.raise(operation, "the affine must be 4 rows of 4 numbers, got %s", errors.show(affine))
+  end
+  local result = ffi.new("mc_affine") --[[@as any]]
+  for row = 1, #affine do
+    if type(affine[row]) ~= "table" or #affine[row] ~= 4 then
+      errors.raise(operation, "row %d of the affine must hold 4 numbers", row)
+    end
+    for column = 1, 4 do
+      local value = check.finite(operation, "an entry of the affine", affine[row][column])
+      if row < 4 then
+        result.rows[row - 1][column - 1] = value
+      elseif value ~= (column == 4 and 1 or 0) then
+        errors.raise(operation, "the last row of the affine must be {0, 0, 0, 1}, but entry %d is %s", column, value)
+      end
+    end
+  end
+  native.call(operation, C.mc_affine_check, result)
+  return result
+end
+
+---@param affine any a C `mc_affine`
+---@return number[][]
+function volume.affine_from_c(affine)
+  local rows = { {}, {}, {}, { 0, 0, 0, 1 } }
+  for row = 1, 3 do
+    for column = 1, 4 do rows[row][column] = affine.rows[row - 1][column - 1] end
+  end
+  return rows
+end
+
+---@param operation string
+---@param what string
+---@param value any three finite numbers, or one for all three
+---@return number[]
+function volume.triple(operation, what, value)
+  if handle.is_array(value) and value.ndim == 1 and value.size == 3 then value = value:totable() end
+  if type(value) ~= "table" then value = { value, value, value } end
+  if #value ~= 3 then errors.raise(operation, "%s must be one number or three, got a list of %d", what, #value) end
+  local triple = {}
+  for axis = 1, 3 do triple[axis] = check.finite(operation, what, value[axis]) end
+  return triple
+end
+
+---@param operation string
+---@param value any
+---@return number[] spacing three positive numbers
+function volume.check_spacing(operation, value)
+  local spacing = volume.triple(operation, "spacing", value)
+  for _, step in ipairs(spacing) do
+    if step <= 0 then errors.raise(operation, "spacing must be positive, got %s", step) end
+  end
+  return spacing
+end
+
+---@param options table
+---@return any
+local function wanted_affine(options)
+  local gridded = type(options.spacing) ~= "nil" or type(options.origin) ~= "nil"
+  if (gridded and 1 or 0) + (options.affine and 1 or 0) + (options.like and 1 or 0) > 1 then
+    errors.raise("volume", "give only one of affine, like, and spacing with origin")
+  end
+  if options.like then return options.like.affine end
+  if options.affine then return options.affine end
+  local spacing = volume.check_spacing("volume", options.spacing or 1)
+  local origin = volume.triple("volume", "origin", options.origin or 0)
+  return { { spacing[1], 0, 0, origin[1] }, { 0, spacing[2], 0, origin[2] }, { 0, 0, spacing[3], origin[3] } }
+end
+
+---@class mc.VolumeOptions
+---@field spacing? number|number[] between samples; 1 by default
+---@field origin? number|number[] where the first sample lies; 0 by default
+---@field affine? number[][]|mc.Array instead of `spacing` and `origin`
+---@field like? mc.Volume one of the same shape, whose affine, frame and unit to take
+---@field frame? mc.Frame
+---@field unit? string
+
+local VOLUME_OPTIONS = check.names("spacing", "origin", "affine", "like", "frame", "unit")
+
+---Places a 3-d array, whose axes are x, y, z, in the world. The volume shares the array's memory.
+---@param data mc.Array
+---@param options? mc.VolumeOptions
+---@return mc.Volume
+function api.volume(data, options)
+  options = check.options("volume", options, VOLUME_OPTIONS)
+  if handle.describe("volume", data).shape.ndim ~= 3 then
+    errors.raise("volume", "the data must have 3 axes, got an %s", handle.show(data))
+  end
+  local frame, unit
+  if options.like then
+    local like = volume.check("volume", "like", options.like)
+    local shape = table.concat(like.shape, ", ")
+    if shape ~= table.concat(data.shape, ", ") then
+      errors.raise("volume", "like has the shape {%s}, but the data is an %s", shape, handle.show(data))
+    end
+    frame, unit = like.frame, like.unit
+  end
+  if options.frame then frame = check.choice("volume", "frame", options.frame, FRAMES) end
+  if options.unit then unit = check.text("volume", "unit", options.unit) end
+  return volume.new(data, volume.affine_from_c(volume.affine_to_c("volume", wanted_affine(options))), frame, unit)
+end
+
+---A copy of the volume with its data on `device`.
+---@param device string
+---@return mc.Volume
+function Volume:to(device)
+  volume.check("to", "the receiver", self)
+  local affine = volume.affine_from_c(volume.affine_to_c("to", self.affine))
+  return volume.new(self.data:to(device), affine, self.frame, self.unit)
+end
+
+return volume

@@ -1,0 +1,193 @@
+#include "io/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+
+enum { BUFFER_SIZE = 1 << 16, MOST_LINKS = 40, NEW_FILE_MODE = 0666 };
+
+struct mc_output {
+    int fd, error;
+    int folder;              /* holds the target; -1 if `fd` is the target itself */
+    char path[PATH_MAX];     /* as given, for messages */
+    char name[NAME_MAX + 1]; /* the target's, within `folder` */
+    char temporary[64];      /* within `folder`; empty while the file has no name */
+    size_t buffered;
+    char buffer[BUFFER_SIZE];
+};
+
+/* The static functions give 0 or an errno. */
+
+/* Moves `folder` and `name` to `path`, which is relative to the present `folder`. Overwrites `path`. */
+static int step_to(mc_output *output, char *path) {
+    char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    size_t length = strlen(name);
+    if (length == 0) return slash ? EISDIR : ENOENT;
+    if (length >= sizeof output->name) return ENAMETOOLONG;
+    memcpy(output->name, name, length + 1);
+    *name = '\0';
+    int from = output->folder >= 0 ? output->folder : AT_FDCWD;
+    int folder = openat(from, slash ? path : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return errno;
+    if (output->folder >= 0) close(output->folder);
+    output->folder = folder;
+    return 0;
+}
+
+/* Unlike realpath, this follows a link to a file that is not there yet. */
+static int find_target(mc_output *output) {
+    char path[PATH_MAX];
+    memcpy(path, output->path, sizeof path);
+    for (int links = 0; links < MOST_LINKS; links++) {
+        int error = step_to(output, path);
+        if (error) return error;
+        ssize_t length = readlinkat(output->folder, output->name, path, sizeof path - 1);
+        if (length < 0) return errno == EINVAL || errno == ENOENT ? 0 : errno;
+        path[length] = '\0';
+    }
+    return ELOOP;
+}
+
+typedef struct {
+    char text[32];
+} proc_path;
+
+static proc_path path_of_descriptor(int fd) {
+    proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+static int link_as(mc_output *output, const char *name) {
+    proc_path unnamed = path_of_descriptor(output->fd);
+    return linkat(AT_FDCWD, unnamed.text, output->folder, name, AT_SYMLINK_FOLLOW) == 0 ? 0 : errno;
+}
+
+static int create_as(mc_output *output, const char *name) {
+    output->fd = openat(output->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
+    return output->fd >= 0 ? 0 : errno;
+}
+
+static int claim_temporary(mc_output *output, int (*claim)(mc_output *, const char *)) {
+    static atomic_uint serial;
+    int error;
+    do {
+        snprintf(output->temporary, sizeof output->temporary, ".mooncube-%d-%u.tmp", getpid(), serial++);
+        error = claim(output, output->temporary);
+    } while (error == EEXIST);
+    if (error) output->temporary[0] = '\0';
+    return error;
+}
+
+/* A file without a name vanishes with the process, but needs the file system's support, and /proc. */
+static int create_hidden(mc_output *output) {
+    output->fd = openat(output->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
+    if (output->fd >= 0) {
+        if (access(path_of_descriptor(output->fd).text, F_OK) == 0) return 0;
+        close(output->fd);
+    }
+    return claim_temporary(output, create_as);
+}
+
+static int start(mc_output *output) {
+    struct stat old;
+    bool exists = stat(output->path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode)) {
+        output->fd = open(output->path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+        return output->fd >= 0 ? 0 : errno;
+    }
+    /* A rename would get past a file's write protection. */
+    if (exists && faccessat(AT_FDCWD, output->path, W_OK, AT_EACCESS) != 0) return errno;
+    int error = find_target(output);
+    if (!error) error = create_hidden(output);
+    if (!error && exists) fchmod(output->fd, old.st_mode & ACCESSPERMS); /* some file systems have no modes */
+    return error;
+}
+
+static mc_status report(const char *path, int error) {
+    return error ? mc_fail(MC_ERR_IO, "cannot write \"%.1024s\": %s", path, strerror(error)) : MC_OK;
+}
+
+mc_status mc_output_open(const char *path, mc_output **output) {
+    *output = NULL;
+    if (!path) return mc_fail(MC_ERR_ARGUMENT, "the path is NULL");
+    if (strlen(path) >= PATH_MAX) return report(path, ENAMETOOLONG);
+    mc_output *opened = mc_record_allocate(sizeof *opened);
+    if (!opened) return MC_ERR_MEMORY;
+    memset(opened, 0, offsetof(mc_output, buffer));
+    opened->fd = opened->folder = -1;
+    memcpy(opened->path, path, strlen(path));
+    int error = start(opened);
+    if (error)
+        mc_output_discard(opened);
+    else
+        *output = opened;
+    return report(path, error);
+}
+
+static void write_through(mc_output *output, const char *bytes, size_t size) {
+    while (size > 0 && !output->error) {
+        ssize_t written = write(output->fd, bytes, size);
+        if (written > 0) {
+            bytes += written;
+            size -= written;
+        } else if (written == 0 || errno != EINTR) {
+            output->error = written == 0 ? EIO : errno;
+        }
+    }
+}
+
+static void flush(mc_output *output) {
+    write_through(output, output->buffer, output->buffered);
+    output->buffered = 0;
+}
+
+mc_status mc_output_write(mc_output *output, const void *bytes, size_t size) {
+    if (size > BUFFER_SIZE - output->buffered) flush(output);
+    if (size >= BUFFER_SIZE) {
+        write_through(output, bytes, size);
+    } else if (size > 0) {
+        memcpy(output->buffer + output->buffered, bytes, size);
+        output->buffered += size;
+    }
+    return report(output->path, output->error);
+}
+
+static int publish(mc_output *output) {
+    if (output->folder < 0) return 0;
+    if (!output->temporary[0]) {
+        /* A link cannot replace a file, so that takes a temporary name after all, for an instant. */
+        int error = link_as(output, output->name);
+        if (error != EEXIST) return error;
+        error = claim_temporary(output, link_as);
+        if (error) return error;
+    }
+    int fd = output->fd;
+    output->fd = -1;
+    if (close(fd) != 0) return errno; /* where a network file system reports a full disk */
+    if (renameat(output->folder, output->temporary, output->folder, output->name) != 0) return errno;
+    output->temporary[0] = '\0';
+    return 0;
+}
+
+mc_status mc_output_commit(mc_output *output) {
+    flush(output);
+    mc_status status = report(output->path, output->error ? output->error : publish(output));
+    mc_output_discard(output);
+    return status;
+}
+
+void mc_output_discard(mc_output *output) {
+    if (!output) return;
+    if (output->fd >= 0) close(output->fd);
+    if (output->temporary[0]) unlinkat(output->folder, output->temporary, 0);
+    if (output->folder >= 0) close(output->folder);
+    mc_record_free(output);
+}

@@ -1,0 +1,20 @@
+/* A buffered output file that appears whole or not at all, even if the process is killed.
+ *
+ * A symbolic link is written through. A file that is replaced keeps its permissions. A device or a pipe
+ * cannot be replaced, and is written directly. */
+#pragma once
+#include "core/status.h"
+
+typedef struct mc_output mc_output;
+
+/* On MC_OK, end the output with either mc_output_commit or mc_output_discard. */
+mc_status mc_output_open(const char *path, mc_output **output);
+
+/* The first failure is sticky: later writes do nothing, and they and the commit report it. So a writer need
+ * only look at the status to stop early. */
+mc_status mc_output_write(mc_output *output, const void *bytes, size_t size);
+
+/* Gives the file its name, and frees `output`, also on failure. */
+mc_status mc_output_commit(mc_output *output);
+/* Leaves the path as it was, and frees `output`. Accepts NULL. */
+void mc_output_discard(mc_output *output);
