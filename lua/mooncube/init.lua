@@ -27,6 +27,8 @@ for _, name in ipairs({
   "array.convert",
   "array.print",
   "volume",
+  "mesh",
+  "surface",
 }) do
   for key, value in pairs(require("mooncube." .. name).api or {}) do mc[key] = value end
 end

@@ -27,6 +27,8 @@ extern "C" {
 
 #include "mooncube/io.h"
 
+#include "mooncube/paths.h"
+
 #ifdef __cplusplus
 }
 #endif

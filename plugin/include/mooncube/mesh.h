@@ -1,1 +1,44 @@
 /* Part of mooncube.h: triangle meshes. */
+
+/* Which way a patient's axes point: to the right, anterior, superior, or to the left, posterior, superior. */
+typedef enum { MC_FRAME_NONE, MC_FRAME_RAS, MC_FRAME_LPS } mc_frame;
+
+/* Borrowed arrays: any views, on one device. A call that reads faces refuses one that names no vertex. */
+typedef struct {
+    const mc_array *vertices; /* (n, 3), read as float32 */
+    const mc_array *faces;    /* (m, 3) int32 or int64, counter-clockwise seen from outside */
+    const mc_array *normals;  /* NULL, or like the vertices */
+    int64_t index_base;       /* the number that faces give the first vertex */
+    mc_frame frame;
+} mc_mesh;
+
+/* Checks and copies a mesh whose faces may have any type that holds whole numbers. Gives float32 vertices
+ * and normals, and faces of int32 or, where the numbers need it, int64.
+ * `normals` is used only if the source has them. */
+MC_API mc_status mc_mesh_copy(const mc_mesh *source, mc_array *vertices, mc_array *faces, mc_array *normals);
+
+/* These two sum in float64, in an order that does not depend on the thread count. */
+MC_API mc_status mc_mesh_area(const mc_mesh *mesh, double *area);
+/* Positive if the faces point outwards. For an open mesh, that of the cones from the origin to its faces. */
+MC_API mc_status mc_mesh_volume(const mc_mesh *mesh, double *volume);
+
+typedef struct {
+    double min[3], max[3];
+} mc_bounds;
+/* Of all vertices. With none, min is infinity and max its negative; a NaN makes its axis NaN. */
+MC_API mc_status mc_mesh_bounds(const mc_mesh *mesh, mc_bounds *bounds);
+
+/* Whether every edge joins two different vertex numbers and is used exactly once in each direction. */
+MC_API mc_status mc_mesh_is_closed(const mc_mesh *mesh, bool *closed);
+
+/* All zeros is the default. */
+typedef struct {
+    mc_frame frame; /* to convert to; MC_FRAME_NONE keeps the mesh's own */
+} mc_mesh_save_options;
+
+/* MC_ERR_FORMAT unless the path ends in .ply or .stl, in any letter case. */
+MC_API mc_status mc_mesh_check_extension(const char *path);
+/* Fails as mc_mesh_save would on a path that cannot be written, and leaves nothing behind. */
+MC_API mc_status mc_mesh_check_destination(const char *path);
+/* Writes the binary format that the extension names, whole or not at all. `options` may be NULL. */
+MC_API mc_status mc_mesh_save(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options);

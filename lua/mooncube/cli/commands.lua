@@ -1,0 +1,63 @@
+---Picks the command and turns its outcome into an exit status.
+local arguments = require "mooncube.cli.arguments"
+local report = require "mooncube.cli.report"
+
+local commands = {}
+
+---Each is a module in this folder. They load on use, so that a library that fails to load is reported too.
+local NAMES = { "mesh" }
+
+---@param name string
+---@return mc.cli.Command
+local function load_command(name) return (require("mooncube.cli." .. name)) end
+
+---@return string
+local function overview()
+  local lines = { "Usage: mooncube COMMAND [ARGUMENT...]", "", "Commands:" }
+  for _, name in ipairs(NAMES) do lines[#lines + 1] = ("  %-12s %s"):format(name, load_command(name).summary) end
+  return table.concat(lines, "\n") .. [[
+
+
+Options:
+  -h, --help   Show this help; after a command, show its options
+  --version    Show the version
+
+Exit status: 0 done, 1 some input failed, 2 wrong usage.
+]]
+end
+
+---@param words string[]
+---@return integer status
+local function dispatch(words)
+  local name = words[1]
+  if not name then
+    io.stderr:write(overview())
+    return report.WRONG_USAGE
+  elseif name == "--help" or name == "-h" then
+    io.stdout:write(overview())
+    return report.DONE
+  elseif name == "--version" then
+    report.say("mooncube %s", require("mooncube").version)
+    return report.DONE
+  end
+
+  local known = { ["--help"] = true, ["--version"] = true }
+  for _, known_name in ipairs(NAMES) do known[known_name] = true end
+  if not known[name] then arguments.unknown("command", name, known) end
+  local command = load_command(name)
+  local operands, options = arguments.parse(command, { unpack(words, 2) })
+  if options.help then
+    io.stdout:write(arguments.help(command))
+    return report.DONE
+  end
+  return command.run(operands, options)
+end
+
+---@param words string[] the command line, without the program's name
+---@return integer status
+function commands.run(words)
+  local finished, outcome = pcall(dispatch, words)
+  return finished and outcome or report.failure(outcome)
+end
+
+return commands

@@ -1,0 +1,2 @@
+---The script that the `mooncube` command runs.
+os.exit(require("mooncube.cli.commands").run({ ... }))

@@ -1,0 +1,46 @@
+---What the command line says, and the status it ends with.
+local report = { DONE = 0, FAILED = 1, WRONG_USAGE = 2, INTERRUPTED = 130 }
+
+---File names may hold line ends and terminal escapes.
+---@param text string
+---@return string
+local function one_line(text)
+  return (text:gsub("%c", function(control) return ("\\x%02x"):format(control:byte()) end))
+end
+
+---Prints a line of results.
+---@param format string
+---@param ... any
+function report.say(format, ...) io.stdout:write(one_line(format:format(...)), "\n") end
+
+---Prints a line to the standard error.
+---@param format string
+---@param ... any
+function report.warn(format, ...) io.stderr:write("mooncube: ", one_line(format:format(...)), "\n") end
+
+---Ends the command because of how it was called.
+---@param format string
+---@param ... any
+function report.wrong_usage(format, ...) error({ usage = format:format(...) }) end
+
+---The message of a Lua error, without the place in the source and the name of the library's function.
+---@param problem any
+---@return string
+function report.cause(problem)
+  return (tostring(problem):gsub("^[^\n]-%.lua:%d+: ", ""):gsub("^[%l_]+: ", ""))
+end
+
+---Prints what ended a command.
+---@param problem any what it raised
+---@return integer status
+function report.failure(problem)
+  if type(problem) == "table" and problem.usage then
+    report.warn("%s", problem.usage)
+    return report.WRONG_USAGE
+  end
+  local cause = report.cause(problem)
+  report.warn("%s", cause)
+  return cause == "interrupted!" and report.INTERRUPTED or report.FAILED -- LuaJIT's word for Ctrl-C
+end
+
+return report

@@ -1,0 +1,200 @@
+---Triangle meshes: making, measuring and saving them.
+local check = require "mooncube.check"
+local create = require "mooncube.array.create"
+local errors = require "mooncube.errors"
+local ffi = require "ffi"
+local handle = require "mooncube.array.handle"
+local native = require "mooncube.native"
+local runtime = require "mooncube.runtime"
+
+local C = native.C
+
+---@class mc.Mesh
+---@field vertices mc.Array (n, 3) float32
+---@field faces mc.Array (m, 3) int32, or int64 where needed; counter-clockwise seen from outside
+---@field normals? mc.Array (n, 3) float32, one for each vertex
+---@field index_base integer the number that faces give the first vertex
+---@field frame? mc.Frame
+---@field unit? string of the coordinates, such as "mm"
+local Mesh = {}
+
+---The public functions.
+local api = {}
+local mesh = { api = api, methods = Mesh }
+
+local FIELDS = check.names("vertices", "faces", "normals", "index_base", "frame", "unit")
+local metatable = {}
+
+---@param name any
+---@return function?
+function metatable.__index(_, name)
+  if type(name) == "string" and not Mesh[name] and not FIELDS[name] then
+    errors.unknown("mesh", "method or field", name, Mesh, FIELDS)
+  end
+  return Mesh[name]
+end
+
+---@param self mc.Mesh
+---@return string
+function metatable.__tostring(self)
+  local parts = {
+    ("mesh of %d vertices and %d triangles on %s"):format(#self.vertices, #self.faces, self.vertices.device),
+  }
+  if self.normals then parts[#parts + 1] = "with normals" end
+  if self.frame then parts[#parts + 1] = "frame " .. tostring(self.frame) end
+  if self.unit then parts[#parts + 1] = "unit " .. tostring(self.unit) end
+  return table.concat(parts, ", ")
+end
+
+---A mesh with no fields yet.
+---@return mc.Mesh
+function mesh.new() return setmetatable({}, metatable) end
+
+---@param value any
+---@return boolean
+function mesh.is_mesh(value) return rawequal(getmetatable(value), metatable) end
+
+---@param operation string
+---@param value any nil for the default
+---@return integer
+function mesh.index_base(operation, value)
+  if type(value) == "nil" then return 1 end
+  return check.integer(operation, "index_base", value, 0)
+end
+
+---The number in C of each frame.
+---@type table<string, integer>
+mesh.frames = { RAS = C.MC_FRAME_RAS, LPS = C.MC_FRAME_LPS }
+
+---@param operation string
+---@param name any
+---@return integer
+local function frame_to_c(operation, name)
+  if type(name) == "nil" then return C.MC_FRAME_NONE end
+  return check.choice(operation, "frame", name, mesh.frames)
+end
+
+---@param operation string
+---@param what string
+---@param value any
+---@return mc.Array
+local function check_array(operation, what, value)
+  if not handle.is_array(value) then
+    errors.raise(operation, "%s must be an array, got %s", what, errors.show(value))
+  end
+  return value
+end
+
+---Keeps each mesh alive while a C struct points to its arrays.
+local borrowed = setmetatable({}, { __mode = "k" })
+
+---Calls a C function whose first argument is a mesh. Users may have replaced any field, so all are checked.
+---@param operation string
+---@param fn function
+---@param self any
+---@param ... any
+local function call(operation, fn, self, ...)
+  if not mesh.is_mesh(self) then
+    errors.raise(operation, "expected a mesh, got %s; call it as mesh:%s(...)", errors.show(self), operation)
+  end
+  local described = ffi.new("mc_mesh") --[[@as any]]
+  described.vertices = check_array(operation, "vertices", self.vertices)
+  described.faces = check_array(operation, "faces", self.faces)
+  if type(self.normals) ~= "nil" then described.normals = check_array(operation, "normals", self.normals) end
+  described.index_base = mesh.index_base(operation, self.index_base)
+  described.frame = frame_to_c(operation, self.frame)
+  borrowed[described] = self
+  native.call(operation, fn, described, ...)
+  borrowed[described] = nil
+end
+
+---@param operation string
+---@param fn function
+---@param self mc.Mesh
+---@param result_type string in C
+---@return any
+local function measure(operation, fn, self, result_type)
+  local result = ffi.new(result_type .. "[1]")
+  call(operation, fn, self, result)
+  return result
+end
+
+---The sum of the triangles' areas.
+---@return number
+function Mesh:area() return measure("area", C.mc_mesh_area, self, "double")[0] end
+
+---The volume that a closed mesh encloses: positive if it faces outwards, negative if inwards.
+---@return number
+function Mesh:volume() return measure("volume", C.mc_mesh_volume, self, "double")[0] end
+
+---The least and the greatest x, y and z of the vertices, or nil for both if there are none.
+---@return number[]? min
+---@return number[]? max
+function Mesh:bounds()
+  local result = measure("bounds", C.mc_mesh_bounds, self, "mc_bounds")
+  if #self.vertices == 0 then return nil, nil end
+  local min, max = {}, {}
+  for axis = 1, 3 do min[axis], max[axis] = result[0].min[axis - 1], result[0].max[axis - 1] end
+  return min, max
+end
+
+---Whether every edge is used by exactly two triangles, once in each direction. Vertices are told apart by
+---number, not by position. A mesh with no triangles is closed; one that repeats a vertex in a triangle is not.
+---@return boolean
+function Mesh:is_closed() return measure("is_closed", C.mc_mesh_is_closed, self, "bool")[0] end
+
+local SAVE_OPTIONS = check.names("frame")
+
+---Writes binary PLY (with the normals, if there are any) or STL, as the path's extension says. The file appears
+---whole or not at all. It is in the mesh's own frame unless `frame` names the other, and says which it is in.
+---@param path string
+---@param options? { frame?: mc.Frame }
+function Mesh:save(path, options)
+  options = check.options("save", options, SAVE_OPTIONS)
+  local settings = ffi.new("mc_mesh_save_options") --[[@as any]]
+  settings.frame = frame_to_c("save", options.frame)
+  call("save", C.mc_mesh_save, self, mesh.is_mesh(self) and check.text("save", "the path", path), settings)
+end
+
+---@param what string
+---@param rows any an array or a list of triples
+---@param device integer
+---@return mc.Array
+local function as_array(what, rows, device)
+  if handle.is_array(rows) then return rows end
+  if type(rows) ~= "table" then
+    errors.raise("mesh", "%s must be an array or a list of triples, got %s", what, errors.show(rows))
+  end
+  if next(rows) == nil then return create.full("mesh", { 0, 3 }, 0, C.MC_INT32, device) end
+  return create.from_nested("mesh", rows, nil, device)
+end
+
+local MESH_OPTIONS = check.names("normals", "frame", "index_base")
+
+---Makes a mesh from copies of arrays or lists of triples. Faces number the vertices from `index_base`
+---(1 unless named) and go counter-clockwise seen from outside.
+---@param vertices mc.Array|number[][] (n, 3)
+---@param faces mc.Array|integer[][] (m, 3) whole numbers
+---@param options? { normals?: mc.Array|number[][], frame?: mc.Frame, index_base?: integer }
+---@return mc.Mesh
+function api.mesh(vertices, faces, options)
+  options = check.options("mesh", options, MESH_OPTIONS)
+  local device -- lists go where the arrays are
+  for _, rows in pairs({ vertices, faces, options.normals }) do
+    if handle.is_array(rows) then device = handle.describe("mesh", rows).device end
+  end
+  device = device or runtime.device("mesh")
+
+  local source, result = mesh.new(), mesh.new()
+  source.vertices, result.vertices = as_array("vertices", vertices, device), handle.new()
+  source.faces, result.faces = as_array("faces", faces, device), handle.new()
+  if type(options.normals) ~= "nil" then
+    source.normals, result.normals = as_array("normals", options.normals, device), handle.new()
+  end
+  source.index_base, source.frame = mesh.index_base("mesh", options.index_base), options.frame
+  result.index_base, result.frame = source.index_base, source.frame
+  call("mesh", C.mc_mesh_copy, source, result.vertices, result.faces, result.normals)
+  return result
+end
+
+return mesh

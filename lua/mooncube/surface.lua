@@ -1,0 +1,116 @@
+---Surface extraction.
+local check = require "mooncube.check"
+local errors = require "mooncube.errors"
+local ffi = require "ffi"
+local handle = require "mooncube.array.handle"
+local mesh = require "mooncube.mesh"
+local native = require "mooncube.native"
+local scalar = require "mooncube.scalar"
+local volume = require "mooncube.volume"
+
+local C = native.C
+local NAME = "marching_cubes"
+
+---The public functions.
+local api = {}
+local surface = { api = api }
+
+---For each value of `inside`, whether it means below the level.
+---@type table<string, boolean>
+surface.sides = { above = false, below = true }
+
+---@class mc.SurfaceOptions
+---@field inside? "above"|"below" the samples `>= level` (the default), or those `< level`
+---@field closed? boolean count NaN, masked-out samples and all beyond the border as outside, so there are no holes
+---@field normals? boolean also give unit normals, from the field's gradient
+---@field mask? mc.Array|mc.Volume of the field's shape; zero or false marks a sample to leave out
+---@field margin? number the share of an edge that a vertex keeps from both ends, 0 to 0.5
+---@field index_base? integer the number that faces give the first vertex; 1 unless named
+---@field out? mc.Mesh a mesh to overwrite and return, reusing its memory
+
+local OPTIONS = check.names("inside", "closed", "normals", "mask", "margin", "index_base", "out")
+
+---@param what string
+---@param value any
+---@return mc.Array
+local function samples_of(what, value)
+  local data = value
+  if volume.is_volume(value) then data = value.data end
+  if not handle.is_array(data) then
+    errors.raise(NAME, "%s must be a volume or an array, got %s", what, errors.show(data))
+  end
+  return data
+end
+
+---Keeps alive what each C `mc_surface_options` points to.
+local borrowed = setmetatable({}, { __mode = "k" })
+
+---@param field any
+---@param level any
+---@param options mc.SurfaceOptions
+---@return any settings a C `mc_surface_options`
+local function settings_for(field, level, options)
+  local settings = ffi.new("mc_surface_options") --[[@as any]]
+  if not handle.is_array(level) then check.number(NAME, "the level", level) end
+  scalar.write(NAME, settings.level, level)
+  if type(options.inside) ~= "nil" then settings.below = check.choice(NAME, "inside", options.inside, surface.sides) end
+  settings.closed = check.flag(NAME, "closed", options.closed)
+  if type(options.margin) ~= "nil" then
+    settings.has_margin, settings.margin = true, check.finite(NAME, "margin", options.margin)
+  end
+  settings.index_base = mesh.index_base(NAME, options.index_base)
+
+  local affine, mask
+  if volume.is_volume(field) then affine = volume.affine_to_c(NAME, field.affine) end
+  if type(options.mask) ~= "nil" then mask = samples_of("the mask", options.mask) end
+  settings.affine, settings.mask = affine, mask
+  borrowed[settings] = { affine, mask }
+  return settings
+end
+
+---The handle that `out` has under `name`, or a new one if that is missing or also serves another purpose.
+---@param out mc.Mesh
+---@param name string
+---@param ... mc.Array taken
+---@return mc.Array
+local function output_handle(out, name, ...)
+  local own = out[name]
+  if not handle.is_array(own) then return handle.new() end
+  for position = 1, select("#", ...) do
+    if rawequal(own, (select(position, ...))) then return handle.new() end
+  end
+  return own
+end
+
+---The surface where a volume or a 3-d array crosses `level`, with one vertex for each crossed edge and triangles
+---that go counter-clockwise seen from outside. A volume gives world coordinates, in its frame and unit. A bare
+---array's first axis is x, and its first sample is at (0, 0, 0). The mesh is on the field's device.
+---@param field mc.Volume|mc.Array
+---@param level mc.Scalar
+---@param options? mc.SurfaceOptions
+---@return mc.Mesh
+function api.marching_cubes(field, level, options)
+  options = check.options(NAME, options, OPTIONS)
+  local samples = samples_of("the field", field)
+  local settings = settings_for(field, level, options)
+  local result = options.out
+  if type(result) == "nil" then result = mesh.new() end
+  if not mesh.is_mesh(result) then errors.raise(NAME, "out must be a mesh, got %s", errors.show(result)) end
+
+  local vertices = output_handle(result, "vertices", samples)
+  local faces = output_handle(result, "faces", samples, vertices)
+  local normals
+  if check.flag(NAME, "normals", options.normals) then
+    normals = output_handle(result, "normals", samples, vertices, faces)
+  end
+  native.call(NAME, C.mc_marching_cubes, samples, settings, vertices, faces, normals)
+  borrowed[settings] = nil
+
+  result.vertices, result.faces, result.normals = vertices, faces, normals
+  result.index_base = tonumber(settings.index_base) --[[@as integer]]
+  result.frame, result.unit = nil, nil
+  if volume.is_volume(field) then result.frame, result.unit = field.frame, field.unit end
+  return result
+end
+
+return surface

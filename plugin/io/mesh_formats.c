@@ -1,0 +1,157 @@
+#include "io/mesh_formats.h"
+#include "core/threads.h"
+#include "io/output.h"
+#include "io/paths.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static const mc_mesh_writer *const writers[] = {&mc_ply_writer, &mc_stl_writer};
+enum { WRITER_COUNT = sizeof writers / sizeof(const mc_mesh_writer *) };
+
+const char *mc_frame_tag(mc_frame frame) {
+    static const char *const tags[] = {
+        [MC_FRAME_NONE] = "", [MC_FRAME_RAS] = "SPACE=RAS", [MC_FRAME_LPS] = "SPACE=LPS"};
+    return tags[frame];
+}
+
+static mc_status find_writer(const char *path, const mc_mesh_writer **writer) {
+    if (!path) return mc_fail(MC_ERR_ARGUMENT, "the path is NULL");
+    char known[8 * WRITER_COUNT];
+    int length = 0;
+    for (int i = 0; i < WRITER_COUNT; i++) {
+        *writer = writers[i];
+        if (mc_has_extension(path, writers[i]->extension)) return MC_OK;
+        length +=
+            snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "", writers[i]->extension);
+    }
+    return mc_fail(MC_ERR_FORMAT, "\"%s\" does not end in a mesh format's extension: %s", path, known);
+}
+
+mc_status mc_mesh_check_extension(const char *path) {
+    const mc_mesh_writer *writer = NULL;
+    return find_writer(path, &writer);
+}
+
+mc_status mc_mesh_check_destination(const char *path) {
+    MC_TRY(mc_mesh_check_extension(path));
+    struct stat old;
+    if (stat(path, &old) == 0 && S_ISFIFO(old.st_mode))
+        return MC_OK; /* a trial would end its reader's input */
+    mc_output *output = NULL;
+    MC_TRY(mc_output_open(path, &output));
+    mc_output_discard(output);
+    return MC_OK;
+}
+
+static mc_status check_count(const mc_mesh_writer *writer, const char *what, int64_t count, int64_t most) {
+    if (count <= most) return MC_OK;
+    return mc_fail(MC_ERR_UNSUPPORTED, "%s holds at most %" PRId64 " %s, and the mesh has %" PRId64,
+                   writer->name, most, what, count);
+}
+
+static mc_status make_outline(const mc_mesh_writer *writer, const mc_mesh *mesh, mc_frame frame,
+                              mc_mesh_outline *outline) {
+    MC_TRY(mc_mesh_check_shapes(mesh));
+    MC_TRY(mc_frame_check(frame));
+    if (frame == MC_FRAME_NONE) frame = mesh->frame;
+    if (frame != MC_FRAME_NONE && mesh->frame == MC_FRAME_NONE)
+        return mc_fail(MC_ERR_ARGUMENT,
+                       "the mesh has no frame to convert from; set its frame if you know it");
+    *outline = (mc_mesh_outline){.vertex_count = mc_row_count(mesh->vertices),
+                                 .face_count = mc_row_count(mesh->faces),
+                                 .has_normals = mesh->normals && writer->stores_normals,
+                                 .frame = frame,
+                                 .turned = frame != mesh->frame};
+    MC_TRY(check_count(writer, "vertices", outline->vertex_count, writer->most_vertices));
+    return check_count(writer, "triangles", outline->face_count, writer->most_faces);
+}
+
+/* Rows go out in rounds: while one thread writes the last round's pieces, the others encode the next. */
+enum { PIECE_ROWS = 8192, ROUND_PIECES = 4 };
+
+typedef struct {
+    mc_output *output;
+    const mc_mesh_outline *outline;
+    const mc_host_mesh *mesh;
+    mc_row_encoder encode;
+    int64_t rows, piece_count, round;
+    char *room; /* for the pieces of two rounds, which take turns */
+    size_t piece_room, sizes[2 * ROUND_PIECES];
+} row_stream;
+
+static size_t slot_of(int64_t piece) { return piece % (2 * (int64_t)ROUND_PIECES); }
+
+static void encode_piece(row_stream *stream, int64_t piece) {
+    if (piece >= stream->piece_count) return;
+    int64_t first = piece * PIECE_ROWS, end = MC_MIN(first + PIECE_ROWS, stream->rows);
+    char *bytes = stream->room + slot_of(piece) * stream->piece_room;
+    stream->sizes[slot_of(piece)] = stream->encode(stream->outline, stream->mesh, first, end, bytes);
+}
+
+static mc_status write_round(const row_stream *stream, int64_t round) {
+    int64_t end = MC_MIN((round + 1) * ROUND_PIECES, stream->piece_count);
+    for (int64_t piece = round * ROUND_PIECES; piece < end; piece++) {
+        const char *bytes = stream->room + slot_of(piece) * stream->piece_room;
+        MC_TRY(mc_output_write(stream->output, bytes, stream->sizes[slot_of(piece)]));
+    }
+    return MC_OK;
+}
+
+static mc_status work_on_round(void *context, mc_tasks *tasks) {
+    row_stream *stream = context;
+    for (int64_t task; mc_next_task(tasks, &task);) {
+        if (task > 0)
+            encode_piece(stream, stream->round * ROUND_PIECES + task - 1);
+        else if (stream->round > 0)
+            MC_TRY(write_round(stream, stream->round - 1));
+    }
+    return MC_OK;
+}
+
+static mc_status write_rows(row_stream *stream, mc_row_encoder encode, int64_t rows, size_t row_size) {
+    if (!encode || rows == 0) return MC_OK;
+    stream->encode = encode;
+    stream->rows = rows;
+    stream->piece_count = mc_ceil_div(rows, PIECE_ROWS);
+    stream->piece_room = MC_MIN(rows, PIECE_ROWS) * row_size;
+    mc_buffer room = {0};
+    MC_TRY(mc_buffer_allocate_items(MC_MIN(stream->piece_count, 2 * (int64_t)ROUND_PIECES),
+                                    stream->piece_room, &room));
+    stream->room = room.data;
+
+    int64_t rounds = mc_ceil_div(stream->piece_count, ROUND_PIECES);
+    mc_status status = MC_OK;
+    for (stream->round = 0; stream->round < rounds && status == MC_OK; stream->round++)
+        status = mc_parallel(1 + ROUND_PIECES, work_on_round, stream);
+    if (status == MC_OK) status = write_round(stream, rounds - 1);
+    mc_buffer_free(&room);
+    return status;
+}
+
+static mc_status write_mesh(const mc_mesh_writer *writer, const mc_mesh_outline *outline,
+                            const mc_host_mesh *mesh, mc_output *output) {
+    char header[MC_MESH_HEADER_SIZE];
+    MC_TRY(mc_output_write(output, header, writer->encode_header(outline, header)));
+    row_stream stream = {output, outline, mesh};
+    MC_TRY(write_rows(&stream, writer->encode_vertices, mesh->vertex_count, writer->most_row_size));
+    return write_rows(&stream, writer->encode_faces, mesh->face_count, writer->most_row_size);
+}
+
+mc_status mc_mesh_save(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options) {
+    const mc_mesh_writer *writer = NULL;
+    MC_TRY(find_writer(path, &writer));
+    mc_mesh_outline outline;
+    MC_TRY(make_outline(writer, mesh, options ? options->frame : MC_FRAME_NONE, &outline));
+    mc_host_mesh host;
+    int parts = MC_MESH_VERTICES | MC_MESH_FACES | (outline.has_normals ? MC_MESH_NORMALS : 0);
+    MC_TRY(mc_host_mesh_open(mesh, parts, &host));
+    mc_output *output = NULL;
+    mc_status status = mc_output_open(path, &output);
+    if (status == MC_OK) status = write_mesh(writer, &outline, &host, output);
+    mc_host_mesh_close(&host);
+    if (status == MC_OK) return mc_output_commit(output);
+    mc_output_discard(output);
+    return status;
+}

@@ -1,0 +1,64 @@
+/* Binary PLY, the Stanford polygon format. */
+#include "io/mesh_formats.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static size_t encode_header(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]) {
+    const char *tag = mc_frame_tag(outline->frame);
+    const char *normals = "property float nx\nproperty float ny\nproperty float nz\n";
+    /* Some readers know only signed indices. */
+    const char *index_type = outline->vertex_count - 1 <= INT32_MAX ? "int" : "uint";
+    return snprintf(bytes, MC_MESH_HEADER_SIZE,
+                    "ply\n"
+                    "format binary_little_endian 1.0\n"
+                    "comment mooncube%s%s\n"
+                    "element vertex %" PRId64 "\n"
+                    "property float x\nproperty float y\nproperty float z\n%s"
+                    "element face %" PRId64 "\n"
+                    "property list uchar %s vertex_indices\n"
+                    "end_header\n",
+                    *tag ? "\ncomment " : "", tag, outline->vertex_count, outline->has_normals ? normals : "",
+                    outline->face_count, index_type);
+}
+
+static size_t encode_vertices(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
+                              int64_t end, char *bytes) {
+    const float *vertices = mesh->vertices, *normals = outline->has_normals ? mesh->normals : NULL;
+    bool turned = outline->turned;
+    char *next = bytes;
+    for (int64_t vertex = first; vertex < end; vertex++) {
+        next = mc_put_triple(next, vertices + 3 * vertex, turned);
+        if (normals) next = mc_put_triple(next, normals + 3 * vertex, turned);
+    }
+    return next - bytes;
+}
+
+static size_t encode_faces(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
+                           int64_t end, char *bytes) {
+    (void)outline;
+    const mc_host_mesh local = *mesh; /* which the stores below cannot alias */
+    char *next = bytes;
+    for (int64_t face = first; face < end; face++) {
+        *next++ = 3;
+        MC_UNROLL
+        for (int corner = 0; corner < 3; corner++) {
+            uint32_t vertex = (uint32_t)mc_corner(&local, face, corner);
+            memcpy(next, &vertex, sizeof vertex);
+            next += sizeof vertex;
+        }
+    }
+    return next - bytes;
+}
+
+const mc_mesh_writer mc_ply_writer = {
+    .extension = ".ply",
+    .name = "PLY",
+    .most_vertices = (int64_t)UINT32_MAX + 1,
+    .most_faces = INT64_MAX,
+    .stores_normals = true,
+    .most_row_size = 6 * sizeof(float),
+    .encode_header = encode_header,
+    .encode_vertices = encode_vertices,
+    .encode_faces = encode_faces,
+};

@@ -1,0 +1,52 @@
+#include "mesh/blocks.h"
+#include "core/threads.h"
+
+enum { BLOCKS_PER_TASK = 8 };
+
+typedef struct {
+    const mc_host_mesh *mesh;
+    int64_t rows;
+    mc_block_summary summarise;
+    size_t summary_size;
+    char *summaries;
+} block_job;
+
+static mc_status summarise_tasks(void *context, mc_tasks *tasks) {
+    const block_job *job = context;
+    for (int64_t task; mc_next_task(tasks, &task);) {
+        int64_t end_block = MC_MIN((task + 1) * BLOCKS_PER_TASK, mc_block_count(job->rows));
+        for (int64_t block = task * BLOCKS_PER_TASK; block < end_block; block++) {
+            int64_t first = block * MC_MESH_BLOCK;
+            job->summarise(job->mesh, first, MC_MIN(first + MC_MESH_BLOCK, job->rows),
+                           job->summaries + block * job->summary_size);
+        }
+    }
+    return MC_OK;
+}
+
+mc_status mc_summarise_blocks(const mc_host_mesh *mesh, int64_t rows, mc_block_summary summarise,
+                              size_t summary_size, mc_buffer *summaries) {
+    *summaries = (mc_buffer){0};
+    if (rows == 0) return MC_OK;
+    int64_t blocks = mc_block_count(rows);
+    MC_TRY(mc_buffer_allocate_items(blocks, summary_size, summaries));
+    block_job job = {mesh, rows, summarise, summary_size, summaries->data};
+    mc_status status = mc_parallel(mc_ceil_div(blocks, BLOCKS_PER_TASK), summarise_tasks, &job);
+    if (status != MC_OK) mc_buffer_free(summaries);
+    return status;
+}
+
+void mc_summarise_corners(const mc_host_mesh *mesh, int64_t first, int64_t end, void *summary) {
+    mc_corner_span span = {INT64_MAX, INT64_MIN};
+    for (int64_t face = first; face < end; face++) {
+        int64_t a = mc_stored_corner(mesh, 3 * face);
+        int64_t b = mc_stored_corner(mesh, 3 * face + 1);
+        int64_t c = mc_stored_corner(mesh, 3 * face + 2);
+        int64_t least = MC_MIN(a, b), most = MC_MAX(a, b);
+        least = MC_MIN(least, c);
+        most = MC_MAX(most, c);
+        span.least = MC_MIN(span.least, least);
+        span.most = MC_MAX(span.most, most);
+    }
+    *(mc_corner_span *)summary = span;
+}

@@ -1,0 +1,55 @@
+/* A mesh as plain, checked host memory: what measures and writers work on. */
+#pragma once
+#include "array/array.h"
+
+typedef struct {
+    int64_t vertex_count, face_count, index_base;
+    const float *vertices, *normals; /* normals may be NULL */
+    const void *faces;
+    bool wide_faces; /* int64, not int32 */
+    mc_array vertex_holder, face_holder, normal_holder;
+} mc_host_mesh;
+
+/* Which arrays to fetch. */
+enum { MC_MESH_VERTICES = 1, MC_MESH_FACES = 2, MC_MESH_NORMALS = 4 };
+
+/* Checks shapes, devices and fields, without reading an element. */
+mc_status mc_mesh_check_shapes(const mc_mesh *mesh);
+mc_status mc_frame_check(mc_frame frame);
+static inline int64_t mc_row_count(const mc_array *a) { return mc_array_shape(a)->extent[0]; }
+
+/* On success every corner of every face is a vertex, and the caller ends with mc_host_mesh_close. */
+mc_status mc_host_mesh_open(const mc_mesh *mesh, int parts, mc_host_mesh *host);
+void mc_host_mesh_close(mc_host_mesh *host);
+
+/* The number stored at a flat position in the faces. */
+static inline int64_t mc_stored_corner(const mc_host_mesh *mesh, int64_t position) {
+    return mesh->wide_faces ? ((const int64_t *)mesh->faces)[position]
+                            : ((const int32_t *)mesh->faces)[position];
+}
+
+/* The vertex, from 0, at one of a face's three corners. */
+static inline int64_t mc_corner(const mc_host_mesh *mesh, int64_t face, int corner) {
+    return mc_stored_corner(mesh, 3 * face + corner) - mesh->index_base;
+}
+
+typedef struct {
+    double x, y, z;
+} mc_vector;
+
+MC_INLINE mc_vector mc_corner_position(const mc_host_mesh *mesh, int64_t face, int corner) {
+    const float *vertex = mesh->vertices + 3 * mc_corner(mesh, face, corner);
+    return (mc_vector){vertex[0], vertex[1], vertex[2]};
+}
+
+static inline double mc_vector_dot(mc_vector a, mc_vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+
+/* Points out of the triangle, and is as long as twice its area. */
+MC_INLINE mc_vector mc_face_cross(const mc_host_mesh *mesh, int64_t face) {
+    mc_vector a = mc_corner_position(mesh, face, 0);
+    mc_vector b = mc_corner_position(mesh, face, 1);
+    mc_vector c = mc_corner_position(mesh, face, 2);
+    mc_vector u = {b.x - a.x, b.y - a.y, b.z - a.z};
+    mc_vector v = {c.x - a.x, c.y - a.y, c.z - a.z};
+    return (mc_vector){u.y * v.z - u.z * v.y, u.z * v.x - u.x * v.z, u.x * v.y - u.y * v.x};
+}

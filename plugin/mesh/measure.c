@@ -1,0 +1,80 @@
+/* Area, volume and bounds. */
+#include "mesh/blocks.h"
+
+static void sum_double_areas(const mc_host_mesh *mesh, int64_t first, int64_t end, void *summary) {
+    double sum = 0;
+    for (int64_t face = first; face < end; face++) {
+        mc_vector cross = mc_face_cross(mesh, face);
+        sum += sqrt(mc_vector_dot(cross, cross));
+    }
+    *(double *)summary = sum;
+}
+
+/* Crossing edges, not positions, makes rounding grow with the distance from the origin, not its cube. */
+static void sum_determinants(const mc_host_mesh *mesh, int64_t first, int64_t end, void *summary) {
+    double sum = 0;
+    for (int64_t face = first; face < end; face++)
+        sum += mc_vector_dot(mc_corner_position(mesh, face, 0), mc_face_cross(mesh, face));
+    *(double *)summary = sum;
+}
+
+static mc_status sum_faces(const mc_mesh *mesh, mc_block_summary sum_block, double divisor, double *result) {
+    mc_host_mesh host;
+    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES | MC_MESH_FACES, &host));
+    mc_buffer buffer;
+    mc_status status = mc_summarise_blocks(&host, host.face_count, sum_block, sizeof(double), &buffer);
+    mc_host_mesh_close(&host);
+    MC_TRY(status);
+
+    const double *sums = buffer.data;
+    double total = 0;
+    for (int64_t block = 0; block < mc_block_count(host.face_count); block++)
+        total += sums[block];
+    mc_buffer_free(&buffer);
+    *result = total / divisor;
+    return MC_OK;
+}
+
+mc_status mc_mesh_area(const mc_mesh *mesh, double *area) {
+    return sum_faces(mesh, sum_double_areas, 2, area);
+}
+
+mc_status mc_mesh_volume(const mc_mesh *mesh, double *volume) {
+    return sum_faces(mesh, sum_determinants, 6, volume);
+}
+
+static const mc_bounds no_bounds = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+
+/* Once a bound is NaN no comparison replaces it. */
+static inline void widen(mc_bounds *bounds, int axis, double least, double most) {
+    if (least < bounds->min[axis] || isnan(least)) bounds->min[axis] = least;
+    if (most > bounds->max[axis] || isnan(most)) bounds->max[axis] = most;
+}
+
+static void bound_block(const mc_host_mesh *mesh, int64_t first, int64_t end, void *summary) {
+    mc_bounds bounds = no_bounds;
+    for (int64_t vertex = first; vertex < end; vertex++) {
+        const float *position = mesh->vertices + 3 * vertex;
+        MC_UNROLL
+        for (int axis = 0; axis < 3; axis++)
+            widen(&bounds, axis, position[axis], position[axis]);
+    }
+    *(mc_bounds *)summary = bounds;
+}
+
+mc_status mc_mesh_bounds(const mc_mesh *mesh, mc_bounds *bounds) {
+    mc_host_mesh host;
+    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES, &host));
+    mc_buffer buffer;
+    mc_status status = mc_summarise_blocks(&host, host.vertex_count, bound_block, sizeof(mc_bounds), &buffer);
+    mc_host_mesh_close(&host);
+    MC_TRY(status);
+
+    const mc_bounds *blocks = buffer.data;
+    *bounds = no_bounds;
+    for (int64_t block = 0; block < mc_block_count(host.vertex_count); block++)
+        for (int axis = 0; axis < 3; axis++)
+            widen(bounds, axis, blocks[block].min[axis], blocks[block].max[axis]);
+    mc_buffer_free(&buffer);
+    return MC_OK;
+}

@@ -1,0 +1,149 @@
+local devices = require "spec.support.devices"
+local files = require "spec.support.files"
+local mc = require "mooncube"
+local meshes = require "spec.support.meshes"
+local process = require "spec.support.process"
+
+describe("the mooncube command", function()
+  local folder
+
+  local function run(words)
+    return process.run(process.quote(files.root .. "/bin/mooncube") .. " " .. words, { cwd = folder })
+  end
+
+  -- A 5x5x5 block of `outer` whose inner 3x3x3 is `inner`.
+  local function save_cube(name, outer, inner, dtype)
+    local field = mc.full({ 5, 5, 5 }, outer, { dtype = dtype })
+    field:slice({ 2, 4 }, { 2, 4 }, { 2, 4 }):assign(mc.full({ 1 }, inner, { dtype = dtype }))
+    mc.save(field, folder .. "/" .. name)
+  end
+
+  local function meshed(words)
+    local result = run("mesh -o out.ply " .. words)
+    assert.same({ 0, "" }, { result.status, result.stderr })
+    local ply = meshes.read_ply(files.read(folder .. "/out.ply"))
+    return mc.mesh(ply.vertices, ply.faces, { index_base = 0 }), ply.header
+  end
+
+  local function fails(status, text, words)
+    local before = files.list(folder)
+    local result = run(words)
+    assert.matches(text, result.stderr, 1, true)
+    assert.matches("^mooncube: [^\n]+\n$", result.stderr)
+    assert.not_matches("%.lua", result.stderr)
+    assert.same({ status, "" }, { result.status, result.stdout })
+    assert.same(before, files.list(folder))
+  end
+
+  before_each(function()
+    folder = files.temp_dir()
+    save_cube("cube.npy", -1, 1)
+  end)
+
+  it("shows its version and help", function()
+    assert.equal("mooncube " .. mc.version .. "\n", run("--version").stdout)
+    assert.matches("\n  mesh ", run("--help").stdout)
+    local help = run("mesh cube.npy -h")
+    assert.equal(0, help.status)
+    assert.matches("--inside above|below", help.stdout, 1, true)
+    local bare = run("")
+    assert.same({ 2, run("--help").stdout }, { bare.status, bare.stderr })
+  end)
+
+  devices.each(function(device)
+    it("meshes a file and sums it up in one line", function()
+      local result = run("mesh cube.npy --level 0 -o cube.STL --device " .. device)
+      assert.matches("^cube.STL: 54 vertices, 104 triangles, [%d.]+ s\n$", result.output)
+      assert.equal(0, result.status)
+      assert.equal(104, #meshes.read_stl(files.read(folder .. "/cube.STL")).triangles)
+    end)
+  end)
+
+  it("takes negative levels, joined values and inputs after --", function()
+    assert(os.rename(folder .. "/cube.npy", folder .. "/-cube.npy"))
+    for _, level in ipairs({ "--level -0.5", "--level=-.5", "--level -5e-1" }) do
+      assert.same({ 0.25, 0.25, 0.25 }, (meshed(level .. " -- -cube.npy"):bounds()))
+    end
+  end)
+
+  it("keeps every digit of a 64-bit level", function()
+    save_cube("wide.npy", 2LL ^ 60, 2LL ^ 60 + 1, "int64")
+    assert.equal(54, #meshed("wide.npy --level 1152921504606846977").vertices)
+    save_cube("wide.npy", -(2LL ^ 60), -(2LL ^ 60) + 1, "int64")
+    assert.equal(54, #meshed("wide.npy --level -1152921504606846975").vertices)
+  end)
+
+  it("passes on --inside and --closed", function()
+    assert.near(-139 / 6, meshed("cube.npy --level 0 --inside Below"):volume(), 1e-9)
+    assert.same({ -0.5, -0.5, -0.5 }, (meshed("cube.npy --level -2 --closed"):bounds()))
+  end)
+
+  it("takes a spacing as people write it", function()
+    for _, spacing in ipairs({ "1,2,4", "1 2 4", "1, 2, 4", "'1 2 4'" }) do
+      assert.same({ 0.5, 1, 2 }, (meshed("--spacing " .. spacing .. " cube.npy --level 0"):bounds()))
+    end
+    assert.same({ 1, 1, 1 }, (meshed("--spacing=2 cube.npy --level 0"):bounds()))
+  end)
+
+  local scan = files.shared("volumes/nifti/bet.nii.gz")
+  if not scan then
+    pending("needs outside test data to convert a scan's frame")
+  else
+    it("converts a scan's frame", function()
+      local expected = mc.marching_cubes(mc.load_volume(scan), 100, { closed = true })
+      expected:save(folder .. "/expected.ply", { frame = "LPS" })
+      assert.equal(0, run("mesh -o out.ply --level 100 --closed --frame lps " .. process.quote(scan)).status)
+      local bytes = files.read(folder .. "/out.ply")
+      assert.matches("SPACE=LPS", bytes:sub(1, 200))
+      assert.is_true(bytes == files.read(folder .. "/expected.ply"))
+    end)
+  end
+
+  it("says when there is no surface", function()
+    local result = run("mesh cube.npy --level 9 -o out.stl")
+    assert.equal(0, result.status)
+    assert.matches("no surface", result.stderr)
+    assert.equal(84, #files.read(folder .. "/out.stl"))
+  end)
+
+  it("ends with 2 on wrong usage", function()
+    fails(2, 'unknown command "msh"; did you mean "mesh"?', "msh")
+    for words, text in pairs({
+      ["--level 0 --clsoed"] = 'unknown option "--clsoed"; did you mean "--closed"?',
+      [""] = "needs --level X",
+      ["--level"] = "--level needs a value",
+      ["--level --closed"] = "--level needs a value",
+      ["--level 1,5"] = 'must be a number, such as 100 or -0.5, got "1,5"',
+      ["--level nan"] = "must be a number",
+      ["--level 0 --level 1"] = "--level is given twice",
+      ["--level 0 --closed=no"] = "--closed takes no value",
+      ["--level 0 --inside out"] = "above or below",
+      ["--level 0 --spacing 0,5"] = "one or three positive numbers",
+      ["--level 0 --spacing 1 -1 1"] = "one or three positive numbers",
+      ["--level 0 --device gpu"] = "cpu, cuda or cuda:N",
+      ["--level 0 other.npy"] = "one INPUT, got 2",
+    }) do
+      fails(2, text, "mesh cube.npy -o out.stl " .. words)
+    end
+    fails(2, "needs -o OUTPUT", "mesh cube.npy --level 0")
+  end)
+
+  it("checks the output before it reads the input", function()
+    fails(2, ".ply, .stl", "mesh absent.npy --level 0 -o out.xyz")
+    fails(1, "nowhere/out.stl", "mesh absent.npy --level 0 -o nowhere/out.stl")
+    process.check({ "ln", "-s", "cube.npy", folder .. "/link.stl" })
+    fails(2, "is the input", "mesh cube.npy --level 0 -o ./cube.npy")
+    fails(2, "is the input", "mesh cube.npy --level 0 -o link.stl")
+  end)
+
+  it("ends with 1 and one line when the input fails", function()
+    files.write(folder .. "/cut.npy", files.read(folder .. "/cube.npy"):sub(1, 300))
+    mc.save(mc.zeros({ 4 }), folder .. "/line.npy")
+    for _, name in ipairs({ "absent.npy", "cut.npy", "line.npy" }) do
+      fails(1, name, "mesh --level 0 -o out.stl " .. name)
+    end
+    fails(1, "two\\x0alines.npy", "mesh --level 0 -o out.stl 'two\nlines.npy'")
+    fails(1, "does not say which frame", "mesh cube.npy --level 0 -o out.stl --frame LPS")
+    fails(1, "cuda", "mesh cube.npy --level 0 -o out.stl --device cuda:63")
+  end)
+end)
