@@ -1,0 +1,80 @@
+---Times the workloads beside their peers and the memory floor, and prints one table.
+---usage: luajit bench/run.lua cpu|cuda [WORKLOAD_PREFIX...]
+local root = (arg[0]:match("^(.*)/[^/]*$") or ".") .. "/.."
+package.path = ("%s/?.lua;%s/lua/?.lua;%s/lua/?/init.lua;%s"):format(root, root, root, package.path)
+package.cpath = ("%s/?.so;%s"):format(os.getenv("MOONCUBE_BUILD") or root .. "/build", package.cpath)
+
+local mc = require "mooncube"
+local measure = require "bench.measure"
+local peers = require "bench.peers"
+local report = require "bench.report"
+
+---Each is a file in bench/workloads/ that gives a list of workloads.
+local FAMILIES = { "mesh" }
+
+---@class bench.Target
+---@field speedup? number at least this many times the fastest peer's speed
+---@field floor? number at most this many times the memory floor
+
+---@class bench.Outcome
+---@field input_bytes integer
+---@field output_bytes integer
+---@field summary string a peer that does the same work prints the same
+---@field fault? string what is wrong with the result
+
+---@class bench.Job
+---@field run fun(): any the timed call
+---@field inspect fun(result: any): bench.Outcome
+---@field release fun(result: any)
+
+---@class bench.Workload
+---@field name string
+---@field targets table<string, bench.Target> the devices that it runs on, and what it must reach there
+---@field scratch_limit? number bytes
+---@field prepare fun(device: string): bench.Job?, string? nil and the reason if its input is absent
+
+local device, prefixes = arg[1], { unpack(arg, 2) }
+
+---@param name string
+---@return boolean
+local function is_wanted(name)
+  for _, prefix in ipairs(prefixes) do
+    if name:sub(1, #prefix) == prefix then return true end
+  end
+  return #prefixes == 0
+end
+
+local workloads = {} ---@type bench.Workload[]
+for _, family in ipairs(FAMILIES) do
+  for _, workload in ipairs(require("bench.workloads." .. family)) do
+    if workload.targets[device or ""] and is_wanted(workload.name) then table.insert(workloads, workload) end
+  end
+end
+if #workloads == 0 then
+  io.stderr:write("no such workload\nusage: luajit bench/run.lua cpu|cuda [WORKLOAD_PREFIX...]\n")
+  os.exit(2)
+end
+
+local threads = mc.set_threads(1)
+mc.set_threads(threads)
+local copy_rate = measure.copy_rate(device)
+
+local rows = {} ---@type bench.Row[]
+for _, workload in ipairs(workloads) do
+  local timing, reason = measure.workload(workload, device)
+  mc.release_memory()
+  if timing then
+    table.insert(rows, {
+      workload = workload,
+      timing = timing,
+      floor = (timing.outcome.input_bytes + timing.outcome.output_bytes) / copy_rate,
+      peers = peers.time(root .. "/bench/peers.py", device, threads, workload.name),
+    })
+  else
+    io.stderr:write(("# %s is left out: %s\n"):format(workload.name, reason))
+  end
+end
+
+local where = device == "cpu" and ("cpu, %d threads"):format(threads) or device
+print(("mooncube %s on %s, copying at %.1f GB/s (read + written)\n"):format(mc.version, where, copy_rate / 1e9))
+os.exit(report.print(rows, device) and 0 or 1)
