@@ -4,7 +4,7 @@ file(GLOB cpu_kernels CONFIGURE_DEPENDS kernels/cpu/*.c)
 function(add_instruction_set name)
   add_library(kernels_${name} OBJECT ${cpu_kernels})
   target_compile_definitions(kernels_${name} PRIVATE MC_ISA=${name})
-  target_compile_options(kernels_${name} PRIVATE -fopenmp-simd ${ARGN})
+  target_compile_options(kernels_${name} PRIVATE -fopenmp-simd $<$<NOT:$<BOOL:${MOONCUBE_SANITIZE}>>:-O3> ${ARGN})
   target_link_libraries(mooncube PRIVATE kernels_${name})
 endfunction()
 

@@ -115,6 +115,25 @@ function check.axis(operation, axis, ndim)
 end
 
 ---@param operation string
+---@param axes any an axis, a list of axes, or nil for all
+---@param ndim integer
+---@return table<integer, true> set of axes from 1
+function check.axes(operation, axes, ndim)
+  local set = {}
+  if type(axes) == "nil" then
+    for axis = 1, ndim do set[axis] = true end
+    return set
+  end
+  for key, named in pairs(type(axes) == "table" and axes or { axes }) do
+    if type(key) ~= "number" then raise(operation, "a list of axes cannot have the key %s", show(key)) end
+    local axis = check.axis(operation, named, ndim)
+    if set[axis] then raise(operation, "axis %d is named twice", axis) end
+    set[axis] = true
+  end
+  return set
+end
+
+---@param operation string
 ---@param shape any a list of extents, or one extent
 ---@return any shape a C `mc_shape`
 function check.shape(operation, shape)

@@ -48,6 +48,11 @@ mc_status mc_array_of_buffer(mc_buffer *buffer, const mc_layout *layout, mc_dtyp
 mc_status mc_array_allocate(const mc_shape *shape, const mc_order *order, mc_dtype dtype, mc_device device,
                             mc_array *out);
 
+/* Like mc_astype, with the axes in the given order in memory. */
+mc_status mc_array_copy_in_order(const mc_array *a, const mc_order *order, mc_dtype dtype, mc_array *out);
+
+/* Checks an index, and gives its element's distance from the first. */
+mc_status mc_array_locate(const mc_array *a, const int64_t *index, int64_t *offset);
 /* Evaluates `a` and gives the address of its first element on its device, good until the next write. */
 mc_status mc_array_data(const mc_array *a, const void **data);
 /* The same for writing: expressions that hold the old contents keep them. */

@@ -19,13 +19,13 @@ mc_status mc_scalar_check(const mc_scalar *scalar) {
     return mc_fail(MC_ERR_TYPE, "a scalar must be bool, int64, uint64 or float64, not type %d", (int)dtype);
 }
 
-#define ELEMENT_CASE(id, name, T, kind, ...)                                          \
-    case MC_##id: {                                                                   \
+#define ELEMENT_CASE(id, name, T, kind, ...)                                           \
+    case MC_##id: {                                                                    \
         T value = scalar->dtype == MC_FLOAT64  ? MC_CAST(T, kind, FLOAT, scalar->f)    \
                   : scalar->dtype == MC_UINT64 ? MC_CAST(T, kind, UNSIGNED, scalar->u) \
                                                : MC_CAST(T, kind, SIGNED, scalar->i);  \
-        memcpy(&element, &value, sizeof value);                                       \
-        break;                                                                        \
+        memcpy(&element, &value, sizeof value);                                        \
+        break;                                                                         \
     }
 
 mc_element mc_scalar_to_element(const mc_scalar *scalar, mc_dtype dtype) {
@@ -37,11 +37,14 @@ mc_element mc_scalar_to_element(const mc_scalar *scalar, mc_dtype dtype) {
     return element;
 }
 
+/* LuaJIT keeps its other types inside NaNs, so one with stray bits must not reach it. */
+static mc_scalar plain_real(double value) { return mc_real(isnan(value) ? NAN : value); }
+
 #define SCALAR_OF_BOOL(number) ((mc_scalar){MC_BOOL, .i = (number)})
 #define SCALAR_OF_SIGNED mc_whole
 #define SCALAR_OF_UNSIGNED(number) ((mc_scalar){MC_UINT64, .u = (number)})
-#define SCALAR_OF_HALF mc_real
-#define SCALAR_OF_FLOAT mc_real
+#define SCALAR_OF_HALF plain_real
+#define SCALAR_OF_FLOAT plain_real
 #define SCALAR_CASE(id, name, T, kind, ...)                  \
     case MC_##id: {                                          \
         T value;                                             \

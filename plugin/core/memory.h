@@ -21,3 +21,6 @@ void mc_buffer_free(mc_buffer *buffer);
 /* The library's own small records. NULL, with the message set, if there is no memory. */
 void *mc_record_allocate(size_t bytes);
 void mc_record_free(void *record);
+
+/* Fills in the three counts of bytes. */
+void mc_memory_stats(mc_stats *stats);

@@ -42,6 +42,9 @@ MC_API mc_status mc_get(const mc_array *a, const int64_t *index, mc_scalar *valu
 MC_API mc_status mc_set(mc_array *a, const int64_t *index, const mc_scalar *value);
 /* Casts and broadcasts `source` into `a`. They may overlap. */
 MC_API mc_status mc_assign(mc_array *a, const mc_array *source);
+/* The address of the first element on its device, for reading and writing until the next call that takes
+ * the array or a view of its storage. */
+MC_API mc_status mc_borrow(mc_array *a, void **data);
 /* Computes and stores a lazy array, and waits for its device. */
 MC_API mc_status mc_eval(const mc_array *a);
 

@@ -1,0 +1,115 @@
+/* Handles, views and storages: their lifetimes and checks. */
+#include "array/value.h"
+
+#include <stdio.h>
+
+mc_status mc_array_check(const mc_array *a) {
+    return a && a->view ? MC_OK : mc_fail(MC_ERR_ARGUMENT, "the array has been freed");
+}
+
+mc_array_text mc_show_array(const mc_array *a) {
+    mc_array_text shown;
+    const char *label = a->view->label;
+    snprintf(shown.text, sizeof shown.text, "array %s%.100s%sof shape %s", *label ? "\"" : "", label,
+             *label ? "\" " : "", mc_show_shape(mc_array_shape(a)).text);
+    return shown;
+}
+
+mc_status mc_array_check_writable(const mc_array *a) {
+    MC_TRY(mc_array_check(a));
+    return a->view->readonly ? mc_fail(MC_ERR_ARGUMENT, "the %s is read-only", mc_show_array(a).text) : MC_OK;
+}
+
+mc_status mc_array_check_same_device(const mc_array *a, const mc_array *b) {
+    if (a->view->device == b->view->device) return MC_OK;
+    return mc_fail(MC_ERR_DEVICE, "the arrays are on different devices, %s and %s; move one with `to`",
+                   mc_device_name(a->view->device), mc_device_name(b->view->device));
+}
+
+static void release_storage(mc_storage *storage) {
+    if (--storage->references > 0) return;
+    mc_value_release(storage->value);
+    mc_record_free(storage);
+}
+
+void mc_array_release(mc_array *a) {
+    if (!a || !a->view) return;
+    release_storage(a->view->storage);
+    mc_record_free(a->view);
+    a->view = NULL;
+}
+
+void mc_array_move(mc_array *from, mc_array *out) {
+    mc_view *view = from->view;
+    from->view = NULL;
+    mc_array_release(out);
+    out->view = view;
+}
+
+static mc_status make_view(const mc_view *model, const mc_layout *layout, const char *label, mc_array *out) {
+    size_t label_size = strlen(label) + 1;
+    mc_view *view = mc_record_allocate(sizeof *view + label_size);
+    if (!view) return MC_ERR_MEMORY;
+    *view = *model;
+    view->layout = *layout;
+    if (mc_shape_size(&layout->shape) == 0) view->layout.offset = 0;
+    memcpy(view->label, label, label_size);
+    view->storage->references++;
+    mc_array_move(&(mc_array){view}, out);
+    return MC_OK;
+}
+
+mc_status mc_array_view(const mc_array *a, const mc_layout *layout, mc_array *out) {
+    return make_view(a->view, layout, a->view->label, out);
+}
+
+mc_status mc_named(const mc_array *a, const char *label, mc_array *out) {
+    MC_TRY(mc_array_check(a));
+    return make_view(a->view, &a->view->layout, label ? label : "", out);
+}
+
+mc_status mc_array_of_value(mc_value *value, const mc_layout *layout, mc_array *out) {
+    mc_storage *storage = mc_record_allocate(sizeof *storage);
+    if (!storage) {
+        mc_value_release(value);
+        return MC_ERR_MEMORY;
+    }
+    *storage = (mc_storage){1, value};
+    mc_view model = {storage, .dtype = value->dtype, .device = value->device};
+    mc_status status = make_view(&model, layout, "", out);
+    release_storage(storage);
+    return status;
+}
+
+mc_status mc_array_of_buffer(mc_buffer *buffer, const mc_layout *layout, mc_dtype dtype, mc_array *out) {
+    mc_value *value = mc_value_of_buffer(buffer, dtype);
+    return value ? mc_array_of_value(value, layout, out) : MC_ERR_MEMORY;
+}
+
+mc_status mc_array_allocate(const mc_shape *shape, const mc_order *order, mc_dtype dtype, mc_device device,
+                            mc_array *out) {
+    MC_TRY(mc_shape_check(shape));
+    MC_TRY(mc_dtype_check(dtype));
+    MC_TRY(mc_device_check(device));
+    mc_buffer buffer;
+    MC_TRY(mc_buffer_allocate(device, (size_t)mc_shape_size(shape) * mc_dtypes[dtype].size, &buffer));
+    mc_layout layout = mc_layout_dense(shape, order);
+    return mc_array_of_buffer(&buffer, &layout, dtype, out);
+}
+
+mc_status mc_empty(const mc_shape *shape, mc_dtype dtype, mc_device device, mc_array *out) {
+    return mc_array_allocate(shape, &mc_row_major, dtype, device, out);
+}
+
+mc_status mc_array_describe(const mc_array *a, mc_array_info *info) {
+    MC_TRY(mc_array_check(a));
+    const mc_view *view = a->view;
+    info->shape = view->layout.shape;
+    memcpy(info->strides, view->layout.strides, sizeof info->strides);
+    info->size = mc_array_size(a);
+    info->dtype = view->dtype;
+    info->device = view->device;
+    info->readonly = view->readonly;
+    info->label = *view->label ? view->label : NULL;
+    return MC_OK;
+}

@@ -1,0 +1,188 @@
+#include "array/expression.h"
+
+#include "array/evaluate.h"
+
+enum {
+    MOST_NODES = 96,
+    /* An implicit field, far larger than what it reads, may not fit in memory: it gets a longer leash. */
+    MOST_FIELD_NODES = 2048,
+    SMALLEST_FIELD = 1 << 20,
+    FIELD_RATIO = 4,
+    MOST_RETAINED = 12, /* stored elements kept alive for each element of the result */
+    FREELY_RETAINED = 1 << 16,
+    SMALL_PART = 16
+};
+
+static int64_t elements_read(const mc_expression *expression, const mc_operand *operand) {
+    mc_layout layout = {expression->shape};
+    memcpy(layout.strides, operand->strides, sizeof layout.strides);
+    return MC_MIN(mc_layout_distinct(&layout), operand->value->count);
+}
+
+static int64_t saturating_sum(int64_t a, int64_t b) { return MC_MIN(a + b, INT64_MAX / 4); }
+
+/* Counts what two operands share twice. */
+static void estimate(mc_expression *expression) {
+    expression->nodes = 1;
+    expression->retained = 0;
+    for (int n = 0; n < expression->arity; n++) {
+        const mc_operand *operand = &expression->operands[n];
+        if (!operand->value) continue;
+        const mc_expression *inner = operand->value->expression;
+        expression->nodes += inner ? inner->nodes : 0;
+        expression->retained = saturating_sum(expression->retained,
+                                              inner ? inner->retained : elements_read(expression, operand));
+    }
+}
+
+static mc_status measure(mc_expression *root) {
+    const mc_value **seen = mc_record_allocate((size_t)root->nodes * MC_MAX_OPERANDS * sizeof(mc_value *));
+    if (!seen) return MC_ERR_MEMORY;
+    int count = 0, walked = 0, nodes = 0;
+    int64_t retained = 0;
+    for (const mc_expression *expression = root; expression; nodes++) {
+        for (int n = 0; n < expression->arity; n++) {
+            const mc_operand *operand = &expression->operands[n];
+            int at = count - 1;
+            while (at >= 0 && seen[at] != operand->value)
+                at--;
+            if (at >= 0 || !operand->value) continue;
+            seen[count++] = operand->value;
+            if (!operand->value->expression)
+                retained = saturating_sum(retained, elements_read(expression, operand));
+        }
+        for (expression = NULL; !expression && walked < count; walked++)
+            expression = seen[walked]->expression;
+    }
+    mc_record_free(seen);
+    root->nodes = nodes;
+    root->retained = retained;
+    return MC_OK;
+}
+
+static int64_t largest_size(const mc_expression *expression) {
+    int64_t size = mc_shape_size(&expression->shape);
+    for (int n = 0; n < expression->arity; n++) {
+        const mc_value *value = expression->operands[n].value;
+        if (value && value->expression) size = MC_MAX(size, value->count);
+    }
+    return size;
+}
+
+static bool is_too_large(const mc_expression *expression) {
+    int64_t size = mc_shape_size(&expression->shape), largest = largest_size(expression);
+    bool is_field = largest >= SMALLEST_FIELD && expression->retained <= largest / FIELD_RATIO;
+    return expression->nodes > (is_field ? MOST_FIELD_NODES : MOST_NODES) ||
+           (expression->retained > FREELY_RETAINED &&
+            expression->retained / MOST_RETAINED > (is_field ? largest : size));
+}
+
+static mc_status make_lazy(mc_expression *expression, const mc_layout *layout, mc_dtype dtype,
+                           mc_device device, bool at_once, mc_array *out) {
+    estimate(expression);
+    if (is_too_large(expression)) MC_TRY(measure(expression));
+    mc_value *value = mc_value_of_expression(expression, dtype, device);
+    if (!value) return MC_ERR_MEMORY;
+    mc_status status =
+        at_once || value->count == 0 || is_too_large(expression) ? mc_value_evaluate(value) : MC_OK;
+    if (status == MC_OK) return mc_array_of_value(value, layout, out);
+    mc_value_release(value);
+    return status;
+}
+
+static int varying_axes(const mc_layout *layout) {
+    int count = 0;
+    for (int axis = 0; axis < layout->shape.ndim; axis++)
+        count += layout->shape.extent[axis] > 1 && layout->strides[axis] != 0;
+    return count;
+}
+
+/* Nothing may hold a value that others can write. Nor should a row hold a matrix that is being updated row
+ * by row: each write would copy it all, for the sake of temporaries that Lua has yet to collect. */
+static bool must_not_be_held(const mc_view *view) {
+    const mc_storage *storage = view->storage;
+    if (storage->pinned && !storage->frozen) return true;
+    return storage->copied && mc_layout_distinct(&view->layout) <= storage->value->count / SMALL_PART;
+}
+
+mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, mc_dtype dtype,
+                     mc_array *out) {
+    const mc_array *first = NULL;
+    mc_shape shape = {0};
+    for (int n = 0; n < arity; n++) {
+        const mc_array *a = terms[n].array;
+        if (!a) continue;
+        if (!first) first = a;
+        MC_TRY(mc_array_check_same_device(first, a));
+        MC_TRY(mc_shape_join(&shape, mc_array_shape(a)));
+    }
+    if (!first) return mc_fail(MC_ERR_ARGUMENT, "at least one operand must be an array");
+
+    mc_layout layouts[MC_MAX_OPERANDS];
+    mc_order order = mc_row_major;
+    int most_varying = 0;
+    bool at_once = false;
+    for (int n = 0; n < arity; n++) {
+        if (!terms[n].array) continue;
+        MC_TRY(mc_layout_broadcast(&terms[n].array->view->layout, &shape, &layouts[n]));
+        at_once |= must_not_be_held(terms[n].array->view);
+        if (varying_axes(&layouts[n]) <= most_varying) continue;
+        most_varying = varying_axes(&layouts[n]);
+        order = mc_layout_order(&layouts[n]);
+    }
+
+    mc_layout layout = mc_layout_dense(&shape, &order);
+    mc_expression expression = {op, result, arity, mc_layout_permuted(&layout, &order).shape};
+    for (int n = 0; n < arity; n++) {
+        mc_operand constant = {MC_STEP_CONSTANT, terms[n].as, .constant = terms[n].constant};
+        expression.operands[n] =
+            terms[n].array ? mc_operand_of(terms[n].array, &layouts[n], &order) : constant;
+        expression.operands[n].as = terms[n].as;
+    }
+    return make_lazy(&expression, &layout, dtype, first->view->device, at_once, out);
+}
+
+static mc_status generate(const mc_operand *operand, const mc_shape *shape, mc_device device, mc_array *out) {
+    MC_TRY(mc_shape_check(shape));
+    MC_TRY(mc_device_check(device));
+    mc_expression expression = {MC_NO_OP, operand->as, 1, *shape, {*operand}};
+    mc_layout layout = mc_layout_dense(shape, &mc_row_major);
+    return make_lazy(&expression, &layout, operand->as, device, false, out);
+}
+
+mc_status mc_full(const mc_shape *shape, const mc_scalar *value, mc_dtype dtype, mc_device device,
+                  mc_array *out) {
+    MC_TRY(mc_dtype_check(dtype));
+    MC_TRY(mc_scalar_check(value));
+    mc_operand constant = {MC_STEP_CONSTANT, dtype, dtype, .constant = mc_scalar_to_element(value, dtype)};
+    return generate(&constant, shape, device, out);
+}
+
+mc_status mc_offsets(const mc_layout *layout, mc_device device, mc_array *out) {
+    mc_operand index = {MC_STEP_INDEX, MC_INT64, MC_INT64, .offset = layout->offset};
+    memcpy(index.strides, layout->strides, sizeof index.strides);
+    return generate(&index, &layout->shape, device, out);
+}
+
+mc_status mc_astype(const mc_array *a, mc_dtype dtype, mc_array *out) {
+    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_dtype_check(dtype));
+    return mc_express(MC_NO_OP, &(mc_term){a, .as = dtype}, 1, dtype, dtype, out);
+}
+
+mc_status mc_array_copy_in_order(const mc_array *a, const mc_order *order, mc_dtype dtype, mc_array *out) {
+    const mc_view *view = a->view;
+    mc_layout layout = mc_layout_dense(&view->layout.shape, order);
+    mc_expression expression = {MC_NO_OP,
+                                dtype,
+                                1,
+                                mc_layout_permuted(&layout, order).shape,
+                                {mc_operand_of(a, &view->layout, order)}};
+    expression.operands[0].as = dtype;
+    return make_lazy(&expression, &layout, dtype, view->device, must_not_be_held(view), out);
+}
+
+mc_status mc_copy(const mc_array *a, mc_array *out) {
+    MC_TRY(mc_array_check(a));
+    return mc_astype(a, a->view->dtype, out);
+}

@@ -1,0 +1,15 @@
+/* Flattens a graph of expressions into one program. */
+#pragma once
+#include "array/value.h"
+
+typedef struct {
+    mc_device device;
+    const mc_shape *shape;
+    const mc_operand *root;
+    bool opens_root;   /* the root's expression is what is being evaluated */
+    bool counts_reuse; /* store what has been recomputed too often */
+} mc_fusion;
+
+/* On success, either `program` is ready and `*first` is NULL, or `*first` lists (through `next`, each with
+ * a reference) the values that must be stored before another try. */
+mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first);

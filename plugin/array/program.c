@@ -1,0 +1,59 @@
+#include "array/program.h"
+
+#include "core/memory.h"
+
+#include <stdlib.h>
+
+enum { SMALLEST_TILED_EXTENT = 8 };
+
+void mc_program_assign_registers(mc_program *program, int *spare) {
+    mc_step *steps = program->steps;
+    for (int n = 0; n < program->step_count; n++)
+        for (int arg = 0; arg < steps[n].arity; arg++)
+            steps[steps[n].args[arg]].last_use = n;
+
+    int spare_count = 0;
+    for (int n = 0; n < program->step_count; n++) {
+        if (steps[n].kind == MC_STEP_CONSTANT)
+            program->constant_count++;
+        else
+            steps[n].home = spare_count ? spare[--spare_count] : program->register_count++;
+        for (int arg = 0; arg < steps[n].arity; arg++) {
+            mc_step *read = &steps[steps[n].args[arg]];
+            bool repeated = false;
+            for (int earlier = 0; earlier < arg; earlier++)
+                repeated |= steps[n].args[earlier] == steps[n].args[arg];
+            if (read->last_use == n && read->kind != MC_STEP_CONSTANT && !repeated)
+                spare[spare_count++] = read->home;
+        }
+    }
+}
+
+void mc_program_merge_axes(mc_program *program, mc_target *target) {
+    int count = 0;
+    for (; count < program->input_count; count++)
+        program->stride_lists[count] = program->inputs[count].strides;
+    if (target) program->stride_lists[count++] = target->strides;
+    mc_merge_axes(&program->shape, program->stride_lists, count);
+}
+
+bool mc_input_is_transposed(const mc_program *program, const mc_input *input, int axis) {
+    return input->data && input->strides[axis] == 1 &&
+           llabs(input->strides[program->shape.ndim - 1]) >= SMALLEST_TILED_EXTENT;
+}
+
+int mc_program_tile_axis(const mc_program *program) {
+    int last = program->shape.ndim - 1;
+    if (program->shape.extent[last] < SMALLEST_TILED_EXTENT) return -1;
+    for (int axis = 0; axis < last; axis++)
+        for (int n = 0; n < program->input_count; n++)
+            if (program->shape.extent[axis] >= SMALLEST_TILED_EXTENT &&
+                mc_input_is_transposed(program, &program->inputs[n], axis))
+                return axis;
+    return -1;
+}
+
+void mc_program_free(mc_program *program) {
+    mc_record_free(program->memory);
+    *program = (mc_program){0};
+}

@@ -1,0 +1,66 @@
+/* A fused expression, flattened for a back end: steps that give one value at each position of a shape. */
+#pragma once
+#include "array/layout.h"
+
+enum { MC_MAX_OPERANDS = 3 };
+
+typedef enum {
+    MC_STEP_LOAD,     /* of inputs[args[0]] */
+    MC_STEP_INDEX,    /* the int64 offset that such a load would read */
+    MC_STEP_CONSTANT, /* never part of generated source */
+    MC_STEP_CAST,
+    MC_STEP_BITCAST,
+    MC_STEP_APPLY
+} mc_step_kind;
+
+typedef struct {
+    mc_step_kind kind;
+    mc_dtype dtype;
+    mc_dtype from; /* what a cast takes, or the type that an operation works in */
+    int op;
+    int arity; /* how many of args are earlier steps */
+    int args[MC_MAX_OPERANDS];
+    int home;     /* its register: a number that no other step has while this one is needed */
+    int last_use; /* the last step that reads it */
+    mc_element constant;
+} mc_step;
+
+typedef struct {
+    const void *data; /* NULL for an index */
+    mc_dtype dtype;
+    int64_t offset, strides[MC_MAX_AXES];
+} mc_input;
+
+typedef struct {
+    mc_device device;
+    mc_shape shape;
+    int step_count, input_count, constant_count, register_count;
+    mc_step *steps; /* the last one is the result */
+    mc_input *inputs;
+    int64_t **stride_lists; /* room for input_count + 1 */
+    void *memory;
+} mc_program;
+
+/* Where results go: the element at position zero, and strides along the program's axes. */
+typedef struct {
+    void *data;
+    int64_t strides[MC_MAX_AXES];
+} mc_target;
+
+static inline mc_dtype mc_program_dtype(const mc_program *program) {
+    return program->steps[program->step_count - 1].dtype;
+}
+
+/* Sets the steps' registers and the program's counts. `spare` has room for step_count numbers. */
+void mc_program_assign_registers(mc_program *program, int *spare);
+
+/* Merges the axes that every input and `target`, which may be NULL, step through evenly. */
+void mc_program_merge_axes(mc_program *program, mc_target *target);
+
+/* An axis other than the last along which some input is contiguous while it jumps along the last, or -1.
+ * Such a program is best run in tiles of those two axes. */
+int mc_program_tile_axis(const mc_program *program);
+bool mc_input_is_transposed(const mc_program *program, const mc_input *input, int axis);
+
+/* Accepts a zeroed program. */
+void mc_program_free(mc_program *program);

@@ -1,0 +1,69 @@
+#include "array/value.h"
+
+mc_value *mc_value_of_buffer(mc_buffer *buffer, mc_dtype dtype) {
+    mc_value *value = mc_record_allocate(sizeof *value);
+    if (!value) {
+        mc_buffer_free(buffer);
+        return NULL;
+    }
+    *value = (mc_value){1, buffer->device, dtype, (int64_t)buffer->bytes / mc_dtypes[dtype].size, *buffer};
+    *buffer = (mc_buffer){0};
+    return value;
+}
+
+mc_value *mc_value_of_expression(const mc_expression *expression, mc_dtype dtype, mc_device device) {
+    mc_value *value = mc_record_allocate(sizeof *value);
+    mc_expression *own = value ? mc_record_allocate(sizeof *own) : NULL;
+    if (!own) {
+        mc_record_free(value);
+        return NULL;
+    }
+    *own = *expression;
+    for (int n = 0; n < own->arity; n++)
+        if (own->operands[n].value) mc_value_retain(own->operands[n].value);
+    *value = (mc_value){1, device, dtype, mc_shape_size(&own->shape), .expression = own};
+    return value;
+}
+
+mc_value *mc_value_retain(mc_value *value) {
+    value->references++;
+    return value;
+}
+
+/* Puts a value that has lost its last reference on the list. */
+static void drop(mc_value *value, mc_value **dead) {
+    if (!value || --value->references > 0) return;
+    value->next = *dead;
+    *dead = value;
+}
+
+static void drop_expression(mc_value *value, mc_value **dead) {
+    for (int n = 0; value->expression && n < value->expression->arity; n++)
+        drop(value->expression->operands[n].value, dead);
+    mc_record_free(value->expression);
+    value->expression = NULL;
+}
+
+static void free_all(mc_value *dead) {
+    while (dead) {
+        mc_value *value = dead;
+        dead = value->next;
+        drop_expression(value, &dead);
+        mc_buffer_free(&value->buffer);
+        mc_record_free(value);
+    }
+}
+
+void mc_value_store(mc_value *value, mc_buffer *buffer) {
+    mc_value *dead = NULL;
+    value->buffer = *buffer;
+    *buffer = (mc_buffer){0};
+    drop_expression(value, &dead);
+    free_all(dead);
+}
+
+void mc_value_release(mc_value *value) {
+    mc_value *dead = NULL;
+    drop(value, &dead);
+    free_all(dead);
+}

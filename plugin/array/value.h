@@ -1,0 +1,47 @@
+/* A value is one version of a storage's contents: bytes, or an expression that will give them. Its elements
+ * change only while a single storage holds it. */
+#pragma once
+#include "array/array.h"
+#include "array/program.h"
+
+typedef struct {
+    mc_step_kind kind; /* MC_STEP_LOAD of `value`, MC_STEP_INDEX or MC_STEP_CONSTANT */
+    mc_dtype dtype;    /* as it is read */
+    mc_dtype as;       /* as it is used */
+    mc_value *value;
+    mc_element constant;
+    int64_t offset, strides[MC_MAX_AXES]; /* along the axes of whatever uses it */
+} mc_operand;
+
+enum { MC_NO_OP = -1 };
+
+typedef struct {
+    int op;          /* MC_NO_OP passes its one operand through */
+    mc_dtype result; /* of the operation, before the cast to the value's type */
+    int arity;
+    mc_shape shape; /* in the order of memory */
+    mc_operand operands[MC_MAX_OPERANDS];
+    int nodes;          /* at least the number of expressions in its graph */
+    int64_t retained;   /* at least the stored elements that the graph reads */
+    int64_t recomputed; /* elements computed inside other expressions so far */
+} mc_expression;
+
+struct mc_value {
+    _Atomic int references;
+    mc_device device;
+    mc_dtype dtype;
+    int64_t count;
+    mc_buffer buffer;
+    mc_expression *expression; /* NULL once there are bytes */
+    mc_value *next;            /* in a list of values to free or to evaluate */
+};
+
+/* Takes over `buffer`, also on failure, which gives NULL. */
+mc_value *mc_value_of_buffer(mc_buffer *buffer, mc_dtype dtype);
+/* Retains the operands. NULL on failure. */
+mc_value *mc_value_of_expression(const mc_expression *expression, mc_dtype dtype, mc_device device);
+/* Replaces the expression by its result, and takes over `buffer`. */
+void mc_value_store(mc_value *value, mc_buffer *buffer);
+mc_value *mc_value_retain(mc_value *value);
+/* Accepts NULL. */
+void mc_value_release(mc_value *value);

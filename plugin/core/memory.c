@@ -1,0 +1,211 @@
+#include "core/memory.h"
+
+#include "core/backend.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    CLASSES_PER_DOUBLING = 8,
+    CLASS_COUNT = 64 * CLASSES_PER_DOUBLING,
+    SMALLEST_BLOCK = 512,
+    SMALLEST_CACHED_ON_HOST = 128 << 10, /* malloc is good below this */
+    CACHE_ALLOWANCE = 256 << 20,         /* a cache this small is never trimmed to make way */
+    CACHE_SHARE = 4                      /* at most this fraction of a device is cached */
+};
+
+typedef struct block {
+    struct block *next;
+    void *data;
+    size_t bytes;
+} block;
+
+typedef struct {
+    block *free[CLASS_COUNT];
+    int64_t cached_bytes;
+    _Atomic int64_t live_bytes, capacity;
+} pool;
+
+static pool pools[MC_MAX_DEVICES];
+static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static _Atomic int64_t live_bytes, peak_bytes, cached_bytes, record_bytes, limit;
+static bool exact; /* no rounding and no cache, so that memory checkers see every overrun */
+
+static void lock(void) { pthread_mutex_lock(&cache_lock); }
+static void unlock(void) { pthread_mutex_unlock(&cache_lock); }
+
+static void start(void) {
+    exact = getenv("MOONCUBE_EXACT_MEMORY") != NULL;
+#ifdef __SANITIZE_ADDRESS__
+    exact = true;
+#endif
+    pthread_atfork(lock, unlock, unlock);
+}
+
+static bool is_cached(mc_device device, size_t bytes) {
+    return !exact && (device != MC_CPU || bytes >= SMALLEST_CACHED_ON_HOST);
+}
+
+/* Rounds `bytes` up to the size of its class, by an eighth at most. */
+static int size_class(size_t *bytes) {
+    size_t last = MC_MAX(*bytes, SMALLEST_BLOCK) - 1;
+    int shift = 63 - __builtin_clzll(last) - __builtin_ctz(CLASSES_PER_DOUBLING);
+    *bytes = ((last >> shift) + 1) << shift;
+    return shift * CLASSES_PER_DOUBLING + (int)(last >> shift) - CLASSES_PER_DOUBLING;
+}
+
+/* The lock is held. */
+static void *pop_block(pool *from, int class) {
+    block *first = from->free[class];
+    void *data = first->data;
+    from->free[class] = first->next;
+    from->cached_bytes -= (int64_t)first->bytes;
+    cached_bytes -= (int64_t)first->bytes;
+    free(first);
+    return data;
+}
+
+/* Gives back the largest blocks until at most `keep` bytes are cached. The lock is held. */
+static void trim(mc_device device, int64_t keep) {
+    pool *from = &pools[device];
+    for (int class = CLASS_COUNT - 1; class >= 0 && from->cached_bytes > keep; class --)
+        while (from->free[class] && from->cached_bytes > keep) {
+            size_t bytes = from->free[class]->bytes;
+            mc_backend_of(device)->release(device, pop_block(from, class), bytes);
+        }
+}
+
+void mc_release_cached(void) {
+    pthread_once(&once, start);
+    lock();
+    for (mc_device device = 0; device < MC_MAX_DEVICES; device++)
+        trim(device, 0);
+    unlock();
+}
+
+static void *take(mc_device device, size_t bytes) {
+    const mc_backend *backend = mc_backend_of(device);
+    if (!is_cached(device, bytes)) return backend->allocate(device, bytes);
+
+    pool *from = &pools[device];
+    int class = size_class(&bytes);
+    lock();
+    void *data = from->free[class] ? pop_block(from, class) : NULL;
+    if (!data) {
+        /* The cache should not add to the peak: near it, new memory replaces cached memory. */
+        int64_t keep = MC_MAX(CACHE_ALLOWANCE, MC_MIN(peak_bytes, from->capacity / 2) - from->live_bytes);
+        trim(device, limit ? MC_MIN(keep, MC_MAX(0, limit - live_bytes)) : keep);
+    }
+    unlock();
+    if (!data) data = backend->allocate(device, bytes);
+    if (data) return data;
+    mc_release_cached();
+    return backend->allocate(device, bytes);
+}
+
+static void give_back(mc_device device, void *data, size_t bytes) {
+    block *kept = NULL;
+    int class = 0;
+    if (is_cached(device, bytes)) {
+        class = size_class(&bytes);
+        kept = malloc(sizeof *kept);
+    }
+    if (!kept) {
+        mc_backend_of(device)->release(device, data, bytes);
+        return;
+    }
+    pool *to = &pools[device];
+    lock();
+    *kept = (block){to->free[class], data, bytes};
+    to->free[class] = kept;
+    to->cached_bytes += (int64_t)bytes;
+    cached_bytes += (int64_t)bytes;
+    trim(device, to->capacity / CACHE_SHARE);
+    unlock();
+}
+
+mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer) {
+    pthread_once(&once, start);
+    pool *from = &pools[device];
+    if (!from->capacity) {
+        mc_device_info info;
+        MC_TRY(mc_device_describe(device, &info));
+        from->capacity = info.memory_bytes;
+    }
+
+    /* Linux promises more memory than it has, and kills the process that takes it at its word. */
+    int64_t wanted = (int64_t)MC_MIN(bytes, (size_t)from->capacity + 1), bound = limit;
+    int64_t live = live_bytes += wanted;
+    bool fits = (from->live_bytes += wanted) <= from->capacity, allowed = !bound || live <= bound;
+    void *data = fits && allowed ? take(device, MC_MAX(bytes, 1)) : NULL;
+    if (!data) {
+        live_bytes -= wanted;
+        int64_t in_use = from->live_bytes -= wanted;
+        if (!allowed)
+            return mc_fail(MC_ERR_MEMORY,
+                           "out of memory: %zu bytes more would pass the limit of %lld (%lld in use)", bytes,
+                           (long long)bound, (long long)(live - wanted));
+        return mc_fail(MC_ERR_MEMORY, "out of memory on %s: cannot take %zu bytes (%lld of %lld in use)",
+                       mc_device_name(device), bytes, (long long)in_use, (long long)from->capacity);
+    }
+    int64_t peak = peak_bytes;
+    while (live > peak && !atomic_compare_exchange_weak(&peak_bytes, &peak, live)) {
+    }
+    *buffer = (mc_buffer){data, bytes, device};
+    return MC_OK;
+}
+
+mc_status mc_buffer_allocate_items(int64_t count, size_t item_size, mc_buffer *buffer) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, item_size, &bytes))
+        return mc_fail(MC_ERR_MEMORY, "out of memory: cannot take %lld items of %zu bytes", (long long)count,
+                       item_size);
+    return mc_buffer_allocate(MC_CPU, bytes, buffer);
+}
+
+void mc_buffer_free(mc_buffer *buffer) {
+    if (buffer->release) {
+        buffer->release(buffer->context);
+    } else if (buffer->data) {
+        live_bytes -= (int64_t)buffer->bytes;
+        pools[buffer->device].live_bytes -= (int64_t)buffer->bytes;
+        give_back(buffer->device, buffer->data, MC_MAX(buffer->bytes, 1));
+    }
+    *buffer = (mc_buffer){0};
+}
+
+void *mc_record_allocate(size_t bytes) {
+    void *record = malloc(MC_MAX(bytes, 1));
+    if (record)
+        record_bytes += (int64_t)malloc_usable_size(record);
+    else
+        mc_set_message("out of memory: cannot take %zu bytes", bytes);
+    return record;
+}
+
+void mc_record_free(void *record) {
+    if (!record) return;
+    record_bytes -= (int64_t)malloc_usable_size(record);
+    free(record);
+}
+
+void mc_memory_stats(mc_stats *stats) {
+    stats->live_bytes = live_bytes;
+    stats->peak_bytes = peak_bytes;
+    stats->cached_bytes = cached_bytes;
+}
+
+void mc_reset_peak(void) { peak_bytes = live_bytes; }
+
+double mc_native_bytes(void) { return (double)(live_bytes + record_bytes); }
+
+mc_status mc_set_memory_limit(int64_t bytes) {
+    if (bytes < 0)
+        return mc_fail(MC_ERR_ARGUMENT, "a memory limit cannot be negative: %lld", (long long)bytes);
+    limit = bytes;
+    if (bytes && live_bytes + cached_bytes > bytes) mc_release_cached();
+    return MC_OK;
+}

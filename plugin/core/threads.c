@@ -1,0 +1,171 @@
+#include "core/threads.h"
+
+#include "common/base.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_THREADS = 1024 };
+
+/* Passes follow each other closely, and waking a sleeping thread takes about this long. */
+static const double SPIN_SECONDS = 50e-6;
+
+struct mc_tasks {
+    _Atomic int64_t next;
+    int64_t count;
+    mc_worker worker;
+    void *context;
+    _Atomic mc_status status;
+    char *message; /* of the first failure */
+};
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t work, done;
+    mc_tasks *tasks; /* NULL while idle */
+    int started;
+    _Atomic int seats;   /* helpers that may still join */
+    _Atomic int working; /* helpers that have joined and not finished */
+} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
+
+static _Atomic int thread_count;
+
+mc_status mc_set_threads(int count) {
+    if (count < 1 || count > MAX_THREADS)
+        return mc_fail(MC_ERR_ARGUMENT, "the thread count must be from 1 to %d, not %d", MAX_THREADS, count);
+    thread_count = count;
+    return MC_OK;
+}
+
+static mc_status set_default_threads(void) {
+    const char *text = getenv("MOONCUBE_THREADS");
+    if (!text || !*text) {
+        cpu_set_t allowed;
+        bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+        return mc_set_threads(known ? CPU_COUNT(&allowed) : MAX_THREADS);
+    }
+    char *end;
+    long count = strtol(text, &end, 10);
+    while (isspace((unsigned char)*end))
+        end++;
+    if (*end || count < 1 || count > MAX_THREADS)
+        return mc_fail(MC_ERR_ARGUMENT, "MOONCUBE_THREADS must be a whole number from 1 to %d, not \"%.40s\"",
+                       MAX_THREADS, text);
+    return mc_set_threads((int)count);
+}
+
+mc_status mc_get_threads(int *count) {
+    if (!thread_count) MC_TRY(set_default_threads());
+    *count = thread_count;
+    return MC_OK;
+}
+
+bool mc_next_task(mc_tasks *tasks, int64_t *index) {
+    if (tasks->status != MC_OK) return false;
+    *index = atomic_fetch_add_explicit(&tasks->next, 1, memory_order_relaxed);
+    return *index < tasks->count;
+}
+
+static void take_part(mc_tasks *tasks) {
+    mc_status status = tasks->worker(tasks->context, tasks), none = MC_OK;
+    if (status != MC_OK && atomic_compare_exchange_strong(&tasks->status, &none, status))
+        snprintf(tasks->message, MC_MESSAGE_SIZE, "%s", mc_last_error());
+}
+
+static void spin_until(const _Atomic int *counter, bool nonzero) {
+    double deadline = mc_clock() + SPIN_SECONDS;
+    while ((*counter != 0) != nonzero && mc_clock() < deadline) {
+    }
+}
+
+static void *help(void *unused) {
+    for (;;) {
+        spin_until(&pool.seats, true);
+        pthread_mutex_lock(&pool.lock);
+        while (!pool.seats)
+            pthread_cond_wait(&pool.work, &pool.lock);
+        pool.seats--;
+        pool.working++;
+        mc_tasks *tasks = pool.tasks;
+        pthread_mutex_unlock(&pool.lock);
+
+        take_part(tasks);
+
+        pthread_mutex_lock(&pool.lock);
+        if (--pool.working == 0) pthread_cond_signal(&pool.done);
+        pthread_mutex_unlock(&pool.lock);
+    }
+    return unused;
+}
+
+/* A child has none of its parent's threads. */
+static void forget_threads(void) {
+    pthread_mutex_init(&pool.lock, NULL);
+    pthread_cond_init(&pool.work, NULL);
+    pthread_cond_init(&pool.done, NULL);
+    pool.tasks = NULL;
+    pool.started = pool.seats = pool.working = 0;
+}
+
+static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_threads); }
+
+/* If the system refuses a thread, the others do its share. The lock is held. */
+static void start_helpers(int count) {
+    if (pool.started >= count) return;
+    sigset_t all, before; /* the host's signals belong to the host's threads */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    while (pool.started < count && pthread_create(&thread, NULL, help, NULL) == 0) {
+        pthread_setname_np(thread, "mooncube");
+        pthread_detach(thread);
+        pool.started++;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static bool invite_helpers(mc_tasks *tasks, int count) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    pthread_mutex_lock(&pool.lock);
+    bool idle = !pool.tasks;
+    if (idle) {
+        start_helpers(count);
+        pool.tasks = tasks;
+        pool.seats = count;
+    }
+    pthread_mutex_unlock(&pool.lock);
+    if (idle) pthread_cond_broadcast(&pool.work);
+    return idle;
+}
+
+static void wait_for_helpers(void) {
+    pthread_mutex_lock(&pool.lock);
+    pool.seats = 0;
+    pthread_mutex_unlock(&pool.lock);
+    spin_until(&pool.working, false);
+    pthread_mutex_lock(&pool.lock);
+    while (pool.working)
+        pthread_cond_wait(&pool.done, &pool.lock);
+    pool.tasks = NULL;
+    pthread_mutex_unlock(&pool.lock);
+}
+
+mc_status mc_parallel(int64_t count, mc_worker worker, void *context) {
+    int threads;
+    MC_TRY(mc_get_threads(&threads));
+    if (count <= 0) return MC_OK;
+
+    char message[MC_MESSAGE_SIZE];
+    mc_tasks tasks = {.count = count, .worker = worker, .context = context, .message = message};
+    int helpers = (int)MC_MIN(count, threads) - 1;
+    bool shared = helpers > 0 && invite_helpers(&tasks, helpers);
+    take_part(&tasks);
+    if (shared) wait_for_helpers();
+    return tasks.status == MC_OK ? MC_OK : mc_fail(tasks.status, "%s", message);
+}

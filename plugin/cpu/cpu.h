@@ -1,0 +1,9 @@
+/* The CPU's share of mc_backend. */
+#pragma once
+#include "core/backend.h"
+
+/* Output past this size will have left the cache before it is read, so it is written around it. */
+enum { MC_STREAM_BYTES = 16 << 20 };
+
+mc_status mc_cpu_map(mc_program *program, mc_target *target);
+extern const mc_surface_passes mc_cpu_surface;

@@ -1,0 +1,49 @@
+#include "cpu/isa.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#define ISA(name) \
+    { #name, &mc_move_loops_##name, &mc_surface_loops_##name }
+
+static const mc_isa sets[] = {
+    ISA(baseline),
+#ifdef __x86_64__
+    ISA(avx2),
+    ISA(avx512),
+#endif
+};
+
+const mc_isa *mc_cpu = sets;
+static bool cap_is_known;
+
+static int best_supported(void) {
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
+        return 0;
+    bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    return avx512 ? 2 : 1;
+#else
+    return 0;
+#endif
+}
+
+static void select_once(void) {
+    static const char *const names[] = {"baseline", "avx2", "avx512"};
+    const char *cap = getenv("MOONCUBE_ISA");
+    int best = best_supported();
+    cap_is_known = !cap || !*cap;
+    for (int level = 0; level < 3 && !cap_is_known; level++) {
+        cap_is_known = strcasecmp(cap, names[level]) == 0;
+        if (cap_is_known) best = MC_MIN(best, level);
+    }
+    mc_cpu = &sets[best];
+}
+
+mc_status mc_isa_select(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, select_once);
+    return cap_is_known ? MC_OK : mc_fail(MC_ERR_ARGUMENT, "MOONCUBE_ISA must be baseline, avx2 or avx512");
+}

@@ -1,0 +1,16 @@
+/* The loops for the best instruction set that the processor has, or that MOONCUBE_ISA allows. */
+#pragma once
+#include "core/status.h"
+#include "cpu/loops.h"
+#include "cpu/surface.h"
+
+typedef struct {
+    const char *name;
+    const mc_move_loops *move;
+    const mc_surface_loops *surface;
+} mc_isa;
+
+/* Set by mc_isa_select, which opening the CPU calls. */
+extern const mc_isa *mc_cpu;
+
+mc_status mc_isa_select(void);

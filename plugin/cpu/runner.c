@@ -1,0 +1,159 @@
+#include "cpu/runner.h"
+
+#include "core/memory.h"
+#include "cpu/isa.h"
+
+typedef struct {
+    mc_lanes value;
+    void *home; /* where it is computed */
+    mc_loop loop;
+} slot;
+
+typedef struct {
+    mc_walk walk;
+    const char *data; /* at position zero */
+    const void *supplied;
+} source;
+
+struct mc_runner {
+    const mc_program *program;
+    slot *slots;
+    source *sources;
+    void *spread; /* a block for a uniform result, or for offsets */
+};
+
+enum { ALIGNMENT = 64, CONSTANT_BYTES = MC_LANES * sizeof(mc_element) };
+
+static mc_loop loop_of(const mc_step *step) {
+    static const mc_dtype bits_of_size[] = {
+        [1] = MC_UINT8, [2] = MC_UINT16, [4] = MC_UINT32, [8] = MC_UINT64};
+    mc_dtype bits = bits_of_size[mc_dtypes[step->dtype].size];
+    switch (step->kind) {
+    case MC_STEP_CAST: return mc_cpu->move->cast[step->from][step->dtype];
+    case MC_STEP_BITCAST: return mc_cpu->move->cast[bits][bits];
+    default: return NULL;
+    }
+}
+
+static void fill(void *block, const void *element, int size, int count) {
+    mc_cpu->move->by_size[size].copy(block, 1, element, 0, count);
+}
+
+mc_runner *mc_runner_open(const mc_program *program) {
+    /* The extra line keeps blocks from falling on the same cache sets. */
+    int capacity = mc_whole_lanes((int)MC_MIN(MC_BLOCK, mc_shape_size(&program->shape)));
+    size_t block_bytes = (size_t)capacity * sizeof(mc_element) + ALIGNMENT;
+    size_t records = sizeof(mc_runner) + (size_t)program->step_count * sizeof(slot) +
+                     (size_t)program->input_count * sizeof(source);
+    size_t blocks = ((size_t)program->register_count + 1) * block_bytes;
+    mc_runner *runner =
+        mc_record_allocate(records + ALIGNMENT + blocks + (size_t)program->constant_count * CONSTANT_BYTES);
+    if (!runner) return NULL;
+
+    char *registers = (char *)runner + records;
+    registers += -(uintptr_t)registers % ALIGNMENT;
+    char *constants = registers + blocks;
+    *runner = (mc_runner){program, (slot *)(runner + 1), .spread = constants - block_bytes};
+    runner->sources = (source *)(runner->slots + program->step_count);
+
+    for (int n = 0; n < program->step_count; n++) {
+        const mc_step *step = &program->steps[n];
+        runner->slots[n] =
+            (slot){{constants, 0}, registers + (size_t)step->home * block_bytes, loop_of(step)};
+        if (step->kind != MC_STEP_CONSTANT) continue;
+        fill(constants, &step->constant, mc_dtypes[step->dtype].size, MC_LANES);
+        constants += CONSTANT_BYTES;
+    }
+    for (int n = 0; n < program->input_count; n++) {
+        const mc_input *input = &program->inputs[n];
+        source *from = &runner->sources[n];
+        mc_walk_start(&from->walk, &program->shape, input->strides, mc_dtypes[input->dtype].size);
+        from->data = input->data ? (const char *)input->data + input->offset * from->walk.size : NULL;
+        from->supplied = NULL;
+    }
+    return runner;
+}
+
+void mc_runner_supply(mc_runner *runner, int input, const void *elements) {
+    runner->sources[input].supplied = elements;
+}
+
+mc_lanes mc_pad_lanes(void *block, int size, int count) {
+    if (count % MC_LANES)
+        fill((char *)block + (size_t)count * size, block, size, mc_whole_lanes(count) - count);
+    return (mc_lanes){block, MC_LANES};
+}
+
+static mc_lanes load(const source *from, int64_t start, int count, void *block) {
+    if (from->supplied) return (mc_lanes){from->supplied, MC_LANES};
+    const mc_walk *walk = &from->walk;
+    int64_t left;
+    const char *first = from->data + mc_walk_offset(walk, start, &left) * walk->size;
+    if (mc_walk_stride(walk) == 1 && left >= mc_whole_lanes(count)) return (mc_lanes){first, MC_LANES};
+    if (mc_walk_stride(walk) == 0 && left >= count) {
+        fill(block, first, walk->size, MC_LANES);
+        return (mc_lanes){block, 0};
+    }
+    mc_walk_load(walk, from->data, start, count, block);
+    return mc_pad_lanes(block, walk->size, count);
+}
+
+static mc_lanes compute(const mc_runner *runner, int n, int count, void *spare) {
+    const mc_step *step = &runner->program->steps[n];
+    mc_lanes args[MC_MAX_OPERANDS];
+    int advance = 0;
+    for (int arg = 0; arg < step->arity; arg++) {
+        args[arg] = runner->slots[step->args[arg]].value;
+        advance |= args[arg].advance;
+    }
+    void *out = spare && advance ? spare : runner->slots[n].home;
+    runner->slots[n].loop(out, args, advance ? mc_whole_lanes(count) : MC_LANES);
+    return (mc_lanes){out, advance};
+}
+
+static const void *result_of(const mc_runner *runner, int count) {
+    mc_lanes result = runner->slots[runner->program->step_count - 1].value;
+    if (result.advance) return result.data;
+    fill(runner->spread, result.data, mc_dtypes[mc_program_dtype(runner->program)].size,
+         mc_whole_lanes(count));
+    return runner->spread;
+}
+
+const void *mc_run(mc_runner *runner, int64_t start, int count, void *spare) {
+    const mc_program *program = runner->program;
+    if (count % MC_LANES) spare = NULL;
+    for (int n = 0; n < program->step_count; n++) {
+        const mc_step *step = &program->steps[n];
+        slot *own = &runner->slots[n];
+        if (step->arity > 0) {
+            own->value = compute(runner, n, count, n == program->step_count - 1 ? spare : NULL);
+        } else if (step->kind == MC_STEP_LOAD) {
+            own->value = load(&runner->sources[step->args[0]], start, count, own->home);
+        } else if (step->kind == MC_STEP_INDEX) {
+            int input = step->args[0];
+            mc_walk_offsets(&runner->sources[input].walk, program->inputs[input].offset, start, count,
+                            own->home);
+            own->value = mc_pad_lanes(own->home, sizeof(int64_t), count);
+        }
+    }
+    return result_of(runner, count);
+}
+
+const void *mc_run_at(mc_runner *runner, const int32_t *const *indices, int count) {
+    const mc_program *program = runner->program;
+    for (int n = 0; n < program->step_count; n++) {
+        const mc_step *step = &program->steps[n];
+        slot *own = &runner->slots[n];
+        if (step->arity > 0) {
+            own->value = compute(runner, n, count, NULL);
+        } else if (step->kind != MC_STEP_CONSTANT) {
+            const mc_input *input = &program->inputs[step->args[0]];
+            int size = mc_dtypes[input->dtype].size;
+            int64_t *offsets = input->data ? runner->spread : own->home;
+            mc_cpu->move->locate(offsets, input->offset, input->strides, indices, program->shape.ndim, count);
+            if (input->data) mc_cpu->move->by_size[size].gather(own->home, input->data, offsets, count);
+            own->value = mc_pad_lanes(own->home, size, count);
+        }
+    }
+    return result_of(runner, count);
+}

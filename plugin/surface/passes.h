@@ -1,0 +1,4 @@
+#pragma once
+typedef struct {
+    int unused;
+} mc_surface_passes;
