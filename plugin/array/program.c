@@ -53,6 +53,16 @@ int mc_program_tile_axis(const mc_program *program) {
     return -1;
 }
 
+const void *mc_program_contiguous_data(const mc_program *program) {
+    if (program->step_count != 1 || program->steps[0].kind != MC_STEP_LOAD) return NULL;
+    const mc_input *input = program->inputs;
+    mc_layout layout = {program->shape};
+    memcpy(layout.strides, input->strides, sizeof layout.strides);
+    return mc_layout_is_row_major(&layout)
+               ? (const char *)input->data + input->offset * mc_dtypes[input->dtype].size
+               : NULL;
+}
+
 void mc_program_free(mc_program *program) {
     mc_record_free(program->memory);
     *program = (mc_program){0};

@@ -62,5 +62,8 @@ void mc_program_merge_axes(mc_program *program, mc_target *target);
 int mc_program_tile_axis(const mc_program *program);
 bool mc_input_is_transposed(const mc_program *program, const mc_input *input, int axis);
 
+/* The results, if all the program does is read them from row-major memory; else NULL. */
+const void *mc_program_contiguous_data(const mc_program *program);
+
 /* Accepts a zeroed program. */
 void mc_program_free(mc_program *program);

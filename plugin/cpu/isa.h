@@ -7,7 +7,9 @@
 typedef struct {
     const char *name;
     const mc_move_loops *move;
-    const mc_surface_loops *surface;
+    const mc_sample_loops *sample;
+    const mc_lattice_loops *lattice;
+    const mc_vertex_loops *vertex;
 } mc_isa;
 
 /* Set by mc_isa_select, which opening the CPU calls. */

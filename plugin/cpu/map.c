@@ -37,7 +37,7 @@ static void run_block(const map_job *job, mc_runner *runner, int64_t start, int 
 
 static mc_status run_rows(void *context, mc_tasks *tasks) {
     const map_job *job = context;
-    mc_runner *runner = mc_runner_open(job->program);
+    mc_runner *runner = mc_runner_open(job->program, job->size);
     if (!runner) return MC_ERR_MEMORY;
     for (int64_t task; mc_next_task(tasks, &task);) {
         int64_t end = MC_MIN(job->size, (task + 1) * TASK);
@@ -97,7 +97,7 @@ static mc_status run_tiles(void *context, mc_tasks *tasks) {
     for (int n = 0; n < program->input_count && turned_count < MOST_TILED_INPUTS; n++)
         if (mc_input_is_transposed(program, &program->inputs[n], job->tile_axis)) turned[turned_count++] = n;
 
-    mc_runner *runner = mc_runner_open(program);
+    mc_runner *runner = mc_runner_open(program, job->size);
     char *scratch = runner ? mc_record_allocate((size_t)turned_count * TILE_BYTES) : NULL;
     for (int64_t tile; scratch && mc_next_task(tasks, &tile);)
         run_tile(job, runner, tile, turned, turned_count, scratch);

@@ -39,9 +39,9 @@ static void fill(void *block, const void *element, int size, int count) {
     mc_cpu->move->by_size[size].copy(block, 1, element, 0, count);
 }
 
-mc_runner *mc_runner_open(const mc_program *program) {
+mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
     /* The extra line keeps blocks from falling on the same cache sets. */
-    int capacity = mc_whole_lanes((int)MC_MIN(MC_BLOCK, mc_shape_size(&program->shape)));
+    int capacity = mc_whole_lanes((int)MC_MIN(MC_BLOCK, longest_run));
     size_t block_bytes = (size_t)capacity * sizeof(mc_element) + ALIGNMENT;
     size_t records = sizeof(mc_runner) + (size_t)program->step_count * sizeof(slot) +
                      (size_t)program->input_count * sizeof(source);

@@ -8,7 +8,7 @@ enum { MC_BLOCK = 512 };
 typedef struct mc_runner mc_runner;
 
 /* NULL, with the message set, if there is no memory. Close it with mc_record_free. */
-mc_runner *mc_runner_open(const mc_program *program);
+mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run);
 
 /* The results at `count` row-major positions from `start`, at most MC_BLOCK. They are readable up to a
  * multiple of MC_LANES, until the next run. If `spare` is not NULL, they may be put there. */

@@ -1,2 +1,240 @@
+/* The passes of marching cubes on all threads. */
+#include "core/threads.h"
 #include "cpu/cpu.h"
-const mc_surface_passes mc_cpu_surface = {0};
+#include "cpu/isa.h"
+#include "cpu/runner.h"
+
+#include <stdatomic.h>
+
+enum { TASK_GROUPS = 8, TASK_WORDS = TASK_GROUPS * MC_GROUP_WORDS };
+_Static_assert(2 * MC_VERTEX_BATCH <= MC_BLOCK, "both ends of a batch are sampled in one run");
+
+static int64_t task_count(const mc_lattice *lattice) { return mc_ceil_div(lattice->words, TASK_WORDS); }
+static int32_t task_end(const mc_lattice *lattice, int64_t task) {
+    return (int32_t)MC_MIN(lattice->words, (task + 1) * TASK_WORDS);
+}
+
+typedef struct {
+    const mc_lattice *lattice;
+    const mc_classification *request;
+    _Atomic bool saw_nan;
+} classify_job;
+
+static bool classify_samples(const mc_classification *request, mc_runner *runner, int64_t start, int count,
+                             void *bits) {
+    mc_dtype dtype = mc_program_dtype(request->samples);
+    const char *stored = mc_program_contiguous_data(request->samples);
+    uint32_t flip = request->invert ? ~0U : 0;
+    bool saw_nan = false;
+    for (int done = 0, part; done < count; done += part) {
+        bool in_place = stored && count - done >= MC_LANES;
+        part = in_place ? (count - done) & -MC_LANES : MC_MIN(MC_BLOCK, count - done);
+        const void *samples = in_place ? stored + (start + done) * mc_dtypes[dtype].size
+                                       : mc_run(runner, start + done, part, NULL);
+        saw_nan |= mc_cpu->sample->classify[dtype](samples, mc_whole_lanes(part), request->threshold, flip,
+                                                   (char *)bits + done / 8);
+    }
+    return saw_nan;
+}
+
+/* The samples behind a range of words are consecutive. */
+static mc_span samples_behind(const mc_lattice *lattice, int32_t first, int32_t end) {
+    mc_span head = {0}, tail = {0};
+    for (int32_t index = first; index < end && head.count <= 0; index++)
+        head = mc_word_span(lattice, mc_word_at(lattice, index));
+    if (head.count <= 0) return (mc_span){0};
+    for (int32_t index = end - 1; tail.count <= 0; index--)
+        tail = mc_word_span(lattice, mc_word_at(lattice, index));
+    return (mc_span){head.first, (int)(tail.first + tail.count - head.first)};
+}
+
+static mc_status classify_words(void *context, mc_tasks *tasks) {
+    classify_job *job = context;
+    const mc_classification *request = job->request;
+    mc_runner *runner = mc_runner_open(request->samples, MC_BLOCK);
+    if (!runner) return MC_ERR_MEMORY;
+    uint64_t packed[TASK_WORDS];
+    bool direct = mc_needs_no_cutting(job->lattice, request);
+    for (int64_t task; mc_next_task(tasks, &task);) {
+        int32_t first = (int32_t)task * TASK_WORDS, end = task_end(job->lattice, task);
+        mc_span span = samples_behind(job->lattice, first, end);
+        if (classify_samples(request, runner, span.first, span.count,
+                             direct ? request->plane + first : packed))
+            job->saw_nan = true;
+        if (!direct)
+            mc_cpu->lattice->cut_words(job->lattice, first, end, packed, span.first, request->intersect,
+                                       request->plane);
+    }
+    mc_record_free(runner);
+    return MC_OK;
+}
+
+static mc_status classify(mc_extraction *extraction, const mc_classification *request) {
+    mc_count_launch();
+    classify_job job = {&extraction->lattice, request};
+    MC_TRY(mc_parallel(task_count(job.lattice), classify_words, &job));
+    extraction->saw_nan |= job.saw_nan;
+    return MC_OK;
+}
+
+static mc_status exclude_words(void *context, mc_tasks *tasks) {
+    const mc_lattice lattice = *(const mc_lattice *)context;
+    for (int64_t task; mc_next_task(tasks, &task);)
+        for (int32_t index = (int32_t)task * TASK_WORDS; index < task_end(&lattice, task); index++)
+            mc_word_exclude(&lattice, mc_word_at(&lattice, index));
+    return MC_OK;
+}
+
+static mc_status exclude(mc_extraction *extraction) {
+    mc_count_launch();
+    return mc_parallel(task_count(&extraction->lattice), exclude_words, &extraction->lattice);
+}
+
+static int32_t task_end_group(const mc_lattice *lattice, int64_t task) {
+    return (int32_t)MC_MIN(mc_group_count(lattice), (task + 1) * TASK_GROUPS);
+}
+
+static mc_status count_groups(void *context, mc_tasks *tasks) {
+    const mc_lattice *lattice = context;
+    for (int64_t task; mc_next_task(tasks, &task);)
+        for (int32_t group = (int32_t)task * TASK_GROUPS; group < task_end_group(lattice, task); group++)
+            lattice->before[group + 1] = mc_cpu->lattice->count_group(lattice, group);
+    return MC_OK;
+}
+
+static mc_status count(mc_extraction *extraction) {
+    mc_count_launch();
+    mc_lattice *lattice = &extraction->lattice;
+    MC_TRY(mc_parallel(task_count(lattice), count_groups, lattice));
+    mc_counts total = lattice->before[0] = (mc_counts){0};
+    for (int32_t group = 1; group <= mc_group_count(lattice); group++) {
+        total.vertices += lattice->before[group].vertices;
+        total.triangles += lattice->before[group].triangles;
+        lattice->before[group] = total;
+    }
+    extraction->total = total;
+    return MC_OK;
+}
+
+typedef struct {
+    const mc_extraction *extraction;
+    const mc_emission *request;
+} emit_job;
+
+/* One thread's state. */
+typedef struct {
+    const mc_lattice *lattice;
+    const mc_emission *request;
+    mc_runner *runner;
+    bool streams;
+    int64_t first_vertex;      /* of the task */
+    int64_t vertices, indices; /* written so far, by all tasks up to this one */
+    mc_listing listing;
+    mc_edge_batch batch;
+    mc_probes probes;
+    float triples[3 * MC_VERTEX_BATCH];
+} emitter;
+
+static void put(const emitter *e, void *to, const void *from, size_t bytes) {
+    if (e->streams)
+        mc_cpu->move->stream(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
+static void sample_heights(emitter *e, int place, int step, double *heights) {
+    int count = 2 * e->batch.count;
+    mc_cpu->vertex->probe(e->lattice, &e->batch, place, step, &e->probes);
+    const int32_t *indices[3] = {e->probes.indices[0], e->probes.indices[1], e->probes.indices[2]};
+    const void *samples = mc_run_at(e->runner, indices, count);
+    mc_cpu->sample->heights[mc_program_dtype(e->request->samples)](samples, e->probes.usable, count,
+                                                                   e->request->geometry.level, heights);
+}
+
+static void compute_normals(emitter *e) {
+    const mc_geometry *geometry = &e->request->geometry;
+    mc_edge_batch *batch = &e->batch;
+    for (int n = 0; n < batch->count; n++)
+        batch->starts_inside[n] =
+            mc_point_is_inside(e->lattice, batch->points[0][n], batch->points[1][n], batch->points[2][n]);
+    for (int axis = 0; axis < 3; axis++) {
+        sample_heights(e, geometry->place[axis], -1, batch->behind);
+        sample_heights(e, geometry->place[axis], 1, batch->ahead);
+        mc_cpu->vertex->outward(geometry, axis, batch);
+    }
+    mc_cpu->vertex->normals(geometry, batch, e->triples);
+}
+
+static void flush_vertices(emitter *e) {
+    const mc_emission *request = e->request;
+    for (int done = 0; done < e->listing.edge_count; done += MC_VERTEX_BATCH) {
+        int count = MC_MIN(MC_VERTEX_BATCH, e->listing.edge_count - done);
+        size_t bytes = (size_t)count * 3 * sizeof(float);
+        mc_cpu->vertex->unpack(e->lattice, e->listing.origin, e->listing.edges + done, count, &e->batch);
+        sample_heights(e, 0, 0, e->batch.heights);
+        mc_cpu->vertex->place(&request->geometry, e->lattice->border, &e->batch, e->triples);
+        put(e, request->vertices + 3 * e->vertices, e->triples, bytes);
+        if (request->normals) {
+            compute_normals(e);
+            put(e, request->normals + 3 * e->vertices, e->triples, bytes);
+        }
+        e->vertices += count;
+    }
+    e->listing.edge_count = 0;
+}
+
+static void flush_faces(emitter *e) {
+    const mc_emission *request = e->request;
+    const uint32_t *numbers = e->listing.indices;
+    int64_t least = request->index_base + e->first_vertex;
+    if (request->wide_faces)
+        for (int n = 0; n < e->listing.index_count; n++)
+            ((int64_t *)request->faces)[e->indices + n] = mc_widen_number(numbers[n], least);
+    else
+        put(e, (int32_t *)request->faces + e->indices, numbers,
+            (size_t)e->listing.index_count * sizeof *numbers);
+    e->indices += e->listing.index_count;
+    e->listing.index_count = 0;
+}
+
+static mc_status emit_groups(void *context, mc_tasks *tasks) {
+    const emit_job *job = context;
+    const mc_lattice *lattice = &job->extraction->lattice;
+    emitter *e = mc_record_allocate(sizeof *e);
+    mc_runner *runner = e ? mc_runner_open(job->request->samples, MC_BLOCK) : NULL;
+    if (!runner) {
+        mc_record_free(e);
+        return MC_ERR_MEMORY;
+    }
+    e->lattice = lattice;
+    e->request = job->request;
+    e->runner = runner;
+    e->streams = job->extraction->total.triangles * 3 * (int64_t)sizeof(int32_t) >= MC_STREAM_BYTES;
+
+    mc_listing *listing = &e->listing;
+    for (int64_t task; mc_next_task(tasks, &task);) {
+        mc_counts before = lattice->before[task * TASK_GROUPS];
+        e->first_vertex = e->vertices = before.vertices;
+        e->indices = 3 * before.triangles;
+        listing->origin = listing->next = (int32_t)task * TASK_WORDS;
+        listing->end = task_end_group(lattice, task) * MC_GROUP_WORDS;
+        listing->edge_count = listing->index_count = 0;
+        while (listing->next < listing->end) {
+            mc_cpu->lattice->list(lattice, job->extraction->cases, (uint32_t)job->request->index_base,
+                                  listing);
+            flush_faces(e);
+            if (listing->edge_count >= MC_LISTED_EDGES || listing->next >= listing->end) flush_vertices(e);
+        }
+    }
+    mc_cpu->move->fence();
+    mc_record_free(runner);
+    mc_record_free(e);
+    return MC_OK;
+}
+
+static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
+    mc_count_launch();
+    return mc_parallel(task_count(&extraction->lattice), emit_groups, &(emit_job){extraction, request});
+}
+
+const mc_surface_passes mc_cpu_surface = {classify, exclude, count, emit};

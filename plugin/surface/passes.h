@@ -1,4 +1,51 @@
+/* The passes of marching cubes, which each back end provides. */
 #pragma once
+#include "array/program.h"
+#include "core/memory.h"
+#include "cpu/surface.h"
+
 typedef struct {
-    int unused;
+    mc_device device;
+    mc_lattice lattice;
+    const mc_cases *cases;
+    mc_buffer workspace; /* the back end's own, freed for it */
+    mc_counts total;     /* these two are known after counting */
+    bool saw_nan;
+} mc_extraction;
+
+/* Sets a bit of `plane` for each sample that is at least `threshold`, and clears the border. */
+typedef struct {
+    mc_program
+        *samples; /* over the lattice's axes without the border; of a type that arithmetic is done in */
+    mc_element threshold;
+    bool invert;
+    bool intersect; /* only clear bits */
+    uint64_t *plane;
+} mc_classification;
+
+typedef struct {
+    mc_program *samples;
+    mc_geometry geometry;
+    float *vertices, *normals; /* normals may be NULL */
+    void *faces;
+    bool wide_faces;
+    int64_t index_base;
+} mc_emission;
+
+typedef struct {
+    mc_status (*classify)(mc_extraction *extraction, const mc_classification *request);
+    /* mc_word_exclude on every word. */
+    mc_status (*exclude)(mc_extraction *extraction);
+    /* Fills the lattice's rank, bundles and before. */
+    mc_status (*count)(mc_extraction *extraction);
+    mc_status (*emit)(mc_extraction *extraction, const mc_emission *request);
 } mc_surface_passes;
+
+/* Whether bits packed without regard to rows are already the lattice's words. */
+static inline bool mc_needs_no_cutting(const mc_lattice *lattice, const mc_classification *request) {
+    return !lattice->border && lattice->extent[2] % 64 == 0 && !request->intersect;
+}
+
+static inline int32_t mc_group_count(const mc_lattice *lattice) {
+    return (int32_t)mc_ceil_div(lattice->words, MC_GROUP_WORDS);
+}

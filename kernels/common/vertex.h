@@ -1,0 +1,81 @@
+/* Where a crossed edge's vertex lies, and its normal. All in double and in x, y, z order, with one rounding
+ * to float at the end, so that neither the device nor the layout shows in the result. */
+#pragma once
+#include "common/types.h"
+
+typedef struct {
+    double value;       /* for a 64-bit integer field, the level less `threshold` */
+    uint64_t threshold; /* the least inside-or-above sample, as an element of the field's type */
+} mc_level;
+
+typedef struct {
+    double affine[3][4], inverse[3][3];
+    double margin;
+    double outward;   /* 1 if the field grows outward, else -1 */
+    int32_t place[3]; /* which of i, j, k each of x, y, z is */
+    mc_level level;
+} mc_geometry;
+
+/* A sample's height above the level, times a constant. Doubles are scaled so that no difference overflows,
+ * and 64-bit integers subtracted before they are rounded. */
+#define MC_HEIGHT_FLOAT(T, sample, level) \
+    (sizeof(T) == 8 ? 0.25 * (sample)-0.25 * (level).value : (double)(sample) - (level).value)
+#define MC_HEIGHT_SIGNED(T, sample, level)                                                      \
+    ((sizeof(T) < 8                      ? (double)(sample)                                     \
+      : (sample) >= (T)(level).threshold ? (double)((uint64_t)(sample) - (level).threshold)     \
+                                         : -(double)((level).threshold - (uint64_t)(sample))) - \
+     (level).value)
+#define MC_HEIGHT_UNSIGNED MC_HEIGHT_SIGNED
+
+MC_INLINE bool mc_is_finite(double value) { return fabs(value) < (double)INFINITY; }
+
+/* Heights are NaN where there is no sample. */
+MC_INLINE bool mc_edge_has_slope(double from, double to) { return mc_is_finite(from - to) & (from != to); }
+
+MC_INLINE double mc_edge_fraction(double from, double to, double margin) {
+    double fraction = from / (from - to);
+    fraction = MC_MAX(fraction, margin);
+    fraction = MC_MIN(fraction, 1 - margin);
+    return mc_edge_has_slope(from, to) ? fraction : 0.5;
+}
+
+MC_INLINE float mc_to_world(const double row[4], double x, double y, double z) {
+    return (float)(row[0] * x + row[1] * y + row[2] * z + row[3]);
+}
+
+/* The central difference, one-sided next to a sample that is missing or infinite. */
+MC_INLINE double mc_slope(double behind, double here, double ahead) {
+    double forward = mc_is_finite(ahead) ? ahead - here : 0,
+           backward = mc_is_finite(behind) ? here - behind : 0;
+    return mc_is_finite(ahead) & mc_is_finite(behind) ? 0.5 * (ahead - behind) : forward + backward;
+}
+
+/* One component of the outward direction, in sample units. Along the edge it always leads from the inside
+ * end to the outside one, as the triangles do; where an end is missing, that is all there is to go by. */
+MC_INLINE double mc_outward(const mc_geometry *geometry, bool along_edge, bool starts_inside, double from,
+                            double to, double fraction, double slope_from, double slope_to) {
+    double slope = (1 - fraction) * slope_from + fraction * slope_to;
+    bool agrees = to > from ? slope > 0 : slope < 0;
+    double measured = geometry->outward * (along_edge & !agrees ? to - from : slope);
+    double assumed = !along_edge ? 0 : starts_inside ? 1 : -1;
+    return mc_edge_has_slope(from, to) ? measured : assumed;
+}
+
+MC_INLINE double mc_largest_of(double x, double y, double z) {
+    double larger = MC_MAX(fabs(x), fabs(y));
+    return MC_MAX(larger, fabs(z));
+}
+
+MC_INLINE void mc_world_normal(const mc_geometry *geometry, double x, double y, double z, float normal[3]) {
+    double largest = mc_largest_of(x, y, z), world[3];
+    x /= largest;
+    y /= largest;
+    z /= largest;
+    MC_UNROLL
+    for (int n = 0; n < 3; n++)
+        world[n] = geometry->inverse[0][n] * x + geometry->inverse[1][n] * y + geometry->inverse[2][n] * z;
+    double scale = 1 / sqrt(world[0] * world[0] + world[1] * world[1] + world[2] * world[2]);
+    MC_UNROLL
+    for (int n = 0; n < 3; n++)
+        normal[n] = (float)(world[n] * scale);
+}

@@ -1,0 +1,90 @@
+#include "surface/geometry.h"
+
+#include "surface/affine.h"
+
+#include <float.h>
+
+static const double LEAST_DEFAULT_MARGIN = 1.0 / 1024, MOST_DEFAULT_MARGIN = 0.25;
+
+mc_dtype mc_sample_dtype(mc_dtype dtype) {
+    return dtype == MC_BOOL ? MC_UINT8 : dtype == MC_FLOAT16 ? MC_FLOAT32 : dtype;
+}
+
+static mc_level float_level(const mc_scalar *level, mc_dtype dtype) {
+    mc_element rounded = mc_scalar_to_element(level, dtype);
+    mc_scalar value = mc_scalar_of_element(&rounded, dtype);
+    return (mc_level){value.f, mc_scalar_to_element(&value, mc_sample_dtype(dtype))};
+}
+
+/* Above the type's range no sample reaches the level, which is the opposite of reaching the least value. */
+static mc_level integer_level(const mc_scalar *level, mc_dtype dtype, bool *unreachable) {
+    int bits = 8 * mc_dtypes[dtype].size, is_signed = mc_dtypes[dtype].kind == MC_KIND_SIGNED;
+    __int128_t most = ((__int128_t)1 << (bits - is_signed)) - 1, least = is_signed ? -most - 1 : 0;
+    double real = mc_scalar_to_double(level), bounded = fmax(-0x1p65, fmin(real, 0x1p65));
+    __int128_t ceiling = level->dtype == MC_FLOAT64  ? (__int128_t)ceil(bounded)
+                         : level->dtype == MC_UINT64 ? (__int128_t)level->u
+                                                     : (__int128_t)level->i;
+    *unreachable = ceiling > most;
+    mc_scalar threshold = mc_whole((int64_t)(*unreachable ? least : MC_MAX(ceiling, least)));
+    double excess = level->dtype == MC_FLOAT64 ? bounded - ceil(bounded) : 0;
+    return (mc_level){bits == 64 ? excess : real, mc_scalar_to_element(&threshold, dtype)};
+}
+
+/* The greatest magnitude of one world coordinate over the box that vertices can lie in. */
+static double reach(const double row[4], const mc_shape *shape, double beyond) {
+    double low = row[3], high = row[3];
+    for (int axis = 0; axis < 3; axis++) {
+        double first = row[axis] * -beyond,
+               last = row[axis] * ((double)MC_MAX(shape->extent[axis] - 1, 0) + beyond);
+        low += fmin(first, last);
+        high += fmax(first, last);
+    }
+    return fmax(fabs(low), fabs(high));
+}
+
+/* Twice the share of an edge that rounding to float32 can move a vertex by. */
+static mc_status default_margin(const mc_shape *shape, mc_geometry *geometry) {
+    double steps[3], margin = LEAST_DEFAULT_MARGIN;
+    for (int n = 0; n < 3; n++)
+        steps[n] = ldexp(FLT_EPSILON, ilogb(fmax(reach(geometry->affine[n], shape, 0), FLT_MIN)));
+    for (int n = 0; n < 3; n++) {
+        const double *row = geometry->inverse[n];
+        margin =
+            fmax(margin, 2 * (fabs(row[0]) * steps[0] + fabs(row[1]) * steps[1] + fabs(row[2]) * steps[2]));
+    }
+    geometry->margin = margin;
+    if (margin <= MOST_DEFAULT_MARGIN) return MC_OK;
+    return mc_fail(MC_ERR_ARGUMENT,
+                   "the volume lies too far out, for its spacing, for float32 to keep vertices "
+                   "apart: move the origin nearer, or set margin");
+}
+
+mc_status mc_surface_set_up(const mc_array *field, const mc_order *order, const mc_surface_options *options,
+                            mc_surface_setup *setup) {
+    static const mc_affine identity = {{{1}, {0, 1}, {0, 0, 1}}};
+    const mc_affine *affine = options->affine ? options->affine : &identity;
+    MC_TRY(mc_affine_check(affine));
+    MC_TRY(mc_scalar_check(&options->level));
+    if (isnan(mc_scalar_to_double(&options->level))) return mc_fail(MC_ERR_ARGUMENT, "the level is NaN");
+
+    mc_geometry *geometry = &setup->geometry;
+    *geometry = (mc_geometry){.margin = options->margin, .outward = options->below ? 1 : -1};
+    memcpy(geometry->affine, affine->rows, sizeof geometry->affine);
+    setup->mirrored = mc_affine_invert(affine, geometry->inverse);
+    for (int n = 0; n < 3; n++) {
+        geometry->place[order->axis[n]] = n;
+        if (reach(affine->rows[n], mc_array_shape(field), 0.5) > FLT_MAX)
+            return mc_fail(MC_ERR_ARGUMENT, "the affine takes the volume beyond the range of float32");
+    }
+
+    mc_dtype dtype = field->view->dtype;
+    bool unreachable = false;
+    geometry->level = mc_is_float(dtype)
+                          ? float_level(&options->level, dtype)
+                          : integer_level(&options->level, mc_sample_dtype(dtype), &unreachable);
+    setup->inverted = options->below != unreachable;
+
+    if (!options->has_margin) return default_margin(mc_array_shape(field), geometry);
+    if (options->margin >= 0 && options->margin <= 0.5) return MC_OK;
+    return mc_fail(MC_ERR_ARGUMENT, "margin must be from 0 to 0.5, not %g", options->margin);
+}

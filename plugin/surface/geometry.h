@@ -1,0 +1,17 @@
+/* Turns the options of marching cubes into the numbers that its kernels use. */
+#pragma once
+#include "array/array.h"
+#include "common/vertex.h"
+
+/* The type that a field of `dtype` is compared in. */
+mc_dtype mc_sample_dtype(mc_dtype dtype);
+
+typedef struct {
+    mc_geometry geometry;
+    bool inverted; /* inside means below the threshold */
+    bool mirrored;
+} mc_surface_setup;
+
+/* Checks the level, the affine and the margin. `order` is the field's in memory. */
+mc_status mc_surface_set_up(const mc_array *field, const mc_order *order, const mc_surface_options *options,
+                            mc_surface_setup *setup);
