@@ -1,1 +1,34 @@
-/* Part of mooncube.h: files. */
+/* Part of mooncube.h: files. A file's extension, in any letter case and before any ".gz", names its format.
+ *
+ * Large uncompressed data is mapped, not copied. Writing to such an array leaves the file alone, but the file
+ * must not be rewritten in place while the array lives. Replacing it, as mc_save does, is safe. */
+
+/* NPY. The array has the file's axis order in memory. */
+MC_API mc_status mc_load(const char *path, mc_device device, mc_array *out);
+/* NPY, from any view on any device. The file appears whole or not at all. */
+MC_API mc_status mc_save(const mc_array *a, const char *path);
+
+typedef struct {
+    const char *format; /* such as "NIfTI-1"; static */
+    int64_t extent[3];  /* x, y, z */
+    int64_t count;      /* the volumes in the file */
+    mc_dtype dtype;     /* as loaded, after any scaling */
+    mc_affine affine;
+    mc_frame frame;
+    char unit[16]; /* empty if the file names none */
+} mc_volume_info;
+
+/* Reads only the header. The affine is the file's, even if it is singular. */
+MC_API mc_status mc_volume_describe(const char *path, mc_volume_info *info);
+
+/* All zeros reads the whole first volume to the CPU. */
+typedef struct {
+    int64_t index;
+    mc_range crop[3];  /* a step of 0 keeps the axis whole */
+    double spacing[3]; /* replaces the file's, before the crop; 0 keeps it */
+    mc_device device;
+} mc_volume_options;
+
+/* Gives a 3-d array whose axes are the file's x, y, z, and describes it in `info`. */
+MC_API mc_status mc_load_volume(const char *path, const mc_volume_options *options, mc_array *data,
+                                mc_volume_info *info);

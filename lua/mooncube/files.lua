@@ -1,0 +1,132 @@
+---Reading and writing arrays and volumes.
+local check = require "mooncube.check"
+local errors = require "mooncube.errors"
+local ffi = require "ffi"
+local handle = require "mooncube.array.handle"
+local native = require "mooncube.native"
+local runtime = require "mooncube.runtime"
+local view = require "mooncube.array.view"
+local volume = require "mooncube.volume"
+
+local C = native.C
+
+---The public functions.
+local api = {}
+
+local FRAME_NAMES = { [C.MC_FRAME_RAS] = "RAS", [C.MC_FRAME_LPS] = "LPS" }
+local LOAD_OPTIONS = check.names("device")
+
+---Reads an array from an NPY file. Writing to the array never changes the file.
+---@param path string
+---@param options? { device?: string }
+---@return mc.Array
+function api.load(path, options)
+  check.text("load", "the path", path)
+  options = check.options("load", options, LOAD_OPTIONS)
+  local out = handle.new()
+  native.call("load", C.mc_load, path, runtime.device("load", options.device), out)
+  return out
+end
+
+---Writes an array to an NPY file, which appears whole or not at all.
+---@param a mc.Array
+---@param path string ends in ".npy"
+function handle.methods.save(a, path)
+  native.call("save", C.mc_save, handle.check("save", a), check.text("save", "the path", path))
+end
+
+---@class mc.FileInfo
+---@field format string such as "NIfTI-1"
+---@field shape integer[] of one volume: x, y, z
+---@field count integer the volumes in the file
+---@field dtype mc.Dtype as loaded, after any scaling
+---@field affine number[][]
+---@field spacing number[]
+---@field frame? mc.Frame
+---@field unit? string
+
+---@param info any a C `mc_volume_info`
+---@return mc.FileInfo
+local function info_from_c(info)
+  local affine, unit = volume.affine_from_c(info.affine), ffi.string(info.unit)
+  return {
+    format = ffi.string(info.format),
+    shape = { tonumber(info.extent[0]), tonumber(info.extent[1]), tonumber(info.extent[2]) },
+    count = tonumber(info.count) --[[@as integer]],
+    dtype = check.dtype_names[tonumber(info.dtype)],
+    affine = affine,
+    spacing = volume.spacing_of(affine),
+    frame = FRAME_NAMES[tonumber(info.frame)],
+    unit = unit ~= "" and unit or nil,
+  }
+end
+
+---@param operation string
+---@param path any
+---@return mc.FileInfo
+local function describe(operation, path)
+  local info = ffi.new("mc_volume_info")
+  native.call(operation, C.mc_volume_describe, check.text(operation, "the path", path), info)
+  return info_from_c(info)
+end
+
+---Describes a volume file from its header alone.
+---@param path string
+---@return mc.FileInfo
+function api.info(path) return (describe("info", path)) end
+
+---@param crop any
+---@param shape integer[]
+---@param ranges any three C `mc_range`
+local function resolve_crop(crop, shape, ranges)
+  if type(crop) ~= "table" then
+    errors.raise("load_volume", "crop must be a list of ranges, got %s", errors.show(crop))
+  end
+  for axis, range in pairs(crop) do
+    if not shape[axis] then
+      errors.raise("load_volume", "crop holds a range each for x, y and z, but has the key %s", errors.show(axis))
+    end
+    if type(range) ~= "table" then
+      local index = check.integer("load_volume", "a crop that is not a range", range)
+      range = { index, index }
+    end
+    local part = ranges[axis - 1]
+    part.first, part.count, part.step = view.resolve("load_volume", range, shape[axis])
+    if part.count == 0 then
+      errors.raise("load_volume", "the crop keeps none of the %d samples on axis %d", shape[axis], axis)
+    end
+  end
+end
+
+---@class mc.LoadVolumeOptions
+---@field index? integer which volume of a 4-d file; the first by default
+---@field crop? mc.Range[] a range each for x, y and z, as `slice` takes them; no axis is dropped
+---@field spacing? number|number[] replaces the file's spacing
+---@field unit? string replaces the name of the file's unit; no number is converted
+---@field device? string
+
+local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device")
+
+---Reads a NIfTI or NPY file, gzipped or not, as a volume whose axes are the file's x, y, z.
+---@param path string
+---@param options? mc.LoadVolumeOptions
+---@return mc.Volume
+function api.load_volume(path, options)
+  options = check.options("load_volume", options, VOLUME_OPTIONS)
+  local header = describe("load_volume", path)
+  local wanted = ffi.new("mc_volume_options") --[[@as any]]
+  wanted.device = runtime.device("load_volume", options.device)
+  if type(options.index) ~= "nil" then
+    wanted.index = check.integer("load_volume", "index", options.index, 1, header.count) - 1
+  end
+  if type(options.crop) ~= "nil" then resolve_crop(options.crop, header.shape, wanted.crop) end
+  if type(options.spacing) ~= "nil" then wanted.spacing = volume.check_spacing("load_volume", options.spacing) end
+  local unit = type(options.unit) ~= "nil" and check.text("load_volume", "unit", options.unit)
+
+  local data, info = handle.new(), ffi.new("mc_volume_info")
+  native.call("load_volume", C.mc_load_volume, path, wanted, data, info)
+  local loaded = info_from_c(info)
+  return volume.new(data, loaded.affine, loaded.frame, unit or loaded.unit)
+end
+
+return { api = api }

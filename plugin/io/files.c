@@ -1,0 +1,129 @@
+/* The public calls that read and write arrays and volumes, whatever their format. */
+#include <stdio.h>
+
+#include "io/formats.h"
+
+static mc_status reading(const char *path, mc_status status) {
+    return status == MC_OK ? MC_OK : mc_fail(status, "cannot read \"%.1024s\": %s", path, mc_last_error());
+}
+
+static mc_status load_array(const char *path, mc_device device, mc_array *out) {
+    const mc_format *format;
+    if (mc_format_of(path, &format) != MC_OK || !format->write_array)
+        return mc_fail(MC_ERR_UNSUPPORTED, "an array file ends in .npy; for a scan, use load_volume");
+    mc_description file;
+    MC_TRY(mc_describe_file(path, &file));
+    mc_layout whole = mc_layout_dense(&file.shape, &file.order);
+    return mc_read_samples(&file, &whole, device, out);
+}
+
+mc_status mc_load(const char *path, mc_device device, mc_array *out) {
+    if (!path || !out) return mc_fail(MC_ERR_ARGUMENT, "the path or the output is NULL");
+    return reading(path, load_array(path, device, out));
+}
+
+mc_status mc_save(const mc_array *a, const char *path) {
+    MC_TRY(mc_array_check(a));
+    if (!path) return mc_fail(MC_ERR_ARGUMENT, "the path is NULL");
+    const mc_format *format;
+    if (mc_format_of(path, &format) != MC_OK || !format->write_array || mc_find_extension(path, ".gz"))
+        return mc_fail(MC_ERR_UNSUPPORTED, "cannot write \"%.1024s\": an array file ends in .npy", path);
+    mc_output *output;
+    MC_TRY(mc_output_open(path, &output));
+    mc_status status = format->write_array(a, output);
+    if (status == MC_OK) return mc_output_commit(output);
+    mc_output_discard(output);
+    return status;
+}
+
+static mc_status describe_volume(const char *path, mc_description *file, mc_volume_info *info) {
+    MC_TRY(mc_describe_file(path, file));
+    const mc_shape *shape = &file->shape;
+    if (shape->ndim < 2 || mc_shape_size(shape) == 0)
+        return mc_fail(MC_ERR_SHAPE, "a volume needs two or more axes, none empty, but the shape is %s",
+                       mc_show_shape(shape).text);
+    *info = (mc_volume_info){file->format, {1, 1, 1}, 1, mc_loaded_dtype(file), file->affine, file->frame};
+    for (int axis = 0; axis < shape->ndim; axis++)
+        *(axis < 3 ? &info->extent[axis] : &info->count) *= shape->extent[axis];
+    snprintf(info->unit, sizeof info->unit, "%s", file->unit);
+    return MC_OK;
+}
+
+mc_status mc_volume_describe(const char *path, mc_volume_info *info) {
+    if (!path || !info) return mc_fail(MC_ERR_ARGUMENT, "the path or the output is NULL");
+    mc_description file;
+    return reading(path, describe_volume(path, &file, info));
+}
+
+/* The place of one volume among the file's samples. */
+static mc_layout pick_volume(const mc_description *file, int64_t index) {
+    mc_layout layout = mc_layout_dense(&file->shape, &file->order);
+    for (int axis = 3; axis < file->shape.ndim; axis++) {
+        layout.offset += index % file->shape.extent[axis] * layout.strides[axis];
+        index /= file->shape.extent[axis];
+    }
+    if (file->shape.ndim == 2) {
+        layout.shape.extent[2] = 1;
+        layout.strides[2] = mc_shape_size(&file->shape);
+    }
+    layout.shape.ndim = 3;
+    return layout;
+}
+
+/* Keeps the axis' direction, if the file gave it one. */
+static mc_status set_spacing(mc_affine *affine, int axis, double spacing) {
+    if (!(spacing > 0 && isfinite(spacing)))
+        return mc_fail(MC_ERR_ARGUMENT, "a spacing must be positive and finite");
+    double old = hypot(hypot(affine->rows[0][axis], affine->rows[1][axis]), affine->rows[2][axis]);
+    for (int row = 0; row < 3; row++) {
+        double direction = old > 0 && isfinite(old) ? affine->rows[row][axis] / old : row == axis;
+        affine->rows[row][axis] = direction * spacing;
+    }
+    return MC_OK;
+}
+
+static mc_status crop_axis(const mc_range *range, int axis, mc_layout *part, mc_affine *affine) {
+    int64_t extent = part->shape.extent[axis], step = range->count > 1 ? range->step : 1;
+    bool starts_inside = range->first >= 0 && range->first < extent;
+    if (!starts_inside || range->count < 1 ||
+        range->count - 1 > (step > 0 ? extent - 1 - range->first : -range->first) / step)
+        return mc_fail(MC_ERR_INDEX, "the crop along %c is empty or passes the %lld samples there",
+                       "xyz"[axis], (long long)extent);
+    part->offset += range->first * part->strides[axis];
+    part->strides[axis] *= step;
+    part->shape.extent[axis] = range->count;
+    for (int row = 0; row < 3; row++) {
+        affine->rows[row][3] += affine->rows[row][axis] * (double)range->first;
+        affine->rows[row][axis] *= (double)range->step;
+    }
+    return MC_OK;
+}
+
+static mc_status load_volume(const char *path, const mc_volume_options *options, mc_array *data,
+                             mc_volume_info *info) {
+    mc_description file;
+    MC_TRY(describe_volume(path, &file, info));
+    if (options->index < 0 || options->index >= info->count)
+        return mc_fail(MC_ERR_INDEX, "index %lld is not among its %lld volumes", (long long)options->index,
+                       (long long)info->count);
+    mc_layout part = pick_volume(&file, options->index);
+    for (int axis = 0; axis < 3; axis++) {
+        if (options->spacing[axis] != 0) MC_TRY(set_spacing(&info->affine, axis, options->spacing[axis]));
+        if (options->crop[axis].step != 0)
+            MC_TRY(crop_axis(&options->crop[axis], axis, &part, &info->affine));
+        info->extent[axis] = part.shape.extent[axis];
+    }
+    if (mc_affine_check(&info->affine) != MC_OK)
+        return mc_fail(MC_ERR_FORMAT, "its geometry is unusable: %s", mc_last_error());
+    return mc_read_samples(&file, &part, options->device, data);
+}
+
+mc_status mc_load_volume(const char *path, const mc_volume_options *options, mc_array *data,
+                         mc_volume_info *info) {
+    if (!path || !options || !data || !info)
+        return mc_fail(MC_ERR_ARGUMENT, "the path, the options or an output is NULL");
+    mc_volume_info loaded;
+    MC_TRY(reading(path, load_volume(path, options, data, &loaded)));
+    *info = loaded;
+    return MC_OK;
+}

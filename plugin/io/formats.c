@@ -1,0 +1,78 @@
+#include "io/formats.h"
+
+#include <stdio.h>
+
+static const mc_format *const formats[] = {&mc_nifti_format, &mc_npy_format};
+
+mc_order mc_column_major(int ndim) {
+    mc_order order = mc_row_major;
+    for (int place = 0; place < ndim; place++)
+        order.axis[place] = ndim - 1 - place;
+    return order;
+}
+
+/* strcasecmp would follow the host's locale, and in a Turkish one ".NII" is not ".nii". */
+static const char *find_suffix(const char *start, const char *end, const char *suffix) {
+    ptrdiff_t length = (ptrdiff_t)strlen(suffix);
+    if (end - start < length) return NULL;
+    for (ptrdiff_t place = 0; place < length; place++) {
+        char letter = end[place - length];
+        if ((letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter) != suffix[place]) return NULL;
+    }
+    return end - length;
+}
+
+const char *mc_find_extension(const char *path, const char *extension) {
+    const char *end = path + strlen(path), *gz = find_suffix(path, end, ".gz");
+    const char *last = find_suffix(path, end, extension);
+    return last || !gz ? last : find_suffix(path, gz, extension);
+}
+
+mc_status mc_format_of(const char *path, const mc_format **format) {
+    char known[256] = "";
+    for (size_t row = 0; row < sizeof formats / sizeof formats[0]; row++)
+        for (const char *const *extension = formats[row]->extensions; *extension; extension++) {
+            *format = formats[row];
+            if (mc_find_extension(path, *extension)) return MC_OK;
+            size_t used = strlen(known);
+            snprintf(known + used, sizeof known - used, "%s, ", *extension);
+        }
+    return mc_fail(MC_ERR_UNSUPPORTED, "its extension is not one of %swith or without .gz", known);
+}
+
+mc_status mc_claimed_length(const mc_description *description, int64_t *length) {
+    int64_t bytes = mc_dtypes[description->dtype].size;
+    bool overflow = false;
+    for (int axis = 0; axis < description->shape.ndim; axis++)
+        overflow |= __builtin_mul_overflow(bytes, description->shape.extent[axis], &bytes);
+    overflow |= __builtin_add_overflow(bytes, description->data_position, length);
+    if (overflow || mc_shape_check(&description->shape) != MC_OK)
+        return mc_fail(MC_ERR_FORMAT, "the header is wrong: no file can hold the shape %s after byte %lld",
+                       mc_show_shape(&description->shape).text, (long long)description->data_position);
+    return MC_OK;
+}
+
+mc_status mc_describe_file(const char *path, mc_description *description) {
+    if (strlen(path) >= PATH_MAX) return mc_fail(MC_ERR_IO, "the path is too long");
+    const mc_format *format;
+    MC_TRY(mc_format_of(path, &format));
+    *description = (mc_description){.order = mc_row_major,
+                                    .slope = 1,
+                                    .affine = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}},
+                                    .unit = "",
+                                    .encoding = MC_GZIP_IF_MARKED};
+    memcpy(description->data_path, path, strlen(path));
+    MC_TRY(format->describe(path, description));
+
+    int64_t length;
+    MC_TRY(mc_claimed_length(description, &length));
+    mc_input input;
+    mc_status status = mc_input_open(description->data_path, description->encoding, &input);
+    if (status == MC_OK) {
+        status = mc_input_check_length(&input, length);
+        mc_input_close(&input);
+    }
+    if (status != MC_OK && strcmp(path, description->data_path) != 0)
+        return mc_fail(status, "its data file \"%.512s\": %s", description->data_path, mc_last_error());
+    return status;
+}

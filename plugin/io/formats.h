@@ -1,0 +1,56 @@
+/* Array and volume files are read in two stages. A format turns its header into a description, and touches no
+ * sample. mc_read_samples turns any part of any description into an array. */
+#pragma once
+#include <limits.h>
+
+#include "array/array.h"
+#include "io/input.h"
+#include "io/output.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "little-endian samples are used as they are");
+
+typedef struct {
+    const char *format;
+
+    mc_shape shape; /* for a volume: x, y, z, and then axes that count volumes, the first the fastest */
+    mc_order order; /* of those axes in the file */
+    mc_dtype dtype; /* as stored */
+    bool big_endian;
+    double slope, intercept; /* a value is slope * stored + intercept */
+
+    mc_affine affine;
+    mc_frame frame;
+    const char *unit; /* static */
+
+    char data_path[PATH_MAX];
+    mc_encoding encoding;
+    int64_t data_position;
+} mc_description;
+
+typedef struct {
+    const char *extensions[4]; /* in lower case; a NULL ends them */
+    /* Changes what differs from unscaled, row-major, little-endian samples in `path` itself, on a unit grid.
+     */
+    mc_status (*describe)(const char *path, mc_description *description);
+    /* Only for formats that hold a bare array of any shape. */
+    mc_status (*write_array)(const mc_array *a, mc_output *output);
+} mc_format;
+
+extern const mc_format mc_nifti_format, mc_npy_format;
+
+mc_order mc_column_major(int ndim);
+
+/* Where `extension` starts in `path`, if the path ends with it or with it and ".gz"; else NULL. */
+const char *mc_find_extension(const char *path, const char *extension);
+mc_status mc_format_of(const char *path, const mc_format **format);
+
+/* Reads the header, and refuses one that claims more than its file can hold. */
+mc_status mc_describe_file(const char *path, mc_description *description);
+
+/* The type that the values have after scaling. */
+mc_dtype mc_loaded_dtype(const mc_description *description);
+/* `part` is a view of the file's dense layout. The result is dense, in the file's axis order. */
+mc_status mc_read_samples(const mc_description *description, const mc_layout *part, mc_device device,
+                          mc_array *out);
+/* Where the samples end; MC_ERR_FORMAT if that overflows. */
+mc_status mc_claimed_length(const mc_description *description, int64_t *length);

@@ -1,0 +1,193 @@
+#include "io/input.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+#ifdef MC_HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#endif
+
+#include "common/base.h"
+
+enum {
+    SMALLEST_MAPPED = 1 << 20, /* a process has only so many mappings, and reading this much is as fast */
+    LARGEST_READ = 1 << 30,
+    DEFLATE_BEST_RATIO = 1032
+};
+
+static mc_status system_failure(void) { return mc_fail(MC_ERR_IO, "%s", strerror(errno)); }
+
+static mc_status too_short(int64_t held, int64_t needed) {
+    return mc_fail(MC_ERR_FORMAT,
+                   "the file is truncated or its header is wrong: it needs %lld bytes but holds %lld",
+                   (long long)needed, (long long)held);
+}
+
+static mc_status start_reading(mc_input *input, mc_encoding encoding) {
+    struct stat about;
+    if (fstat(input->fd, &about) != 0) return system_failure();
+    if (!S_ISREG(about.st_mode))
+        return mc_fail(MC_ERR_IO, "it is %s", S_ISDIR(about.st_mode) ? "a folder" : "not a regular file");
+    input->file_size = about.st_size;
+    if (encoding == MC_RAW) return MC_OK;
+
+    char mark[2];
+    if (pread(input->fd, mark, sizeof mark, 0) != sizeof mark || memcmp(mark, "\x1f\x8b", sizeof mark) != 0)
+        return encoding == MC_GZIP ? mc_fail(MC_ERR_FORMAT, "it is not a gzip file") : MC_OK;
+    input->gzip = gzdopen(input->fd, "rb");
+    return input->gzip ? MC_OK : mc_fail(MC_ERR_MEMORY, "out of memory");
+}
+
+mc_status mc_input_open(const char *path, mc_encoding encoding, mc_input *input) {
+    /* Without O_NONBLOCK, a named pipe would hang here instead of being refused. */
+    *input = (mc_input){.fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
+    if (input->fd < 0) return system_failure();
+    mc_status status = start_reading(input, encoding);
+    if (status != MC_OK) mc_input_close(input);
+    return status;
+}
+
+void mc_input_close(mc_input *input) {
+    if (input->gzip)
+        gzclose(input->gzip);
+    else
+        close(input->fd);
+}
+
+static mc_status gzip_status(const mc_input *input) {
+    int code;
+    const char *message = gzerror(input->gzip, &code), *cause = strstr(message, ": ");
+    cause = cause ? cause + 2 : message; /* zlib puts the descriptor's number first */
+    switch (code) {
+    case Z_OK: return MC_OK;
+    case Z_BUF_ERROR: return mc_fail(MC_ERR_FORMAT, "the gzip data is truncated");
+    case Z_DATA_ERROR: return mc_fail(MC_ERR_FORMAT, "the gzip data is damaged: %s", cause);
+    default: return mc_fail(code == Z_MEM_ERROR ? MC_ERR_MEMORY : MC_ERR_IO, "%s", cause);
+    }
+}
+
+mc_status mc_input_check_length(const mc_input *input, int64_t length) {
+    if (!input->gzip) return length > input->file_size ? too_short(input->file_size, length) : MC_OK;
+    if (length / DEFLATE_BEST_RATIO <= input->file_size) return MC_OK;
+    return mc_fail(
+        MC_ERR_FORMAT,
+        "the file is truncated or its header is wrong: it needs %lld bytes, more than %lld bytes of "
+        "gzip can hold",
+        (long long)length, (long long)input->file_size);
+}
+
+mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t size) {
+    MC_TRY(mc_input_check_length(input, position + size));
+    if (input->gzip && gzseek(input->gzip, position, SEEK_SET) < 0) MC_TRY(gzip_status(input));
+    for (int64_t done = 0; done < size;) {
+        char *next = (char *)bytes + done;
+        unsigned wanted = MC_MIN(size - done, LARGEST_READ);
+        ssize_t got =
+            input->gzip ? gzread(input->gzip, next, wanted) : pread(input->fd, next, wanted, position + done);
+        if (got > 0) {
+            done += got;
+        } else if (input->gzip) {
+            MC_TRY(gzip_status(input));
+            return too_short(gztell(input->gzip), position + size);
+        } else if (got == 0) {
+            return too_short(position + done, position + size);
+        } else if (errno != EINTR) {
+            return system_failure();
+        }
+    }
+    return MC_OK;
+}
+
+/* Unpacks the rest of a gzip file and drops it, which makes zlib check the sums. */
+static mc_status check_to_end(mc_input *input, int64_t length) {
+    char dropped[1 << 15];
+    while (gzread(input->gzip, dropped, sizeof dropped) > 0) {
+    }
+    MC_TRY(gzip_status(input));
+    return gztell(input->gzip) < length ? too_short(gztell(input->gzip), length) : MC_OK;
+}
+
+/* A gzip file of one member ends with its unpacked length, modulo 2^32. */
+static bool trailer_confirms(const mc_input *input, int64_t length) {
+    uint32_t stated;
+    return pread(input->fd, &stated, sizeof stated, input->file_size - (off_t)sizeof stated) ==
+               sizeof stated &&
+           le32toh(stated) == (uint32_t)length;
+}
+
+typedef struct {
+    void *address;
+    size_t bytes;
+} mapping;
+
+static void unmap(void *context) {
+    mapping *mapped = context;
+    munmap(mapped->address, mapped->bytes);
+    mc_record_free(mapped);
+}
+
+/* False where the system will not map the file. */
+static bool map(const mc_input *input, int64_t position, int64_t size, mc_buffer *buffer) {
+    mapping *mapped = mc_record_allocate(sizeof *mapped);
+    if (!mapped) return false;
+    int64_t lead = position % sysconf(_SC_PAGESIZE);
+    mapped->bytes = lead + size;
+    mapped->address = mmap(NULL, mapped->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                           input->fd, position - lead);
+    if (mapped->address == MAP_FAILED) {
+        mc_record_free(mapped);
+        return false;
+    }
+    *buffer = (mc_buffer){(char *)mapped->address + lead, size, MC_CPU, unmap, mapped};
+    return true;
+}
+
+/* Unpacks a whole file of one member, checksum included. On false, zlib will do the job or name the fault. */
+static bool unpack_at_once(const mc_input *input, int64_t length, mc_buffer *buffer) {
+    bool whole = false;
+#ifdef MC_HAVE_LIBDEFLATE
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    mc_buffer packed = {0};
+    if (decompressor && map(input, 0, input->file_size, &packed) &&
+        mc_buffer_allocate(MC_CPU, length, buffer) == MC_OK) {
+        size_t used = 0;
+        whole = libdeflate_gzip_decompress_ex(decompressor, packed.data, packed.bytes, buffer->data, length,
+                                              &used, NULL) == LIBDEFLATE_SUCCESS &&
+                used == packed.bytes;
+        if (!whole) mc_buffer_free(buffer);
+    }
+    mc_buffer_free(&packed);
+    libdeflate_free_decompressor(decompressor);
+#else
+    (void)input, (void)length, (void)buffer;
+#endif
+    return whole;
+}
+
+mc_status mc_input_take(mc_input *input, const mc_span *span, mc_buffer *buffer, int64_t *start) {
+    MC_TRY(mc_input_check_length(input, span->file_length));
+    bool aligned = span->position % span->alignment == 0, checked = !input->gzip;
+    *start = 0;
+    if (!input->gzip) {
+        bool worth_mapping = aligned && !span->rewritten && span->size >= SMALLEST_MAPPED;
+        if (worth_mapping && map(input, span->position, span->size, buffer)) return MC_OK;
+    } else if (!trailer_confirms(input, span->file_length)) {
+        /* Several members, extra bytes or a wrong claim: only a dry run can tell which. */
+        MC_TRY(check_to_end(input, span->file_length));
+        checked = true;
+    } else if (aligned && span->size > span->file_length / 2 &&
+               unpack_at_once(input, span->file_length, buffer)) {
+        *start = span->position;
+        return MC_OK;
+    }
+
+    MC_TRY(mc_buffer_allocate(MC_CPU, span->size, buffer));
+    mc_status status = mc_input_read(input, span->position, buffer->data, span->size);
+    if (status == MC_OK && !checked) status = check_to_end(input, span->file_length);
+    if (status != MC_OK) mc_buffer_free(buffer);
+    return status;
+}

@@ -1,0 +1,136 @@
+/* From a file's description to an array: fetch, swap, gather, scale, move. */
+#include <float.h>
+
+#include "core/threads.h"
+#include "io/formats.h"
+
+enum { SCALE_BLOCK = 1 << 16 };
+
+static bool is_scaled(const mc_description *file) { return file->slope != 1 || file->intercept != 0; }
+
+mc_dtype mc_loaded_dtype(const mc_description *file) {
+    if (!is_scaled(file)) return file->dtype;
+    /* float32 has 8 bits to spare over a 16-bit integer, unless the intercept uses them up. */
+    double slope = fabs(file->slope);
+    bool narrow = mc_dtypes[file->dtype].size <= 2 || file->dtype == MC_FLOAT32;
+    bool in_range = slope >= FLT_MIN && slope <= FLT_MAX * 0x1p-20;
+    return narrow && in_range && fabs(file->intercept) <= 0x1p18 * slope ? MC_FLOAT32 : MC_FLOAT64;
+}
+
+#define SWAP_CASE(bits)                                                            \
+    case (bits) / 8:                                                               \
+        for (uint##bits##_t *word = data, *end = word + count; word < end; word++) \
+            *word = __builtin_bswap##bits(*word);                                  \
+        break;
+
+static void swap_bytes(void *data, int64_t count, int size) {
+    switch (size) {
+        SWAP_CASE(16)
+        SWAP_CASE(32)
+        SWAP_CASE(64)
+    default: break;
+    }
+}
+
+/* Writes only where it must, so that a mapped page stays shared. */
+static void normalise_bools(uint8_t *bytes, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        if (bytes[i] > 1) bytes[i] = 1;
+}
+
+/* A view of the stored values in `part`, on the shortest run of the file that holds them. */
+static mc_status fetch(const mc_description *file, const mc_layout *part, mc_array *out) {
+    int64_t first = part->offset, last = part->offset;
+    for (int axis = 0; axis < part->shape.ndim; axis++) {
+        int64_t reach = MC_MAX(part->shape.extent[axis] - 1, 0) * part->strides[axis];
+        first += MC_MIN(reach, 0);
+        last += MC_MAX(reach, 0);
+    }
+    int size = mc_dtypes[file->dtype].size;
+    int64_t count = mc_shape_size(&part->shape) > 0 ? last - first + 1 : 0, start;
+    mc_span span = {.position = file->data_position + first * size,
+                    .size = count * size,
+                    .alignment = size,
+                    .rewritten = file->big_endian && size > 1};
+    MC_TRY(mc_claimed_length(file, &span.file_length));
+
+    mc_input input;
+    mc_buffer buffer = {0};
+    MC_TRY(mc_input_open(file->data_path, file->encoding, &input));
+    mc_status status = mc_input_take(&input, &span, &buffer, &start);
+    mc_input_close(&input);
+    MC_TRY(status);
+
+    uint8_t *samples = (uint8_t *)buffer.data + start;
+    if (span.rewritten) swap_bytes(samples, count, size);
+    if (file->dtype == MC_BOOL) normalise_bools(samples, count);
+    mc_layout layout = *part;
+    layout.offset += start / size - first;
+    return mc_array_of_buffer(&buffer, &layout, file->dtype, out);
+}
+
+typedef struct {
+    const mc_description *file;
+    const void *stored;
+    void *values;
+    int64_t count;
+} scaling;
+
+#define SCALE_CASE(id, name, T, kind, Out)                                                           \
+    case MC_##id:                                                                                    \
+        for (int64_t i = first; i < end; i++)                                                        \
+            ((Out *)job->values)[i] =                                                                \
+                (Out)((double)MC_NUMBER_OF_##kind(((const T *)job->stored)[i]) * slope + intercept); \
+        break;
+
+#define SCALE_FUNCTION(Out)                                                      \
+    static void scale_to_##Out(const scaling *job, int64_t first, int64_t end) { \
+        double slope = job->file->slope, intercept = job->file->intercept;       \
+        switch (job->file->dtype) {                                              \
+            MC_TYPES(SCALE_CASE, Out)                                            \
+        default: break;                                                          \
+        }                                                                        \
+    }
+SCALE_FUNCTION(float)
+SCALE_FUNCTION(double)
+
+static mc_status scale_blocks(void *context, mc_tasks *tasks) {
+    const scaling *job = context;
+    bool single = mc_loaded_dtype(job->file) == MC_FLOAT32;
+    for (int64_t block; mc_next_task(tasks, &block);) {
+        int64_t first = block * SCALE_BLOCK;
+        (single ? scale_to_float : scale_to_double)(job, first, MC_MIN(first + SCALE_BLOCK, job->count));
+    }
+    return MC_OK;
+}
+
+/* Replaces the dense array `a`. */
+static mc_status scale(const mc_description *file, mc_array *a) {
+    scaling job = {.file = file, .count = mc_array_size(a)};
+    mc_order order = mc_layout_order(&a->view->layout);
+    mc_array values = {0};
+    MC_TRY(mc_array_data(a, &job.stored));
+    MC_TRY(mc_array_allocate(mc_array_shape(a), &order, mc_loaded_dtype(file), MC_CPU, &values));
+    mc_status status = mc_array_writable_data(&values, &job.values);
+    if (status == MC_OK) status = mc_parallel(mc_ceil_div(job.count, SCALE_BLOCK), scale_blocks, &job);
+    mc_array_move(&values, a);
+    return status;
+}
+
+static mc_status finish(const mc_description *file, mc_device device, mc_array *a) {
+    if (!mc_layout_is_dense(&a->view->layout)) MC_TRY(mc_copy(a, a));
+    if (is_scaled(file)) MC_TRY(scale(file, a));
+    if (device != MC_CPU) MC_TRY(mc_to_device(a, device, a));
+    return mc_eval(a);
+}
+
+mc_status mc_read_samples(const mc_description *description, const mc_layout *part, mc_device device,
+                          mc_array *out) {
+    MC_TRY(mc_device_check(device));
+    mc_array samples = {0};
+    MC_TRY(fetch(description, part, &samples));
+    mc_status status = finish(description, device, &samples);
+    if (status == MC_OK) mc_array_move(&samples, out);
+    mc_array_release(&samples);
+    return status;
+}
