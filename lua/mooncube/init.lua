@@ -27,6 +27,7 @@ for _, name in ipairs({
   "array.convert",
   "array.print",
   "volume",
+  "files",
   "mesh",
   "surface",
 }) do
