@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "io/paths.h"
+
 static const mc_format *const formats[] = {&mc_nifti_format, &mc_npy_format};
 
 mc_order mc_column_major(int ndim) {
@@ -11,21 +13,11 @@ mc_order mc_column_major(int ndim) {
     return order;
 }
 
-/* strcasecmp would follow the host's locale, and in a Turkish one ".NII" is not ".nii". */
-static const char *find_suffix(const char *start, const char *end, const char *suffix) {
-    ptrdiff_t length = (ptrdiff_t)strlen(suffix);
-    if (end - start < length) return NULL;
-    for (ptrdiff_t place = 0; place < length; place++) {
-        char letter = end[place - length];
-        if ((letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter) != suffix[place]) return NULL;
-    }
-    return end - length;
-}
-
 const char *mc_find_extension(const char *path, const char *extension) {
-    const char *end = path + strlen(path), *gz = find_suffix(path, end, ".gz");
-    const char *last = find_suffix(path, end, extension);
-    return last || !gz ? last : find_suffix(path, gz, extension);
+    char gzipped[32];
+    snprintf(gzipped, sizeof gzipped, "%s.gz", extension);
+    const char *ending = mc_has_extension(path, gzipped) ? gzipped : extension;
+    return mc_has_extension(path, ending) ? path + strlen(path) - strlen(ending) : NULL;
 }
 
 mc_status mc_format_of(const char *path, const mc_format **format) {
