@@ -59,8 +59,8 @@ end
 ---@param self mc.Volume
 ---@return string
 function metatable.__tostring(self)
-  local spacing = self.spacing
-  for axis = 1, 3 do spacing[axis] = ("%.6g"):format(spacing[axis]) end
+  local spacing = {}
+  for axis, step in ipairs(self.spacing) do spacing[axis] = ("%.6g"):format(step) end
   return ("volume %s %s on %s, spacing %s%s%s"):format(
     table.concat(self.shape, " x "),
     self.data.dtype,

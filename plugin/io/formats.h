@@ -48,7 +48,7 @@ mc_status mc_format_of(const char *path, const mc_format **format);
 mc_status mc_describe_file(const char *path, mc_description *description);
 
 /* The type that the values have after scaling. */
-mc_dtype mc_loaded_dtype(const mc_description *description);
+mc_dtype mc_loaded_dtype(const mc_description *file);
 /* `part` is a view of the file's dense layout. The result is dense, in the file's axis order. */
 mc_status mc_read_samples(const mc_description *description, const mc_layout *part, mc_device device,
                           mc_array *out);
