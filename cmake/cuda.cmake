@@ -2,7 +2,7 @@
 if(MOONCUBE_CUDA)
   find_package(CUDAToolkit 12.1 QUIET)
 endif()
-if(TARGET CUDA::nvrtc AND EXISTS ${PROJECT_SOURCE_DIR}/plugin/cuda/driver/driver.c)
+if(TARGET CUDA::nvrtc)
   add_library(mooncube_cuda MODULE plugin/cuda/driver/driver.c)
   target_link_libraries(mooncube_cuda PRIVATE CUDA::nvrtc ${CMAKE_DL_LIBS})
   # The driver is opened at run time, so that its absence is a message and not a failure to load.

@@ -6,6 +6,7 @@
 typedef struct {
     double value;       /* for a 64-bit integer field, the level less `threshold` */
     uint64_t threshold; /* the least inside-or-above sample, as an element of the field's type */
+    double scale;       /* of float64 samples and `value`, so that a huge level can be subtracted */
 } mc_level;
 
 typedef struct {
@@ -16,10 +17,10 @@ typedef struct {
     mc_level level;
 } mc_geometry;
 
-/* A sample's height above the level, times a constant. Doubles are scaled so that no difference overflows,
- * and 64-bit integers subtracted before they are rounded. */
+/* A sample's height above the level, times a constant. 64-bit integers are subtracted before they are
+ * rounded. */
 #define MC_HEIGHT_FLOAT(T, sample, level) \
-    (sizeof(T) == 8 ? 0.25 * (sample)-0.25 * (level).value : (double)(sample) - (level).value)
+    ((sizeof(T) == 8 ? (level).scale * (sample) : (double)(sample)) - (level).value)
 #define MC_HEIGHT_SIGNED(T, sample, level)                                                      \
     ((sizeof(T) < 8                      ? (double)(sample)                                     \
       : (sample) >= (T)(level).threshold ? (double)((uint64_t)(sample) - (level).threshold)     \
@@ -30,10 +31,17 @@ typedef struct {
 MC_INLINE bool mc_is_finite(double value) { return fabs(value) < (double)INFINITY; }
 
 /* Heights are NaN where there is no sample. */
-MC_INLINE bool mc_edge_has_slope(double from, double to) { return mc_is_finite(from - to) & (from != to); }
+MC_INLINE bool mc_edge_has_slope(double from, double to) {
+    return mc_is_finite(from) & mc_is_finite(to) & (from != to);
+}
+
+/* A factor that keeps differences of huge heights finite, and leaves tiny ones alone. */
+MC_INLINE double mc_edge_scale(double from, double to) {
+    return (fabs(from) > 1) | (fabs(to) > 1) ? 0.25 : 1;
+}
 
 MC_INLINE double mc_edge_fraction(double from, double to, double margin) {
-    double fraction = from / (from - to);
+    double scale = mc_edge_scale(from, to), fraction = scale * from / (scale * from - scale * to);
     fraction = MC_MAX(fraction, margin);
     fraction = MC_MIN(fraction, 1 - margin);
     return mc_edge_has_slope(from, to) ? fraction : 0.5;
@@ -43,22 +51,29 @@ MC_INLINE float mc_to_world(const double row[4], double x, double y, double z) {
     return (float)(row[0] * x + row[1] * y + row[2] * z + row[3]);
 }
 
+/* The heights of three points in a line. */
+typedef struct {
+    double behind, here, ahead;
+} mc_profile;
+
 /* The central difference, one-sided next to a sample that is missing or infinite. */
-MC_INLINE double mc_slope(double behind, double here, double ahead) {
+MC_INLINE double mc_slope(mc_profile p, double scale) {
+    double behind = scale * p.behind, here = scale * p.here, ahead = scale * p.ahead;
     double forward = mc_is_finite(ahead) ? ahead - here : 0,
            backward = mc_is_finite(behind) ? here - behind : 0;
-    return mc_is_finite(ahead) & mc_is_finite(behind) ? 0.5 * (ahead - behind) : forward + backward;
+    return mc_is_finite(ahead) & mc_is_finite(behind) ? 0.5 * ahead - 0.5 * behind : forward + backward;
 }
 
 /* One component of the outward direction, in sample units. Along the edge it always leads from the inside
  * end to the outside one, as the triangles do; where an end is missing, that is all there is to go by. */
-MC_INLINE double mc_outward(const mc_geometry *geometry, bool along_edge, bool starts_inside, double from,
-                            double to, double fraction, double slope_from, double slope_to) {
-    double slope = (1 - fraction) * slope_from + fraction * slope_to;
-    bool agrees = to > from ? slope > 0 : slope < 0;
-    double measured = geometry->outward * (along_edge & !agrees ? to - from : slope);
+MC_INLINE double mc_outward(const mc_geometry *geometry, bool along_edge, bool starts_inside, double fraction,
+                            mc_profile from, mc_profile to) {
+    double scale = mc_edge_scale(from.here, to.here), rise = scale * to.here - scale * from.here;
+    double slope = (1 - fraction) * mc_slope(from, scale) + fraction * mc_slope(to, scale);
+    bool agrees = ((rise > 0) & (slope > 0)) | ((rise < 0) & (slope < 0));
+    double measured = geometry->outward * (along_edge & !agrees ? rise : slope);
     double assumed = !along_edge ? 0 : starts_inside ? 1 : -1;
-    return mc_edge_has_slope(from, to) ? measured : assumed;
+    return mc_edge_has_slope(from.here, to.here) ? measured : assumed;
 }
 
 MC_INLINE double mc_largest_of(double x, double y, double z) {

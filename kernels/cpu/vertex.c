@@ -70,9 +70,9 @@ static void outward(const mc_geometry *shared, int axis, mc_edge_batch *batch) {
 #pragma GCC ivdep
     for (int n = 0; n < count; n++) {
         int end = count + n;
-        out[n] = mc_outward(&g, batch->axis[n] == along, batch->starts_inside[n] != 0, here[n], here[end],
-                            batch->fractions[n], mc_slope(behind[n], here[n], ahead[n]),
-                            mc_slope(behind[end], here[end], ahead[end]));
+        mc_profile from = {behind[n], here[n], ahead[n]}, to = {behind[end], here[end], ahead[end]};
+        out[n] = mc_outward(&g, batch->axis[n] == along, batch->starts_inside[n] != 0, batch->fractions[n],
+                            from, to);
     }
 }
 

@@ -64,7 +64,7 @@ end
 function check.integer(operation, what, value, least, most)
   value = check.number(operation, what, value)
   if value % 1 ~= 0 then raise(operation, "%s must be a whole number, got %s", what, show(value)) end
-  least, most = least or -2 ^ 53, most or 2 ^ 53
+  least, most = least or -(2 ^ 53), most or (2 ^ 53)
   if value < least then raise(operation, "%s must be at least %.0f, got %s", what, least, show(value)) end
   if value > most then raise(operation, "%s must be at most %.0f, got %s", what, most, show(value)) end
   return value --[[@as integer]]

@@ -14,13 +14,11 @@ local native = { C = C }
 
 local MIN_GROWTH = 64 * 2 ^ 20
 local native_bytes, OK, NO_MEMORY = C.mc_native_bytes, C.MC_OK, C.MC_ERR_MEMORY
-local least_bytes, allowed_growth = 0, MIN_GROWTH
+local least_bytes, heap_bytes = 0, 0 -- native bytes at their lowest since the last collection; Lua's after it
 
----A collection costs in proportion to Lua's heap, so a large heap earns a longer wait for the next one.
 local function collect()
   collectgarbage()
-  least_bytes = native_bytes()
-  allowed_growth = math.max(MIN_GROWTH, least_bytes / 4, collectgarbage("count") * 1024)
+  least_bytes, heap_bytes = native_bytes(), collectgarbage("count") * 1024
 end
 
 ---@param operation string
@@ -47,8 +45,8 @@ function native.call(operation, fn, ...)
   local bytes = native_bytes()
   if bytes < least_bytes then
     least_bytes = bytes
-  elseif bytes > least_bytes + allowed_growth then
-    collect()
+  elseif bytes - least_bytes > math.max(MIN_GROWTH, least_bytes / 4, heap_bytes) then
+    collect() -- it costs in proportion to Lua's heap, so a large heap earns a longer wait
   end
   local status = fn(...)
   if status ~= OK then retry_or_raise(operation, status, fn, ...) end

@@ -63,6 +63,16 @@ const void *mc_program_contiguous_data(const mc_program *program) {
                : NULL;
 }
 
+mc_status mc_program_copy(const mc_program *program, mc_program *copy) {
+    size_t count = (size_t)program->input_count;
+    *copy = *program;
+    copy->memory = mc_record_allocate(count * sizeof(mc_input) + (count + 1) * sizeof(int64_t *));
+    if (!copy->memory) return MC_ERR_MEMORY;
+    copy->inputs = memcpy(copy->memory, program->inputs, count * sizeof(mc_input));
+    copy->stride_lists = (int64_t **)(copy->inputs + count);
+    return MC_OK;
+}
+
 void mc_program_free(mc_program *program) {
     mc_record_free(program->memory);
     *program = (mc_program){0};

@@ -1,4 +1,16 @@
+/* Finds the CUDA module, starts the driver and opens devices, each on first need. */
 #pragma once
 #include "core/status.h"
+#include "cuda/driver/driver.h"
+
+/* Valid once a device is open. */
+extern const mc_cuda_driver *mc_driver;
+
 int mc_cuda_device_count(void);
+/* Also the check before any use of the driver: a forked child must not touch its parent's. */
+mc_status mc_cuda_open(mc_device device);
 bool mc_cuda_is_open(mc_device device);
+const mc_gpu *mc_cuda_gpu(mc_device device);
+
+/* The status for what a driver function gave. */
+mc_status mc_cuda_status(mc_device device, const char *failure);

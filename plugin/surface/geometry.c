@@ -13,7 +13,8 @@ mc_dtype mc_sample_dtype(mc_dtype dtype) {
 static mc_level float_level(const mc_scalar *level, mc_dtype dtype) {
     mc_element rounded = mc_scalar_to_element(level, dtype);
     mc_scalar value = mc_scalar_of_element(&rounded, dtype);
-    return (mc_level){value.f, mc_scalar_to_element(&value, mc_sample_dtype(dtype))};
+    double scale = dtype == MC_FLOAT64 && fabs(value.f) > 0x1p900 ? 0.5 : 1;
+    return (mc_level){scale * value.f, mc_scalar_to_element(&value, mc_sample_dtype(dtype)), scale};
 }
 
 /* Above the type's range no sample reaches the level, which is the opposite of reaching the least value. */

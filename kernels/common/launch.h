@@ -1,0 +1,49 @@
+/* What the host and the GPU's kernels must agree on. */
+#pragma once
+#include "common/lattice.h"
+#include "common/vertex.h"
+
+enum { MC_WARP = 32, MC_THREADS = 256, MC_GRID_AXES = 8 };
+
+/* Row-major positions, with the means to turn one into coordinates without dividing. */
+typedef struct {
+    int64_t count;
+    int64_t extent[MC_GRID_AXES];
+    uint64_t multiplier[MC_GRID_AXES];
+    uint32_t shift[MC_GRID_AXES];
+} mc_grid;
+
+typedef struct {
+    void *data;
+    int64_t strides[MC_GRID_AXES];
+    int64_t rows, columns; /* the extents of the tiled axis and of the last */
+} mc_map_target;
+
+/* A tile is this many rows by this many packs. */
+enum { MC_TILE_ROWS = 64, MC_TILE_PACKS = 16 };
+
+typedef struct {
+    uint32_t *bits;
+    uint64_t threshold;
+    uint32_t flip;
+    int64_t samples;
+    int64_t *saw_nan;
+} mc_classify_job;
+
+/* Device memory that the passes of marching cubes share. */
+typedef struct {
+    mc_counts total;
+    int64_t saw_nan;
+    uint64_t cases[256];
+    mc_counts sections[1]; /* one for every MC_THREADS groups */
+} mc_surface_workspace;
+
+enum { MC_EMIT_THREADS = 128 };
+
+typedef struct {
+    mc_geometry geometry;
+    const uint64_t *cases;
+    float *vertices, *normals;
+    void *faces;
+    int64_t index_base;
+} mc_emit_job;

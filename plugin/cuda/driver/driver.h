@@ -1,0 +1,34 @@
+/* All that the library asks of the CUDA driver and NVRTC. The module that provides it is the only code that
+ * needs the toolkit. Functions give NULL, or what went wrong, valid until the thread's next failure. */
+#pragma once
+#include "jit/embedded.h"
+
+#include <stddef.h>
+
+typedef struct {
+    char name[128];
+    size_t memory_bytes;
+    int architecture; /* 90 for sm_90 */
+} mc_gpu;
+
+typedef struct {
+    const char *version; /* MC_VERSION, which must be the library's */
+    const char *(*start)(int *device_count);
+    const char *(*open)(int ordinal, mc_gpu *gpu);
+    const char *(*synchronize)(int ordinal);
+
+    void *(*allocate)(int ordinal, size_t bytes);
+    void (*release)(int ordinal, void *data);
+    const char *(*copy)(int ordinal, void *to, const void *from, size_t bytes);
+    const char *(*clear)(int ordinal, void *data, size_t bytes);
+
+    int (*compiler_version)(void);
+    /* The caller frees `image`. */
+    const char *(*compile)(const char *source, const mc_sources *headers, const char *const *options,
+                           int option_count, void **image, size_t *size);
+    const char *(*load)(int ordinal, const void *image, const char *name, void **kernel);
+    const char *(*launch)(int ordinal, void *kernel, unsigned blocks, unsigned threads, void **arguments);
+} mc_cuda_driver;
+
+#define MC_CUDA_MODULE "libmooncube_cuda.so"
+#define MC_CUDA_DRIVER_SYMBOL "mc_cuda_module_driver"

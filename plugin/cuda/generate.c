@@ -1,0 +1,160 @@
+#include "cuda/generate.h"
+
+#include "core/memory.h"
+#include "cuda/launch.h"
+
+#include <stdlib.h>
+
+_Static_assert((int)MC_GRID_AXES == (int)MC_MAX_AXES, "a grid holds any shape");
+
+enum {
+    PACK_BYTES = 16,
+    LONG_PROGRAM = 256,                        /* steps; unrolling more takes seconds to compile */
+    MOST_ARGUMENTS = 3900,                     /* a kernel's parameters are limited to 32764 bytes */
+    NARROW_INDEX_LIMIT = INT32_MAX - (1 << 20) /* a block may run past the end */
+};
+
+int mc_best_pack(const mc_program *program, int result_size) {
+    int last = program->shape.ndim - 1, widest = result_size;
+    for (int n = 0; n < program->input_count; n++)
+        if (program->inputs[n].strides[last] != 0)
+            widest = MC_MAX(widest, mc_dtypes[program->inputs[n].dtype].size);
+    int pack = MC_MIN(PACK_BYTES / widest, mc_is_short(program)                  ? PACK_BYTES
+                                           : program->step_count <= LONG_PROGRAM ? 4
+                                                                                 : 1);
+    while (last > 0 && program->shape.extent[last] % pack != 0)
+        pack /= 2;
+    return pack;
+}
+
+bool mc_packs_are_aligned(const mc_shape *shape, const int64_t *strides, const void *data, int size,
+                          int pack) {
+    for (int axis = 0; axis < shape->ndim - 1; axis++)
+        if (strides[axis] % pack != 0) return false;
+    return strides[shape->ndim - 1] == 1 && (uintptr_t)data % ((size_t)size * pack) == 0;
+}
+
+bool mc_needs_wide_index(const mc_shape *shape, const int64_t *strides) {
+    int64_t reach = 0;
+    for (int axis = 0; axis < shape->ndim; axis++)
+        reach += llabs(strides[axis]) * (shape->extent[axis] - 1);
+    return MC_MAX(reach, mc_shape_size(shape)) > NARROW_INDEX_LIMIT;
+}
+
+mc_grid mc_grid_of(const mc_shape *shape, int64_t last_unit, bool wide) {
+    mc_grid grid = {1};
+    for (int axis = 0; axis < shape->ndim; axis++) {
+        grid.extent[axis] = mc_ceil_div(shape->extent[axis], axis == shape->ndim - 1 ? last_unit : 1);
+        grid.multiplier[axis] = mc_reciprocal((uint64_t)grid.extent[axis], wide ? 64 : 32, &grid.shift[axis]);
+        grid.count *= grid.extent[axis];
+    }
+    return grid;
+}
+
+typedef struct {
+    const mc_program *program;
+    mc_generated *code;
+    mc_text body;
+    int argument_count;
+} writer;
+
+static int add_argument(writer *w, uint64_t bits) {
+    w->code->arguments[w->argument_count] = bits;
+    return w->argument_count++;
+}
+
+static void write_input(writer *w, int number) {
+    const mc_input *input = &w->program->inputs[number];
+    const mc_shape *shape = &w->program->shape;
+    const mc_dtype_info *type = &mc_dtypes[input->dtype];
+    const char *data = input->data ? (const char *)input->data + input->offset * type->size : NULL;
+    int last = shape->ndim - 1;
+    bool aligned = data && mc_packs_are_aligned(shape, input->strides, data, type->size, w->code->pack);
+    bool uniform = data && input->strides[last] == 0;
+
+    const char *loader = !data     ? "count_from"
+                         : aligned ? "load_aligned"
+                         : uniform ? "load_uniform"
+                                   : "load_strided";
+    mc_text_add(&w->body, "    const auto in%d = %s<PACK>((%s%s)a.word[%d] + (0", number, loader,
+                type->c_type, data ? " const *" : "",
+                add_argument(w, data ? (uintptr_t)data : (uint64_t)input->offset));
+    int stride = 0;
+    for (int axis = 0; axis <= last; axis++) {
+        if (axis == last && aligned) {
+            mc_text_add(&w->body, " + at[%d]", axis);
+        } else if (input->strides[axis] != 0 || (axis == last && !uniform)) {
+            stride = add_argument(w, (uint64_t)input->strides[axis]);
+            mc_text_add(&w->body, " + at[%d] * (index_t)a.word[%d]", axis, stride);
+        }
+    }
+    if (aligned || uniform)
+        mc_text_add(&w->body, "));\n");
+    else
+        mc_text_add(&w->body, "), (index_t)a.word[%d], valid);\n", stride);
+}
+
+static void write_step(writer *w, int number) {
+    const mc_step *step = &w->program->steps[number];
+    const mc_dtype_info *type = &mc_dtypes[step->dtype];
+    mc_text *body = &w->body;
+    mc_text_add(body, "        const %s s%d = ", type->c_type, number);
+    switch (step->kind) {
+    case MC_STEP_LOAD:
+    case MC_STEP_INDEX: mc_text_add(body, "in%d.at[lane];\n", step->args[0]); break;
+    case MC_STEP_CONSTANT:
+        mc_text_add(body, "reinterpret<%s>(a.word[%d]);\n", type->c_type, add_argument(w, step->constant));
+        break;
+    case MC_STEP_BITCAST: mc_text_add(body, "reinterpret<%s>(s%d);\n", type->c_type, step->args[0]); break;
+    case MC_STEP_CAST:
+        mc_text_add(body, "MC_CAST(%s, %s, %s, s%d);\n", type->c_type, type->kind_name,
+                    mc_dtypes[step->from].kind_name, step->args[0]);
+        break;
+    case MC_STEP_APPLY: break;
+    }
+}
+
+mc_status mc_generate(const mc_program *program, mc_generated *code) {
+    size_t most = (size_t)program->input_count * (1 + MC_MAX_AXES) + (size_t)program->constant_count + 1;
+    code->arguments = mc_record_allocate(most * sizeof *code->arguments);
+    if (!code->arguments) return MC_ERR_MEMORY;
+    code->wide |= mc_shape_size(&program->shape) > NARROW_INDEX_LIMIT;
+
+    writer w = {program, code};
+    for (int n = 0; n < program->input_count; n++) {
+        code->wide |= mc_needs_wide_index(&program->shape, program->inputs[n].strides);
+        write_input(&w, n);
+    }
+    mc_text_add(
+        &w.body,
+        "    pack<result_t, PACK> out;\n    MC_UNROLL\n    for (int lane = 0; lane < PACK; lane++) {\n");
+    for (int n = 0; n < program->step_count; n++)
+        write_step(&w, n);
+    mc_text_add(&w.body, "        out.at[lane] = s%d;\n    }\n    return out;\n", program->step_count - 1);
+
+    const char *body = NULL;
+    mc_status status = mc_text_read(&w.body, &body);
+    if (w.argument_count > MOST_ARGUMENTS)
+        status = mc_fail(MC_ERR_UNSUPPORTED,
+                         "the expression has too many inputs for one GPU kernel; eval part of it");
+    if (status == MC_OK)
+        mc_text_add(&code->source,
+                    "#include \"cuda/program.cuh\"\ntypedef int%d_t index_t;\ntypedef %s result_t;\n"
+                    "enum { AXES = %d, PACK = %d };\nstruct arguments { uint64_t word[%d]; };\n"
+                    "MC_INLINE pack<result_t, PACK> evaluate(const arguments &a, const index_t (&at)[AXES], "
+                    "int valid) {\n%s}\n",
+                    code->wide ? 64 : 32, mc_dtypes[mc_program_dtype(program)].c_type, program->shape.ndim,
+                    code->pack, w.argument_count, body);
+    else
+        mc_record_free(code->arguments);
+    mc_text_free(&w.body);
+    return status;
+}
+
+mc_status mc_launch_generated(mc_device device, mc_generated *code, int64_t blocks, int threads,
+                              const void *first, const void *second) {
+    void *parameters[] = {code->arguments, (void *)first, (void *)second};
+    mc_status status = mc_cuda_launch(device, &code->source, blocks, threads, parameters);
+    mc_record_free(code->arguments);
+    return status;
+}

@@ -1,0 +1,40 @@
+/* Turns a program into CUDA source. The source depends on the steps, the types and the kinds of stride; every
+ * address, extent and constant is an argument. It defines
+ *
+ *     index_t, result_t, AXES, PACK, struct arguments, and
+ *     pack<result_t, PACK> evaluate(const arguments &, const index_t (&at)[AXES], int valid)
+ *
+ * which gives PACK results along the last axis from `at`, the first `valid` of them meaningful. */
+#pragma once
+#include "array/program.h"
+#include "common/launch.h"
+#include "jit/text.h"
+
+typedef struct {
+    mc_text source;
+    uint64_t *arguments;
+    int pack;
+    bool wide; /* index_t has 64 bits */
+} mc_generated;
+
+/* The widest pack that suits the program, with results of `result_size` bytes. Rows divide into whole packs,
+ * unless there is only one. */
+int mc_best_pack(const mc_program *program, int result_size);
+/* Whether each pack that these strides give is contiguous and aligned. */
+bool mc_packs_are_aligned(const mc_shape *shape, const int64_t *strides, const void *data, int size,
+                          int pack);
+/* Whether positions or offsets pass 31 bits. */
+bool mc_needs_wide_index(const mc_shape *shape, const int64_t *strides);
+
+/* Short programs are bound by memory, and gain from several packs in flight in each thread. */
+static inline bool mc_is_short(const mc_program *program) { return program->step_count <= 16; }
+
+/* `code` starts zeroed but for `pack`, and `wide` if the kernel needs it. */
+mc_status mc_generate(const mc_program *program, mc_generated *code);
+/* Launches the source, to which the caller has added a kernel, and frees `code`. The kernel's parameters are
+ * the generated arguments, `first` and `second`. */
+mc_status mc_launch_generated(mc_device device, mc_generated *code, int64_t blocks, int threads,
+                              const void *first, const void *second);
+
+/* The positions of `shape`, the last axis taken `last_unit` at a time. */
+mc_grid mc_grid_of(const mc_shape *shape, int64_t last_unit, bool wide);

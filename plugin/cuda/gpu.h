@@ -1,0 +1,9 @@
+/* The GPU's share of mc_backend. */
+#pragma once
+#include "core/backend.h"
+
+mc_status mc_cuda_map(mc_program *program, mc_target *target);
+extern const mc_surface_passes mc_cuda_surface;
+
+/* Queues the zeroing of device memory. */
+mc_status mc_cuda_clear(mc_device device, void *data, size_t bytes);

@@ -1,0 +1,115 @@
+/* Launches the passes of marching cubes. The host waits once, for the counts. */
+#include "cuda/generate.h"
+#include "cuda/gpu.h"
+#include "cuda/launch.h"
+
+static int64_t section_count(const mc_lattice *lattice) {
+    return mc_ceil_div(mc_group_count(lattice), MC_THREADS);
+}
+
+static size_t workspace_bytes(const mc_lattice *lattice) {
+    return offsetof(mc_surface_workspace, sections) + (size_t)section_count(lattice) * sizeof(mc_counts);
+}
+
+static mc_status open_workspace(mc_extraction *extraction) {
+    if (extraction->workspace.data) return MC_OK;
+    size_t bytes = workspace_bytes(&extraction->lattice);
+    MC_TRY(mc_buffer_allocate(extraction->device, bytes, &extraction->workspace));
+    return mc_cuda_clear(extraction->device, extraction->workspace.data, bytes);
+}
+
+/* One bit for each sample, without regard to rows. */
+static mc_status pack_samples(mc_extraction *extraction, const mc_classification *request, void *bits) {
+    mc_program program;
+    MC_TRY(mc_program_copy(request->samples, &program));
+    mc_program_merge_axes(&program, NULL);
+    mc_generated code = {.pack = mc_best_pack(&program, 1)};
+    mc_status status = mc_generate(&program, &code);
+    if (status == MC_OK) {
+        int unroll = mc_is_short(&program) ? 4 : 1;
+        mc_text_add(&code.source, "enum { UNROLL = %d };\n#include \"cuda/classify.cuh\"\n", unroll);
+        mc_surface_workspace *workspace = extraction->workspace.data;
+        mc_classify_job job = {bits, request->threshold, request->invert ? ~0U : 0,
+                               mc_shape_size(&program.shape), &workspace->saw_nan};
+        mc_grid grid = mc_grid_of(&program.shape, code.pack, code.wide);
+        status = mc_launch_generated(extraction->device, &code,
+                                     mc_ceil_div(grid.count, (int64_t)MC_THREADS * unroll), MC_THREADS, &grid,
+                                     &job);
+    }
+    mc_program_free(&program);
+    return status;
+}
+
+static mc_status classify(mc_extraction *extraction, const mc_classification *request) {
+    MC_TRY(open_workspace(extraction));
+    mc_lattice *lattice = &extraction->lattice;
+    if (mc_needs_no_cutting(lattice, request)) return pack_samples(extraction, request, request->plane);
+
+    mc_buffer packed;
+    size_t words = (size_t)mc_ceil_div(mc_shape_size(&request->samples->shape), 64);
+    MC_TRY(mc_buffer_allocate(extraction->device, words * sizeof(uint64_t), &packed));
+    mc_status status = pack_samples(extraction, request, packed.data);
+    void *arguments[] = {lattice, &packed.data, (void *)&request->intersect, (void *)&request->plane};
+    if (status == MC_OK)
+        status = mc_cuda_launch_header(extraction->device, "cut_words.cuh", mc_group_count(lattice),
+                                       MC_GROUP_WORDS, arguments);
+    mc_buffer_free(&packed);
+    return status;
+}
+
+static mc_status exclude(mc_extraction *extraction) {
+    mc_lattice *lattice = &extraction->lattice;
+    return mc_cuda_launch_header(extraction->device, "exclude.cuh", mc_group_count(lattice), MC_GROUP_WORDS,
+                                 (void *[]){lattice});
+}
+
+static void start_lattice_kernel(const mc_lattice *lattice, mc_text *source) {
+    mc_text_add(source, "enum { HAS_VALID = %d, HAS_CELLS = %d };\n", lattice->valid != NULL,
+                lattice->cells != NULL);
+}
+
+static mc_status count(mc_extraction *extraction) {
+    mc_device device = extraction->device;
+    mc_lattice *lattice = &extraction->lattice;
+    mc_surface_workspace *workspace = extraction->workspace.data;
+    void *arguments[] = {lattice, &workspace};
+    bool is_recount = extraction->saw_nan;
+    if (is_recount)
+        MC_TRY(
+            mc_cuda_clear(device, workspace->sections, (size_t)section_count(lattice) * sizeof(mc_counts)));
+
+    mc_text source = {0};
+    start_lattice_kernel(lattice, &source);
+    mc_text_add(&source, "#include \"cuda/count.cuh\"\n");
+    MC_TRY(mc_cuda_launch(device, &source, mc_group_count(lattice), MC_GROUP_WORDS, arguments));
+    mc_text_add(&source, "#include \"cuda/scan_groups.cuh\"\n");
+    MC_TRY(mc_cuda_launch(device, &source, section_count(lattice), MC_THREADS,
+                          (void *[]){lattice, &workspace, (void *)extraction->cases->entries}));
+
+    mc_surface_workspace head;
+    MC_TRY(mc_copy_bytes(MC_CPU, &head, device, workspace, offsetof(mc_surface_workspace, cases)));
+    extraction->total = head.total;
+    extraction->saw_nan = head.saw_nan != 0;
+    return MC_OK;
+}
+
+static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
+    const mc_lattice *lattice = &extraction->lattice;
+    mc_generated code = {.pack = 1};
+    MC_TRY(mc_generate(request->samples, &code));
+    start_lattice_kernel(lattice, &code.source);
+    mc_text_add(
+        &code.source,
+        "enum { NORMALS = %d };\ntypedef int%d_t face_t;\n#define HEIGHT MC_HEIGHT_%s\n#define SAMPLER %s\n"
+        "#include \"cuda/emit.cuh\"\n",
+        request->normals != NULL, request->wide_faces ? 64 : 32,
+        mc_dtypes[mc_program_dtype(request->samples)].kind_name,
+        mc_is_short(request->samples) ? "__forceinline__" : "__noinline__");
+    const mc_surface_workspace *workspace = extraction->workspace.data;
+    mc_emit_job job = {request->geometry, workspace->cases, request->vertices,
+                       request->normals,  request->faces,   request->index_base};
+    return mc_launch_generated(extraction->device, &code, mc_ceil_div(lattice->words, MC_EMIT_THREADS),
+                               MC_EMIT_THREADS, lattice, &job);
+}
+
+const mc_surface_passes mc_cuda_surface = {classify, exclude, count, emit};

@@ -1,0 +1,78 @@
+-- The CUDA module under a driver whose kernels do nothing: all that can be checked without a GPU.
+local files = require "spec.support.files"
+local process = require "spec.support.process"
+
+local driver = files.build .. "/idle_driver"
+
+describe("the CUDA module #nosanitize", function()
+  if not files.exists(driver) then
+    pending("needs a build with the CUDA Toolkit and MOONCUBE_TESTS")
+    return
+  end
+
+  local function run(arguments, env)
+    env.LD_LIBRARY_PATH = driver .. ":" .. (os.getenv("LD_LIBRARY_PATH") or "")
+    return process.check({ process.luajit, unpack(arguments) }, { env = env })
+  end
+
+  local function compilations(env)
+    return tonumber(run({ "-e", [[
+      local mc = require "mooncube"
+      for value = 1, 5 do mc.full({ 100 * value }, value, { device = "cuda" }):eval() end
+      print(mc.stats().compilations)
+    ]] }, env))
+  end
+
+  it("compiles every device source", function()
+    local cache = files.temp_dir()
+    run({ "spec/support/device_sources.lua" }, { MOONCUBE_CACHE = cache, IDLE_DRIVER_ONES = "1" })
+    local compiled = {}
+    for _, name in ipairs(files.list(cache)) do compiled[#compiled + 1] = files.read(cache .. "/" .. name) end
+    for _, name in ipairs(files.list("kernels/cuda")) do
+      if files.read("kernels/cuda/" .. name):find("\nMC_KERNEL") then
+        assert.is_truthy(table.concat(compiled):find('"cuda/' .. name .. '"', 1, true), name .. " was not compiled")
+      end
+    end
+  end)
+
+  it("compiles once whatever the constants and sizes, and not at all in the next process", function()
+    local cache = files.temp_dir() .. "/new/folder"
+    assert.equal(1, compilations({ MOONCUBE_CACHE = cache }))
+    assert.equal(0, compilations({ MOONCUBE_CACHE = cache }))
+    assert.equal("700\n", process.check({ "stat", "-c", "%a", cache }))
+  end)
+
+  it("replaces an entry that is damaged, cut short or writable by others", function()
+    local cache = files.temp_dir()
+    compilations({ MOONCUBE_CACHE = cache })
+    local entry = cache .. "/" .. files.list(cache)[1]
+    local good = files.read(entry)
+    for _, spoil in ipairs({
+      function() files.write(entry, good:sub(1, -2) .. string.char((good:byte(-1) + 1) % 256)) end,
+      function() files.write(entry, good:sub(1, 10)) end,
+      function() process.check({ "chmod", "o+w", entry }) end,
+    }) do
+      spoil()
+      assert.equal(1, compilations({ MOONCUBE_CACHE = cache }))
+      assert.equal(0, compilations({ MOONCUBE_CACHE = cache }))
+    end
+  end)
+
+  it("drops the oldest entries of a full cache, and nobody else's files", function()
+    local cache = files.temp_dir()
+    process.check({ "truncate", "--size=300M", cache .. "/old.mckernel", cache .. "/notes.txt" })
+    compilations({ MOONCUBE_CACHE = cache })
+    assert.is_false(files.exists(cache .. "/old.mckernel"))
+    assert.is_true(files.exists(cache .. "/notes.txt"))
+  end)
+
+  it("works with no place for a cache", function()
+    assert.equal(1, compilations({ MOONCUBE_CACHE = false, XDG_CACHE_HOME = false, HOME = false }))
+    assert.equal(1, compilations({ MOONCUBE_CACHE = "/dev/null/cache" }))
+  end)
+
+  it("names the number of GPUs when asked for one more", function()
+    local message = run({ "-e", 'print(select(2, pcall(require("mooncube").set_device, "cuda:1")))' }, {})
+    assert.matches("cuda:1 is not available: the number of GPUs is 1", message, 1, true)
+  end)
+end)

@@ -1,0 +1,7 @@
+if(TARGET mooncube_cuda)
+  add_library(idle_driver SHARED idle_driver.c)
+  target_include_directories(idle_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  set_target_properties(idle_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/idle_driver)
+  target_compile_options(idle_driver PRIVATE -Wno-unused-parameter)
+endif()

@@ -1,0 +1,77 @@
+/* Stands in for libcuda.so.1 where there is no GPU, so that specs can take every device source through NVRTC
+ * and the disk cache. Its memory is the host's, and its kernels do nothing. */
+#include <cuda.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// NOLINTBEGIN(performance-no-int-to-ptr, misc-unused-parameters): the driver's own signatures
+
+CUresult cuInit(unsigned Flags) { return CUDA_SUCCESS; }
+CUresult cuCtxPushCurrent(CUcontext ctx) { return CUDA_SUCCESS; }
+CUresult cuCtxPopCurrent(CUcontext *pctx) { return CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream hStream) { return CUDA_SUCCESS; }
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) { return CUDA_SUCCESS; }
+CUresult cuDeviceGet(CUdevice *device, int ordinal) { return CUDA_SUCCESS; }
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) { return CUDA_SUCCESS; }
+
+CUresult cuGetErrorString(CUresult error, const char **pStr) {
+    *pStr = "refused by the idle driver";
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count) {
+    *count = 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
+    snprintf(name, (size_t)len, "idle");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) {
+    *bytes = (size_t)16 << 30;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
+    *pi = attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
+    *dptr = (CUdeviceptr)calloc(bytesize, 1);
+    return *dptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuMemFree(CUdeviceptr dptr) {
+    free((void *)dptr);
+    return CUDA_SUCCESS;
+}
+
+/* With IDLE_DRIVER_ONES, memory is cleared to 64-bit ones: so a caller reads back counts that are not zero,
+ * and goes on to its later kernels. */
+CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N) {
+    memset((void *)dstDevice, uc, N);
+    for (size_t byte = 0; getenv("IDLE_DRIVER_ONES") && byte < N; byte += sizeof(uint64_t))
+        ((char *)dstDevice)[byte] = 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount) {
+    memcpy((void *)dst, (void *)src, ByteCount);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    return memcmp(image, "\177ELF", 4) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
+                        CUstream hStream, void **kernelParams, void **extra) {
+    return gridDimX > 0 && blockDimX > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+// NOLINTEND(performance-no-int-to-ptr, misc-unused-parameters)
