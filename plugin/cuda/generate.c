@@ -1,7 +1,6 @@
 #include "cuda/generate.h"
 
 #include "core/memory.h"
-#include "cuda/launch.h"
 
 #include <stdlib.h>
 
@@ -151,10 +150,9 @@ mc_status mc_generate(const mc_program *program, mc_generated *code) {
     return status;
 }
 
-mc_status mc_launch_generated(mc_device device, mc_generated *code, int64_t blocks, int threads,
-                              const void *first, const void *second) {
+mc_status mc_launch_generated(mc_launch launch, mc_generated *code, const void *first, const void *second) {
     void *parameters[] = {code->arguments, (void *)first, (void *)second};
-    mc_status status = mc_cuda_launch(device, &code->source, blocks, threads, parameters);
+    mc_status status = mc_cuda_launch(launch, &code->source, parameters);
     mc_record_free(code->arguments);
     return status;
 }

@@ -8,7 +8,7 @@
 #pragma once
 #include "array/program.h"
 #include "common/launch.h"
-#include "jit/text.h"
+#include "cuda/launch.h"
 
 typedef struct {
     mc_text source;
@@ -31,10 +31,9 @@ static inline bool mc_is_short(const mc_program *program) { return program->step
 
 /* `code` starts zeroed but for `pack`, and `wide` if the kernel needs it. */
 mc_status mc_generate(const mc_program *program, mc_generated *code);
-/* Launches the source, to which the caller has added a kernel, and frees `code`. The kernel's parameters are
+/* Launches a kernel over the source, and frees `code`. The kernel's parameters are
  * the generated arguments, `first` and `second`. */
-mc_status mc_launch_generated(mc_device device, mc_generated *code, int64_t blocks, int threads,
-                              const void *first, const void *second);
+mc_status mc_launch_generated(mc_launch launch, mc_generated *code, const void *first, const void *second);
 
 /* The positions of `shape`, the last axis taken `last_unit` at a time. */
 mc_grid mc_grid_of(const mc_shape *shape, int64_t last_unit, bool wide);

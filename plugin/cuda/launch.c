@@ -19,7 +19,7 @@ typedef struct loaded {
 static loaded *buckets[BUCKETS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static mc_status build(mc_device device, const char *source, void **kernel) {
+static mc_status build(mc_device device, const char *source, const char *symbol, void **kernel) {
     char target[32];
     snprintf(target, sizeof target, "-arch=sm_%d", mc_cuda_gpu(device)->architecture);
     /* Fusing a multiplication and an addition would change bits that the CPU gives. */
@@ -44,13 +44,13 @@ static mc_status build(mc_device device, const char *source, void **kernel) {
         if (status == MC_OK) mc_cache_write(key, image, size);
     }
     if (status == MC_OK)
-        status = mc_cuda_status(device, mc_driver->load(device - MC_CUDA, image, "run", kernel));
+        status = mc_cuda_status(device, mc_driver->load(device - MC_CUDA, image, symbol, kernel));
     free(image);
     mc_text_free(&text);
     return status;
 }
 
-static mc_status find(mc_device device, const char *source, void **kernel) {
+static mc_status find(mc_device device, const char *source, const char *symbol, void **kernel) {
     loaded **bucket = &buckets[mc_hash_text(source) % BUCKETS];
     pthread_mutex_lock(&lock);
     loaded *entry = *bucket;
@@ -63,7 +63,7 @@ static mc_status find(mc_device device, const char *source, void **kernel) {
     }
 
     /* Outside the lock: at worst two threads build the same kernel. */
-    MC_TRY(build(device, source, kernel));
+    MC_TRY(build(device, source, symbol, kernel));
     size_t size = strlen(source) + 1;
     entry = malloc(sizeof *entry + size);
     if (!entry) return MC_OK;
@@ -77,24 +77,23 @@ static mc_status find(mc_device device, const char *source, void **kernel) {
     return MC_OK;
 }
 
-mc_status mc_cuda_launch(mc_device device, mc_text *source, int64_t blocks, int threads, void **arguments) {
+mc_status mc_cuda_launch(mc_launch launch, mc_text *preamble, void **arguments) {
+    mc_text nothing = {0}, *source = preamble ? preamble : &nothing;
+    char symbol[64];
+    snprintf(symbol, sizeof symbol, "mc_%s", launch.name);
+    mc_text_add(source, "#define MC_KERNEL_NAME %s\n#include \"cuda/%s.cuh\"\n", symbol, launch.name);
+
     const char *text = NULL;
     void *kernel = NULL;
-    mc_status status = mc_cuda_open(device);
-    if (status == MC_OK && blocks > INT32_MAX)
+    mc_status status = mc_cuda_open(launch.device);
+    if (status == MC_OK && launch.blocks > INT32_MAX)
         status = mc_fail(MC_ERR_SHAPE, "the work is too large for one launch on a GPU");
     if (status == MC_OK) status = mc_text_read(source, &text);
-    if (status == MC_OK) status = find(device, text, &kernel);
+    if (status == MC_OK) status = find(launch.device, text, symbol, &kernel);
     mc_text_free(source);
     if (status != MC_OK) return status;
     mc_count_launch();
-    return mc_cuda_status(
-        device, mc_driver->launch(device - MC_CUDA, kernel, (unsigned)blocks, (unsigned)threads, arguments));
-}
-
-mc_status mc_cuda_launch_header(mc_device device, const char *header, int64_t blocks, int threads,
-                                void **arguments) {
-    mc_text source = {0};
-    mc_text_add(&source, "#include \"cuda/%s\"\n", header);
-    return mc_cuda_launch(device, &source, blocks, threads, arguments);
+    return mc_cuda_status(launch.device,
+                          mc_driver->launch(launch.device - MC_CUDA, kernel, (unsigned)launch.blocks,
+                                            (unsigned)launch.threads, arguments));
 }

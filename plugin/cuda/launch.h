@@ -2,10 +2,13 @@
 #pragma once
 #include "jit/text.h"
 
-/* Queues the source's `extern "C"` kernel `run`, compiling it unless this process or the disk cache has it.
- * `arguments` points to each of its parameters. Frees `source`. */
-mc_status mc_cuda_launch(mc_device device, mc_text *source, int64_t blocks, int threads, void **arguments);
+typedef struct {
+    mc_device device;
+    const char *name; /* of a header in kernels/cuda that has an MC_KERNEL; profilers show it after "mc_" */
+    int64_t blocks;
+    int threads;
+} mc_launch;
 
-/* The same for a source that only includes one header from kernels/cuda. */
-mc_status mc_cuda_launch_header(mc_device device, const char *header, int64_t blocks, int threads,
-                                void **arguments);
+/* Queues the kernel, compiling it unless this process or the disk cache has it. `preamble`, which is freed,
+ * defines what the header needs, and may be NULL. `arguments` points to each of the kernel's parameters. */
+mc_status mc_cuda_launch(mc_launch launch, mc_text *preamble, void **arguments);

@@ -1,7 +1,6 @@
 /* Launches the passes of marching cubes. The host waits once, for the counts. */
 #include "cuda/generate.h"
 #include "cuda/gpu.h"
-#include "cuda/launch.h"
 
 static int64_t section_count(const mc_lattice *lattice) {
     return mc_ceil_div(mc_group_count(lattice), MC_THREADS);
@@ -9,6 +8,10 @@ static int64_t section_count(const mc_lattice *lattice) {
 
 static size_t workspace_bytes(const mc_lattice *lattice) {
     return offsetof(mc_surface_workspace, sections) + (size_t)section_count(lattice) * sizeof(mc_counts);
+}
+
+static mc_launch on_words(const mc_extraction *extraction, const char *name) {
+    return (mc_launch){extraction->device, name, mc_group_count(&extraction->lattice), MC_GROUP_WORDS};
 }
 
 static mc_status open_workspace(mc_extraction *extraction) {
@@ -27,14 +30,14 @@ static mc_status pack_samples(mc_extraction *extraction, const mc_classification
     mc_status status = mc_generate(&program, &code);
     if (status == MC_OK) {
         int unroll = mc_is_short(&program) ? 4 : 1;
-        mc_text_add(&code.source, "enum { UNROLL = %d };\n#include \"cuda/classify.cuh\"\n", unroll);
+        mc_text_add(&code.source, "enum { UNROLL = %d };\n", unroll);
         mc_surface_workspace *workspace = extraction->workspace.data;
         mc_classify_job job = {bits, request->threshold, request->invert ? ~0U : 0,
                                mc_shape_size(&program.shape), &workspace->saw_nan};
         mc_grid grid = mc_grid_of(&program.shape, code.pack, code.wide);
-        status = mc_launch_generated(extraction->device, &code,
-                                     mc_ceil_div(grid.count, (int64_t)MC_THREADS * unroll), MC_THREADS, &grid,
-                                     &job);
+        mc_launch launch = {extraction->device, "classify",
+                            mc_ceil_div(grid.count, (int64_t)MC_THREADS * unroll), MC_THREADS};
+        status = mc_launch_generated(launch, &code, &grid, &job);
     }
     mc_program_free(&program);
     return status;
@@ -50,17 +53,13 @@ static mc_status classify(mc_extraction *extraction, const mc_classification *re
     MC_TRY(mc_buffer_allocate(extraction->device, words * sizeof(uint64_t), &packed));
     mc_status status = pack_samples(extraction, request, packed.data);
     void *arguments[] = {lattice, &packed.data, (void *)&request->intersect, (void *)&request->plane};
-    if (status == MC_OK)
-        status = mc_cuda_launch_header(extraction->device, "cut_words.cuh", mc_group_count(lattice),
-                                       MC_GROUP_WORDS, arguments);
+    if (status == MC_OK) status = mc_cuda_launch(on_words(extraction, "cut_words"), NULL, arguments);
     mc_buffer_free(&packed);
     return status;
 }
 
 static mc_status exclude(mc_extraction *extraction) {
-    mc_lattice *lattice = &extraction->lattice;
-    return mc_cuda_launch_header(extraction->device, "exclude.cuh", mc_group_count(lattice), MC_GROUP_WORDS,
-                                 (void *[]){lattice});
+    return mc_cuda_launch(on_words(extraction, "exclude"), NULL, (void *[]){&extraction->lattice});
 }
 
 static void start_lattice_kernel(const mc_lattice *lattice, mc_text *source) {
@@ -72,7 +71,6 @@ static mc_status count(mc_extraction *extraction) {
     mc_device device = extraction->device;
     mc_lattice *lattice = &extraction->lattice;
     mc_surface_workspace *workspace = extraction->workspace.data;
-    void *arguments[] = {lattice, &workspace};
     bool is_recount = extraction->saw_nan;
     if (is_recount)
         MC_TRY(
@@ -80,11 +78,10 @@ static mc_status count(mc_extraction *extraction) {
 
     mc_text source = {0};
     start_lattice_kernel(lattice, &source);
-    mc_text_add(&source, "#include \"cuda/count.cuh\"\n");
-    MC_TRY(mc_cuda_launch(device, &source, mc_group_count(lattice), MC_GROUP_WORDS, arguments));
-    mc_text_add(&source, "#include \"cuda/scan_groups.cuh\"\n");
-    MC_TRY(mc_cuda_launch(device, &source, section_count(lattice), MC_THREADS,
-                          (void *[]){lattice, &workspace, (void *)extraction->cases->entries}));
+    void *arguments[] = {lattice, &workspace, (void *)extraction->cases->entries};
+    MC_TRY(mc_cuda_launch(on_words(extraction, "count"), &source, arguments));
+    MC_TRY(mc_cuda_launch((mc_launch){device, "scan_groups", section_count(lattice), MC_THREADS}, NULL,
+                          arguments));
 
     mc_surface_workspace head;
     MC_TRY(mc_copy_bytes(MC_CPU, &head, device, workspace, offsetof(mc_surface_workspace, cases)));
@@ -100,16 +97,16 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
     start_lattice_kernel(lattice, &code.source);
     mc_text_add(
         &code.source,
-        "enum { NORMALS = %d };\ntypedef int%d_t face_t;\n#define HEIGHT MC_HEIGHT_%s\n#define SAMPLER %s\n"
-        "#include \"cuda/emit.cuh\"\n",
+        "enum { NORMALS = %d };\ntypedef int%d_t face_t;\n#define HEIGHT MC_HEIGHT_%s\n#define SAMPLER %s\n",
         request->normals != NULL, request->wide_faces ? 64 : 32,
         mc_dtypes[mc_program_dtype(request->samples)].kind_name,
         mc_is_short(request->samples) ? "__forceinline__" : "__noinline__");
     const mc_surface_workspace *workspace = extraction->workspace.data;
     mc_emit_job job = {request->geometry, workspace->cases, request->vertices,
                        request->normals,  request->faces,   request->index_base};
-    return mc_launch_generated(extraction->device, &code, mc_ceil_div(lattice->words, MC_EMIT_THREADS),
-                               MC_EMIT_THREADS, lattice, &job);
+    mc_launch launch = {extraction->device, "emit", mc_ceil_div(lattice->words, MC_EMIT_THREADS),
+                        MC_EMIT_THREADS};
+    return mc_launch_generated(launch, &code, lattice, &job);
 }
 
 const mc_surface_passes mc_cuda_surface = {classify, exclude, count, emit};
