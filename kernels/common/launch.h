@@ -38,7 +38,7 @@ typedef struct {
     mc_counts sections[1]; /* one for every MC_THREADS groups */
 } mc_surface_workspace;
 
-enum { MC_EMIT_THREADS = 128 };
+enum { MC_EMIT_THREADS = 64 };
 
 typedef struct {
     mc_geometry geometry;

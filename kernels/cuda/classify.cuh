@@ -4,13 +4,12 @@ MC_KERNEL(MC_THREADS)(MC_PARAMETER arguments a, MC_PARAMETER mc_grid grid, MC_PA
     constexpr int SHARING = 32 / PACK; /* lanes that fill 32 bits */
     index_t first = (index_t)blockIdx.x * (MC_THREADS * UNROLL) + threadIdx.x, count = (index_t)grid.count;
     pack<result_t, PACK> values[UNROLL];
-    int valid[UNROLL];
+
     MC_UNROLL
     for (int n = 0; n < UNROLL; n++) {
         index_t at[AXES];
         locate(grid, MC_MIN(first + n * MC_THREADS, count - 1), PACK, at);
-        valid[n] = valid_lanes<PACK>(at, job.samples);
-        values[n] = evaluate(a, at, valid[n]);
+        values[n] = evaluate(a, at, valid_lanes<PACK, RAGGED>(at, job.samples));
     }
 
     result_t threshold = reinterpret<result_t>(job.threshold);
@@ -22,7 +21,7 @@ MC_KERNEL(MC_THREADS)(MC_PARAMETER arguments a, MC_PARAMETER mc_grid grid, MC_PA
         MC_UNROLL
         for (int lane = 0; lane < PACK; lane++) {
             bits |= (uint32_t)(values[n].at[lane] >= threshold) << lane;
-            saw_nan |= values[n].at[lane] != values[n].at[lane] && lane < valid[n];
+            saw_nan |= values[n].at[lane] != values[n].at[lane];
         }
         if (PACK == 1) {
             bits = __ballot_sync(ALL_LANES, bits);

@@ -3,7 +3,10 @@
  * are contiguous. Needs a generated program, NORMALS, face_t, HEIGHT and SAMPLER. */
 #include "cuda/holes.cuh"
 
-enum { MOST_CELL_INDICES = 15 };
+enum {
+ MOST_CELL_INDICES = 15,
+ RESIDENT_BLOCKS = 16 /* caps the registers, so that enough warps are there to hide the field's latency */
+};
 
 /* The lane whose run of items, from its `first`, holds `item`. Gives the item's place in the run. */
 MC_INLINE int find_owner(int first, int item, int &owner) {
@@ -201,7 +204,7 @@ MC_INLINE void emit_triangles(const mc_lattice &lattice, const mc_emit_job &job,
     }
 }
 
-MC_KERNEL(MC_EMIT_THREADS)
+MC_KERNEL(MC_EMIT_THREADS, NORMALS ? 1 : RESIDENT_BLOCKS)
 (MC_PARAMETER arguments a, MC_PARAMETER mc_lattice given, MC_PARAMETER mc_emit_job job) {
     __shared__ uint32_t stages[MC_EMIT_THREADS / MC_WARP][MOST_CELL_INDICES * MC_WARP];
     const mc_lattice lattice = specialised(given);

@@ -8,7 +8,7 @@ MC_INLINE void store(const mc_map_target &target, const index_t (&at)[AXES], con
     for (int axis = 0; axis < AXES - 1; axis++)
         offset += at[axis] * (index_t)target.strides[axis];
     result_t *first = (result_t *)target.data + offset;
-    int valid = valid_lanes<PACK>(at, target.columns);
+    int valid = valid_lanes<PACK, RAGGED>(at, target.columns);
     if (ALIGNED && valid == PACK) {
         typedef bits_of<sizeof values>::type bits;
         __stwb((bits *)first, reinterpret<bits>(values));
@@ -27,7 +27,7 @@ MC_INLINE void map_rows(const arguments &a, const mc_grid &grid, const mc_map_ta
     MC_UNROLL
     for (int n = 0; n < UNROLL; n++) {
         locate(grid, MC_MIN(first + n * MC_THREADS, count - 1), PACK, at[n]);
-        values[n] = evaluate(a, at[n], valid_lanes<PACK>(at[n], target.columns));
+        values[n] = evaluate(a, at[n], valid_lanes<PACK, RAGGED>(at[n], target.columns));
     }
     MC_UNROLL
     for (int n = 0; n < UNROLL; n++)

@@ -18,11 +18,6 @@ template <> struct bits_of<4> { typedef uint32_t type; };
 template <> struct bits_of<8> { typedef uint2 type; };
 template <> struct bits_of<16> { typedef uint4 type; };
 
-/* A last, partial pack is read whole: it cannot cross into another page. */
-template <int N, typename T> MC_INLINE pack<T, N> load_aligned(const T *first) {
-    return reinterpret<pack<T, N>>(__ldg((const typename bits_of<sizeof(T) * N>::type *)first));
-}
-
 template <int N, typename T, typename Index>
 MC_INLINE pack<T, N> load_strided(const T *first, Index stride, int valid) {
     pack<T, N> values;
@@ -30,6 +25,11 @@ MC_INLINE pack<T, N> load_strided(const T *first, Index stride, int valid) {
     for (int lane = 0; lane < N; lane++)
         values.at[lane] = __ldg(first + (lane < valid ? lane : 0) * stride);
     return values;
+}
+
+template <int N, typename T> MC_INLINE pack<T, N> load_aligned(const T *first, int valid) {
+    if (valid < N) return load_strided<N>(first, 1, valid);
+    return reinterpret<pack<T, N>>(__ldg((const typename bits_of<sizeof(T) * N>::type *)first));
 }
 
 template <int N, typename T> MC_INLINE pack<T, N> load_uniform(const T *first) {
@@ -65,8 +65,7 @@ MC_INLINE void locate(const mc_grid &grid, Index position, int last_unit, Index 
     at[AXES - 1] *= last_unit;
 }
 
-/* Only a program with one axis can end in a partial pack. */
-template <int N, typename Index, int AXES>
+template <int N, bool RAGGED, typename Index, int AXES>
 MC_INLINE int valid_lanes(const Index (&at)[AXES], int64_t columns) {
-    return AXES > 1 || N == 1 ? N : (int)MC_MIN((Index)columns - at[0], (Index)N);
+    return RAGGED ? (int)MC_MIN((Index)columns - at[AXES - 1], (Index)N) : N;
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include "common/launch.h"
 
-#define MC_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads) MC_KERNEL_NAME
+#define MC_KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__) MC_KERNEL_NAME
 #define MC_PARAMETER const __grid_constant__
 
 constexpr unsigned ALL_LANES = ~0U;

@@ -4,8 +4,6 @@
 
 #include <stdio.h>
 
-enum { WIDEST_LOAD = 16 }; /* kernels may read the whole aligned pack around an element */
-
 static mc_status describe(mc_device device, mc_device_info *info) {
     const mc_gpu *gpu = mc_cuda_gpu(device);
     snprintf(info->model, sizeof info->model, "%s", gpu->name);
@@ -19,7 +17,7 @@ static mc_status synchronize(mc_device device) {
 }
 
 static void *allocate(mc_device device, size_t bytes) {
-    bytes = (bytes + WIDEST_LOAD - 1) & -(size_t)WIDEST_LOAD;
+
     return mc_cuda_is_open(device) ? mc_driver->allocate(device - MC_CUDA, bytes) : NULL;
 }
 

@@ -88,7 +88,7 @@ static void write_input(writer *w, int number) {
         }
     }
     if (aligned || uniform)
-        mc_text_add(&w->body, "));\n");
+        mc_text_add(&w->body, aligned ? "), valid);\n" : "));\n");
     else
         mc_text_add(&w->body, "), (index_t)a.word[%d], valid);\n", stride);
 }
@@ -139,11 +139,12 @@ mc_status mc_generate(const mc_program *program, mc_generated *code) {
     if (status == MC_OK)
         mc_text_add(&code->source,
                     "#include \"cuda/program.cuh\"\ntypedef int%d_t index_t;\ntypedef %s result_t;\n"
-                    "enum { AXES = %d, PACK = %d };\nstruct arguments { uint64_t word[%d]; };\n"
+                    "enum { AXES = %d, PACK = %d, RAGGED = %d };\nstruct arguments { uint64_t word[%d]; };\n"
                     "MC_INLINE pack<result_t, PACK> evaluate(const arguments &a, const index_t (&at)[AXES], "
                     "int valid) {\n%s}\n",
                     code->wide ? 64 : 32, mc_dtypes[mc_program_dtype(program)].c_type, program->shape.ndim,
-                    code->pack, w.argument_count, body);
+                    code->pack, program->shape.extent[program->shape.ndim - 1] % code->pack != 0,
+                    w.argument_count, body);
     else
         mc_record_free(code->arguments);
     mc_text_free(&w.body);

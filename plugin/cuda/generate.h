@@ -1,7 +1,7 @@
 /* Turns a program into CUDA source. The source depends on the steps, the types and the kinds of stride; every
  * address, extent and constant is an argument. It defines
  *
- *     index_t, result_t, AXES, PACK, struct arguments, and
+ *     index_t, result_t, AXES, PACK, RAGGED (whether a row ends in a partial pack), struct arguments, and
  *     pack<result_t, PACK> evaluate(const arguments &, const index_t (&at)[AXES], int valid)
  *
  * which gives PACK results along the last axis from `at`, the first `valid` of them meaningful. */
