@@ -21,6 +21,8 @@ extern "C" {
 
 #include "mooncube/array.h"
 
+#include "mooncube/compute.h"
+
 #include "mooncube/surface.h"
 
 #include "mooncube/mesh.h"
