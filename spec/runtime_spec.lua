@@ -114,9 +114,10 @@ describe("devices", function()
       print(select(2, pcall(mc.zeros, { 1 }, { device = %s })))
       io.write(#mc.devices(), " ", mc.ones({ 1 }, { device = "cpu" })[1])
     ]]
-    assert.matches("zeros: .*CUDA.*\n1 1$", output_of(script:format('"cuda"'), { CUDA_VISIBLE_DEVICES = "" }))
+    local refusal = ": cuda:0 is not available: .+\n1 1$"
+    assert.matches("zeros" .. refusal, output_of(script:format('"cuda"'), { CUDA_VISIBLE_DEVICES = "" }))
     local env = { CUDA_VISIBLE_DEVICES = "", MOONCUBE_DEVICE = "cuda" }
-    assert.matches("MOONCUBE_DEVICE.*CUDA.*\n1 1$", output_of(script:format("nil"), env))
+    assert.matches("MOONCUBE_DEVICE" .. refusal, output_of(script:format("nil"), env))
   end)
 end)
 
