@@ -138,12 +138,13 @@ mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer) 
 
     /* Linux promises more memory than it has, and kills the process that takes it at its word. */
     int64_t wanted = (int64_t)MC_MIN(bytes, (size_t)from->capacity + 1), bound = limit;
-    int64_t live = live_bytes += wanted;
-    bool fits = (from->live_bytes += wanted) <= from->capacity, allowed = !bound || live <= bound;
+    int64_t live = atomic_fetch_add(&live_bytes, wanted) + wanted;
+    bool fits = atomic_fetch_add(&from->live_bytes, wanted) + wanted <= from->capacity;
+    bool allowed = !bound || live <= bound;
     void *data = fits && allowed ? take(device, MC_MAX(bytes, 1)) : NULL;
     if (!data) {
         live_bytes -= wanted;
-        int64_t in_use = from->live_bytes -= wanted;
+        int64_t in_use = atomic_fetch_sub(&from->live_bytes, wanted) - wanted;
         if (!allowed)
             return mc_fail(MC_ERR_MEMORY,
                            "out of memory: %zu bytes more would pass the limit of %lld (%lld in use)", bytes,

@@ -109,7 +109,9 @@ static void forget_threads(void) {
     pthread_cond_init(&pool.work, NULL);
     pthread_cond_init(&pool.done, NULL);
     pool.tasks = NULL;
-    pool.started = pool.seats = pool.working = 0;
+    pool.started = 0;
+    pool.seats = 0;
+    pool.working = 0;
 }
 
 static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_threads); }
