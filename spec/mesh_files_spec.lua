@@ -115,7 +115,7 @@ describe("mesh:save", function()
     local script = ([[
       local mc = require "mooncube"
       mc.mesh(mc.zeros({ 1, 3 }), mc.ones({ 200000, 3 })):save(%q)]]):format(path)
-    local result = process.run(("trap '' XFSZ; ulimit -f 4096; %s -e %s"):format(process.luajit, process.quote(script)))
+    local result = process.run(("ulimit -f 4096; %s -e %s"):format(process.luajit, process.quote(script)))
     assert.matches("File too large", result.stderr)
     assert.same({ "a.stl" }, files.list(folder))
     assert.equal("old", files.read(path))

@@ -95,14 +95,39 @@ describe("an output file", function()
     assert.same({ { 1 }, { "a.npy", "target" } }, { mc.load(folder .. "/a.npy"):totable(), files.list(folder) })
   end)
 
-  it("leaves the old file and nothing else after a failed write", function()
+  -- Saves a.npy in a new process, after the shell has run `prelude`.
+  local function save_after(prelude, folder, env)
+    local script = 'require("mooncube").ones({ 1e5 }):save("a.npy")'
+    local command = { "sh", "-c", prelude .. '\nexec "$@"', "sh", process.luajit, "-e", script }
+    return process.run(command, { cwd = folder, env = env }).output
+  end
+
+  local function check_replacement(env)
     local folder = files.temp_dir()
     files.write(folder .. "/a.npy", "old")
-    local script = 'require("mooncube").zeros({ 1e5 }):save("a.npy")'
-    local limited = 'trap "" XFSZ; ulimit -f 64; exec "$@"'
-    local result = process.run({ "sh", "-c", limited, "sh", process.luajit, "-e", script }, { cwd = folder })
-    assert.matches('cannot write "a.npy": File too large', result.output, 1, true)
+    assert.matches('cannot write "a.npy": File too large', save_after("ulimit -f 64", folder, env), 1, true)
     assert.same({ { "a.npy" }, "old" }, { files.list(folder), files.read(folder .. "/a.npy") })
+    local output = save_after("", folder, env)
+    assert.same({ { "a.npy" }, 1 }, { files.list(folder), mc.load(folder .. "/a.npy")[1e5] })
+    return output
+  end
+
+  it("replaces the old file, but after a failed write leaves it and nothing else", function()
+    assert.equal("", check_replacement())
+  end)
+
+  local mock = files.build .. "/spec/native/libno_unnamed_files.so"
+  if files.exists(mock) then
+    it("does so on a file system that has no unnamed files", function()
+      assert.equal("refused O_TMPFILE\n", check_replacement({ LD_PRELOAD = mock }))
+    end)
+  else
+    pending("needs a build with MOONCUBE_TESTS to mock a file system")
+  end
+
+  it("raises when its reader goes away", function()
+    local output = save_after("mkfifo a.npy; head -c 1 a.npy >/dev/null &", files.temp_dir())
+    assert.matches('cannot write "a.npy": Broken pipe', output, 1, true)
   end)
 
   it("is refused with its path and the cause", function()
@@ -111,5 +136,7 @@ describe("an output file", function()
     assert.error_matches(function() a:save(folder .. "/no/a.npy") end, 'no/a%.npy": No such file')
     assert.error_matches(function() a:save(folder .. "/b.npy") end, "Is a directory")
     assert.error_matches(function() a:save(folder .. "/a.txt") end, "ends in %.npy")
+    assert.error_matches(function() a:save(folder .. "/a.npy", { ascii = true }) end, 'unknown option "ascii"')
+    assert.error_matches(function() mc.info(folder .. "/a.npy", { index = 2 }) end, 'unknown option "index"')
   end)
 end)

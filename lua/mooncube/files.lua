@@ -14,7 +14,7 @@ local C = native.C
 local api = {}
 
 local FRAME_NAMES = { [C.MC_FRAME_RAS] = "RAS", [C.MC_FRAME_LPS] = "LPS" }
-local LOAD_OPTIONS = check.names("device")
+local LOAD_OPTIONS, NO_OPTIONS = check.names("device"), check.names()
 
 ---Reads an array from an NPY file. Writing to the array never changes the file.
 ---@param path string
@@ -31,7 +31,9 @@ end
 ---Writes an array to an NPY file, which appears whole or not at all.
 ---@param a mc.Array
 ---@param path string ends in ".npy"
-function handle.methods.save(a, path)
+---@param options? table there are none
+function handle.methods.save(a, path, options)
+  check.options("save", options, NO_OPTIONS)
   native.call("save", C.mc_save, handle.check("save", a), check.text("save", "the path", path))
 end
 
@@ -72,8 +74,12 @@ end
 
 ---Describes a volume file from its header alone.
 ---@param path string
+---@param options? table there are none
 ---@return mc.FileInfo
-function api.info(path) return (describe("info", path)) end
+function api.info(path, options)
+  check.options("info", options, NO_OPTIONS)
+  return (describe("info", path))
+end
 
 ---@param crop any
 ---@param shape integer[]

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -132,7 +133,7 @@ mc_status mc_output_open(const char *path, mc_output **output) {
     return report(path, error);
 }
 
-static void write_through(mc_output *output, const char *bytes, size_t size) {
+static void write_all(mc_output *output, const char *bytes, size_t size) {
     while (size > 0 && !output->error) {
         ssize_t written = write(output->fd, bytes, size);
         if (written > 0) {
@@ -142,6 +143,22 @@ static void write_through(mc_output *output, const char *bytes, size_t size) {
             output->error = written == 0 ? EIO : errno;
         }
     }
+}
+
+/* A closed pipe and a limit on file size each send the writing thread a signal that would kill the host. */
+static void write_through(mc_output *output, const char *bytes, size_t size) {
+    if (size == 0 || output->error) return;
+    sigset_t fatal, before;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGPIPE);
+    sigaddset(&fatal, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &fatal, &before);
+    write_all(output, bytes, size);
+    if (output->error == EPIPE || output->error == EFBIG) {
+        sigdelset(&fatal, output->error == EPIPE ? SIGXFSZ : SIGPIPE);
+        sigtimedwait(&fatal, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static void flush(mc_output *output) {

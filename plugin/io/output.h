@@ -1,4 +1,5 @@
-/* A buffered output file that appears whole or not at all, even if the process is killed.
+/* A buffered output file that appears whole or not at all, even if the process is killed. Where the file
+ * system has no unnamed files, a kill leaves a hidden temporary file beside it.
  *
  * A symbolic link is written through. A file that is replaced keeps its permissions. A device or a pipe
  * cannot be replaced, and is written directly. */

@@ -1,3 +1,8 @@
+# It is preloaded into shells too, which have no sanitizer runtime.
+add_library(no_unnamed_files SHARED no_unnamed_files.c)
+set_target_properties(no_unnamed_files PROPERTIES C_VISIBILITY_PRESET default LINK_OPTIONS "")
+target_compile_options(no_unnamed_files PRIVATE -fno-sanitize=all)
+
 if(TARGET mooncube_cuda)
   add_library(idle_driver SHARED idle_driver.c)
   target_include_directories(idle_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
