@@ -137,6 +137,8 @@ describe("a mesh", function()
     fails("faces must be int32 or int64, got float32", mesh.area, mesh)
     mesh.vertices = corners
     fails("vertices must be an array", mesh.bounds, mesh)
+    fails("vertices must be an array", tostring, mesh)
+    fails('did you mean "frame"', function() mesh.fram = "RAS" end)
   end)
 
   describe("is closed", function()

@@ -20,5 +20,8 @@ describe("mc.volume", function()
     assert.error_matches(function() mc.volume(data, { affine = flat, origin = 1 }) end, "only one of")
     assert.error_matches(function() mc.volume(data:transpose(), { like = mc.volume(data) }) end, "like has the shape")
     assert.error_matches(function() return mc.volume(data).spaceing end, 'did you mean "spacing"')
+    local spoilt = mc.volume(data)
+    spoilt.affine = 1
+    assert.error_matches(function() return spoilt.spacing end, "volume: the affine must be 4 rows")
   end)
 end)

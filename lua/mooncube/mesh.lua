@@ -25,6 +25,17 @@ local mesh = { api = api, methods = Mesh }
 local FIELDS = check.names("vertices", "faces", "normals", "index_base", "frame", "unit")
 local metatable = {}
 
+---@param operation string
+---@param what string
+---@param value any
+---@return mc.Array
+local function check_array(operation, what, value)
+  if not handle.is_array(value) then
+    errors.raise(operation, "%s must be an array, got %s", what, errors.show(value))
+  end
+  return value
+end
+
 ---@param name any
 ---@return function?
 function metatable.__index(_, name)
@@ -34,12 +45,16 @@ function metatable.__index(_, name)
   return Mesh[name]
 end
 
+function metatable.__newindex(self, name, value)
+  if not FIELDS[name] then errors.unknown("mesh", "field", name, FIELDS) end
+  rawset(self, name, value)
+end
+
 ---@param self mc.Mesh
 ---@return string
 function metatable.__tostring(self)
-  local parts = {
-    ("mesh of %d vertices and %d triangles on %s"):format(#self.vertices, #self.faces, self.vertices.device),
-  }
+  local vertices, faces = check_array("mesh", "vertices", self.vertices), check_array("mesh", "faces", self.faces)
+  local parts = { ("mesh of %d vertices and %d triangles on %s"):format(#vertices, #faces, vertices.device) }
   if self.normals then parts[#parts + 1] = "with normals" end
   if self.frame then parts[#parts + 1] = "frame " .. tostring(self.frame) end
   if self.unit then parts[#parts + 1] = "unit " .. tostring(self.unit) end
@@ -72,17 +87,6 @@ mesh.frames = { RAS = C.MC_FRAME_RAS, LPS = C.MC_FRAME_LPS }
 local function frame_to_c(operation, name)
   if type(name) == "nil" then return C.MC_FRAME_NONE end
   return check.choice(operation, "frame", name, mesh.frames)
-end
-
----@param operation string
----@param what string
----@param value any
----@return mc.Array
-local function check_array(operation, what, value)
-  if not handle.is_array(value) then
-    errors.raise(operation, "%s must be an array, got %s", what, errors.show(value))
-  end
-  return value
 end
 
 ---Keeps each mesh alive while a C struct points to its arrays.

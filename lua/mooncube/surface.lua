@@ -42,6 +42,16 @@ local function samples_of(what, value)
   return data
 end
 
+---A scan's mask that was saved turned or shifted often has the right shape, and would hide the wrong samples.
+---@param field any
+---@param mask any
+local function check_mask_place(field, mask)
+  if not (volume.is_volume(field) and volume.is_volume(mask) and field.frame and mask.frame) then return end
+  if #field.shape == 3 and not volume.coincide(NAME, field, mask) then
+    errors.raise(NAME, "the mask's affine differs from the field's; to use its samples as they are, pass mask.data")
+  end
+end
+
 ---Keeps alive what each C `mc_surface_options` points to.
 local borrowed = setmetatable({}, { __mode = "k" })
 
@@ -63,6 +73,7 @@ local function settings_for(field, level, options)
   local affine, mask
   if volume.is_volume(field) then affine = volume.affine_to_c(NAME, field.affine) end
   if type(options.mask) ~= "nil" then mask = samples_of("the mask", options.mask) end
+  check_mask_place(field, options.mask)
   settings.affine, settings.mask = affine, mask
   borrowed[settings] = { affine, mask }
   return settings
@@ -93,6 +104,8 @@ function api.marching_cubes(field, level, options)
   options = check.options(NAME, options, OPTIONS)
   local samples = samples_of("the field", field)
   local settings = settings_for(field, level, options)
+  local frame, unit
+  if volume.is_volume(field) then frame, unit = volume.frame_and_unit(NAME, field) end
   local result = options.out
   if type(result) == "nil" then result = mesh.new() end
   if not mesh.is_mesh(result) then errors.raise(NAME, "out must be a mesh, got %s", errors.show(result)) end
@@ -108,9 +121,13 @@ function api.marching_cubes(field, level, options)
 
   result.vertices, result.faces, result.normals = vertices, faces, normals
   result.index_base = tonumber(settings.index_base) --[[@as integer]]
-  result.frame, result.unit = nil, nil
-  if volume.is_volume(field) then result.frame, result.unit = field.frame, field.unit end
+  result.frame, result.unit = frame, unit
   return result
 end
+handle.methods.marching_cubes = api.marching_cubes
+
+---@class mc.Volume
+local Volume = volume.methods
+Volume.marching_cubes = api.marching_cubes
 
 return surface

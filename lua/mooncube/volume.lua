@@ -37,7 +37,7 @@ end
 ---@type table<string, fun(self: mc.Volume): any>
 local derived = {
   shape = function(self) return handle.shape("volume", self.data) end,
-  spacing = function(self) return volume.spacing_of(self.affine) end,
+  spacing = function(self) return volume.spacing_of(volume.checked_affine("volume", self.affine)) end,
 }
 
 local metatable = {}
@@ -66,8 +66,8 @@ function metatable.__tostring(self)
     self.data.dtype,
     self.data.device,
     table.concat(spacing, " x "),
-    self.unit and " " .. self.unit or "",
-    self.frame and ", " .. self.frame or ""
+    self.unit and " " .. tostring(self.unit) or "",
+    self.frame and ", " .. tostring(self.frame) or ""
   )
 end
 
@@ -133,6 +133,40 @@ function volume.affine_from_c(affine)
 end
 
 ---@param operation string
+---@param affine any as for `affine_to_c`
+---@return number[][] copy 4 by 4
+function volume.checked_affine(operation, affine) return volume.affine_from_c(volume.affine_to_c(operation, affine)) end
+
+---Whether two volumes of one shape have their samples in the same places, to about a tenth of a step.
+---@param operation string
+---@param a mc.Volume
+---@param b mc.Volume
+---@return boolean
+function volume.coincide(operation, a, b)
+  local first, second = volume.checked_affine(operation, a.affine), volume.checked_affine(operation, b.affine)
+  local shape, tolerance = a.shape, math.min(unpack(volume.spacing_of(first))) / 10
+  for row = 1, 3 do
+    local sign = a.frame ~= b.frame and row < 3 and -1 or 1
+    local drift = math.abs(first[row][4] - sign * second[row][4])
+    for axis = 1, 3 do drift = drift + math.abs(first[row][axis] - sign * second[row][axis]) * (shape[axis] - 1) end
+    if drift > tolerance then return false end
+  end
+  return true
+end
+
+---The frame and the unit, which users may have replaced.
+---@param operation string
+---@param source { frame?: any, unit?: any }
+---@return mc.Frame? frame
+---@return string? unit
+function volume.frame_and_unit(operation, source)
+  local frame, unit
+  if source.frame then frame = check.choice(operation, "frame", source.frame, FRAMES) end
+  if source.unit then unit = check.text(operation, "unit", source.unit) end
+  return frame, unit
+end
+
+---@param operation string
 ---@param what string
 ---@param value any three finite numbers, or one for all three
 ---@return number[]
@@ -189,26 +223,25 @@ function api.volume(data, options)
   if handle.describe("volume", data).shape.ndim ~= 3 then
     errors.raise("volume", "the data must have 3 axes, got an %s", handle.show(data))
   end
-  local frame, unit
+  local frame, unit = volume.frame_and_unit("volume", options)
   if options.like then
     local like = volume.check("volume", "like", options.like)
     local shape = table.concat(like.shape, ", ")
     if shape ~= table.concat(data.shape, ", ") then
       errors.raise("volume", "like has the shape {%s}, but the data is an %s", shape, handle.show(data))
     end
-    frame, unit = like.frame, like.unit
+    frame, unit = frame or like.frame, unit or like.unit
   end
-  if options.frame then frame = check.choice("volume", "frame", options.frame, FRAMES) end
-  if options.unit then unit = check.text("volume", "unit", options.unit) end
-  return volume.new(data, volume.affine_from_c(volume.affine_to_c("volume", wanted_affine(options))), frame, unit)
+  return volume.new(data, volume.checked_affine("volume", wanted_affine(options)), frame, unit)
 end
+handle.methods.volume = api.volume
 
 ---A copy of the volume with its data on `device`.
 ---@param device string
 ---@return mc.Volume
 function Volume:to(device)
   volume.check("to", "the receiver", self)
-  local affine = volume.affine_from_c(volume.affine_to_c("to", self.affine))
+  local affine = volume.checked_affine("to", self.affine)
   return volume.new(self.data:to(device), affine, self.frame, self.unit)
 end
 

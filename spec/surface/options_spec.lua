@@ -147,11 +147,35 @@ devices.each(function(device)
       for _, base in ipairs({ -1, 0.5, math.huge }) do refuses("index_base", speck(), 0, { index_base = base }) end
     end)
 
+    it("names a mask that lies elsewhere in the world", function()
+      local scan = mc.volume(speck(), { origin = 5, frame = "RAS" })
+      local function mask(x, y, frame)
+        local affine = { { x[1], 0, 0, x[2] }, { 0, y[1], 0, y[2] }, { 0, 0, 1, 5 } }
+        return { mask = mc.volume(mc.ones({ 3, 3, 3 }, { device = device }), { affine = affine, frame = frame }) }
+      end
+      refuses("affine.*mask%.data", scan, 0.5, mask({ -1, 7 }, { 1, 5 }, "RAS"))
+      refuses("affine.*mask%.data", scan, 0.5, mask({ 1, 5 }, { 1, 5 }, "LPS"))
+      assert.equal(8, #mc.marching_cubes(scan, 0.5, mask({ 1, 5.001 }, { 1, 5 }, "RAS")).faces)
+      assert.equal(8, #mc.marching_cubes(scan, 0.5, mask({ -1, -5 }, { -1, -5 }, "LPS")).faces)
+      assert.equal(8, #mc.marching_cubes(scan, 0.5, mask({ 1, 0 }, { 1, 0 }, nil)).faces)
+    end)
+
+    it("names a frame that was set wrongly", function()
+      local scan = mc.volume(speck())
+      scan.frame = "ras"
+      refuses('"ras".*"RAS"', scan, 0.5)
+    end)
+
     if device ~= "cpu" then
       it("names a mask on another device", function()
         refuses("cpu", speck(), 0, { mask = mc.ones({ 3, 3, 3 }, { device = "cpu" }) })
       end)
     end
+  end)
+
+  it("is a method of arrays and volumes", function()
+    assert.same({ 6, 8 }, topology.counts(speck():marching_cubes(0.5)))
+    assert.same({ 1, 1, 1 }, (speck():volume({ spacing = 2 }):marching_cubes(0.5):bounds()))
   end)
 
   it("takes the level as a 0-d array", function()
