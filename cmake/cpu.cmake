@@ -1,6 +1,14 @@
 # The CPU kernels, compiled once for each instruction set. plugin/cpu/isa.c picks one at run time.
 file(GLOB cpu_kernels CONFIGURE_DEPENDS kernels/cpu/*.c)
 
+# glibc has had vector versions of all the functions in kernels/cpu/vector_maths.h since 2.35.
+include(CheckLibraryExists)
+check_library_exists(mvec _ZGVdN8v_tanhf "" MC_HAVE_LIBMVEC)
+if(MC_HAVE_LIBMVEC AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(kernels/cpu/ops.c PROPERTIES COMPILE_DEFINITIONS MC_HAVE_LIBMVEC)
+  target_link_libraries(mooncube PRIVATE mvec)
+endif()
+
 function(add_instruction_set name)
   add_library(kernels_${name} OBJECT ${cpu_kernels})
   target_compile_definitions(kernels_${name} PRIVATE MC_ISA=${name})

@@ -1,7 +1,7 @@
 /* The CPU's inner loops. Each source in this folder is compiled once for each instruction set, with MC_ISA
  * naming it, and fills one table. */
 #pragma once
-#include "common/types.h"
+#include "common/ops.h"
 #include "mooncube.h"
 
 #define MC_PASTE(name, isa) name##_##isa
@@ -46,3 +46,8 @@ typedef struct {
     void (*fence)(void);
 } mc_move_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_move_loops, mc_move_loops);
+
+typedef struct {
+    mc_loop of[MC_DTYPE_COUNT][MC_OP_COUNT]; /* for the types that arithmetic is done in */
+} mc_op_loops;
+MC_DECLARE_FOR_EACH_ISA(mc_op_loops, mc_op_loops);

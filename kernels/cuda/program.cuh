@@ -1,5 +1,6 @@
 /* What generated programs are made of. */
 #pragma once
+#include "common/maths.h"
 #include "cuda/warp.cuh"
 
 /* Neighbours along the last axis, moved by one instruction where they are aligned. */

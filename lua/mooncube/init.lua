@@ -26,6 +26,7 @@ for _, name in ipairs({
   "array.access",
   "array.convert",
   "array.print",
+  "array.elementwise",
   "volume",
   "files",
   "mesh",

@@ -1,8 +1,10 @@
 #include "array/fuse.h"
 
 enum {
-    MUCH_SMALLER = 8,          /* a value read this many times over is computed once, beforehand */
-    LEAST_WORTH_A_PASS = 4096, /* elements whose work equals the fixed cost of a launch */
+    MUCH_SMALLER = 8,            /* a value read this many times over is computed once, beforehand */
+    LEAST_WORTH_A_PASS = 4096,   /* elements whose work equals the fixed cost of a launch */
+    SHARE_FOR_SMALL_INPUTS = 32, /* such values together stay near this fraction of the size */
+    NEGLIGIBLE = 1024,
     MOST_RECOMPUTATIONS = 3,
     STEPS_PER_OPERAND = 3 /* load, bitcast, cast */
 };
@@ -21,7 +23,7 @@ typedef struct {
 
 typedef struct {
     const mc_fusion *fusion;
-    int64_t size;
+    int64_t size, small_inputs;
     mc_program *program;
     visit *visits;
     frame *frames;
@@ -127,7 +129,9 @@ static bool is_better_stored(const flattening *f, const mc_value *value, bool se
     if (f->fusion->counts_reuse && is_overused(value)) return true;
     if (expression->op == MC_NO_OP) return false;
     if (seen && value->count / 4 <= f->size) return true; /* a stencil would multiply the work */
-    return f->size >= LEAST_WORTH_A_PASS && value->count <= f->size / MUCH_SMALLER;
+    bool affordable =
+        f->small_inputs <= f->size / SHARE_FOR_SMALL_INPUTS || value->count <= f->size / NEGLIGIBLE;
+    return f->size >= LEAST_WORTH_A_PASS && value->count <= f->size / MUCH_SMALLER && affordable;
 }
 
 static void store_first(flattening *f, mc_value *value) {
@@ -158,6 +162,7 @@ static int enter(flattening *f, const mc_operand *operand, bool must_open) {
         }
         store_first(f, operand->value);
     }
+    if (operand->value->count <= f->size / MUCH_SMALLER) f->small_inputs += operand->value->count;
     return remember(f, operand, add_input(f, operand));
 }
 
@@ -209,7 +214,7 @@ mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first
     program->steps = carve(&memory, steps, sizeof(mc_step));
     program->inputs = carve(&memory, operands, sizeof(mc_input));
     program->stride_lists = carve(&memory, operands + 1, sizeof(int64_t *));
-    flattening f = {fusion, mc_shape_size(fusion->shape), program, .room = (int)opened};
+    flattening f = {fusion, mc_shape_size(fusion->shape), 0, program, .room = (int)opened};
     f.visits = carve(&memory, operands, sizeof(visit));
     f.frames = carve(&memory, nodes + 1, sizeof(frame));
     flatten(&f);

@@ -63,3 +63,15 @@ double mc_scalar_to_double(const mc_scalar *scalar) {
     if (scalar->dtype == MC_FLOAT64) return scalar->f;
     return scalar->dtype == MC_UINT64 ? (double)scalar->u : (double)scalar->i;
 }
+
+__int128_t mc_scalar_ceiling(const mc_scalar *scalar) {
+    if (scalar->dtype != MC_FLOAT64)
+        return scalar->dtype == MC_UINT64 ? (__int128_t)scalar->u : (__int128_t)scalar->i;
+    return (__int128_t)ceil(fmax(-0x1p100, fmin(scalar->f, 0x1p100)));
+}
+
+void mc_integer_range(mc_dtype dtype, __int128_t *least, __int128_t *most) {
+    bool is_signed = mc_dtypes[dtype].kind == MC_KIND_SIGNED;
+    *most = dtype == MC_BOOL ? 1 : ((__int128_t)1 << (8 * mc_dtypes[dtype].size - is_signed)) - 1;
+    *least = is_signed ? -*most - 1 : 0;
+}

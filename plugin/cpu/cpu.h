@@ -7,3 +7,6 @@ enum { MC_STREAM_BYTES = 16 << 20 };
 
 mc_status mc_cpu_map(mc_program *program, mc_target *target);
 extern const mc_surface_passes mc_cpu_surface;
+
+/* An operation on single elements, with the bits that it gives in an array. */
+mc_element mc_cpu_apply_once(int op, const mc_element *operands, const mc_dtype *dtypes, int arity);

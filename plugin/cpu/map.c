@@ -10,7 +10,7 @@ enum {
     TILE_ROWS = 128,
     TILE_COLUMNS = 256,
     TILE_PITCH = TILE_COLUMNS + 16, /* so that a column spreads over the cache's sets */
-    TILE_BYTES = TILE_ROWS * TILE_PITCH * sizeof(mc_element),
+    TILE_BYTES = sizeof(mc_element) * TILE_ROWS * TILE_PITCH,
     MOST_TILED_INPUTS = 4
 };
 

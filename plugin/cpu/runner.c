@@ -1,6 +1,7 @@
 #include "cpu/runner.h"
 
 #include "core/memory.h"
+#include "cpu/cpu.h"
 #include "cpu/isa.h"
 
 typedef struct {
@@ -31,12 +32,24 @@ static mc_loop loop_of(const mc_step *step) {
     switch (step->kind) {
     case MC_STEP_CAST: return mc_cpu->move->cast[step->from][step->dtype];
     case MC_STEP_BITCAST: return mc_cpu->move->cast[bits][bits];
+    case MC_STEP_APPLY: return mc_cpu->ops->of[mc_working_dtype(step->from)][step->op];
     default: return NULL;
     }
 }
 
 static void fill(void *block, const void *element, int size, int count) {
     mc_cpu->move->by_size[size].copy(block, 1, element, 0, count);
+}
+
+mc_element mc_cpu_apply_once(int op, const mc_element *operands, const mc_dtype *dtypes, int arity) {
+    mc_element groups[MC_MAX_OPERANDS][MC_LANES], results[MC_LANES];
+    mc_lanes args[MC_MAX_OPERANDS];
+    for (int n = 0; n < arity; n++) {
+        fill(groups[n], &operands[n], mc_dtypes[dtypes[n]].size, MC_LANES);
+        args[n] = (mc_lanes){groups[n], 0};
+    }
+    mc_cpu->ops->of[mc_working_dtype(dtypes[arity - 1])][op](results, args, MC_LANES);
+    return results[0];
 }
 
 mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {

@@ -1,5 +1,6 @@
 #include "cuda/generate.h"
 
+#include "array/op_table.h"
 #include "core/memory.h"
 
 #include <stdlib.h>
@@ -93,6 +94,14 @@ static void write_input(writer *w, int number) {
         mc_text_add(&w->body, "), (index_t)a.word[%d], valid);\n", stride);
 }
 
+static void write_operation(mc_text *body, const mc_step *step) {
+    mc_text_add(body, "[=] { typedef %s T; ", mc_dtypes[step->from].c_type);
+    for (int arg = 0; arg < step->arity; arg++)
+        mc_text_add(body, "const auto %c = s%d; ", 'a' + arg, step->args[arg]);
+    mc_text_add(body, "return (%s)(%s); }();\n", mc_dtypes[step->dtype].c_type,
+                mc_op_source((mc_op)step->op, step->from));
+}
+
 static void write_step(writer *w, int number) {
     const mc_step *step = &w->program->steps[number];
     const mc_dtype_info *type = &mc_dtypes[step->dtype];
@@ -109,7 +118,7 @@ static void write_step(writer *w, int number) {
         mc_text_add(body, "MC_CAST(%s, %s, %s, s%d);\n", type->c_type, type->kind_name,
                     mc_dtypes[step->from].kind_name, step->args[0]);
         break;
-    case MC_STEP_APPLY: break;
+    case MC_STEP_APPLY: write_operation(body, step); break;
     }
 }
 

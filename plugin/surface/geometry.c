@@ -6,29 +6,22 @@
 
 static const double LEAST_DEFAULT_MARGIN = 1.0 / 1024, MOST_DEFAULT_MARGIN = 0.25;
 
-mc_dtype mc_sample_dtype(mc_dtype dtype) {
-    return dtype == MC_BOOL ? MC_UINT8 : dtype == MC_FLOAT16 ? MC_FLOAT32 : dtype;
-}
-
 static mc_level float_level(const mc_scalar *level, mc_dtype dtype) {
     mc_element rounded = mc_scalar_to_element(level, dtype);
     mc_scalar value = mc_scalar_of_element(&rounded, dtype);
     double scale = dtype == MC_FLOAT64 && fabs(value.f) > 0x1p900 ? 0.5 : 1;
-    return (mc_level){scale * value.f, mc_scalar_to_element(&value, mc_sample_dtype(dtype)), scale};
+    return (mc_level){scale * value.f, mc_scalar_to_element(&value, mc_working_dtype(dtype)), scale};
 }
 
 /* Above the type's range no sample reaches the level, which is the opposite of reaching the least value. */
 static mc_level integer_level(const mc_scalar *level, mc_dtype dtype, bool *unreachable) {
-    int bits = 8 * mc_dtypes[dtype].size, is_signed = mc_dtypes[dtype].kind == MC_KIND_SIGNED;
-    __int128_t most = ((__int128_t)1 << (bits - is_signed)) - 1, least = is_signed ? -most - 1 : 0;
-    double real = mc_scalar_to_double(level), bounded = fmax(-0x1p65, fmin(real, 0x1p65));
-    __int128_t ceiling = level->dtype == MC_FLOAT64  ? (__int128_t)ceil(bounded)
-                         : level->dtype == MC_UINT64 ? (__int128_t)level->u
-                                                     : (__int128_t)level->i;
+    __int128_t least, most, ceiling = mc_scalar_ceiling(level);
+    mc_integer_range(dtype, &least, &most);
+    double real = mc_scalar_to_double(level);
     *unreachable = ceiling > most;
     mc_scalar threshold = mc_whole((int64_t)(*unreachable ? least : MC_MAX(ceiling, least)));
-    double excess = level->dtype == MC_FLOAT64 ? bounded - ceil(bounded) : 0;
-    return (mc_level){bits == 64 ? excess : real, mc_scalar_to_element(&threshold, dtype)};
+    double excess = isfinite(real) ? real - ceil(real) : 0;
+    return (mc_level){mc_dtypes[dtype].size == 8 ? excess : real, mc_scalar_to_element(&threshold, dtype)};
 }
 
 /* The greatest magnitude of one world coordinate over the box that vertices can lie in. */
@@ -82,7 +75,7 @@ mc_status mc_surface_set_up(const mc_array *field, const mc_order *order, const 
     bool unreachable = false;
     geometry->level = mc_is_float(dtype)
                           ? float_level(&options->level, dtype)
-                          : integer_level(&options->level, mc_sample_dtype(dtype), &unreachable);
+                          : integer_level(&options->level, mc_working_dtype(dtype), &unreachable);
     setup->inverted = options->below != unreachable;
 
     if (!options->has_margin) return default_margin(mc_array_shape(field), geometry);

@@ -3,9 +3,6 @@
 #include "array/array.h"
 #include "common/vertex.h"
 
-/* The type that a field of `dtype` is compared in. */
-mc_dtype mc_sample_dtype(mc_dtype dtype);
-
 typedef struct {
     mc_geometry geometry;
     bool inverted; /* inside means below the threshold */

@@ -4,7 +4,12 @@
 #include "surface/cases.h"
 #include "surface/geometry.h"
 
-enum { MOST_POINTS_ON_AN_AXIS = 1 << 30, MOST_WORDS = INT32_MAX - (1 << 20), ALIGNMENT = 256 };
+enum {
+    MOST_POINTS_ON_AN_AXIS = 1 << 30,
+    MOST_WORDS = INT32_MAX - (1 << 20),
+    ALIGNMENT = 256,
+    SHORTEST_ROW = 22
+};
 static const int64_t MOST_INDEX_BASE = 1LL << 62;
 
 typedef struct {
@@ -33,6 +38,16 @@ static mc_status check(const mc_array *field, const mc_surface_options *options)
                        mc_show_shape(mc_array_shape(options->mask)).text,
                        mc_show_shape(mc_array_shape(field)).text);
     return mc_array_check_same_device(field, options->mask);
+}
+
+/* The order of memory, unless rows would fill so little of a word that the next axis makes better ones. */
+static mc_order lattice_order(const mc_array *field) {
+    mc_order order = mc_layout_order(&field->view->layout);
+    int64_t row = mc_array_shape(field)->extent[order.axis[2]],
+            rows = mc_array_shape(field)->extent[order.axis[1]];
+    return row < SHORTEST_ROW && rows >= SHORTEST_ROW
+               ? (mc_order){{order.axis[0], order.axis[2], order.axis[1]}}
+               : order;
 }
 
 static bool has_cells(const job *j) {
@@ -107,7 +122,7 @@ static mc_status count(job *j) {
         MC_TRY(make_holes(j));
         MC_TRY(classify_mask(j));
     }
-    MC_TRY(mc_plan_array(j->field, &j->order, mc_sample_dtype(j->field->view->dtype), MC_STAY_LAZY,
+    MC_TRY(mc_plan_array(j->field, &j->order, mc_working_dtype(j->field->view->dtype), MC_STAY_LAZY,
                          &j->samples));
     mc_classification sides = {&j->samples, j->setup.geometry.level.threshold, j->setup.inverted,
                                .plane = extraction->lattice.inside};
@@ -170,7 +185,7 @@ mc_status mc_marching_cubes(const mc_array *field, const mc_surface_options *opt
                             mc_array *faces, mc_array *normals) {
     MC_TRY(check(field, options));
     mc_device device = field->view->device;
-    job j = {field, options, mc_backend_of(device)->surface, mc_layout_order(&field->view->layout)};
+    job j = {field, options, mc_backend_of(device)->surface, lattice_order(field)};
     MC_TRY(mc_surface_set_up(field, &j.order, options, &j.setup));
     j.extraction = (mc_extraction){device, .cases = mc_cases_for(&j.order, j.setup.mirrored)};
 

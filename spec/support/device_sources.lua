@@ -8,4 +8,14 @@ mc.empty({ 64, 48, 48 }):assign(cube:permute({ 3, 2, 1 }))
 mc.marching_cubes(cube, 0.5)
 mc.marching_cubes(cube:astype("int64"), 1, { closed = true, normals = true, mask = cube, index_base = 2 ^ 40 })
 mc.marching_cubes(mc.ones({ 2048, 2048, 1024 }, { dtype = "uint8" }), 1, { normals = true })
-print(mc.stats().compilations)
+
+-- Every operation, a few to a kernel, on each kind of type that it takes.
+for _, dtype in ipairs({ "float32", "float64", "int8", "uint64" }) do
+  local x, total = mc.ones({ 8 }, { dtype = dtype }):eval(), 0
+  local C = require("mooncube.native").C
+  for name, fn in pairs(require("mooncube.array.elementwise").functions) do
+    local takes_type, result = pcall(fn, unpack({ x, x, x }, 1, C.mc_op_describe(C.mc_op_find(name)).arity))
+    if takes_type then total = total + result end
+  end
+  total:eval()
+end

@@ -70,6 +70,10 @@ end
 ---@field label ffi.cdata*
 local info = ffi.new("mc_array_info") --[[@as mc.ArrayInfo]]
 
+---@param a mc.Array
+---@return boolean
+function handle.is_freed(a) return C.mc_array_describe(a, info) ~= C.MC_OK end
+
 ---Describes an array in a slot that the next call overwrites.
 ---@param operation string
 ---@param a any

@@ -1,7 +1,5 @@
 ---Arrays as text: aligned, and shortened when large.
-local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
 local view = require "mooncube.array.view"
 
 local MOST_SHOWN = 1000 -- elements, above which the middles of long axes are left out
@@ -44,7 +42,9 @@ end
 local function read_corners(a, ends, axis)
   while axis <= a.ndim and not ends[axis] do axis = axis + 1 end
   if axis > a.ndim then return a:totable() end
-  local function corner(range) return read_corners(view.slice("tostring", a, { [axis] = range }, axis), ends, axis + 1) end
+  local function corner(range)
+    return read_corners(view.slice("tostring", a, { [axis] = range }, axis), ends, axis + 1)
+  end
   local function join(head, tail, depth)
     if depth == axis then head[#head + 1] = GAP end
     for index, entry in ipairs(tail) do
@@ -88,7 +88,9 @@ end
 local function lay_out(list, depth, ndim, align)
   local parts, indent = {}, (" "):rep(depth)
   if depth < ndim then
-    for index, entry in ipairs(list) do parts[index] = entry == GAP and GAP or lay_out(entry, depth + 1, ndim, align) end
+    for index, entry in ipairs(list) do
+      parts[index] = entry == GAP and GAP or lay_out(entry, depth + 1, ndim, align)
+    end
     return "{" .. table.concat(parts, "," .. ("\n"):rep(math.min(2, ndim - depth)) .. indent) .. "}"
   end
   local column = depth
@@ -101,12 +103,10 @@ local function lay_out(list, depth, ndim, align)
   return "{" .. table.concat(parts) .. "}"
 end
 
-local probe = ffi.new("mc_array_info")
-
 ---@param a mc.Array
 ---@return string
 function handle.metatable.__tostring(a)
-  if native.C.mc_array_describe(a, probe) ~= native.C.MC_OK then return "freed array" end
+  if handle.is_freed(a) then return "freed array" end
   local shape, dtype = a.shape, a.dtype
   local title = ("%s, %s, %s"):format(handle.show(a), dtype, a.device)
   if #shape == 0 then return ("%s (%s, %s)"):format(show_element(a:item(), dtype), dtype, a.device) end
