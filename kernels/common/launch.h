@@ -22,6 +22,21 @@ typedef struct {
 /* A tile is this many rows by this many packs. */
 enum { MC_TILE_ROWS = 64, MC_TILE_PACKS = 16 };
 
+enum { MC_QUAD = 4 };
+
+typedef struct {
+    int64_t length, inner, quads; /* quads: across `inner` */
+    int64_t units, steps, part_steps;
+    int32_t slices, parts;
+} mc_reduce_shape;
+
+typedef struct {
+    mc_reduce_shape shape;
+    uint64_t identity;
+    void *out, *partials;
+    uint32_t *arrivals; /* for each team, zeroed */
+} mc_reduce_target;
+
 typedef struct {
     uint32_t *bits;
     uint64_t threshold;

@@ -51,3 +51,10 @@ typedef struct {
     mc_loop of[MC_DTYPE_COUNT][MC_OP_COUNT]; /* for the types that arithmetic is done in */
 } mc_op_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_op_loops, mc_op_loops);
+
+/* For any count. Sums and products go into 64-bit accumulators, extremes into the elements' own type. */
+typedef void (*mc_combine)(void *accumulators, const void *elements, int count);
+typedef struct {
+    mc_combine of[MC_DTYPE_COUNT][MC_OP_COUNT];
+} mc_combine_loops;
+MC_DECLARE_FOR_EACH_ISA(mc_combine_loops, mc_combine_loops);

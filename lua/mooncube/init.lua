@@ -27,10 +27,12 @@ for _, name in ipairs({
   "array.convert",
   "array.print",
   "array.elementwise",
+  "array.reduce",
   "volume",
   "files",
   "mesh",
   "surface",
+  "sample",
 }) do
   for key, value in pairs(require("mooncube." .. name).api or {}) do mc[key] = value end
 end

@@ -1,6 +1,6 @@
 /* What a kind of device must provide. Work may be queued, but runs in order. */
 #pragma once
-#include "array/program.h"
+#include "array/reduce.h"
 #include "surface/passes.h"
 
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
 
     /* Stores the program's result at each of its positions. May merge the axes of both arguments. */
     mc_status (*map)(mc_program *program, mc_target *target);
+    mc_status (*reduce)(const mc_reduce_job *job);
 
     const mc_surface_passes *surface;
 } mc_backend;

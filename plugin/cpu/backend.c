@@ -104,5 +104,6 @@ const mc_backend mc_cpu_backend = {
     .release = release,
     .copy = copy,
     .map = mc_cpu_map,
+    .reduce = mc_cpu_reduce,
     .surface = &mc_cpu_surface,
 };

@@ -6,6 +6,7 @@
 enum { MC_STREAM_BYTES = 16 << 20 };
 
 mc_status mc_cpu_map(mc_program *program, mc_target *target);
+mc_status mc_cpu_reduce(const mc_reduce_job *job);
 extern const mc_surface_passes mc_cpu_surface;
 
 /* An operation on single elements, with the bits that it gives in an array. */

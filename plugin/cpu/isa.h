@@ -8,6 +8,7 @@ typedef struct {
     const char *name;
     const mc_move_loops *move;
     const mc_op_loops *ops;
+    const mc_combine_loops *combine;
     const mc_sample_loops *sample;
     const mc_lattice_loops *lattice;
     const mc_vertex_loops *vertex;

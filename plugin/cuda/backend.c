@@ -44,5 +44,6 @@ const mc_backend mc_cuda_backend = {
     .release = release,
     .copy = copy,
     .map = mc_cuda_map,
+    .reduce = mc_cuda_reduce,
     .surface = &mc_cuda_surface,
 };

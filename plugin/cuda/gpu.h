@@ -3,6 +3,7 @@
 #include "core/backend.h"
 
 mc_status mc_cuda_map(mc_program *program, mc_target *target);
+mc_status mc_cuda_reduce(const mc_reduce_job *job);
 extern const mc_surface_passes mc_cuda_surface;
 
 /* Queues the zeroing of device memory. */

@@ -19,3 +19,7 @@ for _, dtype in ipairs({ "float32", "float64", "int8", "uint64" }) do
   end
   total:eval()
 end
+
+cube:sum()
+cube:astype("float16"):mean(1)
+cube:astype("int8"):argmax(3)

@@ -148,21 +148,27 @@ function create.from_nested(operation, nested, dtype, device)
   return out
 end
 
+---@param operation string
+---@param nested table|mc.Scalar
+---@param options? mc.MakeOptions
+---@return mc.Array
+function create.convert(operation, nested, options)
+  if not handle.is_array(nested) then
+    local dtype, device = create.placement(operation, options)
+    return create.from_nested(operation, nested, options and options.dtype and dtype, device)
+  end
+  local out, model = handle.new(), handle.describe(operation, nested)
+  local dtype, device = create.placement(operation, options, tonumber(model.dtype), model.device)
+  call(operation, C.mc_astype, nested, dtype, out)
+  if device ~= handle.describe(operation, out).device then call(operation, C.mc_to_device, out, device, out) end
+  return out
+end
+
 ---An array from nested tables of numbers or booleans, from one number, or as a copy of another array.
 ---@param nested table|mc.Scalar
 ---@param options? mc.MakeOptions
 ---@return mc.Array
-function api.array(nested, options)
-  if not handle.is_array(nested) then
-    local dtype, device = create.placement("array", options)
-    return create.from_nested("array", nested, options and options.dtype and dtype, device)
-  end
-  local out, model = handle.new(), handle.describe("array", nested)
-  local dtype, device = create.placement("array", options, tonumber(model.dtype), model.device)
-  call("array", C.mc_astype, nested, dtype, out)
-  if device ~= handle.describe("array", out).device then call("array", C.mc_to_device, out, device, out) end
-  return out
-end
+function api.array(nested, options) return create.convert("array", nested, options) end
 
 ---An array with every element equal to `value`.
 ---@param shape mc.Shape

@@ -1,0 +1,36 @@
+/* The step of a reduction: each accumulator takes in one more element. */
+#include "cpu/loops.h"
+
+#define WIDE_FLOAT double
+#define WIDE_SIGNED uint64_t /* the same bits, and it wraps */
+#define WIDE_UNSIGNED uint64_t
+#define LESSER_FLOAT(a, b) MC_F(mc_minimum, a, b)
+#define LESSER_SIGNED MC_MIN
+#define LESSER_UNSIGNED MC_MIN
+#define GREATER_FLOAT(a, b) MC_F(mc_maximum, a, b)
+#define GREATER_SIGNED MC_MAX
+#define GREATER_UNSIGNED MC_MAX
+
+#define LOOP(name, Element, Accumulator, value)                             \
+    static void name(void *accumulators, const void *elements, int count) { \
+        typedef Accumulator T;                                              \
+        T *restrict totals = accumulators;                                  \
+        const Element *restrict in = elements;                              \
+        for (int n = 0; n < count; n++) {                                   \
+            T a = totals[n], b = (T)in[n];                                  \
+            totals[n] = (T)(value);                                         \
+        }                                                                   \
+    }
+#define LOOPS(id, name, Type, kind, ...)                  \
+    LOOP(add_##name, Type, WIDE_##kind, a + b)            \
+    LOOP(mul_##name, Type, WIDE_##kind, (a) * (b))        \
+    LOOP(minimum_##name, Type, Type, LESSER_##kind(a, b)) \
+    LOOP(maximum_##name, Type, Type, GREATER_##kind(a, b))
+MC_NUMBER_TYPES(LOOPS, )
+
+#define ROW(id, name, ...)                         \
+    [MC_##id] = {[MC_OP_ADD] = add_##name,         \
+                 [MC_OP_MUL] = mul_##name,         \
+                 [MC_OP_MINIMUM] = minimum_##name, \
+                 [MC_OP_MAXIMUM] = maximum_##name},
+const mc_combine_loops MC_FOR_ISA(mc_combine_loops) = {{MC_NUMBER_TYPES(ROW, )}};

@@ -1,0 +1,116 @@
+/* Reductions on all threads. A block of accumulators takes in the elements a step at a time: one row of a
+ * strip of columns or, where rows are short, several whole rows. Long runs of steps are cut into parts. Then
+ * parts, and rows, are folded by halves. */
+#include "core/memory.h"
+#include "core/threads.h"
+#include "cpu/cpu.h"
+#include "cpu/isa.h"
+#include "cpu/runner.h"
+
+enum { ENOUGH_TASKS = 256, TASK_STEPS = 64 };
+
+typedef struct {
+    const mc_reduce_job *job;
+    mc_combine take, merge; /* elements, and other accumulators */
+    int size;               /* of an accumulator */
+    int64_t columns, rows;  /* in a step */
+    int64_t strips, parts, part_steps;
+    int64_t units, task_units; /* a unit is one part of one strip of one outer position */
+    char *partials;            /* `columns` accumulators for each unit, if there are several parts */
+} plan;
+
+/* Leaves the result in the first of `count` rows. */
+static void fold_rows(const plan *p, char *rows, int64_t count, int64_t width) {
+    while (count > 1) {
+        int64_t kept = (count + 1) / 2;
+        p->merge(rows, rows + kept * width * p->size, (int)((count - kept) * width));
+        count = kept;
+    }
+}
+
+static int strip_width(const plan *p, int64_t strip) {
+    return (int)MC_MIN(p->columns, p->job->inner - strip % p->strips * p->columns);
+}
+
+/* `strip` counts through all outer positions. */
+static void finish(const plan *p, int64_t strip, mc_element *totals) {
+    const mc_reduce_job *job = p->job;
+    int width = strip_width(p, strip), size = mc_dtypes[job->dtype].size;
+    for (int n = 0; job->averages && n < width; n++) {
+        double sum;
+        memcpy(&sum, &totals[n], sizeof sum);
+        sum /= (double)job->length;
+        memcpy(&totals[n], &sum, sizeof sum);
+    }
+    mc_element results[MC_BLOCK];
+    mc_lanes padded = mc_pad_lanes(totals, p->size, width);
+    mc_cpu->move->cast[job->accumulator][job->dtype](results, &padded, mc_whole_lanes(width));
+    int64_t first = strip / p->strips * job->inner + strip % p->strips * p->columns;
+    memcpy((char *)job->out + first * size, results, (size_t)width * size);
+}
+
+static void reduce_unit(const plan *p, mc_runner *runner, int64_t unit) {
+    const mc_reduce_job *job = p->job;
+    int64_t strip = unit / p->parts, first = unit % p->parts * p->part_steps * p->rows;
+    int64_t end = MC_MIN(job->length, first + p->part_steps * p->rows);
+    int64_t origin = strip / p->strips * job->length * job->inner + strip % p->strips * p->columns;
+    int width = strip_width(p, strip);
+
+    _Alignas(64) mc_element totals[MC_BLOCK];
+    mc_cpu->move->by_size[p->size].copy(totals, 1, &job->identity, 0, (int)(p->rows * p->columns));
+    for (int64_t row = first; row < end; row += p->rows) {
+        int count = (int)MC_MIN(p->rows, end - row) * width;
+        p->take(totals, mc_run(runner, origin + row * job->inner, count, NULL), count);
+    }
+    fold_rows(p, (char *)totals, p->rows, width);
+    if (p->partials)
+        memcpy(p->partials + unit * p->columns * p->size, totals, (size_t)(p->columns * p->size));
+    else
+        finish(p, strip, totals);
+}
+
+static mc_status reduce_units(void *context, mc_tasks *tasks) {
+    const plan *p = context;
+    mc_runner *runner = mc_runner_open(p->job->program, p->rows * p->columns);
+    if (!runner) return MC_ERR_MEMORY;
+    for (int64_t task; mc_next_task(tasks, &task);)
+        for (int64_t unit = task * p->task_units; unit < MC_MIN(p->units, (task + 1) * p->task_units); unit++)
+            reduce_unit(p, runner, unit);
+    mc_record_free(runner);
+    return MC_OK;
+}
+
+static plan make_plan(const mc_reduce_job *job) {
+    const mc_combine_loops *loops = mc_cpu->combine;
+    plan p = {job, loops->of[mc_program_dtype(job->program)][job->op], loops->of[job->accumulator][job->op],
+              mc_dtypes[job->accumulator].size, MC_MIN(job->inner, MC_BLOCK)};
+    p.rows = MC_MIN(job->length, MC_BLOCK / p.columns);
+    p.strips = mc_ceil_div(job->inner, p.columns);
+    int64_t steps = mc_ceil_div(job->length, p.rows), all_strips = job->outer * p.strips;
+    p.part_steps = MC_MAX(TASK_STEPS, mc_ceil_div(steps, mc_ceil_div(ENOUGH_TASKS, all_strips)));
+    p.parts = mc_ceil_div(steps, p.part_steps);
+    p.units = all_strips * p.parts;
+    p.task_units =
+        mc_ceil_div((int64_t)TASK_STEPS * MC_BLOCK, MC_MIN(steps, p.part_steps) * p.rows * p.columns);
+    return p;
+}
+
+mc_status mc_cpu_reduce(const mc_reduce_job *job) {
+    mc_count_launch();
+    plan p = make_plan(job);
+    size_t unit_bytes = (size_t)(p.columns * p.size);
+    if (p.parts > 1) {
+        p.partials = mc_record_allocate((size_t)p.units * unit_bytes);
+        if (!p.partials) return MC_ERR_MEMORY;
+    }
+    mc_status status = mc_parallel(mc_ceil_div(p.units, p.task_units), reduce_units, &p);
+    for (int64_t strip = 0; status == MC_OK && p.partials && strip < p.units / p.parts; strip++) {
+        mc_element totals[MC_BLOCK];
+        char *parts = p.partials + (size_t)(strip * p.parts) * unit_bytes;
+        fold_rows(&p, parts, p.parts, p.columns);
+        memcpy(totals, parts, unit_bytes);
+        finish(&p, strip, totals);
+    }
+    mc_record_free(p.partials);
+    return status;
+}
