@@ -22,6 +22,12 @@ typedef unsigned long long uint64_t;
 #include <string.h>
 #define MC_INLINE static inline __attribute__((always_inline))
 #define MC_UNROLL _Pragma("GCC unroll 16")
+/* No pass of the loop depends on another. */
+#ifdef __clang__
+#define MC_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define MC_INDEPENDENT _Pragma("GCC ivdep")
+#endif
 #define mc_popcount __builtin_popcountll
 #endif
 

@@ -85,7 +85,7 @@ MC_INLINE uint16_t mc_double_to_half(double value) {
 #define MC_INTEGER_FROM_SIGNED(T, number) ((T)(number))
 #define MC_INTEGER_FROM_UNSIGNED(T, number) ((T)(number))
 #define MC_INTEGER_FROM_HALF MC_INTEGER_FROM_FLOAT
-#define MC_INTEGER_FROM_FLOAT(T, number)                  \
+#define MC_INTEGER_FROM_FLOAT(T, number)                     \
     ((T)((number) >= MC_INTEGER_MAX(T)   ? MC_INTEGER_MAX(T) \
          : (number) > MC_INTEGER_MIN(T)  ? (T)(number)       \
          : (number) <= MC_INTEGER_MIN(T) ? MC_INTEGER_MIN(T) \

@@ -7,7 +7,7 @@ static void unpack(const mc_lattice *shared, int32_t origin, const uint32_t *edg
     const mc_lattice lattice = *shared;
     batch->count = count;
     int32_t *i = batch->points[0], *j = batch->points[1], *k = batch->points[2];
-#pragma GCC ivdep
+    MC_INDEPENDENT
     for (int n = 0; n < count; n++) {
         mc_word word = mc_word_at(&lattice, origin + (int32_t)(edges[n] >> 8));
         int32_t axis = batch->axis[n] = (int32_t)(edges[n] >> 6 & 3),
@@ -49,7 +49,7 @@ static void place(const mc_geometry *shared, int32_t border, mc_edge_batch *rest
     const int32_t *xs = batch->points[g.place[0]], *ys = batch->points[g.place[1]],
                   *zs = batch->points[g.place[2]];
     int64_t count = batch->count;
-#pragma GCC ivdep
+    MC_INDEPENDENT
     for (int64_t n = 0; n < count; n++) {
         double t = batch->fractions[n] =
             mc_edge_fraction(batch->heights[n], batch->heights[count + n], g.margin);
@@ -67,7 +67,7 @@ static void outward(const mc_geometry *shared, int axis, mc_edge_batch *batch) {
     int32_t count = batch->count, along = g.place[axis];
     const double *here = batch->heights, *behind = batch->behind, *ahead = batch->ahead;
     double *out = batch->outward[axis];
-#pragma GCC ivdep
+    MC_INDEPENDENT
     for (int n = 0; n < count; n++) {
         int end = count + n;
         mc_profile from = {behind[n], here[n], ahead[n]}, to = {behind[end], here[end], ahead[end]};

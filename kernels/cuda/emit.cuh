@@ -4,8 +4,8 @@
 #include "cuda/holes.cuh"
 
 enum {
- MOST_CELL_INDICES = 15,
- RESIDENT_BLOCKS = 16 /* caps the registers, so that enough warps are there to hide the field's latency */
+    MOST_CELL_INDICES = 15,
+    RESIDENT_BLOCKS = 16 /* caps the registers, so that enough warps are there to hide the field's latency */
 };
 
 /* The lane whose run of items, from its `first`, holds `item`. Gives the item's place in the run. */

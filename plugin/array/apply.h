@@ -3,7 +3,9 @@
 #include "array/array.h"
 #include "common/ops.h"
 
-static inline mc_status mc_unary(mc_op op, const mc_array *a, mc_array *out) { return mc_apply(op, &(mc_argument){a}, 1, out); }
+static inline mc_status mc_unary(mc_op op, const mc_array *a, mc_array *out) {
+    return mc_apply(op, &(mc_argument){a}, 1, out);
+}
 
 static inline mc_status mc_binary(mc_op op, const mc_array *a, const mc_array *b, mc_array *out) {
     return mc_apply(op, (mc_argument[]){{a}, {b}}, 2, out);

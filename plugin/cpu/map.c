@@ -11,6 +11,7 @@ enum {
     TILE_COLUMNS = 256,
     TILE_PITCH = TILE_COLUMNS + 16, /* so that a column spreads over the cache's sets */
     TILE_BYTES = sizeof(mc_element) * TILE_ROWS * TILE_PITCH,
+    ROWS_AHEAD = 4,
     MOST_TILED_INPUTS = 4
 };
 
@@ -86,7 +87,9 @@ static void run_tile(const map_job *job, mc_runner *runner, int64_t tile, const 
             mc_pad_lanes(elements, size, columns);
             mc_runner_supply(runner, turned[n], elements);
         }
-        run_block(job, runner, start + row * positions.strides[job->tile_axis], columns);
+        int64_t pitch = positions.strides[job->tile_axis];
+        if (row + ROWS_AHEAD < rows) mc_runner_prefetch(runner, start + (row + ROWS_AHEAD) * pitch, columns);
+        run_block(job, runner, start + row * pitch, columns);
     }
 }
 

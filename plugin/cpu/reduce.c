@@ -7,7 +7,11 @@
 #include "cpu/isa.h"
 #include "cpu/runner.h"
 
-enum { ENOUGH_TASKS = 256, TASK_STEPS = 64 };
+enum {
+    ENOUGH_TASKS = 256,
+    TASK_STEPS = 64,
+    STRIP = 4 * MC_BLOCK /* wide enough for the hardware to prefetch */
+};
 
 typedef struct {
     const mc_reduce_job *job;
@@ -42,7 +46,7 @@ static void finish(const plan *p, int64_t strip, mc_element *totals) {
         sum /= (double)job->length;
         memcpy(&totals[n], &sum, sizeof sum);
     }
-    mc_element results[MC_BLOCK];
+    mc_element results[STRIP];
     mc_lanes padded = mc_pad_lanes(totals, p->size, width);
     mc_cpu->move->cast[job->accumulator][job->dtype](results, &padded, mc_whole_lanes(width));
     int64_t first = strip / p->strips * job->inner + strip % p->strips * p->columns;
@@ -56,11 +60,15 @@ static void reduce_unit(const plan *p, mc_runner *runner, int64_t unit) {
     int64_t origin = strip / p->strips * job->length * job->inner + strip % p->strips * p->columns;
     int width = strip_width(p, strip);
 
-    _Alignas(64) mc_element totals[MC_BLOCK];
+    _Alignas(64) mc_element totals[STRIP];
     mc_cpu->move->by_size[p->size].copy(totals, 1, &job->identity, 0, (int)(p->rows * p->columns));
     for (int64_t row = first; row < end; row += p->rows) {
         int count = (int)MC_MIN(p->rows, end - row) * width;
-        p->take(totals, mc_run(runner, origin + row * job->inner, count, NULL), count);
+        for (int done = 0; done < count; done += MC_BLOCK) {
+            int part = MC_MIN(MC_BLOCK, count - done);
+            p->take((char *)totals + (size_t)done * p->size,
+                    mc_run(runner, origin + row * job->inner + done, part, NULL), part);
+        }
     }
     fold_rows(p, (char *)totals, p->rows, width);
     if (p->partials)
@@ -83,8 +91,8 @@ static mc_status reduce_units(void *context, mc_tasks *tasks) {
 static plan make_plan(const mc_reduce_job *job) {
     const mc_combine_loops *loops = mc_cpu->combine;
     plan p = {job, loops->of[mc_program_dtype(job->program)][job->op], loops->of[job->accumulator][job->op],
-              mc_dtypes[job->accumulator].size, MC_MIN(job->inner, MC_BLOCK)};
-    p.rows = MC_MIN(job->length, MC_BLOCK / p.columns);
+              mc_dtypes[job->accumulator].size, MC_MIN(job->inner, STRIP)};
+    p.rows = MC_MIN(job->length, MC_MAX(1, MC_BLOCK / p.columns));
     p.strips = mc_ceil_div(job->inner, p.columns);
     int64_t steps = mc_ceil_div(job->length, p.rows), all_strips = job->outer * p.strips;
     p.part_steps = MC_MAX(TASK_STEPS, mc_ceil_div(steps, mc_ceil_div(ENOUGH_TASKS, all_strips)));
@@ -105,7 +113,7 @@ mc_status mc_cpu_reduce(const mc_reduce_job *job) {
     }
     mc_status status = mc_parallel(mc_ceil_div(p.units, p.task_units), reduce_units, &p);
     for (int64_t strip = 0; status == MC_OK && p.partials && strip < p.units / p.parts; strip++) {
-        mc_element totals[MC_BLOCK];
+        mc_element totals[STRIP];
         char *parts = p.partials + (size_t)(strip * p.parts) * unit_bytes;
         fold_rows(&p, parts, p.parts, p.columns);
         memcpy(totals, parts, unit_bytes);

@@ -87,6 +87,17 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
     return runner;
 }
 
+void mc_runner_prefetch(const mc_runner *runner, int64_t start, int count) {
+    for (int n = 0; n < runner->program->input_count; n++) {
+        const source *from = &runner->sources[n];
+        if (!from->data || mc_walk_stride(&from->walk) != 1) continue;
+        int64_t left;
+        const char *first = from->data + mc_walk_offset(&from->walk, start, &left) * from->walk.size;
+        for (int64_t byte = 0; byte < MC_MIN(left, count) * from->walk.size; byte += ALIGNMENT)
+            __builtin_prefetch(first + byte);
+    }
+}
+
 void mc_runner_supply(mc_runner *runner, int input, const void *elements) {
     runner->sources[input].supplied = elements;
 }

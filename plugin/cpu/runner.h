@@ -17,6 +17,9 @@ const void *mc_run(mc_runner *runner, int64_t start, int count, void *spare);
 /* The results at scattered positions, given by one list of indices for each axis. */
 const void *mc_run_at(mc_runner *runner, const int32_t *const *indices, int count);
 
+/* Starts fetching what a later run will read, where the hardware cannot foresee it. */
+void mc_runner_prefetch(const mc_runner *runner, int64_t start, int count);
+
 /* Makes later runs take an input's elements from `elements`, readable like results. NULL ends that. */
 void mc_runner_supply(mc_runner *runner, int input, const void *elements);
 

@@ -12,10 +12,11 @@
 
 #define DRIVER_FUNCTIONS(X)                                                                                 \
     X(cuInit)                                                                                               \
-    X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem)           \
-        X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxPushCurrent) X(cuCtxPopCurrent)          \
-            X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemFree) X(cuMemcpy) X(cuMemsetD8) X(cuModuleLoadData) \
-                X(cuModuleGetFunction) X(cuLaunchKernel)
+    X(cuGetErrorString)                                                                                     \
+    X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem) X(cuDeviceGetAttribute)       \
+        X(cuDevicePrimaryCtxRetain) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuStreamSynchronize)           \
+            X(cuMemAlloc) X(cuMemFree) X(cuMemcpy) X(cuMemsetD8) X(cuModuleLoadData) X(cuModuleGetFunction) \
+                X(cuLaunchKernel)
 
 #define AS_MEMBER(name) __typeof__(name) *(name);
 static struct { DRIVER_FUNCTIONS(AS_MEMBER) } api;

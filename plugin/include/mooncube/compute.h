@@ -26,9 +26,20 @@ MC_API mc_status mc_apply_to_scalars(int op, const mc_argument *arguments, int c
 /* The type that arrays of the two types combine in. */
 MC_API mc_dtype mc_promote(mc_dtype a, mc_dtype b);
 
-typedef enum { MC_SUM, MC_MEAN, MC_PROD, MC_MINIMUM, MC_MAXIMUM, MC_ARGMIN, MC_ARGMAX, MC_ANY, MC_ALL } mc_reduction;
+typedef enum {
+    MC_SUM,
+    MC_MEAN,
+    MC_PROD,
+    MC_MINIMUM,
+    MC_MAXIMUM,
+    MC_ARGMIN,
+    MC_ARGMAX,
+    MC_ANY,
+    MC_ALL
+} mc_reduction;
 
 /* Reduces over the axes whose bits are set in `axes`, fused with whatever `a` has not yet computed.
  * Sums and products of integers are 64-bit, and their means float64. MC_ARGMIN and MC_ARGMAX give the
  * row-major position among the reduced axes of the first extreme, or of the first NaN. */
-MC_API mc_status mc_reduce(const mc_array *a, mc_reduction reduction, unsigned axes, bool keep_axes, mc_array *out);
+MC_API mc_status mc_reduce(const mc_array *a, mc_reduction reduction, unsigned axes, bool keep_axes,
+                           mc_array *out);
