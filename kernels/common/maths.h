@@ -5,7 +5,11 @@
 #define MC_PI 3.14159265358979323846
 
 /* The float or the double version of a function, whichever T is. */
+#ifdef __CUDACC_RTC__
 #define MC_F(name, ...) (sizeof(T) == 4 ? (T)name##f(__VA_ARGS__) : (T)name(__VA_ARGS__))
+#else
+#define MC_F(name, ...) _Generic((T)0, float : name##f, double : name)(__VA_ARGS__)
+#endif
 
 /* An integer as one that wraps on overflow and is not promoted to int. */
 #define MC_WRAPPING(value) (sizeof(T) == 8 ? (uint64_t)(value) : (uint32_t)(value))

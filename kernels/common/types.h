@@ -84,12 +84,17 @@ MC_INLINE uint16_t mc_double_to_half(double value) {
 #define MC_INTEGER_FROM_BOOL(T, number) ((T)(number))
 #define MC_INTEGER_FROM_SIGNED(T, number) ((T)(number))
 #define MC_INTEGER_FROM_UNSIGNED(T, number) ((T)(number))
+#ifdef __CUDACC_RTC__
+#define MC_LIKE(model, value) ((decltype(+(model)))(value))
+#else
+#define MC_LIKE(model, value) ((__typeof__(model))(value))
+#endif
 #define MC_INTEGER_FROM_HALF MC_INTEGER_FROM_FLOAT
-#define MC_INTEGER_FROM_FLOAT(T, number)                     \
-    ((T)((number) >= MC_INTEGER_MAX(T)   ? MC_INTEGER_MAX(T) \
-         : (number) > MC_INTEGER_MIN(T)  ? (T)(number)       \
-         : (number) <= MC_INTEGER_MIN(T) ? MC_INTEGER_MIN(T) \
-                                         : (T)0))
+#define MC_INTEGER_FROM_FLOAT(T, number)                                    \
+    ((T)((number) >= MC_LIKE(number, MC_INTEGER_MAX(T)) ? MC_INTEGER_MAX(T) \
+         : (number) > MC_INTEGER_MIN(T)                 ? (T)(number)       \
+         : (number) <= MC_INTEGER_MIN(T)                ? MC_INTEGER_MIN(T) \
+                                                        : (T)0))
 
 /* Casts `value`, stored as kind `from`, to C type T of kind `to`. */
 #define MC_CAST(T, to, from, value) MC_TO_##to(T, MC_NUMBER_OF_##from(value), from)

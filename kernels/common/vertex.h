@@ -32,12 +32,12 @@ MC_INLINE bool mc_is_finite(double value) { return fabs(value) < (double)INFINIT
 
 /* Heights are NaN where there is no sample. */
 MC_INLINE bool mc_edge_has_slope(double from, double to) {
-    return mc_is_finite(from) & mc_is_finite(to) & (from != to);
+    return mc_is_finite(from) && mc_is_finite(to) && (from != to);
 }
 
 /* A factor that keeps differences of huge heights finite, and leaves tiny ones alone. */
 MC_INLINE double mc_edge_scale(double from, double to) {
-    return (fabs(from) > 1) | (fabs(to) > 1) ? 0.25 : 1;
+    return (fabs(from) > 1) || (fabs(to) > 1) ? 0.25 : 1;
 }
 
 MC_INLINE double mc_edge_fraction(double from, double to, double margin) {
@@ -61,7 +61,7 @@ MC_INLINE double mc_slope(mc_profile p, double scale) {
     double behind = scale * p.behind, here = scale * p.here, ahead = scale * p.ahead;
     double forward = mc_is_finite(ahead) ? ahead - here : 0,
            backward = mc_is_finite(behind) ? here - behind : 0;
-    return mc_is_finite(ahead) & mc_is_finite(behind) ? 0.5 * ahead - 0.5 * behind : forward + backward;
+    return mc_is_finite(ahead) && mc_is_finite(behind) ? 0.5 * ahead - 0.5 * behind : forward + backward;
 }
 
 /* One component of the outward direction, in sample units. Along the edge it always leads from the inside
@@ -70,8 +70,8 @@ MC_INLINE double mc_outward(const mc_geometry *geometry, bool along_edge, bool s
                             mc_profile from, mc_profile to) {
     double scale = mc_edge_scale(from.here, to.here), rise = scale * to.here - scale * from.here;
     double slope = (1 - fraction) * mc_slope(from, scale) + fraction * mc_slope(to, scale);
-    bool agrees = ((rise > 0) & (slope > 0)) | ((rise < 0) & (slope < 0));
-    double measured = geometry->outward * (along_edge & !agrees ? rise : slope);
+    bool agrees = ((rise > 0) && (slope > 0)) || ((rise < 0) && (slope < 0));
+    double measured = geometry->outward * (along_edge && !agrees ? rise : slope);
     double assumed = !along_edge ? 0 : starts_inside ? 1 : -1;
     return mc_edge_has_slope(from.here, to.here) ? measured : assumed;
 }

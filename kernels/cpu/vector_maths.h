@@ -3,7 +3,7 @@
 #pragma once
 #include <math.h>
 
-#ifdef MC_HAVE_LIBMVEC
+#if defined(MC_HAVE_LIBMVEC) && !defined(__clang__)
 #define MC_VECTOR __attribute__((simd("notinbranch"), const))
 #define MC_UNARY(name)              \
     MC_VECTOR float name##f(float); \

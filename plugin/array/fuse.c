@@ -201,8 +201,8 @@ static void *carve(char **memory, size_t count, size_t size) {
 }
 
 mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first) {
-    const mc_value *root = fusion->root->value;
-    size_t nodes = root && root->expression ? (size_t)root->expression->nodes : 0;
+    const mc_expression *root = fusion->root->value->expression;
+    size_t nodes = root ? (size_t)root->nodes : 0;
     size_t opened = nodes > 1 ? 2 * nodes : nodes; /* some are seen through more than one view */
     size_t operands = opened * MC_MAX_OPERANDS + 1, steps = operands * STEPS_PER_OPERAND + 2 * opened;
     char *memory =

@@ -22,7 +22,7 @@ int mc_best_pack(const mc_program *program, int result_size) {
     int pack = MC_MIN(PACK_BYTES / widest, mc_is_short(program)                  ? PACK_BYTES
                                            : program->step_count <= LONG_PROGRAM ? 4
                                                                                  : 1);
-    while (last > 0 && program->shape.extent[last] % pack != 0)
+    while (pack > 1 && last > 0 && program->shape.extent[last] % pack != 0)
         pack /= 2;
     return pack;
 }

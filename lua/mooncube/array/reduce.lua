@@ -167,7 +167,8 @@ local function variance(operation, a, axis, options)
   local wide = a:astype("float64")
   local deviation = wide - apply(operation, C.MC_MEAN, wide, parsed.mask, true)
   local squares = apply(operation, C.MC_SUM, deviation * deviation, parsed.mask, parsed.keep)
-  return squares / math.max(freedom, 0), a.dtype:find("^float") and a.dtype or "float64"
+  local dtype = a.dtype:find("^float") and a.dtype or "float64"
+  return squares / math.max(freedom, 0), dtype --[[@as mc.Dtype]]
 end
 
 ---The variance: the sum of squared deviations over the count less `ddof` (0 by default).
