@@ -4,7 +4,7 @@ file(GLOB cpu_kernels CONFIGURE_DEPENDS kernels/cpu/*.c)
 # glibc has had vector versions of all the functions in kernels/cpu/vector_maths.h since 2.35.
 include(CheckLibraryExists)
 check_library_exists(mvec _ZGVdN8v_tanhf "" MC_HAVE_LIBMVEC)
-if(MC_HAVE_LIBMVEC )
+if(MC_HAVE_LIBMVEC)
   set_source_files_properties(kernels/cpu/ops.c PROPERTIES COMPILE_DEFINITIONS MC_HAVE_LIBMVEC)
   target_link_libraries(mooncube PRIVATE mvec)
 endif()
