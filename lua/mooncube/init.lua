@@ -28,6 +28,7 @@ for _, name in ipairs({
   "array.print",
   "array.elementwise",
   "array.reduce",
+  "array.ordering",
   "volume",
   "files",
   "mesh",

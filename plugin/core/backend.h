@@ -1,6 +1,7 @@
 /* What a kind of device must provide. Work may be queued, but runs in order. */
 #pragma once
 #include "array/reduce.h"
+#include "ordering/passes.h"
 #include "surface/passes.h"
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     mc_status (*reduce)(const mc_reduce_job *job);
 
     const mc_surface_passes *surface;
+    const mc_ordering_passes *ordering;
 } mc_backend;
 
 extern const mc_backend mc_cpu_backend, mc_cuda_backend;

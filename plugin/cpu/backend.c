@@ -106,4 +106,5 @@ const mc_backend mc_cpu_backend = {
     .map = mc_cpu_map,
     .reduce = mc_cpu_reduce,
     .surface = &mc_cpu_surface,
+    .ordering = &mc_cpu_ordering,
 };

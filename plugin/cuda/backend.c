@@ -46,4 +46,5 @@ const mc_backend mc_cuda_backend = {
     .map = mc_cuda_map,
     .reduce = mc_cuda_reduce,
     .surface = &mc_cuda_surface,
+    .ordering = &mc_cuda_ordering,
 };

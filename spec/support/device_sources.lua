@@ -23,3 +23,11 @@ end
 cube:sum()
 cube:astype("float16"):mean(1)
 cube:astype("int8"):argmax(3)
+for _, dtype in ipairs({ "int8", "float16", "float32", "uint64" }) do
+  local rows = mc.ones({ 100, 50 }, { dtype = dtype })
+  rows:argsort():free()
+  rows:unique():free()
+  rows:median():free()
+  rows:cumsum():free()
+  rows:histogram()
+end

@@ -1,0 +1,371 @@
+/* A stable radix sort from the top digit down. Each step splits the range of keys that a span really has, so
+ * it spends nothing on bits that they share. Values move as they are, and keys are worked out on the way. */
+#include "cpu/ordering.h"
+
+enum {
+    LEAF = 32, /* spans up to this are ranked by comparing all pairs */
+    MOST_BITS = 10,
+    MOST_BUCKETS = 1 << MOST_BITS,
+    LONG_SPAN = 4 * MC_TASK_ELEMENTS, /* all threads split a longer span together */
+    MOST_CHUNKS = 128
+};
+
+typedef struct {
+    void *values;
+    int64_t *indices;
+} side;
+
+/* Elements leave the input, then go to and fro between the other two sides. */
+typedef enum { INPUT, OUTPUT, SPARE } side_name;
+
+typedef struct {
+    mc_sort_job job;
+    int size;
+    side sides[3];
+} sorter;
+
+typedef struct {
+    const sorter *sorter;
+    side_name side;
+    int64_t row_start, first, end;
+} span;
+
+typedef struct {
+    uint64_t least, most;
+} key_range;
+
+typedef struct {
+    uint64_t least;
+    int shift, buckets;
+} digit;
+
+/* Calls an inline function with the element size as a constant first argument. */
+#define WITH_SIZE(size, function, ...)        \
+    ((size) == 1   ? function(1, __VA_ARGS__) \
+     : (size) == 2 ? function(2, __VA_ARGS__) \
+     : (size) == 4 ? function(4, __VA_ARGS__) \
+                   : function(8, __VA_ARGS__))
+
+MC_INLINE uint64_t load(int size, const void *values, int64_t at) {
+    uint64_t bits = 0;
+    memcpy(&bits, (const char *)values + at * size, (size_t)size);
+    return bits;
+}
+
+MC_INLINE void store(int size, void *values, int64_t at, uint64_t bits) {
+    memcpy((char *)values + at * size, &bits, (size_t)size);
+}
+
+MC_INLINE int64_t index_at(const span *s, int64_t at) {
+    return s->side == INPUT ? at - s->row_start + s->sorter->job.index_base
+                            : s->sorter->sides[s->side].indices[at];
+}
+
+static side_name side_after(side_name name) { return name == SPARE ? OUTPUT : SPARE; }
+
+MC_INLINE void rank_leaf(int size, span s) {
+    const void *from = s.sorter->sides[s.side].values;
+    side to = s.sorter->sides[OUTPUT];
+    mc_coding coding = s.sorter->job.coding;
+    int count = (int)(s.end - s.first);
+    uint64_t values[LEAF], keys[LEAF];
+    int64_t indices[LEAF], ranks[LEAF];
+    for (int n = 0; n < count; n++) {
+        values[n] = load(size, from, s.first + n);
+        indices[n] = to.indices ? index_at(&s, s.first + n) : 0;
+        uint64_t key = keys[n] = mc_key(values[n], coding);
+        int64_t rank = n;
+        for (int earlier = 0; earlier < n; earlier++) {
+            bool goes_after = keys[earlier] > key;
+            ranks[earlier] += goes_after;
+            rank -= goes_after;
+        }
+        ranks[n] = rank;
+    }
+    for (int n = 0; n < count; n++) {
+        if (to.values) store(size, to.values, s.first + ranks[n], values[n]);
+        if (to.indices) to.indices[s.first + ranks[n]] = indices[n];
+    }
+}
+
+MC_INLINE key_range measure(int size, span s) {
+    const void *from = s.sorter->sides[s.side].values;
+    mc_coding coding = s.sorter->job.coding;
+    key_range range = {UINT64_MAX, 0};
+    for (int64_t at = s.first; at < s.end; at++) {
+        uint64_t key = mc_key(load(size, from, at), coding);
+        range.least = MC_MIN(range.least, key);
+        range.most = MC_MAX(range.most, key);
+    }
+    return range;
+}
+
+/* Aims at a few elements a bucket. With a shift of 0, each bucket holds equal keys. */
+static digit choose_digit(key_range range, int64_t count) {
+    uint64_t width = range.most - range.least;
+    int width_bits = width ? 64 - __builtin_clzll(width) : 0;
+    int bits = MC_MIN(MOST_BITS, 62 - __builtin_clzll((uint64_t)count));
+    int shift = MC_MAX(width_bits - bits, 0);
+    return (digit){range.least, shift, (int)(width >> shift) + 1};
+}
+
+MC_INLINE void count_digits(int size, span s, digit by, int64_t *counts) {
+    const void *from = s.sorter->sides[s.side].values;
+    mc_coding coding = s.sorter->job.coding;
+    memset(counts, 0, (size_t)by.buckets * sizeof *counts);
+    for (int64_t at = s.first; at < s.end; at++)
+        counts[(mc_key(load(size, from, at), coding) - by.least) >> by.shift]++;
+}
+
+/* Each of `places` moves from its bucket's start to its end. */
+MC_INLINE void scatter(int size, span s, digit by, side to, int64_t *places) {
+    const void *from = s.sorter->sides[s.side].values;
+    mc_coding coding = s.sorter->job.coding;
+    for (int64_t at = s.first; at < s.end; at++) {
+        uint64_t bits = load(size, from, at);
+        int64_t place = places[(mc_key(bits, coding) - by.least) >> by.shift]++;
+        store(size, to.values, place, bits);
+        if (to.indices) to.indices[place] = index_at(&s, at);
+    }
+}
+
+static side_name destination(span s, digit by) {
+    return s.side == INPUT && by.shift == 0 ? OUTPUT : side_after(s.side);
+}
+
+/* For a span that is in order, and has left the input. */
+static void settle(span s) {
+    if (s.side == OUTPUT) return;
+    side from = s.sorter->sides[s.side], to = s.sorter->sides[OUTPUT];
+    size_t count = (size_t)(s.end - s.first), size = (size_t)s.sorter->size;
+    size_t offset = (size_t)s.first * size;
+    if (s.sorter->job.values) memcpy((char *)to.values + offset, (char *)from.values + offset, count * size);
+    if (to.indices) memcpy(to.indices + s.first, from.indices + s.first, count * sizeof *to.indices);
+}
+
+static bool is_needed(span s) {
+    const mc_sort_job *job = &s.sorter->job;
+    int64_t first = s.first - s.row_start, end = s.end - s.row_start;
+    return first < end && ((first <= job->last_needed && end > job->first_needed) || end == job->length);
+}
+
+/* Every level takes four bits or more off the range, which bounds the stack. */
+static void sort_span(span s);
+
+static __attribute__((noinline)) void split_span(span s) {
+    int size = s.sorter->size;
+    digit by = choose_digit(WITH_SIZE(size, measure, s), s.end - s.first);
+    if (by.buckets == 1 && s.side != INPUT) {
+        settle(s);
+        return;
+    }
+    int64_t places[MOST_BUCKETS];
+    WITH_SIZE(size, count_digits, s, by, places);
+    for (int64_t bucket = 0, place = s.first; bucket < by.buckets; bucket++) {
+        int64_t count = places[bucket];
+        places[bucket] = place;
+        place += count;
+    }
+    side_name to = destination(s, by);
+    WITH_SIZE(size, scatter, s, by, s.sorter->sides[to], places);
+    s.side = to;
+    if (by.shift == 0) {
+        settle(s);
+        return;
+    }
+    for (int bucket = 0; bucket < by.buckets; bucket++, s.first = s.end) {
+        s.end = places[bucket];
+        if (is_needed(s)) sort_span(s);
+    }
+}
+
+static void sort_span(span s) {
+    if (s.end - s.first > LEAF)
+        split_span(s);
+    else
+        WITH_SIZE(s.sorter->size, rank_leaf, s);
+}
+
+/* A long span, cut into chunks that threads measure, count and scatter side by side. */
+typedef struct {
+    span whole;
+    int64_t chunks, chunk_length;
+    digit by;
+    struct chunk {
+        key_range range;
+        int64_t places[MOST_BUCKETS];
+    } * chunk;
+} long_split;
+
+static span chunk_span(const long_split *split, int64_t n) {
+    span s = split->whole;
+    s.first += n * split->chunk_length;
+    s.end = MC_MIN(s.end, s.first + split->chunk_length);
+    return s;
+}
+
+static void measure_chunks(const void *context, int64_t first, int64_t end) {
+    const long_split *split = context;
+    for (int64_t n = first; n < end; n++)
+        split->chunk[n].range = WITH_SIZE(split->whole.sorter->size, measure, chunk_span(split, n));
+}
+
+static void count_chunks(const void *context, int64_t first, int64_t end) {
+    const long_split *split = context;
+    for (int64_t n = first; n < end; n++)
+        WITH_SIZE(split->whole.sorter->size, count_digits, chunk_span(split, n), split->by,
+                  split->chunk[n].places);
+}
+
+static void scatter_chunks(const void *context, int64_t first, int64_t end) {
+    const long_split *split = context;
+    const sorter *of = split->whole.sorter;
+    side to = of->sides[destination(split->whole, split->by)];
+    for (int64_t n = first; n < end; n++)
+        WITH_SIZE(of->size, scatter, chunk_span(split, n), split->by, to, split->chunk[n].places);
+}
+
+static void settle_chunks(const void *context, int64_t first, int64_t end) {
+    for (int64_t n = first; n < end; n++)
+        settle(chunk_span(context, n));
+}
+
+static span bucket_span(const long_split *split, int64_t bucket) {
+    const int64_t *ends = split->chunk[split->chunks - 1].places;
+    span s = split->whole;
+    if (bucket > 0) s.first = ends[bucket - 1];
+    s.end = ends[bucket];
+    return s;
+}
+
+static bool is_long(span s) { return s.end - s.first > LONG_SPAN; }
+
+static void sort_short_buckets(const void *context, int64_t first, int64_t end) {
+    for (int64_t bucket = first; bucket < end; bucket++) {
+        span s = bucket_span(context, bucket);
+        if (is_needed(s) && !is_long(s)) sort_span(s);
+    }
+}
+
+static mc_status on_chunks(mc_span_work work, const long_split *split) {
+    return mc_share_items(work, split, split->chunks, MC_TASK_ELEMENTS);
+}
+
+static mc_status sort_long_span(span s);
+
+static mc_status split_long_span(long_split *split) {
+    MC_TRY(on_chunks(measure_chunks, split));
+    key_range range = {UINT64_MAX, 0};
+    for (int64_t n = 0; n < split->chunks; n++) {
+        range.least = MC_MIN(range.least, split->chunk[n].range.least);
+        range.most = MC_MAX(range.most, split->chunk[n].range.most);
+    }
+    split->by = choose_digit(range, split->whole.end - split->whole.first);
+    if (split->by.buckets == 1 && split->whole.side != INPUT) return on_chunks(settle_chunks, split);
+
+    MC_TRY(on_chunks(count_chunks, split));
+    for (int64_t bucket = 0, place = split->whole.first; bucket < split->by.buckets; bucket++)
+        for (int64_t n = 0; n < split->chunks; n++) {
+            int64_t count = split->chunk[n].places[bucket];
+            split->chunk[n].places[bucket] = place;
+            place += count;
+        }
+    MC_TRY(on_chunks(scatter_chunks, split));
+    split->whole.side = destination(split->whole, split->by);
+    if (split->by.shift == 0) return on_chunks(settle_chunks, split);
+
+    MC_TRY(mc_share_items(sort_short_buckets, split, split->by.buckets, MC_TASK_ELEMENTS));
+    for (int bucket = 0; bucket < split->by.buckets; bucket++) {
+        span s = bucket_span(split, bucket);
+        if (is_needed(s) && is_long(s)) MC_TRY(sort_long_span(s));
+    }
+    return MC_OK;
+}
+
+static mc_status sort_long_span(span s) {
+    int64_t count = s.end - s.first;
+    long_split split = {s, .chunk_length = MC_MAX(MC_TASK_ELEMENTS / 2, mc_ceil_div(count, MOST_CHUNKS))};
+    split.chunks = mc_ceil_div(count, split.chunk_length);
+    mc_buffer chunks;
+    MC_TRY(mc_buffer_allocate_items(split.chunks, sizeof *split.chunk, &chunks));
+    split.chunk = chunks.data;
+    mc_status status = split_long_span(&split);
+    mc_buffer_free(&chunks);
+    return status;
+}
+
+static span row_span(const sorter *of, int64_t row) {
+    int64_t start = row * of->job.length;
+    return (span){of, INPUT, start, start, start + of->job.length};
+}
+
+static void sort_rows(const void *context, int64_t first, int64_t end) {
+    for (int64_t row = first; row < end; row++)
+        sort_span(row_span(context, row));
+}
+
+static mc_status sort_all(const sorter *of) {
+    if (!is_long(row_span(of, 0))) return mc_share_items(sort_rows, of, of->job.rows, of->job.length);
+    for (int64_t row = 0; row < of->job.rows; row++)
+        MC_TRY(sort_long_span(row_span(of, row)));
+    return MC_OK;
+}
+
+mc_status mc_cpu_sort(mc_device device, mc_dtype dtype, const mc_sort_job *job) {
+    (void)device;
+    mc_count_launch();
+    int size = mc_dtypes[dtype].size;
+    int64_t count = job->rows * job->length;
+    mc_buffer values = {0}, spare_values = {0}, spare_indices = {0};
+    mc_status status = MC_OK;
+    if (job->length > LEAF) {
+        bool needs_spare = size > 1 || job->length < 2 << 8; /* else one split tells all bytes apart */
+        if (!job->values) status = mc_buffer_allocate_items(count, (size_t)size, &values);
+        if (status == MC_OK && needs_spare)
+            status = mc_buffer_allocate_items(count, (size_t)size, &spare_values);
+        if (status == MC_OK && needs_spare && job->indices)
+            status = mc_buffer_allocate_items(count, sizeof(int64_t), &spare_indices);
+    }
+    sorter of = {*job,
+                 size,
+                 {[INPUT] = {(void *)job->from},
+                  [OUTPUT] = {job->values ? job->values : values.data, job->indices},
+                  [SPARE] = {spare_values.data, spare_indices.data}}};
+    if (status == MC_OK) status = sort_all(&of);
+    mc_buffer_free(&values);
+    mc_buffer_free(&spare_values);
+    mc_buffer_free(&spare_indices);
+    return status;
+}
+
+typedef struct {
+    mc_distinct_job job;
+    int size;
+} distinct_work;
+
+MC_INLINE void keep_firsts(int size, mc_distinct_job job, int64_t segment) {
+    int64_t first = segment * MC_SEGMENT, end = MC_MIN(first + MC_SEGMENT, job.count);
+    int64_t kept = job.out && segment ? (int64_t)job.totals[segment - 1] : 0;
+    uint64_t previous = first ? mc_key(load(size, job.sorted, first - 1), job.coding) : 0;
+    for (int64_t at = first; at < end; at++) {
+        uint64_t bits = load(size, job.sorted, at), key = mc_key(bits, job.coding);
+        bool is_first = at == 0 || key != previous;
+        if (job.out && is_first) store(size, job.out, kept, bits);
+        kept += is_first;
+        previous = key;
+    }
+    if (!job.out) job.totals[segment] = (uint64_t)kept;
+}
+
+static void keep_firsts_of_segments(const void *context, int64_t first, int64_t end) {
+    const distinct_work *work = context;
+    for (int64_t segment = first; segment < end; segment++)
+        WITH_SIZE(work->size, keep_firsts, work->job, segment);
+}
+
+mc_status mc_cpu_distinct(mc_device device, mc_dtype dtype, const mc_distinct_job *job) {
+    (void)device;
+    mc_count_launch();
+    return mc_share_items(keep_firsts_of_segments, &(distinct_work){*job, mc_dtypes[dtype].size},
+                          mc_ceil_div(job->count, MC_SEGMENT), MC_SEGMENT);
+}

@@ -1,0 +1,27 @@
+/* What a back end provides for sorting, scanning and counting. No job is empty. */
+#pragma once
+#include "common/ordering.h"
+#include "core/dtype.h"
+
+typedef struct {
+    mc_status (*sort)(mc_device device, mc_dtype dtype, const mc_sort_job *job);
+    mc_status (*quantile)(mc_device device, mc_dtype dtype, const mc_quantile_job *job);
+    mc_status (*distinct)(mc_device device, mc_dtype dtype, const mc_distinct_job *job);
+    mc_status (*scan)(mc_device device, mc_dtype dtype, const mc_scan_job *job);
+    /* Widens `found`, which is host memory, to cover every value but NaN. */
+    mc_status (*extremes)(mc_device device, mc_dtype dtype, const void *data, int64_t count,
+                          mc_extremes *found);
+    /* Adds to the counts. */
+    mc_status (*tally)(mc_device device, mc_dtype dtype, const mc_tally_job *job);
+} mc_ordering_passes;
+
+extern const mc_ordering_passes mc_cpu_ordering, mc_cuda_ordering;
+
+static inline mc_dtype mc_quantile_dtype(mc_dtype dtype) { return mc_is_float(dtype) ? dtype : MC_FLOAT64; }
+
+static inline mc_dtype mc_cumsum_dtype(mc_dtype dtype) {
+    return mc_is_float(dtype) ? dtype : mc_dtypes[dtype].kind == MC_KIND_UNSIGNED ? MC_UINT64 : MC_INT64;
+}
+
+/* Running sums, given a job's `from`, `out` (which may be the same) and three extents. */
+mc_status mc_scan(mc_device device, mc_dtype dtype, mc_scan_job job);
