@@ -23,41 +23,44 @@
 
 /* Defines each function for one float type, with that type's suffix. Library calls stand outside any
  * condition, so that loops over them vectorise. */
-#define MC_REAL_FUNCTIONS(T, f)                                                                   \
-    MC_INLINE T mc_minimum##f(T a, T b) {                                                         \
-        T tie = copysign##f((T)1, a) < 0 ? a : b;                                                 \
-        return a < b ? a : b < a ? b : a == b ? tie : a + b;                                      \
-    }                                                                                             \
-    MC_INLINE T mc_maximum##f(T a, T b) {                                                         \
-        T tie = copysign##f((T)1, a) < 0 ? b : a;                                                 \
-        return a > b ? a : b > a ? b : a == b ? tie : a + b;                                      \
-    }                                                                                             \
-    MC_INLINE T mc_confine##f(T x, T low, T high) { return x < low ? low : x > high ? high : x; } \
-    MC_INLINE T mc_mod##f(T a, T b) {                                                             \
-        T rest = fmod##f(a, b);                                                                   \
-        return rest == 0 ? copysign##f((T)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;        \
-    }                                                                                             \
-    MC_INLINE T mc_truncdiv##f(T a, T b) {                                                        \
-        T rest = fmod##f(a, b);                                                                   \
-        return b == 0 ? a / b : copysign##f(rint##f((a - rest) / b), a / b);                      \
-    }                                                                                             \
-    MC_INLINE T mc_floordiv##f(T a, T b) {                                                        \
-        T rest = fmod##f(a, b), quotient = mc_truncdiv##f(a, b);                                  \
-        return rest != 0 && (rest < 0) != (b < 0) ? quotient - 1 : quotient;                      \
-    }                                                                                             \
-    MC_INLINE T mc_smoothstep##f(T from, T to, T x) {                                             \
-        T t = mc_confine##f((x - from) / (to - from), 0, 1);                                      \
-        T jump = x < from ? 0 : x >= from ? 1 : x;                                                \
-        return from == to ? jump : t * t * (3 - 2 * t);                                           \
-    }                                                                                             \
-    MC_INLINE T mc_sigmoid##f(T x) {                                                              \
-        T small = exp##f(-fabs##f(x));                                                            \
-        return (x >= 0 ? 1 : small) / (1 + small);                                                \
-    }                                                                                             \
+#define MC_REAL_FUNCTIONS(T, Bits, f)                                                                \
+    /* The two picks differ only for zeros and NaN, where the union of their bits is -0 or a NaN. */ \
+    MC_INLINE T mc_minimum##f(T a, T b) {                                                            \
+        T picks[2] = {a < b ? a : b, b < a ? b : a}, least;                                          \
+        Bits first, second;                                                                          \
+        memcpy(&first, &picks[0], sizeof first);                                                     \
+        memcpy(&second, &picks[1], sizeof second);                                                   \
+        first |= second;                                                                             \
+        memcpy(&least, &first, sizeof least);                                                        \
+        return least;                                                                                \
+    }                                                                                                \
+    MC_INLINE T mc_maximum##f(T a, T b) { return -mc_minimum##f(-a, -b); }                           \
+    MC_INLINE T mc_confine##f(T x, T low, T high) { return x < low ? low : x > high ? high : x; }    \
+    MC_INLINE T mc_mod##f(T a, T b) {                                                                \
+        T rest = fmod##f(a, b);                                                                      \
+        return rest == 0 ? copysign##f((T)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;           \
+    }                                                                                                \
+    MC_INLINE T mc_truncdiv##f(T a, T b) {                                                           \
+        T rest = fmod##f(a, b);                                                                      \
+        return b == 0 ? a / b : copysign##f(rint##f((a - rest) / b), a / b);                         \
+    }                                                                                                \
+    MC_INLINE T mc_floordiv##f(T a, T b) {                                                           \
+        T rest = fmod##f(a, b), quotient = mc_truncdiv##f(a, b);                                     \
+        return rest != 0 && (rest < 0) != (b < 0) ? quotient - 1 : quotient;                         \
+    }                                                                                                \
+    MC_INLINE T mc_smoothstep##f(T from, T to, T x) {                                                \
+        T t = mc_confine##f((x - from) / (to - from), 0, 1);                                         \
+        T jump = x < from ? 0 : x >= from ? 1 : x;                                                   \
+        return from == to ? jump : t * t * (3 - 2 * t);                                              \
+    }                                                                                                \
+    MC_INLINE T mc_sigmoid##f(T x) {                                                                 \
+        T small = exp##f(-fabs##f(x));                                                               \
+        return (x >= 0 ? 1 : small) / (1 + small);                                                   \
+    }                                                                                                \
     MC_INLINE T mc_softplus##f(T x) { return log1p##f(exp##f(-fabs##f(x))) + (x > 0 ? x : 0); }
 
-MC_REAL_FUNCTIONS(float, f)
-MC_REAL_FUNCTIONS(double, )
+MC_REAL_FUNCTIONS(float, uint32_t, f)
+MC_REAL_FUNCTIONS(double, uint64_t, )
 
 #ifndef __CUDACC_RTC__ /* CUDA has these */
 /* Newton's method on erf, for |y| <= 1/2. */
