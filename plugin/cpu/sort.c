@@ -3,7 +3,8 @@
 #include "cpu/ordering.h"
 
 enum {
-    LEAF = 32, /* spans up to this are ranked by comparing all pairs */
+    LEAF_BITS = 6,
+    LEAF = 1 << LEAF_BITS, /* spans up to this are ranked by comparing all pairs */
     MOST_BITS = 10,
     MOST_BUCKETS = 1 << MOST_BITS,
     LONG_SPAN = 4 * MC_TASK_ELEMENTS, /* all threads split a longer span together */
@@ -63,28 +64,59 @@ MC_INLINE int64_t index_at(const span *s, int64_t at) {
 
 static side_name side_after(side_name name) { return name == SPARE ? OUTPUT : SPARE; }
 
+MC_INLINE int width_bits(key_range range) {
+    return range.most == range.least ? 0 : 64 - __builtin_clzll(range.most - range.least);
+}
+
+typedef int32_t lanes __attribute__((vector_size(16)));
+
+/* Lists the places of `keys` in stable order. The top bits of a key and its place make a distinct 31-bit tag,
+ * and vectors count the tags below each. Insertion then orders keys that differ only in lower bits. */
+MC_INLINE void order_keys(const uint64_t *keys, int count, key_range range, uint8_t *order) {
+    int dropped = MC_MAX(width_bits(range) - (31 - LEAF_BITS), 0);
+    int32_t tags[LEAF + 8], ranks[LEAF];
+    for (int n = 0; n < count; n++)
+        tags[n] = (int32_t)((keys[n] - range.least) >> dropped << LEAF_BITS) | n;
+    memset(tags + count, 0, 2 * sizeof(lanes));
+    for (int first = 0; first < count; first += 8) {
+        lanes own[2], below[2] = {0};
+        memcpy(own, tags + first, sizeof own);
+        for (int n = 0; n < count; n++) {
+            below[0] -= own[0] > tags[n];
+            below[1] -= own[1] > tags[n];
+        }
+        memcpy(ranks + first, below, sizeof below);
+    }
+    for (int n = 0; n < count; n++)
+        order[ranks[n]] = (uint8_t)n;
+    for (int n = 1; dropped && n < count; n++)
+        for (int at = n; at > 0 && keys[order[at - 1]] > keys[order[at]]; at--) {
+            uint8_t later = order[at - 1];
+            order[at - 1] = order[at];
+            order[at] = later;
+        }
+}
+
 MC_INLINE void rank_leaf(int size, span s) {
     const void *from = s.sorter->sides[s.side].values;
     side to = s.sorter->sides[OUTPUT];
     mc_coding coding = s.sorter->job.coding;
     int count = (int)(s.end - s.first);
     uint64_t values[LEAF], keys[LEAF];
-    int64_t indices[LEAF], ranks[LEAF];
+    int64_t indices[LEAF];
+    key_range range = {UINT64_MAX, 0};
     for (int n = 0; n < count; n++) {
         values[n] = load(size, from, s.first + n);
-        indices[n] = to.indices ? index_at(&s, s.first + n) : 0;
-        uint64_t key = keys[n] = mc_key(values[n], coding);
-        int64_t rank = n;
-        for (int earlier = 0; earlier < n; earlier++) {
-            bool goes_after = keys[earlier] > key;
-            ranks[earlier] += goes_after;
-            rank -= goes_after;
-        }
-        ranks[n] = rank;
+        if (to.indices) indices[n] = index_at(&s, s.first + n);
+        keys[n] = mc_key(values[n], coding);
+        range.least = MC_MIN(range.least, keys[n]);
+        range.most = MC_MAX(range.most, keys[n]);
     }
+    uint8_t order[LEAF] = {0};
+    order_keys(keys, count, range, order);
     for (int n = 0; n < count; n++) {
-        if (to.values) store(size, to.values, s.first + ranks[n], values[n]);
-        if (to.indices) to.indices[s.first + ranks[n]] = indices[n];
+        if (to.values) store(size, to.values, s.first + n, values[order[n]]);
+        if (to.indices) to.indices[s.first + n] = indices[order[n]];
     }
 }
 
@@ -102,11 +134,11 @@ MC_INLINE key_range measure(int size, span s) {
 
 /* Aims at a few elements a bucket. With a shift of 0, each bucket holds equal keys. */
 static digit choose_digit(key_range range, int64_t count) {
-    uint64_t width = range.most - range.least;
-    int width_bits = width ? 64 - __builtin_clzll(width) : 0;
-    int bits = MC_MIN(MOST_BITS, 62 - __builtin_clzll((uint64_t)count));
-    int shift = MC_MAX(width_bits - bits, 0);
-    return (digit){range.least, shift, (int)(width >> shift) + 1};
+    int bits = MC_MIN(MOST_BITS, 61 - __builtin_clzll((uint64_t)count));
+    if (width_bits(range) <= bits + 2 && width_bits(range) <= MOST_BITS)
+        bits = MOST_BITS; /* finishes at once */
+    int shift = MC_MAX(width_bits(range) - bits, 0);
+    return (digit){range.least, shift, (int)((range.most - range.least) >> shift) + 1};
 }
 
 MC_INLINE void count_digits(int size, span s, digit by, int64_t *counts) {
@@ -319,7 +351,7 @@ mc_status mc_cpu_sort(mc_device device, mc_dtype dtype, const mc_sort_job *job) 
     mc_buffer values = {0}, spare_values = {0}, spare_indices = {0};
     mc_status status = MC_OK;
     if (job->length > LEAF) {
-        bool needs_spare = size > 1 || job->length < 2 << 8; /* else one split tells all bytes apart */
+        bool needs_spare = size > 1 || choose_digit((key_range){0, UINT8_MAX}, job->length).shift > 0;
         if (!job->values) status = mc_buffer_allocate_items(count, (size_t)size, &values);
         if (status == MC_OK && needs_spare)
             status = mc_buffer_allocate_items(count, (size_t)size, &spare_values);

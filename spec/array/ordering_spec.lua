@@ -68,7 +68,7 @@ devices.each(function(device)
   for dtype in pairs(RANGES) do
     describe(dtype, function()
       it("sorts short and long rows stably", function()
-        for _, shape in ipairs({ { 5, 1 }, { 700, 3 }, { 9, 33 }, { 2, 600 }, { 2, 4500 } }) do
+        for _, shape in ipairs({ { 5, 1 }, { 700, 3 }, { 9, 64 }, { 5, 65 }, { 2, 600 }, { 2, 4500 } }) do
           check_sorting(sample(dtype, shape, true))
         end
       end)
@@ -139,9 +139,10 @@ devices.each(function(device)
     assert.equal(sorted[1], a:unique()[1])
   end)
 
-  it("orders the limits of 64-bit integers and keeps the signs of zeros", function()
+  it("orders 64-bit limits and neighbouring floats, and keeps the signs of zeros", function()
     assert_list({ 2, 4, 3, 1 }, array({ 0x7fffffffffffffffLL, -0x7fffffffffffffffLL - 1, 0, -1 }, "int64"):argsort())
     assert_list({ 3, 2, 1 }, array({ 0xffffffffffffffffULL, 0xfffffffffffffffeULL, 1 }, "uint64"):argsort())
+    assert_list({ 4, 2, 5, 3, 1 }, array({ 1e300, 1 + 2 ^ -52, 1 + 2 ^ -51, 1, 1 + 2 ^ -52 }):argsort())
     local zeros = array({ 0, -1 / INF, 0, -1 }):sort()
     assert.same({ INF, -INF, INF }, { 1 / zeros[2], 1 / zeros[3], 1 / zeros[4] })
   end)
