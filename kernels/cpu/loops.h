@@ -38,9 +38,9 @@ typedef struct {
 typedef struct {
     mc_loop cast[MC_DTYPE_COUNT][MC_DTYPE_COUNT]; /* from, to */
     mc_movers by_size[9];
-    /* offsets[n] = base + the sum over the axes of strides[axis] * indices[axis][n] */
-    void (*locate)(int64_t *offsets, int64_t base, const int64_t *strides, const int32_t *const *indices,
-                   int ndim, int count);
+    /* base + the sum of strides[axis] * indices[axis][n]; `is_near` if such sums fit in 32 bits. */
+    void (*locate)(int64_t *offsets, int64_t base, const int64_t strides[3], const int32_t *const indices[3],
+                   bool is_near, int count);
     /* A copy past the cache, for output too large to stay in it. Call `fence` before others read it. */
     void (*stream)(void *to, const void *from, size_t bytes);
     void (*fence)(void);

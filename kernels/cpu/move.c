@@ -101,20 +101,16 @@ MOVERS(2)
 MOVERS(4)
 MOVERS(8)
 
-static void locate(int64_t *offsets, int64_t base, const int64_t *strides, const int32_t *const *indices,
-                   int ndim, int count) {
-    for (int n = 0; n < count; n++)
-        offsets[n] = base;
-    for (int axis = 0; axis < ndim; axis++) {
-        const int32_t *index = indices[axis];
-        int64_t stride = strides[axis];
-        if (stride != (int32_t)stride)
-            for (int n = 0; n < count; n++)
-                offsets[n] += index[n] * stride;
-        else if (stride != 0) /* vector units multiply 32-bit factors far faster */
-            for (int n = 0; n < count; n++)
-                offsets[n] += (int64_t)index[n] * (int32_t)stride;
-    }
+static void locate(int64_t *restrict offsets, int64_t base, const int64_t strides[3],
+                   const int32_t *const indices[3], bool is_near, int count) {
+    const int32_t *is = indices[0], *js = indices[1], *ks = indices[2];
+    int64_t si = strides[0], sj = strides[1], sk = strides[2];
+    if (is_near) /* vector units multiply 32-bit numbers far faster */
+        for (int n = 0; n < count; n++)
+            offsets[n] = base + (int32_t)(is[n] * (int32_t)si + js[n] * (int32_t)sj + ks[n] * (int32_t)sk);
+    else
+        for (int n = 0; n < count; n++)
+            offsets[n] = base + is[n] * si + js[n] * sj + ks[n] * sk;
 }
 
 static void stream(void *target, const void *source, size_t bytes) {

@@ -132,6 +132,13 @@ mc_status mc_layout_broadcast(const mc_layout *layout, const mc_shape *shape, mc
     return MC_OK;
 }
 
+int64_t mc_reach(const mc_shape *shape, const int64_t *strides) {
+    int64_t reach = 0;
+    for (int axis = 0; axis < shape->ndim; axis++)
+        reach += llabs(strides[axis]) * (shape->extent[axis] - 1);
+    return reach;
+}
+
 void mc_merge_axes(mc_shape *shape, int64_t *const *strides, int count) {
     int kept = 0;
     for (int axis = 0; axis < shape->ndim; axis++) {

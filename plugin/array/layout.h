@@ -38,6 +38,9 @@ bool mc_layout_is_dense(const mc_layout *layout);
 int64_t mc_layout_distinct(const mc_layout *layout);
 mc_status mc_layout_broadcast(const mc_layout *layout, const mc_shape *shape, mc_layout *out);
 
+/* The greatest distance between two elements of a shape that is not empty. */
+int64_t mc_reach(const mc_shape *shape, const int64_t *strides);
+
 /* Drops axes of one element and merges neighbours that all `count` lists of strides step through evenly.
  * Row-major order is kept, and at least one axis. */
 void mc_merge_axes(mc_shape *shape, int64_t *const *strides, int count);

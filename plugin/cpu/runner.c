@@ -174,7 +174,8 @@ const void *mc_run_at(mc_runner *runner, const int32_t *const *indices, int coun
             const mc_input *input = &program->inputs[step->args[0]];
             int size = mc_dtypes[input->dtype].size;
             int64_t *offsets = input->data ? runner->spread : own->home;
-            mc_cpu->move->locate(offsets, input->offset, input->strides, indices, program->shape.ndim, count);
+            bool is_near = mc_reach(&program->shape, input->strides) <= INT32_MAX;
+            mc_cpu->move->locate(offsets, input->offset, input->strides, indices, is_near, count);
             if (input->data) mc_cpu->move->by_size[size].gather(own->home, input->data, offsets, count);
             own->value = mc_pad_lanes(own->home, size, count);
         }

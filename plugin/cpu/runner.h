@@ -14,7 +14,7 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run);
  * multiple of MC_LANES, until the next run. If `spare` is not NULL, they may be put there. */
 const void *mc_run(mc_runner *runner, int64_t start, int count, void *spare);
 
-/* The results at scattered positions, given by one list of indices for each axis. */
+/* The results of a program with three axes at scattered positions, given by a list of indices for each. */
 const void *mc_run_at(mc_runner *runner, const int32_t *const *indices, int count);
 
 /* Starts fetching what a later run will read, where the hardware cannot foresee it. */

@@ -3,8 +3,6 @@
 #include "array/op_table.h"
 #include "core/memory.h"
 
-#include <stdlib.h>
-
 _Static_assert((int)MC_GRID_AXES == (int)MC_MAX_AXES, "a grid holds any shape");
 
 enum {
@@ -35,10 +33,7 @@ bool mc_packs_are_aligned(const mc_shape *shape, const int64_t *strides, const v
 }
 
 bool mc_needs_wide_index(const mc_shape *shape, const int64_t *strides) {
-    int64_t reach = 0;
-    for (int axis = 0; axis < shape->ndim; axis++)
-        reach += llabs(strides[axis]) * (shape->extent[axis] - 1);
-    return MC_MAX(reach, mc_shape_size(shape)) > NARROW_INDEX_LIMIT;
+    return MC_MAX(mc_reach(shape, strides), mc_shape_size(shape)) > NARROW_INDEX_LIMIT;
 }
 
 mc_grid mc_grid_of(const mc_shape *shape, int64_t last_unit, bool wide) {
