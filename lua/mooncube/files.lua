@@ -1,4 +1,5 @@
 ---Reading and writing arrays and volumes.
+local archive = require "mooncube.archive"
 local check = require "mooncube.check"
 local errors = require "mooncube.errors"
 local ffi = require "ffi"
@@ -16,25 +17,42 @@ local api = {}
 local FRAME_NAMES = { [C.MC_FRAME_RAS] = "RAS", [C.MC_FRAME_LPS] = "LPS" }
 local LOAD_OPTIONS, NO_OPTIONS = check.names("device"), check.names()
 
----Reads an array from an NPY file. Writing to the array never changes the file.
+---Reads an array from an NPY file, or a table of named arrays from an NPZ file. Writing to an array never
+---changes the file.
 ---@param path string
 ---@param options? { device?: string }
----@return mc.Array
+---@return mc.Array|table<string, mc.Array>
 function api.load(path, options)
   check.text("load", "the path", path)
   options = check.options("load", options, LOAD_OPTIONS)
-  local out = handle.new()
-  native.call("load", C.mc_load, path, runtime.device("load", options.device), out)
+  local out, device = handle.new(), runtime.device("load", options.device)
+  if path:lower():find("%.npz$") then return (archive.load(path, device)) end
+  native.call("load", C.mc_load, path, device, out)
   return out
 end
 
----Writes an array to an NPY file, which appears whole or not at all.
----@param a mc.Array
----@param path string ends in ".npy"
----@param options? table there are none
+---Writes an array to an NPY file, or a table of named arrays to an NPZ file. It appears whole or not at all.
+---@param a mc.Array|table<string, mc.Array>
+---@param path string ends in ".npy" or ".npz"
+---@param options? { compress?: boolean } for NPZ only
 function handle.methods.save(a, path, options)
+  if type(a) == "table" then
+    archive.save(a, check.text("save", "the path", path), options)
+    return
+  end
   check.options("save", options, NO_OPTIONS)
   native.call("save", C.mc_save, handle.check("save", a), check.text("save", "the path", path))
+end
+
+---Writes an array as a PNG image, which appears whole or not at all. Its axes are rows from the top, columns,
+---and perhaps channels: grey, grey and alpha, RGB or RGBA.
+---@param a mc.Array uint8, uint16, bool, or floats that are clamped to 0 (black) and 1 (white)
+---@param path string ends in ".png"
+---@param options? table there are none
+function handle.methods.save_image(a, path, options)
+  check.options("save_image", options, NO_OPTIONS)
+  path = check.text("save_image", "the path", path)
+  native.call("save_image", C.mc_save_image, handle.check("save_image", a), path)
 end
 
 ---@class mc.FileInfo
@@ -113,7 +131,7 @@ end
 
 local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device")
 
----Reads a NIfTI or NPY file, gzipped or not, as a volume whose axes are the file's x, y, z.
+---Reads a NIfTI or NPY file, gzipped or not, or an NPZ file, as a volume whose axes are the file's x, y, z.
 ---@param path string
 ---@param options? mc.LoadVolumeOptions
 ---@return mc.Volume

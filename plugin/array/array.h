@@ -30,6 +30,11 @@ mc_status mc_array_check_same_device(const mc_array *a, const mc_array *b);
 static inline const mc_shape *mc_array_shape(const mc_array *a) { return &a->view->layout.shape; }
 static inline int64_t mc_array_size(const mc_array *a) { return mc_shape_size(mc_array_shape(a)); }
 
+/* Others may write any byte as a true. */
+static inline bool mc_has_raw_bools(const mc_array *a) {
+    return a->view->dtype == MC_BOOL && a->view->storage->pinned;
+}
+
 typedef struct {
     char text[sizeof(mc_shape_text) + 128];
 } mc_array_text;

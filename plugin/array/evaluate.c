@@ -13,6 +13,12 @@ mc_operand mc_operand_of(const mc_array *a, const mc_layout *layout, const mc_or
     return operand;
 }
 
+void mc_operand_use_as(mc_operand *operand, const mc_array *a, mc_dtype as) {
+    operand->as = as;
+    if (as == MC_BOOL && mc_has_raw_bools(a))
+        operand->dtype = MC_UINT8; /* so that a cast makes them 0 or 1 */
+}
+
 static mc_status run(mc_program *program, mc_target target) {
     mc_status status = mc_backend_of(program->device)->map(program, &target);
     mc_program_free(program);
@@ -115,7 +121,7 @@ mc_status mc_plan(const mc_operand *root, const mc_shape *shape, mc_device devic
 mc_status mc_plan_array(const mc_array *a, const mc_order *order, mc_dtype dtype, mc_reuse reuse,
                         mc_program *program) {
     mc_operand root = mc_operand_of(a, &a->view->layout, order);
-    root.as = dtype;
+    mc_operand_use_as(&root, a, dtype);
     mc_layout walked = mc_layout_permuted(&a->view->layout, order);
     return mc_plan(&root, &walked.shape, a->view->device, reuse, program);
 }

@@ -5,6 +5,9 @@
 /* The current value of `a`, borrowed, through `layout` (its own, perhaps broadcast) with axes in `order`. */
 mc_operand mc_operand_of(const mc_array *a, const mc_layout *layout, const mc_order *order);
 
+/* Sets the type that an operand from `a` is used as. */
+void mc_operand_use_as(mc_operand *operand, const mc_array *a, mc_dtype as);
+
 /* Gives the value bytes, if it has none yet. */
 mc_status mc_value_evaluate(mc_value *value);
 

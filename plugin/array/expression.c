@@ -134,10 +134,10 @@ mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, m
     mc_layout layout = mc_layout_dense(&shape, &order);
     mc_expression expression = {op, result, arity, mc_layout_permuted(&layout, &order).shape};
     for (int n = 0; n < arity; n++) {
-        mc_operand constant = {MC_STEP_CONSTANT, terms[n].as, .constant = terms[n].constant};
+        mc_operand constant = {MC_STEP_CONSTANT, terms[n].as, terms[n].as, .constant = terms[n].constant};
         expression.operands[n] =
             terms[n].array ? mc_operand_of(terms[n].array, &layouts[n], &order) : constant;
-        expression.operands[n].as = terms[n].as;
+        if (terms[n].array) mc_operand_use_as(&expression.operands[n], terms[n].array, terms[n].as);
     }
     return make_lazy(&expression, &layout, dtype, first->view->device, at_once, out);
 }
@@ -178,7 +178,7 @@ mc_status mc_array_copy_in_order(const mc_array *a, const mc_order *order, mc_dt
                                 1,
                                 mc_layout_permuted(&layout, order).shape,
                                 {mc_operand_of(a, &view->layout, order)}};
-    expression.operands[0].as = dtype;
+    mc_operand_use_as(&expression.operands[0], a, dtype);
     return make_lazy(&expression, &layout, dtype, view->device, must_not_be_held(view), out);
 }
 

@@ -26,7 +26,8 @@ mc_status mc_eval(const mc_array *a) {
 static mc_status arrange(const mc_array *a, const mc_order *order, mc_dtype dtype, mc_array *out,
                          const void **data) {
     mc_layout walked = mc_layout_permuted(&a->view->layout, order);
-    bool ready = a->view->dtype == dtype && mc_layout_is_row_major(&walked) && is_stored_or_whole(a);
+    bool ready = a->view->dtype == dtype && mc_layout_is_row_major(&walked) && is_stored_or_whole(a) &&
+                 !mc_has_raw_bools(a);
     MC_TRY(ready ? mc_array_view(a, &a->view->layout, out) : mc_array_copy_in_order(a, order, dtype, out));
     return mc_array_data(out, data);
 }

@@ -38,6 +38,17 @@ mc_status mc_array_writable_data(mc_array *a, void **data) {
 
 mc_status mc_borrow(mc_array *a, void **data) { return mc_array_writable_data(a, data); }
 
+mc_status mc_pointer(const mc_array *a, void **data) {
+    MC_TRY(mc_eval(a));
+    mc_storage *storage = a->view->storage;
+    bool frozen = a->view->readonly && (storage->frozen || !storage->pinned);
+    if (!frozen && storage->value->references > 1) MC_TRY(detach(storage, true));
+    MC_TRY(mc_eval(a)); /* waits for that copy */
+    storage->pinned = true;
+    storage->frozen = frozen;
+    return mc_array_data(a, (const void **)data);
+}
+
 mc_status mc_set(mc_array *a, const int64_t *index, const mc_scalar *value) {
     MC_TRY(mc_array_check_writable(a));
     MC_TRY(mc_scalar_check(value));
@@ -99,7 +110,7 @@ static mc_status assign(mc_array *a, const mc_array *source) {
     mc_order order = mc_layout_order(&view->layout);
     mc_layout walked = mc_layout_permuted(&view->layout, &order);
     mc_operand operand = mc_operand_of(source, &spread, &order);
-    operand.as = view->dtype;
+    mc_operand_use_as(&operand, source, view->dtype);
 
     mc_value_retain(operand.value);
     const mc_value *old = view->storage->value;

@@ -1,6 +1,7 @@
 /* What a kind of device must provide. Work may be queued, but runs in order. */
 #pragma once
 #include "array/reduce.h"
+#include "common/draws.h"
 #include "ordering/passes.h"
 #include "surface/passes.h"
 
@@ -21,6 +22,9 @@ typedef struct {
 
     const mc_surface_passes *surface;
     const mc_ordering_passes *ordering;
+
+    /* Fills `count` elements, at least one, from the start of a buffer. */
+    mc_status (*random)(mc_device device, mc_draw draw, mc_distribution from, void *data, int64_t count);
 } mc_backend;
 
 extern const mc_backend mc_cpu_backend, mc_cuda_backend;

@@ -107,4 +107,5 @@ const mc_backend mc_cpu_backend = {
     .reduce = mc_cpu_reduce,
     .surface = &mc_cpu_surface,
     .ordering = &mc_cpu_ordering,
+    .random = mc_cpu_random,
 };

@@ -2,6 +2,7 @@
 #pragma once
 #include "core/status.h"
 #include "cpu/loops.h"
+#include "cpu/random.h"
 #include "cpu/surface.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     const mc_sample_loops *sample;
     const mc_lattice_loops *lattice;
     const mc_vertex_loops *vertex;
+    const mc_random_loops *random;
 } mc_isa;
 
 /* Set by mc_isa_select, which opening the CPU calls. */

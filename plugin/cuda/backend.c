@@ -47,4 +47,5 @@ const mc_backend mc_cuda_backend = {
     .reduce = mc_cuda_reduce,
     .surface = &mc_cuda_surface,
     .ordering = &mc_cuda_ordering,
+    .random = mc_cuda_random,
 };

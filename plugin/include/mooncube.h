@@ -25,6 +25,12 @@ extern "C" {
 
 #include "mooncube/ordering.h"
 
+#include "mooncube/generate.h"
+
+#include "mooncube/foreign.h"
+
+#include "mooncube/parts.h"
+
 #include "mooncube/surface.h"
 
 #include "mooncube/mesh.h"

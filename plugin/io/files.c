@@ -10,7 +10,7 @@ static mc_status reading(const char *path, mc_status status) {
 static mc_status load_array(const char *path, mc_device device, mc_array *out) {
     const mc_format *format;
     if (mc_format_of(path, &format) != MC_OK || !format->write_array)
-        return mc_fail(MC_ERR_UNSUPPORTED, "an array file ends in .npy; for a scan, use load_volume");
+        return mc_fail(MC_ERR_UNSUPPORTED, "an array file ends in .npy or .npz; for a scan, use load_volume");
     mc_description file;
     MC_TRY(mc_describe_file(path, &file));
     mc_layout whole = mc_layout_dense(&file.shape, &file.order);
@@ -27,7 +27,9 @@ mc_status mc_save(const mc_array *a, const char *path) {
     if (!path) return mc_fail(MC_ERR_ARGUMENT, "the path is NULL");
     const mc_format *format;
     if (mc_format_of(path, &format) != MC_OK || !format->write_array || mc_find_extension(path, ".gz"))
-        return mc_fail(MC_ERR_UNSUPPORTED, "cannot write \"%.1024s\": an array file ends in .npy", path);
+        return mc_fail(MC_ERR_UNSUPPORTED,
+                       "cannot write \"%.1024s\": an array file ends in .npy; .npz takes a table of arrays",
+                       path);
     mc_output *output;
     MC_TRY(mc_output_open(path, &output));
     mc_status status = format->write_array(a, output);

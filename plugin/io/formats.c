@@ -2,9 +2,10 @@
 
 #include <stdio.h>
 
+#include "io/archive.h"
 #include "io/paths.h"
 
-static const mc_format *const formats[] = {&mc_nifti_format, &mc_npy_format};
+static const mc_format *const formats[] = {&mc_nifti_format, &mc_npy_format, &mc_npz_format};
 
 mc_order mc_column_major(int ndim) {
     mc_order order = mc_row_major;
@@ -44,6 +45,12 @@ mc_status mc_claimed_length(const mc_description *description, int64_t *length) 
     return MC_OK;
 }
 
+mc_status mc_open_samples(const mc_description *file, mc_input *input) {
+    if (file->encoding == MC_ZIP_MEMBER)
+        return mc_member_open(file->archive, file->data_path, file->member, input);
+    return mc_input_open(file->data_path, file->encoding, input);
+}
+
 mc_status mc_describe_file(const char *path, mc_description *description) {
     if (strlen(path) >= PATH_MAX) return mc_fail(MC_ERR_IO, "the path is too long");
     const mc_format *format;
@@ -59,7 +66,7 @@ mc_status mc_describe_file(const char *path, mc_description *description) {
     int64_t length;
     MC_TRY(mc_claimed_length(description, &length));
     mc_input input;
-    mc_status status = mc_input_open(description->data_path, description->encoding, &input);
+    mc_status status = mc_open_samples(description, &input);
     if (status == MC_OK) {
         status = mc_input_check_length(&input, length);
         mc_input_close(&input);

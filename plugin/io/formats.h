@@ -25,6 +25,8 @@ typedef struct {
     char data_path[PATH_MAX];
     mc_encoding encoding;
     int64_t data_position;
+    int64_t member;      /* under MC_ZIP_MEMBER */
+    mc_archive *archive; /* if it is open already */
 } mc_description;
 
 typedef struct {
@@ -36,7 +38,7 @@ typedef struct {
     mc_status (*write_array)(const mc_array *a, mc_output *output);
 } mc_format;
 
-extern const mc_format mc_nifti_format, mc_npy_format;
+extern const mc_format mc_nifti_format, mc_npy_format, mc_npz_format;
 
 mc_order mc_column_major(int ndim);
 
@@ -46,6 +48,9 @@ mc_status mc_format_of(const char *path, const mc_format **format);
 
 /* Reads the header, and refuses one that claims more than its file can hold. */
 mc_status mc_describe_file(const char *path, mc_description *description);
+
+/* Opens what holds the samples. */
+mc_status mc_open_samples(const mc_description *file, mc_input *input);
 
 /* The type that the values have after scaling. */
 mc_dtype mc_loaded_dtype(const mc_description *file);

@@ -12,11 +12,11 @@
 #endif
 
 #include "common/base.h"
+#include "io/archive.h"
 
 enum {
     SMALLEST_MAPPED = 1 << 20, /* a process has only so many mappings, and reading this much is as fast */
-    LARGEST_READ = 1 << 30,
-    DEFLATE_BEST_RATIO = 1032
+    LARGEST_READ = 1 << 30
 };
 
 static mc_status system_failure(void) { return mc_fail(MC_ERR_IO, "%s", strerror(errno)); }
@@ -52,7 +52,9 @@ mc_status mc_input_open(const char *path, mc_encoding encoding, mc_input *input)
 }
 
 void mc_input_close(mc_input *input) {
-    if (input->gzip)
+    if (input->member)
+        mc_member_close(input->member);
+    else if (input->gzip)
         gzclose(input->gzip);
     else
         close(input->fd);
@@ -72,7 +74,7 @@ static mc_status gzip_status(const mc_input *input) {
 
 mc_status mc_input_check_length(const mc_input *input, int64_t length) {
     if (!input->gzip) return length > input->file_size ? too_short(input->file_size, length) : MC_OK;
-    if (length / DEFLATE_BEST_RATIO <= input->file_size) return MC_OK;
+    if (length / MC_DEFLATE_BEST_RATIO <= input->file_size) return MC_OK;
     return mc_fail(
         MC_ERR_FORMAT,
         "the file is truncated or its header is wrong: it needs %lld bytes, more than %lld bytes of "
@@ -82,6 +84,7 @@ mc_status mc_input_check_length(const mc_input *input, int64_t length) {
 
 mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t size) {
     MC_TRY(mc_input_check_length(input, position + size));
+    if (input->member) return mc_member_read(input->member, position, bytes, size);
     if (input->gzip && gzseek(input->gzip, position, SEEK_SET) < 0) MC_TRY(gzip_status(input));
     for (int64_t done = 0; done < size;) {
         char *next = (char *)bytes + done;
@@ -173,7 +176,7 @@ mc_status mc_input_take(mc_input *input, const mc_span *span, mc_buffer *buffer,
     bool aligned = span->position % span->alignment == 0, checked = !input->gzip;
     *start = 0;
     if (!input->gzip) {
-        bool worth_mapping = aligned && !span->rewritten && span->size >= SMALLEST_MAPPED;
+        bool worth_mapping = !input->member && aligned && !span->rewritten && span->size >= SMALLEST_MAPPED;
         if (worth_mapping && map(input, span->position, span->size, buffer)) return MC_OK;
     } else if (!trailer_confirms(input, span->file_length)) {
         /* Several members, extra bytes or a wrong claim: only a dry run can tell which. */
@@ -188,6 +191,7 @@ mc_status mc_input_take(mc_input *input, const mc_span *span, mc_buffer *buffer,
     MC_TRY(mc_buffer_allocate(MC_CPU, span->size, buffer));
     mc_status status = mc_input_read(input, span->position, buffer->data, span->size);
     if (status == MC_OK && !checked) status = check_to_end(input, span->file_length);
+    if (status == MC_OK && input->member) status = mc_member_finish(input->member);
     if (status != MC_OK) mc_buffer_free(buffer);
     return status;
 }

@@ -6,13 +6,19 @@
 typedef enum {
     MC_RAW,
     MC_GZIP,
+    MC_ZIP_MEMBER,    /* opened by mc_member_open */
     MC_GZIP_IF_MARKED /* for a file that starts with a header, which cannot be taken for gzip's */
 } mc_encoding;
+
+enum { MC_DEFLATE_BEST_RATIO = 1032 };
+
+typedef struct mc_member mc_member;
 
 typedef struct {
     int fd;
     int64_t file_size;
     struct gzFile_s *gzip; /* NULL for raw bytes */
+    mc_member *member;     /* of a zip archive, in place of a file; file_size is then its unpacked size */
 } mc_input;
 
 /* On MC_OK, end with mc_input_close. */

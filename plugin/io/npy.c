@@ -1,7 +1,7 @@
 /* NumPy's NPY, versions 1 to 3: a mark, a Python dictionary as text, and the elements. */
-#include <stdio.h>
+#include "io/npy.h"
 
-#include "io/formats.h"
+#include <stdio.h>
 
 static const char mark[6] = {'\x93', 'N', 'U', 'M', 'P', 'Y'};
 static const char kind_letters[] = {[MC_KIND_BOOL] = 'b',
@@ -104,7 +104,7 @@ static mc_status parse_dictionary(const char *text, mc_description *file) {
     return MC_OK;
 }
 
-static mc_status read_header(mc_input *input, mc_description *file) {
+mc_status mc_npy_read_header(mc_input *input, mc_description *file) {
     unsigned char start[VERSION_END];
     MC_TRY(mc_input_read(input, 0, start, sizeof start));
     if (memcmp(start, mark, sizeof mark) != 0) return mc_fail(MC_ERR_FORMAT, "it is not an NPY file");
@@ -133,46 +133,54 @@ static mc_status describe(const char *path, mc_description *file) {
     file->format = "NPY";
     mc_input input;
     MC_TRY(mc_input_open(path, MC_GZIP_IF_MARKED, &input));
-    mc_status status = read_header(&input, file);
+    mc_status status = mc_npy_read_header(&input, file);
     mc_input_close(&input);
     return status;
 }
 
-static mc_status write_header(const mc_shape *shape, mc_dtype dtype, bool fortran, mc_output *output) {
+static void encode_header(const mc_shape *shape, mc_dtype dtype, bool fortran, mc_npy_bytes *bytes) {
+    enum { TEXT_START = VERSION_END + sizeof(uint16_t) };
     const mc_dtype_info *type = &mc_dtypes[dtype];
     mc_shape_text extents = mc_show_shape(shape);
-    char text[sizeof extents + 2 * (size_t)DATA_ALIGNMENT + WORD_SIZE];
-    uint16_t length = snprintf(
-        text, sizeof text, "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': (%.*s%s), }",
-        type->size == 1 ? '|' : '<', kind_letters[type->kind], type->size, fortran ? "True" : "False",
-        (int)strlen(extents.text) - 2, extents.text + 1, shape->ndim == 1 ? "," : "");
+    char *text = bytes->header + TEXT_START;
+    uint16_t length =
+        snprintf(text, sizeof bytes->header - TEXT_START,
+                 "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': (%.*s%s), }", type->size == 1 ? '|' : '<',
+                 kind_letters[type->kind], type->size, fortran ? "True" : "False",
+                 (int)strlen(extents.text) - 2, extents.text + 1, shape->ndim == 1 ? "," : "");
     do
         text[length++] = ' ';
-    while ((VERSION_END + sizeof length + length) % DATA_ALIGNMENT != 0);
+    while ((TEXT_START + length) % DATA_ALIGNMENT != 0);
     text[length - 1] = '\n';
-    mc_output_write(output, mark, sizeof mark);
-    mc_output_write(output, (char[]){1, 0}, 2);
-    mc_output_write(output, &length, sizeof length);
-    return mc_output_write(output, text, length);
+    memcpy(bytes->header, mark, sizeof mark);
+    memcpy(bytes->header + sizeof mark, (char[]){1, 0}, 2);
+    memcpy(bytes->header + VERSION_END, &length, sizeof length);
+    bytes->header_size = TEXT_START + (size_t)length;
 }
 
 /* An array that lies in Fortran order, as a scan does, is written so, which takes no copy. */
-static mc_status write_array(const mc_array *a, mc_output *output) {
+mc_status mc_npy_encode(const mc_array *a, mc_npy_bytes *bytes) {
     const mc_layout *layout = &a->view->layout;
     mc_dtype dtype = a->view->dtype;
     mc_order reversal = mc_column_major(layout->shape.ndim);
     mc_layout reversed = mc_layout_permuted(layout, &reversal);
     bool fortran = !mc_layout_is_row_major(layout) && mc_layout_is_row_major(&reversed);
-    MC_TRY(write_header(&layout->shape, dtype, fortran, output));
+    encode_header(&layout->shape, dtype, fortran, bytes);
+    bytes->data_size = (size_t)mc_array_size(a) * mc_dtypes[dtype].size;
 
-    mc_array ordered = {0}, holder = {0};
-    const void *data;
+    mc_array ordered = {0};
     MC_TRY(mc_array_view(a, fortran ? &reversed : layout, &ordered));
-    mc_status status = mc_array_packed(&ordered, dtype, MC_CPU, &holder, &data);
-    if (status == MC_OK)
-        status = mc_output_write(output, data, (size_t)mc_array_size(a) * mc_dtypes[dtype].size);
-    mc_array_release(&holder);
+    mc_status status = mc_array_packed(&ordered, dtype, MC_CPU, &bytes->holder, &bytes->data);
     mc_array_release(&ordered);
+    return status;
+}
+
+static mc_status write_array(const mc_array *a, mc_output *output) {
+    mc_npy_bytes bytes = {0};
+    mc_status status = mc_npy_encode(a, &bytes);
+    if (status == MC_OK) status = mc_output_write(output, bytes.header, bytes.header_size);
+    if (status == MC_OK) status = mc_output_write(output, bytes.data, bytes.data_size);
+    mc_array_release(&bytes.holder);
     return status;
 }
 

@@ -177,6 +177,12 @@ mc_status mc_output_write(mc_output *output, const void *bytes, size_t size) {
     return report(output->path, output->error);
 }
 
+mc_status mc_output_seek(mc_output *output, int64_t position) {
+    flush(output);
+    if (!output->error && lseek(output->fd, position, SEEK_SET) < 0) output->error = errno;
+    return report(output->path, output->error);
+}
+
 static int publish(mc_output *output) {
     if (output->folder < 0) return 0;
     if (!output->temporary[0]) {

@@ -15,6 +15,9 @@ mc_status mc_output_open(const char *path, mc_output **output);
  * only look at the status to stop early. */
 mc_status mc_output_write(mc_output *output, const void *bytes, size_t size);
 
+/* Moves to a position among the bytes written so far. A pipe cannot. */
+mc_status mc_output_seek(mc_output *output, int64_t position);
+
 /* Gives the file its name, and frees `output`, also on failure. */
 mc_status mc_output_commit(mc_output *output);
 /* Leaves the path as it was, and frees `output`. Accepts NULL. */

@@ -56,7 +56,7 @@ static mc_status fetch(const mc_description *file, const mc_layout *part, mc_arr
 
     mc_input input;
     mc_buffer buffer = {0};
-    MC_TRY(mc_input_open(file->data_path, file->encoding, &input));
+    MC_TRY(mc_open_samples(file, &input));
     mc_status status = mc_input_take(&input, &span, &buffer, &start);
     mc_input_close(&input);
     MC_TRY(status);

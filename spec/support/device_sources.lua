@@ -31,3 +31,8 @@ for _, dtype in ipairs({ "int8", "float16", "float32", "uint64" }) do
   rows:cumsum():free()
   rows:histogram()
 end
+for _, dtype in ipairs({ "float16", "float64" }) do
+  mc.random.uniform(5, { dtype = dtype })
+  mc.random.normal(5, { dtype = dtype })
+end
+mc.random.integers(5, { max = 6, dtype = "int8" })

@@ -8,6 +8,25 @@ MC_API mc_status mc_load(const char *path, mc_device device, mc_array *out);
 /* NPY, from any view on any device. The file appears whole or not at all. */
 MC_API mc_status mc_save(const mc_array *a, const char *path);
 
+/* NPZ: named arrays in a zip archive, stored or deflated. */
+typedef struct mc_archive mc_archive;
+MC_API mc_status mc_archive_open(const char *path, mc_archive **archive);
+/* The member's file name, which is the array's name and ".npy". NULL past the last. */
+MC_API const char *mc_archive_name(const mc_archive *archive, int64_t index);
+MC_API mc_status mc_archive_load(mc_archive *archive, int64_t index, mc_device device, mc_array *out);
+/* Accepts NULL. */
+MC_API void mc_archive_close(mc_archive *archive);
+
+typedef struct {
+    const char *name; /* UTF-8 */
+    const mc_array *array;
+} mc_named_array;
+MC_API mc_status mc_save_archive(const mc_named_array *arrays, int64_t count, bool compress,
+                                 const char *path);
+
+/* PNG, from rows, columns and perhaps 1 to 4 channels of uint8, uint16, bool, or floats from 0 to 1. */
+MC_API mc_status mc_save_image(const mc_array *a, const char *path);
+
 typedef struct {
     const char *format; /* such as "NIfTI-1"; static */
     int64_t extent[3];  /* x, y, z */

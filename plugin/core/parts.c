@@ -1,0 +1,21 @@
+#include "core/parts.h"
+
+/* Whether CMake defined the macro as 1: the name of an undefined one stays as it is, and is longer. */
+#define TEXT_OF(text) #text
+#define FOUND(macro) (sizeof TEXT_OF(macro) == sizeof "1")
+
+static const mc_part parts[MC_PART_COUNT] = {
+    [MC_PART_DEFLATE] = {"faster gzip", "libdeflate-dev", FOUND(MC_HAVE_LIBDEFLATE)},
+    [MC_PART_DLPACK] = {"DLPack", "libdlpack-dev", FOUND(MC_HAVE_DLPACK)},
+    [MC_PART_ZIP] = {"NPZ files", "libzip-dev", FOUND(MC_HAVE_LIBZIP)},
+    [MC_PART_PNG] = {"PNG files", "libpng-dev", FOUND(MC_HAVE_LIBPNG)},
+};
+
+const mc_part *mc_optional_part(int index) {
+    return index >= 0 && index < MC_PART_COUNT ? &parts[index] : NULL;
+}
+
+mc_status mc_part_missing(mc_part_id id) {
+    return mc_fail(MC_ERR_UNSUPPORTED, "mooncube was built without %s; install %s and build again",
+                   parts[id].name, parts[id].package);
+}

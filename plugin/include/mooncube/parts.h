@@ -1,0 +1,9 @@
+/* Part of mooncube.h: the features that need a library which a build may lack. */
+
+typedef struct {
+    const char *name;    /* such as "NPZ files" */
+    const char *package; /* what Debian and Ubuntu call the library */
+    bool present;
+} mc_part;
+/* NULL past the last. */
+MC_API const mc_part *mc_optional_part(int index);

@@ -1,0 +1,26 @@
+/* Zip archives, through libzip. */
+#pragma once
+#include "io/input.h"
+#include "io/output.h"
+
+/* Refuses an archive whose members claim more than the file can hold. End with mc_archive_close. */
+mc_status mc_zip_open(const char *path, mc_archive **archive);
+/* Folders, and the attributes that macOS adds, are not members. */
+int64_t mc_zip_count(const mc_archive *archive);
+const char *mc_zip_name(const mc_archive *archive, int64_t index);
+
+/* A member as an input. It borrows `archive` or, where that is NULL, opens `path` for itself. */
+mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, mc_input *input);
+/* Only forwards. */
+mc_status mc_member_read(mc_member *member, int64_t position, void *bytes, int64_t size);
+/* Reads the rest, and checks the length and the checksum. */
+mc_status mc_member_finish(mc_member *member);
+void mc_member_close(mc_member *member);
+
+/* A member to write: its name, and its bytes in two parts. */
+typedef struct {
+    const char *name, *extension;
+    const void *head, *body;
+    size_t head_size, body_size;
+} mc_new_member;
+mc_status mc_zip_write(const mc_new_member *members, int64_t count, bool compress, mc_output *output);

@@ -1,0 +1,94 @@
+/* Writing zip archives. libzip writes through an mc_output, so that the file appears whole or not at all. */
+#include "core/parts.h"
+#include "io/archive.h"
+
+#ifdef MC_HAVE_LIBZIP
+#include <stdio.h>
+#include <zip.h>
+
+#include "common/base.h"
+
+typedef struct {
+    mc_output *output;
+    int64_t position, size;
+    mc_status status;
+    zip_error_t error;
+} sink;
+
+static zip_int64_t answer(sink *to, mc_status status, zip_int64_t result) {
+    if (status == MC_OK) return result;
+    to->status = status;
+    zip_error_set(&to->error, ZIP_ER_WRITE, 0);
+    return -1;
+}
+
+/* To libzip this is an empty file that can be replaced. */
+static zip_int64_t serve(void *context, void *data, zip_uint64_t length, zip_source_cmd_t command) {
+    sink *to = context;
+    switch (command) {
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    case ZIP_SOURCE_ERROR: return zip_error_to_data(&to->error, data, length);
+    case ZIP_SOURCE_STAT:
+        zip_stat_init(data);
+        ((zip_stat_t *)data)->valid = ZIP_STAT_SIZE;
+        return sizeof(zip_stat_t);
+    case ZIP_SOURCE_WRITE:
+        to->position += (int64_t)length;
+        to->size = MC_MAX(to->size, to->position);
+        return answer(to, mc_output_write(to->output, data, length), (zip_int64_t)length);
+    case ZIP_SOURCE_SEEK_WRITE:
+        to->position = zip_source_seek_compute_offset(to->position, to->size, data, length, &to->error);
+        return to->position < 0 ? -1 : answer(to, mc_output_seek(to->output, to->position), 0);
+    case ZIP_SOURCE_TELL_WRITE: return to->position;
+    default: return 0;
+    }
+}
+
+static mc_status add_member(zip_t *zip, const mc_new_member *member, bool compress) {
+    size_t size = strlen(member->name) + strlen(member->extension) + 1;
+    if (size > UINT16_MAX) return mc_fail(MC_ERR_ARGUMENT, "the name \"%.40s...\" is too long", member->name);
+    char *name = mc_record_allocate(size);
+    if (!name) return MC_ERR_MEMORY;
+    snprintf(name, size, "%s%s", member->name, member->extension);
+    zip_buffer_fragment_t parts[] = {{(zip_uint8_t *)member->head, member->head_size},
+                                     {(zip_uint8_t *)member->body, member->body_size}};
+    zip_source_t *source = zip_source_buffer_fragment(zip, parts, member->body_size ? 2 : 1, 0);
+    zip_int64_t index = source ? zip_file_add(zip, name, source, ZIP_FL_ENC_UTF_8) : -1;
+    mc_record_free(name);
+    if (index < 0) zip_source_free(source);
+    enum { LEVEL = 6 }; /* zlib's usual; libzip's own is the slowest */
+    if (index >= 0 && zip_set_file_compression(zip, index, compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
+                                               compress ? LEVEL : 0) == 0)
+        return MC_OK;
+    if (zip_error_code_zip(zip_get_error(zip)) == ZIP_ER_INVAL)
+        return mc_fail(MC_ERR_ARGUMENT, "the name \"%.200s\" is not UTF-8 text", member->name);
+    return mc_fail(MC_ERR_IO, "cannot add \"%.200s\": %s", member->name, zip_strerror(zip));
+}
+
+mc_status mc_zip_write(const mc_new_member *members, int64_t count, bool compress, mc_output *output) {
+    static const char empty_archive[22] = "PK\5\6"; /* which libzip declines to write */
+    if (count == 0) return mc_output_write(output, empty_archive, sizeof empty_archive);
+
+    sink to = {output};
+    zip_error_init(&to.error);
+    zip_source_t *source = zip_source_function_create(serve, &to, NULL);
+    zip_t *zip = source ? zip_open_from_source(source, ZIP_CREATE | ZIP_TRUNCATE, NULL) : NULL;
+    if (!zip) {
+        zip_source_free(source);
+        return mc_fail(MC_ERR_MEMORY, "out of memory");
+    }
+    mc_status status = MC_OK;
+    for (int64_t n = 0; n < count && status == MC_OK; n++)
+        status = add_member(zip, &members[n], compress);
+    if (status == MC_OK && zip_close(zip) == 0) return MC_OK;
+    if (status == MC_OK)
+        status = to.status != MC_OK ? to.status : mc_fail(MC_ERR_IO, "%s", zip_strerror(zip));
+    zip_discard(zip);
+    return status;
+}
+#else
+mc_status mc_zip_write(const mc_new_member *members, int64_t count, bool compress, mc_output *output) {
+    (void)members, (void)count, (void)compress, (void)output;
+    return mc_part_missing(MC_PART_ZIP);
+}
+#endif
