@@ -9,7 +9,7 @@ local LEAST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 3, 15, 1
 ---@param run fun(): any
 ---@param release fun(result: any) not timed
 ---@return number seconds
-local function median_time(run, release)
+function measure.median_time(run, release)
   local times, total = {}, 0
   while #times < LEAST_RUNS or (#times < MOST_RUNS and total < ENOUGH_SECONDS) do
     mc.synchronize()
@@ -32,10 +32,21 @@ function measure.copy_rate(device)
   local source = mc.ones({ bytes / 4 }, { dtype = "float32", device = device }):eval()
   local function copy() return source:copy():eval() end
   copy():free()
-  local seconds = median_time(copy, mc.free)
+  local seconds = measure.median_time(copy, mc.free)
   source:free()
   mc.release_memory()
   return 2 * bytes / seconds
+end
+
+---@param run fun(): any
+---@return any result
+---@return integer bytes the most memory in use during the call, above what was before
+function measure.peak(run)
+  mc.release_memory()
+  local before = mc.stats({ reset_peak = true }).live_bytes
+  local result = run()
+  mc.synchronize()
+  return result, mc.stats().peak_bytes - before
 end
 
 ---@class bench.Timing
@@ -51,16 +62,12 @@ function measure.workload(workload, device)
   local job, reason = workload.prepare(device)
   if not job then return nil, reason end
 
-  mc.release_memory()
-  local before = mc.stats({ reset_peak = true }).live_bytes
-  local result = job.run()
-  mc.synchronize()
-  local taken = mc.stats().peak_bytes - before
+  local result, taken = measure.peak(job.run)
   local outcome = job.inspect(result)
   job.release(result)
 
   return {
-    seconds = median_time(job.run, job.release),
+    seconds = measure.median_time(job.run, job.release) / (job.calls or 1),
     scratch_bytes = taken - outcome.output_bytes,
     outcome = outcome,
   }

@@ -10,22 +10,22 @@ local peers = {}
 ---@return string
 local function quote(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 
----The peers that could run a workload, fastest first. The script names the others on standard error.
+---The peers that could run each workload. The script names the others on standard error.
 ---@param script string
 ---@param device string
 ---@param threads integer
----@param workload string
----@return bench.Peer[]
-function peers.time(script, device, threads, workload)
-  local python = os.getenv("PYTHON") or "python3"
-  local pipe = assert(io.popen(("%s %s %s %d %s"):format(quote(python), quote(script), device, threads, workload)))
+---@param workloads string[] all in one process, since some peers take long to start
+---@return table<string, bench.Peer[]>
+function peers.time(script, device, threads, workloads)
+  local python, names = os.getenv("PYTHON") or "python3", table.concat(workloads, " ")
+  local pipe = assert(io.popen(("%s %s %s %d %s"):format(quote(python), quote(script), device, threads, names)))
   local found = {}
+  for _, workload in ipairs(workloads) do found[workload] = {} end
   for line in pipe:lines() do
-    local name, seconds, summary = line:match("^(%S+)\t(%S+)\t(.*)$")
-    if name then table.insert(found, { name = name, seconds = tonumber(seconds), summary = summary }) end
+    local workload, name, seconds, summary = line:match("^(%S+)\t(%S+)\t(%S+)\t(.*)$")
+    if workload then table.insert(found[workload], { name = name, seconds = tonumber(seconds), summary = summary }) end
   end
   pipe:close()
-  table.sort(found, function(a, b) return a.seconds < b.seconds end)
   return found
 end
 

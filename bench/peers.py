@@ -1,9 +1,9 @@
-"""Times other libraries on one workload, for run.lua.
+"""Times other libraries on workloads, for run.lua.
 
-usage: peers.py cpu|cuda THREADS WORKLOAD
+usage: peers.py cpu|cuda THREADS WORKLOAD...
 
-Prints `peer<TAB>median seconds<TAB>summary of its result` for each peer. One that is not installed is named on
-standard error and left out. The method is that of measure.lua.
+Prints `workload<TAB>peer<TAB>median seconds<TAB>summary of its result` for each peer. One that is not installed is
+named on standard error and left out. The method is that of measure.lua.
 """
 
 import math
@@ -15,6 +15,7 @@ import time
 
 LEAST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 3, 15, 1
 GYROID_PERIODS = 8
+SIDES, MODULUS, SMALL_CALLS = {"cpu": 8192, "cuda": 16384}, 1021, 200000
 MRI = os.environ.get("MRI", "/usr/share/mricron/templates/ch2better.nii.gz")
 
 
@@ -70,10 +71,101 @@ def flying_edges(name, threads):
     return extract, lambda mesh: f"{mesh.GetNumberOfPoints()} vertices, {mesh.GetNumberOfPolys()} triangles"
 
 
-# By device and family. A peer takes the workload's name and a thread count, and gives the call to time and a
-# function that sums up its result.
+EXPRESSIONS = {
+    "axpy": lambda xp, x, y: 2.5 * x + y,
+    "chain": lambda xp, x, y: xp.tanh(x * y + 0.5) * xp.exp(-x * x) + xp.sqrt(xp.abs(y)),
+    "distance": lambda xp, x, y: ((x - y) * (x - y)).sum(),
+    "transposed": lambda xp, x, y: x + y.T,
+}
+
+
+def array_inputs(line, to_float32):
+    """The two squares of workloads/array.lua, from the integers that count along a side."""
+    steps = (389, 613), (127, 881)
+    return [to_float32((line[:, None] * down + line * across) % MODULUS) / 1024 for down, across in steps]
+
+
+def host_inputs():
+    import numpy as np
+
+    return array_inputs(np.arange(SIDES["cpu"], dtype=np.int32), np.float32)
+
+
+def summarize_array(result):
+    if result.ndim == 0:
+        return f"{float(result):.3e}"
+    return f"mean {float(result.mean()):.3e}, probe {float(result[2, 7]):.3e}"
+
+
+def with_numpy(name, _threads):
+    import numpy as np
+
+    x, y = host_inputs()
+    return lambda: EXPRESSIONS[name](np, x, y), summarize_array
+
+
+def small_with_numpy(_name, _threads):
+    import numpy as np
+
+    x = np.arange(1, 17, dtype=np.float32)
+    y = x * x
+
+    def repeat():
+        for _ in range(SMALL_CALLS):
+            result = x + y
+        return result
+
+    return repeat, lambda result: summarize_array(result.sum())
+
+
+def with_numexpr(name, threads):
+    import numexpr
+    import numpy as np
+
+    numexpr.set_num_threads(min(threads, numexpr.MAX_THREADS))
+    x, y = host_inputs()
+    text = {
+        "axpy": "scale * x + y",
+        "chain": "tanh(x * y + half) * exp(-x * x) + sqrt(abs(y))",
+        "distance": "sum((x - y) * (x - y) * wide)",  # its float32 sum is several percent off
+        "transposed": "x + turned",
+    }[name]
+    values = {"x": x, "y": y, "turned": y.T, "scale": np.float32(2.5), "half": np.float32(0.5), "wide": np.float64(1)}
+    return lambda: numexpr.evaluate(text, values), summarize_array
+
+
+def with_jax(name, _threads):
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    import jax
+
+    x, y = map(jax.numpy.asarray, host_inputs())
+    compiled = jax.jit(lambda a, b: EXPRESSIONS[name](jax.numpy, a, b))
+    return lambda: compiled(x, y).block_until_ready(), summarize_array
+
+
+def with_torch_compile(name, _threads):
+    import torch
+
+    x, y = array_inputs(torch.arange(SIDES["cuda"], dtype=torch.int32, device="cuda"), torch.Tensor.float)
+    expression = EXPRESSIONS[name]
+    torch.compiler.reset()
+    compiled = torch.compile(lambda a, b: expression(torch, a, b), dynamic=False)
+
+    def finished():
+        result = compiled(x, y)
+        torch.cuda.synchronize()
+        return result
+
+    return finished, summarize_array
+
+
+# By device, and workload or family. A peer takes the workload's name and a thread count, and gives the call to time
+# and a function that sums up its result.
 PEERS = {
     ("cpu", "mesh"): {"vtk-flying-edges": flying_edges},
+    ("cpu", "array"): {"numpy": with_numpy, "numexpr": with_numexpr, "jax": with_jax},
+    ("cpu", "array/small"): {"numpy": small_with_numpy},
+    ("cuda", "array"): {"torch.compile": with_torch_compile},
 }
 
 
@@ -87,19 +179,21 @@ def median_time(call):
     return statistics.median(times)
 
 
-def main(device, threads, workload):
+def time_peers(device, threads, workload):
     family, name = workload.split("/")
-    for peer, prepare in PEERS.get((device, family), {}).items():
+    calls = SMALL_CALLS if workload == "array/small" else 1
+    for peer, prepare in PEERS.get((device, workload), PEERS.get((device, family), {})).items():
         try:
             call, summarize = prepare(name, int(threads))
         except ImportError as error:
             print(f"# {peer} is left out of {workload}: {error}", file=sys.stderr)
             continue
         summary = summarize(call())  # also the warm-up
-        print(peer, median_time(call), summary, sep="\t", flush=True)
+        print(workload, peer, median_time(call) / calls, summary, sep="\t", flush=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
-    main(*sys.argv[1:])
+    for wanted in sys.argv[3:]:
+        time_peers(sys.argv[1], sys.argv[2], wanted)

@@ -14,7 +14,9 @@ local HEADINGS = {
 
 ---@param seconds number
 ---@return string
-local function milliseconds(seconds) return (seconds < 0.01 and "%.3f" or "%.1f"):format(seconds * 1e3) end
+local function milliseconds(seconds)
+  return (seconds < 1e-5 and "%.5f" or seconds < 0.01 and "%.3f" or "%.1f"):format(seconds * 1e3)
+end
 
 ---@param row bench.Row
 ---@param target bench.Target
@@ -24,6 +26,9 @@ local function judge(row, target)
   local seconds, peer = row.timing.seconds, row.peers[1]
   if target.floor then
     return ("%.1f x floor"):format(target.floor), seconds <= target.floor * row.floor and "met" or "missed"
+  end
+  if target.microseconds then
+    return ("%g us"):format(target.microseconds), seconds * 1e6 <= target.microseconds and "met" or "missed"
   end
   if not target.speedup then return "-", "-" end
   local required = ("%.1f x peer"):format(target.speedup)
@@ -70,6 +75,7 @@ function report.print(rows, device)
     local name, timing, peer, faults = row.workload.name, row.timing, row.peers[1], faults_of(row)
     local required, verdict = judge(row, row.workload.targets[device])
     for _, fault in ipairs(faults) do table.insert(notes, name .. ": " .. fault) end
+    if timing.outcome.note then table.insert(notes, name .. ": " .. timing.outcome.note) end
     passed = passed and verdict ~= "missed" and #faults == 0
     table.insert(lines, {
       name,

@@ -10,20 +10,24 @@ local peers = require "bench.peers"
 local report = require "bench.report"
 
 ---Each is a file in bench/workloads/ that gives a list of workloads.
-local FAMILIES = { "mesh" }
+local FAMILIES = { "mesh", "array", "implicit" }
 
 ---@class bench.Target
 ---@field speedup? number at least this many times the fastest peer's speed
 ---@field floor? number at most this many times the memory floor
+---@field microseconds? number at most this long
 
 ---@class bench.Outcome
 ---@field input_bytes integer
 ---@field output_bytes integer
 ---@field summary string a peer that does the same work prints the same
 ---@field fault? string what is wrong with the result
+---@field note? string printed below the table
+---@field twin? bench.Peer another way to the same result in mooncube itself
 
 ---@class bench.Job
 ---@field run fun(): any the timed call
+---@field calls? integer how many times `run` repeats the work, if more than once
 ---@field inspect fun(result: any): bench.Outcome
 ---@field release fun(result: any)
 
@@ -60,6 +64,7 @@ mc.set_threads(threads)
 local copy_rate = measure.copy_rate(device)
 
 local rows = {} ---@type bench.Row[]
+local names = {} ---@type string[]
 for _, workload in ipairs(workloads) do
   local timing, reason = measure.workload(workload, device)
   mc.release_memory()
@@ -68,11 +73,19 @@ for _, workload in ipairs(workloads) do
       workload = workload,
       timing = timing,
       floor = (timing.outcome.input_bytes + timing.outcome.output_bytes) / copy_rate,
-      peers = peers.time(root .. "/bench/peers.py", device, threads, workload.name),
+      peers = {},
     })
+    table.insert(names, workload.name)
   else
     io.stderr:write(("# %s is left out: %s\n"):format(workload.name, reason))
   end
+end
+
+local timed = peers.time(root .. "/bench/peers.py", device, threads, names)
+for _, row in ipairs(rows) do
+  row.peers = timed[row.workload.name]
+  row.peers[#row.peers + 1] = row.timing.outcome.twin
+  table.sort(row.peers, function(a, b) return a.seconds < b.seconds end)
 end
 
 local where = device == "cpu" and ("cpu, %d threads"):format(threads) or device

@@ -1,0 +1,72 @@
+---Fused float32 expressions, and the fixed cost of one operation. peers.py builds the same inputs.
+local mc = require "mooncube"
+
+local SIDES = { cpu = 8192, cuda = 16384 }
+local MODULUS = 1021
+local SMALL_CALLS = 200000
+
+---A square of multiples of 1/1024 between 0 and 1, which every library computes alike.
+---@param device string
+---@param down integer
+---@param across integer
+---@return mc.Array
+local function square(device, down, across)
+  local line = mc.arange(0, SIDES[device] - 1, 1, { dtype = "int32", device = device })
+  return (((line:unsqueeze(2) * down + line * across) % MODULUS):astype("float32") / 1024):eval()
+end
+
+---@param result mc.Array
+---@return string
+local function summarize(result)
+  if result.ndim == 0 then return ("%.3e"):format(result:item()) end
+  return ("mean %.3e, probe %.3e"):format(result:mean():item(), result:get(3, 8))
+end
+
+---@param name string
+---@param fn fun(x: mc.Array, y: mc.Array): mc.Array
+---@param cpu number the required speed-up over the fastest peer
+---@param cuda number
+---@return bench.Workload
+local function fused(name, fn, cpu, cuda)
+  return {
+    name = "array/" .. name,
+    targets = { cpu = { speedup = cpu }, cuda = { speedup = cuda } },
+    prepare = function(device)
+      local x, y = square(device, 389, 613), square(device, 127, 881)
+      return {
+        run = function() return fn(x, y):eval() end,
+        release = mc.free,
+        inspect = function(result)
+          return { input_bytes = 4 * (x.size + y.size), output_bytes = 4 * result.size, summary = summarize(result) }
+        end,
+      }
+    end,
+  }
+end
+
+---@type bench.Workload[]
+return {
+  fused("axpy", function(x, y) return 2.5 * x + y end, 1.2, 1),
+  fused("chain", function(x, y) return mc.tanh(x * y + 0.5) * mc.exp(-x * x) + mc.sqrt(mc.abs(y)) end, 1, 0.9),
+  fused("distance", function(x, y) return ((x - y) * (x - y)):sum() end, 0.9, 1),
+  fused("transposed", function(x, y) return x + y:transpose() end, 2.5, 0.9),
+  {
+    name = "array/small",
+    targets = { cpu = { microseconds = 3 } },
+    prepare = function(device)
+      local x = mc.arange(1, 16, 1, { dtype = "float32", device = device }):eval()
+      local y = (x * x):eval()
+      return {
+        calls = SMALL_CALLS,
+        run = function()
+          local result
+          for _ = 1, SMALL_CALLS do result = (x + y):eval() end
+          collectgarbage() -- so that freeing the results is timed too
+          return result
+        end,
+        release = mc.free,
+        inspect = function(result) return { input_bytes = 128, output_bytes = 64, summary = summarize(result:sum()) } end,
+      }
+    end,
+  },
+}
