@@ -107,13 +107,14 @@ define("arithmetic", 2, {
 })
 define("arithmetic", 1, {
   neg = function(x) return -x end,
-  sign = function(x) return x < 0 and -1 or 1 end,
-  step = function(x) return x < 0 and 1 or 0 end,
 })
 
 define("same", 1, {
   abs = function(x) return is_negative(x) and -x or x end,
   nonzero = function(x) return x == 0 and 0 or 1 end,
+  pos = function(x) return x end,
+  sign = function(x) return x < 0 and -1 or 1 end,
+  step = function(x) return x < 0 and 1 or 0 end,
   relu = function(x) return maximum(x, 0) end,
 })
 for _, name in ipairs({ "round", "rint", "trunc", "floor", "ceil" }) do
