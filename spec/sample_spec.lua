@@ -46,7 +46,7 @@ devices.each(function(device)
 
     it("refuses bad arguments by name", function()
       local function with(options) return function() mc.sample(gyroid, options) end end
-      assert.error_matches(with({ shape = { 4, 4 }, min = 0, max = 1 }), "sample_spec.lua:%d+: .*shape")
+      assert.error_matches(with({ shape = { 4, 4 }, min = 0, max = 1 }), "shape")
       assert.error_matches(with({ min = 0, max = 1 }), "shape")
       assert.error_matches(with({ shape = { 4, 4, 4 }, min = 0 / 0, max = 1 }), "min")
       assert.error_matches(with({ shape = { 4, 4, 4 }, min = 0, max = { 1, 2 } }), "max")

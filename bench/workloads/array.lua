@@ -65,7 +65,9 @@ return {
           return result
         end,
         release = mc.free,
-        inspect = function(result) return { input_bytes = 128, output_bytes = 64, summary = summarize(result:sum()) } end,
+        inspect = function(result)
+          return { input_bytes = 128, output_bytes = 64, summary = summarize(result:sum()) }
+        end,
       }
     end,
   },

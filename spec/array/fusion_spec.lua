@@ -10,8 +10,12 @@ devices.each(function(device)
 
   describe("a chain with casts, broadcasts and views", function()
     local a, row, b
-    setup(function() a, row, b = stored({ 500, 800 }, 3, "uint8"), stored({ 800 }, 2), stored({ 800, 500 }, 5, "int16") end)
-    local function chain() return mc.where(a:gt(1), (a * row + b:transpose():flip(1)):astype("float32"), 0):abs() - 1 end
+    setup(function()
+      a, row, b = stored({ 500, 800 }, 3, "uint8"), stored({ 800 }, 2), stored({ 800, 500 }, 5, "int16")
+    end)
+    local function chain()
+      return mc.where(a:gt(1), (a * row + b:transpose():flip(1)):astype("float32"), 0):abs() - 1
+    end
 
     it("costs nothing until it is read", function()
       assert.same({ launches = 0, compilations = 0, bytes = 0 }, (cost_of(chain)))

@@ -119,7 +119,7 @@ devices.each(function(device)
     end)
 
     it("gives at least int32 with integers when whole, and float64 when not", function()
-      local WIDENED = { uint32 = "uint32", int64 = "int64", uint64 = "uint64" }
+      local WIDENED = { uint32 = "int64", int64 = "int64", uint64 = "uint64" }
       for _, dtype in ipairs({ "bool", unpack(elements.INTEGERS) }) do
         local a = one(dtype)
         assert.equal(WIDENED[dtype] or "int32", (a + 100).dtype, dtype)

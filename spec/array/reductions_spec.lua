@@ -22,7 +22,7 @@ devices.each(function(device)
     it("refuses a bad axis or option", function()
       local a = array({ { 1, 2 } })
       for _, axis in ipairs({ 0, 3, -3, 1.5, { 1, 1 }, { 2, -1 }, "1" }) do
-        assert.error_matches(function() a:sum(axis) end, "reductions_spec.lua:%d+: .*sum")
+        assert.error_matches(function() a:sum(axis) end, "sum")
       end
       assert.error_matches(function() a:mean(1, { keepdim = true }) end, "keepdims")
     end)

@@ -18,7 +18,9 @@ end
 
 local function model_of(array)
   local bytes, width, cells, places = array:tobytes(), fields.item_size(array.dtype), {}, {}
-  for index = 1, array.size do cells[index], places[index] = bytes:sub((index - 1) * width + 1, index * width), index end
+  for index = 1, array.size do
+    cells[index], places[index] = bytes:sub((index - 1) * width + 1, index * width), index
+  end
   return { shape = array.shape, dtype = array.dtype, cells = cells, places = places }
 end
 
@@ -65,7 +67,9 @@ function Program:note(format, ...) table.insert(self.log, format:format(...)) en
 -- A variable from `fn` of others. `model` may be left for the caller to fill in.
 function Program:derive(what, fn, sources, model)
   local lazy, eager, names = {}, {}, {}
-  for place, source in ipairs(sources) do lazy[place], eager[place], names[place] = source.lazy, source.eager, source.name end
+  for place, source in ipairs(sources) do
+    lazy[place], eager[place], names[place] = source.lazy, source.eager, source.name
+  end
   local name = "v" .. #self.log
   self:note("%s = %s(%s)", name, what, table.concat(names, ", "))
   return { name = name, lazy = fn(unpack(lazy)), eager = fn(unpack(eager)):eval(), model = model, writable = true }

@@ -175,7 +175,7 @@ define("test", 2, {
   logical_or = function(a, b) return a ~= 0 or b ~= 0 end,
 })
 
-define("bits", 1, { bnot = function(x, type) return type == TYPES.bool and x == 0 or type ~= TYPES.bool and -1 - x end })
+define("bits", 1, { bnot = function(x, type) return type == TYPES.bool and 1 - x or bit.bnot(x) end })
 define("bits", 2, {
   band = function(a, b) return bit.band(a, b) end,
   bor = function(a, b) return bit.bor(a, b) end,
