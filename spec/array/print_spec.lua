@@ -26,10 +26,10 @@ devices.each(function(device)
     end)
 
     it("shows the corners of a huge lazy array without computing the rest", function()
-      local line = mc.arange(1, 1e5, 1, { device = device })
+      local line = mc.arange(1, 1e5, 1, { dtype = "int64", device = device })
       local cost, text = cost_of(function() return body(line:unsqueeze(2) * line) end)
       assert.is_true(#text < 1000 and cost.bytes < 1e7)
-      assert.matches("^{{ +1, +2, +3, %.%.%., +99998, .*\n %.%.%.,\n.*1e%+10}}$", text)
+      assert.matches("^{{ +1, +2, +3, %.%.%., +99998,.*\n %.%.%.,\n.* 10000000000}}$", text)
     end)
 
     it("wraps long rows", function()
