@@ -20,7 +20,7 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 include_directories(plugin/include plugin kernels)
 # Without contraction, arithmetic gives the same bits on every instruction set and on the GPU.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi -ffp-contract=off
-                    -fno-math-errno -fno-trapping-math)
+                    -fopenmp-simd -fno-math-errno -fno-trapping-math)
 if(MOONCUBE_WERROR)
   add_compile_options(-Werror)
 endif()

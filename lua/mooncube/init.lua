@@ -36,6 +36,7 @@ for _, name in ipairs({
   "files",
   "mesh",
   "surface",
+  "labels",
   "sample",
 }) do
   for key, value in pairs(require("mooncube." .. name).api or {}) do mc[key] = value end

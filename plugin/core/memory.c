@@ -167,6 +167,16 @@ mc_status mc_buffer_allocate_items(int64_t count, size_t item_size, mc_buffer *b
     return mc_buffer_allocate(MC_CPU, bytes, buffer);
 }
 
+mc_status mc_buffer_reserve(mc_buffer *buffer, size_t bytes) {
+    if (bytes <= buffer->bytes) return MC_OK;
+    mc_buffer grown;
+    MC_TRY(mc_buffer_allocate(MC_CPU, MC_MAX(bytes, 2 * buffer->bytes), &grown));
+    if (buffer->bytes) memcpy(grown.data, buffer->data, buffer->bytes);
+    mc_buffer_free(buffer);
+    *buffer = grown;
+    return MC_OK;
+}
+
 void mc_buffer_free(mc_buffer *buffer) {
     if (buffer->release) {
         buffer->release(buffer->context);

@@ -5,50 +5,20 @@
 #include "surface/geometry.h"
 
 enum {
-    MOST_POINTS_ON_AN_AXIS = 1 << 30,
+
     MOST_WORDS = INT32_MAX - (1 << 20),
-    ALIGNMENT = 256,
-    SHORTEST_ROW = 22
+    ALIGNMENT = 256
 };
-static const int64_t MOST_INDEX_BASE = 1LL << 62;
 
 typedef struct {
     const mc_array *field;
     const mc_surface_options *options;
     const mc_surface_passes *passes;
-    mc_order order;
     mc_surface_setup setup;
     mc_extraction extraction;
     mc_program samples;
     mc_buffer scratch, holes;
 } job;
-
-static mc_status check(const mc_array *field, const mc_surface_options *options) {
-    MC_TRY(mc_array_check(field));
-    if (mc_array_shape(field)->ndim != 3)
-        return mc_fail(MC_ERR_SHAPE, "the field must have 3 axes, but the %s has %d",
-                       mc_show_array(field).text, mc_array_shape(field)->ndim);
-    if (options->index_base < 0 || options->index_base > MOST_INDEX_BASE)
-        return mc_fail(MC_ERR_ARGUMENT, "index_base must be from 0 to 2^62, not %lld",
-                       (long long)options->index_base);
-    if (!options->mask) return MC_OK;
-    MC_TRY(mc_array_check(options->mask));
-    if (!mc_shape_equal(mc_array_shape(field), mc_array_shape(options->mask)))
-        return mc_fail(MC_ERR_SHAPE, "the mask has shape %s, but the field %s",
-                       mc_show_shape(mc_array_shape(options->mask)).text,
-                       mc_show_shape(mc_array_shape(field)).text);
-    return mc_array_check_same_device(field, options->mask);
-}
-
-/* The order of memory, unless rows would fill so little of a word that the next axis makes better ones. */
-static mc_order lattice_order(const mc_array *field) {
-    mc_order order = mc_layout_order(&field->view->layout);
-    int64_t row = mc_array_shape(field)->extent[order.axis[2]],
-            rows = mc_array_shape(field)->extent[order.axis[1]];
-    return row < SHORTEST_ROW && rows >= SHORTEST_ROW
-               ? (mc_order){{order.axis[0], order.axis[2], order.axis[1]}}
-               : order;
-}
 
 static bool has_cells(const job *j) {
     const int64_t *extent = mc_array_shape(j->field)->extent;
@@ -62,12 +32,11 @@ static mc_status make_lattice(job *j) {
     lattice->border = j->options->closed;
     double words = 1;
     for (int place = 0; place < 3; place++) {
-        int64_t points = mc_array_shape(j->field)->extent[j->order.axis[place]] + 2LL * lattice->border;
+        int64_t points = mc_array_shape(j->field)->extent[j->setup.order.axis[place]] + 2LL * lattice->border;
         words *= (double)(place == 2 ? mc_ceil_div(points, 64) : points);
-        if (points > MOST_POINTS_ON_AN_AXIS || words > MOST_WORDS)
+        if (words > MOST_WORDS)
             return mc_fail(MC_ERR_SHAPE,
-                           "the %s is too large: the limits are 2^30 samples on an axis and 2^37 in all, "
-                           "counting rows in multiples of 64",
+                           "the %s is too large: the limit is 2^37 samples, counting rows in multiples of 64",
                            mc_show_array(j->field).text);
         lattice->extent[place] = (int32_t)points;
     }
@@ -95,7 +64,7 @@ static mc_status classify_mask(job *j) {
     mc_array kept = {0};
     mc_program program = {0};
     mc_status status = mc_astype(j->options->mask, MC_BOOL, &kept);
-    if (status == MC_OK) status = mc_plan_array(&kept, &j->order, MC_UINT8, MC_STAY_LAZY, &program);
+    if (status == MC_OK) status = mc_plan_array(&kept, &j->setup.order, MC_UINT8, MC_STAY_LAZY, &program);
     mc_classification request = {&program, 1, .plane = j->extraction.lattice.valid};
     if (status == MC_OK) status = j->passes->classify(&j->extraction, &request);
     mc_program_free(&program);
@@ -122,7 +91,7 @@ static mc_status count(job *j) {
         MC_TRY(make_holes(j));
         MC_TRY(classify_mask(j));
     }
-    MC_TRY(mc_plan_array(j->field, &j->order, mc_working_dtype(j->field->view->dtype), MC_STAY_LAZY,
+    MC_TRY(mc_plan_array(j->field, &j->setup.order, mc_working_dtype(j->field->view->dtype), MC_STAY_LAZY,
                          &j->samples));
     mc_classification sides = {&j->samples, j->setup.geometry.level.threshold, j->setup.inverted,
                                .plane = extraction->lattice.inside};
@@ -183,11 +152,11 @@ static mc_status emit(job *j, mc_array *const *old, mc_array *fresh) {
 
 mc_status mc_marching_cubes(const mc_array *field, const mc_surface_options *options, mc_array *vertices,
                             mc_array *faces, mc_array *normals) {
-    MC_TRY(check(field, options));
+    job j = {field, options};
+    MC_TRY(mc_surface_set_up(field, options, &j.setup));
     mc_device device = field->view->device;
-    job j = {field, options, mc_backend_of(device)->surface, lattice_order(field)};
-    MC_TRY(mc_surface_set_up(field, &j.order, options, &j.setup));
-    j.extraction = (mc_extraction){device, .cases = mc_cases_for(&j.order, j.setup.mirrored)};
+    j.passes = mc_backend_of(device)->surface;
+    j.extraction = (mc_extraction){device, .cases = mc_cases_for(&j.setup.order, j.setup.mirrored)};
 
     mc_array *outputs[OUTPUTS] = {vertices, faces, normals}, fresh[OUTPUTS] = {{0}};
     mc_status status = has_cells(&j) ? count(&j) : MC_OK;
