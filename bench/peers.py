@@ -17,6 +17,7 @@ LEAST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 3, 15, 1
 GYROID_PERIODS = 8
 SIDES, MODULUS, SMALL_CALLS = {"cpu": 8192, "cuda": 16384}, 1021, 200000
 MRI = os.environ.get("MRI", "/usr/share/mricron/templates/ch2better.nii.gz")
+SEGMENTATION = os.environ.get("SEGMENTATION", "../shared/volumes/metaimage/frogtissue.mhd")
 
 
 def mesh_input(name):
@@ -44,31 +45,54 @@ def mesh_input(name):
     return samples, 0.0
 
 
-def flying_edges(name, threads):
-    """VTK's fastest extractor, on as many threads as mooncube, making nothing but points and triangles."""
-    from vtkmodules import vtkCommonCore, vtkCommonDataModel, vtkFiltersCore
+def vtk_extraction(make_extractor, samples, levels, threads):
+    """On as many threads as mooncube, making nothing but points and triangles."""
+    from vtkmodules import vtkCommonCore, vtkCommonDataModel
     from vtkmodules.util import numpy_support
 
     if not vtkCommonCore.vtkSMPTools.SetBackend("STDThread"):
         raise ImportError("this build of VTK has no threads")
     vtkCommonCore.vtkSMPTools.Initialize(threads)
 
-    samples, level = mesh_input(name)
     grid = vtkCommonDataModel.vtkImageData()
     grid.SetDimensions(*reversed(samples.shape))
     grid.GetPointData().SetScalars(numpy_support.numpy_to_vtk(samples.reshape(-1)))
 
     def extract():
-        extractor = vtkFiltersCore.vtkFlyingEdges3D()
+        extractor = make_extractor()
         extractor.SetComputeNormals(False)
         extractor.SetComputeGradients(False)
         extractor.SetComputeScalars(False)
-        extractor.SetValue(0, level)
+        for number, level in enumerate(levels):
+            extractor.SetValue(number, level)
         extractor.SetInputData(grid)
         extractor.Update()
         return extractor.GetOutput()
 
     return extract, lambda mesh: f"{mesh.GetNumberOfPoints()} vertices, {mesh.GetNumberOfPolys()} triangles"
+
+
+def flying_edges(name, threads):
+    """VTK's fastest extractor."""
+    from vtkmodules import vtkFiltersCore
+
+    samples, level = mesh_input(name)
+    return vtk_extraction(vtkFiltersCore.vtkFlyingEdges3D, samples, [level], threads)
+
+
+def discrete_flying_edges(_name, threads):
+    """One surface for each label. VTK leaves them open at the border, so it gets a border of zeros."""
+    import numpy as np
+    from vtkmodules import vtkFiltersGeneral, vtkIOImage
+    from vtkmodules.util import numpy_support
+
+    reader = vtkIOImage.vtkMetaImageReader()
+    reader.SetFileName(SEGMENTATION)
+    reader.Update()
+    image = reader.GetOutput()
+    samples = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
+    labels = np.unique(samples[samples != 0])
+    return vtk_extraction(vtkFiltersGeneral.vtkDiscreteFlyingEdges3D, np.pad(samples, 1), labels.tolist(), threads)
 
 
 EXPRESSIONS = {
@@ -163,6 +187,7 @@ def with_torch_compile(name, _threads):
 # and a function that sums up its result.
 PEERS = {
     ("cpu", "mesh"): {"vtk-flying-edges": flying_edges},
+    ("cpu", "labels"): {"vtk-discrete-flying-edges": discrete_flying_edges},
     ("cpu", "array"): {"numpy": with_numpy, "numexpr": with_numexpr, "jax": with_jax},
     ("cpu", "array/small"): {"numpy": small_with_numpy},
     ("cuda", "array"): {"torch.compile": with_torch_compile},

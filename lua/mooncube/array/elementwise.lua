@@ -62,7 +62,8 @@ end
 local function define(op, name, arity, parameters)
   return function(a, b, c, extra)
     local given = type(extra) ~= "nil" and 4 or type(c) ~= "nil" and 3 or type(b) ~= "nil" and 2 or 1
-    if given ~= arity then raise(name, "expected the arguments (%s)", parameters) end
+    if given > arity then raise(name, "too many arguments: expected (%s)", parameters) end
+    if given < arity then raise(name, "expected the arguments (%s), but number %d is nil", parameters, given + 1) end
     if type(a) == "table" or type(b) == "table" or type(c) == "table" then
       a, b, c = with_arrays_for_tables(name, a, b, c)
     end

@@ -10,10 +10,11 @@ local GAP = "..."
 
 ---@param value any
 ---@param dtype mc.Dtype
+---@param format? string for a float, in place of the usual one
 ---@return string
-local function show_element(value, dtype)
+local function show_element(value, dtype, format)
   if type(value) ~= "number" then return (tostring(value):gsub("U?LL$", "")) end
-  return (DIGITS[dtype] and "%." .. DIGITS[dtype] .. "g" or "%.0f"):format(value)
+  return (format or DIGITS[dtype] and "%." .. DIGITS[dtype] .. "g" or "%.0f"):format(value)
 end
 
 ---How many entries to keep at each end of each axis, so that at most MOST_SHOWN remain.
@@ -59,19 +60,32 @@ local function read_corners(a, ends, axis)
   return join(corner({ 1, ends[axis] }), corner({ -ends[axis], -1 }), 1)
 end
 
+---Whether some float in nested lists would be shown with an exponent.
+---@param list table
+---@param dtype mc.Dtype
+---@return boolean
+local function needs_exponents(list, dtype)
+  for _, entry in ipairs(list) do
+    if type(entry) == "table" and needs_exponents(entry, dtype) then return true end
+    if type(entry) == "number" and show_element(entry, dtype):find("e") then return true end
+  end
+  return false
+end
+
 ---Replaces the elements by their text, and gives the most characters before and from the decimal point.
 ---@param list table
 ---@param dtype mc.Dtype
+---@param format? string
 ---@return integer before
 ---@return integer after
-local function spell(list, dtype)
+local function spell(list, dtype, format)
   local before, after = 0, 0
   for index, entry in ipairs(list) do
     local whole, rest = 0, 0
     if type(entry) == "table" then
-      whole, rest = spell(entry, dtype)
+      whole, rest = spell(entry, dtype, format)
     elseif not rawequal(entry, GAP) then
-      list[index] = show_element(entry, dtype)
+      list[index] = show_element(entry, dtype, format)
       whole = #list[index]:match("^[^.]*")
       rest = #list[index] - whole
     end
@@ -113,9 +127,11 @@ function handle.metatable.__tostring(a)
   if a.size == 0 then return title .. "\n{}" end
 
   local nested = read_corners(a, plan_gaps(shape), 1)
-  local before, after = spell(nested, dtype)
+  local is_short_list = #shape == 1 and #nested <= 2 * AT_EACH_END + 1
+  local format = not is_short_list and needs_exponents(nested, dtype) and "%." .. DIGITS[dtype] - 1 .. "e" or nil
+  local before, after = spell(nested, dtype, format)
   return title .. "\n" .. lay_out(nested, 1, #shape, function(text)
-    if #shape == 1 and #nested <= 2 * AT_EACH_END + 1 then return text end
+    if is_short_list then return text end
     local whole = #text:match("^[^.]*")
     return (" "):rep(before - whole) .. text .. (" "):rep(after - (#text - whole))
   end)
