@@ -126,10 +126,17 @@ function Program:elementwise(what, fn, sources)
   return self:derive(what, fn, sources, model_of(fn(unpack(inputs))))
 end
 
+-- Which NaN comes of two different ones is up to the processor, so all count as the same.
+local function with_one_nan(bytes, model)
+  local values = mc.from_string(bytes, model.shape, { dtype = model.dtype, device = "cpu" })
+  return model.dtype:find("float") and mc.where(values:isnan(), mc.nan, values):tobytes() or bytes
+end
+
 function Program:compare(variable)
   local wanted = bytes_of(variable.model)
   for _, way in ipairs({ "eager", "lazy" }) do
-    if variable[way]:tobytes() ~= wanted then
+    local found = variable[way]:tobytes()
+    if found ~= wanted and with_one_nan(found, variable.model) ~= with_one_nan(wanted, variable.model) then
       error(("the %s %s differs from the model, after\n%s"):format(way, variable.name, table.concat(self.log, "\n")))
     end
   end
