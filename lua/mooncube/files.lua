@@ -81,22 +81,43 @@ local function info_from_c(info)
   }
 end
 
+---@class mc.InfoOptions
+---@field series? string|integer which series of a folder that holds several
+
+local INFO_OPTIONS = check.names("series")
+local series_texts = setmetatable({}, { __mode = "k" })
+
+---The options that say what to read. The text of `series` lives as long as the result.
+---@param operation string
+---@param options mc.InfoOptions
+---@return any wanted a C `mc_volume_options`
+local function source_options(operation, options)
+  local wanted = ffi.new("mc_volume_options") --[[@as any]]
+  local series = options.series
+  if type(series) ~= "nil" then
+    if type(series) == "number" then series = ("%.0f"):format(check.integer(operation, "series", series)) end
+    series_texts[wanted] = check.text(operation, "series", series)
+    wanted.series = series
+  end
+  return wanted
+end
+
 ---@param operation string
 ---@param path any
+---@param wanted any a C `mc_volume_options`
 ---@return mc.FileInfo
-local function describe(operation, path)
+local function describe(operation, path, wanted)
   local info = ffi.new("mc_volume_info")
-  native.call(operation, C.mc_volume_describe, check.text(operation, "the path", path), info)
+  native.call(operation, C.mc_volume_describe, check.text(operation, "the path", path), wanted, info)
   return info_from_c(info)
 end
 
 ---Describes a volume file from its header alone.
 ---@param path string
----@param options? table there are none
+---@param options? mc.InfoOptions
 ---@return mc.FileInfo
 function api.info(path, options)
-  check.options("info", options, NO_OPTIONS)
-  return (describe("info", path))
+  return (describe("info", path, source_options("info", check.options("info", options, INFO_OPTIONS))))
 end
 
 ---@param crop any
@@ -122,14 +143,14 @@ local function resolve_crop(crop, shape, ranges)
   end
 end
 
----@class mc.LoadVolumeOptions
+---@class mc.LoadVolumeOptions: mc.InfoOptions
 ---@field index? integer which volume of a 4-d file; the first by default
 ---@field crop? mc.Range[] a range each for x, y and z, as `slice` takes them; no axis is dropped
 ---@field spacing? number|number[] replaces the file's spacing
 ---@field unit? string replaces the name of the file's unit; no number is converted
 ---@field device? string
 
-local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device")
+local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device", "series")
 
 ---Reads a NIfTI or NPY file, gzipped or not, or an NPZ file, as a volume whose axes are the file's x, y, z.
 ---@param path string
@@ -137,13 +158,16 @@ local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device")
 ---@return mc.Volume
 function api.load_volume(path, options)
   options = check.options("load_volume", options, VOLUME_OPTIONS)
-  local header = describe("load_volume", path)
-  local wanted = ffi.new("mc_volume_options") --[[@as any]]
+  check.text("load_volume", "the path", path)
+  local wanted = source_options("load_volume", options)
   wanted.device = runtime.device("load_volume", options.device)
-  if type(options.index) ~= "nil" then
-    wanted.index = check.integer("load_volume", "index", options.index, 1, header.count) - 1
+  if type(options.index) ~= "nil" or type(options.crop) ~= "nil" then
+    local header = describe("load_volume", path, wanted)
+    if type(options.index) ~= "nil" then
+      wanted.index = check.integer("load_volume", "index", options.index, 1, header.count) - 1
+    end
+    if type(options.crop) ~= "nil" then resolve_crop(options.crop, header.shape, wanted.crop) end
   end
-  if type(options.crop) ~= "nil" then resolve_crop(options.crop, header.shape, wanted.crop) end
   if type(options.spacing) ~= "nil" then wanted.spacing = volume.check_spacing("load_volume", options.spacing) end
   local unit = type(options.unit) ~= "nil" and check.text("load_volume", "unit", options.unit)
 

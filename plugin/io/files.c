@@ -12,9 +12,11 @@ static mc_status load_array(const char *path, mc_device device, mc_array *out) {
     if (mc_format_of(path, &format) != MC_OK || !format->write_array)
         return mc_fail(MC_ERR_UNSUPPORTED, "an array file ends in .npy or .npz; for a scan, use load_volume");
     mc_description file;
-    MC_TRY(mc_describe_file(path, &file));
+    MC_TRY(mc_describe_file(path, NULL, &file));
     mc_layout whole = mc_layout_dense(&file.shape, &file.order);
-    return mc_read_samples(&file, &whole, device, out);
+    mc_status status = mc_read_samples(&file, &whole, device, out);
+    mc_description_release(&file);
+    return status;
 }
 
 mc_status mc_load(const char *path, mc_device device, mc_array *out) {
@@ -38,8 +40,7 @@ mc_status mc_save(const mc_array *a, const char *path) {
     return status;
 }
 
-static mc_status describe_volume(const char *path, mc_description *file, mc_volume_info *info) {
-    MC_TRY(mc_describe_file(path, file));
+static mc_status summarise(const mc_description *file, mc_volume_info *info) {
     const mc_shape *shape = &file->shape;
     if (shape->ndim < 2 || mc_shape_size(shape) == 0)
         return mc_fail(MC_ERR_SHAPE, "a volume needs two or more axes, none empty, but the shape is %s",
@@ -51,10 +52,13 @@ static mc_status describe_volume(const char *path, mc_description *file, mc_volu
     return MC_OK;
 }
 
-mc_status mc_volume_describe(const char *path, mc_volume_info *info) {
+mc_status mc_volume_describe(const char *path, const mc_volume_options *options, mc_volume_info *info) {
     if (!path || !info) return mc_fail(MC_ERR_ARGUMENT, "the path or the output is NULL");
     mc_description file;
-    return reading(path, describe_volume(path, &file, info));
+    MC_TRY(reading(path, mc_describe_file(path, options, &file)));
+    mc_status status = summarise(&file, info);
+    mc_description_release(&file);
+    return reading(path, status);
 }
 
 /* The place of one volume among the file's samples. */
@@ -101,14 +105,13 @@ static mc_status crop_axis(const mc_range *range, int axis, mc_layout *part, mc_
     return MC_OK;
 }
 
-static mc_status load_volume(const char *path, const mc_volume_options *options, mc_array *data,
-                             mc_volume_info *info) {
-    mc_description file;
-    MC_TRY(describe_volume(path, &file, info));
+static mc_status load_volume(const mc_description *file, mc_array *data, mc_volume_info *info) {
+    const mc_volume_options *options = file->options;
+    MC_TRY(summarise(file, info));
     if (options->index < 0 || options->index >= info->count)
         return mc_fail(MC_ERR_INDEX, "index %lld is not among its %lld volumes", (long long)options->index,
                        (long long)info->count);
-    mc_layout part = pick_volume(&file, options->index);
+    mc_layout part = pick_volume(file, options->index);
     for (int axis = 0; axis < 3; axis++) {
         if (options->spacing[axis] != 0) MC_TRY(set_spacing(&info->affine, axis, options->spacing[axis]));
         if (options->crop[axis].step != 0)
@@ -117,7 +120,7 @@ static mc_status load_volume(const char *path, const mc_volume_options *options,
     }
     if (mc_affine_check(&info->affine) != MC_OK)
         return mc_fail(MC_ERR_FORMAT, "its geometry is unusable: %s", mc_last_error());
-    return mc_read_samples(&file, &part, options->device, data);
+    return mc_read_samples(file, &part, options->device, data);
 }
 
 mc_status mc_load_volume(const char *path, const mc_volume_options *options, mc_array *data,
@@ -125,7 +128,10 @@ mc_status mc_load_volume(const char *path, const mc_volume_options *options, mc_
     if (!path || !options || !data || !info)
         return mc_fail(MC_ERR_ARGUMENT, "the path, the options or an output is NULL");
     mc_volume_info loaded;
-    MC_TRY(reading(path, load_volume(path, options, data, &loaded)));
-    *info = loaded;
-    return MC_OK;
+    mc_description file;
+    MC_TRY(reading(path, mc_describe_file(path, options, &file)));
+    mc_status status = load_volume(&file, data, &loaded);
+    mc_description_release(&file);
+    if (status == MC_OK) *info = loaded;
+    return reading(path, status);
 }

@@ -1,11 +1,18 @@
 #include "io/formats.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "io/archive.h"
 #include "io/paths.h"
 
-static const mc_format *const formats[] = {&mc_nifti_format, &mc_npy_format, &mc_npz_format};
+/* Where several would claim a path, the first wins. */
+static const mc_format *const formats[] = {
+    &mc_nifti_format,
+    &mc_npy_format,
+    &mc_npz_format,
+};
 
 mc_order mc_column_major(int ndim) {
     mc_order order = mc_row_major;
@@ -51,20 +58,24 @@ mc_status mc_open_samples(const mc_description *file, mc_input *input) {
     return mc_input_open(file->data_path, file->encoding, input);
 }
 
-mc_status mc_describe_file(const char *path, mc_description *description) {
-    if (strlen(path) >= PATH_MAX) return mc_fail(MC_ERR_IO, "the path is too long");
-    const mc_format *format;
-    MC_TRY(mc_format_of(path, &format));
-    *description = (mc_description){.order = mc_row_major,
-                                    .slope = 1,
-                                    .affine = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}},
-                                    .unit = "",
-                                    .encoding = MC_GZIP_IF_MARKED};
-    memcpy(description->data_path, path, strlen(path));
-    MC_TRY(format->describe(path, description));
+static mc_status choose_format(const char *path, const mc_format **format) {
+    struct stat about;
+    int failure = stat(path, &about) == 0 ? 0 : errno;
+    bool folder = !failure && S_ISDIR(about.st_mode);
+    if (!folder && mc_format_of(path, format) == MC_OK) return MC_OK;
+    if (failure) return mc_fail(MC_ERR_IO, "%s", strerror(failure));
+    for (size_t row = 0; row < sizeof formats / sizeof formats[0]; row++) {
+        *format = formats[row];
+        if (formats[row]->claims && formats[row]->claims(path)) return MC_OK;
+    }
+    if (folder) return mc_fail(MC_ERR_UNSUPPORTED, "it is a folder with no slices of a known format");
+    return mc_format_of(path, format);
+}
 
+static mc_status check_claim(const char *path, const mc_description *description) {
     int64_t length;
     MC_TRY(mc_claimed_length(description, &length));
+    if (description->state) return MC_OK;
     mc_input input;
     mc_status status = mc_open_samples(description, &input);
     if (status == MC_OK) {
@@ -73,5 +84,30 @@ mc_status mc_describe_file(const char *path, mc_description *description) {
     }
     if (status != MC_OK && strcmp(path, description->data_path) != 0)
         return mc_fail(status, "its data file \"%.512s\": %s", description->data_path, mc_last_error());
+    return status;
+}
+
+void mc_description_release(mc_description *description) {
+    if (description->state) description->reader->release(description->state);
+    description->state = NULL;
+}
+
+mc_status mc_describe_file(const char *path, const mc_volume_options *options, mc_description *description) {
+    static const mc_volume_options defaults = {0};
+    if (strlen(path) >= PATH_MAX) return mc_fail(MC_ERR_IO, "the path is too long");
+    const mc_format *format;
+    MC_TRY(choose_format(path, &format));
+    *description = (mc_description){.reader = format,
+                                    .options = options ? options : &defaults,
+                                    .block = 1,
+                                    .order = mc_row_major,
+                                    .slope = 1,
+                                    .affine = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}},
+                                    .unit = "",
+                                    .encoding = MC_GZIP_IF_MARKED};
+    memcpy(description->data_path, path, strlen(path));
+    mc_status status = format->describe(path, description);
+    if (status == MC_OK) status = check_claim(path, description);
+    if (status != MC_OK) mc_description_release(description);
     return status;
 }

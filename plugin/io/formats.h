@@ -9,7 +9,11 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "little-endian samples are used as they are");
 
+typedef struct mc_format mc_format;
+
 typedef struct {
+    const mc_format *reader;          /* set before `describe` */
+    const mc_volume_options *options; /* likewise, and never NULL there */
     const char *format;
 
     mc_shape shape; /* for a volume: x, y, z, and then axes that count volumes, the first the fastest */
@@ -27,16 +31,28 @@ typedef struct {
     int64_t data_position;
     int64_t member;      /* under MC_ZIP_MEMBER */
     mc_archive *archive; /* if it is open already */
+
+    /* A `describe` that sets `state` takes over from the fields above: the samples come from the format's
+     * `read`, and the format itself must refuse a header that claims more than its files can hold. */
+    void *state;
+    int64_t block; /* `read` gets whole multiples of so many samples, such as a slice; 1 by default */
 } mc_description;
 
-typedef struct {
+struct mc_format {
     const char *extensions[4]; /* in lower case; a NULL ends them */
     /* Changes what differs from unscaled, row-major, little-endian samples in `path` itself, on a unit grid.
      */
     mc_status (*describe)(const char *path, mc_description *description);
     /* Only for formats that hold a bare array of any shape. */
     mc_status (*write_array)(const mc_array *a, mc_output *output);
-} mc_format;
+    /* Optional: whether a folder, or a file with no known extension, is of this format. */
+    bool (*claims)(const char *path);
+    /* Optional: stores `count` samples of the file's dense layout, from `first` on, as `dtype` and
+     * `big_endian` describe them. Cropping and scaling follow. */
+    mc_status (*read)(const mc_description *file, int64_t first, int64_t count, void *samples);
+    /* Frees a `state` that is not NULL, also after `describe` has failed. */
+    void (*release)(void *state);
+};
 
 extern const mc_format mc_nifti_format, mc_npy_format, mc_npz_format;
 
@@ -44,10 +60,13 @@ mc_order mc_column_major(int ndim);
 
 /* Where `extension` starts in `path`, if the path ends with it or with it and ".gz"; else NULL. */
 const char *mc_find_extension(const char *path, const char *extension);
+/* By extension alone. */
 mc_status mc_format_of(const char *path, const mc_format **format);
 
-/* Reads the header, and refuses one that claims more than its file can hold. */
-mc_status mc_describe_file(const char *path, mc_description *description);
+/* Reads the header, and refuses one that claims more than its file can hold. `options` may be NULL.
+ * On MC_OK, end with mc_description_release. */
+mc_status mc_describe_file(const char *path, const mc_volume_options *options, mc_description *description);
+void mc_description_release(mc_description *description);
 
 /* Opens what holds the samples. */
 mc_status mc_open_samples(const mc_description *file, mc_input *input);

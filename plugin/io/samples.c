@@ -38,6 +38,33 @@ static void normalise_bools(uint8_t *bytes, int64_t count) {
         if (bytes[i] > 1) bytes[i] = 1;
 }
 
+static mc_status take_span(const mc_description *file, int64_t first, int64_t count, mc_buffer *buffer,
+                           int64_t *start) {
+    int size = mc_dtypes[file->dtype].size;
+    mc_span span = {.position = file->data_position + first * size,
+                    .size = count * size,
+                    .alignment = size,
+                    .rewritten = file->big_endian && size > 1};
+    MC_TRY(mc_claimed_length(file, &span.file_length));
+    mc_input input;
+    MC_TRY(mc_open_samples(file, &input));
+    mc_status status = mc_input_take(&input, &span, buffer, start);
+    mc_input_close(&input);
+    return status;
+}
+
+static mc_status ask_format(const mc_description *file, int64_t first, int64_t count, mc_buffer *buffer,
+                            int64_t *start) {
+    int size = mc_dtypes[file->dtype].size;
+    int64_t lead = first % file->block;
+    count = mc_ceil_div(lead + count, file->block) * file->block;
+    *start = lead * size;
+    MC_TRY(mc_buffer_allocate_items(count, size, buffer));
+    mc_status status = file->reader->read(file, first - lead, count, buffer->data);
+    if (status != MC_OK) mc_buffer_free(buffer);
+    return status;
+}
+
 /* A view of the stored values in `part`, on the shortest run of the file that holds them. */
 static mc_status fetch(const mc_description *file, const mc_layout *part, mc_array *out) {
     int64_t first = part->offset, last = part->offset;
@@ -48,21 +75,11 @@ static mc_status fetch(const mc_description *file, const mc_layout *part, mc_arr
     }
     int size = mc_dtypes[file->dtype].size;
     int64_t count = mc_shape_size(&part->shape) > 0 ? last - first + 1 : 0, start;
-    mc_span span = {.position = file->data_position + first * size,
-                    .size = count * size,
-                    .alignment = size,
-                    .rewritten = file->big_endian && size > 1};
-    MC_TRY(mc_claimed_length(file, &span.file_length));
-
-    mc_input input;
     mc_buffer buffer = {0};
-    MC_TRY(mc_open_samples(file, &input));
-    mc_status status = mc_input_take(&input, &span, &buffer, &start);
-    mc_input_close(&input);
-    MC_TRY(status);
+    MC_TRY((file->state ? ask_format : take_span)(file, first, count, &buffer, &start));
 
     uint8_t *samples = (uint8_t *)buffer.data + start;
-    if (span.rewritten) swap_bytes(samples, count, size);
+    if (file->big_endian) swap_bytes(samples, count, size);
     if (file->dtype == MC_BOOL) normalise_bools(samples, count);
     mc_layout layout = *part;
     layout.offset += start / size - first;

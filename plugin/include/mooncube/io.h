@@ -37,8 +37,13 @@ typedef struct {
     char unit[16]; /* empty if the file names none */
 } mc_volume_info;
 
-/* Reads only the header. The affine is the file's, even if it is singular. */
-MC_API mc_status mc_volume_describe(const char *path, mc_volume_info *info);
+/* Bare samples in a file of any name, with the first axis the fastest. */
+typedef struct {
+    mc_shape shape; /* with no axes, the file is not raw */
+    mc_dtype dtype;
+    bool big_endian;
+    int64_t offset; /* the bytes before the samples */
+} mc_raw_options;
 
 /* All zeros reads the whole first volume to the CPU. */
 typedef struct {
@@ -46,7 +51,13 @@ typedef struct {
     mc_range crop[3];  /* a step of 0 keeps the axis whole */
     double spacing[3]; /* replaces the file's, before the crop; 0 keeps it */
     mc_device device;
+    const char *series; /* picks one from a folder that holds several; may be NULL */
+    mc_raw_options raw;
 } mc_volume_options;
+
+/* Reads only the header. The affine is the file's, even if it is singular. Of the options, which may be NULL,
+ * only `series` and `raw` count. */
+MC_API mc_status mc_volume_describe(const char *path, const mc_volume_options *options, mc_volume_info *info);
 
 /* Gives a 3-d array whose axes are the file's x, y, z, and describes it in `info`. */
 MC_API mc_status mc_load_volume(const char *path, const mc_volume_options *options, mc_array *data,
