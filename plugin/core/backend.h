@@ -3,6 +3,7 @@
 #include "array/reduce.h"
 #include "common/draws.h"
 #include "ordering/passes.h"
+#include "indexing/passes.h"
 #include "surface/passes.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     mc_status (*map)(mc_program *program, mc_target *target);
     mc_status (*reduce)(const mc_reduce_job *job);
 
+    const mc_indexing_passes *indexing;
     const mc_surface_passes *surface;
     const mc_ordering_passes *ordering;
 

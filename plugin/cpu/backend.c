@@ -105,6 +105,7 @@ const mc_backend mc_cpu_backend = {
     .copy = copy,
     .map = mc_cpu_map,
     .reduce = mc_cpu_reduce,
+    .indexing = &mc_cpu_indexing,
     .surface = &mc_cpu_surface,
     .ordering = &mc_cpu_ordering,
     .random = mc_cpu_random,

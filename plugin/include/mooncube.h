@@ -23,6 +23,8 @@ extern "C" {
 
 #include "mooncube/compute.h"
 
+#include "mooncube/indexing.h"
+
 #include "mooncube/ordering.h"
 
 #include "mooncube/generate.h"

@@ -1,0 +1,67 @@
+/* Launches the kernels of indexing. */
+#include "core/memory.h"
+#include "cuda/generate.h"
+#include "cuda/gpu.h"
+
+static mc_status launch_over(mc_device device, const char *name, int64_t threads, mc_text *preamble,
+                             void **arguments) {
+    mc_launch launch = {device, name, mc_ceil_div(threads, MC_THREADS), MC_THREADS};
+    return mc_cuda_launch(launch, preamble, arguments);
+}
+
+static mc_status check_indices(mc_device device, const mc_index_check *check, int64_t *first_bad) {
+    mc_buffer least;
+    MC_TRY(mc_buffer_allocate(device, sizeof *first_bad, &least));
+    mc_status status = mc_copy_bytes(device, least.data, MC_CPU, &check->count, sizeof *first_bad);
+    if (status == MC_OK)
+        status =
+            launch_over(device, "check_indices", check->count, NULL, (void *[]){(void *)check, &least.data});
+    if (status == MC_OK) status = mc_copy_bytes(MC_CPU, first_bad, device, least.data, sizeof *first_bad);
+    mc_buffer_free(&least);
+    return status;
+}
+
+static int bits_to_count(int64_t count) { return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0; }
+
+static mc_status find_last_entries(mc_device device, const mc_transfer *t, mc_buffer *memory,
+                                   mc_last_entries *last) {
+    last->bits = MC_MIN(bits_to_count(t->extent), bits_to_count(2 * t->count));
+    last->direct = last->bits == bits_to_count(t->extent);
+    size_t bytes = sizeof *last->slots << last->bits;
+    MC_TRY(mc_buffer_allocate(device, bytes, memory));
+    MC_TRY(mc_cuda_clear(device, memory->data, bytes));
+    last->slots = memory->data;
+    return launch_over(device, "claim_indices", t->count, NULL, (void *[]){(void *)t, last});
+}
+
+static mc_status transfer(mc_device device, mc_transfer_mode mode, mc_dtype dtype, const mc_shape *shape,
+                          const mc_transfer *t) {
+    mc_buffer memory = {0};
+    mc_last_entries last = {0};
+    mc_status status =
+        mode == MC_SCATTER && t->count > 1 ? find_last_entries(device, t, &memory, &last) : MC_OK;
+    if (status == MC_OK) {
+        const mc_dtype_info *type = &mc_dtypes[dtype];
+        bool wide = mc_shape_size(shape) > INT32_MAX / 2;
+        mc_grid grid = mc_grid_of(shape, 1, wide);
+        mc_text source = {0};
+        mc_text_add(&source,
+                    "#include \"common/base.h\"\ntypedef int%d_t index_t;\ntypedef uint%d_t bits_t;\n"
+                    "enum { AXES = %d, MODE = %d };\n",
+                    wide ? 64 : 32, 8 * type->size, shape->ndim, mode);
+        if (mode == MC_SCATTER_ADD)
+            mc_text_add(&source, "#define SUM_OF MC_SUM_OF_%s\ntypedef %s element_t;\n", type->kind_name,
+                        type->c_type);
+        status = launch_over(device, "move_indexed", mc_ceil_div(grid.count, MC_TRANSFER_UNROLL), &source,
+                             (void *[]){(void *)t, &grid, &last});
+    }
+    mc_buffer_free(&memory);
+    return status;
+}
+
+static mc_status find(mc_device device, const mc_find_job *job) {
+    return launch_over(device, "find", mc_ceil_div(job->size, MC_FIND_CHUNK) * MC_WARP, NULL,
+                       (void *[]){(void *)job});
+}
+
+const mc_indexing_passes mc_cuda_indexing = {check_indices, transfer, find};
