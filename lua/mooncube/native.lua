@@ -21,6 +21,13 @@ local function collect()
   least_bytes, heap_bytes = native_bytes(), collectgarbage("count") * 1024
 end
 
+---Raises for a failure. Enough for a function that takes no memory, which need not pay for a collection.
+---@param operation string
+---@param status integer
+function native.check(operation, status)
+  if status ~= OK then errors.raise(operation, "%s", ffi.string(C.mc_last_error())) end
+end
+
 ---@param operation string
 ---@param status integer
 ---@param fn function
@@ -32,7 +39,7 @@ local function retry_or_raise(operation, status, fn, ...)
     C.mc_release_cached()
     status = fn(...)
   end
-  if status ~= OK then errors.raise(operation, "%s", ffi.string(C.mc_last_error())) end
+  native.check(operation, status)
 end
 
 ---Calls a C function that returns a status, and raises "operation: message" if it fails.

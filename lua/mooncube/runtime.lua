@@ -65,7 +65,7 @@ function api.set_threads(count)
 end
 
 ---Waits for the work queued on every GPU in use.
-function api.synchronize() native.call("synchronize", C.mc_synchronize) end
+function api.synchronize() native.check("synchronize", C.mc_synchronize()) end
 
 ---Seconds on a monotonic wall clock.
 ---@return number

@@ -79,9 +79,7 @@ function handle.is_freed(a) return C.mc_array_describe(a, info) ~= C.MC_OK end
 ---@param a any
 ---@return mc.ArrayInfo
 function handle.describe(operation, a)
-  if C.mc_array_describe(handle.check(operation, a), info) ~= C.MC_OK then
-    errors.raise(operation, "%s", ffi.string(C.mc_last_error()))
-  end
+  native.check(operation, C.mc_array_describe(handle.check(operation, a), info))
   return info
 end
 
