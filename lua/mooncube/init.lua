@@ -36,6 +36,7 @@ for _, name in ipairs({
   "array.reduce",
   "array.ordering",
   "volume",
+  "volume_operations",
   "files",
   "mesh",
   "surface",

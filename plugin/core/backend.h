@@ -2,9 +2,10 @@
 #pragma once
 #include "array/reduce.h"
 #include "common/draws.h"
-#include "ordering/passes.h"
 #include "indexing/passes.h"
+#include "ordering/passes.h"
 #include "surface/passes.h"
+#include "volume/passes.h"
 
 typedef struct {
     mc_status (*open)(mc_device device);
@@ -24,6 +25,7 @@ typedef struct {
     const mc_indexing_passes *indexing;
     const mc_surface_passes *surface;
     const mc_ordering_passes *ordering;
+    const mc_volume_passes *volume;
 
     /* Fills `count` elements, at least one, from the start of a buffer. */
     mc_status (*random)(mc_device device, mc_draw draw, mc_distribution from, void *data, int64_t count);

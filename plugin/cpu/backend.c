@@ -108,5 +108,6 @@ const mc_backend mc_cpu_backend = {
     .indexing = &mc_cpu_indexing,
     .surface = &mc_cpu_surface,
     .ordering = &mc_cpu_ordering,
+    .volume = &mc_cpu_volume,
     .random = mc_cpu_random,
 };

@@ -4,6 +4,7 @@
 #include "cpu/loops.h"
 #include "cpu/random.h"
 #include "cpu/surface.h"
+#include "cpu/volume.h"
 
 typedef struct {
     const char *name;
@@ -14,6 +15,7 @@ typedef struct {
     const mc_lattice_loops *lattice;
     const mc_vertex_loops *vertex;
     const mc_random_loops *random;
+    const mc_volume_loops *volume;
 } mc_isa;
 
 /* Set by mc_isa_select, which opening the CPU calls. */

@@ -48,5 +48,6 @@ const mc_backend mc_cuda_backend = {
     .indexing = &mc_cuda_indexing,
     .surface = &mc_cuda_surface,
     .ordering = &mc_cuda_ordering,
+    .volume = &mc_cuda_volume,
     .random = mc_cuda_random,
 };

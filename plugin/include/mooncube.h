@@ -35,6 +35,8 @@ extern "C" {
 
 #include "mooncube/surface.h"
 
+#include "mooncube/volume.h"
+
 #include "mooncube/mesh.h"
 
 #include "mooncube/io.h"

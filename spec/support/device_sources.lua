@@ -42,3 +42,9 @@ for _, dtype in ipairs({ "float16", "float64" }) do
   mc.random.normal(5, { dtype = dtype })
 end
 mc.random.integers(5, { max = 6, dtype = "int8" })
+for _, dtype in ipairs({ "float16", "int16", "float64" }) do
+  local scan = mc.volume(mc.ones({ 4, 4, 4 }, { dtype = dtype }))
+  scan:smooth(1)
+  scan:resample({ spacing = 2 })
+  scan:at(1, 1, 1, { nearest = dtype == "int16" })
+end

@@ -1,0 +1,22 @@
+/* Smooths along one axis. Needs element_t, result_t, NUMBER_OF and AXIS. */
+#include "cuda/patch.cuh"
+
+MC_KERNEL(MC_PATCH_THREADS)(MC_PARAMETER mc_smooth_job job) {
+    int64_t at[3];
+    if (!patch_position(job.extent, at)) return;
+    int64_t position = (at[0] * job.extent[1] + at[1]) * job.extent[2] + at[2];
+    int64_t stride = (AXIS < 1 ? job.extent[1] : 1) * (AXIS < 2 ? job.extent[2] : 1);
+    int radius = (int)job.radius[AXIS];
+    int room_before = (int)MC_MIN(at[AXIS], radius);
+    int room_after = (int)MC_MIN(job.extent[AXIS] - 1 - at[AXIS], radius);
+    const result_t *weights = (const result_t *)job.weights[AXIS];
+    const element_t *before = (const element_t *)job.from + position, *after = before;
+
+    result_t sum = weights[0] * (result_t)NUMBER_OF(*before);
+    for (int distance = 1; distance <= radius; distance++) {
+        if (distance <= room_before) before -= stride;
+        if (distance <= room_after) after += stride;
+        sum = MC_ADD_PAIR(sum, weights[distance], (result_t)NUMBER_OF(*before), (result_t)NUMBER_OF(*after));
+    }
+    ((result_t *)job.out)[position] = sum;
+}

@@ -1,0 +1,226 @@
+---Work on volumes: smoothing, cropping, resampling, probing and choosing a level.
+local check = require "mooncube.check"
+local create = require "mooncube.array.create"
+local errors = require "mooncube.errors"
+local ffi = require "ffi"
+local handle = require "mooncube.array.handle"
+local native = require "mooncube.native"
+local scalar = require "mooncube.scalar"
+local view = require "mooncube.array.view"
+local volume = require "mooncube.volume"
+
+local C, raise = native.C, errors.raise
+
+---@class mc.Volume
+local Volume = volume.methods
+
+---A volume with checked fields, which users may have replaced, and an affine of its own.
+---@param operation string
+---@param what string
+---@param value any
+---@return mc.Volume
+local function checked_copy(operation, what, value)
+  local data = volume.check(operation, what, value).data
+  if handle.describe(operation, data).shape.ndim ~= 3 then
+    raise(operation, "the data must have 3 axes, got an %s", handle.show(data))
+  end
+  return volume.new(data, volume.checked_affine(operation, value.affine), volume.frame_and_unit(operation, value))
+end
+
+---@param affine number[][]
+---@param axis integer
+---@param factor number
+local function scale_axis(affine, axis, factor)
+  for row = 1, 3 do affine[row][axis] = affine[row][axis] * factor end
+end
+
+---Blurs with a Gaussian, cut off at 4 sigma. Border samples repeat outwards, and a NaN spreads as far as the Gaussian
+---reaches. Float64 stays float64; every other type gives float32.
+---@param sigma number|number[] in world units: one number, or one for each of the volume's axes
+---@return mc.Volume
+function Volume:smooth(sigma)
+  local result, out = checked_copy("smooth", "the first argument", self), handle.new()
+  local spacing, in_samples = result.spacing, ffi.new("double[3]")
+  for axis, width in ipairs(volume.triple("smooth", "sigma", sigma)) do
+    if width < 0 then raise("smooth", "sigma cannot be negative, got %s", width) end
+    in_samples[axis - 1] = width / spacing[axis]
+  end
+  native.call("smooth", C.mc_smooth, result.data, in_samples, out)
+  result.data = out
+  return result
+end
+
+---A view of part of the volume, whose samples keep their place in the world. The ranges are for x, y and z, as `slice`
+---takes them, but one index keeps its axis. A missing range keeps its axis whole.
+---@param ... mc.Range
+---@return mc.Volume
+function Volume:crop(...)
+  local result, ranges = checked_copy("crop", "the first argument", self), { ... }
+  if select("#", ...) > 3 then raise("crop", "a volume takes 3 ranges, not %d", select("#", ...)) end
+  for axis, extent in ipairs(result.shape) do
+    if type(ranges[axis]) == "nil" then ranges[axis] = {} end
+    if type(ranges[axis]) ~= "table" then
+      local index = view.offset("crop", result.data, axis, extent, ranges[axis], true) + 1
+      ranges[axis] = { index, index }
+    end
+    local first, count, step = view.resolve("crop", ranges[axis] --[[@as table]], extent)
+    if count == 0 then raise("crop", "the crop keeps none of the %d samples on axis %d", extent, axis) end
+    for row = 1, 3 do result.affine[row][4] = result.affine[row][4] + first * result.affine[row][axis] end
+    if count > 1 then scale_axis(result.affine, axis, step) end
+  end
+  result.data = view.slice("crop", result.data, ranges, 3)
+  return result
+end
+
+---@class mc.InterpolationOptions
+---@field nearest? boolean take the nearest sample and keep the type, as labels need
+---@field outside? number|boolean the value more than half a step past the border; NaN, or 0 for an integer result
+
+---@param operation string
+---@param options mc.InterpolationOptions
+---@return any how a C `mc_interpolation`
+local function interpolation(operation, options)
+  local how = ffi.new("mc_interpolation") --[[@as any]]
+  how.nearest, how.has_outside = check.flag(operation, "nearest", options.nearest), type(options.outside) ~= "nil"
+  if how.has_outside then scalar.write(operation, how.outside, options.outside) end
+  return how
+end
+
+-- Rounding must not cost the last sample of a grid that ends where the volume does.
+local GRID_SLACK = 1e-6
+
+---The grid that starts at the same sample and stays within the volume.
+---@param source mc.Volume
+---@param spacing number[]
+---@return integer[] shape
+---@return number[][] affine
+local function grid_with_spacing(source, spacing)
+  local shape, affine = source.shape, volume.checked_affine("resample", source.affine)
+  for axis, step in ipairs(source.spacing) do
+    shape[axis] = math.floor(math.max(shape[axis] - 1, 0) * step / spacing[axis] + GRID_SLACK) + 1
+    scale_axis(affine, axis, spacing[axis] / step)
+  end
+  return shape, affine
+end
+
+---Restates `source`, in place, in the frame of `like`.
+---@param source mc.Volume
+---@param like mc.Volume
+local function share_world(source, like)
+  if source.unit and like.unit and source.unit ~= like.unit then
+    raise("resample", "the volume's unit is %q, but that of like is %q", source.unit, like.unit)
+  end
+  if source.frame and like.frame and source.frame ~= like.frame then
+    for row = 1, 2 do
+      for column = 1, 4 do source.affine[row][column] = -source.affine[row][column] end
+    end
+  end
+  source.frame, source.unit = like.frame or source.frame, like.unit or source.unit
+end
+
+---@class mc.ResampleOptions: mc.InterpolationOptions
+---@field spacing? number|number[] of a grid that starts at the first sample and stays within the volume
+---@field like? mc.Volume whose grid to take, wherever it lies and in whichever frame
+
+local RESAMPLE_OPTIONS = check.names("spacing", "like", "nearest", "outside")
+
+---The volume on another grid, by trilinear interpolation: float64 stays, and every other type gives float32.
+---@param options mc.ResampleOptions
+---@return mc.Volume
+function Volume:resample(options)
+  local source, out = checked_copy("resample", "the first argument", self), handle.new()
+  options = check.options("resample", options, RESAMPLE_OPTIONS)
+  if (type(options.spacing) == "nil") == (type(options.like) == "nil") then
+    raise("resample", "give either spacing or like")
+  end
+  local shape, affine
+  if type(options.like) == "nil" then
+    shape, affine = grid_with_spacing(source, volume.check_spacing("resample", options.spacing))
+  else
+    local like = checked_copy("resample", "like", options.like)
+    share_world(source, like)
+    shape, affine = like.shape, like.affine
+  end
+  local from, to = volume.affine_to_c("resample", source.affine), volume.affine_to_c("resample", affine)
+  local grid, how = check.shape("resample", shape), interpolation("resample", options)
+  native.call("resample", C.mc_resample, source.data, from, grid, to, how, out)
+  return volume.new(out, affine, source.frame, source.unit)
+end
+
+local AT_OPTIONS = check.names("nearest", "outside")
+
+---The value at a point of the world, by trilinear interpolation. Numbers give a number; arrays broadcast and give an
+---array. More than half a step past the border, the value is NaN unless `outside` names another.
+---@param x number|mc.Array
+---@param y number|mc.Array
+---@param z number|mc.Array
+---@param options? mc.InterpolationOptions
+---@return number|mc.Array
+function Volume:at(x, y, z, options)
+  local data = volume.check("at", "the first argument", self).data
+  local device, how = handle.describe("at", data).device, interpolation("at", check.options("at", options, AT_OPTIONS))
+  local point, out = { x, y, z }, handle.new()
+  for axis, name in ipairs({ "x", "y", "z" }) do
+    if not handle.is_array(point[axis]) then
+      local value = ffi.new("double[1]", check.number("at", name, point[axis]))
+      point[axis] = handle.new()
+      native.call("at", C.mc_from_bytes, value, 8, ffi.new("mc_shape"), C.MC_FLOAT64, device, point[axis])
+    end
+  end
+  native.call("at", C.mc_values_at, data, volume.affine_to_c("at", self.affine), point[1], point[2], point[3], how, out)
+  return (handle.is_array(x) or handle.is_array(y) or handle.is_array(z)) and out or out:item()
+end
+
+local OTSU_BINS, MOST_WHOLE_BINS = 4096, 65536
+
+---The split of a histogram with the greatest variance between its two classes.
+---@param counts integer[] whose first and last are not 0
+---@return integer bin the first of the upper class
+local function best_split(counts)
+  local total, moment = 0, 0
+  for bin, count in ipairs(counts) do total, moment = total + count, moment + bin * count end
+  local best, best_variance, lower, lower_moment = #counts, 0, 0, 0
+  for bin = 1, #counts - 1 do
+    lower, lower_moment = lower + counts[bin], lower_moment + bin * counts[bin]
+    local gap = (moment - lower_moment) / (total - lower) - lower_moment / lower
+    local variance = lower * (total - lower) * gap * gap
+    if variance > best_variance then best, best_variance = bin + 1, variance end
+  end
+  return best
+end
+
+---@param data mc.Array
+---@return number least of the finite values
+---@return number most
+local function finite_range(data)
+  local least, most = tonumber(data:min():item()), tonumber(data:max():item())
+  if most - least < math.huge then return least, most end
+  return data:isfinite():where(data, math.huge):min():item(), data:isfinite():where(data, -math.huge):max():item()
+end
+
+---The level that best splits the samples in two, by Otsu's method: those `>=` it, and the rest. It lies halfway across
+---the gap between the two classes. NaN and infinities are ignored.
+---@return number
+function Volume:otsu()
+  local samples = checked_copy("otsu", "the first argument", self).data
+  if samples.size == 0 then raise("otsu", "the volume has no samples") end
+  local exact_as = { bool = "uint8", float16 = "float32", int64 = "float64", uint64 = "float64" }
+  local data = exact_as[samples.dtype] and samples:astype(exact_as[samples.dtype]) or samples
+  local least, most = finite_range(data)
+  if least > most then raise("otsu", "the volume has no finite sample") end
+  if least == most then raise("otsu", "every finite sample is %s, so no level splits them", errors.show(least)) end
+
+  local is_float = samples.dtype:find("^float")
+  local bins = not is_float and math.min(most - least + 1, MOST_WHOLE_BINS) or OTSU_BINS
+  local counts, edges = data:histogram(bins, { min = least, max = most })
+  local cut = edges[best_split(counts:totable())]
+  local below, above = data:lt(cut):where(data, least):max():item(), data:ge(cut):where(data, most):min():item()
+  local level = below / 2 + above / 2
+  -- Between neighbouring floats, the middle may round down into the lower class.
+  local rounded = is_float and create.api.full({}, level, { dtype = samples.dtype, device = "cpu" }):item()
+  return (rounded or level) > below and level or above
+end
+
+return {
+  api = { smooth = Volume.smooth, crop = Volume.crop, resample = Volume.resample, at = Volume.at, otsu = Volume.otsu },
+}

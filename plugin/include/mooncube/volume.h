@@ -1,0 +1,24 @@
+/* Part of mooncube.h: smoothing and interpolating 3-d arrays whose axes are x, y, z.
+ * Float64 gives float64, and every other type float32. */
+
+enum { MC_MAX_SIGMA = 1000000 };
+
+/* A Gaussian of sigma[n] samples along axis n, cut off at 4 sigma; 0 leaves that axis alone. Border samples
+ * repeat outwards. The result keeps the order of the axes in memory. */
+MC_API mc_status mc_smooth(const mc_array *field, const double sigma[3], mc_array *out);
+
+/* All zeros is a valid default. */
+typedef struct {
+    bool nearest; /* the nearest sample, in the field's own type, instead of a trilinear blend */
+    bool has_outside;
+    mc_scalar outside; /* more than half a step past the border; by default NaN, or 0 for an integer result */
+} mc_interpolation;
+
+/* The field, which `affine` places, at the samples of a grid that `grid_affine` places in the same world.
+ * The result keeps the order of the axes in memory. */
+MC_API mc_status mc_resample(const mc_array *field, const mc_affine *affine, const mc_shape *grid,
+                             const mc_affine *grid_affine, const mc_interpolation *how, mc_array *out);
+/* The field at points of the world, whose x, y and z are three arrays that broadcast. */
+MC_API mc_status mc_values_at(const mc_array *field, const mc_affine *affine, const mc_array *x,
+                              const mc_array *y, const mc_array *z, const mc_interpolation *how,
+                              mc_array *out);

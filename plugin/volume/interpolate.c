@@ -1,0 +1,106 @@
+/* A field's values between its samples: on another grid, or at listed points. */
+#include "array/whole.h"
+#include "core/backend.h"
+#include "ordering/operands.h"
+#include "surface/affine.h"
+#include "volume/field.h"
+
+static mc_dtype result_dtype(const mc_array *field, const mc_interpolation *how) {
+    return how->nearest ? field->view->dtype : mc_blended_dtype(field->view->dtype);
+}
+
+static mc_status choose_outside(const mc_interpolation *how, mc_dtype dtype, mc_element *outside) {
+    mc_scalar value = how->has_outside ? how->outside : mc_real(mc_is_float(dtype) ? NAN : 0);
+    mc_wide whole;
+    MC_TRY(mc_scalar_check(&value));
+    if (!mc_is_float(dtype) && !(mc_scalar_to_wide(&value, &whole) && mc_dtype_reaches(dtype, whole)))
+        return mc_fail(MC_ERR_ARGUMENT, "outside must be a value that %s holds", mc_dtypes[dtype].name);
+    *outside = mc_scalar_to_element(&value, dtype);
+    return MC_OK;
+}
+
+/* Fills in what the job needs of the field. `points` takes the job's points to the world. */
+static mc_status plan(const mc_array *field, const mc_affine *affine, const mc_affine *points,
+                      const mc_interpolation *how, mc_probe_job *job) {
+    MC_TRY(mc_field_check(field));
+    MC_TRY(mc_affine_check(affine));
+    double inverse[3][3];
+    mc_affine_invert(affine, inverse);
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t extent = mc_array_shape(field)->extent[axis];
+        if (extent < 1 || extent > INT32_MAX)
+            return mc_fail(MC_ERR_SHAPE, "each axis needs from 1 to %d samples, got an %s", INT32_MAX,
+                           mc_show_array(field).text);
+        job->last[axis] = (double)(extent - 1);
+        job->strides[axis] = field->view->layout.strides[axis];
+        for (int column = 0; column < 4; column++)
+            for (int row = 0; row < 3; row++)
+                job->map[axis][column] += inverse[axis][row] * (points->rows[row][column] -
+                                                                (column == 3 ? affine->rows[row][3] : 0));
+    }
+    return choose_outside(how, result_dtype(field, how), &job->outside);
+}
+
+static mc_status run(const mc_array *field, const mc_interpolation *how, mc_probe_job *job,
+                     mc_array *result) {
+    if (mc_array_size(result) == 0) return MC_OK;
+    const mc_view *view = field->view;
+    MC_TRY(mc_array_data(field, &job->from));
+    MC_TRY(mc_array_writable_data(result, &job->out));
+    return mc_backend_of(view->device)->volume->probe(view->device, view->dtype, how->nearest, job);
+}
+
+mc_status mc_resample(const mc_array *field, const mc_affine *affine, const mc_shape *grid,
+                      const mc_affine *grid_affine, const mc_interpolation *how, mc_array *out) {
+    MC_TRY(mc_field_check(field));
+    MC_TRY(mc_affine_check(grid_affine));
+    MC_TRY(mc_shape_check(grid));
+    if (grid->ndim != 3) return mc_fail(MC_ERR_SHAPE, "the grid must have 3 axes, not %d", grid->ndim);
+    mc_order order = mc_layout_order(&field->view->layout);
+    mc_affine points = *grid_affine;
+    mc_probe_job job = {0};
+    for (int axis = 0; axis < 3; axis++) {
+        job.extent[axis] = grid->extent[order.axis[axis]];
+        for (int row = 0; row < 3; row++)
+            points.rows[row][axis] = grid_affine->rows[row][order.axis[axis]];
+    }
+    MC_TRY(plan(field, affine, &points, how, &job));
+    mc_array result = {0};
+    MC_TRY(mc_array_allocate(grid, &order, result_dtype(field, how), field->view->device, &result));
+    return mc_array_deliver(run(field, how, &job, &result), &result, out);
+}
+
+static mc_status pack_coordinate(const mc_array *coordinate, const mc_shape *shape, mc_array *holder,
+                                 const double **data) {
+    mc_array whole = {0};
+    const void *packed = NULL;
+    MC_TRY(mc_broadcast(coordinate, shape, &whole));
+    mc_status status = mc_array_packed(&whole, MC_FLOAT64, whole.view->device, holder, &packed);
+    mc_array_release(&whole);
+    *data = packed;
+    return status;
+}
+
+mc_status mc_values_at(const mc_array *field, const mc_affine *affine, const mc_array *x, const mc_array *y,
+                       const mc_array *z, const mc_interpolation *how, mc_array *out) {
+    static const mc_affine identity = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+    const mc_array *coordinates[3] = {x, y, z};
+    mc_probe_job job = {.extent = {1, 1}};
+    mc_shape shape = {0};
+    MC_TRY(plan(field, affine, &identity, how, &job));
+    for (int axis = 0; axis < 3; axis++) {
+        MC_TRY(mc_array_check(coordinates[axis]));
+        MC_TRY(mc_array_check_same_device(field, coordinates[axis]));
+        MC_TRY(mc_shape_join(&shape, mc_array_shape(coordinates[axis])));
+    }
+    mc_array result = {0}, packed[3] = {{0}};
+    MC_TRY(mc_empty(&shape, result_dtype(field, how), field->view->device, &result));
+    job.extent[2] = mc_shape_size(&shape);
+    mc_status status = MC_OK;
+    for (int axis = 0; axis < 3 && status == MC_OK; axis++)
+        status = pack_coordinate(coordinates[axis], &shape, &packed[axis], &job.at[axis]);
+    if (status == MC_OK) status = run(field, how, &job, &result);
+    for (int axis = 0; axis < 3; axis++)
+        mc_array_release(&packed[axis]);
+    return mc_array_deliver(status, &result, out);
+}
