@@ -16,7 +16,7 @@
         typedef Accumulator T;                                              \
         T *restrict totals = accumulators;                                  \
         const Element *restrict in = elements;                              \
-        for (int n = 0; n < count; n++) {                                   \
+        _Pragma("GCC unroll 4") for (int n = 0; n < count; n++) {           \
             T a = totals[n], b = (T)in[n];                                  \
             totals[n] = (T)(value);                                         \
         }                                                                   \

@@ -127,8 +127,10 @@ static mc_lanes compute(const mc_runner *runner, int n, int count, void *spare) 
     mc_lanes args[MC_MAX_OPERANDS];
     int advance = 0;
     for (int arg = 0; arg < step->arity; arg++) {
-        args[arg] = runner->slots[step->args[arg]].value;
-        advance |= args[arg].advance;
+        /* By member, as they were just stored: one wide load would have to wait for both. */
+        const mc_lanes *value = &runner->slots[step->args[arg]].value;
+        args[arg].data = value->data;
+        advance |= args[arg].advance = value->advance;
     }
     void *out = spare && advance ? spare : runner->slots[n].home;
     runner->slots[n].loop(out, args, advance ? mc_whole_lanes(count) : MC_LANES);
