@@ -10,7 +10,8 @@ enum {
     FIELD_RATIO = 4,
     MOST_RETAINED = 12, /* stored elements kept alive for each element of the result */
     FREELY_RETAINED = 1 << 16,
-    SMALL_PART = 16
+    SMALL_PART = 16,
+    TINY_PART = 256
 };
 
 static int64_t elements_read(const mc_expression *expression, const mc_operand *operand) {
@@ -105,6 +106,13 @@ static bool must_not_be_held(const mc_view *view) {
     return storage->copied && mc_layout_distinct(&view->layout) <= storage->value->count / SMALL_PART;
 }
 
+/* A small result that is kept would keep alive all of the large value that it is cut from. */
+static bool outweighs(const mc_view *view, const mc_shape *result, int ratio) {
+    const mc_value *value = view->storage->value;
+    return !value->expression && value->count > FREELY_RETAINED &&
+           mc_shape_size(result) <= value->count / ratio;
+}
+
 mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, mc_dtype dtype,
                      mc_array *out) {
     const mc_array *first = NULL;
@@ -126,6 +134,7 @@ mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, m
         if (!terms[n].array) continue;
         MC_TRY(mc_layout_broadcast(&terms[n].array->view->layout, &shape, &layouts[n]));
         at_once |= must_not_be_held(terms[n].array->view);
+        at_once |= outweighs(terms[n].array->view, &shape, op == MC_NO_OP ? SMALL_PART : TINY_PART);
         if (varying_axes(&layouts[n]) <= most_varying) continue;
         most_varying = varying_axes(&layouts[n]);
         order = mc_layout_order(&layouts[n]);

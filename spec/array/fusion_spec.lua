@@ -58,6 +58,18 @@ devices.each(function(device)
     assert.same({ 3, 3 }, { a:min():item(), a:max():item() })
   end)
 
+  it("does not keep a large array alive for the sake of a few of its elements", function()
+    mc.release_memory()
+    local before, kept = mc.stats().live_bytes, {}
+    for step = 1, 10 do
+      local state = stored({ 200000 }, step)
+      kept[step] = { state:slice({ 1, 2000 }):copy(), state:slice({ 1, 10 }) * 2 }
+    end
+    mc.release_memory()
+    at_most(2 * 8 * 200000, mc.stats().live_bytes - before)
+    assert.same({ 7, 14 }, { kept[7][1][2000], kept[7][2][10] })
+  end)
+
   it("ends up storing a value that is used again and again", function()
     local value = stored({ 100000 }, 0):exp():sqrt()
     for _ = 1, 20 do assert.equal(100000, value:sum():item()) end
