@@ -32,6 +32,14 @@ function check.options(operation, options, known)
   return options
 end
 
+---Lua drops a surplus argument in silence, so a call in another library's manner would give a wrong answer.
+---@param operation string
+---@param surplus any
+---@param advice string
+function check.no_more(operation, surplus, advice)
+  if type(surplus) ~= "nil" then raise(operation, "unexpected argument %s; %s", show(surplus), advice) end
+end
+
 ---@param operation string
 ---@param what string
 ---@param value any

@@ -58,18 +58,34 @@ end
 ---@return any
 function methods.item(a) return scalar.unwrap("item", handle.check("item", a)) end
 
+---Drops the axes of length 1 that `source` has before its last `ndim`, as NumPy does in an assignment.
+---@param operation string
+---@param source mc.Array
+---@param ndim integer
+---@return mc.Array
+local function without_leading_ones(operation, source, ndim)
+  local surplus = describe(operation, source).shape.ndim - ndim
+  if surplus <= 0 then return source end
+  local shape = handle.shape(operation, source)
+  for axis = 1, surplus do
+    if shape[axis] ~= 1 then return source end
+  end
+  return view.slice(operation, source, shape, surplus)
+end
+
 ---@param operation string
 ---@param a mc.Array
 ---@param source any
 function access.assign(operation, a, source)
   local target = describe(operation, a)
   local dtype, device = tonumber(target.dtype) --[[@as integer]], target.device
+  local ndim = target.shape.ndim
   if type(source) == "table" then
     source = create.from_nested(operation, source, dtype, device)
   elseif not handle.is_array(source) then
     source = create.full(operation, {}, source, dtype, device)
   end
-  call(operation, C.mc_assign, a, source)
+  call(operation, C.mc_assign, a, without_leading_ones(operation, source --[[@as mc.Array]], ndim))
 end
 
 ---Writes `source`, cast and broadcast, over `a`. The two may overlap.

@@ -17,7 +17,8 @@ local MOST_TABLE_ENTRIES = 2 ^ 27
 ---@param a mc.Array
 ---@param dtype mc.Dtype
 ---@return mc.Array
-function methods.astype(a, dtype)
+function methods.astype(a, dtype, ...)
+  check.no_more("astype", ..., "it takes only a type")
   local out = handle.new()
   call("astype", C.mc_astype, handle.check("astype", a), check.dtype("astype", dtype), out)
   return out
@@ -36,7 +37,8 @@ end
 ---A copy that later writes to `a` do not change.
 ---@param a mc.Array
 ---@return mc.Array
-function methods.copy(a)
+function methods.copy(a, ...)
+  check.no_more("copy", ..., "astype changes the type, to the device, and assign writes into an array")
   local out = handle.new()
   call("copy", C.mc_copy, handle.check("copy", a), out)
   return out

@@ -94,6 +94,12 @@ function methods.prod(a, axis, options) return run("prod", C.MC_PROD, a, axis, o
 local function refuse_pair(operation, a, axis)
   local number = type(axis) == "number" and axis
   local is_value = number and (number == 0 or number % 1 ~= 0) or is_array(axis) and axis.ndim > 0
+  if is_array(a) and (number or is_array(axis) and axis.size == 1) and not is_value then
+    local place, ndim = check.number(operation, "the axis", axis), handle.describe(operation, a).shape.ndim
+    if math.abs(place) > ndim then
+      raise(operation, "there is no axis %s among %d; to compare two values use %simum", place, ndim, operation)
+    end
+  end
   if type(a) == "number" or is_value then
     raise(operation, "it reduces one array, along axes from 1; to compare two values use %simum", operation)
   end

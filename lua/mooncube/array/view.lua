@@ -129,7 +129,8 @@ function view.reshape(operation, a, shape) return derive(operation, C.mc_reshape
 ---@param a mc.Array
 ---@param shape mc.Shape
 ---@return mc.Array
-function methods.reshape(a, shape)
+function methods.reshape(a, shape, ...)
+  check.no_more("reshape", ..., "a shape is one list of extents")
   local extents, free_axis, known = {}, nil, 1
   for key, extent in pairs(type(shape) == "table" and shape or { shape }) do
     extents[key] = check.integer("reshape", "an extent", extent, free_axis and 0 or -1)
@@ -153,7 +154,10 @@ end
 ---The elements along one axis, in row-major order. Where that needs a copy, the result is read-only.
 ---@param a mc.Array
 ---@return mc.Array
-function methods.flatten(a) return view.reshape("flatten", a, { tonumber(handle.describe("flatten", a).size) }) end
+function methods.flatten(a, ...)
+  check.no_more("flatten", ..., "reshape joins only some axes")
+  return view.reshape("flatten", a, { tonumber(handle.describe("flatten", a).size) })
+end
 
 ---@param operation string
 ---@param a mc.Array
@@ -178,7 +182,8 @@ function methods.permute(a, axes) return view.permute("permute", a, axes) end
 ---A view with the last two axes swapped.
 ---@param a mc.Array
 ---@return mc.Array
-function methods.transpose(a)
+function methods.transpose(a, ...)
+  check.no_more("transpose", ..., "it swaps the last two axes, and permute takes any order")
   local ndim, axes = handle.describe("transpose", a).shape.ndim, {}
   if ndim < 2 then raise("transpose", "the %s has fewer than two axes", handle.show(a)) end
   for axis = 1, ndim do axes[axis] = axis end
@@ -190,7 +195,8 @@ end
 ---@param a mc.Array
 ---@param axis? integer|integer[]
 ---@return mc.Array
-function methods.flip(a, axis)
+function methods.flip(a, axis, ...)
+  check.no_more("flip", ..., "several axes go in one list")
   local ndim, ranges = handle.describe("flip", a).shape.ndim, {}
   for place in pairs(check.axes("flip", axis, ndim)) do ranges[place] = { -1, 1, -1 } end
   return view.slice("flip", a, ranges, ndim)
@@ -200,13 +206,17 @@ end
 ---@param a mc.Array
 ---@param shape mc.Shape
 ---@return mc.Array
-function methods.broadcast(a, shape) return derive("broadcast", C.mc_broadcast, a, check.shape("broadcast", shape)) end
+function methods.broadcast(a, shape, ...)
+  check.no_more("broadcast", ..., "a shape is one list of extents")
+  return derive("broadcast", C.mc_broadcast, a, check.shape("broadcast", shape))
+end
 
 ---A view without the axes of length 1, or without those named.
 ---@param a mc.Array
 ---@param axis? integer|integer[]
 ---@return mc.Array
-function methods.squeeze(a, axis)
+function methods.squeeze(a, axis, ...)
+  check.no_more("squeeze", ..., "several axes go in one list")
   local shape, ranges = handle.shape("squeeze", a), {}
   for place in pairs(check.axes("squeeze", axis, #shape)) do
     if shape[place] == 1 then
@@ -243,7 +253,8 @@ function methods.named(a, label) return derive("named", C.mc_named, a, check.tex
 ---A view that cannot be written to.
 ---@param a mc.Array
 ---@return mc.Array
-function methods.readonly(a)
+function methods.readonly(a, ...)
+  check.no_more("readonly", ..., "copy gives an array that can be written")
   local out = handle.new()
   call("readonly", C.mc_readonly, handle.check("readonly", a), out)
   return out
