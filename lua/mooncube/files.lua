@@ -83,9 +83,31 @@ end
 
 ---@class mc.InfoOptions
 ---@field series? string|integer which series of a folder that holds several
+---@field shape? integer[] reads the file as raw samples: x (the fastest), y, z, and perhaps more axes
+---@field dtype? mc.Dtype of raw samples
+---@field endian? "little"|"big" of raw samples; little by default
+---@field offset? integer the bytes before raw samples; without it, they must fill the file
 
-local INFO_OPTIONS = check.names("series")
+local INFO_OPTIONS = check.names("series", "shape", "dtype", "endian", "offset")
+local IS_BIG_ENDIAN = { little = false, big = true }
 local series_texts = setmetatable({}, { __mode = "k" })
+
+---@param operation string
+---@param options mc.InfoOptions
+---@param raw any a C `mc_raw_options`
+local function describe_raw(operation, options, raw)
+  if type(options.shape) == "nil" or type(options.dtype) == "nil" then
+    errors.raise(operation, "shape, dtype, endian and offset describe raw data, which needs both shape and dtype")
+  end
+  raw.shape, raw.dtype = check.shape(operation, options.shape), check.dtype(operation, options.dtype)
+  if raw.shape.ndim < 2 then errors.raise(operation, "the shape of raw data needs two or more axes") end
+  if type(options.endian) ~= "nil" then
+    raw.big_endian = check.choice(operation, "endian", options.endian, IS_BIG_ENDIAN)
+  end
+  if type(options.offset) ~= "nil" then
+    raw.offset, raw.more_may_follow = check.integer(operation, "offset", options.offset, 0), true
+  end
+end
 
 ---The options that say what to read. The text of `series` lives as long as the result.
 ---@param operation string
@@ -98,6 +120,12 @@ local function source_options(operation, options)
     if type(series) == "number" then series = ("%.0f"):format(check.integer(operation, "series", series)) end
     series_texts[wanted] = check.text(operation, "series", series)
     wanted.series = series
+  end
+  for _, name in ipairs({ "shape", "dtype", "endian", "offset" }) do
+    if type(options[name]) ~= "nil" then
+      describe_raw(operation, options, wanted.raw)
+      break
+    end
   end
   return wanted
 end
@@ -150,9 +178,11 @@ end
 ---@field unit? string replaces the name of the file's unit; no number is converted
 ---@field device? string
 
-local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device", "series")
+local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device")
+for name in pairs(INFO_OPTIONS) do VOLUME_OPTIONS[name] = true end
 
----Reads a NIfTI or NPY file, gzipped or not, or an NPZ file, as a volume whose axes are the file's x, y, z.
+---Reads a scan as a volume whose axes are the file's x, y, z: NIfTI, NRRD, MetaImage, legacy VTK, MRC, TIFF, DICOM,
+---NPY, NPZ, a folder of slices or, given `shape` and `dtype`, raw samples.
 ---@param path string
 ---@param options? mc.LoadVolumeOptions
 ---@return mc.Volume

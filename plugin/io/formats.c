@@ -9,9 +9,8 @@
 
 /* Where several would claim a path, the first wins. */
 static const mc_format *const formats[] = {
-    &mc_nifti_format,
-    &mc_npy_format,
-    &mc_npz_format,
+    &mc_nifti_format,     &mc_npy_format, &mc_npz_format, &mc_nrrd_format,
+    &mc_metaimage_format, &mc_vtk_format, &mc_raw_format,
 };
 
 mc_order mc_column_major(int ndim) {
@@ -95,8 +94,8 @@ void mc_description_release(mc_description *description) {
 mc_status mc_describe_file(const char *path, const mc_volume_options *options, mc_description *description) {
     static const mc_volume_options defaults = {0};
     if (strlen(path) >= PATH_MAX) return mc_fail(MC_ERR_IO, "the path is too long");
-    const mc_format *format;
-    MC_TRY(choose_format(path, &format));
+    const mc_format *format = &mc_raw_format;
+    if (!options || options->raw.shape.ndim == 0) MC_TRY(choose_format(path, &format));
     *description = (mc_description){.reader = format,
                                     .options = options ? options : &defaults,
                                     .block = 1,

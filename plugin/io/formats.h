@@ -16,15 +16,17 @@ typedef struct {
     const mc_volume_options *options; /* likewise, and never NULL there */
     const char *format;
 
-    mc_shape shape; /* for a volume: x, y, z, and then axes that count volumes, the first the fastest */
-    mc_order order; /* of those axes in the file */
-    mc_dtype dtype; /* as stored */
+    mc_shape shape;  /* for a volume: x, y, z, and then axes that count volumes, the first the fastest */
+    mc_order order;  /* of those axes in the file */
+    int stored_axes; /* set by mc_arrange_axes, which may add one */
+    mc_dtype dtype;  /* as stored */
     bool big_endian;
     double slope, intercept; /* a value is slope * stored + intercept */
 
     mc_affine affine;
     mc_frame frame;
-    const char *unit; /* static */
+    const char *unit; /* static, or `unit_text` */
+    char unit_text[16];
 
     char data_path[PATH_MAX];
     mc_encoding encoding;
@@ -50,11 +52,16 @@ struct mc_format {
     /* Optional: stores `count` samples of the file's dense layout, from `first` on, as `dtype` and
      * `big_endian` describe them. Cropping and scaling follow. */
     mc_status (*read)(const mc_description *file, int64_t first, int64_t count, void *samples);
+    /* Optional: a check of the header's claim that is too slow for `describe`, made before memory is taken.
+     */
+    mc_status (*confirm)(const mc_description *file);
     /* Frees a `state` that is not NULL, also after `describe` has failed. */
     void (*release)(void *state);
 };
 
 extern const mc_format mc_nifti_format, mc_npy_format, mc_npz_format;
+
+extern const mc_format mc_nrrd_format, mc_metaimage_format, mc_vtk_format, mc_raw_format;
 
 mc_order mc_column_major(int ndim);
 

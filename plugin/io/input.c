@@ -114,6 +114,21 @@ static mc_status check_to_end(mc_input *input, int64_t length) {
     return gztell(input->gzip) < length ? too_short(gztell(input->gzip), length) : MC_OK;
 }
 
+mc_status mc_input_length(mc_input *input, int64_t *length) {
+    if (input->gzip) MC_TRY(check_to_end(input, 0));
+    *length = input->gzip ? gztell(input->gzip) : input->file_size;
+    return MC_OK;
+}
+
+mc_status mc_input_read_some(mc_input *input, int64_t position, void *bytes, int size, int64_t *count) {
+    if (!input->gzip) {
+        *count = MC_MIN(MC_MAX(input->file_size - position, 0), size);
+        return *count > 0 ? mc_input_read(input, position, bytes, *count) : MC_OK;
+    }
+    *count = gzseek(input->gzip, position, SEEK_SET) < 0 ? 0 : gzread(input->gzip, bytes, size);
+    return *count > 0 ? MC_OK : gzip_status(input);
+}
+
 /* A gzip file of one member ends with its unpacked length, modulo 2^32. */
 static bool trailer_confirms(const mc_input *input, int64_t length) {
     uint32_t stated;

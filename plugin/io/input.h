@@ -28,6 +28,11 @@ void mc_input_close(mc_input *input);
 /* Reads exactly `size` bytes. In a gzip file, only reading forwards is fast. */
 mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t size);
 
+/* Reads up to `size` bytes of a file, and none only at its end. */
+mc_status mc_input_read_some(mc_input *input, int64_t position, void *bytes, int size, int64_t *count);
+/* Unpacks all of a gzip file to learn it. */
+mc_status mc_input_length(mc_input *input, int64_t *length);
+
 /* Refuses a length that a file of this size cannot hold, without reading it. */
 mc_status mc_input_check_length(const mc_input *input, int64_t length);
 

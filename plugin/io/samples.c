@@ -59,6 +59,7 @@ static mc_status ask_format(const mc_description *file, int64_t first, int64_t c
     int64_t lead = first % file->block;
     count = mc_ceil_div(lead + count, file->block) * file->block;
     *start = lead * size;
+    if (file->reader->confirm) MC_TRY(file->reader->confirm(file));
     MC_TRY(mc_buffer_allocate_items(count, size, buffer));
     mc_status status = file->reader->read(file, first - lead, count, buffer->data);
     if (status != MC_OK) mc_buffer_free(buffer);

@@ -42,7 +42,8 @@ typedef struct {
     mc_shape shape; /* with no axes, the file is not raw */
     mc_dtype dtype;
     bool big_endian;
-    int64_t offset; /* the bytes before the samples */
+    int64_t offset;       /* the bytes before the samples */
+    bool more_may_follow; /* otherwise the samples must end with the file */
 } mc_raw_options;
 
 /* All zeros reads the whole first volume to the CPU. */

@@ -1,0 +1,28 @@
+/* Samples that are not stored as they are: deflated, or written out as text. */
+#pragma once
+#include "core/dtype.h"
+#include "core/status.h"
+
+typedef enum {
+    MC_CODING_RAW,
+    MC_CODING_DEFLATE, /* in gzip's or zlib's wrapper */
+    MC_CODING_HEX,
+    MC_CODING_NUMBERS,
+    MC_CODING_FRACTIONS /* numbers from 0 to 1 that stand for uint8 */
+} mc_coding;
+
+typedef struct {
+    mc_coding coding; /* not raw */
+    const uint8_t *bytes;
+    int64_t size;
+    mc_dtype dtype;
+    int64_t count; /* the samples that the header claims */
+    int64_t skip;  /* the unpacked bytes before deflated samples; -1 puts the samples at the end */
+} mc_coded;
+
+/* Refuses a count that so many coded bytes cannot hold, without reading them. */
+mc_status mc_coded_check(const mc_coded *coded);
+/* Makes sure of a count that would take much more memory than the coded bytes do. */
+mc_status mc_coded_confirm(const mc_coded *coded);
+/* Stores `count` samples from `first` on, and checks all the others too. */
+mc_status mc_decode(const mc_coded *coded, int64_t first, int64_t count, void *samples);
