@@ -28,9 +28,32 @@
     LOOP(maximum_##name, Type, Type, GREATER_##kind(a, b))
 MC_NUMBER_TYPES(LOOPS, )
 
+#define SUM_LANES(id, name, T, ...)                                                                        \
+    MC_INLINE void sum_##name(double *sums, mc_lanes first, mc_lanes second, bool multiplies, int count) { \
+        const T *a = first.data, *b = second.data;                                                         \
+        double own[MC_LANES];                                                                              \
+        memcpy(own, sums, sizeof own);                                                                     \
+        for (; count >= MC_LANES; count -= MC_LANES, a += first.advance, b += second.advance) {            \
+            _Pragma("GCC unroll 32") for (int lane = 0; lane < MC_LANES; lane++) own[lane] +=              \
+                multiplies ? a[lane] * b[lane] : a[lane];                                                  \
+        }                                                                                                  \
+        memcpy(sums, own, sizeof own);                                                                     \
+        for (int lane = 0; lane < count; lane++)                                                           \
+            sums[lane] += multiplies ? a[lane] * b[lane] : a[lane];                                        \
+    }                                                                                                      \
+    static void sum_lanes_##name(double *sums, const mc_lanes *factors, int factor_count, int count) {     \
+        if (factor_count == 2)                                                                             \
+            sum_##name(sums, factors[0], factors[1], true, count);                                         \
+        else                                                                                               \
+            sum_##name(sums, factors[0], factors[0], false, count);                                        \
+    }
+MC_FLOAT_TYPES(SUM_LANES, )
+
+#define SUM_ENTRY(id, name, ...) [MC_##id] = sum_lanes_##name,
 #define ROW(id, name, ...)                         \
     [MC_##id] = {[MC_OP_ADD] = add_##name,         \
                  [MC_OP_MUL] = mul_##name,         \
                  [MC_OP_MINIMUM] = minimum_##name, \
                  [MC_OP_MAXIMUM] = maximum_##name},
-const mc_combine_loops MC_FOR_ISA(mc_combine_loops) = {{MC_NUMBER_TYPES(ROW, )}};
+const mc_combine_loops MC_FOR_ISA(mc_combine_loops) = {{MC_NUMBER_TYPES(ROW, )},
+                                                       {MC_FLOAT_TYPES(SUM_ENTRY, )}};

@@ -56,5 +56,8 @@ MC_DECLARE_FOR_EACH_ISA(mc_op_loops, mc_op_loops);
 typedef void (*mc_combine)(void *accumulators, const void *elements, int count);
 typedef struct {
     mc_combine of[MC_DTYPE_COUNT][MC_OP_COUNT];
+    /* For floats: adds each of `count` elements, or the product of two operands' elements, to the sum for its
+     * lane. There are MC_LANES sums, few enough to stay in registers. */
+    void (*sum_lanes[MC_DTYPE_COUNT])(double *sums, const mc_lanes *factors, int factor_count, int count);
 } mc_combine_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_combine_loops, mc_combine_loops);

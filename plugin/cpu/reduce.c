@@ -53,6 +53,36 @@ static void finish(const plan *p, int64_t strip, mc_element *totals) {
     memcpy((char *)job->out + first * size, results, (size_t)width * size);
 }
 
+static void take_rows(const plan *p, mc_runner *runner, int64_t start, int64_t rows, int width,
+                      void *totals) {
+    const mc_reduce_job *job = p->job;
+    mc_cpu->move->by_size[p->size].copy(totals, 1, &job->identity, 0, (int)(p->rows * p->columns));
+    for (int64_t row = 0; row < rows; row += p->rows) {
+        int count = (int)MC_MIN(p->rows, rows - row) * width;
+        for (int done = 0; done < count; done += MC_BLOCK) {
+            int part = MC_MIN(MC_BLOCK, count - done);
+            p->take((char *)totals + (size_t)done * p->size,
+                    mc_run(runner, start + row * job->inner + done, part, NULL), part);
+        }
+    }
+    fold_rows(p, totals, p->rows, width);
+}
+
+/* The commonest reduction, dot products included, has a way of its own that keeps up with memory. */
+static void sum_run(const plan *p, mc_runner *runner, int64_t start, int64_t length, void *total) {
+    double sums[MC_LANES] = {0};
+    for (int64_t done = 0; done < length; done += MC_BLOCK) {
+        mc_lanes factors[2];
+        int count = (int)MC_MIN(MC_BLOCK, length - done),
+            factor_count = mc_run_factors(runner, start + done, count, factors);
+        mc_cpu->combine->sum_lanes[mc_program_dtype(p->job->program)](sums, factors, factor_count, count);
+    }
+    for (int half = MC_LANES / 2; half > 0; half /= 2)
+        for (int lane = 0; lane < half; lane++)
+            sums[lane] += sums[half + lane];
+    memcpy(total, sums, sizeof *sums);
+}
+
 static void reduce_unit(const plan *p, mc_runner *runner, int64_t unit) {
     const mc_reduce_job *job = p->job;
     int64_t strip = unit / p->parts, first = unit % p->parts * p->part_steps * p->rows;
@@ -61,16 +91,10 @@ static void reduce_unit(const plan *p, mc_runner *runner, int64_t unit) {
     int width = strip_width(p, strip);
 
     _Alignas(64) mc_element totals[STRIP];
-    mc_cpu->move->by_size[p->size].copy(totals, 1, &job->identity, 0, (int)(p->rows * p->columns));
-    for (int64_t row = first; row < end; row += p->rows) {
-        int count = (int)MC_MIN(p->rows, end - row) * width;
-        for (int done = 0; done < count; done += MC_BLOCK) {
-            int part = MC_MIN(MC_BLOCK, count - done);
-            p->take((char *)totals + (size_t)done * p->size,
-                    mc_run(runner, origin + row * job->inner + done, part, NULL), part);
-        }
-    }
-    fold_rows(p, (char *)totals, p->rows, width);
+    if (job->inner == 1 && job->op == MC_OP_ADD && job->accumulator == MC_FLOAT64)
+        sum_run(p, runner, origin + first, end - first, totals);
+    else
+        take_rows(p, runner, origin + first * job->inner, end - first, width, totals);
     if (p->partials)
         memcpy(p->partials + unit * p->columns * p->size, totals, (size_t)(p->columns * p->size));
     else

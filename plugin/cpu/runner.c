@@ -145,10 +145,9 @@ static const void *result_of(const mc_runner *runner, int count) {
     return runner->spread;
 }
 
-const void *mc_run(mc_runner *runner, int64_t start, int count, void *spare) {
+static void run_steps(mc_runner *runner, int steps, int64_t start, int count, void *spare) {
     const mc_program *program = runner->program;
-    if (count % MC_LANES) spare = NULL;
-    for (int n = 0; n < program->step_count; n++) {
+    for (int n = 0; n < steps; n++) {
         const mc_step *step = &program->steps[n];
         slot *own = &runner->slots[n];
         if (step->arity > 0) {
@@ -162,7 +161,24 @@ const void *mc_run(mc_runner *runner, int64_t start, int count, void *spare) {
             own->value = mc_pad_lanes(own->home, sizeof(int64_t), count);
         }
     }
+}
+
+const void *mc_run(mc_runner *runner, int64_t start, int count, void *spare) {
+    run_steps(runner, runner->program->step_count, start, count, count % MC_LANES ? NULL : spare);
     return result_of(runner, count);
+}
+
+int mc_run_factors(mc_runner *runner, int64_t start, int count, mc_lanes factors[2]) {
+    int last = runner->program->step_count - 1;
+    const mc_step *step = &runner->program->steps[last];
+    bool is_product = step->kind == MC_STEP_APPLY && step->op == MC_OP_MUL;
+    run_steps(runner, is_product ? last : last + 1, start, count, NULL);
+    for (int n = 0; n <= is_product; n++) {
+        const mc_lanes *value = &runner->slots[is_product ? step->args[n] : last].value;
+        factors[n].data = value->data;
+        factors[n].advance = value->advance;
+    }
+    return 1 + is_product;
 }
 
 const void *mc_run_at(mc_runner *runner, const int32_t *const *indices, int count) {

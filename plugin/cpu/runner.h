@@ -14,6 +14,9 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run);
  * multiple of MC_LANES, until the next run. If `spare` is not NULL, they may be put there. */
 const void *mc_run(mc_runner *runner, int64_t start, int count, void *spare);
 
+/* Like mc_run, but leaves a final multiplication to the caller. Gives the number of factors, 1 or 2. */
+int mc_run_factors(mc_runner *runner, int64_t start, int count, mc_lanes factors[2]);
+
 /* The results of a program with three axes at scattered positions, given by a list of indices for each. */
 const void *mc_run_at(mc_runner *runner, const int32_t *const *indices, int count);
 
