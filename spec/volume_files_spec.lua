@@ -3,7 +3,7 @@ local ffi = require "ffi"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 
-local FOLDERS = { nifti = true, npy = true }
+local FOLDERS = { nifti = true, nrrd = true, metaimage = true, vtk = true, npy = true }
 
 local function rows_of(path)
   local rows, names = {}, nil
