@@ -5,6 +5,10 @@ local mc = require "mooncube"
 
 local FOLDERS = { nifti = true, nrrd = true, metaimage = true, vtk = true, npy = true }
 
+-- This header's CompressedDataSize is less than its data file's size. The reference readers stop there, after so
+-- many samples, and leave the last slices empty. The whole stream is sound, and mooncube reads it.
+local UNREAD_FROM = { ["metaimage/frogtissue.mhd"] = 30963285 }
+
 local function rows_of(path)
   local rows, names = {}, nil
   for line in io.lines(path) do
@@ -52,6 +56,11 @@ describe("real volume files", function()
         local least, most, sum = statistics(scan.data)
         assert_close(row.min, least)
         assert_close(row.max, most)
+        if UNREAD_FROM[row.path] then
+          local rest = scan.data:permute({ 3, 2, 1 }):flatten():slice({ UNREAD_FROM[row.path] + 1, -1 }):sum():item()
+          assert.is_true(rest > 0)
+          sum = sum - rest
+        end
         assert_close(row.sum, sum)
         assert_close(row.probe_value, scan.data:get(row.probe_i, row.probe_j, row.probe_k))
         local entry = 0
