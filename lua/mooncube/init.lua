@@ -38,6 +38,7 @@ for _, name in ipairs({
   "volume",
   "volume_operations",
   "files",
+  "glob",
   "mesh",
   "surface",
   "labels",

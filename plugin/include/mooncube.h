@@ -43,6 +43,10 @@ extern "C" {
 
 #include "mooncube/paths.h"
 
+#include "mooncube/names.h"
+
+#include "mooncube/jobs.h"
+
 #ifdef __cplusplus
 }
 #endif

@@ -17,6 +17,7 @@ local report = require "mooncube.cli.report"
 ---@field summary string
 ---@field operands string what the help calls the words that are not flags
 ---@field flags mc.cli.Flag[]
+---@field operand_ends_flags? boolean the words after the first operand are operands too
 ---@field run fun(operands: string[], options: table<string, any>): integer gives the exit status
 
 local arguments = {}
@@ -117,6 +118,7 @@ function arguments.parse(command, words)
     local word = words[position]
     if flags_ended or not word:find("^%-.") then
       operands[#operands + 1] = word
+      flags_ended = flags_ended or command.operand_ends_flags == true
     elseif word == "--" then
       flags_ended = true
     else
@@ -136,13 +138,15 @@ end
 ---@param command mc.cli.Command
 ---@return string
 function arguments.help(command)
-  local usage, lines = { "Usage: mooncube", command.name, command.operands }, {}
+  local usage, lines = { "Usage: mooncube", command.name }, {}
+  if command.operands ~= "" then usage[#usage + 1] = command.operands end
   for _, flag in ipairs(all_flags(command)) do
     if flag.required then usage[#usage + 1] = synopsis(flag) end
     local names = (flag.short and flag.short .. ", " or "    ") .. flag.name
     lines[#lines + 1] = ("  %-25s %s"):format(names .. " " .. (flag.value or ""), flag.help)
   end
-  return ("%s [OPTION...]\n\n%s.\n\n%s\n"):format(table.concat(usage, " "), command.summary, table.concat(lines, "\n"))
+  if #command.flags > 0 then usage[#usage + 1] = "[OPTION...]" end
+  return ("%s\n\n%s.\n\n%s\n"):format(table.concat(usage, " "), command.summary, table.concat(lines, "\n"))
 end
 
 return arguments

@@ -4,19 +4,23 @@ local report = { DONE = 0, FAILED = 1, WRONG_USAGE = 2, INTERRUPTED = 130 }
 ---File names may hold line ends and terminal escapes.
 ---@param text string
 ---@return string
-local function one_line(text)
+function report.one_line(text)
   return (text:gsub("%c", function(control) return ("\\x%02x"):format(control:byte()) end))
 end
 
----Prints a line of results.
+---Prints a line of results at once, so that a kill loses none.
 ---@param format string
 ---@param ... any
-function report.say(format, ...) io.stdout:write(one_line(format:format(...)), "\n") end
+function report.say(format, ...)
+  local written, reason = io.stdout:write(report.one_line(format:format(...)), "\n")
+  if written then written, reason = io.stdout:flush() end
+  if not written then error("cannot write to the standard output: " .. tostring(reason), 0) end
+end
 
 ---Prints a line to the standard error.
 ---@param format string
 ---@param ... any
-function report.warn(format, ...) io.stderr:write("mooncube: ", one_line(format:format(...)), "\n") end
+function report.warn(format, ...) io.stderr:write("mooncube: ", report.one_line(format:format(...)), "\n") end
 
 ---Ends the command because of how it was called.
 ---@param format string

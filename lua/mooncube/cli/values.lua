@@ -20,27 +20,82 @@ function values.number(text)
   return whole
 end
 
----One positive number for all three axes, or three, parted by commas or spaces.
+---@param text string
+---@return number|ffi.cdata*|"auto"|nil
+function values.level(text) return text:lower() == "auto" and "auto" or values.number(text) end
+
+---@param accepts fun(number: number): boolean
+---@return fun(text: string): number?
+local function finite_number(accepts)
+  return function(text)
+    local number = tonumber(text)
+    return number and math.abs(number) < math.huge and accepts(number) and number or nil
+  end
+end
+
+values.length = finite_number(function(number) return number >= 0 end)
+values.fraction = finite_number(function(number) return number > 0 and number <= 1 end)
+values.ordinal = finite_number(function(number) return number >= 1 and number < 2 ^ 53 and number % 1 == 0 end)
+local positive = finite_number(function(number) return number > 0 end)
+
+---Reads a list parted by commas or spaces.
+---@param text string
+---@param read fun(word: string): any
+---@return any[]?
+local function list(text, read)
+  local items = {}
+  for word in (text:match("^%s*(.-)%s*$"):gsub("%s*,%s*", ","):gsub("%s+", ",") .. ","):gmatch("(.-),") do
+    local item = read(word)
+    if not item then return nil end
+    items[#items + 1] = item
+  end
+  return items
+end
+
+---One positive number for all three axes, or three.
 ---@param text string
 ---@return number[]?
 function values.spacing(text)
-  local steps = {}
-  for word in (text:match("^%s*(.-)%s*$"):gsub("%s*,%s*", ","):gsub("%s+", ",") .. ","):gmatch("(.-),") do
-    local step = tonumber(word)
-    if not (step and step > 0 and step < math.huge) then return nil end
-    steps[#steps + 1] = step
-  end
+  local steps = list(text, positive) or {}
   if #steps == 1 then return { steps[1], steps[1], steps[1] } end
   return #steps == 3 and steps or nil
 end
 
----How many of the words after `position` go on with a list of numbers.
+---FIRST:LAST or FIRST:LAST:STEP, any of which may be left out, or the number of one sample.
+---@param word string
+---@return table? range as `slice` takes it
+local function range(word)
+  local parts, count = {}, 0
+  for part in (word .. ":"):gmatch("(.-):") do
+    count = count + 1
+    if part ~= "" then
+      if not values.ordinal(part:match("^[+-]?(%d+)$") or "") then return nil end
+      parts[count] = tonumber(part)
+    end
+  end
+  if count == 1 then return parts[1] and { parts[1], parts[1] } end
+  return count <= 3 and parts or nil
+end
+
+---A range each for x, y and z.
+---@param text string
+---@return table[]?
+function values.crop(text)
+  local ranges = list(text, range) or {}
+  return #ranges == 3 and ranges or nil
+end
+
+---How many of the words after `position` go on with a list of three numbers or ranges.
 ---@param words string[]
 ---@param position integer
 ---@return integer
-function values.following_numbers(words, position)
-  local count = 0
-  while tonumber(((words[position + count + 1] or ""):gsub(",$", ""))) do count = count + 1 end
+function values.rest_of_triple(words, position)
+  local count, items = 0, select(2, words[position]:gsub("[^,%s]+", ""))
+  while items < 3 do
+    local word = words[position + count + 1] or ""
+    if not (tonumber((word:gsub(",$", ""))) or word:find("^[%d,-]*:[%d:,-]*$")) then break end
+    count, items = count + 1, items + select(2, word:gsub("[^,]+", ""))
+  end
   return count
 end
 

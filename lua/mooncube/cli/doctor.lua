@@ -1,0 +1,87 @@
+---`mooncube doctor`: what this installation can do on this machine.
+local mc = require "mooncube"
+
+local ffi = require "ffi"
+local native = require "mooncube.native"
+local report = require "mooncube.cli.report"
+local runtime = require "mooncube.runtime"
+
+local C = native.C
+
+---@param name string
+---@param text string
+local function row(name, text) report.say("%-16s %s", name, text) end
+
+---@param device integer
+---@return string
+local function describe_device(device)
+  local info = ffi.new("mc_device_info") --[[@as any]]
+  native.call("doctor", C.mc_device_describe, device, info)
+  local format = device == C.MC_CPU and "instruction set %s, %.1f GiB" or "%s, %.1f GiB"
+  return format:format(ffi.string(info.model), tonumber(info.memory_bytes) / 2 ^ 30)
+end
+
+---@return string
+local function thread_count()
+  local count = ffi.new("int[1]")
+  native.call("doctor", C.mc_get_threads, count)
+  return tostring(count[0])
+end
+
+---@return string
+local function default_device() return runtime.device_name(runtime.device("doctor")) end
+
+---@return string
+local function cache_folder()
+  local places = { { "MOONCUBE_CACHE", "" }, { "XDG_CACHE_HOME", "/mooncube" }, { "HOME", "/.cache/mooncube" } }
+  for _, place in ipairs(places) do
+    local base = os.getenv(place[1])
+    if base and base ~= "" then return base .. place[2] end
+  end
+  return "none; set MOONCUBE_CACHE to keep compiled kernels"
+end
+
+local function print_parts()
+  report.say("")
+  report.say("Optional parts:")
+  local index = 0
+  while C.mc_optional_part(index) ~= nil do
+    local part = C.mc_optional_part(index)
+    local state = part.present and "yes" or ("no; install %s and build again"):format(ffi.string(part.package))
+    report.say("  %-22s %s", ffi.string(part.name), state)
+    index = index + 1
+  end
+end
+
+---@param operands string[]
+---@return integer status FAILED if a setting would stop other commands
+local function run(operands)
+  if #operands > 0 then report.wrong_usage('doctor takes no argument, got "%s"', operands[1]) end
+  local status = report.DONE
+  local function examine(name, probe, ...)
+    local healthy, text = pcall(probe, ...)
+    row(name, healthy and text or "error: " .. report.cause(text))
+    if not healthy then status = report.FAILED end
+  end
+
+  row("mooncube", ("%s on %s, %s"):format(mc.version, jit.version, jit.arch))
+  row("library", package.searchpath("libmooncube", package.cpath) or "")
+  for device = 0, C.mc_device_count() - 1 do examine(runtime.device_name(device), describe_device, device) end
+  if C.mc_device_count() == 1 and C.mc_device_check(C.MC_CUDA) ~= C.MC_OK then
+    row("cuda", "none: " .. ffi.string(C.mc_last_error()))
+  end
+  examine("default device", default_device)
+  examine("threads", thread_count)
+  row("cache folder", cache_folder())
+  print_parts()
+  return status
+end
+
+---@type mc.cli.Command
+return {
+  name = "doctor",
+  summary = "List the devices, settings and optional parts",
+  operands = "",
+  flags = {},
+  run = run,
+}

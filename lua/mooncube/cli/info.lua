@@ -1,0 +1,100 @@
+---`mooncube info`: a volume's geometry and values.
+local mc = require "mooncube"
+
+local flags = require "mooncube.cli.flags"
+local json = require "mooncube.cli.json"
+local report = require "mooncube.cli.report"
+local samples = require "mooncube.cli.samples"
+local system = require "mooncube.cli.system"
+
+local BINS, BAR_WIDTH = 16, 40
+
+---Integers get bins of a whole width: otherwise some bins would hold more values than others.
+---@param data mc.Array
+---@param min number
+---@param max number
+---@return { counts: integer[], edges: number[] }
+local function histogram(data, min, max)
+  local bins = min == max and 1 or BINS
+  if not data.dtype:find("^float") and math.max(-min, max) < 2 ^ 52 then
+    local width = math.ceil((max - min + 1) / BINS)
+    bins = math.ceil((max - min + 1) / width)
+    max = min + bins * width
+  end
+  local counts, edges = samples.as_numbers(data):histogram(bins, { min = min, max = max })
+  return { counts = counts:astype("float64"):totable(), edges = edges:totable() }
+end
+
+---@param facts table<string, any>
+---@param volume mc.Volume
+local function add_values(facts, volume)
+  local min, max = samples.range(volume.data)
+  facts.not_finite = volume.data.size
+  if not min then return end
+  facts.range = { min, max }
+  facts.histogram = histogram(volume.data, tonumber(min) --[[@as number]], tonumber(max) --[[@as number]])
+  for _, count in ipairs(facts.histogram.counts) do facts.not_finite = facts.not_finite - count end
+  if min ~= max then facts.level = volume:otsu() end
+end
+
+---@param numbers number[]
+---@param separator string
+---@param format? string for each number's text
+---@return string
+local function list(numbers, separator, format)
+  local texts = {}
+  for position, number in ipairs(numbers) do texts[position] = (format or "%s"):format(samples.show(number + 0)) end
+  return table.concat(texts, separator)
+end
+
+---@param name string
+---@param text string
+local function row(name, text) report.say("%-10s %s", name, text) end
+
+---@param facts table<string, any>
+local function print_geometry(facts)
+  local unit, size = facts.unit and " " .. facts.unit or "", {}
+  for axis = 1, 3 do size[axis] = facts.shape[axis] * facts.spacing[axis] end
+  row("file", facts.input)
+  row("format", facts.format)
+  row("samples", list(facts.shape, " x ") .. " " .. facts.dtype)
+  if facts.count > 1 then row("volumes", ("%d; choose one with --index"):format(facts.count)) end
+  row("spacing", list(facts.spacing, " x ") .. unit)
+  row("size", list(size, " x ") .. unit)
+  row("frame", facts.frame or "none")
+  for line = 1, 3 do row(line == 1 and "affine" or "", list(facts.affine[line], " ", "%13s")) end
+end
+
+---@param facts table<string, any>
+local function print_values(facts)
+  if facts.not_finite > 0 then row("not finite", ("%d samples"):format(facts.not_finite)) end
+  if not facts.range then return end
+  row("range", samples.show(facts.range[1]) .. " to " .. samples.show(facts.range[2]))
+  if facts.level then row("level", samples.show(facts.level) .. " (suggested, by Otsu's method)") end
+  local counts, edges = facts.histogram.counts, facts.histogram.edges
+  local most = math.max(unpack(counts))
+  report.say("")
+  report.say("%13s %13s %12s  (logarithmic)", "from", "to", "samples")
+  for bin, count in ipairs(counts) do
+    local bar = ("#"):rep(math.ceil(BAR_WIDTH * (math.log(1 + count) / math.log(1 + most))))
+    report.say("%s %12d%s", list({ edges[bin], edges[bin + 1] }, " ", "%13s"), count, count > 0 and "  " .. bar or "")
+  end
+end
+
+---@type mc.cli.Command
+return {
+  name = "info",
+  summary = "Show a volume's geometry, a histogram and a suggested level",
+  operands = "FILE",
+  flags = { flags.series, flags.index, { name = "--json", help = "print one line of JSON" } },
+  run = function(inputs, options)
+    if #inputs ~= 1 then report.wrong_usage('info takes one FILE, got %d; see "mooncube info --help"', #inputs) end
+    system.die_on_interrupt()
+    local facts = mc.info(inputs[1], { series = options.series })
+    facts.input = inputs[1]
+    if not options.json then print_geometry(facts) end -- first, as it may explain why the samples cannot be read
+    add_values(facts, mc.load_volume(inputs[1], { series = options.series, index = options.index, device = "cpu" }))
+    if options.json then report.say("%s", json.encode(facts)) else print_values(facts) end
+    return report.DONE
+  end,
+}

@@ -1,0 +1,130 @@
+---Decides which files each input goes to, and refuses a batch whose files would clash.
+local ffi = require "ffi"
+local native = require "mooncube.native"
+local report = require "mooncube.cli.report"
+local system = require "mooncube.cli.system"
+
+local C = native.C
+
+---@class mc.cli.Item
+---@field input string
+---@field name string what "{name}" stands for
+
+---@class mc.cli.Plan
+---@field items mc.cli.Item[]
+---@field inputs table<string, string> by resolved path
+---@field writers table<string, mc.cli.Item> by resolved path
+local Plan = {}
+Plan.__index = Plan
+
+---@param input string
+---@return string
+local function name_of(input)
+  local _, name = system.split(input)
+  if name == "." or name == ".." then _, name = system.split(system.resolve(input)) end
+  if system.is_folder(input) then return name end
+  local stem = name:sub(1, tonumber(C.mc_volume_stem_length(name)))
+  return stem:find("[^.]") and stem or name -- "..npy" must not name another folder
+end
+
+---@param pattern string
+---@param field string
+---@return boolean
+function Plan.holds(pattern, field) return pattern:find("{" .. field .. "}", 1, true) ~= nil end
+
+---@param pattern string
+---@param item mc.cli.Item
+---@param label? string
+---@return string
+function Plan.path(pattern, item, label) return (pattern:gsub("{(%a+)}", { name = item.name, label = label })) end
+
+---@param flag string
+---@param pattern string
+---@param labels? boolean
+local function check_fields(flag, pattern, labels)
+  for field in pattern:gmatch("{(%a+)}") do
+    if field ~= "name" and field ~= "label" then
+      report.wrong_usage("%s may hold {name} and {label}, but not {%s}", flag, field)
+    end
+  end
+  if Plan.holds(pattern, "label") and not labels then report.wrong_usage("{label} in %s needs --labels", flag) end
+end
+
+---@param options table<string, any>
+local function check_patterns(options)
+  check_fields("--output", options.output, options.labels)
+  if options.labels and not Plan.holds(options.output, "label") then
+    report.wrong_usage("--labels writes a file for each label, so --output must hold {label}")
+  end
+  if C.mc_mesh_check_extension(options.output) ~= C.MC_OK then
+    report.wrong_usage("%s", ffi.string(C.mc_last_error()))
+  end
+  if options.ascii and options.output:lower():find("%.glb$") then report.wrong_usage("GLB has no --ascii form") end
+  if not options.preview then return end
+  check_fields("--preview", options.preview, options.labels)
+  if not options.preview:lower():find("%.png$") then
+    report.wrong_usage('--preview must end in .png, got "%s"', options.preview)
+  end
+end
+
+---Reserves a path for an input.
+---@param path string
+---@param item mc.cli.Item
+---@return string? clash why it cannot be written
+function Plan:claim(path, item)
+  local resolved = system.resolve(path)
+  local input, writer = self.inputs[resolved], self.writers[resolved]
+  if input then return ('the output "%s" is the input "%s"'):format(path, input) end
+  if writer and writer ~= item then
+    return ('"%s" and "%s" would both write "%s"'):format(writer.input, item.input, path)
+  end
+  self.writers[resolved] = item
+  return nil
+end
+
+---Makes the folder for `path`, unless `pattern` names one file: then a missing folder is more likely a slip.
+---@param pattern string
+---@param path string
+function Plan.make_room(pattern, path)
+  if pattern:find("{%a+}") then system.make_folder((system.split(path))) end
+end
+
+---Fails, before any input is read, if the part of the path that all files share cannot be written.
+---@param pattern string
+---@param is_mesh boolean
+local function check_destination(pattern, is_mesh)
+  local shared = pattern:match("^(.-){%a+}")
+  if is_mesh and not shared then
+    native.call("mesh", C.mc_mesh_check_destination, pattern)
+    return
+  end
+  local folder = system.split(shared and shared .. "x" or pattern)
+  if shared then system.make_folder(folder) end
+  system.check_writable(folder, pattern)
+end
+
+---Labels are known only once an input is read, so "{label}" stays in the paths that are claimed here.
+---@param inputs string[]
+---@param options table<string, any>
+---@return mc.cli.Plan
+function Plan.new(inputs, options)
+  local plan, patterns = setmetatable({ items = {}, inputs = {}, writers = {} }, Plan), { options.output }
+  patterns[2] = options.preview
+  for position, input in ipairs(inputs) do
+    plan.items[position] = { input = input, name = name_of(input) }
+    plan.inputs[system.resolve(input)] = input
+  end
+  for _, pattern in ipairs(patterns) do
+    local hint = #inputs > 1 and not Plan.holds(pattern, "name") and "; put {name} in it" or ""
+    for _, item in ipairs(plan.items) do
+      local clash = plan:claim(Plan.path(pattern, item), item)
+      if clash then report.wrong_usage("%s%s", clash, hint) end
+    end
+  end
+  check_patterns(options)
+  check_destination(options.output, true)
+  if options.preview then check_destination(options.preview, false) end
+  return plan
+end
+
+return Plan

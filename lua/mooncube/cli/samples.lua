@@ -1,0 +1,40 @@
+---Describes a volume's samples to people.
+local mc = require "mooncube"
+
+local json = require "mooncube.cli.json"
+
+local samples = {}
+
+---@param data mc.Array
+---@return mc.Array
+function samples.as_numbers(data) return data.dtype == "bool" and data:bitcast("uint8") or data end
+
+---The least and the greatest finite sample, or nothing if none is finite.
+---@param data mc.Array
+---@return any min
+---@return any max
+function samples.range(data)
+  data = samples.as_numbers(data)
+  if not data.dtype:find("^float") then return data:min():item(), data:max():item() end
+  local min = mc.where(data:isfinite(), data, mc.inf):min():item()
+  if min == mc.inf then return nil, nil end
+  return min, mc.where(data:isfinite(), data, -mc.inf):max():item()
+end
+
+---Whole numbers in full, and others to seven digits.
+---@param value any
+---@return string
+function samples.show(value)
+  return (type(value) == "cdata" or value % 1 == 0) and json.digits(value) or ("%.7g"):format(value)
+end
+
+---@param min any
+---@param max any
+---@return string
+function samples.show_range(min, max)
+  if not min then return "no sample is finite" end
+  if min == max then return "every finite sample is " .. samples.show(min) end
+  return ("the samples range from %s to %s"):format(samples.show(min), samples.show(max))
+end
+
+return samples
