@@ -85,6 +85,49 @@ describe("the mooncube command", function()
     assert.same({ 1, 1, 1 }, (meshed("--spacing=2 cube.npy --level 0"):bounds()))
   end)
 
+  it("takes a crop as people write it, and keeps the mesh in place", function()
+    for _, crop in ipairs({ "3:5,:,:-3", "3: : 1:3", "3:99, ::1, :3", "-3:,:,-5:3" }) do
+      assert.same({ { 2, 0.5, 0.5 }, { 3.5, 3.5, 2 } }, { meshed("--level 0 --crop " .. crop .. " cube.npy"):bounds() })
+    end
+  end)
+
+  it("picks a volume of a 4-d file", function()
+    local field = mc.zeros({ 3, 3, 3, 2 })
+    field:set(2, 2, 2, 2, 1)
+    mc.save(field, folder .. "/time.npy")
+    assert.equal(8, #meshed("time.npy --level 0.5 --index 2").faces)
+  end)
+
+  it("finds a level by itself, and says which", function()
+    save_cube("cube.npy", 10, 30, "int16")
+    for _, level in ipairs({ "", "--level AUTO" }) do
+      assert.matches("^a.ply: 54 vertices, 104 triangles, level 20, ", run("mesh cube.npy -o a.ply " .. level).output)
+    end
+  end)
+
+  it("smooths, keeps the largest part, simplifies and draws, as the module does", function()
+    local field = mc.zeros({ 24, 16, 16 })
+    field:slice({ 3, 14 }, { 3, 14 }, { 3, 14 }):assign(mc.ones({ 1 }))
+    field:slice({ 19, 22 }, { 3, 6 }, { 3, 6 }):assign(mc.ones({ 1 }))
+    mc.save(field, folder .. "/two.npy")
+    local expected = mc.marching_cubes(mc.volume(field):smooth(0.7), 0.5):largest():simplify(0.3)
+    expected:save(folder .. "/expected.stl", { ascii = true })
+    expected:render(folder .. "/expected.png")
+    local result = run("mesh two.npy -o out.stl --level .5 --smooth .7 --largest --simplify .3 --ascii"
+      .. " --preview out.png")
+    assert.same({ 0, "" }, { result.status, result.stderr })
+    for _, extension in ipairs({ ".stl", ".png" }) do
+      assert.is_true(files.read(folder .. "/expected" .. extension) == files.read(folder .. "/out" .. extension))
+    end
+  end)
+
+  it("gives the range of the finite samples when nothing is left to clean up or draw", function()
+    mc.save(mc.array({ { { 0 / 0, 2.5 }, { math.huge, -7 } } }), folder .. "/odd.npy")
+    local result = run("mesh odd.npy --level 9 -o out.stl --largest --simplify 0.5 --preview out.png")
+    assert.equal(0, result.status, result.output)
+    assert.matches("from -7 to 2.5", result.stderr, 1, true)
+  end)
+
   local scan = files.shared("volumes/nifti/bet.nii.gz")
   if not scan then
     pending("needs outside test data to convert a scan's frame")
@@ -102,7 +145,7 @@ describe("the mooncube command", function()
   it("says when there is no surface", function()
     local result = run("mesh cube.npy --level 9 -o out.stl")
     assert.equal(0, result.status)
-    assert.matches("no surface", result.stderr)
+    assert.matches('"cube.npy" has no surface at level 9: the samples range from -1 to 1', result.stderr, 1, true)
     assert.equal(84, #files.read(folder .. "/out.stl"))
   end)
 
@@ -110,21 +153,35 @@ describe("the mooncube command", function()
     fails(2, 'unknown command "msh"; did you mean "mesh"?', "msh")
     for words, text in pairs({
       ["--level 0 --clsoed"] = 'unknown option "--clsoed"; did you mean "--closed"?',
-      [""] = "needs --level X",
       ["--level"] = "--level needs a value",
       ["--level --closed"] = "--level needs a value",
-      ["--level 1,5"] = 'must be a number, such as 100 or -0.5, got "1,5"',
-      ["--level nan"] = "must be a number",
+      ["--level 1,5"] = 'must be auto or a number, such as 100 or -0.5, got "1,5"',
+      ["--level nan"] = "must be auto or a number",
       ["--level 0 --level 1"] = "--level is given twice",
       ["--level 0 --closed=no"] = "--closed takes no value",
       ["--level 0 --inside out"] = "above or below",
       ["--level 0 --spacing 0,5"] = "one or three positive numbers",
       ["--level 0 --spacing 1 -1 1"] = "one or three positive numbers",
       ["--level 0 --device gpu"] = "cpu, cuda or cuda:N",
-      ["--level 0 other.npy"] = "one INPUT, got 2",
+      ["other.npy"] = '"cube.npy" and "other.npy" would both write "out.stl"; put {name} in it',
+      ["--crop 1:3,1:3"] = "three ranges",
+      ["--crop 0:3,:,:"] = "that count from 1",
+      ["--crop ::0,:,:"] = "three ranges",
+      ["--crop 1.5:3,:,:"] = "three ranges",
+      ["--smooth -1"] = "a number from 0 up",
+      ["--simplify 25"] = "above 0 and at most 1",
+      ["--index 0"] = "a whole number from 1",
+      ["--labels"] = "must hold {label}",
+      ["--labels --level 1"] = "--level does not go with --labels",
+      ["--labels --smooth 1"] = "--smooth does not go with --labels",
+      ["--preview a.jpg"] = "must end in .png",
+      ["--preview {label}.png"] = "needs --labels",
+      ["--preview {nmae}.png"] = "but not {nmae}",
     }) do
       fails(2, text, "mesh cube.npy -o out.stl " .. words)
     end
+    fails(2, "needs an INPUT", "mesh -o out.stl")
+    fails(2, "no --ascii form", "mesh cube.npy -o out.glb --ascii")
     fails(2, "needs -o OUTPUT", "mesh cube.npy --level 0")
   end)
 
@@ -132,6 +189,7 @@ describe("the mooncube command", function()
     fails(2, ".ply, .stl", "mesh absent.npy --level 0 -o out.xyz")
     fails(1, "nowhere/out.stl", "mesh absent.npy --level 0 -o nowhere/out.stl")
     process.check({ "ln", "-s", "cube.npy", folder .. "/link.stl" })
+    fails(1, "nowhere/a.png", "mesh absent.npy -o out.stl --preview nowhere/a.png")
     fails(2, "is the input", "mesh cube.npy --level 0 -o ./cube.npy")
     fails(2, "is the input", "mesh cube.npy --level 0 -o link.stl")
   end)
@@ -144,6 +202,8 @@ describe("the mooncube command", function()
     end
     fails(1, "two\\x0alines.npy", "mesh --level 0 -o out.stl 'two\nlines.npy'")
     fails(1, "does not say which frame", "mesh cube.npy --level 0 -o out.stl --frame LPS")
+    fails(1, "--index must be at most 1, got 2", "mesh cube.npy -o out.stl --index 2")
+    fails(1, "keeps none of the 5 samples along y", "mesh cube.npy -o out.stl --crop :,7:9,:")
     fails(1, "cuda", "mesh cube.npy --level 0 -o out.stl --device cuda:63")
   end)
 end)

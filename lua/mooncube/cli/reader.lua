@@ -17,10 +17,11 @@ local reader = {}
 ---@return any wanted a C `mc_volume_options`, for the CPU
 local function wanted_part(path, options)
   local wanted = ffi.new("mc_volume_options") --[[@as any]]
+  wanted.series = options.series -- `options` outlives every job
   if options.spacing then wanted.spacing = options.spacing end
   if not (options.index or options.crop) then return wanted end
 
-  local header = mc.info(path)
+  local header = mc.info(path, { series = options.series })
   wanted.index = (options.index or 1) - 1
   if wanted.index >= header.count then
     error(("--index must be at most %d, got %d"):format(header.count, options.index), 0)
