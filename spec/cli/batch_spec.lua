@@ -163,7 +163,7 @@ describe("mooncube mesh on many inputs", function()
   describe("when it is stopped", function()
     -- Stops the command at a moment when it has `out/b.stl` open under no name or a hidden one, and signals it.
     local function stop_while_writing(signal, preload)
-      mc.save(mc.random.uniform({ 64, 64, 64 }, { seed = 1, dtype = "float32" }), folder .. "/b.npy")
+      mc.save(mc.random.uniform({ 80, 80, 80 }, { seed = 1, dtype = "float32" }), folder .. "/b.npy")
       local result = shell(([[
         %s %s mesh ?.npy --level 0.5 -o out/{name}.stl --json >log & pid=$!
         until [ -s log ] || ! kill -0 $pid; do :; done

@@ -67,15 +67,15 @@ end
 ---@param options table<string, any>
 ---@return fun(): mc.Volume next_volume waits for an input, and starts on the one after it even if that fails
 local function read_ahead(queue, options)
-  local position, wait = 0, nil
+  local position = 0
   local function start_next()
     position = position + 1
-    wait = queue[position] and reader.start(queue[position].item.input, options)
+    return queue[position] and reader.start(queue[position].item.input, options)
   end
-  start_next()
+  local wait = start_next()
   return function()
     local loaded, outcome = pcall(wait)
-    start_next()
+    wait = start_next()
     if not loaded then error(outcome, 0) end
     return outcome
   end

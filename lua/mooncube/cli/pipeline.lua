@@ -9,7 +9,7 @@ local system = require "mooncube.cli.system"
 ---@class mc.cli.Files what one mesh is saved as
 ---@field output string
 ---@field preview? string
----@field label? any
+---@field label? integer
 ---@field status? "done"|"skipped"
 ---@field vertices? integer
 ---@field triangles? integer
