@@ -18,6 +18,7 @@ GYROID_PERIODS = 8
 SIDES, MODULUS, SMALL_CALLS = {"cpu": 8192, "cuda": 16384}, 1021, 200000
 MRI = os.environ.get("MRI", "/usr/share/mricron/templates/ch2better.nii.gz")
 SEGMENTATION = os.environ.get("SEGMENTATION", "../shared/volumes/metaimage/frogtissue.mhd")
+FROG_SHAPE = 136, 470, 500
 
 
 def mesh_input(name):
@@ -82,15 +83,14 @@ def flying_edges(name, threads):
 
 def discrete_flying_edges(_name, threads):
     """One surface for each label. VTK leaves them open at the border, so it gets a border of zeros."""
-    import numpy as np
-    from vtkmodules import vtkFiltersGeneral, vtkIOImage
-    from vtkmodules.util import numpy_support
+    import zlib
 
-    reader = vtkIOImage.vtkMetaImageReader()
-    reader.SetFileName(SEGMENTATION)
-    reader.Update()
-    image = reader.GetOutput()
-    samples = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
+    import numpy as np
+    from vtkmodules import vtkFiltersGeneral
+
+    # The header understates the compressed size, which makes VTK's own reader lose the last slices.
+    with open(SEGMENTATION.removesuffix(".mhd") + ".zraw", "rb") as data:
+        samples = np.frombuffer(zlib.decompress(data.read()), np.uint8).reshape(FROG_SHAPE)
     labels = np.unique(samples[samples != 0])
     return vtk_extraction(vtkFiltersGeneral.vtkDiscreteFlyingEdges3D, np.pad(samples, 1), labels.tolist(), threads)
 
