@@ -2,7 +2,7 @@
 export MOONCUBE_BUILD ?= build
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build demo test lint format bench rock
+.PHONY: build demo test fuzz lint format bench rock
 
 build:
 	@tools/setup build
@@ -14,6 +14,11 @@ demo: build
 test:
 	@tools/setup build test
 	@tools/test
+
+SECONDS = 60
+fuzz: build
+	@tools/setup test
+	@FUZZ_SECONDS=$(SECONDS) tools/fuzz
 
 lint:
 	@tools/setup build lint

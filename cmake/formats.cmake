@@ -33,3 +33,12 @@ endfunction()
 use_optional(DLPACK libdlpack-dev dlpack/dlpack.h)
 use_optional(LIBZIP libzip-dev zip.h zip)
 use_optional(LIBPNG libpng-dev png.h png)
+
+# Before version 4.5, libtiff's messages could only be caught for the whole process.
+find_package(TIFF 4.5 QUIET)
+if(TIFF_FOUND)
+  target_compile_definitions(mooncube PRIVATE MC_HAVE_LIBTIFF)
+  target_link_libraries(mooncube PRIVATE TIFF::TIFF)
+else()
+  message(STATUS "No libtiff-dev 4.5 or later: building without it")
+endif()

@@ -31,12 +31,29 @@ function api.load(path, options)
   return out
 end
 
----Writes an array to an NPY file, or a table of named arrays to an NPZ file. It appears whole or not at all.
----@param a mc.Array|table<string, mc.Array>
----@param path string ends in ".npy" or ".npz"
+---Writes the volume as NIfTI, NRRD or MRC, with its affine, frame and unit. What the format cannot hold is
+---converted without loss, or refused. The file appears whole or not at all.
+---@param self mc.Volume
+---@param path string ends in ".nii", ".nii.gz", ".nrrd", ".mrc", ".mrc.gz", ".map", ".map.gz" or ".ccp4"
+---@param options? table there are none
+function volume.methods.save(self, path, options)
+  volume.check("save", "the receiver", self)
+  check.options("save", options, NO_OPTIONS)
+  local frame, unit = volume.frame_and_unit("save", self)
+  native.call("save", C.mc_save_volume, handle.check("save", self.data), volume.affine_to_c("save", self.affine),
+    C["MC_FRAME_" .. (frame or "NONE")], unit, check.text("save", "the path", path))
+end
+
+---Writes an array to an NPY file, a table of named arrays to an NPZ file, or a volume as its `save` does.
+---The file appears whole or not at all.
+---@param a mc.Array|table<string, mc.Array>|mc.Volume
+---@param path string ends in ".npy" or ".npz", except for a volume
 ---@param options? { compress?: boolean } for NPZ only
 function handle.methods.save(a, path, options)
-  if type(a) == "table" then
+  if volume.is_volume(a) then
+    volume.methods.save(a --[[@as mc.Volume]], path, options)
+    return
+  elseif type(a) == "table" then
     archive.save(a, check.text("save", "the path", path), options)
     return
   end

@@ -9,6 +9,7 @@ static const mc_part parts[MC_PART_COUNT] = {
     [MC_PART_DLPACK] = {"DLPack", "libdlpack-dev", FOUND(MC_HAVE_DLPACK)},
     [MC_PART_ZIP] = {"NPZ files", "libzip-dev", FOUND(MC_HAVE_LIBZIP)},
     [MC_PART_PNG] = {"PNG files", "libpng-dev", FOUND(MC_HAVE_LIBPNG)},
+    [MC_PART_TIFF] = {"TIFF files", "libtiff-dev", FOUND(MC_HAVE_LIBTIFF)},
 };
 
 const mc_part *mc_optional_part(int index) {

@@ -1,7 +1,14 @@
 #pragma once
 #include "core/status.h"
 
-typedef enum { MC_PART_DEFLATE, MC_PART_DLPACK, MC_PART_ZIP, MC_PART_PNG, MC_PART_COUNT } mc_part_id;
+typedef enum {
+    MC_PART_DEFLATE,
+    MC_PART_DLPACK,
+    MC_PART_ZIP,
+    MC_PART_PNG,
+    MC_PART_TIFF,
+    MC_PART_COUNT
+} mc_part_id;
 
 /* The failure of a feature that this build lacks. It names the package. */
 mc_status mc_part_missing(mc_part_id id);

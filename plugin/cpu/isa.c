@@ -13,7 +13,7 @@
 
 static const mc_isa sets[] = {
     ISA(baseline),
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(MC_BASELINE_ONLY)
     ISA(avx2),
     ISA(avx512),
 #endif
@@ -23,7 +23,7 @@ const mc_isa *mc_cpu = sets;
 static bool cap_is_known;
 
 static int best_supported(void) {
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(MC_BASELINE_ONLY)
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
         return 0;
     bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&

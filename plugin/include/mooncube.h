@@ -41,6 +41,8 @@ extern "C" {
 
 #include "mooncube/io.h"
 
+#include "mooncube/volume_output.h"
+
 #include "mooncube/paths.h"
 
 #include "mooncube/names.h"

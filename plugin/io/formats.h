@@ -41,7 +41,7 @@ typedef struct {
 } mc_description;
 
 struct mc_format {
-    const char *extensions[4]; /* in lower case; a NULL ends them */
+    const char *extensions[8]; /* in lower case; a NULL ends them */
     /* Changes what differs from unscaled, row-major, little-endian samples in `path` itself, on a unit grid.
      */
     mc_status (*describe)(const char *path, mc_description *description);
@@ -60,6 +60,7 @@ struct mc_format {
 };
 
 extern const mc_format mc_nifti_format, mc_npy_format, mc_npz_format;
+extern const mc_format mc_mrc_format, mc_tiff_format;
 
 extern const mc_format mc_nrrd_format, mc_metaimage_format, mc_vtk_format, mc_raw_format;
 

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "io/formats.h"
+#include "io/volume_output.h"
+#include "surface/affine.h"
 
 enum { NIFTI1_SIZE = 348, NIFTI2_SIZE = 540, EXTENSION_FLAG_SIZE = 4 };
 
@@ -17,18 +19,18 @@ typedef struct {
     const char *name;
     int size, magic_position;
     const char *single_magic, *pair_magic;
-    field datatype, dim, pixdim, vox_offset, scaling, units, form_codes, quaternion, srow;
+    field datatype, bitpix, dim, pixdim, vox_offset, scaling, units, form_codes, quaternion, srow;
 } version;
 
 static const version versions[] = {
-    {"NIfTI-1", NIFTI1_SIZE, 344, "n+1", "ni1", .datatype = {70, MC_INT16}, .dim = {40, MC_INT16},
-     .pixdim = {76, MC_FLOAT32}, .vox_offset = {108, MC_FLOAT32}, .scaling = {112, MC_FLOAT32},
-     .units = {123, MC_UINT8}, .form_codes = {252, MC_INT16}, .quaternion = {256, MC_FLOAT32},
-     .srow = {280, MC_FLOAT32}},
-    {"NIfTI-2", NIFTI2_SIZE, 4, "n+2", "ni2", .datatype = {12, MC_INT16}, .dim = {16, MC_INT64},
-     .pixdim = {104, MC_FLOAT64}, .vox_offset = {168, MC_INT64}, .scaling = {176, MC_FLOAT64},
-     .units = {500, MC_INT32}, .form_codes = {344, MC_INT32}, .quaternion = {352, MC_FLOAT64},
-     .srow = {400, MC_FLOAT64}},
+    {"NIfTI-1", NIFTI1_SIZE, 344, "n+1", "ni1", .datatype = {70, MC_INT16}, .bitpix = {72, MC_INT16},
+     .dim = {40, MC_INT16}, .pixdim = {76, MC_FLOAT32}, .vox_offset = {108, MC_FLOAT32},
+     .scaling = {112, MC_FLOAT32}, .units = {123, MC_UINT8}, .form_codes = {252, MC_INT16},
+     .quaternion = {256, MC_FLOAT32}, .srow = {280, MC_FLOAT32}},
+    {"NIfTI-2", NIFTI2_SIZE, 4, "n+2", "ni2", .datatype = {12, MC_INT16}, .bitpix = {14, MC_INT16},
+     .dim = {16, MC_INT64}, .pixdim = {104, MC_FLOAT64}, .vox_offset = {168, MC_INT64},
+     .scaling = {176, MC_FLOAT64}, .units = {500, MC_INT32}, .form_codes = {344, MC_INT32},
+     .quaternion = {352, MC_FLOAT64}, .srow = {400, MC_FLOAT64}},
 };
 
 static const struct {
@@ -231,3 +233,111 @@ static mc_status describe(const char *path, mc_description *file) {
 }
 
 const mc_format mc_nifti_format = {{".nii", ".hdr", ".img"}, describe};
+
+static void put(mc_volume_plan *plan, field where, int index, double value) {
+    mc_scalar scalar = mc_real(value);
+    mc_element element = mc_scalar_to_element(&scalar, where.dtype);
+    size_t size = mc_dtypes[where.dtype].size;
+    memcpy(plan->header + where.position + index * size, &element, size);
+}
+
+/* Gives the code of the metre, millimetre or micrometre, and scales the affine to it. */
+static mc_status convert_unit(mc_volume_plan *plan, int *code) {
+    static const double in_angstroms[] = {0, 1e10, 1e7, 1e4};
+    double given;
+    MC_TRY(mc_plan_unit(plan, "NIfTI", &given));
+    *code = given == 0 ? 0 : given >= in_angstroms[1] ? 1 : given >= in_angstroms[2] ? 2 : 3;
+    if (*code) mc_plan_scale(plan, given / in_angstroms[*code]);
+    return mc_affine_check(&plan->affine);
+}
+
+/* Of a rotation, with the real part first and not negative. The largest part gives the others accurately. */
+static void find_quaternion(double r[3][3], double parts[4]) {
+    double products[4][4] = {
+        {1 + r[0][0] + r[1][1] + r[2][2], r[2][1] - r[1][2], r[0][2] - r[2][0], r[1][0] - r[0][1]},
+        {r[2][1] - r[1][2], 1 + r[0][0] - r[1][1] - r[2][2], r[0][1] + r[1][0], r[0][2] + r[2][0]},
+        {r[0][2] - r[2][0], r[0][1] + r[1][0], 1 - r[0][0] + r[1][1] - r[2][2], r[1][2] + r[2][1]},
+        {r[1][0] - r[0][1], r[0][2] + r[2][0], r[1][2] + r[2][1], 1 - r[0][0] - r[1][1] + r[2][2]}};
+    int largest = 0;
+    for (int part = 1; part < 4; part++)
+        if (products[part][part] > products[largest][largest]) largest = part;
+    const double *best = products[largest];
+    double norm = copysign(hypot(hypot(best[0], best[1]), hypot(best[2], best[3])), best[0]);
+    for (int part = 0; part < 4; part++)
+        parts[part] = best[part] / norm;
+}
+
+static bool has_right_angles(double directions[3][3]) {
+    for (int axis = 0; axis < 3; axis++) {
+        double cosine = 0;
+        for (int row = 0; row < 3; row++)
+            cosine += directions[row][axis] * directions[row][(axis + 1) % 3];
+        if (fabs(cosine) > 1e-6) return false;
+    }
+    return true;
+}
+
+/* Some programs read only the qform, so it is set too, unless the affine has a shear that it would lose. */
+static void put_geometry(mc_volume_plan *plan, const version *fields) {
+    enum { SCANNER_COORDINATES = 1 };
+    const mc_affine *affine = &plan->affine;
+    double inverse[3][3], rotation[3][3], quaternion[4], qfac = mc_affine_invert(affine, inverse) ? -1 : 1;
+    put(plan, fields->pixdim, 0, qfac);
+    for (int axis = 0; axis < 3; axis++) {
+        double step = hypot(hypot(affine->rows[0][axis], affine->rows[1][axis]), affine->rows[2][axis]);
+        put(plan, fields->pixdim, axis + 1, step);
+        for (int row = 0; row < 3; row++)
+            rotation[row][axis] = affine->rows[row][axis] / step * (axis == 2 ? qfac : 1);
+    }
+    put(plan, fields->form_codes, 1, SCANNER_COORDINATES);
+    for (int entry = 0; entry < 12; entry++)
+        put(plan, fields->srow, entry, affine->rows[entry / 4][entry % 4]);
+    if (!has_right_angles(rotation)) return;
+
+    put(plan, fields->form_codes, 0, SCANNER_COORDINATES);
+    find_quaternion(rotation, quaternion);
+    for (int row = 0; row < 3; row++) {
+        put(plan, fields->quaternion, row, quaternion[row + 1]);
+        put(plan, fields->quaternion, 3 + row, affine->rows[row][3]);
+    }
+}
+
+static const version *choose_version(const mc_volume_plan *plan) {
+    bool fits = true;
+    for (int axis = 0; axis < 3; axis++)
+        fits &=
+            mc_array_shape(&plan->data)->extent[axis] <= INT16_MAX && mc_float32_places(&plan->affine, axis);
+    return &versions[!fits];
+}
+
+mc_status mc_plan_nifti(mc_volume_plan *plan) {
+    int unit_code;
+    MC_TRY(convert_unit(plan, &unit_code));
+    if (plan->frame == MC_FRAME_LPS)
+        for (int entry = 0; entry < 8; entry++)
+            plan->affine.rows[entry / 4][entry % 4] = 0 - plan->affine.rows[entry / 4][entry % 4];
+
+    const version *fields = choose_version(plan);
+    plan->header_size = (size_t)fields->size + EXTENSION_FLAG_SIZE;
+    put(plan, (field){0, MC_INT32}, 0, fields->size);
+    memcpy(plan->header + fields->magic_position, fields->single_magic, 4);
+    if (fields->size == NIFTI2_SIZE)
+        memcpy(plan->header + fields->magic_position + 4, (char[]){'\r', '\n', '\x1a', '\n'}, 4);
+    put(plan, fields->vox_offset, 0, (double)plan->header_size);
+    put(plan, fields->units, 0, unit_code);
+    put(plan, fields->scaling, 0, 1);
+
+    plan->dtype = mc_working_dtype(plan->dtype);
+    size_t row = 0;
+    while (datatypes[row].dtype != plan->dtype)
+        row++;
+    put(plan, fields->datatype, 0, datatypes[row].code);
+    put(plan, fields->bitpix, 0, 8 * mc_dtypes[plan->dtype].size);
+    put(plan, fields->dim, 0, 3);
+    for (int axis = 0; axis < 7; axis++) {
+        put(plan, fields->dim, axis + 1, axis < 3 ? (double)mc_array_shape(&plan->data)->extent[axis] : 1);
+        put(plan, fields->pixdim, axis + 1, 1);
+    }
+    put_geometry(plan, fields);
+    return MC_OK;
+}

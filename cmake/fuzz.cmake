@@ -1,0 +1,15 @@
+# The libFuzzer program for the file readers; tools/fuzz builds and runs it. Only the readers and what they
+# call directly are instrumented and optimised, which keeps the build short.
+set(sanitizers address,undefined,float-cast-overflow)
+file(GLOB fuzzed_sources CONFIGURE_DEPENDS plugin/io/*.c plugin/core/*.c plugin/array/layout.c)
+set_source_files_properties(
+  ${fuzzed_sources} spec/fuzz/readers.c
+  PROPERTIES COMPILE_OPTIONS "-O1;-gline-tables-only;-fsanitize=fuzzer-no-link,${sanitizers};-fno-sanitize-recover=all")
+target_compile_definitions(mooncube PRIVATE MC_BASELINE_ONLY)
+# The library's calls of open go to the program, which confines them to its own folder.
+target_link_options(mooncube PRIVATE -Wl,--wrap=open64)
+
+add_executable(fuzz_readers spec/fuzz/readers.c)
+set_target_properties(fuzz_readers PROPERTIES C_VISIBILITY_PRESET default ENABLE_EXPORTS ON BUILD_RPATH_USE_ORIGIN ON)
+target_link_libraries(fuzz_readers PRIVATE mooncube)
+target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer,${sanitizers})

@@ -1,0 +1,79 @@
+-- Usage: tools/lua spec/fuzz/seeds.lua FOLDER
+-- Writes small valid files into FOLDER's subfolder for each fuzz target. The subfolders must exist.
+package.path = "./?.lua;" .. package.path
+local files = require "spec.support.files"
+local mc = require "mooncube"
+local nifti = require "spec.support.nifti"
+local tiff = require "spec.support.tiff"
+
+local count = 0
+local function next_path(target, extension)
+  count = count + 1
+  return ("%s/%s/seed%d%s"):format(arg[1], target, count, extension or "")
+end
+local function seed(target, bytes) files.write(next_path(target), bytes) end
+
+local DATA, BYTES = "\n--data--\n", ("0123456789ab"):rep(4)
+
+for _, dtype in ipairs({ "bool", "uint8", "int16", "float16", "float32", "int64" }) do
+  local data = mc.arange(1, 24):reshape({ 2, 3, 4 }):astype(dtype)
+  local scan = mc.volume(data, { spacing = { 1, 2, 3 }, origin = -4, frame = "LPS", unit = "mm" })
+  for extension, target in pairs({ [".nii"] = "nifti", [".nii.gz"] = "nifti", [".nrrd"] = "nrrd", [".mrc"] = "mrc" }) do
+    scan:save(next_path(target, dtype .. extension))
+  end
+  mc.save(data, next_path("npy", ".npy"))
+  mc.save(data:permute({ 3, 2, 1 }), next_path("npy", ".npy"))
+end
+
+for version = 1, 2 do
+  local header = { version = version, shape = { 2, 3, 2, 2 }, form_codes = { 1, 0 }, scaling = { 2, 1 } }
+  seed("nifti", nifti.header(header) .. BYTES)
+  header.pair, header.big_endian = true, true
+  seed("nifti", nifti.header(header) .. DATA .. BYTES)
+end
+
+local HYPERSTACK = "ImageJ=1.54f\nimages=12\nchannels=2\nslices=3\nframes=2\nunit=\\u00B5m\nspacing=1.5\n"
+seed("imagej", HYPERSTACK)
+seed("imagej", "ImageJ=\r\nimages=4\r\nunit=micron\r\nyunit=mm\r\nzunit=nm\r\nxorigin=1e1\r\nyorigin=2\r\nzorigin=-3")
+seed("imagej", '<OME><Pixels SizeZ="2"/></OME>')
+for _, options in ipairs({ {}, { big = true, big_endian = true } }) do
+  for _, page in ipairs({
+    { ctype = "uint8_t", description = "ImageJ=1\nimages=2\nunit=mm", resolution = { 3, 2 } },
+    { ctype = "int16_t", rows = 2, packbits = true },
+    { ctype = "uint8_t", tile = 16 },
+    { ctype = "uint8_t", tags = { [258] = { 1 } } },
+    { ctype = "float", rows = 1 },
+  }) do
+    page.width, page.height = 4, 3
+    seed("tiff", tiff.encode(tiff.counting(2, page), options))
+  end
+end
+
+local GZIPPED, NUMBERS = nifti.gzip(BYTES), ("1 -2 3 4\n"):rep(6)
+local NRRD = "NRRD0005\ntype: short\ndimension: 4\nsizes: 2 2 3 2\nendian: big\n"
+seed("nrrd", NRRD .. "encoding: ascii\nspacings: 1 2 3 nan\naxis mins: 0 1 2 nan\nunits: \"mm\" \"mm\" \"mm\" \"\"\n\n"
+  .. NUMBERS)
+seed("nrrd", NRRD .. "encoding: hex\nkinds: list domain domain domain\nspace: RAS\nkey:=value\n"
+  .. "space directions: none (1,0,0) (0,1,0) (0,0,1)\n\n" .. BYTES:rep(2))
+seed("nrrd", NRRD .. "encoding: gzip\nline skip: 1\nbyte skip: 0\n\nskipped\n" .. GZIPPED)
+for _, source in ipairs({ "data.raw\nbyte skip: -1", "data.%d 1 2 1 3", "LIST\ndata.1\ndata.2" }) do
+  seed("nrrd", NRRD .. "encoding: raw\ndata file: " .. source .. DATA .. BYTES)
+end
+
+local META = "ObjectType = Image\nNDims = 3\nDimSize = 3 4 2\nElementType = MET_SHORT\nElementSpacing = 1 2 3\n"
+local ZLIB = "\120\1\1\48\0\207\255" .. ("\0"):rep(48) .. "\0\48\0\1"
+seed("metaimage", META .. "TransformMatrix = 0 1 0 1 0 0 0 0 1\nOffset = 1 2 3\nElementDataFile = LOCAL\n" .. BYTES)
+seed("metaimage", META .. "CompressedData = True\nCompressedDataSize = 59\nElementDataFile = LOCAL\n" .. ZLIB)
+seed("metaimage", META .. "BinaryData = False\nElementNumberOfChannels = 1\nElementDataFile = LOCAL\n" .. NUMBERS)
+for _, source in ipairs({ "data.raw", "data.%d 1 2 1", "LIST 2D\ndata.1\ndata.2" }) do
+  seed("metaimage", META .. "HeaderSize = -1\nElementByteOrderMSB = True\nElementDataFile = " .. source .. DATA .. BYTES)
+end
+
+local VTK = "# vtk DataFile Version 3.0\nseed\n%s\nDATASET STRUCTURED_POINTS\nDIMENSIONS %s\nSPACING 1 2 3\n"
+  .. "ORIGIN 0 1 2\n%s\n"
+local SCALARS = "SCALARS s short 1\nLOOKUP_TABLE default"
+seed("vtk", VTK:format("BINARY", "2 3 4", "POINT_DATA 24\n" .. SCALARS) .. BYTES)
+seed("vtk", VTK:format("ASCII", "2 3 4", "POINT_DATA 24\n" .. SCALARS) .. NUMBERS)
+seed("vtk", VTK:format("ASCII", "3 4 5", "CELL_DATA 24\nFIELD f 1\na 1 24 float") .. NUMBERS)
+seed("vtk", VTK:format("BINARY", "2 3 4", "POINT_DATA 24\nCOLOR_SCALARS c 1") .. BYTES)
+files.clean_up()
