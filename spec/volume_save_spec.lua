@@ -135,7 +135,8 @@ describe("independent readers", function()
       local scans, command = {}, { python, "spec/support/read_volumes.py", reader }
       for index, dtype in ipairs(TYPES) do
         options.affine = affines[index % #affines + 1]
-        scans[index] = mc.volume(counting(dtype), options)
+        -- VTK takes a first axis shorter than 10 in NRRD for a pixel's components.
+        scans[index] = mc.volume(mc.arange(0, 59):reshape({ 10, 3, 2 }):astype(dtype), options)
         command[#command + 1] = saved(scans[index], extension)
       end
       local result = process.run(command)
