@@ -48,6 +48,7 @@ target_link_options(mooncube PRIVATE -Wl,-z,nodelete)
 
 include(cmake/cpu.cmake)
 include(cmake/cuda.cmake)
+include(cmake/dicom.cmake)
 include(cmake/formats.cmake)
 include(cmake/install.cmake)
 if(MOONCUBE_FUZZ)

@@ -112,7 +112,7 @@ describe("installing with LuaRocks #install #slow", function()
     run({ "tools/rock", work }, source)
     luarocks("install", "mooncube-scm-1.rockspec", work, { MOONCUBE_CUDA = "OFF" })
     assert_tree_works()
-    assert.same({ "libmooncube.so" }, files.list(tree .. "/lib/lua/5.1"))
+    assert.same({ "libmooncube.so", "libmooncube_dicom.so" }, files.list(tree .. "/lib/lua/5.1"))
     local refusal = 'print(select(2, pcall(require("mooncube").zeros, { 1 }, { device = "cuda" })))'
     assert.matches("CUDA", run_lua(refusal, work))
   end)

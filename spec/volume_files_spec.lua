@@ -3,7 +3,9 @@ local ffi = require "ffi"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 
-local FOLDERS = { mrc = true, tiff = true, nifti = true, nrrd = true, metaimage = true, vtk = true, npy = true }
+local FOLDERS = {
+  dicom = true, metaimage = true, mrc = true, nifti = true, npy = true, nrrd = true, tiff = true, vtk = true,
+}
 
 -- This header's CompressedDataSize is less than its data file's size. The reference readers stop there, after so
 -- many samples, and leave the last slices empty. The whole stream is sound, and mooncube reads it.

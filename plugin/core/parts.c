@@ -10,6 +10,7 @@ static const mc_part parts[MC_PART_COUNT] = {
     [MC_PART_ZIP] = {"NPZ files", "libzip-dev", FOUND(MC_HAVE_LIBZIP)},
     [MC_PART_PNG] = {"PNG files", "libpng-dev", FOUND(MC_HAVE_LIBPNG)},
     [MC_PART_TIFF] = {"TIFF files", "libtiff-dev", FOUND(MC_HAVE_LIBTIFF)},
+    [MC_PART_DICOM] = {"DICOM", "libgdcm-dev", FOUND(MC_HAVE_GDCM)},
 };
 
 const mc_part *mc_optional_part(int index) {

@@ -1,43 +1,29 @@
 #include "cuda/device.h"
 
 #include "common/base.h"
+#include "core/module.h"
 
-#include <dlfcn.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 const mc_cuda_driver *mc_driver;
 
-static char module_path[PATH_MAX], unavailable[512];
+static char unavailable[512];
 static int device_count;
 static bool forked;
 static mc_gpu gpus[MC_MAX_DEVICES];
 static _Atomic bool opened[MC_MAX_DEVICES];
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* The module lies beside the library, whose path may be relative to a folder that the host later leaves. */
-__attribute__((constructor)) static void locate_module(void) {
-    Dl_info library;
-    char *path = dladdr(module_path, &library) ? realpath(library.dli_fname, NULL) : NULL;
-    if (path)
-        snprintf(module_path, sizeof module_path, "%.*s/" MC_CUDA_MODULE, (int)(strrchr(path, '/') - path),
-                 path);
-    free(path);
-}
-
 static void note_fork(void) { forked = true; }
 
 static const char *start_driver(void) {
-    if (access(module_path, F_OK) != 0)
+    const void *table = NULL;
+    mc_status status = mc_module_load(MC_CUDA_MODULE, MC_CUDA_DRIVER_SYMBOL, &table);
+    if (status == MC_ERR_UNSUPPORTED)
         return "mooncube was built without the CUDA Toolkit; install it and build again";
-    void *module = dlopen(module_path, RTLD_NOW | RTLD_LOCAL);
-    mc_driver = module ? dlsym(module, MC_CUDA_DRIVER_SYMBOL) : NULL;
-    if (!mc_driver) return dlerror();
-    if (strcmp(mc_driver->version, MC_VERSION) != 0)
-        return MC_CUDA_MODULE " is from another version of mooncube";
+    if (status != MC_OK) return mc_last_error();
+    mc_driver = table;
     const char *failure = mc_driver->start(&device_count);
     if (!failure) pthread_atfork(NULL, NULL, note_fork);
     return failure;

@@ -9,8 +9,8 @@
 
 /* Where several would claim a path, the first wins. */
 static const mc_format *const formats[] = {
-    &mc_nifti_format, &mc_npy_format, &mc_npz_format, &mc_nrrd_format, &mc_metaimage_format,
-    &mc_vtk_format,   &mc_raw_format, &mc_mrc_format, &mc_tiff_format,
+    &mc_nifti_format, &mc_npy_format, &mc_npz_format, &mc_nrrd_format,  &mc_metaimage_format,
+    &mc_vtk_format,   &mc_raw_format, &mc_mrc_format, &mc_dicom_format, &mc_tiff_format,
 };
 
 mc_order mc_column_major(int ndim) {

@@ -59,6 +59,7 @@ struct mc_format {
     void (*release)(void *state);
 };
 
+extern const mc_format mc_dicom_format;
 extern const mc_format mc_nifti_format, mc_npy_format, mc_npz_format;
 extern const mc_format mc_mrc_format, mc_tiff_format;
 
