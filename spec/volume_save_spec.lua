@@ -2,6 +2,7 @@ local devices = require "spec.support.devices"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local process = require "spec.support.process"
+local tiff = require "spec.support.tiff"
 
 local TYPES = { "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16",
   "float32", "float64" }
@@ -104,6 +105,16 @@ describe("saving a volume", function()
     assert.is_true(process.check({ "gzip", "-dc", saved(scan, ".nii.gz") }) == files.read(saved(scan, ".nii")))
   end)
 
+  it("writes NRRD and reads ImageJ's numbers under a locale with a decimal comma", function()
+    local folder = files.temp_dir()
+    process.check({ "localedef", "-i", "de_DE", "-f", "ISO-8859-1", folder .. "/comma" })
+    local page = { width = 1, height = 1, ctype = "uint8_t", description = "ImageJ=1\nspacing=2.5" }
+    files.write(folder .. "/a.tif", tiff.encode(tiff.counting(2, page)))
+    local script = 'assert(os.setlocale("comma")) require("mooncube").load_volume("a.tif"):save("a.nrrd")'
+    process.check({ process.luajit, "-e", script }, { cwd = folder, env = { LOCPATH = folder } })
+    assert.matches("(0,0,2.5)", files.read(folder .. "/a.nrrd"), 1, true)
+  end)
+
   it("refuses what a format cannot hold, and leaves the old file", function()
     assert_refused(mc.volume(counting(), { affine = TURNED }), ".mrc", "rotated affine")
     assert_refused(mc.volume(counting(), { origin = 1e7 + 0.25 }), ".mrc", "would move the samples")
@@ -140,7 +151,7 @@ describe("independent readers", function()
         command[#command + 1] = saved(scans[index], extension)
       end
       local result = process.run(command)
-      if result.status == 3 or result.status == 127 then return pending("needs Python's " .. reader) end
+      if result.status == 3 or result.status == 127 then return pending("needs a recent Python module " .. reader) end
       assert.equal(0, result.status, result.stderr)
       local found = assert(loadstring(result.stdout))()
       for index, scan in ipairs(scans) do assert_same_world(scan, found[index]) end

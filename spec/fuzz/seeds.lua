@@ -66,7 +66,8 @@ seed("metaimage", META .. "TransformMatrix = 0 1 0 1 0 0 0 0 1\nOffset = 1 2 3\n
 seed("metaimage", META .. "CompressedData = True\nCompressedDataSize = 59\nElementDataFile = LOCAL\n" .. ZLIB)
 seed("metaimage", META .. "BinaryData = False\nElementNumberOfChannels = 1\nElementDataFile = LOCAL\n" .. NUMBERS)
 for _, source in ipairs({ "data.raw", "data.%d 1 2 1", "LIST 2D\ndata.1\ndata.2" }) do
-  seed("metaimage", META .. "HeaderSize = -1\nElementByteOrderMSB = True\nElementDataFile = " .. source .. DATA .. BYTES)
+  local fields = "HeaderSize = -1\nElementByteOrderMSB = True\nElementDataFile = " .. source
+  seed("metaimage", META .. fields .. DATA .. BYTES)
 end
 
 local VTK = "# vtk DataFile Version 3.0\nseed\n%s\nDATASET STRUCTURED_POINTS\nDIMENSIONS %s\nSPACING 1 2 3\n"

@@ -1,6 +1,6 @@
 """Usage: python3 read_volumes.py READER FILE...
 
-Prints, as Lua, what an independent reader finds in each file. Ends with status 3 if the reader is absent.
+Prints, as Lua, what an independent reader finds in each file. Ends with status 3 if the reader is absent or too old.
 """
 import importlib.util
 import sys
@@ -43,8 +43,11 @@ def by_mrcfile(path):
 def by_vtkmodules(path):
     from vtkmodules import vtkIOImage
     from vtkmodules.util.numpy_support import vtk_to_numpy
+    from vtkmodules.vtkCommonCore import vtkVersion
 
     name = "vtkNIFTIImageReader" if ".nii" in path else "vtkNrrdReader" if ".nrrd" in path else "vtkMRCReader"
+    if name == "vtkMRCReader" and (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) <= (9, 1):
+        sys.exit(3)  # it reads uint16 maps as two components
     reader = getattr(vtkIOImage, name)()
     reader.SetFileName(path)
     reader.Update()
