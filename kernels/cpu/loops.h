@@ -2,7 +2,7 @@
  * naming it, and fills one table. */
 #pragma once
 #include "common/ops.h"
-#include "mooncube.h"
+#include "mooncube/runtime.h"
 
 #define MC_PASTE(name, isa) name##_##isa
 #define MC_WITH_ISA(name, isa) MC_PASTE(name, isa)

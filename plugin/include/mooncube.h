@@ -5,12 +5,7 @@
 #ifndef MOONCUBE_H
 #define MOONCUBE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 #define MC_VERSION "0.1.0"
-#define MC_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,4 +1,10 @@
 /* Part of mooncube.h: statuses, element types, devices, threads and memory. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MC_API __attribute__((visibility("default")))
 
 typedef enum {
     MC_OK,
