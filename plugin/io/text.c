@@ -139,7 +139,8 @@ static bool spells_first(const char *text, size_t length, const char *name) {
 bool mc_spells(const char *text, size_t length, const char *names) {
     while (!spells_first(text, length, names)) {
         names = strchr(names, '|');
-        if (!names++) return false;
+        if (!names) return false;
+        names++;
     }
     return true;
 }
