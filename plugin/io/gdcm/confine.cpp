@@ -90,9 +90,10 @@ int redirect_imports(dl_phdr_info *library, size_t, void *) {
     for (; entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag < DT_NUM) table[entry->d_tag] = entry->d_un.d_ptr;
 
+    if (!table[DT_SYMTAB] || !table[DT_STRTAB]) return 1;
     if (!protect_imports(*library, PROT_READ | PROT_WRITE)) return 1;
     for (auto [list, size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}})
-        for (size_t n = 0; n < table[size] / sizeof(ElfW(Rela)); n++) {
+        for (size_t n = 0; table[list] && n < table[size] / sizeof(ElfW(Rela)); n++) {
             const auto &import = ((const ElfW(Rela) *)table[list])[n];
             const auto &symbol = ((const ElfW(Sym) *)table[DT_SYMTAB])[ELF64_R_SYM(import.r_info)];
             if (void *replacement = replacement_for((const char *)table[DT_STRTAB] + symbol.st_name))
