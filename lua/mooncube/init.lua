@@ -40,6 +40,7 @@ for _, name in ipairs({
   "files",
   "glob",
   "mesh",
+  "mesh_tools",
   "surface",
   "labels",
   "sample",

@@ -89,6 +89,16 @@ local function frame_to_c(operation, name)
   return check.choice(operation, "frame", name, mesh.frames)
 end
 
+---@param operation string
+---@param self any
+---@return mc.Mesh
+function mesh.check(operation, self)
+  if not mesh.is_mesh(self) then
+    errors.raise(operation, "expected a mesh, got %s; call it as mesh:%s(...)", errors.show(self), operation)
+  end
+  return self
+end
+
 ---Keeps each mesh alive while a C struct points to its arrays.
 local borrowed = setmetatable({}, { __mode = "k" })
 
@@ -98,9 +108,7 @@ local borrowed = setmetatable({}, { __mode = "k" })
 ---@param self any
 ---@param ... any
 local function call(operation, fn, self, ...)
-  if not mesh.is_mesh(self) then
-    errors.raise(operation, "expected a mesh, got %s; call it as mesh:%s(...)", errors.show(self), operation)
-  end
+  mesh.check(operation, self)
   local described = ffi.new("mc_mesh") --[[@as any]]
   described.vertices = check_array(operation, "vertices", self.vertices)
   described.faces = check_array(operation, "faces", self.faces)
@@ -111,6 +119,7 @@ local function call(operation, fn, self, ...)
   native.call(operation, fn, described, ...)
   borrowed[described] = nil
 end
+mesh.call = call
 
 ---@param operation string
 ---@param fn function
@@ -157,7 +166,7 @@ function Mesh:save(path, options)
   options = check.options("save", options, SAVE_OPTIONS)
   local settings = ffi.new("mc_mesh_save_options") --[[@as any]]
   settings.frame = frame_to_c("save", options.frame)
-  call("save", C.mc_mesh_save, self, mesh.is_mesh(self) and check.text("save", "the path", path), settings)
+  call("save", C.mc_mesh_save, self, mesh.check("save", self) and check.text("save", "the path", path), settings)
 end
 
 ---@param what string

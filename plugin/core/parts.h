@@ -8,6 +8,7 @@ typedef enum {
     MC_PART_PNG,
     MC_PART_TIFF,
     MC_PART_DICOM,
+    MC_PART_SIMPLIFY,
     MC_PART_COUNT
 } mc_part_id;
 

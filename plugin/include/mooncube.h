@@ -33,6 +33,7 @@ extern "C" {
 #include "mooncube/volume.h"
 
 #include "mooncube/mesh.h"
+#include "mooncube/mesh_tools.h"
 
 #include "mooncube/io.h"
 

@@ -53,7 +53,7 @@ static mc_status encode(const mc_image *image, mc_output *output) {
 }
 #endif
 
-static mc_status check_image(const mc_image *image, const char *path) {
+mc_status mc_image_check(const mc_image *image, const char *path) {
     if (!path) return mc_fail(MC_ERR_ARGUMENT, "the path is NULL");
     if (!mc_has_extension(path, ".png"))
         return mc_fail(MC_ERR_UNSUPPORTED, "cannot write \"%.1024s\": an image file ends in .png", path);
@@ -64,7 +64,7 @@ static mc_status check_image(const mc_image *image, const char *path) {
 }
 
 mc_status mc_write_png(const mc_image *image, const char *path) {
-    MC_TRY(check_image(image, path));
+    MC_TRY(mc_image_check(image, path));
     mc_output *output;
     MC_TRY(mc_output_open(path, &output));
     mc_status status = encode(image, output);
@@ -93,7 +93,7 @@ mc_status mc_save_image(const mc_array *a, const char *path) {
                        "an image is uint8, uint16, bool or floats from 0 to 1, not %s; use astype",
                        mc_dtypes[dtype].name);
     mc_image image = {NULL, shape->extent[0], shape->extent[1], (int)channels, dtype == MC_UINT16 ? 16 : 8};
-    MC_TRY(check_image(&image, path));
+    MC_TRY(mc_image_check(&image, path));
 
     mc_array levels = {0}, holder = {0};
     mc_status status = mc_is_integer(dtype) ? mc_readonly(a, &levels) : scale_to_levels(a, &levels);

@@ -50,3 +50,21 @@ void mc_summarise_corners(const mc_host_mesh *mesh, int64_t first, int64_t end, 
     }
     *(mc_corner_span *)summary = span;
 }
+
+typedef struct {
+    int64_t rows, task_rows;
+    mc_row_work work;
+    void *context;
+} row_job;
+
+static mc_status work_on_rows(void *context, mc_tasks *tasks) {
+    const row_job *job = context;
+    for (int64_t task; mc_next_task(tasks, &task);)
+        job->work(job->context, task * job->task_rows, MC_MIN((task + 1) * job->task_rows, job->rows));
+    return MC_OK;
+}
+
+mc_status mc_share_rows(int64_t rows, int64_t task_rows, mc_row_work work, void *context) {
+    row_job job = {rows, task_rows, work, context};
+    return rows == 0 ? MC_OK : mc_parallel(mc_ceil_div(rows, task_rows), work_on_rows, &job);
+}

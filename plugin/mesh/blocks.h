@@ -18,3 +18,8 @@ typedef struct {
 } mc_corner_span;
 /* A summary of faces: the mc_corner_span of their stored numbers. */
 void mc_summarise_corners(const mc_host_mesh *mesh, int64_t first, int64_t end, void *summary);
+
+/* Does the work of rows `first` to `end` - 1. */
+typedef void (*mc_row_work)(void *context, int64_t first, int64_t end);
+/* Shares rows among the threads, `task_rows` at a time. */
+mc_status mc_share_rows(int64_t rows, int64_t task_rows, mc_row_work work, void *context);

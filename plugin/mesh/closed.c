@@ -139,7 +139,7 @@ static void span_vertices(const mc_host_mesh *mesh, int64_t first, int64_t end, 
     span->most -= mesh->index_base;
 }
 
-static mc_status host_is_closed(const mc_host_mesh *mesh, bool *closed) {
+mc_status mc_host_mesh_is_closed(const mc_host_mesh *mesh, bool *closed) {
     if (mesh->face_count == 0) {
         *closed = true;
         return MC_OK;
@@ -158,7 +158,7 @@ static mc_status host_is_closed(const mc_host_mesh *mesh, bool *closed) {
 mc_status mc_mesh_is_closed(const mc_mesh *mesh, bool *closed) {
     mc_host_mesh host;
     MC_TRY(mc_host_mesh_open(mesh, MC_MESH_FACES, &host));
-    mc_status status = host_is_closed(&host, closed);
+    mc_status status = mc_host_mesh_is_closed(&host, closed);
     mc_host_mesh_close(&host);
     return status;
 }

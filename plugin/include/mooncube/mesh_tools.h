@@ -1,0 +1,44 @@
+/* Part of mooncube.h: making one mesh from another, and drawing it. The work is done on the host, and no
+ * result depends on the thread count. */
+
+/* Handles for a new mesh's arrays, which a failed call leaves alone. They are on the source's device and keep
+ * its index_base. `normals` is used only if the source has them. */
+typedef struct {
+    mc_array *vertices, *faces, *normals;
+} mc_mesh_result;
+
+/* Stores the connected pieces one after another, largest first, each with its vertices numbered afresh.
+ * `counts` becomes (pieces, 2) int64 on the CPU: how many vertices and faces each has. */
+MC_API mc_status mc_mesh_components(const mc_mesh *mesh, const mc_mesh_result *result, mc_array *counts);
+/* The piece that encloses the most, with its own cavities. */
+MC_API mc_status mc_mesh_largest(const mc_mesh *mesh, const mc_mesh_result *result);
+/* Taubin's smoothing. Vertices on a border stay where they are. */
+MC_API mc_status mc_mesh_smooth(const mc_mesh *mesh, const mc_mesh_result *result, int64_t iterations);
+/* Faces keep pointing outwards under a mirror. Refuses a singular matrix. */
+MC_API mc_status mc_mesh_transform(const mc_mesh *mesh, const mc_mesh_result *result, const mc_affine *affine);
+/* Keeps about `fraction` of the faces, which is above 0 and at most 1. A closed mesh stays closed. */
+MC_API mc_status mc_mesh_simplify(const mc_mesh *mesh, const mc_mesh_result *result, double fraction);
+
+/* The side that is seen: the patient's if the mesh has a frame. Otherwise front is -y, right +x and top +z. */
+typedef enum {
+    MC_VIEW_OBLIQUE,
+    MC_VIEW_FRONT,
+    MC_VIEW_BACK,
+    MC_VIEW_LEFT,
+    MC_VIEW_RIGHT,
+    MC_VIEW_TOP,
+    MC_VIEW_BOTTOM,
+    MC_VIEW_DIRECTION
+} mc_mesh_view;
+
+enum { MC_RENDER_DEFAULT_SIZE = 800, MC_RENDER_MOST_SIZE = 8192 };
+
+/* All zeros is the default. */
+typedef struct {
+    mc_mesh_view view;
+    double direction[3];   /* for MC_VIEW_DIRECTION: from the mesh towards the eye */
+    int64_t width, height; /* in pixels */
+} mc_render_options;
+
+/* Writes a shaded PNG, whole or not at all. `options` may be NULL. */
+MC_API mc_status mc_mesh_render(const mc_mesh *mesh, const char *path, const mc_render_options *options);

@@ -1,0 +1,74 @@
+#include "mesh/edit.h"
+
+mc_status mc_scratch_take(mc_scratch *scratch, int64_t count, size_t item_size, void *address) {
+    if (scratch->count == sizeof scratch->buffers / sizeof(mc_buffer))
+        return mc_fail(MC_ERR_MEMORY, "too many scratch buffers");
+    mc_buffer *buffer = &scratch->buffers[scratch->count];
+    MC_TRY(mc_buffer_allocate_items(MC_MAX(count, 1), item_size, buffer));
+    scratch->count++;
+    memset(buffer->data, 0, count * item_size);
+    memcpy(address, &buffer->data, sizeof buffer->data);
+    return MC_OK;
+}
+
+void mc_scratch_free(mc_scratch *scratch) {
+    while (scratch->count > 0)
+        mc_buffer_free(&scratch->buffers[--scratch->count]);
+}
+
+static mc_status allocate_triples(int64_t rows, mc_dtype dtype, mc_array *holder, void **data) {
+    MC_TRY(mc_empty(&(mc_shape){2, {rows, 3}}, dtype, MC_CPU, holder));
+    return mc_array_writable_data(holder, data);
+}
+
+mc_status mc_edit_allocate(mc_edit *edit, int64_t vertex_count, int64_t face_count) {
+    mc_host_mesh *made = &edit->made;
+    made->vertex_count = vertex_count;
+    made->face_count = face_count;
+    made->index_base = edit->source.index_base;
+    made->wide_faces = vertex_count - 1 > INT32_MAX - made->index_base;
+    void *vertices = NULL, *normals = NULL;
+    MC_TRY(allocate_triples(vertex_count, MC_FLOAT32, &made->vertex_holder, &vertices));
+    MC_TRY(allocate_triples(face_count, made->wide_faces ? MC_INT64 : MC_INT32, &made->face_holder, &edit->faces));
+    if (edit->source.normal_holder.view)
+        MC_TRY(allocate_triples(vertex_count, MC_FLOAT32, &made->normal_holder, &normals));
+    made->vertices = edit->vertices = vertices;
+    made->normals = edit->normals = normals;
+    made->faces = edit->faces;
+    return MC_OK;
+}
+
+mc_status mc_edit_keep_faces(mc_edit *edit, bool reversed) {
+    const mc_host_mesh *source = &edit->source;
+    MC_TRY(mc_edit_allocate(edit, source->vertex_count, source->face_count));
+    for (int64_t face = 0; face < source->face_count; face++)
+        for (int corner = 0; corner < 3; corner++)
+            mc_edit_set_corner(edit, face, corner, mc_corner(source, face, reversed ? (3 - corner) % 3 : corner));
+    return MC_OK;
+}
+
+static mc_status deliver(mc_host_mesh *made, mc_device device, const mc_mesh_result *result) {
+    mc_array *from[] = {&made->vertex_holder, &made->face_holder, &made->normal_holder};
+    mc_array *to[] = {result->vertices, result->faces, result->normals};
+    int count = made->normal_holder.view ? 3 : 2;
+    for (int i = 0; i < count && device != MC_CPU; i++)
+        MC_TRY(mc_to_device(from[i], device, from[i]));
+    for (int i = 0; i < count; i++)
+        mc_array_move(from[i], to[i]);
+    return MC_OK;
+}
+
+mc_status mc_edit_mesh(const mc_mesh *mesh, const mc_mesh_result *result, mc_editor editor, void *context) {
+    MC_TRY(mc_mesh_check_shapes(mesh));
+    if (!result || !result->vertices || !result->faces || (mesh->normals && !result->normals))
+        return mc_fail(MC_ERR_ARGUMENT, "a handle for the result is NULL");
+    mc_edit edit = {0};
+    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_ALL, &edit.source));
+    mc_status status = mc_host_mesh_check_finite(&edit.source);
+    if (status == MC_OK) status = editor(&edit, context);
+    mc_scratch_free(&edit.scratch);
+    mc_host_mesh_close(&edit.source);
+    if (status == MC_OK) status = deliver(&edit.made, mesh->vertices->view->device, result);
+    mc_host_mesh_close(&edit.made);
+    return status;
+}

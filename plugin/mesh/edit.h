@@ -1,0 +1,45 @@
+/* The frame of every operation that makes one mesh from another: it owns the memory, so a step may just fail. */
+#pragma once
+#include "mesh/host_mesh.h"
+
+/* Host buffers that are freed together. Zeroed, it is empty. */
+typedef struct {
+    mc_buffer buffers[24];
+    int count;
+} mc_scratch;
+
+/* Points the pointer at `address` to `count` zeroed items. */
+mc_status mc_scratch_take(mc_scratch *scratch, int64_t count, size_t item_size, void *address);
+#define MC_TAKE(scratch, count, pointer) MC_TRY(mc_scratch_take(scratch, count, sizeof *(pointer), &(pointer)))
+void mc_scratch_free(mc_scratch *scratch);
+
+typedef struct {
+    mc_host_mesh source, made;
+    float *vertices, *normals; /* of `made`, to write to; normals may be NULL */
+    void *faces;
+    mc_scratch scratch;
+} mc_edit;
+
+/* Calls mc_edit_allocate once, and fills the arrays. */
+typedef mc_status (*mc_editor)(mc_edit *edit, void *context);
+
+/* Refuses a source whose vertices are not finite. */
+mc_status mc_edit_mesh(const mc_mesh *mesh, const mc_mesh_result *result, mc_editor editor, void *context);
+mc_status mc_edit_allocate(mc_edit *edit, int64_t vertex_count, int64_t face_count);
+/* Allocates a mesh of the source's size, with its faces, perhaps turned over. */
+mc_status mc_edit_keep_faces(mc_edit *edit, bool reversed);
+
+/* `vertex` counts from 0. */
+static inline void mc_edit_set_corner(mc_edit *edit, int64_t face, int corner, int64_t vertex) {
+    int64_t number = vertex + edit->made.index_base;
+    if (edit->made.wide_faces)
+        ((int64_t *)edit->faces)[3 * face + corner] = number;
+    else
+        ((int32_t *)edit->faces)[3 * face + corner] = (int32_t)number;
+}
+
+/* With its normal. */
+static inline void mc_edit_copy_vertex(mc_edit *edit, int64_t to, int64_t from) {
+    memcpy(edit->vertices + 3 * to, edit->source.vertices + 3 * from, 3 * sizeof(float));
+    if (edit->normals) memcpy(edit->normals + 3 * to, edit->source.normals + 3 * from, 3 * sizeof(float));
+}
