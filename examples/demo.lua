@@ -40,8 +40,11 @@ local mesh = mc.marching_cubes(volume, 0, { inside = "below", closed = true }) -
 mc.synchronize()
 local milliseconds = (mc.clock() - started) * 1000
 mesh:save(output)
+local preview = output:gsub("%.%w+$", ".png")
+mesh:render(preview)
 
 print(("Sampled and meshed %d^3 points on %s in %.1f ms"):format(N, volume.data.device, milliseconds))
 print(("%d vertices, %d triangles, %s"):format(#mesh.vertices, #mesh.faces, mesh:is_closed() and "closed" or "open"))
 print(("Area %.0f mm^2, volume %.0f mm^3"):format(mesh:area(), mesh:volume()))
 print("Saved " .. output)
+print("Drew " .. preview)

@@ -50,6 +50,13 @@ end
 for key, method in pairs(handle.methods) do mc[key] = rawget(mc, key) or method end
 handle.seal()
 
+-- Arrays and volumes share some names with meshes, so those functions go by their first argument.
+local mesh = require "mooncube.mesh"
+for key, method in pairs(mesh.methods) do
+  local other = rawget(mc, key)
+  mc[key] = other and function(...) return (mesh.is_mesh((...)) and method or other)(...) end or method
+end
+
 setmetatable(mc, {
   __index = function(_, name) errors.unknown("mooncube", "function", name, mc) end,
 })

@@ -1,6 +1,7 @@
-/* Which cavities belong to a body. Rays leave one vertex of each cavity, both ways along an axis, and count the
- * walls they leave less those they enter: a positive count means inside. The vertices are binned on a grid, so
- * that a face meets only the rays near it. A ray may slip out of an open wall, so then all three axes count. */
+/* Which cavities belong to a body. Rays leave one vertex of each cavity, both ways along an axis, and count
+ * the walls they leave less those they enter: a positive count means inside. The vertices are binned on a
+ * grid, so that a face meets only the rays near it. A ray may slip out of an open wall, so then all three
+ * axes count. */
 #include "mesh/pieces.h"
 
 typedef struct {
@@ -38,7 +39,8 @@ static void bin_rays(ray_grid *grid, int axis) {
     memset(grid->cells, 0, grid->side * grid->side * sizeof *grid->cells);
     for (int64_t n = 0; n < grid->ray_count; n++) {
         const float *start = grid->rays[n].start;
-        int64_t cell = cell_of(grid, 0, start[grid->across[0]]) * grid->side + cell_of(grid, 1, start[grid->across[1]]);
+        int64_t cell =
+            cell_of(grid, 0, start[grid->across[0]]) * grid->side + cell_of(grid, 1, start[grid->across[1]]);
         grid->rays[n].next = grid->cells[cell];
         grid->cells[cell] = n + 1;
     }
@@ -66,7 +68,8 @@ static void count_face(ray_grid *grid, const mc_host_mesh *mesh, int64_t face, b
         corners[corner] = mesh->vertices + 3 * mc_corner(mesh, face, corner);
     int64_t first[2], last[2];
     for (int i = 0; i < 2; i++) {
-        float a = corners[0][grid->across[i]], b = corners[1][grid->across[i]], c = corners[2][grid->across[i]];
+        float a = corners[0][grid->across[i]], b = corners[1][grid->across[i]],
+              c = corners[2][grid->across[i]];
         float low = MC_MIN(MC_MIN(a, b), c), high = MC_MAX(MC_MAX(a, b), c);
         if (high < grid->low[i] || low > grid->high[i]) return;
         first[i] = cell_of(grid, i, low);
@@ -80,7 +83,8 @@ static void count_face(ray_grid *grid, const mc_host_mesh *mesh, int64_t face, b
             }
 }
 
-mc_status mc_keep_cavities(const mc_host_mesh *mesh, mc_pieces *pieces, const mc_piece *body, mc_scratch *scratch) {
+mc_status mc_keep_cavities(const mc_host_mesh *mesh, mc_pieces *pieces, const mc_piece *body,
+                           mc_scratch *scratch) {
     int outwards = !body->open && body->volume < 0 ? -1 : 1; /* the whole mesh may be inside out */
     int axes = 1;
     ray_grid grid = {0};

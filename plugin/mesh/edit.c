@@ -29,7 +29,8 @@ mc_status mc_edit_allocate(mc_edit *edit, int64_t vertex_count, int64_t face_cou
     made->wide_faces = vertex_count - 1 > INT32_MAX - made->index_base;
     void *vertices = NULL, *normals = NULL;
     MC_TRY(allocate_triples(vertex_count, MC_FLOAT32, &made->vertex_holder, &vertices));
-    MC_TRY(allocate_triples(face_count, made->wide_faces ? MC_INT64 : MC_INT32, &made->face_holder, &edit->faces));
+    MC_TRY(allocate_triples(face_count, made->wide_faces ? MC_INT64 : MC_INT32, &made->face_holder,
+                            &edit->faces));
     if (edit->source.normal_holder.view)
         MC_TRY(allocate_triples(vertex_count, MC_FLOAT32, &made->normal_holder, &normals));
     made->vertices = edit->vertices = vertices;
@@ -43,7 +44,8 @@ mc_status mc_edit_keep_faces(mc_edit *edit, bool reversed) {
     MC_TRY(mc_edit_allocate(edit, source->vertex_count, source->face_count));
     for (int64_t face = 0; face < source->face_count; face++)
         for (int corner = 0; corner < 3; corner++)
-            mc_edit_set_corner(edit, face, corner, mc_corner(source, face, reversed ? (3 - corner) % 3 : corner));
+            mc_edit_set_corner(edit, face, corner,
+                               mc_corner(source, face, reversed ? (3 - corner) % 3 : corner));
     return MC_OK;
 }
 

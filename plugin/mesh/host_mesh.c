@@ -101,6 +101,7 @@ void mc_host_mesh_close(mc_host_mesh *host) {
 mc_status mc_host_mesh_check_finite(const mc_host_mesh *host) {
     for (int64_t position = 0; position < 3 * host->vertex_count; position++)
         if (!isfinite(host->vertices[position]))
-            return mc_fail(MC_ERR_ARGUMENT, "vertex %" PRId64 " is not finite", position / 3 + host->index_base);
+            return mc_fail(MC_ERR_ARGUMENT, "vertex %" PRId64 " is not finite",
+                           position / 3 + host->index_base);
     return MC_OK;
 }

@@ -1,5 +1,5 @@
-/* What surrounds each vertex. A corner is a flat position in the faces, and also stands for the edge from there
- * to the face's next corner. */
+/* What surrounds each vertex. A corner is a flat position in the faces, and also stands for the edge from
+ * there to the face's next corner. */
 #pragma once
 #include "mesh/edit.h"
 

@@ -25,7 +25,8 @@ static int64_t number_pieces(const mc_host_mesh *mesh, int64_t *parents) {
     }
     int64_t count = 0;
     for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
-        if (parents[vertex] != UNUSED) parents[vertex] = parents[vertex] == vertex ? count++ : parents[parents[vertex]];
+        if (parents[vertex] != UNUSED)
+            parents[vertex] = parents[vertex] == vertex ? count++ : parents[parents[vertex]];
     return count;
 }
 
@@ -44,7 +45,8 @@ static void add_face(mc_piece *piece, const mc_host_mesh *mesh, int64_t face) {
     mc_vector twice_middle = mc_vector_add(mc_vector_at(piece->min, 0), 1, mc_vector_at(piece->max, 0));
     piece->face_count++;
     piece->area += sqrt(mc_vector_dot(cross, cross)) / 2;
-    piece->volume += mc_vector_dot(mc_vector_add(mc_corner_position(mesh, face, 0), -0.5, twice_middle), cross) / 6;
+    piece->volume +=
+        mc_vector_dot(mc_vector_add(mc_corner_position(mesh, face, 0), -0.5, twice_middle), cross) / 6;
 }
 
 mc_status mc_find_pieces(const mc_host_mesh *mesh, mc_scratch *scratch, mc_pieces *pieces) {
@@ -55,7 +57,8 @@ mc_status mc_find_pieces(const mc_host_mesh *mesh, mc_scratch *scratch, mc_piece
     MC_TAKE(scratch, pieces->count, pieces->list);
     for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
         if (pieces->of_vertex[vertex] != UNUSED)
-            add_vertex(&pieces->list[pieces->of_vertex[vertex]], mesh->vertices + 3 * vertex, vertex, borders[vertex] != 0);
+            add_vertex(&pieces->list[pieces->of_vertex[vertex]], mesh->vertices + 3 * vertex, vertex,
+                       borders[vertex] != 0);
     for (int64_t face = 0; face < mesh->face_count; face++)
         add_face(&pieces->list[pieces->of_vertex[mc_corner(mesh, face, 0)]], mesh, face);
     return MC_OK;

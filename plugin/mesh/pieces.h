@@ -26,4 +26,5 @@ static inline double mc_piece_size(const mc_piece *piece) {
 }
 
 /* Sets `kept` on the pieces that face into `body`, and lie inside it but inside no other. */
-mc_status mc_keep_cavities(const mc_host_mesh *mesh, mc_pieces *pieces, const mc_piece *body, mc_scratch *scratch);
+mc_status mc_keep_cavities(const mc_host_mesh *mesh, mc_pieces *pieces, const mc_piece *body,
+                           mc_scratch *scratch);

@@ -30,7 +30,8 @@ static void project(const mc_host_mesh *mesh, const mc_vector axes[3], mc_raster
 static void record_hit(_Atomic uint64_t *slot, float z, int64_t face) {
     uint32_t bits;
     memcpy(&bits, &z, sizeof bits);
-    uint64_t hit = (uint64_t)bits << 32 | (uint64_t)face, old = atomic_load_explicit(slot, memory_order_relaxed);
+    uint64_t hit = (uint64_t)bits << 32 | (uint64_t)face,
+             old = atomic_load_explicit(slot, memory_order_relaxed);
     while (hit > old && !atomic_compare_exchange_weak(slot, &old, hit))
         continue;
 }
@@ -53,10 +54,13 @@ static void narrow_row(const mc_vector corners[3], int64_t y, double facing, int
 
 static void draw_face(const mc_raster *raster, int64_t face) {
     enum { WIDE = 8 };
-    const mc_vector a = mc_corner_position(&raster->seen, face, 0), b = mc_corner_position(&raster->seen, face, 1),
+    const mc_vector a = mc_corner_position(&raster->seen, face, 0),
+                    b = mc_corner_position(&raster->seen, face, 1),
                     c = mc_corner_position(&raster->seen, face, 2), corners[3] = {a, b, c};
-    int64_t left = (int64_t)ceil(MC_MIN(MC_MIN(a.x, b.x), c.x)), right = (int64_t)MC_MAX(MC_MAX(a.x, b.x), c.x);
-    int64_t bottom = (int64_t)ceil(MC_MIN(MC_MIN(a.y, b.y), c.y)), top = (int64_t)MC_MAX(MC_MAX(a.y, b.y), c.y);
+    int64_t left = (int64_t)ceil(MC_MIN(MC_MIN(a.x, b.x), c.x)),
+            right = (int64_t)MC_MAX(MC_MAX(a.x, b.x), c.x);
+    int64_t bottom = (int64_t)ceil(MC_MIN(MC_MIN(a.y, b.y), c.y)),
+            top = (int64_t)MC_MAX(MC_MAX(a.y, b.y), c.y);
     double facing = (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
     left = MC_MAX(left, 0);
     right = MC_MIN(right, raster->width - 1);
@@ -68,7 +72,8 @@ static void draw_face(const mc_raster *raster, int64_t face) {
             mc_corner_weights(corners, x, y, w);
             double sum = w[0] + w[1] + w[2];
             if (sum == 0 || w[0] * sum < 0 || w[1] * sum < 0 || w[2] * sum < 0) continue;
-            record_hit(&raster->hits[y * raster->width + x], (float)((w[0] * a.z + w[1] * b.z + w[2] * c.z) / sum), face);
+            record_hit(&raster->hits[y * raster->width + x],
+                       (float)((w[0] * a.z + w[1] * b.z + w[2] * c.z) / sum), face);
         }
     }
 }
@@ -78,12 +83,14 @@ static void draw_faces(void *raster, int64_t first, int64_t end) {
         draw_face(raster, face);
 }
 
-mc_status mc_rasterise(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scratch *scratch, mc_raster *raster) {
+mc_status mc_rasterise(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scratch *scratch,
+                       mc_raster *raster) {
     float *seen = NULL;
     MC_TAKE(scratch, 3 * mesh->vertex_count, seen);
     MC_TAKE(scratch, raster->width * raster->height, raster->hits);
     project(mesh, axes, raster, seen);
-    raster->seen = (mc_host_mesh){mesh->vertex_count, mesh->face_count, mesh->index_base, seen,
+    raster->seen = (mc_host_mesh){mesh->vertex_count,   mesh->face_count,
+                                  mesh->index_base,     seen,
                                   .faces = mesh->faces, .wide_faces = mesh->wide_faces};
     return mc_share_rows(mesh->face_count, MC_MESH_BLOCK, draw_faces, raster);
 }

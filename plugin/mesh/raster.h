@@ -15,7 +15,8 @@ typedef struct {
 } mc_raster;
 
 /* Fits the mesh into a raster whose width and height are set. `axes` are the eye's, in the mesh's space. */
-mc_status mc_rasterise(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scratch *scratch, mc_raster *raster);
+mc_status mc_rasterise(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scratch *scratch,
+                       mc_raster *raster);
 
 static inline float mc_hit_z(uint64_t hit) {
     uint32_t bits = hit >> 32;

@@ -1,5 +1,5 @@
-/* A picture of a mesh. Each pixel is the mean of a square of samples, and each sample is lit by three lamps and
- * by as much of the sky as the surface around it leaves open. */
+/* A picture of a mesh. Each pixel is the mean of a square of samples, and each sample is lit by three lamps
+ * and by as much of the sky as the surface around it leaves open. */
 #include "io/image.h"
 #include "mesh/blocks.h"
 #include "mesh/neighbours.h"
@@ -8,7 +8,8 @@
 enum { MOST_GRAIN = 3, PROBES = 8, ROWS_PER_TASK = 4, FINE_PIXELS = 1 << 21 };
 
 /* Colours are in linear light. */
-static const mc_vector BACKGROUND = {0.014, 0.018, 0.028}, OUTSIDE = {0.88, 0.76, 0.58}, INSIDE = {0.62, 0.3, 0.24};
+static const mc_vector BACKGROUND = {0.014, 0.018, 0.028}, OUTSIDE = {0.88, 0.76, 0.58},
+                       INSIDE = {0.62, 0.3, 0.24};
 static const mc_vector SKY = {0.3, 0.32, 0.38};
 static const struct {
     mc_vector direction, colour;
@@ -60,12 +61,14 @@ static void note_heights(void *context, int64_t first, int64_t end) {
 }
 
 /* From 0 to 1. What stands above the tangent plane hides sky, unless it is far in front. */
-static double openness(const picture *p, int64_t column, int64_t row, int sample, mc_vector at, mc_vector normal) {
+static double openness(const picture *p, int64_t column, int64_t row, int sample, mc_vector at,
+                       mc_vector normal) {
     double hidden = 0;
     for (int i = 0; i < PROBES; i++) {
         int64_t x = column + p->probes[sample][i].x, y = row + p->probes[sample][i].y;
         if (x < 0 || x >= p->width || y < 0 || y >= p->height || p->heights[y * p->width + x] == 0) continue;
-        mc_vector other = {(double)middle_sample(p, x), (double)middle_sample(p, y), p->heights[y * p->width + x]};
+        mc_vector other = {(double)middle_sample(p, x), (double)middle_sample(p, y),
+                           p->heights[y * p->width + x]};
         mc_vector offset = mc_vector_add(other, -1, at);
         double rise = mc_vector_dot(offset, normal), square = mc_vector_dot(offset, offset);
         if (rise > 0) hidden += rise / (sqrt(square + 1) * (1 + square / (9 * p->reach * p->reach)));
@@ -94,7 +97,8 @@ static mc_vector shade(const picture *p, int64_t column, int64_t row, int sample
     uint64_t hit = p->raster.hits[y * p->raster.width + x];
     if (!hit) return BACKGROUND;
     bool from_behind = false;
-    mc_vector at = {(double)x, (double)y, mc_hit_z(hit)}, normal = normal_at(p, (uint32_t)hit, x, y, &from_behind);
+    mc_vector at = {(double)x, (double)y, mc_hit_z(hit)},
+              normal = normal_at(p, (uint32_t)hit, x, y, &from_behind);
     double open = openness(p, column, row, sample, at, normal), lit = 0.15 + 0.85 * open;
     mc_vector light = mc_vector_scale(SKY, open * (0.7 + 0.3 * normal.y));
     for (size_t i = 0; i < sizeof lamps / sizeof *lamps; i++) {
@@ -113,7 +117,8 @@ static mc_vector shade(const picture *p, int64_t column, int64_t row, int sample
 }
 
 static uint8_t to_srgb(double linear) {
-    float level = linear <= 0.0031308 ? 12.92F * (float)linear : 1.055F * powf((float)linear, 1 / 2.4F) - 0.055F;
+    float level =
+        linear <= 0.0031308 ? 12.92F * (float)linear : 1.055F * powf((float)linear, 1 / 2.4F) - 0.055F;
     return level >= 1 ? UINT8_MAX : level > 0 ? (uint8_t)lrintf(UINT8_MAX * level) : 0;
 }
 
@@ -136,10 +141,15 @@ static void shade_rows(void *context, int64_t first, int64_t end) {
 
 /* Finds the eye's right, up and backward axes. Up is towards +z; seen along z, the front or else +y is up. */
 static mc_status aim(const mc_render_options *options, mc_frame frame, mc_vector axes[3]) {
-    static const mc_vector sides[] = {
-        [MC_VIEW_OBLIQUE] = {0.55, -0.8, 0.42}, [MC_VIEW_FRONT] = {0, -1, 0}, [MC_VIEW_BACK] = {0, 1, 0},
-        [MC_VIEW_LEFT] = {-1, 0, 0}, [MC_VIEW_RIGHT] = {1, 0, 0}, [MC_VIEW_TOP] = {0, 0, 1}, [MC_VIEW_BOTTOM] = {0, 0, -1}};
-    if ((unsigned)options->view > MC_VIEW_DIRECTION) return mc_fail(MC_ERR_ARGUMENT, "unknown view %d", (int)options->view);
+    static const mc_vector sides[] = {[MC_VIEW_OBLIQUE] = {0.55, -0.8, 0.42},
+                                      [MC_VIEW_FRONT] = {0, -1, 0},
+                                      [MC_VIEW_BACK] = {0, 1, 0},
+                                      [MC_VIEW_LEFT] = {-1, 0, 0},
+                                      [MC_VIEW_RIGHT] = {1, 0, 0},
+                                      [MC_VIEW_TOP] = {0, 0, 1},
+                                      [MC_VIEW_BOTTOM] = {0, 0, -1}};
+    if ((unsigned)options->view > MC_VIEW_DIRECTION)
+        return mc_fail(MC_ERR_ARGUMENT, "unknown view %d", (int)options->view);
     mc_vector eye = {options->direction[0], options->direction[1], options->direction[2]};
     if (options->view != MC_VIEW_DIRECTION) {
         eye = sides[options->view];

@@ -12,7 +12,8 @@ enum { BYTES_PER_VERTEX = 128, BYTES_PER_FACE = 96, MOST_FACES = INT32_MAX / 3 }
 /* meshoptimizer would end the process if memory ran out, so see first that the room is there. */
 static mc_status check_room(const mc_host_mesh *mesh) {
     mc_buffer room = {0};
-    MC_TRY(mc_buffer_allocate_items(mesh->vertex_count * BYTES_PER_VERTEX + mesh->face_count * BYTES_PER_FACE, 1, &room));
+    MC_TRY(mc_buffer_allocate_items(mesh->vertex_count * BYTES_PER_VERTEX + mesh->face_count * BYTES_PER_FACE,
+                                    1, &room));
     mc_buffer_free(&room);
     return MC_OK;
 }
@@ -31,11 +32,13 @@ static mc_status collapse(mc_edit *edit, int64_t target) {
     if ((size_t)(3 * target) < count) {
         MC_TRY(check_room(source));
         const float any_error = 1; /* as a share of the mesh's extent */
-        count = meshopt_simplify(corners, corners, count, source->vertices, source->vertex_count, 3 * sizeof(float),
-                                 3 * target, any_error, 0, NULL);
+        count = meshopt_simplify(corners, corners, count, source->vertices, source->vertex_count,
+                                 3 * sizeof(float), 3 * target, any_error, 0, NULL);
     }
-    mc_host_mesh pinched = {.vertex_count = source->vertex_count, .face_count = (int64_t)count / 3,
-                            .vertices = source->vertices, .faces = corners};
+    mc_host_mesh pinched = {.vertex_count = source->vertex_count,
+                            .face_count = (int64_t)count / 3,
+                            .vertices = source->vertices,
+                            .faces = corners};
     return mc_unpinch(edit, &pinched);
 }
 
@@ -44,7 +47,8 @@ static mc_status simplify(mc_edit *edit, void *fraction) {
     const mc_host_mesh *source = &edit->source;
     bool was_closed = false;
     MC_TRY(mc_host_mesh_is_closed(source, &was_closed));
-    for (int64_t target = (int64_t)ceil(*(const double *)fraction * (double)source->face_count);; target *= 2) {
+    for (int64_t target = (int64_t)ceil(*(const double *)fraction * (double)source->face_count);;
+         target *= 2) {
         MC_TRY(collapse(edit, target));
         mc_scratch_free(&edit->scratch);
         bool good = edit->made.face_count > 0;
@@ -58,7 +62,8 @@ static mc_status simplify(mc_edit *edit, void *fraction) {
 static mc_status simplify_if_able(const mc_mesh *mesh, const mc_mesh_result *result, double fraction) {
     MC_TRY(mc_mesh_check_shapes(mesh));
     if (mc_row_count(mesh->faces) > MOST_FACES || mc_row_count(mesh->vertices) > INT32_MAX)
-        return mc_fail(MC_ERR_UNSUPPORTED, "at most %d triangles and %d vertices can be simplified", MOST_FACES, INT32_MAX);
+        return mc_fail(MC_ERR_UNSUPPORTED, "at most %d triangles and %d vertices can be simplified",
+                       MOST_FACES, INT32_MAX);
     return mc_edit_mesh(mesh, result, simplify, &fraction);
 }
 #else

@@ -16,13 +16,15 @@ static void move_vertices(void *context, int64_t first, int64_t end) {
         const float *from = edit->source.vertices + 3 * vertex;
         for (int axis = 0; axis < 3; axis++) {
             const double *row = job->affine.rows[axis];
-            edit->vertices[3 * vertex + axis] = (float)(row[0] * from[0] + row[1] * from[1] + row[2] * from[2] + row[3]);
+            edit->vertices[3 * vertex + axis] =
+                (float)(row[0] * from[0] + row[1] * from[1] + row[2] * from[2] + row[3]);
         }
         if (!edit->normals) continue;
         mc_vector normal = {0, 0, 0}; /* by the inverse's transpose */
         for (int axis = 0; axis < 3; axis++) {
             const double *row = job->inverse[axis];
-            normal = mc_vector_add(normal, edit->source.normals[3 * vertex + axis], (mc_vector){row[0], row[1], row[2]});
+            normal = mc_vector_add(normal, edit->source.normals[3 * vertex + axis],
+                                   (mc_vector){row[0], row[1], row[2]});
         }
         mc_vector_store(edit->normals, vertex, mc_vector_unit(normal));
     }

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 enum { NONE = -1 };
-/* How far parted vertices move into their own fans, so that a reader who welds by position keeps them apart. */
+/* How far parted vertices move into their own fans, so that a reader who welds by position keeps them apart.
+ */
 static const double PARTING = 1.0 / 32;
 
 typedef struct {
@@ -42,9 +43,12 @@ static bool leads_to(const surface *s, int64_t from, int64_t to) {
     return corner == to;
 }
 
-static bool same_fan(const surface *s, int64_t a, int64_t b) { return leads_to(s, a, b) || leads_to(s, b, a); }
+static bool same_fan(const surface *s, int64_t a, int64_t b) {
+    return leads_to(s, a, b) || leads_to(s, b, a);
+}
 
-/* Each acts on the edges between two vertices: `leaving` of them go one way, and then `arriving` the other. */
+/* Each acts on the edges between two vertices: `leaving` of them go one way, and then `arriving` the other.
+ */
 typedef void (*bundle_action)(surface *s, const spoke *bundle, int64_t leaving, int64_t arriving);
 
 static void pair_bundle(surface *s, const spoke *bundle, int64_t leaving, int64_t arriving) {

@@ -15,11 +15,13 @@ MC_API mc_status mc_mesh_largest(const mc_mesh *mesh, const mc_mesh_result *resu
 /* Taubin's smoothing. Vertices on a border stay where they are. */
 MC_API mc_status mc_mesh_smooth(const mc_mesh *mesh, const mc_mesh_result *result, int64_t iterations);
 /* Faces keep pointing outwards under a mirror. Refuses a singular matrix. */
-MC_API mc_status mc_mesh_transform(const mc_mesh *mesh, const mc_mesh_result *result, const mc_affine *affine);
+MC_API mc_status mc_mesh_transform(const mc_mesh *mesh, const mc_mesh_result *result,
+                                   const mc_affine *affine);
 /* Keeps about `fraction` of the faces, which is above 0 and at most 1. A closed mesh stays closed. */
 MC_API mc_status mc_mesh_simplify(const mc_mesh *mesh, const mc_mesh_result *result, double fraction);
 
-/* The side that is seen: the patient's if the mesh has a frame. Otherwise front is -y, right +x and top +z. */
+/* The side that is seen: the patient's if the mesh has a frame. Otherwise front is -y, right +x and top +z.
+ */
 typedef enum {
     MC_VIEW_OBLIQUE,
     MC_VIEW_FRONT,

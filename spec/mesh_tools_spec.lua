@@ -1,0 +1,97 @@
+local devices = require "spec.support.devices"
+local files = require "spec.support.files"
+local mc = require "mooncube"
+local meshes = require "spec.support.meshes"
+local topology = require "spec.support.topology"
+
+devices.each(function(device)
+  local function noise(seed)
+    return mc.marching_cubes(mc.random.uniform({ 10, 10, 10 }, { seed = seed, device = device }), 0.5,
+      { closed = true, normals = true })
+  end
+  -- Four nested spheres, of radius 8, 6, 4 and 2, that face out and in by turns.
+  local function onion(top)
+    return mc.marching_cubes(mc.sample(function(x, y, z)
+      local r = mc.sqrt(x * x + y * y + z * z)
+      return mc.abs(mc.abs(r - 5) - 2)
+    end, { shape = { 40, 40, 40 }, min = -9, max = { 9, 9, top }, device = device }), 1, { inside = "below" })
+  end
+  local function ball(radius) return 4 / 3 * math.pi * radius ^ 3 end
+
+  it("lists components, largest first", function()
+    local pieces = onion(9):components()
+    assert.equal(4, #pieces)
+    for i, radius in ipairs({ 8, -6, 4, -2 }) do
+      assert.near(1, pieces[i]:volume() / ball(radius), 0.05)
+      assert.is_nil(topology.manifold_defect(topology.read(pieces[i])))
+      assert.equal(pieces[1].faces.device, mc.zeros({ 1 }, { device = device }).device)
+    end
+  end)
+
+  it("keeps the largest piece's own cavity and no other, also when it is cut open", function()
+    for _, top in ipairs({ 9, 7, 5 }) do
+      local whole = onion(top)
+      local pieces = whole:components()
+      assert.equal(#pieces[1].faces + #pieces[2].faces, #mc.largest(whole).faces)
+    end
+  end)
+
+  it("smooths without shrinking, and leaves borders", function()
+    local rough = onion(9):largest()
+    local smooth = mc.smooth(rough, 20)
+    assert.equal("vertices", topology.difference(rough, smooth))
+    assert.near(1, smooth:volume() / rough:volume(), 0.01)
+    local tent = mc.mesh({ { 0, 0, 0 }, { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } },
+      { { 1, 2, 4 }, { 2, 3, 4 }, { 3, 1, 4 } })
+    local moved = tent:smooth(1).vertices:totable()
+    assert.near(0.5 * 1.53, table.remove(moved)[3], 1e-6)
+    assert.same({ { 0, 0, 0 }, { 1, 0, 0 }, { 0, 1, 0 } }, moved)
+  end)
+
+  it("mirrors with faces and normals outward", function()
+    local vertices, faces = meshes.tetrahedron()
+    local normals = { { 1, 0, 0 }, { 3, 4, 0 }, { 0, 1, 0 }, { 0, 0, 1 } }
+    local mesh = mc.mesh(mc.array(vertices, { device = device }), faces, { normals = normals, frame = "RAS" })
+    local moved = mc.transform(mesh, { { -3, 0, 0, 1 }, { 0, 4, 0, 0 }, { 0, 0, 1, 0 } })
+    assert.near(2, moved:volume(), 1e-6)
+    assert.same({ -2, 0, 0 }, moved.vertices[2]:totable())
+    assert.near(-math.sqrt(0.5), moved.normals:get(2, 1), 1e-6)
+    assert.equal("RAS", moved.frame)
+    assert.error_matches(function() mesh:transform(mc.eye(3)) end, "4x4 or 3x4")
+  end)
+
+  it("simplifies noise to a manifold, also once welded by position", function()
+    for seed = 1, 8 do
+      for _, fraction in ipairs({ 0.5, 0.2, 0.05 }) do
+        local mesh = noise(seed)
+        local plain = topology.read(mesh:simplify(fraction))
+        assert.is_true(#plain.faces > 0 and #plain.faces <= 2 * fraction * #mesh.faces)
+        assert.is_nil(topology.manifold_defect(plain))
+        assert.is_nil(topology.manifold_defect(topology.weld(plain)))
+      end
+    end
+    assert.equal(4, #mc.mesh(meshes.tetrahedron()):simplify(0.01).faces)
+    assert.error_matches(function() noise(1):simplify(0) end, "above 0")
+  end)
+
+  it("takes an empty mesh", function()
+    local empty = mc.mesh({}, {}, { normals = {} })
+    assert.same({}, empty:components())
+    assert.same({ 0, 0 }, topology.counts(empty:largest():smooth():simplify(0.5):transform(mc.eye(4))))
+  end)
+
+  it("draws the side that a view names", function()
+    finally(files.clean_up)
+    local mesh, path = noise(1), files.temp_dir() .. "/a.png"
+    local function draw(frame, view)
+      mesh.frame = frame
+      mesh:render(path, { view = view, size = { 40, 30 } })
+      return files.read(path)
+    end
+    assert.equal("IHDR\0\0\0\40\0\0\0\30", draw():sub(13, 24))
+    assert.is_true(draw("RAS", "front") == draw(nil, { 0, 1, 0 }))
+    assert.is_true(draw("LPS", "left") == draw(nil, { 1, 0, 0 }))
+    assert.is_false(draw(nil, "front") == draw(nil, "back"))
+    assert.error_matches(function() draw(nil, { 0, 0, 0 }) end, "not zero")
+  end)
+end)
