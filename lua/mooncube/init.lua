@@ -44,6 +44,7 @@ for _, name in ipairs({
   "surface",
   "labels",
   "sample",
+  "help",
 }) do
   for key, value in pairs(require("mooncube." .. name).api or {}) do mc[key] = value end
 end

@@ -1,6 +1,7 @@
 /* Putting elements in, without changing what earlier expressions see. */
 #include "array/evaluate.h"
 #include "core/backend.h"
+#include "core/threads.h"
 
 /* Gives the storage a value of its own. */
 static mc_status detach(mc_storage *storage, bool keep_contents) {
@@ -89,7 +90,10 @@ static mc_status write_in_place(mc_array *a, const mc_operand *source, const mc_
     mc_target target;
     MC_TRY(mc_array_writable_data(a, &target.data));
     memcpy(target.strides, walked->strides, sizeof target.strides);
-    return mc_compute(source, &walked->shape, a->view->device, target);
+    MC_TRY(mc_begin_write());
+    mc_status status = mc_compute(source, &walked->shape, a->view->device, target);
+    mc_end_write();
+    return status;
 }
 
 /* Where the source may read the target's storage, computing a small source aside costs less than the copy

@@ -12,6 +12,7 @@ static const mc_part parts[MC_PART_COUNT] = {
     [MC_PART_TIFF] = {"TIFF files", "libtiff-dev", FOUND(MC_HAVE_LIBTIFF)},
     [MC_PART_DICOM] = {"DICOM", "libgdcm-dev", FOUND(MC_HAVE_GDCM)},
     [MC_PART_SIMPLIFY] = {"mesh simplification", "libmeshoptimizer-dev", FOUND(MC_HAVE_MESHOPTIMIZER)},
+    [MC_PART_EDIT] = {"line editing", "libedit-dev", FOUND(MC_HAVE_LIBEDIT)},
 };
 
 const mc_part *mc_optional_part(int index) {

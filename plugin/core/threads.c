@@ -20,6 +20,7 @@ struct mc_tasks {
     int64_t count;
     mc_worker worker;
     void *context;
+    bool must_finish;
     _Atomic mc_status status;
     char *message; /* of the first failure */
 };
@@ -34,6 +35,23 @@ static struct {
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 static _Atomic int thread_count;
+
+_Static_assert(ATOMIC_BOOL_LOCK_FREE == 2, "a signal handler may touch only lock-free atomics");
+static _Atomic bool interrupted;
+static _Thread_local int open_writes;
+static const char INTERRUPTED[] = "interrupted";
+
+void mc_interrupt(void) { interrupted = true; }
+
+void mc_clear_interrupt(void) { interrupted = false; }
+
+mc_status mc_begin_write(void) {
+    if (interrupted && !open_writes) return mc_fail(MC_ERR_CANCELLED, "%s", INTERRUPTED);
+    open_writes++;
+    return MC_OK;
+}
+
+void mc_end_write(void) { open_writes--; }
 
 mc_status mc_set_threads(int count) {
     if (count < 1 || count > MAX_THREADS)
@@ -65,16 +83,28 @@ mc_status mc_get_threads(int *count) {
     return MC_OK;
 }
 
+static void record_failure(mc_tasks *tasks, mc_status status, const char *message) {
+    mc_status none = MC_OK;
+    if (atomic_compare_exchange_strong(&tasks->status, &none, status))
+        snprintf(tasks->message, MC_MESSAGE_SIZE, "%s", message);
+}
+
+bool mc_tasks_stopped(mc_tasks *tasks) {
+    if (interrupted && !tasks->must_finish) record_failure(tasks, MC_ERR_CANCELLED, INTERRUPTED);
+    return tasks->status != MC_OK;
+}
+
 bool mc_next_task(mc_tasks *tasks, int64_t *index) {
-    if (tasks->status != MC_OK) return false;
+    if (mc_tasks_stopped(tasks)) return false;
     *index = atomic_fetch_add_explicit(&tasks->next, 1, memory_order_relaxed);
     return *index < tasks->count;
 }
 
 static void take_part(mc_tasks *tasks) {
-    mc_status status = tasks->worker(tasks->context, tasks), none = MC_OK;
-    if (status != MC_OK && atomic_compare_exchange_strong(&tasks->status, &none, status))
-        snprintf(tasks->message, MC_MESSAGE_SIZE, "%s", mc_last_error());
+    open_writes += tasks->must_finish; /* for a helper's nested calls */
+    mc_status status = tasks->worker(tasks->context, tasks);
+    open_writes -= tasks->must_finish;
+    if (status != MC_OK) record_failure(tasks, status, mc_last_error());
 }
 
 static void spin_until(const _Atomic int *counter, bool nonzero) {
@@ -164,7 +194,11 @@ mc_status mc_parallel(int64_t count, mc_worker worker, void *context) {
     if (count <= 0) return MC_OK;
 
     char message[MC_MESSAGE_SIZE];
-    mc_tasks tasks = {.count = count, .worker = worker, .context = context, .message = message};
+    mc_tasks tasks = {.count = count,
+                      .worker = worker,
+                      .context = context,
+                      .must_finish = open_writes > 0,
+                      .message = message};
     int helpers = (int)MC_MIN(count, threads) - 1;
     bool shared = helpers > 0 && invite_helpers(&tasks, helpers);
     take_part(&tasks);

@@ -53,11 +53,11 @@ static void finish(const plan *p, int64_t strip, mc_element *totals) {
     memcpy((char *)job->out + first * size, results, (size_t)width * size);
 }
 
-static void take_rows(const plan *p, mc_runner *runner, int64_t start, int64_t rows, int width,
-                      void *totals) {
+static void take_rows(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t start, int64_t rows,
+                      int width, void *totals) {
     const mc_reduce_job *job = p->job;
     mc_cpu->move->by_size[p->size].copy(totals, 1, &job->identity, 0, (int)(p->rows * p->columns));
-    for (int64_t row = 0; row < rows; row += p->rows) {
+    for (int64_t row = 0; row < rows && !mc_tasks_stopped(tasks); row += p->rows) {
         int count = (int)MC_MIN(p->rows, rows - row) * width;
         for (int done = 0; done < count; done += MC_BLOCK) {
             int part = MC_MIN(MC_BLOCK, count - done);
@@ -69,9 +69,10 @@ static void take_rows(const plan *p, mc_runner *runner, int64_t start, int64_t r
 }
 
 /* The commonest reduction, dot products included, has a way of its own that keeps up with memory. */
-static void sum_run(const plan *p, mc_runner *runner, int64_t start, int64_t length, void *total) {
+static void sum_run(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t start, int64_t length,
+                    void *total) {
     double sums[MC_LANES] = {0};
-    for (int64_t done = 0; done < length; done += MC_BLOCK) {
+    for (int64_t done = 0; done < length && !mc_tasks_stopped(tasks); done += MC_BLOCK) {
         mc_lanes factors[2];
         int count = (int)MC_MIN(MC_BLOCK, length - done),
             factor_count = mc_run_factors(runner, start + done, count, factors);
@@ -83,7 +84,7 @@ static void sum_run(const plan *p, mc_runner *runner, int64_t start, int64_t len
     memcpy(total, sums, sizeof *sums);
 }
 
-static void reduce_unit(const plan *p, mc_runner *runner, int64_t unit) {
+static void reduce_unit(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t unit) {
     const mc_reduce_job *job = p->job;
     int64_t strip = unit / p->parts, first = unit % p->parts * p->part_steps * p->rows;
     int64_t end = MC_MIN(job->length, first + p->part_steps * p->rows);
@@ -92,9 +93,9 @@ static void reduce_unit(const plan *p, mc_runner *runner, int64_t unit) {
 
     _Alignas(64) mc_element totals[STRIP];
     if (job->inner == 1 && job->op == MC_OP_ADD && job->accumulator == MC_FLOAT64)
-        sum_run(p, runner, origin + first, end - first, totals);
+        sum_run(p, tasks, runner, origin + first, end - first, totals);
     else
-        take_rows(p, runner, origin + first * job->inner, end - first, width, totals);
+        take_rows(p, tasks, runner, origin + first * job->inner, end - first, width, totals);
     if (p->partials)
         memcpy(p->partials + unit * p->columns * p->size, totals, (size_t)(p->columns * p->size));
     else
@@ -107,7 +108,7 @@ static mc_status reduce_units(void *context, mc_tasks *tasks) {
     if (!runner) return MC_ERR_MEMORY;
     for (int64_t task; mc_next_task(tasks, &task);)
         for (int64_t unit = task * p->task_units; unit < MC_MIN(p->units, (task + 1) * p->task_units); unit++)
-            reduce_unit(p, runner, unit);
+            reduce_unit(p, tasks, runner, unit);
     mc_record_free(runner);
     return MC_OK;
 }

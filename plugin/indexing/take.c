@@ -1,6 +1,7 @@
 /* take and put: one description of the work, run in either direction. */
 #include "array/value.h"
 #include "core/backend.h"
+#include "core/threads.h"
 #include "indexing/axis.h"
 #include "indexing/indices.h"
 
@@ -67,7 +68,11 @@ static mc_status run(selection *s, mc_transfer_mode mode) {
     MC_TRY(mc_array_data(&s->plain, (const void **)&job.plain));
     MC_TRY(mode == MC_GATHER ? mc_array_data(&s->indexed, (const void **)&job.indexed)
                              : mc_array_writable_data(&s->indexed, &job.indexed));
-    return mc_backend_of(view->device)->indexing->transfer(view->device, mode, view->dtype, &shape, &job);
+    if (mode != MC_GATHER) MC_TRY(mc_begin_write());
+    mc_status status =
+        mc_backend_of(view->device)->indexing->transfer(view->device, mode, view->dtype, &shape, &job);
+    if (mode != MC_GATHER) mc_end_write();
+    return status;
 }
 
 static bool is_small_part_of_lazy(const mc_array *a) {

@@ -1,6 +1,7 @@
 /* Drives the passes: classify into bits, count, allocate exactly, emit. */
 #include "array/evaluate.h"
 #include "core/backend.h"
+#include "core/threads.h"
 #include "surface/cases.h"
 #include "surface/geometry.h"
 
@@ -134,6 +135,12 @@ static mc_status make_output(const job *j, mc_array *const *old, int output, mc_
     return mc_array_writable_data(out, data);
 }
 
+static bool overwrites(mc_array *const *old, const mc_array *fresh) {
+    for (int n = 0; n < OUTPUTS; n++)
+        if (old[n] && old[n]->view && old[n]->view->storage == fresh[n].view->storage) return true;
+    return false;
+}
+
 static mc_status emit(job *j, mc_array *const *old, mc_array *fresh) {
     int64_t vertices = j->extraction.total.vertices, base = j->options->index_base;
     mc_emission request = {&j->samples, j->setup.geometry,
@@ -147,7 +154,12 @@ static mc_status emit(job *j, mc_array *const *old, mc_array *fresh) {
         make_output(j, old, FACES, request.wide_faces ? MC_INT64 : MC_INT32, &fresh[FACES], &request.faces));
     if (old[NORMALS])
         MC_TRY(make_output(j, old, NORMALS, MC_FLOAT32, &fresh[NORMALS], (void **)&request.normals));
-    return vertices > 0 ? j->passes->emit(&j->extraction, &request) : MC_OK;
+    if (vertices == 0) return MC_OK;
+    if (!overwrites(old, fresh)) return j->passes->emit(&j->extraction, &request);
+    MC_TRY(mc_begin_write());
+    mc_status status = j->passes->emit(&j->extraction, &request);
+    mc_end_write();
+    return status;
 }
 
 mc_status mc_marching_cubes(const mc_array *field, const mc_surface_options *options, mc_array *vertices,

@@ -6,8 +6,18 @@ local native = require "mooncube.native"
 local C = native.C
 
 ---@alias mc.Dtype
----| "bool" | "int8" | "int16" | "int32" | "int64" | "uint8" | "uint16" | "uint32" | "uint64"
----| "float16" | "float32" | "float64"
+---| "bool"
+---| "int8"
+---| "int16"
+---| "int32"
+---| "int64"
+---| "uint8"
+---| "uint16"
+---| "uint32"
+---| "uint64"
+---| "float16"
+---| "float32"
+---| "float64"
 
 ---@class mc.Array
 ---@field shape integer[]
@@ -48,6 +58,7 @@ function handle.new()
   return Array() --[[@as mc.Array]]
 end
 
+---Whether the value is a mooncube array.
 ---@param value any
 ---@return boolean
 function handle.is_array(value) return type(value) == "cdata" and ffi.istype(Array, value) end

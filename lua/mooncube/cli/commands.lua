@@ -5,7 +5,7 @@ local report = require "mooncube.cli.report"
 local commands = {}
 
 ---Each is a module in this folder. They load on use, so that a library that fails to load is reported too.
-local NAMES = { "mesh", "info", "run", "doctor" }
+local NAMES = { "mesh", "info", "run", "repl", "doctor" }
 
 ---@param name string
 ---@return mc.cli.Command

@@ -80,6 +80,11 @@ MC_API mc_status mc_synchronize(void);
 MC_API mc_status mc_set_threads(int count);
 MC_API mc_status mc_get_threads(int *count);
 
+/* Makes work on the CPU, in all threads, fail with MC_ERR_CANCELLED until mc_clear_interrupt. A write in
+ * place that has begun finishes first. Both are safe in a signal handler; the library installs none. */
+MC_API void mc_interrupt(void);
+MC_API void mc_clear_interrupt(void);
+
 /* Seconds on a monotonic clock. */
 MC_API double mc_clock(void);
 

@@ -1,0 +1,29 @@
+---The kinds of value that have methods, for help and completion.
+local handle = require "mooncube.array.handle"
+local mesh = require "mooncube.mesh"
+local volume = require "mooncube.volume"
+
+---@class mc.help.Kind
+---@field name string
+---@field class string whose annotation lists the fields
+---@field methods table<string, function>
+---@field includes fun(value: any): boolean
+
+local kinds = {}
+
+---@type mc.help.Kind[]
+kinds.all = {
+  { name = "array", class = "mc.Array", methods = handle.methods, includes = handle.is_array },
+  { name = "volume", class = "mc.Volume", methods = volume.methods, includes = volume.is_volume },
+  { name = "mesh", class = "mc.Mesh", methods = mesh.methods, includes = mesh.is_mesh },
+}
+
+---@param value any
+---@return mc.help.Kind?
+function kinds.of(value)
+  for _, kind in ipairs(kinds.all) do
+    if kind.includes(value) then return kind end
+  end
+end
+
+return kinds
