@@ -118,7 +118,7 @@ function methods.unravel_index(positions, shape)
   for axis = 1, extents.ndim do results[axis] = handle.new() end
   positions = indexing.as_array(operation, positions, nil, is_single and C.MC_CPU or runtime.device(operation))
   call(operation, C.mc_unravel_index, positions, extents, 1, coordinates)
-  for axis, result in ipairs(results) do ffi.copy(result, coordinates + (axis - 1), ffi.sizeof("mc_array")) end
+  for axis, result in ipairs(results) do result.view = coordinates[axis - 1].view end
   for axis = 1, is_single and #results or 0 do results[axis] = results[axis]:item() end
   return unpack(results)
 end
