@@ -13,7 +13,7 @@ local SHOWN_TYPES = { "bool", "int16", "float32" }
 local function result_type(name, arity, dtype)
   local a = mc.zeros({ 1 }, { dtype = dtype, device = "cpu" })
   local accepted, result = pcall(mc[name], unpack({ a, a, a }, 1, arity))
-  return accepted and result.dtype or "error"
+  return accepted and (result --[[@as mc.Array]]).dtype or "error"
 end
 
 print([[

@@ -31,12 +31,15 @@ function api.load(path, options)
   return out
 end
 
+---@class mc.Volume
+local Volume = volume.methods
+
 ---Writes the volume as NIfTI, NRRD or MRC, with its affine, frame and unit. What the format cannot hold is
 ---converted without loss, or refused. The file appears whole or not at all.
 ---@param self mc.Volume
 ---@param path string ends in ".nii", ".nii.gz", ".nrrd", ".mrc", ".mrc.gz", ".map", ".map.gz" or ".ccp4"
 ---@param options? table there are none
-function volume.methods.save(self, path, options)
+function Volume.save(self, path, options)
   volume.check("save", "the receiver", self)
   check.options("save", options, NO_OPTIONS)
   local frame, unit = volume.frame_and_unit("save", self)

@@ -193,7 +193,7 @@ end
 ---@return number least of the finite values
 ---@return number most
 local function finite_range(data)
-  local least, most = tonumber(data:min():item()), tonumber(data:max():item())
+  local least, most = check.number("otsu", "the least", data:min()), check.number("otsu", "the most", data:max())
   if most - least < math.huge then return least, most end
   return data:isfinite():where(data, math.huge):min():item(), data:isfinite():where(data, -math.huge):max():item()
 end

@@ -47,7 +47,8 @@ describe("label_meshes", function()
         if label ~= 0 and data:eq(label):any() then
           local alone = mc.marching_cubes(mc.volume(data:eq(label), { affine = affine }), 0.5, { closed = true })
           assert.same(topology.counts(alone), topology.counts(meshes[label]))
-          assert.is_true(topology.triangle_set(topology.read(alone)) == topology.triangle_set(topology.read(meshes[label])))
+          local expected = topology.triangle_set(topology.read(alone))
+          assert.is_true(expected == topology.triangle_set(topology.read(meshes[label])))
           expected_keys[#expected_keys + 1] = label
         end
       end
@@ -56,7 +57,8 @@ describe("label_meshes", function()
   end)
 
   it("takes a label for every sample", function()
-    local meshes = mc.label_meshes(mc.arange(1, 8000, 1, { dtype = "uint32" }):reshape({ 20, 20, 20 }), { index_base = 2 ^ 31 })
+    local labels = mc.arange(1, 8000, 1, { dtype = "uint32" }):reshape({ 20, 20, 20 })
+    local meshes = mc.label_meshes(labels, { index_base = 2 ^ 31 })
     assert.equal(8000, #meshes)
     assert.equal("int64", meshes[4321].faces.dtype)
     assert.near(1 / 6, meshes[4321]:volume(), 1e-9)

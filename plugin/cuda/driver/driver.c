@@ -10,13 +10,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define DRIVER_FUNCTIONS(X)                                                                                 \
-    X(cuInit)                                                                                               \
-    X(cuGetErrorString)                                                                                     \
-    X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem) X(cuDeviceGetAttribute)       \
-        X(cuDevicePrimaryCtxRetain) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuStreamSynchronize)           \
-            X(cuMemAlloc) X(cuMemFree) X(cuMemcpy) X(cuMemsetD8) X(cuModuleLoadData) X(cuModuleGetFunction) \
-                X(cuLaunchKernel)
+// clang-format off
+#define DRIVER_FUNCTIONS(X) \
+    X(cuInit) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem) \
+    X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxPushCurrent) X(cuCtxPopCurrent) \
+    X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemFree) X(cuMemcpy) X(cuMemsetD8) X(cuModuleLoadData) \
+    X(cuModuleGetFunction) X(cuLaunchKernel)
+// clang-format on
 
 #define AS_MEMBER(name) __typeof__(name) *(name);
 static struct { DRIVER_FUNCTIONS(AS_MEMBER) } api;
