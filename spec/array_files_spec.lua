@@ -88,6 +88,8 @@ describe("an NPZ file", function()
     assert.same({ 2, 3, 4 }, mc.info(path).shape)
     local cropped = mc.load_volume(path, { crop = { 2, { 1, 2 } } })
     assert.same(cube:slice({ 2, 2 }, { 1, 2 }):totable(), cropped.data:totable())
+    local lone = { 2, 2, -5 } -- one sample has no step
+    assert.same(mc.load_volume(path):crop(lone).affine, mc.load_volume(path, { crop = { lone } }).affine)
     mc.save({ a = cube, b = cube }, path)
     assert.error_matches(function() mc.load_volume(path) end, "2 of its 2 arrays")
   end)

@@ -98,6 +98,18 @@ describe("the mooncube command", function()
     assert.equal(8, #meshed("time.npy --level 0.5 --index 2").faces)
   end)
 
+  it("reads raw samples as the flags describe them", function()
+    files.write(folder .. "/dot.bin", "HEAD" .. ("\0\0"):rep(17) .. "\1\0" .. ("\0\0"):rep(18))
+    for _, shape in ipairs({ "4,3,3", "4 3 3", "4x3x3" }) do
+      local dot = meshed("--shape " .. shape .. " dot.bin --dtype uint16 --endian big --offset 4 --level 128")
+      assert.same({ { 0.5, 0.5, 0.5 }, { 1.5, 1.5, 1.5 } }, { dot:bounds() })
+    end
+    local shown = run("info dot.bin --shape 4,3,3 --dtype UINT16 --offset 4 --unit um").stdout
+    assert.matches("size +4 x 3 x 3 um\n.*range +0 to 1\n", shown)
+    fails(1, "needs 72 bytes but the file holds 76", "info dot.bin --shape 4,3,3 --dtype uint16")
+    fails(2, "both --shape and --dtype", "info dot.bin --offset 4")
+  end)
+
   it("finds a level by itself, and says which", function()
     save_cube("cube.npy", 10, 30, "int16")
     for _, level in ipairs({ "", "--level AUTO" }) do
@@ -171,6 +183,8 @@ describe("the mooncube command", function()
       ["--smooth -1"] = "a number from 0 up",
       ["--simplify 25"] = "above 0 and at most 1",
       ["--index 0"] = "a whole number from 1",
+      ["--shape 5,5,5"] = "both --shape and --dtype",
+      ["--shape 125 --dtype int8"] = "two or more whole numbers",
       ["--labels"] = "must hold {label}",
       ["--labels --level 1"] = "--level does not go with --labels",
       ["--labels --smooth 1"] = "--smooth does not go with --labels",
@@ -202,7 +216,7 @@ describe("the mooncube command", function()
     end
     fails(1, "two\\x0alines.npy", "mesh --level 0 -o out.stl 'two\nlines.npy'")
     fails(1, "does not say which frame", "mesh cube.npy --level 0 -o out.stl --frame LPS")
-    fails(1, "--index must be at most 1, got 2", "mesh cube.npy -o out.stl --index 2")
+    fails(1, "index must be at most 1, got 2", "mesh cube.npy -o out.stl --index 2")
     fails(1, "keeps none of the 5 samples along y", "mesh cube.npy -o out.stl --crop :,7:9,:")
     fails(1, "cuda", "mesh cube.npy --level 0 -o out.stl --device cuda:63")
   end)

@@ -1,5 +1,6 @@
 local C = require("mooncube.native").C
 local ffi = require "ffi"
+local files = require "spec.support.files"
 local mc = require "mooncube"
 
 ffi.cdef [[
@@ -25,6 +26,19 @@ describe("mc_interrupt", function()
     assert.equal(live, mc.stats().live_bytes)
     C.mc_clear_interrupt()
     assert.equal(2 * total, lazy:sum():item())
+  end)
+
+  it("stops the reading and the writing of a file, and keeps the older one", function()
+    finally(files.clean_up)
+    local path = files.temp_dir() .. "/a.nii.gz"
+    local scan = mc.volume(mc.ones({ 8, 8, 8 }, CPU):eval())
+    scan:save(path)
+    local before = files.read(path)
+    scan.unit = "um"
+    C.mc_interrupt()
+    assert.error_matches(function() scan:save(path) end, ": interrupted$")
+    assert.equal(before, files.read(path))
+    assert.error_matches(function() mc.load_volume(path, { crop = { {}, {}, 1 } }) end, ": interrupted$")
   end)
 
   -- Another thread interrupts as `write` runs. Whenever that lands, `read` must give the old or the new state.

@@ -115,6 +115,19 @@ error: input:2: 'end' expected (to close 'if' at line 1) near '<eof>'
     end
   end)
 
+  it("survives Ctrl-C whenever the library's code returns after it", function()
+    local result = process.lua([[
+      local ctrl_c, ffi = require "mooncube.repl.ctrl_c", require "ffi"
+      ffi.cdef "int raise(int)"
+      ctrl_c.install()
+      local name = debug.getinfo(require("mooncube").help, "S").source
+      for steps = ctrl_c.GRACE - 16, ctrl_c.GRACE do
+        local call = load("require('ffi').C.raise(2) for _ = 1, " .. steps .. " do end", name)
+        assert(select(2, ctrl_c.run(call, tostring)))
+      end]])
+    assert.same({ 0, "" }, { result.status, result.output })
+  end)
+
   describe("with the line editor", function()
     local it = has_editor() and it or pending
 

@@ -166,6 +166,11 @@ describe("geometry", function()
     assert.same({ "RAS", "um" }, { scan.frame, scan.unit })
   end)
 
+  it("knows the units that the other formats know", function()
+    local scan = nrrd('space: RAS\nspace directions: (2,0,0) (0,3,0) (0,0,4)\nspace units: "mm" "inches" "km"')
+    assert_affine({ 2, 0, 0, 0, 0, 76.2, 0, 0, 0, 0, 4e6, 0 }, scan)
+  end)
+
   it("follows axis mins, maxs and centers", function()
     local scan = nrrd("axis mins: 0 10 nan\naxis maxs: 8 16 nan\ncenters: cell node ???")
     assert_affine({ 2, 0, 0, 1, 0, 3, 0, 10, 0, 0, 1, 0 }, scan)

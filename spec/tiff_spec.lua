@@ -58,6 +58,7 @@ describe("TIFF", function()
   it("takes ImageJ's calibration, however it is typed, and no printer's", function()
     for _, text in ipairs({
       "ImageJ=1.54\nimages=2\nunit=micron\nspacing=2.5\nyorigin=4\n",
+      "ImageJ=1.54\nimages=2\nunit=Micrometres\nspacing=2.5\nyorigin=4\n",
       "imagej=1.54\r\n\r\n Images = 2 \r\nUNIT=\\u00B5m\r\nzunit=nm\r\nspacing=2.5e3\r\nyorigin=4",
     }) do
       local info = mc.info(write(small(2, { description = text, resolution = { 4, 1 } })))

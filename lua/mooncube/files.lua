@@ -13,6 +13,7 @@ local C = native.C
 
 ---The public functions.
 local api = {}
+local files = { api = api }
 
 local FRAME_NAMES = { [C.MC_FRAME_RAS] = "RAS", [C.MC_FRAME_LPS] = "LPS" }
 local LOAD_OPTIONS, NO_OPTIONS = check.names("device"), check.names()
@@ -110,6 +111,7 @@ end
 
 local INFO_OPTIONS = check.names("series", "shape", "dtype", "endian", "offset")
 local IS_BIG_ENDIAN = { little = false, big = true }
+files.byte_orders = IS_BIG_ENDIAN
 local series_texts = setmetatable({}, { __mode = "k" })
 
 ---@param operation string
@@ -186,7 +188,8 @@ local function resolve_crop(crop, shape, ranges)
     local part = ranges[axis - 1]
     part.first, part.count, part.step = view.resolve("load_volume", range, shape[axis])
     if part.count == 0 then
-      errors.raise("load_volume", "the crop keeps none of the %d samples on axis %d", shape[axis], axis)
+      local name = ("xyz"):sub(axis, axis)
+      errors.raise("load_volume", "the crop keeps none of the %d samples along %s", shape[axis], name)
     end
   end
 end
@@ -201,13 +204,11 @@ end
 local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device")
 for name in pairs(INFO_OPTIONS) do VOLUME_OPTIONS[name] = true end
 
----Reads a scan as a volume whose axes are the file's x, y, z: NIfTI, NRRD, MetaImage, legacy VTK, MRC, TIFF, DICOM,
----NPY, NPZ, a folder of slices or, given `shape` and `dtype`, raw samples.
+---Checks the options of `load_volume`. An index or a crop makes it read the header.
 ---@param path string
----@param options? mc.LoadVolumeOptions
----@return mc.Volume
-function api.load_volume(path, options)
-  options = check.options("load_volume", options, VOLUME_OPTIONS)
+---@param options mc.LoadVolumeOptions
+---@return any wanted a C `mc_volume_options`
+function files.wanted_volume(path, options)
   check.text("load_volume", "the path", path)
   local wanted = source_options("load_volume", options)
   wanted.device = runtime.device("load_volume", options.device)
@@ -219,12 +220,29 @@ function api.load_volume(path, options)
     if type(options.crop) ~= "nil" then resolve_crop(options.crop, header.shape, wanted.crop) end
   end
   if type(options.spacing) ~= "nil" then wanted.spacing = volume.check_spacing("load_volume", options.spacing) end
-  local unit = type(options.unit) ~= "nil" and check.text("load_volume", "unit", options.unit)
+  if type(options.unit) ~= "nil" then check.text("load_volume", "unit", options.unit) end
+  return wanted
+end
 
-  local data, info = handle.new(), ffi.new("mc_volume_info")
-  native.call("load_volume", C.mc_load_volume, path, wanted, data, info)
+---@param data mc.Array
+---@param info any a C `mc_volume_info`
+---@param unit? string in place of the file's
+---@return mc.Volume
+function files.loaded_volume(data, info, unit)
   local loaded = info_from_c(info)
   return volume.new(data, loaded.affine, loaded.frame, unit or loaded.unit)
 end
 
-return { api = api }
+---Reads a scan as a volume whose axes are the file's x, y, z: NIfTI, NRRD, MetaImage, legacy VTK, MRC, TIFF, DICOM,
+---NPY, NPZ, a folder of slices or, given `shape` and `dtype`, raw samples.
+---@param path string
+---@param options? mc.LoadVolumeOptions
+---@return mc.Volume
+function api.load_volume(path, options)
+  options = check.options("load_volume", options, VOLUME_OPTIONS)
+  local wanted, data, info = files.wanted_volume(path, options), handle.new(), ffi.new("mc_volume_info")
+  native.call("load_volume", C.mc_load_volume, path, wanted, data, info)
+  return files.loaded_volume(data, info, options.unit)
+end
+
+return files

@@ -145,8 +145,9 @@ function volume.checked_affine(operation, affine) return volume.affine_from_c(vo
 function volume.coincide(operation, a, b)
   local first, second = volume.checked_affine(operation, a.affine), volume.checked_affine(operation, b.affine)
   local shape, tolerance = a.shape, math.min(unpack(volume.spacing_of(first))) / 10
+  local opposed = a.frame and b.frame and a.frame ~= b.frame
   for row = 1, 3 do
-    local sign = a.frame ~= b.frame and row < 3 and -1 or 1
+    local sign = opposed and row < 3 and -1 or 1
     local drift = math.abs(first[row][4] - sign * second[row][4])
     for axis = 1, 3 do drift = drift + math.abs(first[row][axis] - sign * second[row][axis]) * (shape[axis] - 1) end
     if drift > tolerance then return false end

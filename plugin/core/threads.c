@@ -45,8 +45,12 @@ void mc_interrupt(void) { interrupted = true; }
 
 void mc_clear_interrupt(void) { interrupted = false; }
 
+mc_status mc_check_interrupt(void) {
+    return interrupted && !open_writes ? mc_fail(MC_ERR_CANCELLED, "%s", INTERRUPTED) : MC_OK;
+}
+
 mc_status mc_begin_write(void) {
-    if (interrupted && !open_writes) return mc_fail(MC_ERR_CANCELLED, "%s", INTERRUPTED);
+    MC_TRY(mc_check_interrupt());
     open_writes++;
     return MC_OK;
 }

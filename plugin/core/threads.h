@@ -18,6 +18,9 @@ bool mc_next_task(mc_tasks *tasks, int64_t *index);
  * up. */
 bool mc_tasks_stopped(mc_tasks *tasks);
 
+/* Fails after mc_interrupt. For long work that does not go through mc_parallel. */
+mc_status mc_check_interrupt(void);
+
 /* Put these around work that overwrites what the user can see, so that it either finishes or does not start.
  * The first fails after mc_interrupt. Once it has succeeded, this thread's work ignores mc_interrupt until
  * the second. Pairs may nest. */

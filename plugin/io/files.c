@@ -100,7 +100,7 @@ static mc_status crop_axis(const mc_range *range, int axis, mc_layout *part, mc_
     part->shape.extent[axis] = range->count;
     for (int row = 0; row < 3; row++) {
         affine->rows[row][3] += affine->rows[row][axis] * (double)range->first;
-        affine->rows[row][axis] *= (double)range->step;
+        affine->rows[row][axis] *= (double)step;
     }
     return MC_OK;
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "io/lengths.h"
 #include "io/text.h"
 
 mc_status mc_arrange_axes(mc_description *file, int count, const int64_t *extents, const bool *spatial) {
@@ -32,40 +33,22 @@ void mc_complete_slice(mc_affine *affine) {
         affine->rows[row][2] = length > 0 ? normal[row] / length : row == 2;
 }
 
-typedef struct {
-    const char *symbol, *names;
-    double picometres;
-} length_unit;
-
-static const length_unit *find_unit(const char *name, size_t length) {
-    static const length_unit units[] = {
-        {"m", "m|meter|meters|metre|metres", 1e12},
-        {"cm", "cm|centimeter|centimeters|centimetre|centimetres", 1e10},
-        {"mm", "mm|millimeter|millimeters|millimetre|millimetres", 1e9},
-        {"um", "um|µm|μm|micron|microns|micrometer|micrometers|micrometre|micrometres", 1e6},
-        {"nm", "nm|nanometer|nanometers|nanometre|nanometres", 1e3},
-        {"angstrom", "angstrom|angstroms|Å", 100},
-    };
-    for (size_t row = 0; row < sizeof units / sizeof units[0]; row++)
-        if (mc_spells(name, length, units[row].names)) return &units[row];
-    return NULL;
-}
-
 mc_status mc_adopt_unit(mc_description *file, int coordinate, const char *name, size_t length) {
     if (mc_spells(name, length, "|?|???|unknown|pixel|pixels")) return MC_OK;
-    const length_unit *unit = find_unit(name, length), *first = find_unit(file->unit, strlen(file->unit));
+    const mc_length *unit = mc_find_length(name, length);
+    const mc_length *first = mc_find_length(file->unit, strlen(file->unit));
     char symbol[sizeof file->unit_text];
     if (!unit && length >= sizeof symbol)
         return mc_fail(MC_ERR_UNSUPPORTED, "the name of its unit is longer than %zu bytes",
                        sizeof symbol - 1);
-    snprintf(symbol, sizeof symbol, "%.*s", (int)(unit ? strlen(unit->symbol) : length),
-             unit ? unit->symbol : name);
+    snprintf(symbol, sizeof symbol, "%.*s", (int)(unit ? strlen(unit->name) : length),
+             unit ? unit->name : name);
     if (!*file->unit) file->unit = memcpy(file->unit_text, symbol, sizeof symbol);
     if (strcmp(file->unit, symbol) == 0) return MC_OK;
     if (!unit || !first)
         return mc_fail(MC_ERR_UNSUPPORTED, "its axes mix the units \"%s\" and \"%s\"", file->unit, symbol);
     for (int column = 0; column < 4; column++)
-        file->affine.rows[coordinate][column] *= unit->picometres / first->picometres;
+        file->affine.rows[coordinate][column] *= unit->angstroms / first->angstroms;
     return MC_OK;
 }
 

@@ -12,11 +12,12 @@
 #endif
 
 #include "common/base.h"
+#include "core/threads.h"
 #include "io/archive.h"
 
 enum {
     SMALLEST_MAPPED = 1 << 20, /* a process has only so many mappings, and reading this much is as fast */
-    LARGEST_READ = 1 << 30
+    LARGEST_READ = 1 << 24     /* between two looks for an interrupt */
 };
 
 static mc_status system_failure(void) { return mc_fail(MC_ERR_IO, "%s", strerror(errno)); }
@@ -87,6 +88,7 @@ mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t 
     if (input->member) return mc_member_read(input->member, position, bytes, size);
     if (input->gzip && gzseek(input->gzip, position, SEEK_SET) < 0) MC_TRY(gzip_status(input));
     for (int64_t done = 0; done < size;) {
+        if (size > LARGEST_READ) MC_TRY(mc_check_interrupt());
         char *next = (char *)bytes + done;
         unsigned wanted = MC_MIN(size - done, LARGEST_READ);
         ssize_t got =
@@ -108,8 +110,8 @@ mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t 
 /* Unpacks the rest of a gzip file and drops it, which makes zlib check the sums. */
 static mc_status check_to_end(mc_input *input, int64_t length) {
     char dropped[1 << 15];
-    while (gzread(input->gzip, dropped, sizeof dropped) > 0) {
-    }
+    while (gzread(input->gzip, dropped, sizeof dropped) > 0)
+        MC_TRY(mc_check_interrupt());
     MC_TRY(gzip_status(input));
     return gztell(input->gzip) < length ? too_short(gztell(input->gzip), length) : MC_OK;
 }

@@ -20,7 +20,7 @@ static bool is_plain(const char *unit) {
 
 static mc_status choose_unit(mc_volume_plan *plan) {
     if (is_plain(plan->unit)) return MC_OK;
-    const mc_length *length = mc_find_length(plan->unit);
+    const mc_length *length = mc_find_length(plan->unit, strlen(plan->unit));
     if (!length)
         return mc_fail(
             MC_ERR_UNSUPPORTED,

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "core/threads.h"
 
 enum { BUFFER_SIZE = 1 << 16, MOST_LINKS = 40, NEW_FILE_MODE = 0666 };
 
@@ -113,6 +114,7 @@ static int start(mc_output *output) {
 }
 
 static mc_status report(const char *path, int error) {
+    if (error == ECANCELED) return mc_fail(MC_ERR_CANCELLED, "interrupted");
     return error ? mc_fail(MC_ERR_IO, "cannot write \"%.1024s\": %s", path, strerror(error)) : MC_OK;
 }
 
@@ -147,6 +149,7 @@ static void write_all(mc_output *output, const char *bytes, size_t size) {
 
 /* A closed pipe and a limit on file size each send the writing thread a signal that would kill the host. */
 static void write_through(mc_output *output, const char *bytes, size_t size) {
+    if (!output->error && mc_check_interrupt() != MC_OK) output->error = ECANCELED;
     if (size == 0 || output->error) return;
     sigset_t fatal, before;
     sigemptyset(&fatal);

@@ -1,13 +1,6 @@
 #include "io/paths.h"
 
 #include <string.h>
-#include <sys/stat.h>
-
-bool mc_same_file(const char *path, const char *other) {
-    struct stat a, b;
-    if (!path || !other || stat(path, &a) != 0 || stat(other, &b) != 0) return false;
-    return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
 
 /* Not strcasecmp, which follows the host's locale. */
 bool mc_has_extension(const char *path, const char *extension) {

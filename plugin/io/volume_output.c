@@ -16,7 +16,7 @@ static const struct {
 };
 
 mc_status mc_plan_unit(const mc_volume_plan *plan, const char *format, double *angstroms) {
-    const mc_length *length = mc_find_length(plan->unit);
+    const mc_length *length = mc_find_length(plan->unit, strlen(plan->unit));
     *angstroms = length ? length->angstroms : 0;
     if (length || !*plan->unit) return MC_OK;
     return mc_fail(MC_ERR_UNSUPPORTED,

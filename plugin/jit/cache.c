@@ -14,6 +14,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "mooncube.h"
+
 #define SUFFIX ".mckernel"
 enum {
     MOST_BYTES = 256 << 20,
@@ -33,12 +35,12 @@ uint64_t mc_hash_text(const char *text) {
     return hash;
 }
 
-static bool find_folder(char path[PATH_MAX]) {
+bool mc_cache_folder(char *path, size_t size) {
     static const char *const places[][2] = {
         {"MOONCUBE_CACHE", ""}, {"XDG_CACHE_HOME", "/mooncube"}, {"HOME", "/.cache/mooncube"}};
     for (size_t n = 0; n < sizeof places / sizeof *places; n++) {
         const char *base = secure_getenv(places[n][0]);
-        if (base && *base) return snprintf(path, PATH_MAX, "%s%s", base, places[n][1]) < PATH_MAX;
+        if (base && *base) return (size_t)snprintf(path, size, "%s%s", base, places[n][1]) < size;
     }
     return false;
 }
@@ -51,7 +53,7 @@ static bool is_private(int descriptor, struct stat *status) {
 
 static int open_folder(bool create) {
     char path[PATH_MAX];
-    if (!find_folder(path)) return -1;
+    if (!mc_cache_folder(path, sizeof path)) return -1;
     for (char *slash = strchr(path + 1, '/'); create && slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(path, 0700);

@@ -33,11 +33,8 @@ local function default_device() return runtime.device_name(runtime.device("docto
 
 ---@return string
 local function cache_folder()
-  local places = { { "MOONCUBE_CACHE", "" }, { "XDG_CACHE_HOME", "/mooncube" }, { "HOME", "/.cache/mooncube" } }
-  for _, place in ipairs(places) do
-    local base = os.getenv(place[1])
-    if base and base ~= "" then return base .. place[2] end
-  end
+  local path = ffi.new("char[4096]")
+  if C.mc_cache_folder(path, ffi.sizeof(path)) then return ffi.string(path) end
   return "none; set MOONCUBE_CACHE to keep compiled kernels"
 end
 

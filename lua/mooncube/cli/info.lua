@@ -86,14 +86,15 @@ return {
   name = "info",
   summary = "Show a volume's geometry, a histogram and a suggested level",
   operands = "FILE",
-  flags = { flags.series, flags.index, { name = "--json", help = "print one line of JSON" } },
+  flags = flags.with_reading({ { name = "--json", help = "print one line of JSON" } }),
   run = function(inputs, options)
     if #inputs ~= 1 then report.wrong_usage('info takes one FILE, got %d; see "mooncube info --help"', #inputs) end
+    flags.check(options)
     system.die_on_interrupt()
-    local facts = mc.info(inputs[1], { series = options.series })
-    facts.input = inputs[1]
+    local facts = mc.info(inputs[1], flags.for_info(options))
+    facts.input, facts.unit = inputs[1], options.unit or facts.unit
     if not options.json then print_geometry(facts) end -- first, as it may explain why the samples cannot be read
-    add_values(facts, mc.load_volume(inputs[1], { series = options.series, index = options.index, device = "cpu" }))
+    add_values(facts, mc.load_volume(inputs[1], flags.for_load(options)))
     if options.json then report.say("%s", json.encode(facts)) else print_values(facts) end
     return report.DONE
   end,

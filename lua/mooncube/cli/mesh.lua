@@ -17,6 +17,7 @@ local function run(inputs, options)
   for _, name in ipairs(options.labels and { "level", "inside", "smooth" } or {}) do
     if options[name] then report.wrong_usage("--%s does not go with --labels, as labels are not amounts", name) end
   end
+  flags.check(options)
   if options.level == "auto" then options.level = nil end
   if options.smooth == 0 then options.smooth = nil end
   system.die_on_interrupt()
@@ -30,7 +31,7 @@ return {
   name = "mesh",
   summary = "Extract the surface of each volume, and save it as a mesh",
   operands = "INPUT...",
-  flags = {
+  flags = flags.with_reading({
     {
       name = "--output", short = "-o", value = "OUTPUT", required = true,
       help = "a .ply, .stl, .obj or .glb file; may hold {name} and {label}",
@@ -45,8 +46,6 @@ return {
     },
     { name = "--labels", help = "write a closed mesh for each label of a segmentation" },
     { name = "--closed", help = "close the surface at the border and around NaN" },
-    flags.series,
-    flags.index,
     {
       name = "--crop", value = "X,Y,Z", read = values.crop, more = values.rest_of_triple,
       expects = "three ranges FIRST:LAST or FIRST:LAST:STEP that count from 1, such as 10:200,:,1:-1:2",
@@ -78,6 +77,6 @@ return {
     },
     { name = "--json", help = "print one line of JSON for each input" },
     { name = "--resume", help = "skip the files that are already there" },
-  },
+  }),
   run = run,
 }

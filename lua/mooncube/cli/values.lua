@@ -33,9 +33,16 @@ local function finite_number(accepts)
   end
 end
 
+---@param least integer
+---@return fun(text: string): number?
+local function whole_number(least)
+  return finite_number(function(number) return number >= least and number < 2 ^ 53 and number % 1 == 0 end)
+end
+
 values.length = finite_number(function(number) return number >= 0 end)
 values.fraction = finite_number(function(number) return number > 0 and number <= 1 end)
-values.ordinal = finite_number(function(number) return number >= 1 and number < 2 ^ 53 and number % 1 == 0 end)
+values.count = whole_number(0)
+values.ordinal = whole_number(1)
 local positive = finite_number(function(number) return number > 0 end)
 
 ---Reads a list parted by commas or spaces.
@@ -59,6 +66,14 @@ function values.spacing(text)
   local steps = list(text, positive) or {}
   if #steps == 1 then return { steps[1], steps[1], steps[1] } end
   return #steps == 3 and steps or nil
+end
+
+---Two or more extents, which "x" may also part.
+---@param text string
+---@return integer[]?
+function values.shape(text)
+  local extents = list((text:gsub("[xX]", ",")), values.ordinal) or {}
+  return #extents >= 2 and extents or nil
 end
 
 ---FIRST:LAST or FIRST:LAST:STEP, any of which may be left out, or the number of one sample.

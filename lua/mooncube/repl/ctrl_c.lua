@@ -4,7 +4,8 @@ local C = require("mooncube.native").C
 
 local ctrl_c = {}
 
-local library_source = debug.getinfo(1, "S").source:gsub("repl/ctrl_c%.lua$", "")
+local own_source = debug.getinfo(1, "S").source
+local library_source = own_source:gsub("repl/ctrl_c%.lua$", "")
 
 ---@param source string as `debug.getinfo` gives it
 ---@return boolean
@@ -12,12 +13,15 @@ function ctrl_c.is_library(source) return source:sub(1, #library_source) == libr
 
 ---The library's Lua code gets this many instructions to finish a call, so that it leaves nothing half updated.
 local GRACE = 20000
+ctrl_c.GRACE = GRACE
 local grace_left = GRACE
 
 ---After Ctrl-C this runs before every instruction, so a `pcall` in a loop cannot swallow it.
 local function stop()
+  local source = debug.getinfo(2, "S").source
+  if source == own_source then return end -- outside the `xpcall`, an error would end the REPL
   grace_left = grace_left - 1
-  if grace_left > 0 and ctrl_c.is_library(debug.getinfo(2, "S").source) then return end
+  if grace_left > 0 and ctrl_c.is_library(source) then return end
   grace_left = GRACE
   error("interrupted", 0)
 end

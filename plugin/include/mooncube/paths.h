@@ -1,4 +1,5 @@
 /* Part of mooncube.h: questions about paths. */
 
-/* Whether both paths exist and lead to one file, through links or not. */
-MC_API bool mc_same_file(const char *path, const char *other);
+/* Writes the folder for compiled kernels, which need not exist yet. False if the environment names none, or
+ * if it does not fit in `size` bytes. */
+MC_API bool mc_cache_folder(char *path, size_t size);
