@@ -70,6 +70,7 @@ describe("DICOM", function()
     local listing = '\n  2 "Bone": 3 of 3 x 2, UID 2.25.7.2\n  10 "Lung": 2 of 3 x 2, UID 2.25.7.10'
     refuses("several series; set series to a number, description or UID from these:" .. listing, folder)
     refuses(listing, folder, { series = 3 })
+    assert.matches(listing, process.run({ files.root .. "/bin/mooncube", "info", folder }).stderr, 1, true)
     for _, name in ipairs({ 10, "010", "lung", "2.25.7.10" }) do
       assert.same({ 4, 5 }, corners(mc.load_volume(folder, { series = name })))
     end

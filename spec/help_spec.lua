@@ -33,6 +33,7 @@ describe("mc.help", function()
 
   it("takes values, and shows all that share a name", function()
     assert.equal(text("sum"), text(mc.sum))
+    assert.matches("^mc.smooth%(self, sigma%)", text(mc.smooth))
     assert.matches("^Every array.*dtype.*reshape", text(mc.zeros({ 1 })))
     assert.matches("^mc.save%(.*\nmesh:save%(", text("save"))
     assert.matches("^function%(a, %.%.%.%)", text(function(a, ...) return a, ... end))

@@ -64,6 +64,11 @@ t
       assert.is_true(#output < 40000)
     end)
 
+    it("blames the right symbol in an expression", function()
+      local result = piped("mc.ones({3}) * 2)\nx == 1 ]\nx = 1 }")
+      assert.same({ ")", "]", "}" }, { result.stderr:match("'(.)'\n.*'(.)'\n.*'(.)'\n$") })
+    end)
+
     it("reports errors in a line each, goes on, and ends with status 1", function()
       local result = piped('error("no")\nx = = 1\nmc.zeros({1}):sun()\nerror({ code = 3 })\n"ok"\nif x then')
       assert.same({ 1, '"ok"\n' }, { result.status, result.stdout })

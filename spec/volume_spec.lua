@@ -25,3 +25,13 @@ describe("mc.volume", function()
     assert.error_matches(function() return spoilt.spacing end, "volume: the affine must be 4 rows")
   end)
 end)
+
+describe("two volumes' places", function()
+  it("are compared as they stand unless both have a frame", function()
+    local coincide = require("mooncube.volume").coincide
+    local function at(origin, frame) return mc.volume(mc.zeros({ 1, 1, 1 }), { origin = origin, frame = frame }) end
+    assert.is_true(coincide("test", at(5, "RAS"), at(5)))
+    assert.is_false(coincide("test", at(5), at({ -5, -5, 5 }, "LPS")))
+    assert.is_true(coincide("test", at(5, "RAS"), at({ -5, -5, 5 }, "LPS")))
+  end)
+end)

@@ -6,4 +6,8 @@ local api = {}
 ---@param subject? any a name such as "sum" or "mesh:save", a function, or an array, a volume or a mesh
 function api.help(subject) print(require("mooncube.help.pages").text(subject)) end
 
-return { api = api }
+---For a function that only picks between others, the one whose comment describes it.
+---@type table<function, function>
+local described_by = {}
+
+return { api = api, described_by = described_by }

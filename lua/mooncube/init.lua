@@ -56,6 +56,7 @@ local mesh = require "mooncube.mesh"
 for key, method in pairs(mesh.methods) do
   local other = rawget(mc, key)
   mc[key] = other and function(...) return (mesh.is_mesh((...)) and method or other)(...) end or method
+  require("mooncube.help").described_by[mc[key]] = other
 end
 
 setmetatable(mc, {

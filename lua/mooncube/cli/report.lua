@@ -17,10 +17,13 @@ function report.say(format, ...)
   if not written then error("cannot write to the standard output: " .. tostring(reason), 0) end
 end
 
----Prints a line to the standard error.
+---Prints a line to the standard error. Indented lines, as in a list of series, may follow it.
 ---@param format string
 ---@param ... any
-function report.warn(format, ...) io.stderr:write("mooncube: ", report.one_line(format:format(...)), "\n") end
+function report.warn(format, ...)
+  local text = report.one_line(format:format(...)):gsub("\\x0a  ", "\n  ")
+  io.stderr:write("mooncube: ", text, "\n")
+end
 
 ---Ends the command because of how it was called.
 ---@param format string

@@ -1,5 +1,6 @@
 ---The text of the help, made from the doc comments and the table of operations.
 local comments = require "mooncube.help.comments"
+local described_by = require("mooncube.help").described_by
 local elementwise = require "mooncube.array.elementwise"
 local errors = require "mooncube.errors"
 local ffi = require "ffi"
@@ -15,7 +16,7 @@ local pages = {}
 local function topics()
   local found = {}
   for name, value in pairs(mc) do
-    found["mc." .. name] = value
+    found["mc." .. name] = described_by[value] or value
     if type(value) == "table" then
       for inner, member in pairs(value) do found[("mc.%s.%s"):format(name, inner)] = member end
     end
@@ -174,6 +175,7 @@ function pages.text(subject)
   local kind = kinds.of(subject)
   if kind then return kind_page(kind) end
 
+  subject = described_by[subject] or subject
   local best
   for title, value in pairs(topics()) do
     if rawequal(value, subject) and (not best or #title < #best or #title == #best and title < best) then

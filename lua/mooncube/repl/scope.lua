@@ -69,6 +69,24 @@ local function compile(source) return load(source .. "\n", "=" .. scope.CHUNK, "
 ---@return boolean
 local function is_cut_short(problem) return problem ~= nil and problem:find("near '<eof>'$") ~= nil end
 
+---Whether a faulty entry reads further as an expression than as statements, so that its fault is named rightly.
+---@param entry string
+---@return boolean
+local function starts_as_expression(entry)
+  local function could_go_on(source)
+    local chunk, problem = compile(source)
+    return chunk ~= nil or is_cut_short(problem)
+  end
+  for _, token in ipairs(tokens.of(entry)) do
+    if not entry:find("^[=.]", token.last + 1) then -- not within == or ..
+      local start = entry:sub(1, token.last)
+      if not could_go_on("return " .. start) then return false end
+      if not could_go_on(start) then return true end
+    end
+  end
+  return false
+end
+
 ---An entry is a list of expressions, or else statements.
 ---@param entry string
 ---@return function? chunk
@@ -80,7 +98,9 @@ function scope.compile(entry)
   if expression then return expression end
   local statements, problem = compile(entry)
   if statements then return compile(with_lasting_locals(entry)) end
-  return nil, problem, is_cut_short(problem) or is_cut_short(expression_problem)
+  local unfinished = is_cut_short(problem) or is_cut_short(expression_problem)
+  if not unfinished and starts_as_expression(entry) then problem = expression_problem end
+  return nil, problem, unfinished
 end
 
 return scope
