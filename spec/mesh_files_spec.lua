@@ -1,5 +1,7 @@
 local devices = require "spec.support.devices"
+local ffi = require "ffi"
 local files = require "spec.support.files"
+local json = require "dkjson"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
 local process = require "spec.support.process"
@@ -71,7 +73,7 @@ describe("mesh:save", function()
 
   it("names the mesh's frame in the file", function()
     local mesh = mc.mesh(corners, sides, { frame = "RAS" })
-    assert.matches("\ncomment SPACE=RAS\n", meshes.read_ply(saved(mesh, "a.ply")).header)
+    assert.matches("\ncomment mooncube SPACE=RAS\n", meshes.read_ply(saved(mesh, "a.ply")).header)
     assert.matches("SPACE=RAS", meshes.read_stl(saved(mesh, "a.stl")).header)
     assert.equal(saved(mesh, "a.ply"), saved(mesh, "b.ply", { frame = "RAS" }))
   end)
@@ -87,23 +89,93 @@ describe("mesh:save", function()
     end
   end)
 
+  it("writes the text formats, from any index base", function()
+    local base = 2 ^ 40
+    local mesh = mc.mesh({ { 0.1, 0, 250 }, { -1.5, 0, 250 }, { 0.1, 1e-10, 250 } }, { { base + 2, base + 1, base } },
+      { index_base = base, frame = "LPS" })
+    local ply = saved(mesh, "a.ply", { ascii = true })
+    assert.matches("^ply\nformat ascii 1.0\n", ply)
+    assert.equal("0.1 0 250\n-1.5 0 250\n0.1 1e-10 250\n3 2 1 0\n", ply:match("end_header\n(.*)"))
+    assert.equal("# mooncube SPACE=RAS\nv -0.1 0 250\nv 1.5 0 250\nv -0.1 -1e-10 250\nf 3 2 1\n",
+      saved(mesh, "a.obj", { frame = "RAS" }))
+    assert.equal("solid mooncube SPACE=LPS\nfacet normal 0 0 1\n outer loop\n  vertex 0.1 1e-10 250\n"
+      .. "  vertex -1.5 0 250\n  vertex 0.1 0 250\n endloop\nendfacet\nendsolid\n",
+      (saved(mesh, "a.stl", { ascii = true }):gsub("%-0 ", "0 ")))
+  end)
+
+  it("writes numbers that read back as the same floats, on any number of threads", function()
+    local count = 3 * 20000
+    local floats = ffi.new("float[?]", count)
+    local bits = ffi.cast("uint32_t *", floats)
+    local drawn = mc.random.integers({ count }, { seed = 1, min = 0, max = 0x7f7fffff }):totable()
+    local special = { 1, 0x7f7fffff }
+    for exponent = 1, 254 do
+      for step = -1, 1 do special[#special + 1] = exponent * 2 ^ 23 + step end
+    end
+    for i = 1, count do bits[i - 1] = (special[i] or drawn[i]) + i % 2 * 2 ^ 31 end
+    for exponent = -45, 38 do floats[count - 46 - exponent] = 10 ^ exponent end
+    local mesh = mc.mesh(mc.from_string(ffi.string(floats, 4 * count), { count / 3, 3 }, { dtype = "float32" }), {})
+    local text, read, wrong = saved(mesh, "a.obj"), 0, 0
+    for word in text:gmatch(" ([-%d]%S*)") do
+      if #word > 15 or tonumber(ffi.new("float", tonumber(word))) ~= floats[read] then wrong = wrong + 1 end
+      read = read + 1
+    end
+    assert.same({ count, 0 }, { read, wrong })
+    local previous = mc.set_threads(1)
+    finally(function() mc.set_threads(previous) end)
+    assert.is_true(text == saved(mesh, "a.obj"))
+  end)
+
+  local function read_glb(bytes)
+    local words = ffi.cast("const uint32_t *", bytes)
+    assert.same({ "glTF", 2, #bytes, 0, "JSON" },
+      { bytes:sub(1, 4), words[1], words[2], words[3] % 4, bytes:sub(17, 20) })
+    return assert(json.decode(bytes:sub(21, 20 + words[3]))), bytes:sub(21 + words[3])
+  end
+
+  it("writes GLB with exact bounds and normals of unit length", function()
+    local mesh = mc.mesh({ { 1, 2, 3 }, { 4, 0, 6 }, { 7, 8, -0.5 } }, { { 7, 5, 6 } },
+      { frame = "RAS", index_base = 5, normals = { { 2, 0, 0 }, { 0, 0, 0 }, { 0, -1, 0 } } })
+    local gltf, chunk = read_glb(saved(mesh, "a.glb", { frame = "LPS" }))
+    assert.matches("SPACE=LPS", gltf.asset.generator)
+    local positions = gltf.accessors[gltf.meshes[1].primitives[1].attributes.POSITION + 1]
+    assert.same({ { -7, -8, -0.5 }, { -1, 0, 6 } }, { positions.min, positions.max })
+    local vertices = ffi.new("float[18]", -1, -2, 3, -1, 0, 0, -4, 0, 6, 0, 0, 1, -7, -8, -0.5, 0, 1, 0)
+    assert.equal("\84\0\0\0BIN\0" .. ffi.string(vertices, 72) .. ffi.string(ffi.new("uint32_t[3]", 2, 0, 1), 12), chunk)
+    assert.equal(84, gltf.buffers[1].byteLength)
+  end)
+
+  it("writes GLB without faces as an empty scene", function()
+    local gltf, chunk = read_glb(saved(mc.mesh(corners, {}), "a.glb"))
+    assert.same({ { {} }, "" }, { gltf.scenes, chunk })
+    assert.is_nil(gltf.buffers)
+  end)
+
   it("writes valid files for an empty mesh, by an extension in any case", function()
     assert.same({}, meshes.read_ply(saved(mc.mesh({}, {}), "a.stl.PLY")).faces)
     assert.same({}, meshes.read_stl(saved(mc.mesh({}, {}), "a.Stl")).triangles)
+    assert.equal("solid mooncube\nendsolid\n", saved(mc.mesh({}, {}), "a.stl", { ascii = true }))
+    assert.equal("# mooncube\n", saved(mc.mesh({}, {}), "a.OBJ"))
   end)
 
   it("refuses what it cannot write, and leaves nothing", function()
     local mesh = mc.mesh(corners, sides)
-    refuses(".ply, .stl", mesh, "a.xyz")
+    refuses(".ply, .stl, .obj, .glb", mesh, "a.xyz")
+    refuses("GLB has no ASCII form", mesh, "a.glb", { ascii = true })
+    refuses("ascii must be true or false", mesh, "a.ply", { ascii = "yes" })
     refuses("No such file or directory", mesh, "missing/a.ply")
     refuses("the mesh has no frame", mesh, "a.ply", { frame = "LPS" })
     refuses('did you mean "frame"', mesh, "a.ply", { fram = "LPS" })
+    mesh.vertices:set(2, 3, 0 / 0)
+    for _, name in ipairs({ "a.ply", "a.stl", "a.obj", "a.glb" }) do refuses("vertex 2 is not finite", mesh, name) end
     mesh.faces:set(4, 3, 5)
     refuses("names vertex 5", mesh, "a.stl")
   end)
 
   it("refuses counts that the format cannot hold, before it takes memory", function()
     local mesh = mc.mesh(corners, sides)
+    mesh.faces = mesh.faces[1]:broadcast({ math.ceil((2 ^ 32 - 1024 - 48) / 12), 3 })
+    refuses("GLB holds less than 4 GiB", mesh, "a.glb")
     mesh.faces = mesh.faces[1]:broadcast({ 2 ^ 32, 3 })
     refuses("STL holds at most 4294967295 triangles", mesh, "a.stl")
     mesh.vertices = mesh.vertices[1]:broadcast({ 2 ^ 32 + 1, 3 })

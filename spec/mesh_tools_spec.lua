@@ -74,6 +74,48 @@ devices.each(function(device)
     assert.error_matches(function() noise(1):simplify(0) end, "above 0")
   end)
 
+  it("gives the same results for any index base and type of faces", function()
+    local usual = noise(2)
+    for _, base in ipairs({ 0, 2 ^ 40 }) do
+      local other = mc.mesh(usual.vertices, usual.faces, { normals = usual.normals })
+      other.faces, other.index_base = usual.faces:astype("int64") + (base - 1), base
+      for _, tool in ipairs({
+        function(mesh) return mesh:components()[2] end,
+        function(mesh) return mesh:largest() end,
+        function(mesh) return mesh:smooth(2) end,
+        function(mesh) return mesh:simplify(0.4) end,
+        function(mesh) return mesh:transform({ { 0, 1, 0, 0 }, { 1, 0, 0, 0 }, { 0, 0, 1, 0 } }) end,
+      }) do
+        local expected, found = tool(usual), tool(other)
+        assert.equal(base, found.index_base)
+        assert.same(expected.faces:totable(), (found.faces - (base - 1)):totable())
+        assert.same(expected.vertices:totable(), found.vertices:totable())
+      end
+    end
+  end)
+
+  it("refuses a vertex that is not finite", function()
+    local mesh = noise(1)
+    mesh.vertices:set(7, 2, 0 / 0)
+    for name, argument in pairs({ components = 0, largest = 0, smooth = 1, simplify = 0.5, transform = mc.eye(4),
+      render = files.temp_dir() .. "/a.png" }) do
+      assert.error_matches(function() mesh[name](mesh, argument) end, "vertex 7 is not finite")
+    end
+  end)
+
+  it("frames a picture by the faces, not by vertices that none uses", function()
+    local path = files.temp_dir() .. "/a.png"
+    local function draw(vertices, faces)
+      mc.mesh(vertices, faces):render(path, { size = 32 })
+      return files.read(path)
+    end
+    local vertices, faces = meshes.tetrahedron()
+    local expected = draw(vertices, faces)
+    vertices[5] = { 1e30, 50, 0 }
+    assert.is_true(expected == draw(vertices, faces))
+    assert.is_true(draw({}, {}) == draw(vertices, {}))
+  end)
+
   it("takes an empty mesh", function()
     local empty = mc.mesh({}, {}, { normals = {} })
     assert.same({}, empty:components())

@@ -156,16 +156,17 @@ end
 ---@return boolean
 function Mesh:is_closed() return measure("is_closed", C.mc_mesh_is_closed, self, "bool")[0] end
 
-local SAVE_OPTIONS = check.names("frame")
+local SAVE_OPTIONS = check.names("frame", "ascii")
 
----Writes binary PLY (with the normals, if there are any) or STL, as the path's extension says. The file appears
+---Writes PLY, STL, OBJ or GLB, as the path's extension says; `ascii` makes PLY and STL text. The file appears
 ---whole or not at all. It is in the mesh's own frame unless `frame` names the other, and says which it is in.
 ---@param path string
----@param options? { frame?: mc.Frame }
+---@param options? { frame?: mc.Frame, ascii?: boolean }
 function Mesh:save(path, options)
   options = check.options("save", options, SAVE_OPTIONS)
   local settings = ffi.new("mc_mesh_save_options") --[[@as any]]
   settings.frame = frame_to_c("save", options.frame)
+  settings.ascii = check.flag("save", "ascii", options.ascii)
   call("save", C.mc_mesh_save, self, mesh.check("save", self) and check.text("save", "the path", path), settings)
 end
 

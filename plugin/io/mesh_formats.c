@@ -7,31 +7,42 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-static const mc_mesh_writer *const writers[] = {&mc_ply_writer, &mc_stl_writer};
-enum { WRITER_COUNT = sizeof writers / sizeof(const mc_mesh_writer *) };
+static const struct {
+    const char *extension;
+    const mc_mesh_writer *usual, *text;
+} formats[] = {
+    {".ply", &mc_ply_writer, &mc_text_ply_writer},
+    {".stl", &mc_stl_writer, &mc_text_stl_writer},
+    {".obj", &mc_obj_writer, &mc_obj_writer},
+    {".glb", &mc_glb_writer, NULL},
+};
+enum { FORMAT_COUNT = sizeof formats / sizeof *formats };
 
-const char *mc_frame_tag(mc_frame frame) {
-    static const char *const tags[] = {
-        [MC_FRAME_NONE] = "", [MC_FRAME_RAS] = "SPACE=RAS", [MC_FRAME_LPS] = "SPACE=LPS"};
-    return tags[frame];
+const char *mc_mesh_title(mc_frame frame) {
+    static const char *const titles[] = {[MC_FRAME_NONE] = "mooncube",
+                                         [MC_FRAME_RAS] = "mooncube SPACE=RAS",
+                                         [MC_FRAME_LPS] = "mooncube SPACE=LPS"};
+    return titles[frame];
 }
 
-static mc_status find_writer(const char *path, const mc_mesh_writer **writer) {
+static mc_status find_writer(const char *path, bool ascii, const mc_mesh_writer **writer) {
     if (!path) return mc_fail(MC_ERR_ARGUMENT, "the path is NULL");
-    char known[8 * WRITER_COUNT];
+    char known[8 * FORMAT_COUNT];
     int length = 0;
-    for (int i = 0; i < WRITER_COUNT; i++) {
-        *writer = writers[i];
-        if (mc_has_extension(path, writers[i]->extension)) return MC_OK;
+    for (int i = 0; i < FORMAT_COUNT; i++) {
+        if (mc_has_extension(path, formats[i].extension)) {
+            *writer = ascii ? formats[i].text : formats[i].usual;
+            return *writer ? MC_OK : mc_fail(MC_ERR_ARGUMENT, "%s has no ASCII form", formats[i].usual->name);
+        }
         length +=
-            snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "", writers[i]->extension);
+            snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "", formats[i].extension);
     }
     return mc_fail(MC_ERR_FORMAT, "\"%s\" does not end in a mesh format's extension: %s", path, known);
 }
 
 mc_status mc_mesh_check_extension(const char *path) {
     const mc_mesh_writer *writer = NULL;
-    return find_writer(path, &writer);
+    return find_writer(path, false, &writer);
 }
 
 mc_status mc_mesh_check_destination(const char *path) {
@@ -64,8 +75,21 @@ static mc_status make_outline(const mc_mesh_writer *writer, const mc_mesh *mesh,
                                  .has_normals = mesh->normals && writer->stores_normals,
                                  .frame = frame,
                                  .turned = frame != mesh->frame};
+    if (writer->needs_faces && outline->face_count == 0) outline->vertex_count = 0;
     MC_TRY(check_count(writer, "vertices", outline->vertex_count, writer->most_vertices));
-    return check_count(writer, "triangles", outline->face_count, writer->most_faces);
+    MC_TRY(check_count(writer, "triangles", outline->face_count, writer->most_faces));
+    return writer->check_size ? writer->check_size(outline) : MC_OK;
+}
+
+static mc_status add_bounds(const mc_host_mesh *mesh, mc_mesh_outline *outline) {
+    mc_bounds bounds;
+    MC_TRY(mc_host_mesh_bounds(mesh, &bounds));
+    for (int axis = 0; axis < 3; axis++) {
+        bool turned = outline->turned && axis < 2;
+        outline->min[axis] = mc_turn((float)(turned ? bounds.max : bounds.min)[axis], turned);
+        outline->max[axis] = mc_turn((float)(turned ? bounds.min : bounds.max)[axis], turned);
+    }
+    return MC_OK;
 }
 
 /* Rows go out in rounds: while one thread writes the last round's pieces, the others encode the next. */
@@ -135,20 +159,23 @@ static mc_status write_mesh(const mc_mesh_writer *writer, const mc_mesh_outline 
     char header[MC_MESH_HEADER_SIZE];
     MC_TRY(mc_output_write(output, header, writer->encode_header(outline, header)));
     row_stream stream = {output, outline, mesh};
-    MC_TRY(write_rows(&stream, writer->encode_vertices, mesh->vertex_count, writer->most_row_size));
-    return write_rows(&stream, writer->encode_faces, mesh->face_count, writer->most_row_size);
+    MC_TRY(write_rows(&stream, writer->encode_vertices, outline->vertex_count, writer->most_row_size));
+    MC_TRY(write_rows(&stream, writer->encode_faces, outline->face_count, writer->most_row_size));
+    return writer->footer ? mc_output_write(output, writer->footer, strlen(writer->footer)) : MC_OK;
 }
 
 mc_status mc_mesh_save(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options) {
     const mc_mesh_writer *writer = NULL;
-    MC_TRY(find_writer(path, &writer));
+    MC_TRY(find_writer(path, options && options->ascii, &writer));
     mc_mesh_outline outline;
     MC_TRY(make_outline(writer, mesh, options ? options->frame : MC_FRAME_NONE, &outline));
     mc_host_mesh host;
     int parts = MC_MESH_VERTICES | MC_MESH_FACES | (outline.has_normals ? MC_MESH_NORMALS : 0);
     MC_TRY(mc_host_mesh_open(mesh, parts, &host));
     mc_output *output = NULL;
-    mc_status status = mc_output_open(path, &output);
+    mc_status status = mc_host_mesh_check_finite(&host);
+    if (status == MC_OK && writer->stores_bounds) status = add_bounds(&host, &outline);
+    if (status == MC_OK) status = mc_output_open(path, &output);
     if (status == MC_OK) status = write_mesh(writer, &outline, &host, output);
     mc_host_mesh_close(&host);
     if (status == MC_OK) return mc_output_commit(output);

@@ -1,4 +1,4 @@
-/* Binary STL: each triangle has its own normal and its own copy of its corners. */
+/* STL, as binary or text: each triangle has its own normal and its own copy of its corners. */
 #include "io/mesh_formats.h"
 
 #include <stdio.h>
@@ -8,7 +8,7 @@ enum { TITLE_SIZE = 80, ATTRIBUTE_SIZE = 2 };
 /* The title must not start with "solid", which marks the text form. */
 static size_t encode_header(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]) {
     memset(bytes, 0, TITLE_SIZE);
-    (void)snprintf(bytes, TITLE_SIZE, "mooncube %s", mc_frame_tag(outline->frame));
+    (void)snprintf(bytes, TITLE_SIZE, "%s", mc_mesh_title(outline->frame));
     uint32_t count = (uint32_t)outline->face_count;
     memcpy(bytes + TITLE_SIZE, &count, sizeof count);
     return TITLE_SIZE + sizeof count;
@@ -16,16 +16,7 @@ static size_t encode_header(const mc_mesh_outline *outline, char bytes[MC_MESH_H
 
 /* Zero for a triangle that has no direction. */
 static void find_normal(const mc_host_mesh *mesh, int64_t face, float normal[3]) {
-    mc_vector cross = mc_face_cross(mesh, face);
-    double length = sqrt(mc_vector_dot(cross, cross));
-    if (!(length > 0 && length < INFINITY)) {
-        normal[0] = normal[1] = normal[2] = 0;
-        return;
-    }
-    double scale = 1 / length;
-    normal[0] = (float)(cross.x * scale);
-    normal[1] = (float)(cross.y * scale);
-    normal[2] = (float)(cross.z * scale);
+    mc_vector_store(normal, 0, mc_vector_unit(mc_face_cross(mesh, face)));
 }
 
 static size_t encode_faces(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
@@ -47,11 +38,45 @@ static size_t encode_faces(const mc_mesh_outline *outline, const mc_host_mesh *m
 }
 
 const mc_mesh_writer mc_stl_writer = {
-    .extension = ".stl",
     .name = "STL",
     .most_vertices = INT64_MAX,
     .most_faces = UINT32_MAX,
     .most_row_size = 12 * sizeof(float) + ATTRIBUTE_SIZE,
     .encode_header = encode_header,
     .encode_faces = encode_faces,
+};
+
+static size_t print_header(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]) {
+    return snprintf(bytes, MC_MESH_HEADER_SIZE, "solid %s\n", mc_mesh_title(outline->frame));
+}
+
+#define FACET "facet normal "
+#define LOOP " outer loop\n"
+#define VERTEX "  vertex "
+#define ENDS " endloop\nendfacet\n"
+
+static size_t print_faces(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
+                          int64_t end, char *bytes) {
+    char *next = bytes;
+    for (int64_t face = first; face < end; face++) {
+        float normal[3];
+        find_normal(mesh, face, normal);
+        next = mc_print_triple(MC_PUT(next, FACET), normal, outline->turned, '\n');
+        next = MC_PUT(next, LOOP);
+        for (int corner = 0; corner < 3; corner++)
+            next = mc_print_triple(MC_PUT(next, VERTEX), mesh->vertices + 3 * mc_corner(mesh, face, corner),
+                                   outline->turned, '\n');
+        next = MC_PUT(next, ENDS);
+    }
+    return next - bytes;
+}
+
+const mc_mesh_writer mc_text_stl_writer = {
+    .name = "STL",
+    .most_vertices = INT64_MAX,
+    .most_faces = INT64_MAX,
+    .most_row_size = sizeof(FACET LOOP VERTEX VERTEX VERTEX ENDS) + 4 * (size_t)MC_LONGEST_TRIPLE,
+    .encode_header = print_header,
+    .encode_faces = print_faces,
+    .footer = "endsolid\n",
 };

@@ -24,6 +24,7 @@ void mc_host_mesh_close(mc_host_mesh *host);
 /* Refuses a vertex that is NaN or infinite. */
 mc_status mc_host_mesh_check_finite(const mc_host_mesh *host);
 mc_status mc_host_mesh_is_closed(const mc_host_mesh *mesh, bool *closed);
+mc_status mc_host_mesh_bounds(const mc_host_mesh *mesh, mc_bounds *bounds);
 
 /* The number stored at a flat position in the faces. */
 static inline int64_t mc_stored_corner(const mc_host_mesh *mesh, int64_t position) {

@@ -62,19 +62,22 @@ static void bound_block(const mc_host_mesh *mesh, int64_t first, int64_t end, vo
     *(mc_bounds *)summary = bounds;
 }
 
-mc_status mc_mesh_bounds(const mc_mesh *mesh, mc_bounds *bounds) {
-    mc_host_mesh host;
-    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES, &host));
+mc_status mc_host_mesh_bounds(const mc_host_mesh *mesh, mc_bounds *bounds) {
     mc_buffer buffer;
-    mc_status status = mc_summarise_blocks(&host, host.vertex_count, bound_block, sizeof(mc_bounds), &buffer);
-    mc_host_mesh_close(&host);
-    MC_TRY(status);
-
+    MC_TRY(mc_summarise_blocks(mesh, mesh->vertex_count, bound_block, sizeof(mc_bounds), &buffer));
     const mc_bounds *blocks = buffer.data;
     *bounds = no_bounds;
-    for (int64_t block = 0; block < mc_block_count(host.vertex_count); block++)
+    for (int64_t block = 0; block < mc_block_count(mesh->vertex_count); block++)
         for (int axis = 0; axis < 3; axis++)
             widen(bounds, axis, blocks[block].min[axis], blocks[block].max[axis]);
     mc_buffer_free(&buffer);
     return MC_OK;
+}
+
+mc_status mc_mesh_bounds(const mc_mesh *mesh, mc_bounds *bounds) {
+    mc_host_mesh host;
+    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES, &host));
+    mc_status status = mc_host_mesh_bounds(&host, bounds);
+    mc_host_mesh_close(&host);
+    return status;
 }

@@ -4,10 +4,11 @@
 /* How much of the picture the mesh spans. */
 static const double FILL = 0.9;
 
-static void project(const mc_host_mesh *mesh, const mc_vector axes[3], mc_raster *raster, float *seen) {
+static void project(const mc_host_mesh *mesh, const bool *used, const mc_vector axes[3], mc_raster *raster,
+                    float *seen) {
     double low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
     for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
-        for (int axis = 0; axis < 3; axis++) {
+        for (int axis = 0; axis < 3 && used[vertex]; axis++) {
             double along = mc_vector_dot(mc_vector_at(mesh->vertices, vertex), axes[axis]);
             low[axis] = MC_MIN(low[axis], along);
             high[axis] = MC_MAX(high[axis], along);
@@ -19,7 +20,7 @@ static void project(const mc_host_mesh *mesh, const mc_vector axes[3], mc_raster
     double from[3] = {(low[0] + high[0]) / 2, (low[1] + high[1]) / 2, low[2]};
     double to[3] = {(width - 1) / 2, (height - 1) / 2, 1};
     for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
-        for (int axis = 0; axis < 3; axis++) {
+        for (int axis = 0; axis < 3 && used[vertex]; axis++) {
             double along = mc_vector_dot(mc_vector_at(mesh->vertices, vertex), axes[axis]);
             seen[3 * vertex + axis] = (float)((along - from[axis]) * scale + to[axis]);
         }
@@ -88,7 +89,11 @@ mc_status mc_rasterise(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scr
     float *seen = NULL;
     MC_TAKE(scratch, 3 * mesh->vertex_count, seen);
     MC_TAKE(scratch, raster->width * raster->height, raster->hits);
-    project(mesh, axes, raster, seen);
+    bool *used = NULL;
+    MC_TAKE(scratch, mesh->vertex_count, used);
+    for (int64_t position = 0; position < 3 * mesh->face_count; position++)
+        used[mc_stored_corner(mesh, position) - mesh->index_base] = true;
+    project(mesh, used, axes, raster, seen);
     raster->seen = (mc_host_mesh){mesh->vertex_count,   mesh->face_count,
                                   mesh->index_base,     seen,
                                   .faces = mesh->faces, .wide_faces = mesh->wide_faces};

@@ -34,11 +34,13 @@ MC_API mc_status mc_mesh_is_closed(const mc_mesh *mesh, bool *closed);
 /* All zeros is the default. */
 typedef struct {
     mc_frame frame; /* to convert to; MC_FRAME_NONE keeps the mesh's own */
+    bool ascii;     /* PLY or STL as text. OBJ always is, and GLB cannot be */
 } mc_mesh_save_options;
 
-/* MC_ERR_FORMAT unless the path ends in .ply or .stl, in any letter case. */
+/* MC_ERR_FORMAT unless the path ends in .ply, .stl, .obj or .glb, in any letter case. */
 MC_API mc_status mc_mesh_check_extension(const char *path);
 /* Fails as mc_mesh_save would on a path that cannot be written, and leaves nothing behind. */
 MC_API mc_status mc_mesh_check_destination(const char *path);
-/* Writes the binary format that the extension names, whole or not at all. `options` may be NULL. */
+/* Writes the format that the extension names, whole or not at all. Refuses a vertex that is not finite.
+ * `options` may be NULL. */
 MC_API mc_status mc_mesh_save(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options);
