@@ -71,7 +71,7 @@ describe("an independent mesh reader", function()
       assert.equal(#mesh.faces, reported("Number of facets"))
       assert.near(1, reported("Volume") / mesh:volume(), 1e-4)
       assert.near(-mesh:bounds()[1], reported("Max X"), 1e-5)
-      for _, fault in ipairs({ "Total disconnected facets", "Degenerate facets", "Backwards edges", "Normals fixed" }) do
+      for _, fault in ipairs({ "disconnected facets", "Degenerate facets", "Backwards edges", "Normals fixed" }) do
         assert.equal(0, reported(fault), fault)
       end
     end

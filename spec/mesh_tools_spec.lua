@@ -36,6 +36,28 @@ devices.each(function(device)
     end
   end)
 
+  it("keeps the surface of the largest body that a flood fill finds", function()
+    local function surface(samples) return mc.marching_cubes(samples, 0.5, { closed = true }) end
+    for seed = 1, 6 do
+      local solid = mc.random.uniform({ 14, 14, 14 }, { seed = seed, device = device }):lt(0.52 + 0.06 * seed)
+      local left, best = solid:astype("uint8"):totable(), {}
+      local function fill(i, j, k, body)
+        if not (left[i] and left[i][j] and left[i][j][k] == 1) then return body end
+        left[i][j][k], body[#body + 1] = 0, { i, j, k }
+        for step = -1, 1, 2 do fill(i + step, j, k, fill(i, j + step, k, fill(i, j, k + step, body))) end
+        return body
+      end
+      for n = 0, 14 ^ 3 - 1 do
+        local body = fill(n % 14 + 1, math.floor(n / 14) % 14 + 1, math.floor(n / 14 ^ 2) + 1, {})
+        if #body > #best then best = body end
+      end
+      for _, at in ipairs(best) do left[at[1]][at[2]][at[3]] = 1 end
+      local expected, found = surface(mc.array(left, { device = device })), surface(solid:astype("uint8")):largest()
+      assert.same(topology.counts(expected), topology.counts(found))
+      assert.near(expected:volume(), found:volume(), 1e-6)
+    end
+  end)
+
   it("smooths without shrinking, and leaves borders", function()
     local rough = onion(9):largest()
     local smooth = mc.smooth(rough, 20)

@@ -32,7 +32,8 @@ static mc_status find_writer(const char *path, bool ascii, const mc_mesh_writer 
     for (int i = 0; i < FORMAT_COUNT; i++) {
         if (mc_has_extension(path, formats[i].extension)) {
             *writer = ascii ? formats[i].text : formats[i].usual;
-            return *writer ? MC_OK : mc_fail(MC_ERR_ARGUMENT, "%s has no ASCII form", formats[i].usual->name);
+            return *writer ? MC_OK
+                           : mc_fail(MC_ERR_ARGUMENT, "a %s file has no ASCII form", formats[i].extension);
         }
         length +=
             snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "", formats[i].extension);
