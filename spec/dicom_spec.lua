@@ -94,7 +94,8 @@ describe("DICOM", function()
     end
   end)
 
-  it("refuses an end slice that is cut short anywhere after its marker", function()
+  -- GDCM leaks what it holds when one of its assertions fails, so damaged files stay away from the leak checker.
+  it("refuses an end slice that is cut short anywhere after its marker #nosanitize", function()
     local folder, bytes = series({ 1, 2 }), slice(3)
     for length = 132, #bytes - 1 do
       files.write(folder .. "/cut", bytes:sub(1, length))
@@ -102,7 +103,7 @@ describe("DICOM", function()
     end
   end)
 
-  it("refuses a file that claims more than it holds", function()
+  it("refuses a file that claims more than it holds #nosanitize", function()
     refuses("claims more pixels than it holds", file_of(slice(1, { rows = 65535, columns = 65535 })))
     refuses("claims more pixels than it holds", file_of(slice(1, { frames = 2000000000 })))
     local bytes = slice(1, { private = "mark" }):gsub("\4%z%z%zmark", "\0\0\0\127mark")
