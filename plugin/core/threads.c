@@ -21,6 +21,7 @@ struct mc_tasks {
     mc_worker worker;
     void *context;
     bool must_finish;
+    int processor; /* the caller's */
     _Atomic mc_status status;
     char *message; /* of the first failure */
 };
@@ -117,6 +118,16 @@ static void spin_until(const _Atomic int *counter, bool nonzero) {
     }
 }
 
+/* A scheduler may wake a helper on its caller's processor and leave both there for seconds, beside an idle
+ * one. Forbidding that processor for a moment moves the helper at once. */
+static void leave_processor(int taken) {
+    cpu_set_t allowed, others;
+    if (taken < 0 || sched_getcpu() != taken || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+    others = allowed;
+    CPU_CLR(taken, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static void *help(void *unused) {
     for (;;) {
         spin_until(&pool.seats, true);
@@ -128,6 +139,7 @@ static void *help(void *unused) {
         mc_tasks *tasks = pool.tasks;
         pthread_mutex_unlock(&pool.lock);
 
+        leave_processor(tasks->processor);
         take_part(tasks);
 
         pthread_mutex_lock(&pool.lock);
@@ -172,6 +184,7 @@ static bool invite_helpers(mc_tasks *tasks, int count) {
     bool idle = !pool.tasks;
     if (idle) {
         start_helpers(count);
+        tasks->processor = sched_getcpu();
         pool.tasks = tasks;
         pool.seats = count;
     }

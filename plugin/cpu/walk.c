@@ -2,6 +2,8 @@
 
 #include "cpu/isa.h"
 
+enum { LARGEST_CELL = 16, FEWEST_CELLS = 8 };
+
 void mc_walk_start(mc_walk *walk, const mc_shape *shape, const int64_t *strides, int size) {
     walk->shape = *shape;
     walk->size = size;
@@ -38,20 +40,57 @@ static inline void next_row(const mc_walk *walk, rows *at) {
     }
 }
 
-void mc_walk_load(const mc_walk *walk, const void *data, int64_t start, int count, void *block) {
-    mc_strided_copy copy = mc_cpu->move->by_size[walk->size].copy;
-    int64_t size = walk->size;
+typedef struct {
+    mc_strided_copy copy;
+    bool stores;
+    int64_t size;
+    char *data, *block;
+} transfer;
+
+static inline void move(const transfer *t, int64_t offset, int64_t stride, int place, int spacing,
+                        int count) {
+    char *in_memory = t->data + offset * t->size, *in_block = t->block + place * t->size;
+    if (t->stores)
+        t->copy(in_memory, stride, in_block, spacing, count);
+    else
+        t->copy(in_block, spacing, in_memory, stride, count);
+}
+
+static void move_rows(const mc_walk *walk, const transfer *t, int64_t start, int place, int count) {
     for (rows at = first_row(walk, start, count); at.length > 0; next_row(walk, &at))
-        copy((char *)block + at.done * size, 1, (const char *)data + at.offset * size, mc_walk_stride(walk),
-             at.length);
+        move(t, at.offset, mc_walk_stride(walk), place + at.done, 1, at.length);
+}
+
+/* Short rows, as in a batch of vectors, would cost a call each. So the last few axes count as one cell, and
+ * each call moves the same element of many cells. */
+static void move_run(const mc_walk *walk, const transfer *t, int64_t start, int count) {
+    int cell = 1, across = walk->shape.ndim - 1, done = 0;
+    for (; across > 0 && walk->shape.extent[across] <= LARGEST_CELL / cell; across--)
+        cell *= (int)walk->shape.extent[across];
+    while (cell > 1 && count - done >= 2 * cell) {
+        int head = (int)((cell - (start + done) % cell) % cell);
+        move_rows(walk, t, start + done, done, head);
+        done += head;
+        rows at = first_row(walk, start + done, cell);
+        int cells = (int)MC_MIN((count - done) / cell, walk->shape.extent[across] - at.index[across]);
+        if (walk->shape.extent[across] < FEWEST_CELLS) break;
+        for (; at.length > 0; next_row(walk, &at))
+            for (int n = 0; n < at.length; n++)
+                move(t, at.offset + n * mc_walk_stride(walk), walk->strides[across], done + at.done + n, cell,
+                     cells);
+        done += cells * cell;
+    }
+    move_rows(walk, t, start + done, done, count - done);
+}
+
+void mc_walk_load(const mc_walk *walk, const void *data, int64_t start, int count, void *block) {
+    transfer t = {mc_cpu->move->by_size[walk->size].copy, false, walk->size, (char *)data, block};
+    move_run(walk, &t, start, count);
 }
 
 void mc_walk_store(const mc_walk *walk, void *data, int64_t start, int count, const void *block) {
-    mc_strided_copy copy = mc_cpu->move->by_size[walk->size].copy;
-    int64_t size = walk->size;
-    for (rows at = first_row(walk, start, count); at.length > 0; next_row(walk, &at))
-        copy((char *)data + at.offset * size, mc_walk_stride(walk), (const char *)block + at.done * size, 1,
-             at.length);
+    transfer t = {mc_cpu->move->by_size[walk->size].copy, true, walk->size, data, (char *)block};
+    move_run(walk, &t, start, count);
 }
 
 void mc_walk_offsets(const mc_walk *walk, int64_t base, int64_t start, int count, int64_t *block) {
