@@ -24,6 +24,8 @@ extern "C" {
 
 #include "mooncube/generate.h"
 
+#include "mooncube/matrix.h"
+
 #include "mooncube/foreign.h"
 
 #include "mooncube/parts.h"

@@ -17,7 +17,8 @@ typedef enum {
     MC_ERR_IO,
     MC_ERR_FORMAT,
     MC_ERR_UNSUPPORTED,
-    MC_ERR_CANCELLED
+    MC_ERR_CANCELLED,
+    MC_ERR_SINGULAR
 } mc_status;
 
 /* Why the calling thread's last failed call failed. Valid until its next failure. */

@@ -1,0 +1,28 @@
+/* A batch of matrix problems, checked and evaluated, as the two engines take it: one for small matrices,
+ * which works across the batch, and one over BLAS and LAPACK. */
+#pragma once
+#include "array/array.h"
+#include "common/routines.h"
+
+typedef struct {
+    mc_routine routine;
+    mc_extents extents;
+    mc_device device;
+    mc_dtype dtype; /* of every operand: float32 or float64, and for the small engine also uint64 */
+    mc_shape batch; /* no extent of it or of an operand is 0 */
+    int input_count, output_count;
+    /* Stored views of any strides: the batch's axes, then those of the signature. Never written. */
+    mc_array inputs[MC_ROUTINE_OPERANDS];
+    mc_shape output_shapes[MC_ROUTINE_OPERANDS]; /* likewise */
+    bool tf32;
+    bool seeks_failure; /* else nobody reads first_failure */
+
+    /* The engine sets these: row-major arrays, which its caller releases, also on failure; and -1 or the
+     * first row-major place in the batch whose matrix is singular or not positive definite. The outputs of
+     * every such place are zeros. NaN is no failure: it gives NaN. */
+    mc_array outputs[MC_ROUTINE_OPERANDS];
+    int64_t first_failure;
+} mc_matrix_job;
+
+/* The routines from MATMUL to EIGH, but for those on vectors. */
+mc_status mc_dense_run(mc_matrix_job *job);
