@@ -19,6 +19,9 @@ function(add_instruction_set name)
   target_link_libraries(mooncube PRIVATE kernels_${name})
 endfunction()
 
+file(GLOB portable_kernels CONFIGURE_DEPENDS kernels/cpu/portable/*.c)
+target_sources(mooncube PRIVATE ${portable_kernels})
+
 add_instruction_set(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT MOONCUBE_FUZZ)
   set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)

@@ -62,3 +62,16 @@ typedef struct {
     void *faces;
     int64_t index_base;
 } mc_emit_job;
+
+enum { MC_SMALL_THREADS = 128 };
+
+typedef struct {
+    const void *data;
+    int64_t row_stride, column_stride, batch_strides[MC_GRID_AXES];
+} mc_strided_matrices;
+
+typedef struct {
+    mc_strided_matrices inputs[3];
+    void *outputs[3];
+    uint64_t *failure; /* NULL, or raised to how far from the batch's end a failing problem starts */
+} mc_small_operands;

@@ -53,7 +53,17 @@ typedef struct {
     int m, n, k;
 } mc_extents;
 
+#define MC_EXTENT_OF(letter, e)               \
+    ((letter) == 'm'   ? (e).m                \
+     : (letter) == 'n' ? (e).n                \
+     : (letter) == 'k' ? (e).k                \
+     : (letter) == 'p' ? MC_MIN((e).m, (e).n) \
+                       : (letter) - '0')
+
 enum { MC_ROUTINE_OPERANDS = 3 };
 
 /* The elements of scratch that a routine may use, where no extent is above `most`. */
-#define MC_ROUTINE_SCRATCH(most) (4 * (most) * (most) + 2 * (most))
+#define MC_ROUTINE_SCRATCH(most) (4 * (most) * (most))
+
+typedef bool (*mc_routine_float64)(mc_extents, const double *, const double *, const double *, double *,
+                                   double *, double *, double *);

@@ -3,6 +3,7 @@
 #include "array/reduce.h"
 #include "common/draws.h"
 #include "indexing/passes.h"
+#include "linalg/small.h"
 #include "ordering/passes.h"
 #include "surface/passes.h"
 #include "volume/passes.h"
@@ -21,6 +22,7 @@ typedef struct {
     /* Stores the program's result at each of its positions. May merge the axes of both arguments. */
     mc_status (*map)(mc_program *program, mc_target *target);
     mc_status (*reduce)(const mc_reduce_job *job);
+    mc_status (*small_matrices)(mc_small_job *job);
 
     const mc_indexing_passes *indexing;
     const mc_surface_passes *surface;

@@ -105,6 +105,7 @@ const mc_backend mc_cpu_backend = {
     .copy = copy,
     .map = mc_cpu_map,
     .reduce = mc_cpu_reduce,
+    .small_matrices = mc_cpu_small_matrices,
     .indexing = &mc_cpu_indexing,
     .surface = &mc_cpu_surface,
     .ordering = &mc_cpu_ordering,

@@ -2,6 +2,7 @@
 #pragma once
 #include "core/status.h"
 #include "cpu/loops.h"
+#include "cpu/matrix.h"
 #include "cpu/random.h"
 #include "cpu/surface.h"
 #include "cpu/volume.h"
@@ -11,6 +12,7 @@ typedef struct {
     const mc_move_loops *move;
     const mc_op_loops *ops;
     const mc_combine_loops *combine;
+    const mc_lane_matrix_loops *matrix_lanes;
     const mc_sample_loops *sample;
     const mc_lattice_loops *lattice;
     const mc_vertex_loops *vertex;

@@ -45,6 +45,7 @@ const mc_backend mc_cuda_backend = {
     .copy = copy,
     .map = mc_cuda_map,
     .reduce = mc_cuda_reduce,
+    .small_matrices = mc_cuda_small_matrices,
     .indexing = &mc_cuda_indexing,
     .surface = &mc_cuda_surface,
     .ordering = &mc_cuda_ordering,

@@ -1,5 +1,4 @@
-/* A batch of matrix problems, checked and evaluated, as the two engines take it: one for small matrices,
- * which works across the batch, and one over BLAS and LAPACK. */
+/* A batch of matrix problems, checked and evaluated, as the engines take it. */
 #pragma once
 #include "array/array.h"
 #include "common/routines.h"
@@ -8,7 +7,7 @@ typedef struct {
     mc_routine routine;
     mc_extents extents;
     mc_device device;
-    mc_dtype dtype; /* of every operand: float32 or float64, and for the small engine also uint64 */
+    mc_dtype dtype; /* of every operand: float32 or float64, or uint64 for integers */
     mc_shape batch; /* no extent of it or of an operand is 0 */
     int input_count, output_count;
     /* Stored views of any strides: the batch's axes, then those of the signature. Never written. */
@@ -23,6 +22,15 @@ typedef struct {
     mc_array outputs[MC_ROUTINE_OPERANDS];
     int64_t first_failure;
 } mc_matrix_job;
+
+/* Whether the small engine should take the job. Like the next, it needs no inputs yet. */
+bool mc_small_takes(const mc_matrix_job *job);
+mc_status mc_small_run(mc_matrix_job *job);
+
+/* What is neither small nor BLAS's, as fused sums: long vectors, and large products of integers. Its inputs
+ * may be lazy. */
+bool mc_sums_take(const mc_matrix_job *job);
+mc_status mc_sums_run(mc_matrix_job *job);
 
 /* The routines from MATMUL to EIGH, but for those on vectors. */
 mc_status mc_dense_run(mc_matrix_job *job);

@@ -48,3 +48,11 @@ for _, dtype in ipairs({ "float16", "int16", "float64" }) do
   scan:resample({ spacing = 2 })
   scan:at(1, 1, 1, { nearest = dtype == "int16" })
 end
+
+-- Every small matrix routine is parsed for each of these, which cover the ways of moving operands.
+local square, vector, turn = mc.ones({ 40, 3, 3 }, { dtype = "float32" }), mc.ones({ 40, 3 }), mc.ones({ 4 })
+local quietly = { singular = "zero" }
+square:matmul(square:transpose()):inverse(quietly):svd()
+vector:astype("int16"):cross(vector:astype("int16"))
+mc.ones({ 40, 20, 20 }):eigh()
+mc.quat.slerp(turn, turn, 0.5)

@@ -1,0 +1,125 @@
+/* One small problem in each thread's registers. Operands that lie in a row pass through shared memory, so
+ * that a warp moves whole lines. plugin/cuda/matrix.c defines the names in capitals. */
+#include "cuda/program.cuh"
+
+#define MC_SMALL MC_INLINE
+#if UNROLLED
+#define MC_SMALL_UNROLL MC_UNROLL
+#else
+#define MC_SMALL_UNROLL _Pragma("unroll 1")
+#endif
+#include "common/small_floats.h"
+#include "common/small_integers.h"
+
+#define PASTE(routine, type) mc_##routine##_##type
+#define FUNCTION(routine, type) PASTE(routine, type)
+
+/* The problems of one warp. */
+struct team {
+    element_t *shared;
+    int64_t first;
+    int count;
+};
+
+/* Problems lie an odd number of elements apart there, which spreads them over the banks. */
+template <int SIZE> MC_INLINE int shared_place(int element) {
+    return element / SIZE * (SIZE | 1) + element % SIZE;
+}
+
+template <int ROWS, int COLUMNS, bool STAGED> struct input {
+    static constexpr int SIZE = ROWS * COLUMNS;
+    element_t at[SIZE ? SIZE : 1];
+
+    /* Apart from `share`, so that the loads of every input are in flight together. */
+    __device__ __forceinline__ void fetch(const mc_strided_matrices &from, const mc_grid &grid,
+                                          const team &warp) {
+        const element_t *data = (const element_t *)from.data;
+        if constexpr (STAGED) {
+            MC_UNROLL
+            for (int i = 0; i < SIZE; i++)
+                at[i] =
+                    __ldg(data + warp.first * SIZE + MC_MIN(i * MC_WARP + lane_id(), warp.count * SIZE - 1));
+        } else if constexpr (SIZE > 0) {
+            int64_t place[AXES];
+            locate(grid, warp.first + MC_MIN(lane_id(), warp.count - 1), 1, place);
+            MC_UNROLL
+            for (int axis = 0; axis < AXES; axis++)
+                data += place[axis] * from.batch_strides[axis];
+            MC_EACH(i, 0, ROWS)
+            MC_EACH(j, 0, COLUMNS) at[i * COLUMNS + j] =
+                __ldg(data + i * from.row_stride + j * from.column_stride);
+        }
+    }
+
+    __device__ __forceinline__ void share(const team &warp) {
+        if constexpr (STAGED && SIZE > 1) {
+            MC_UNROLL
+            for (int i = 0; i < SIZE; i++)
+                warp.shared[shared_place<SIZE>(i * MC_WARP + lane_id())] = at[i];
+            __syncwarp();
+            MC_UNROLL
+            for (int i = 0; i < SIZE; i++)
+                at[i] = warp.shared[MC_MIN(lane_id(), warp.count - 1) * (SIZE | 1) + i];
+            __syncwarp();
+        }
+    }
+};
+
+template <int SIZE, bool STAGED> struct output {
+    element_t at[SIZE ? SIZE : 1];
+
+    __device__ __forceinline__ void store(void *to, const team &warp) {
+        element_t *data = (element_t *)to + warp.first * SIZE;
+        if constexpr (STAGED && SIZE > 1) {
+            MC_UNROLL
+            for (int i = 0; i < SIZE; i++)
+                warp.shared[lane_id() * (SIZE | 1) + i] = at[i];
+            __syncwarp();
+            MC_UNROLL
+            for (int i = 0; i < SIZE; i++) {
+                int element = i * MC_WARP + lane_id();
+                if (element < warp.count * SIZE) data[element] = warp.shared[shared_place<SIZE>(element)];
+            }
+            __syncwarp();
+        } else if (lane_id() < warp.count) {
+            MC_EACH(i, 0, SIZE) data[lane_id() * SIZE + i] = at[i];
+        }
+    }
+};
+
+MC_KERNEL(MC_SMALL_THREADS)(MC_PARAMETER mc_grid grid, MC_PARAMETER mc_small_operands operands) {
+    __shared__ element_t shared[MC_SMALL_THREADS * (MOST_STAGED | 1)];
+    int leader = threadIdx.x - lane_id();
+    team warp = {shared + leader * (MOST_STAGED | 1), (int64_t)blockIdx.x * MC_SMALL_THREADS + leader};
+    if (warp.first >= grid.count) return;
+    warp.count = (int)MC_MIN(grid.count - warp.first, (int64_t)MC_WARP);
+
+    input<ROWS_0, COLUMNS_0, IN_STAGED_0> a;
+    input<ROWS_1, COLUMNS_1, IN_STAGED_1> b;
+    input<ROWS_2, COLUMNS_2, IN_STAGED_2> c;
+    a.fetch(operands.inputs[0], grid, warp);
+    b.fetch(operands.inputs[1], grid, warp);
+    c.fetch(operands.inputs[2], grid, warp);
+    a.share(warp);
+    b.share(warp);
+    c.share(warp);
+
+    output<OUT_0, OUT_STAGED_0> x;
+    output<OUT_1, OUT_STAGED_1> y;
+    output<OUT_2, OUT_STAGED_2> z;
+    constexpr int MOST = MC_MAX(MC_MAX((int)M, (int)N), (int)K);
+    element_t scratch[MC_ROUTINE_SCRATCH(MOST)];
+    bool regular = FUNCTION(ROUTINE, TYPE)({M, N, K}, a.at, b.at, c.at, x.at, y.at, z.at, scratch);
+#if RETRIES
+    if (!regular) {
+        double wide[4 * MOST * MOST];
+        const int counts[3] = {a.SIZE, b.SIZE, OUT_0};
+        regular = mc_solve_again(FUNCTION(ROUTINE, float64), {M, N, K}, counts, a.at, b.at, x.at, wide);
+    }
+#endif
+    if (!regular && operands.failure && lane_id() < warp.count)
+        atomicMax(operands.failure, (uint64_t)(grid.count - warp.first - lane_id()));
+    x.store(operands.outputs[0], warp);
+    y.store(operands.outputs[1], warp);
+    z.store(operands.outputs[2], warp);
+}

@@ -1,0 +1,182 @@
+---Calls the rows of the routine table, and prepares their operands.
+local check = require "mooncube.check"
+local create = require "mooncube.array.create"
+local errors = require "mooncube.errors"
+local ffi = require "ffi"
+local handle = require "mooncube.array.handle"
+local native = require "mooncube.native"
+local runtime = require "mooncube.runtime"
+
+local C, raise, is_array = native.C, errors.raise, handle.is_array
+
+---An array, or numbers or nested tables, which take the device and the float type of the array beside them.
+---@alias mc.Operand mc.Array|table|number
+
+local routine = {}
+
+---@class mc.Routine
+---@field number integer in C
+---@field outputs integer
+
+---@type table<string, mc.Routine>
+routine.rows = {}
+for number = 0, math.huge do
+  local info = C.mc_routine_describe(number)
+  if info == nil then break end
+  local _, commas = ffi.string(info.signature):match(">(.*)"):gsub(",", "")
+  routine.rows[ffi.string(info.name)] = { number = number, outputs = commas + 1 }
+end
+
+---Each argument as an array.
+---@param operation string
+---@param ... any
+---@return mc.Array ...
+function routine.operands(operation, ...)
+  local values, count, dtype, device = { ... }, select("#", ...), nil, nil
+  for n = 1, count do
+    if is_array(values[n]) then
+      local info = handle.describe(operation, values[n])
+      device = device or info.device
+      if info.dtype >= C.MC_FLOAT16 then dtype = math.max(dtype or 0, tonumber(info.dtype) or 0) end
+    elseif type(values[n]) == "nil" or (type(values[n]) == "table" and getmetatable(values[n])) then
+      raise(operation, "expected an array as argument %d, got %s", n, tostring(values[n]))
+    end
+  end
+  for n = 1, count do
+    if not is_array(values[n]) then
+      values[n] = create.from_nested(operation, values[n], dtype, device or runtime.device(operation))
+    end
+  end
+  return unpack(values, 1, count)
+end
+
+---Nested tables as an array on the device of `like`.
+---@param like mc.Array
+---@param nested table|number
+---@param dtype? mc.Dtype that of `like` by default
+---@return mc.Array
+function routine.constant(like, nested, dtype)
+  return create.convert("array", nested, { dtype = dtype or like.dtype, device = like.device })
+end
+
+---@param like mc.Array
+---@param n integer
+---@return mc.Array rows the number of each element's row
+---@return mc.Array columns
+local function places(like, n)
+  local numbers = {}
+  for index = 1, n do numbers[index] = index end
+  local line = routine.constant(like, numbers, "int32")
+  return line:unsqueeze(-1), line
+end
+
+---A square of bools, true on the diagonal.
+---@param like mc.Array
+---@param n integer
+---@return mc.Array
+function routine.identity(like, n)
+  local rows, columns = places(like, n)
+  return rows:eq(columns)
+end
+
+---A square of bools, true on the diagonal and below.
+---@param like mc.Array
+---@param n integer
+---@return mc.Array
+function routine.lower_triangle(like, n)
+  local rows, columns = places(like, n)
+  return rows:ge(columns)
+end
+
+---The float type that two arrays combine in.
+---@param a mc.Array
+---@param b mc.Array
+---@return mc.Dtype
+function routine.real_type(a, b)
+  local promoted = C.mc_promote(check.dtype("promote", a.dtype), check.dtype("promote", b.dtype))
+  return promoted >= C.MC_FLOAT16 and check.dtype_names[tonumber(promoted)] or "float64"
+end
+
+---Raises unless the last axes of `a` are a vector (1) or a matrix (2).
+---@param operation string
+---@param a mc.Array
+---@param least integer
+---@return integer[] shape
+function routine.shape(operation, a, least)
+  local shape = a.shape
+  if #shape < least then
+    local kind = least == 1 and "vectors" or "matrices"
+    raise(operation, "expected %s, got shape {%s}", kind, table.concat(shape, ", "))
+  end
+  return shape
+end
+
+---@param operation string
+---@param wanted string such as "{..., m, n} and {..., n}"
+---@param a mc.Array
+---@param b mc.Array
+function routine.refuse(operation, wanted, a, b)
+  local first, second = table.concat(a.shape, ", "), table.concat(b.shape, ", ")
+  raise(operation, "expected shapes %s, got {%s} and {%s}", wanted, first, second)
+end
+
+---Raises unless the shapes broadcast, apart from their last `a_core` and `b_core` axes.
+---@param operation string
+---@param a mc.Array
+---@param a_core integer
+---@param b mc.Array
+---@param b_core integer
+function routine.check_batches(operation, a, a_core, b, b_core)
+  local first, second = a.shape, b.shape
+  for back = 0, math.min(#first - a_core, #second - b_core) - 1 do
+    local left, right = first[#first - a_core - back], second[#second - b_core - back]
+    if left ~= right and left ~= 1 and right ~= 1 then routine.refuse(operation, "whose leading axes broadcast", a, b) end
+  end
+end
+
+---@class mc.RoutineOptions
+---@field zero_if_singular? boolean
+---@field tf32? boolean
+
+local SINGULAR = { error = false, zero = true }
+
+---@param operation string
+---@param options any
+---@param known table<string, true>
+---@return mc.RoutineOptions
+function routine.options(operation, options, known)
+  options = check.options(operation, options, known)
+  return {
+    zero_if_singular = options.singular ~= nil and check.choice(operation, "singular", options.singular, SINGULAR),
+    tf32 = check.flag(operation, "tf32", options.tf32),
+  }
+end
+
+---@param operation string for messages
+---@param name string in the table
+---@param options mc.RoutineOptions?
+---@param ... mc.Array
+---@return mc.Array ...
+function routine.run(operation, name, options, ...)
+  local row, operands, results = routine.rows[name], { ... }, {}
+  for n = 1, row.outputs do results[n] = handle.new() end
+  local settings = ffi.new("mc_matrix_options", options or {}) --[[@as any]]
+  settings.index_base = 1
+  native.call(operation, function() -- which keeps both lists alive
+    local inputs, outputs = ffi.new("const mc_array *[3]", operands), ffi.new("mc_array *[3]", results)
+    return C.mc_routine_apply(row.number, inputs, settings, outputs)
+  end)
+  return unpack(results)
+end
+
+---The routine of the same name as the operation, on operands of any kind.
+---@param operation string such as "quat.mul"
+---@param surplus any the argument after the last
+---@param ... mc.Operand
+---@return mc.Array ...
+function routine.plain(operation, surplus, ...)
+  check.no_more(operation, surplus, "it takes no options, and works on the last axes")
+  return routine.run(operation, (operation:gsub("%.", "_")), nil, routine.operands(operation, ...))
+end
+
+return routine

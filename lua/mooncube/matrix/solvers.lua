@@ -1,0 +1,184 @@
+---Determinants, linear systems and decompositions.
+local check = require "mooncube.check"
+local errors = require "mooncube.errors"
+local handle = require "mooncube.array.handle"
+local routine = require "mooncube.matrix.routine"
+
+local methods, raise = handle.methods, errors.raise
+
+---@class mc.SolveOptions
+---@field singular? "error"|"zero" whether a singular matrix raises, as by default, or gives zeros
+
+local OPTIONS = check.names("singular")
+
+---The determinant.
+---@param a mc.Operand
+---@return mc.Array
+function methods.det(a, ...) return routine.plain("det", ..., a) end
+
+---The inverse. A singular matrix raises an error that names its place in the batch.
+---@param a mc.Operand
+---@param options? mc.SolveOptions
+---@return mc.Array
+function methods.inverse(a, options)
+  return routine.run("inverse", "inverse", routine.options("inverse", options, OPTIONS), routine.operands("inverse", a))
+end
+
+---The lower triangular `l` with `l l' = a`. Only the lower triangle of `a` is read. Raises unless `a` is positive
+---definite.
+---@param a mc.Operand
+---@param options? mc.SolveOptions
+---@return mc.Array
+function methods.cholesky(a, options)
+  local settings = routine.options("cholesky", options, OPTIONS)
+  return routine.run("cholesky", "cholesky", settings, routine.operands("cholesky", a))
+end
+
+---Checks a system, and gives its right-hand sides as columns.
+---@param operation string
+---@param a mc.Array
+---@param b mc.Array
+---@param is_square boolean
+---@return mc.Array
+local function as_columns(operation, a, b, is_square)
+  local left, right = a.shape, b.shape
+  local core, rows = #right == 1 and 1 or 2, left[#left - 1]
+  if not rows or (is_square and rows ~= left[#left]) or right[#right - core + 1] ~= rows then
+    local wanted = is_square and "{..., n, n} and {..., n, k} or {n}" or "{..., m, n} and {..., m, k} or {m}"
+    routine.refuse(operation, wanted, a, b)
+  end
+  routine.check_batches(operation, a, 2, b, core)
+  return core == 1 and b:unsqueeze(-1) or b
+end
+
+---@param operation string
+---@param name string
+---@param settings mc.RoutineOptions
+---@param a mc.Array
+---@param b mc.Array
+---@return mc.Array
+local function solve(operation, name, settings, a, b)
+  local x = routine.run(operation, name, settings, a, as_columns(operation, a, b, true))
+  return b.ndim == 1 and x:squeeze(-1) or x
+end
+
+---The `x` with `a x = b`. `b` is a vector if it has one axis, else matrices whose columns are right-hand sides.
+---@param a mc.Operand
+---@param b mc.Operand
+---@param options? mc.SolveOptions
+---@return mc.Array
+function methods.solve(a, b, options)
+  return solve("solve", "solve", routine.options("solve", options, OPTIONS), routine.operands("solve", a, b))
+end
+
+---The `x` with `l l' x = b`, where `l` comes from `cholesky`.
+---@param l mc.Operand
+---@param b mc.Operand
+---@param options? mc.SolveOptions
+---@return mc.Array
+function methods.cholesky_solve(l, b, options)
+  local name = "cholesky_solve"
+  return solve(name, name, routine.options(name, options, OPTIONS), routine.operands(name, l, b))
+end
+
+---@param a mc.Array
+---@return boolean
+local function find_upper(a)
+  local entries, n = a:ne(0), a.shape[a.ndim]
+  local lower = routine.lower_triangle(a, n)
+  if not entries:logical_and(lower:logical_not()):any() then return false end
+  if entries:logical_and(lower:transpose():logical_not()):any() then
+    raise("solve_triangular", "there are entries on both sides of the diagonal; say {lower = true} or {upper = true}")
+  end
+  return true
+end
+
+---@class mc.TriangularOptions: mc.SolveOptions
+---@field lower? boolean read only the lower triangle
+---@field upper? boolean read only the upper triangle
+
+local TRIANGULAR_OPTIONS = check.names("singular", "lower", "upper")
+
+---The `x` with `a x = b`, for a triangular `a`. Unless an option names the triangle, the other must be zero.
+---@param a mc.Operand
+---@param b mc.Operand
+---@param options? mc.TriangularOptions
+---@return mc.Array
+function methods.solve_triangular(a, b, options)
+  local name = "solve_triangular"
+  local settings, named = routine.options(name, options, TRIANGULAR_OPTIONS), options or {}
+  local lower, upper = check.flag(name, "lower", named.lower), check.flag(name, "upper", named.upper)
+  if named.lower ~= nil and named.upper == named.lower then raise(name, "lower and upper cannot both be %s", lower) end
+  a, b = routine.operands(name, a, b)
+  if named.lower ~= nil then
+    upper = not lower
+  elseif named.upper == nil then
+    as_columns(name, a, b, true)
+    upper = find_upper(a)
+  end
+  return solve(name, upper and "solve_upper" or "solve_lower", settings, a, b)
+end
+
+---The thin QR decomposition: `q` has orthonormal columns, and `r` is upper triangular with no negative diagonal entry.
+---@param a mc.Operand
+---@return mc.Array q
+---@return mc.Array r
+function methods.qr(a, ...) return routine.plain("qr", ..., a) end
+
+---The thin singular value decomposition: `a` is `u diag(s) vt`, and `s` descends.
+---@param a mc.Operand
+---@return mc.Array u
+---@return mc.Array s
+---@return mc.Array vt
+function methods.svd(a, ...) return routine.plain("svd", ..., a) end
+
+---The eigenvalues of a symmetric matrix, ascending, and its eigenvectors in columns. Only the lower triangle is read.
+---@param a mc.Operand
+---@return mc.Array values
+---@return mc.Array vectors
+function methods.eigh(a, ...) return routine.plain("eigh", ..., a) end
+
+local EPSILON = { float32 = 2 ^ -23, float64 = 2 ^ -52 }
+local LSTSQ_OPTIONS = check.names("rcond")
+
+---The factors of the pseudo-inverse, which is `v diag(reciprocals) ut`.
+---@param a mc.Array float32 or float64
+---@param rcond number?
+---@return mc.Array v
+---@return mc.Array reciprocals as columns
+---@return mc.Array ut
+function routine.pseudo_inverse(a, rcond)
+  local shape = a.shape
+  local u, s, vt = routine.run("lstsq", "svd", nil, a)
+  rcond = rcond or EPSILON[a.dtype] * math.max(shape[#shape], shape[#shape - 1])
+  local is_noise = s.size == 0 and s or s:le(s:max(-1, { keepdims = true }) * rcond)
+  return vt:transpose(), is_noise:where(0, 1 / s):unsqueeze(-1), u:transpose()
+end
+
+---@param a mc.Array
+---@param b mc.Array of the same type
+---@param rcond number?
+---@return mc.Array
+function routine.least_squares(a, b, rcond)
+  local v, reciprocals, ut = routine.pseudo_inverse(a, rcond)
+  return v:matmul(reciprocals * ut:matmul(b))
+end
+
+---The `x` that brings `a x` nearest to `b`, and the shortest such if there are several. Singular values up to `rcond`
+---times the largest count as zero; by default that is the type's epsilon times the larger extent.
+---@param a mc.Operand
+---@param b mc.Operand
+---@param options? { rcond?: number }
+---@return mc.Array x
+function methods.lstsq(a, b, options)
+  options = check.options("lstsq", options, LSTSQ_OPTIONS)
+  local rcond = options.rcond and check.finite("lstsq", "rcond", options.rcond)
+  if rcond and rcond < 0 then raise("lstsq", "rcond must not be negative, got %s", rcond) end
+  a, b = routine.operands("lstsq", a, b)
+  local columns, dtype = as_columns("lstsq", a, b, false), routine.real_type(a, b)
+  local working = dtype == "float16" and "float32" or dtype
+  local x = routine.least_squares(a:astype(working), columns:astype(working), rcond):astype(dtype)
+  return b.ndim == 1 and x:squeeze(-1) or x
+end
+
+return {}

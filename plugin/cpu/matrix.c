@@ -1,0 +1,168 @@
+/* Small matrices on all threads, a block of problems at a time. */
+#include "core/memory.h"
+#include "core/threads.h"
+#include "cpu/cpu.h"
+#include "cpu/isa.h"
+#include "cpu/walk.h"
+
+#include <stdatomic.h>
+
+enum { TASK = 32 * MC_MATRIX_LANES, FEWEST_IN_LANES = 4, BLOCKS_AHEAD = 4, CACHE_LINE = 64 };
+
+typedef struct {
+    const mc_small_job *job;
+    mc_matrix_loop loop;
+    bool in_lanes, streams;
+    int size; /* of an element */
+    int64_t count;
+    size_t block_bytes; /* enough for any operand of a block */
+    mc_walk walks[MC_ROUTINE_OPERANDS];
+    _Atomic int64_t first_failure;
+} batch;
+
+/* One thread's memory: each operand as its rows lie, and as lanes take it. */
+typedef struct {
+    char *inputs[MC_ROUTINE_OPERANDS], *outputs[MC_ROUTINE_OPERANDS], *input_lanes[2], *output_lanes;
+} staging;
+
+static mc_matrix_loop find_fixed(const mc_fixed_matrix_loops *list, const mc_small_job *job, int type) {
+    for (; list->routine != MC_ROUTINE_COUNT; list++)
+        if (list->routine == job->routine && !memcmp(&list->extents, &job->extents, sizeof job->extents))
+            return list->loops.of[type];
+    return NULL;
+}
+
+static void choose_loop(batch *b) {
+    const mc_small_job *job = b->job;
+    int type = job->dtype == MC_FLOAT32 ? 0 : job->dtype == MC_FLOAT64 ? 1 : 2;
+    b->loop = b->count >= FEWEST_IN_LANES ? find_fixed(mc_cpu->matrix_lanes->list, job, type) : NULL;
+    b->in_lanes = b->loop != NULL;
+    if (!b->loop) b->loop = find_fixed(mc_unrolled_matrix_loops, job, type);
+    if (!b->loop) b->loop = mc_general_matrix_loops[job->routine].of[type];
+}
+
+/* Points the block at row-major problems a fixed step apart: where they lie, if they can. */
+static void load_input(const batch *b, int n, int64_t start, mc_matrix_block *block, char *staged) {
+    const mc_small_input *input = &b->job->inputs[n];
+    const mc_walk *walk = &b->walks[n];
+    int64_t left, step = mc_walk_stride(walk), size = b->size;
+    const char *first = (const char *)input->data + mc_walk_offset(walk, start, &left) * size;
+    if (left >= block->count && mc_small_is_row_major(input) && step >= INT32_MIN && step <= INT32_MAX) {
+        block->inputs[n] = first;
+        block->input_steps[n] = (int)step;
+        int64_t bytes = step == mc_small_size(input) ? MC_MATRIX_LANES * step * size : 0;
+        for (int64_t byte = 0; byte < bytes && left >= (int64_t)(BLOCKS_AHEAD + 1) * MC_MATRIX_LANES;
+             byte += CACHE_LINE)
+            __builtin_prefetch(first + BLOCKS_AHEAD * bytes + byte);
+        return;
+    }
+    int64_t offsets[MC_MATRIX_LANES], pitch = mc_small_size(input);
+    char column[MC_MATRIX_LANES * sizeof(mc_element)];
+    const mc_movers *move = &mc_cpu->move->by_size[size];
+    mc_walk_offsets(walk, 0, start, block->count, offsets);
+    for (int64_t i = 0; i < pitch; i++) {
+        int64_t within = i / input->columns * input->row_stride + i % input->columns * input->column_stride;
+        move->gather(column, (const char *)input->data + within * size, offsets, block->count);
+        move->copy(staged + i * size, pitch, column, 1, block->count);
+    }
+    block->inputs[n] = staged;
+    block->input_steps[n] = (int)pitch;
+}
+
+/* Lanes past the last problem keep the numbers of an earlier block, or zeros. */
+static bool run_in_lanes(const batch *b, mc_matrix_block *block, const staging *own) {
+    const mc_small_job *job = b->job;
+    mc_transpose transpose = mc_cpu->move->by_size[b->size].transpose;
+    mc_matrix_block lanes = {.inputs = {own->input_lanes[0], own->input_lanes[1]},
+                             .outputs = {own->output_lanes}};
+    for (int n = 0; n < job->input_count; n++)
+        transpose(own->input_lanes[n], MC_MATRIX_LANES, block->inputs[n], block->input_steps[n],
+                  mc_small_size(&job->inputs[n]), block->count);
+    bool any_failed = b->loop(&lanes);
+    transpose(block->outputs[0], block->output_steps[0], own->output_lanes, MC_MATRIX_LANES, block->count,
+              block->output_steps[0]);
+    if (any_failed) memcpy(block->failed, lanes.failed, sizeof lanes.failed);
+    return any_failed;
+}
+
+static bool is_singular_after_all(const batch *b, const mc_matrix_block *block, int64_t n) {
+    const mc_small_job *job = b->job;
+    if (job->dtype != MC_FLOAT32) return true;
+    int counts[3] = {mc_small_size(&job->inputs[0]), mc_small_size(&job->inputs[1]), job->output_sizes[0]};
+    return !mc_solve_again_on_cpu(job->routine, job->extents, counts,
+                                  (const float *)block->inputs[0] + n * block->input_steps[0],
+                                  (const float *)block->inputs[1] + n * block->input_steps[1],
+                                  (float *)block->outputs[0] + n * counts[2], block->scratch);
+}
+
+static void note_failure(batch *b, int64_t place) {
+    int64_t known = b->first_failure;
+    while (place < known && !atomic_compare_exchange_weak(&b->first_failure, &known, place)) {
+    }
+}
+
+static void run_block(batch *b, const staging *own, int64_t start, mc_matrix_block *block) {
+    const mc_small_job *job = b->job;
+    char *results[MC_ROUTINE_OPERANDS] = {0};
+    for (int n = 0; n < job->input_count; n++)
+        load_input(b, n, start, block, own->inputs[n]);
+    for (int n = 0; n < job->output_count; n++) {
+        results[n] = (char *)job->outputs[n] + start * job->output_sizes[n] * b->size;
+        block->outputs[n] = b->streams ? own->outputs[n] : results[n];
+    }
+    bool any_failed = b->in_lanes ? run_in_lanes(b, block, own) : b->loop(block);
+    for (int n = 0; any_failed && n < block->count; n++)
+        if (block->failed[n] && is_singular_after_all(b, block, n)) note_failure(b, start + n);
+    for (int n = 0; b->streams && n < job->output_count; n++)
+        mc_cpu->move->stream(results[n], own->outputs[n],
+                             (size_t)block->count * job->output_sizes[n] * b->size);
+}
+
+static mc_status run_tasks(void *context, mc_tasks *tasks) {
+    batch *b = context;
+    enum { BLOCKS = 2 * MC_ROUTINE_OPERANDS + 3 };
+    size_t most = (size_t)mc_largest_extent(b->job->extents);
+    char *memory = mc_record_allocate(CACHE_LINE + BLOCKS * b->block_bytes +
+                                      2 * MC_ROUTINE_SCRATCH(most) * sizeof(double));
+    if (!memory) return MC_ERR_MEMORY;
+
+    char *next = memory + -(uintptr_t)memory % CACHE_LINE, *blocks[BLOCKS];
+    for (int n = 0; n < BLOCKS; n++, next += b->block_bytes)
+        blocks[n] = next;
+    staging own = {{blocks[0], blocks[1], blocks[2]},
+                   {blocks[3], blocks[4], blocks[5]},
+                   {blocks[6], blocks[7]},
+                   blocks[8]};
+    if (b->in_lanes) memset(own.input_lanes[0], 0, 2 * b->block_bytes);
+    /* An operand that the routine lacks is never touched, but may not be NULL. */
+    mc_matrix_block block = {b->job->extents, 0, {next, next, next}, {next, next, next}, next};
+    memcpy(block.output_steps, b->job->output_sizes, sizeof block.output_steps);
+
+    for (int64_t task; mc_next_task(tasks, &task);) {
+        int64_t end = MC_MIN(b->count, (task + 1) * TASK);
+        for (int64_t start = task * TASK; start < end; start += MC_MATRIX_LANES) {
+            block.count = (int)MC_MIN(MC_MATRIX_LANES, end - start);
+            run_block(b, &own, start, &block);
+        }
+    }
+    if (b->streams) mc_cpu->move->fence();
+    mc_record_free(memory);
+    return MC_OK;
+}
+
+mc_status mc_cpu_small_matrices(mc_small_job *job) {
+    mc_count_launch();
+    batch b = {job, .size = mc_dtypes[job->dtype].size, .count = mc_shape_size(&job->batch),
+               .first_failure = job->first_failure};
+    int largest = 0;
+    for (int n = 0; n < MC_ROUTINE_OPERANDS; n++)
+        largest = MC_MAX(largest, MC_MAX(mc_small_size(&job->inputs[n]), job->output_sizes[n]));
+    for (int n = 0; n < job->input_count; n++)
+        mc_walk_start(&b.walks[n], &job->batch, job->inputs[n].batch_strides, b.size);
+    b.block_bytes = (size_t)largest * MC_MATRIX_LANES * b.size;
+    b.streams = b.count * job->output_sizes[0] * b.size >= MC_STREAM_BYTES;
+    choose_loop(&b);
+    MC_TRY(mc_parallel(mc_ceil_div(b.count, TASK), run_tasks, &b));
+    job->first_failure = b.first_failure;
+    return MC_OK;
+}

@@ -1,0 +1,63 @@
+/* Decides which problems are small, and lays them out for a back end. */
+#include "linalg/small.h"
+
+#include "core/backend.h"
+#include "linalg/job.h"
+#include "linalg/table.h"
+
+enum {
+    ALWAYS_SMALL = 8,
+    /* A GPU's solvers take about as long to start as a thread takes for a matrix of this size. */
+    SMALL_IN_A_GPU_BATCH = 32,
+    GPU_BATCH = 32
+};
+
+bool mc_small_takes(const mc_matrix_job *job) {
+    int largest = mc_largest_extent(job->extents);
+    if (largest <= ALWAYS_SMALL) return true;
+    return job->device != MC_CPU && job->routine != MC_ROUTINE_MATMUL && largest <= SMALL_IN_A_GPU_BATCH &&
+           mc_shape_size(&job->batch) >= GPU_BATCH;
+}
+
+static mc_status describe(const mc_array *a, int batch_axes, mc_small_input *input) {
+    const mc_layout *layout = &a->view->layout;
+    int last = layout->shape.ndim - 1;
+    *input = (mc_small_input){.rows = 1, .columns = 1};
+    memcpy(input->batch_strides, layout->strides, (size_t)batch_axes * sizeof(int64_t));
+    if (last >= batch_axes) {
+        input->columns = (int)layout->shape.extent[last];
+        input->column_stride = layout->strides[last];
+    }
+    if (last > batch_axes) {
+        input->rows = (int)layout->shape.extent[last - 1];
+        input->row_stride = layout->strides[last - 1];
+    }
+    return mc_array_data(a, &input->data);
+}
+
+mc_status mc_small_run(mc_matrix_job *job) {
+    mc_small_job small = {job->routine,
+                          job->extents,
+                          job->device,
+                          job->dtype,
+                          job->batch,
+                          job->input_count,
+                          job->output_count,
+                          .can_fail = mc_routine_table[job->routine].rule == MC_ROUTINE_RULE_SOLVE,
+                          .seeks_failure = job->seeks_failure,
+                          .first_failure = INT64_MAX};
+    int64_t *strides[MC_ROUTINE_OPERANDS];
+    for (int n = 0; n < job->input_count; n++) {
+        MC_TRY(describe(&job->inputs[n], job->batch.ndim, &small.inputs[n]));
+        strides[n] = small.inputs[n].batch_strides;
+    }
+    mc_merge_axes(&small.batch, strides, job->input_count);
+    for (int n = 0; n < job->output_count; n++) {
+        MC_TRY(mc_empty(&job->output_shapes[n], job->dtype, job->device, &job->outputs[n]));
+        MC_TRY(mc_array_writable_data(&job->outputs[n], &small.outputs[n]));
+        small.output_sizes[n] = (int)(mc_array_size(&job->outputs[n]) / mc_shape_size(&job->batch));
+    }
+    MC_TRY(mc_backend_of(job->device)->small_matrices(&small));
+    job->first_failure = small.first_failure == INT64_MAX ? -1 : small.first_failure;
+    return MC_OK;
+}
