@@ -167,6 +167,32 @@ def with_jax(name, _threads):
     return lambda: compiled(x, y).block_until_ready(), summarize_array
 
 
+def mlp_with_jax(device, rows):
+    """The network of workloads/network.lua, without TF32."""
+
+    def prepare(_name, _threads):
+        os.environ["JAX_PLATFORMS"] = device
+        import jax
+        import jax.numpy as jnp
+
+        def numbers(*shape):
+            return (jnp.arange(math.prod(shape)) % MODULUS * 389 % MODULUS / 1024 - 0.5).reshape(shape)
+
+        @jax.jit
+        def network(h, weights):
+            for w in weights[:-1]:
+                h = jnp.tanh(jnp.matmul(h, w, precision="highest"))
+            return jnp.matmul(h, weights[-1], precision="highest")
+
+        def summarize(result):
+            return f"mean size {float(abs(result).mean()):.3e}, probe {float(result[2, 0]):.3e}"
+
+        x, layers = numbers(rows, 3), [numbers(*shape).T for shape in ((64, 3), (64, 64), (64, 64), (1, 64))]
+        return lambda: network(x, layers).block_until_ready(), summarize
+
+    return prepare
+
+
 def with_torch_compile(name, _threads):
     import torch
 
@@ -187,6 +213,8 @@ def with_torch_compile(name, _threads):
 # and a function that sums up its result.
 PEERS = {
     ("cpu", "mesh"): {"vtk-flying-edges": flying_edges},
+    ("cpu", "matrix/mlp"): {"jax": mlp_with_jax("cpu", 1 << 18)},
+    ("cuda", "matrix/mlp"): {"jax": mlp_with_jax("cuda", 1 << 22)},
     ("cpu", "labels"): {"vtk-discrete-flying-edges": discrete_flying_edges},
     ("cpu", "array"): {"numpy": with_numpy, "numexpr": with_numexpr, "jax": with_jax},
     ("cpu", "array/small"): {"numpy": small_with_numpy},

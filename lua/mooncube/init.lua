@@ -48,6 +48,7 @@ for _, name in ipairs({
   "surface",
   "labels",
   "sample",
+  "network",
   "help",
 }) do
   for key, value in pairs(require("mooncube." .. name).api or {}) do mc[key] = value end

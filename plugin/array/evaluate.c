@@ -100,6 +100,7 @@ static mc_status evaluate_all(mc_value *list) {
 }
 
 mc_status mc_value_evaluate(mc_value *value) {
+    mc_value_note_read(value);
     while (value->expression) {
         mc_value *first = NULL;
         MC_TRY(try_to_store(value, true, &first));

@@ -225,9 +225,10 @@ mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first
         return MC_OK;
     }
     mc_program_assign_registers(program, carve(&memory, steps, sizeof(int)));
-    for (int n = 0; fusion->counts_reuse && n < f.visit_count; n++) {
-        const mc_value *value = f.visits[n].operand.value;
-        if (value->expression)
+    for (int n = 0; n < f.visit_count; n++) {
+        mc_value *value = f.visits[n].operand.value;
+        mc_value_note_read(value);
+        if (fusion->counts_reuse && value->expression)
             value->expression->recomputed += MC_MAX(MC_MIN(f.size, value->count), LEAST_WORTH_A_PASS);
     }
     return MC_OK;

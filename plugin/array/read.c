@@ -93,7 +93,8 @@ mc_status mc_get(const mc_array *a, const int64_t *index, mc_scalar *value) {
     int64_t offset;
     MC_TRY(mc_array_locate(a, index, &offset));
     const mc_view *view = a->view;
-    const mc_value *stored = view->storage->value;
+    mc_value *stored = view->storage->value;
+    mc_value_note_read(stored);
     size_t size = (size_t)mc_dtypes[view->dtype].size;
     mc_layout single = {.offset = view->layout.offset + offset};
     if (view->device == MC_CPU && !stored->expression) {

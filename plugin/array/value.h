@@ -34,7 +34,13 @@ struct mc_value {
     mc_buffer buffer;
     mc_expression *expression; /* NULL once there are bytes */
     mc_value *next;            /* in a list of values to free or to evaluate */
+    bool is_probe;             /* it stands for other elements while a function is traced */
+    int reads;                 /* of a probe: how often its own elements were asked for */
 };
+
+static inline void mc_value_note_read(mc_value *value) {
+    if (value->is_probe) value->reads++;
+}
 
 /* Takes over `buffer`, also on failure, which gives NULL. */
 mc_value *mc_value_of_buffer(mc_buffer *buffer, mc_dtype dtype);

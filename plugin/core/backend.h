@@ -4,6 +4,7 @@
 #include "common/draws.h"
 #include "indexing/passes.h"
 #include "linalg/small.h"
+#include "network/job.h"
 #include "ordering/passes.h"
 #include "surface/passes.h"
 #include "volume/passes.h"
@@ -23,6 +24,7 @@ typedef struct {
     mc_status (*map)(mc_program *program, mc_target *target);
     mc_status (*reduce)(const mc_reduce_job *job);
     mc_status (*small_matrices)(mc_small_job *job);
+    mc_status (*network)(mc_network_job *job);
 
     const mc_indexing_passes *indexing;
     const mc_surface_passes *surface;

@@ -106,6 +106,7 @@ const mc_backend mc_cpu_backend = {
     .map = mc_cpu_map,
     .reduce = mc_cpu_reduce,
     .small_matrices = mc_cpu_small_matrices,
+    .network = mc_cpu_network,
     .indexing = &mc_cpu_indexing,
     .surface = &mc_cpu_surface,
     .ordering = &mc_cpu_ordering,

@@ -3,6 +3,7 @@
 #include "core/status.h"
 #include "cpu/loops.h"
 #include "cpu/matrix.h"
+#include "cpu/network.h"
 #include "cpu/random.h"
 #include "cpu/surface.h"
 #include "cpu/volume.h"
@@ -18,6 +19,7 @@ typedef struct {
     const mc_vertex_loops *vertex;
     const mc_random_loops *random;
     const mc_volume_loops *volume;
+    const mc_network_loops *network;
 } mc_isa;
 
 /* Set by mc_isa_select, which opening the CPU calls. */

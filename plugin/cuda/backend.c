@@ -46,6 +46,7 @@ const mc_backend mc_cuda_backend = {
     .map = mc_cuda_map,
     .reduce = mc_cuda_reduce,
     .small_matrices = mc_cuda_small_matrices,
+    .network = mc_cuda_network,
     .indexing = &mc_cuda_indexing,
     .surface = &mc_cuda_surface,
     .ordering = &mc_cuda_ordering,

@@ -50,16 +50,19 @@ typedef struct {
     const mc_program *program;
     mc_generated *code;
     mc_text body;
-    int argument_count;
 } writer;
 
 static int add_argument(writer *w, uint64_t bits) {
-    w->code->arguments[w->argument_count] = bits;
-    return w->argument_count++;
+    w->code->arguments[w->code->argument_count] = bits;
+    return w->code->argument_count++;
 }
 
 static void write_input(writer *w, int number) {
     const mc_input *input = &w->program->inputs[number];
+    if (input->data && input->data == w->code->supplied) {
+        mc_text_add(&w->body, "    const pack<result_t, 1> in%d = {{supplied}};\n", number);
+        return;
+    }
     const mc_shape *shape = &w->program->shape;
     const mc_dtype_info *type = &mc_dtypes[input->dtype];
     const char *data = input->data ? (const char *)input->data + input->offset * type->size : NULL;
@@ -137,7 +140,7 @@ mc_status mc_generate(const mc_program *program, mc_generated *code) {
 
     const char *body = NULL;
     mc_status status = mc_text_read(&w.body, &body);
-    if (w.argument_count > MOST_ARGUMENTS)
+    if (code->argument_count > MOST_ARGUMENTS)
         status = mc_fail(MC_ERR_UNSUPPORTED,
                          "the expression has too many inputs for one GPU kernel; eval part of it");
     if (status == MC_OK)
@@ -145,10 +148,10 @@ mc_status mc_generate(const mc_program *program, mc_generated *code) {
                     "#include \"cuda/program.cuh\"\ntypedef int%d_t index_t;\ntypedef %s result_t;\n"
                     "enum { AXES = %d, PACK = %d, RAGGED = %d };\nstruct arguments { uint64_t word[%d]; };\n"
                     "MC_INLINE pack<result_t, PACK> evaluate(const arguments &a, const index_t (&at)[AXES], "
-                    "int valid) {\n%s}\n",
+                    "int valid%s) {\n%s}\n",
                     code->wide ? 64 : 32, mc_dtypes[mc_program_dtype(program)].c_type, program->shape.ndim,
                     code->pack, program->shape.extent[program->shape.ndim - 1] % code->pack != 0,
-                    w.argument_count, body);
+                    MC_MAX(code->argument_count, 1), code->supplied ? ", result_t supplied" : "", body);
     else
         mc_record_free(code->arguments);
     mc_text_free(&w.body);

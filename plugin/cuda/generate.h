@@ -15,6 +15,9 @@ typedef struct {
     uint64_t *arguments;
     int pack;
     bool wide; /* index_t has 64 bits */
+    /* If set, `evaluate` takes a last parameter, a result_t that stands for the input with this `data`. */
+    const void *supplied;
+    int argument_count;
 } mc_generated;
 
 /* The widest pack that suits the program, with results of `result_size` bytes. Rows divide into whole packs,
@@ -29,7 +32,7 @@ bool mc_needs_wide_index(const mc_shape *shape, const int64_t *strides);
 /* Short programs are bound by memory, and gain from several packs in flight in each thread. */
 static inline bool mc_is_short(const mc_program *program) { return program->step_count <= 16; }
 
-/* `code` starts zeroed but for `pack`, and `wide` if the kernel needs it. */
+/* `code` starts zeroed but for `pack`, and `wide` and `supplied` if the kernel needs them. */
 mc_status mc_generate(const mc_program *program, mc_generated *code);
 /* Launches a kernel over the source, and frees `code`. The kernel's parameters are
  * the generated arguments, `first` and `second`. */

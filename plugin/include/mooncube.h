@@ -26,6 +26,8 @@ extern "C" {
 
 #include "mooncube/matrix.h"
 
+#include "mooncube/network.h"
+
 #include "mooncube/foreign.h"
 
 #include "mooncube/parts.h"

@@ -12,6 +12,7 @@ typedef struct {
     int64_t count;
     int axis;
     bool stacks;
+    mc_shape common; /* what the pieces of a stack broadcast to */
     mc_shape shape;
     mc_dtype dtype;
 } join;
@@ -20,6 +21,7 @@ typedef struct {
 static mc_layout layout_of(const join *j, int64_t n) {
     mc_layout layout = j->pieces[n]->view->layout;
     if (!j->stacks) return layout;
+    (void)mc_layout_broadcast(&j->pieces[n]->view->layout, &j->common, &layout); /* `measure` has checked */
     for (int axis = layout.shape.ndim++; axis > j->axis; axis--) {
         layout.shape.extent[axis] = layout.shape.extent[axis - 1];
         layout.strides[axis] = layout.strides[axis - 1];
@@ -30,9 +32,20 @@ static mc_layout layout_of(const join *j, int64_t n) {
 }
 
 static mc_status refuse_shape(const join *j, const mc_array *piece) {
-    return mc_fail(MC_ERR_SHAPE, "the %s does not match the first piece, of shape %s%s",
-                   mc_show_array(piece).text, mc_show_shape(mc_array_shape(j->pieces[0])).text,
-                   j->stacks ? "" : "; only the joined axis may differ");
+    return mc_fail(MC_ERR_SHAPE,
+                   "the %s does not match the first piece, of shape %s; only the joined axis may differ",
+                   mc_show_array(piece).text, mc_show_shape(mc_array_shape(j->pieces[0])).text);
+}
+
+static mc_status find_common_shape(join *j) {
+    for (int64_t n = 0; n < j->count; n++) {
+        MC_TRY(mc_array_check(j->pieces[n]));
+        mc_shape before = j->common;
+        if (mc_shape_join(&j->common, mc_array_shape(j->pieces[n])) != MC_OK)
+            return mc_fail(MC_ERR_SHAPE, "the %s does not match the pieces before it, of shape %s",
+                           mc_show_array(j->pieces[n]).text, mc_show_shape(&before).text);
+    }
+    return mc_shape_check(&j->common);
 }
 
 /* Promotion is not associative: int8, uint8 and float16 give float16 only if the float comes first. */
@@ -48,7 +61,8 @@ static mc_dtype promote_all(const join *j) {
 static mc_status measure(join *j) {
     if (j->count < 1) return mc_fail(MC_ERR_ARGUMENT, "expected at least one array");
     MC_TRY(mc_array_check(j->pieces[0]));
-    int ndim = mc_array_shape(j->pieces[0])->ndim;
+    if (j->stacks) MC_TRY(find_common_shape(j));
+    int ndim = j->stacks ? j->common.ndim : mc_array_shape(j->pieces[0])->ndim;
     if (ndim + j->stacks > MC_MAX_AXES)
         return mc_fail(MC_ERR_SHAPE, "an array has at most %d axes", MC_MAX_AXES);
     MC_TRY(mc_axis_check(j->axis, ndim + j->stacks));
@@ -57,7 +71,7 @@ static mc_status measure(join *j) {
     for (int64_t n = 1; n < j->count; n++) {
         MC_TRY(mc_array_check(j->pieces[n]));
         MC_TRY(mc_array_check_same_device(j->pieces[0], j->pieces[n]));
-        if (mc_array_shape(j->pieces[n])->ndim != ndim) return refuse_shape(j, j->pieces[n]);
+        if (!j->stacks && mc_array_shape(j->pieces[n])->ndim != ndim) return refuse_shape(j, j->pieces[n]);
         mc_shape shape = layout_of(j, n).shape;
         *total += shape.extent[j->axis];
         shape.extent[j->axis] = *total;

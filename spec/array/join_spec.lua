@@ -35,9 +35,14 @@ devices.each(function(device)
       assert.same(expected, mc.concat(pieces):totable())
     end)
 
+    it("broadcast the pieces of a stack", function()
+      local stacked = mc.stack({ array(9), array({ 1, 2 }), array({ { 3 }, { 4 } }) }, -1)
+      assert.same({ { { 9, 1, 3 }, { 9, 2, 3 } }, { { 9, 1, 4 }, { 9, 2, 4 } } }, stacked:totable())
+    end)
+
     it("do not store the coordinates of a field", function()
-      local x, shape = mc.arange(1, 512, 1, { device = device }):eval(), { 512, 512, 512 }
-      local pieces = { x:reshape({ 512, 1, 1 }):broadcast(shape), x:unsqueeze(2):broadcast(shape), x:broadcast(shape) }
+      local x = mc.arange(1, 512, 1, { device = device }):eval()
+      local pieces = { x:reshape({ 512, 1, 1 }), x:unsqueeze(2), x }
       local before = mc.stats().live_bytes
       local points = mc.stack(pieces, -1)
       x[7] = 0
@@ -57,7 +62,7 @@ devices.each(function(device)
     it("refuse what does not fit", function()
       local a = array({ { 1, 2 } })
       fails('"odd" of shape {1, 1} does not match', mc.concat, { a, array({ { 1 } }):named("odd") })
-      fails("does not match", mc.stack, { a, a[1] })
+      fails("{3} does not match the pieces before it, of shape {1, 2}", mc.stack, { a, array({ 1, 2, 3 }) })
       fails("at least one", mc.stack, {})
       fails("entry 2 is 5", mc.concat, { a, 5 })
       fails("without gaps", mc.concat, { a, nil, a })

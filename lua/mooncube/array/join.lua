@@ -21,13 +21,13 @@ local api = {}
 local function join(operation, fn, list, axis, new_axes)
   local count = list_length(operation, "the arrays", list)
   if count == 0 then raise(operation, "expected at least one array") end
-  local pieces, out = ffi.new("const mc_array *[?]", count), handle.new()
+  local pieces, out, ndim = ffi.new("const mc_array *[?]", count), handle.new(), 0
   for index = 1, count do
     local piece = list[index]
     if not handle.is_array(piece) then raise(operation, "entry %d is %s, not an array", index, errors.show(piece)) end
-    pieces[index - 1] = piece
+    pieces[index - 1], ndim = piece, math.max(ndim, handle.describe(operation, piece).shape.ndim)
   end
-  axis = check.axis(operation, type(axis) == "nil" and 1 or axis, #handle.shape(operation, list[1]) + new_axes)
+  axis = check.axis(operation, type(axis) == "nil" and 1 or axis, ndim + new_axes)
   call(operation, function() return fn(pieces, #list, axis - 1, out) end) -- which keeps the list alive
   return out
 end
@@ -38,7 +38,7 @@ end
 ---@return mc.Array
 function api.concat(list, axis) return (join("concat", C.mc_concat, list, axis, 0)) end
 
----Arrays of one shape, side by side along a new `axis`, the first unless named. Their types promote.
+---The arrays side by side along a new `axis`, the first unless named. Their shapes broadcast and their types promote.
 ---@param list mc.Array[]
 ---@param axis? integer
 ---@return mc.Array

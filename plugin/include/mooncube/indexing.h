@@ -17,7 +17,8 @@ MC_API mc_status mc_find(const mc_array *a, int base, mc_array *out);
 /* Row-major positions as int64 coordinates. `out` has a handle for each axis of `shape`. */
 MC_API mc_status mc_unravel_index(const mc_array *positions, const mc_shape *shape, int base, mc_array *out);
 
-/* Join along an axis that the pieces have, or a new one. The result is row-major, of their promoted type. */
+/* Join along an axis that the pieces have, or broadcast them and join along a new one. The result is
+ * row-major, of their promoted type. */
 MC_API mc_status mc_concat(const mc_array *const *pieces, int64_t count, int axis, mc_array *out);
 MC_API mc_status mc_stack(const mc_array *const *pieces, int64_t count, int axis, mc_array *out);
 

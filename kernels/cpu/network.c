@@ -1,0 +1,60 @@
+/* A dense layer on a tile: rows lie along the lanes, and a block of sums stays in registers. */
+#include "cpu/network.h"
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#if defined(__AVX512F__)
+enum { VECTOR_BYTES = 64, VECTORS = 4 };
+#define MULTIPLY_ADD(suffix, x, weight, sum) _mm512_fmadd_##suffix(x, _mm512_set1_##suffix(weight), sum)
+#elif defined(__AVX2__)
+enum { VECTOR_BYTES = 32, VECTORS = 2 };
+#define MULTIPLY_ADD(suffix, x, weight, sum) _mm256_fmadd_##suffix(x, _mm256_set1_##suffix(weight), sum)
+#else
+enum { VECTOR_BYTES = 16, VECTORS = 2 };
+#define MULTIPLY_ADD(suffix, x, weight, sum) ((x) * (weight) + (sum))
+#endif
+
+enum { MOST_OUTPUTS = 6 };
+
+// clang-format off
+#define LAYER_LOOP(T, suffix) \
+    typedef T T##_vector __attribute__((vector_size(VECTOR_BYTES), may_alias)); \
+    \
+    /* `count` outputs from `first`. It is a constant wherever this is inlined. */ \
+    MC_INLINE void T##_block(int count, int64_t first, T##_vector *out, const T##_vector *in, \
+                             const T *weights, const T *bias, int64_t inputs) { \
+        enum { PITCH = MC_NETWORK_ROWS * sizeof(T) / VECTOR_BYTES }; \
+        for (int64_t part = 0; part < PITCH; part += VECTORS) { \
+            T##_vector sums[MOST_OUTPUTS][VECTORS]; \
+            MC_UNROLL for (int o = 0; o < count; o++) \
+                MC_UNROLL for (int v = 0; v < VECTORS; v++) \
+                    sums[o][v] = (T##_vector){0} + (bias ? bias[first + o] : 0); \
+            for (int64_t k = 0; k < inputs; k++) \
+                MC_UNROLL for (int o = 0; o < count; o++) \
+                    MC_UNROLL for (int v = 0; v < VECTORS; v++) \
+                        sums[o][v] = MULTIPLY_ADD(suffix, in[k * PITCH + part + v], \
+                                                  weights[(first + o) * inputs + k], sums[o][v]); \
+            MC_UNROLL for (int o = 0; o < count; o++) \
+                MC_UNROLL for (int v = 0; v < VECTORS; v++) \
+                    out[(first + o) * PITCH + part + v] = sums[o][v]; \
+        } \
+    } \
+    \
+    static void T##_layer(void *out, const void *in, const void *weights, const void *bias, int64_t outputs, \
+                          int64_t inputs) { \
+        int64_t first = 0; \
+        for (; first + MOST_OUTPUTS <= outputs; first += MOST_OUTPUTS) \
+            T##_block(MOST_OUTPUTS, first, out, in, weights, bias, inputs); \
+        for (; first + 2 <= outputs; first += 2) \
+            T##_block(2, first, out, in, weights, bias, inputs); \
+        if (first < outputs) T##_block(1, first, out, in, weights, bias, inputs); \
+    }
+// clang-format on
+
+LAYER_LOOP(float, ps)
+LAYER_LOOP(double, pd)
+
+const mc_network_loops MC_FOR_ISA(mc_network_loops) = {
+    {[MC_FLOAT32] = float_layer, [MC_FLOAT64] = double_layer}};
