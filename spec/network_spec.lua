@@ -76,8 +76,9 @@ devices.each(function(device)
     local shape = { unpack(batch) }
     shape[#shape + 1] = widths[1]
     local x = numbers(shape, 1)
-    local result, expected = mc.mlp(array(x, dtype), layers), forward(x, reference)
-    assert.same({ dtype, device, expected.shape }, { result.dtype, result.device, result.shape })
+    local given = array(x, dtype)
+    local result, expected = mc.mlp(given, layers), forward(x, reference)
+    assert.same({ dtype, given.device, expected.shape }, { result.dtype, result.device, result.shape })
     local worst = 0
     for n, value in ipairs(plain.of(result).values) do
       local miss = math.abs(value - expected.values[n]) / (1 + math.abs(value))

@@ -39,7 +39,7 @@ end
 ---@return mc.Array
 local function parameter(operation, what, value, x)
   if handle.is_array(value) then return value end
-  if type(value) ~= "table" then raise(operation, "%s must be an array or a table, got %s", what, errors.show(value)) end
+  if type(value) ~= "table" then raise(operation, "%s must be an array or table, got %s", what, errors.show(value)) end
   local info = handle.describe("mlp", x)
   local dtype = info.dtype >= C.MC_FLOAT16 and tonumber(info.dtype) or C.MC_FLOAT64
   return create.from_nested(operation, value, dtype --[[@as integer]], info.device)
@@ -143,7 +143,9 @@ function api.mlp(x, layers)
   if type(x) == "table" then x = create.convert("mlp", x) end
   handle.check("mlp", x)
   local checked = {}
-  for n = 1, indexing.list_length("mlp", "the layers", layers) do checked[n] = check_layer(x, layers[n], "layer " .. n) end
+  for n = 1, indexing.list_length("mlp", "the layers", layers) do
+    checked[n] = check_layer(x, layers[n], "layer " .. n)
+  end
   return (network.run(x, checked))
 end
 
