@@ -59,25 +59,29 @@ template <typename Kind> struct share {
         }
     }
 
-    /* The activation reads the sums back, so that its code need not be repeated for every register. */
+    MC_INLINE run activate(const typename Kind::arguments &a, count_t output, run values) {
+        const typename Kind::index_t at[] = {(typename Kind::index_t)output};
+        MC_UNROLL
+        for (int n = 0; n < RUN; n++)
+            values.at[n] = Kind::evaluate(a, at, 1, values.at[n]).at[0];
+        return values;
+    }
+
+    /* A long activation reads the sums back, so that its code need not be repeated for every register. */
     __device__ __forceinline__ void finish(const typename Kind::arguments &a, count_t first, real_t *tile) {
         MC_UNROLL
         for (int o = 0; o < OUTPUTS; o++) {
+            if (Kind::OUTPUTS % OUTPUTS != 0 && first + o >= Kind::OUTPUTS) break;
             MC_UNROLL
             for (int r = 0; r < RUNS; r++)
-                if (first + o < Kind::OUTPUTS) run_at(tile, first + o, r) = sums[o][r];
+                run_at(tile, first + o, r) = Kind::IS_SHORT ? activate(a, first + o, sums[o][r]) : sums[o][r];
         }
+        if (Kind::IS_SHORT) return;
 #pragma unroll 1
         for (count_t output = first; output < MC_MIN(first + OUTPUTS, Kind::OUTPUTS); output++) {
-            const typename Kind::index_t at[] = {(typename Kind::index_t)output};
             MC_UNROLL
-            for (int r = 0; r < RUNS; r++) {
-                run values = run_at(tile, output, r);
-                MC_UNROLL
-                for (int n = 0; n < RUN; n++)
-                    values.at[n] = Kind::evaluate(a, at, 1, values.at[n]).at[0];
-                run_at(tile, output, r) = values;
-            }
+            for (int r = 0; r < RUNS; r++)
+                run_at(tile, output, r) = activate(a, output, run_at(tile, output, r));
         }
     }
 };
@@ -116,7 +120,7 @@ MC_INLINE void store_tile(const mc_network_launch &net, int64_t first, const rea
         ((real_t *)net.out)[first * OUTPUTS + place] = tile[place % OUTPUTS * PITCH + place / OUTPUTS];
 }
 
-MC_KERNEL(MC_NETWORK_THREADS, 4)
+MC_KERNEL(MC_NETWORK_THREADS, 3)
 (MC_PARAMETER arguments a, MC_PARAMETER mc_grid grid, MC_PARAMETER mc_network_launch net) {
     constexpr count_t SIZE = WIDEST * PITCH;
     __shared__ pack<real_t, VECTOR> shared[IN_SHARED ? SIZE / VECTOR : 1];

@@ -9,7 +9,8 @@ enum {
     THREAD_ROW_BYTES = 2 * VECTOR_BYTES,
     SHARED_BYTES = MC_NETWORK_THREADS * MC_THREAD_OUTPUTS * THREAD_ROW_BYTES, /* what one pass computes */
     SCRATCH_BYTES = 256 << 20,
-    MOST_SCRATCH_BLOCKS = 512
+    MOST_SCRATCH_BLOCKS = 512,
+    SHORT_ACTIVATION = 4 /* steps */
 };
 
 typedef struct {
@@ -43,8 +44,9 @@ static void write_shape(const network *net, const mc_network_layer *layer, mc_te
         *(outputs > 1 ? &outputs : &rows) /= 2;
     mc_text_add(text,
                 "static constexpr count_t INPUTS = %lld, OUTPUTS = %lld;\n"
-                "static constexpr int THREAD_ROWS = %d, THREAD_OUTPUTS = %d;\n",
-                (long long)layer->inputs, (long long)layer->outputs, rows, outputs);
+                "static constexpr int THREAD_ROWS = %d, THREAD_OUTPUTS = %d, IS_SHORT = %d;\n",
+                (long long)layer->inputs, (long long)layer->outputs, rows, outputs,
+                layer->activation.step_count <= SHORT_ACTIVATION);
 }
 
 /* Finds the kind with this source, or adds it. */

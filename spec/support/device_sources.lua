@@ -56,7 +56,10 @@ square:matmul(square:transpose()):inverse(quietly):svd()
 vector:astype("int16"):cross(vector:astype("int16"))
 mc.ones({ 40, 20, 20 }):eigh()
 mc.quat.slerp(turn, turn, 0.5)
+
+local function bend(h) return h * h + 2 * h - 1 end
 for dtype, width in pairs({ float32 = 20, float64 = 1100 }) do -- in shared memory, and too wide for it
   local weights = mc.ones({ width, 3 }, { dtype = dtype })
-  mc.mlp(weights, { { weights = weights, activation = "tanh" }, { weights = weights:transpose() } })
+  local first = { weights = weights, activation = "tanh" }
+  mc.mlp(weights, { first, { weights = weights:transpose(), activation = bend } })
 end
