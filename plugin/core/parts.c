@@ -12,6 +12,8 @@ static const mc_part parts[MC_PART_COUNT] = {
     [MC_PART_TIFF] = {"TIFF files", "libtiff-dev", FOUND(MC_HAVE_LIBTIFF)},
     [MC_PART_DICOM] = {"DICOM", "libgdcm-dev", FOUND(MC_HAVE_GDCM)},
     [MC_PART_SIMPLIFY] = {"mesh simplification", "libmeshoptimizer-dev", FOUND(MC_HAVE_MESHOPTIMIZER)},
+    [MC_PART_BLAS] = {"large matrices", "libopenblas-dev and liblapacke-dev", FOUND(MC_HAVE_OPENBLAS)},
+    [MC_PART_CUBLAS] = {"large matrices on GPUs", "cuBLAS and cuSOLVER", FOUND(MC_HAVE_CUBLAS)},
     [MC_PART_EDIT] = {"line editing", "libedit-dev", FOUND(MC_HAVE_LIBEDIT)},
 };
 

@@ -9,6 +9,8 @@ typedef enum {
     MC_PART_TIFF,
     MC_PART_DICOM,
     MC_PART_SIMPLIFY,
+    MC_PART_BLAS,
+    MC_PART_CUBLAS,
     MC_PART_EDIT,
     MC_PART_COUNT
 } mc_part_id;

@@ -1,6 +1,7 @@
 #include "cuda/launch.h"
 
 #include "core/backend.h"
+#include "core/stack.h"
 #include "cuda/device.h"
 #include "jit/cache.h"
 
@@ -18,6 +19,20 @@ typedef struct loaded {
 
 static loaded *buckets[BUCKETS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+typedef struct {
+    mc_device device;
+    const char *source, *const *options;
+    int option_count;
+    void **image;
+    size_t *size;
+} compilation;
+
+static mc_status compile(void *context) {
+    const compilation *c = context;
+    return mc_cuda_status(c->device, mc_driver->compile(c->source, &mc_kernel_sources, c->options,
+                                                        c->option_count, c->image, c->size));
+}
 
 static mc_status build(mc_device device, const char *source, const char *symbol, void **kernel) {
     char target[32];
@@ -39,8 +54,8 @@ static mc_status build(mc_device device, const char *source, const char *symbol,
     void *image = status == MC_OK ? mc_cache_read(key, &size) : NULL;
     if (status == MC_OK && !image) {
         mc_count_compilation();
-        status = mc_cuda_status(
-            device, mc_driver->compile(source, &mc_kernel_sources, options, option_count, &image, &size));
+        status =
+            mc_on_large_stack(compile, &(compilation){device, source, options, option_count, &image, &size});
         if (status == MC_OK) mc_cache_write(key, image, size);
     }
     if (status == MC_OK)

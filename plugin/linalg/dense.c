@@ -1,5 +1,332 @@
-#include "linalg/job.h"
+/* Factorisations and solvers over LAPACK, for both devices. Every term is a stack of matrices. */
+#include "linalg/dense_library.h"
+#include "linalg/dense_product.h"
+#include "linalg/dense_scope.h"
+
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+
+enum { ACROSS_COLUMNS = 1 << 2, WHOLE_MATRIX = 1 << 1 | 1 << 2, WHOLE_STACK = 7 };
+
+/* A pivot counts as lost within this many roundings of what was subtracted to give it, or n if that is more.
+ * Earlier pivots magnify the rounding, so n alone would let small rank-deficient matrices through. */
+enum { LEAST_ROUNDINGS = 1024 };
+
+static const mc_order column_major = {{0, 2, 1}};
+
+typedef struct {
+    mc_scope scope;
+    mc_matrix_job *job;
+    mc_dtype dtype; /* of the arithmetic */
+    int64_t count;  /* of the matrices in `a` */
+    int m, n;
+    mc_term a;      /* a column-major copy of the first input */
+    mc_term finite; /* for each matrix; the identity stands in for the others */
+    mc_term failed; /* likewise, for the routines that can fail */
+    bool needs_float64;
+} problem;
+
+static mc_term allocate(problem *p, int rows, int columns, mc_dtype dtype) {
+    mc_array *out = mc_scope_handle(&p->scope);
+    mc_shape shape = {3, {p->count, rows, columns}};
+    MC_STEP(&p->scope, mc_array_allocate(&shape, &column_major, dtype, p->job->device, out));
+    return (mc_term){out};
+}
+
+static mc_term positions(problem *p, int rows, int columns) {
+    mc_array *out = mc_scope_handle(&p->scope);
+    mc_scalar range[] = {{MC_INT64, .i = 0}, {MC_INT64, .i = rows * columns - 1}, {MC_INT64, .i = 1}};
+    MC_STEP(&p->scope, mc_arange(range, MC_INT32, p->job->device, out));
+    MC_STEP(&p->scope, mc_reshape(out, &(mc_shape){3, {1, rows, columns}}, out));
+    return (mc_term){out};
+}
+
+/* Where an element's row compares so with its column. */
+static mc_term mask(problem *p, mc_op comparison, int rows, int columns) {
+    return mc_scope_apply(&p->scope, comparison, (mc_term[]){positions(p, rows, 1), positions(p, 1, columns)},
+                          2);
+}
+
+static mc_term masked(problem *p, mc_term x, mc_op comparison, int rows, int columns) {
+    mc_term kept = mask(p, comparison, rows, columns);
+    return MC_APPLY(&p->scope, WHERE, kept, x, mc_number(0));
+}
+
+/* The first `count` matrices of an input: all of them, or one. */
+static mc_term input(problem *p, int index, int64_t count) {
+    const mc_array *given = &p->job->inputs[index];
+    mc_layout layout = given->view->layout;
+    int rows = layout.shape.ndim - 2;
+    for (int n = 0; n < rows && count == 1; n++)
+        layout.shape.extent[n] = 1;
+    mc_shape stack = {3, {count, layout.shape.extent[rows], layout.shape.extent[rows + 1]}};
+    mc_array *out = mc_scope_handle(&p->scope);
+    MC_STEP(&p->scope, mc_array_view(given, &layout, out));
+    MC_STEP(&p->scope, mc_reshape(out, &stack, out));
+    return (mc_term){out};
+}
+
+/* LAPACK may print or loop on NaN and infinity, so it never sees them. */
+static void load(problem *p, mc_term a) {
+    mc_scope *s = &p->scope;
+    p->finite = mc_scope_reduce(s, MC_APPLY(s, ISFINITE, a), MC_ALL, WHOLE_MATRIX);
+    mc_term identity = mask(p, MC_OP_EQ, p->m, p->n);
+    p->a = mc_scope_copy(s, MC_APPLY(s, WHERE, p->finite, a, identity), &column_major, p->dtype);
+}
+
+static void load_whole(problem *p) { load(p, input(p, 0, p->count)); }
+
+static void load_triangle(problem *p, bool upper) {
+    load(p, masked(p, input(p, 0, p->count), upper ? MC_OP_LE : MC_OP_GE, p->n, p->n));
+}
+
+static void store(problem *p, int index, mc_term x) {
+    mc_scope *s = &p->scope;
+    if (p->failed.array) x = MC_APPLY(s, WHERE, p->failed, mc_number(0), x);
+    x = mc_scope_copy(s, MC_APPLY(s, WHERE, p->finite, x, mc_number(NAN)), &mc_row_major, p->job->dtype);
+    MC_STEP(s, mc_reshape(x.array, &p->job->output_shapes[index], &p->job->outputs[index]));
+}
+
+/* The place of the first matrix with a flag, or -1. It waits for the device. */
+static int64_t first_flagged(problem *p, mc_term flags) {
+    mc_scope *s = &p->scope;
+    int64_t place[3] = {0};
+    mc_scalar found = {0};
+    mc_term any = mc_scope_reduce(s, flags, MC_ANY, WHOLE_STACK);
+    MC_STEP(s, mc_get(any.array, place, &found));
+    if (!found.i) return -1;
+    mc_term first = mc_scope_reduce(s, flags, MC_ARGMAX, WHOLE_STACK);
+    MC_STEP(s, mc_get(first.array, place, &found));
+    return found.i;
+}
+
+static void fail_where(problem *p, mc_term flags) {
+    p->failed = mc_scope_reduce(&p->scope, flags, MC_ANY, WHOLE_MATRIX);
+    if (p->job->seeks_failure) p->job->first_failure = first_flagged(p, p->failed);
+}
+
+static mc_operands operands(problem *p, mc_term x, bool written) {
+    if (!x.array || p->scope.status != MC_OK) return (mc_operands){0};
+    void *data = NULL;
+    p->scope.status = written ? mc_array_writable_data((mc_array *)x.array, &data)
+                              : mc_array_data(x.array, (const void **)&data);
+    return (mc_operands){data, x.array->view->layout.strides[0] * mc_dtype_size(x.array->view->dtype)};
+}
+
+typedef struct {
+    mc_term vector, b, vt;
+} others;
+
+/* Runs a routine on p->a, and gives each matrix's `info`. */
+static mc_term lapack(problem *p, mc_lapack_call call, others with) {
+    bool solves = call.routine == MC_GETRS || call.routine == MC_TRSM;
+    mc_term info = allocate(p, 1, 1, MC_INT32);
+    call.device = p->job->device;
+    call.dtype = p->dtype;
+    call.a = operands(p, p->a, !solves);
+    call.vector = operands(p, with.vector, !solves);
+    call.b = operands(p, with.b, true);
+    call.vt = operands(p, with.vt, true);
+    call.info = (int *)operands(p, info, true).data;
+    MC_STEP(&p->scope, mc_lapack_run(call, p->count));
+    return info;
+}
+
+static mc_term factor_lu(problem *p) {
+    load_whole(p);
+    mc_term pivots = allocate(p, p->n, 1, MC_INT32);
+    lapack(p, (mc_lapack_call){MC_GETRF, p->n, p->n}, (others){pivots});
+    return pivots;
+}
+
+/* The exponent is kept apart, so that only the result can overflow. */
+static double signed_product(const double *diagonal, const int32_t *pivots, int n) {
+    double fraction = 1;
+    int64_t exponent = 0;
+    for (int k = 0; k < n; k++) {
+        if (diagonal[k] == 0) return 0;
+        int own = 0, carried = 0;
+        fraction = frexp(fraction * frexp(diagonal[k], &own), &carried);
+        exponent += own + carried;
+        if (pivots[k] != k + 1) fraction = -fraction;
+    }
+    return ldexp(fraction, (int)exponent);
+}
+
+static const void *on_host(mc_scope *s, mc_term x, mc_dtype dtype) {
+    const void *data = NULL;
+    mc_array *holder = mc_scope_handle(s);
+    MC_STEP(s, mc_array_packed(x.array, dtype, MC_CPU, holder, &data));
+    return data;
+}
+
+static void determinant(problem *p) {
+    mc_scope *s = &p->scope;
+    const int32_t *pivots = on_host(s, factor_lu(p), MC_INT32);
+    const double *diagonals = on_host(s, mc_scope_diagonal(s, p->a), MC_FLOAT64);
+    mc_array *result = mc_scope_handle(s);
+    MC_STEP(s, mc_empty(&(mc_shape){3, {p->count, 1, 1}}, MC_FLOAT64, MC_CPU, result));
+    double *values = (double *)operands(p, (mc_term){result}, true).data;
+    if (!values || !pivots || !diagonals) return;
+    for (int64_t place = 0; place < p->count; place++)
+        values[place] = signed_product(diagonals + place * p->n, pivots + place * p->n, p->n);
+    MC_STEP(s, mc_to_device(result, p->job->device, result));
+    store(p, 0, (mc_term){result});
+}
+
+/* A pivot that has overflowed counts too. */
+static mc_term lost_pivots(problem *p) {
+    mc_scope *s = &p->scope;
+    double rounding = (p->dtype == MC_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) / 2;
+    mc_term terms = MC_APPLY(s, ABS, MC_APPLY(s, MUL, p->a, mc_scope_transpose(s, p->a)));
+    mc_term subtracted = mc_scope_reduce(s, masked(p, terms, MC_OP_GT, p->n, p->n), MC_SUM, ACROSS_COLUMNS);
+    mc_term noise = MC_APPLY(s, MUL, subtracted, mc_number(MC_MAX(p->n, LEAST_ROUNDINGS) * rounding));
+    return MC_APPLY(s, LOGICAL_NOT, MC_APPLY(s, GT, MC_APPLY(s, ABS, mc_scope_diagonal(s, p->a)), noise));
+}
+
+static mc_term right_sides(problem *p) {
+    mc_scope *s = &p->scope;
+    if (p->job->routine != MC_ROUTINE_INVERSE)
+        return mc_scope_copy(s, input(p, 1, mc_shape_size(&p->job->batch)), &column_major, p->dtype);
+    mc_term b = allocate(p, p->n, p->n, p->dtype), identity = mask(p, MC_OP_EQ, p->n, p->n);
+    MC_STEP(s, mc_assign((mc_array *)b.array, identity.array));
+    return b;
+}
+
+/* Right sides that share one matrix lie side by side in memory, as the columns of a single problem. */
+static int column_count(const problem *p) {
+    if (p->job->routine == MC_ROUTINE_INVERSE) return p->n;
+    return (int)(mc_shape_size(&p->job->batch) / p->count * p->job->extents.k);
+}
+
+static void solve(problem *p) {
+    mc_term pivots = factor_lu(p), lost = lost_pivots(p);
+    if (p->dtype == MC_FLOAT32) {
+        p->needs_float64 = first_flagged(p, lost) >= 0;
+        if (p->needs_float64) return;
+    } else {
+        fail_where(p, lost);
+    }
+    mc_term b = right_sides(p);
+    lapack(p, (mc_lapack_call){MC_GETRS, p->n, column_count(p)}, (others){pivots, b});
+    store(p, 0, b);
+}
+
+static void substitute(problem *p) {
+    mc_scope *s = &p->scope;
+    mc_lapack_call call = {MC_TRSM, p->n, column_count(p),
+                           .upper = p->job->routine == MC_ROUTINE_SOLVE_UPPER};
+    load_triangle(p, call.upper);
+    mc_term b = right_sides(p);
+    lapack(p, call, (others){.b = b});
+    call.transposed = true;
+    if (p->job->routine == MC_ROUTINE_CHOLESKY_SOLVE) lapack(p, call, (others){.b = b});
+    fail_where(p, MC_APPLY(s, EQ, mc_scope_diagonal(s, p->a), mc_number(0)));
+    store(p, 0, b);
+}
+
+static void cholesky(problem *p) {
+    mc_scope *s = &p->scope;
+    load_triangle(p, false);
+    mc_term info = lapack(p, (mc_lapack_call){MC_POTRF, p->n, p->n}, (others){0});
+    mc_term positive = MC_APPLY(s, GT, mc_scope_diagonal(s, p->a), mc_number(0));
+    fail_where(p, MC_APPLY(s, LOGICAL_OR, info, MC_APPLY(s, LOGICAL_NOT, positive)));
+    store(p, 0, masked(p, p->a, MC_OP_GE, p->n, p->n)); /* cuSOLVER may use the rest as workspace */
+}
+
+static void qr(problem *p) {
+    mc_scope *s = &p->scope;
+    int least = MC_MIN(p->m, p->n);
+    load_whole(p);
+    others scales = {allocate(p, least, 1, p->dtype)};
+    lapack(p, (mc_lapack_call){MC_GEQRF, p->m, p->n}, scales);
+    mc_term signs = MC_APPLY(s, SIGN, mc_scope_diagonal(s, p->a));
+    signs = mc_scope_copy(s, signs, &mc_row_major, p->dtype);
+    mc_term r = MC_APPLY(s, MUL, mc_scope_corner(s, p->a, least, p->n), signs);
+    store(p, 1, masked(p, r, MC_OP_LE, least, p->n));
+    lapack(p, (mc_lapack_call){MC_ORGQR, p->m, least}, scales);
+    store(p, 0, MC_APPLY(s, MUL, mc_scope_corner(s, p->a, p->m, least), mc_scope_transpose(s, signs)));
+}
+
+static void require_convergence(problem *p, mc_term info) {
+    if (first_flagged(p, info) >= 0)
+        MC_STEP(&p->scope, mc_fail(MC_ERR_ARGUMENT, "the decomposition of a matrix did not converge"));
+}
+
+static void svd(problem *p) {
+    mc_scope *s = &p->scope;
+    mc_term a = input(p, 0, p->count);
+    bool wide = p->m < p->n;
+    if (wide) {
+        a = mc_scope_transpose(s, a);
+        p->m = p->job->extents.n;
+        p->n = p->job->extents.m;
+    }
+    load(p, a);
+    others parts = {allocate(p, p->n, 1, p->dtype), allocate(p, p->m, p->n, p->dtype),
+                    allocate(p, p->n, p->n, p->dtype)};
+    require_convergence(p, lapack(p, (mc_lapack_call){MC_GESVD, p->m, p->n}, parts));
+    store(p, 0, wide ? mc_scope_transpose(s, parts.vt) : parts.b);
+    store(p, 1, parts.vector);
+    store(p, 2, wide ? mc_scope_transpose(s, parts.b) : parts.vt);
+}
+
+static void eigh(problem *p) {
+    load_triangle(p, false);
+    mc_term values = allocate(p, p->n, 1, p->dtype);
+    require_convergence(p, lapack(p, (mc_lapack_call){MC_SYEVD, p->n, p->n}, (others){values}));
+    store(p, 0, values);
+    store(p, 1, p->a);
+}
+
+/* Whether a batch of right sides has one matrix, and fits in one call. */
+static bool shares_matrix(const mc_matrix_job *job) {
+    for (int n = 0; n < job->batch.ndim; n++)
+        if (job->batch.extent[n] > 1 && job->inputs[0].view->layout.strides[n]) return false;
+    return job->input_count == 2 && mc_array_size(&job->inputs[1]) <= INT_MAX;
+}
+
+static int row_count(const mc_matrix_job *job) {
+    return (int)mc_array_shape(&job->inputs[0])->extent[job->batch.ndim];
+}
+
+static mc_status factor(mc_matrix_job *job, mc_dtype dtype, bool *needs_float64) {
+    problem p = {.job = job,
+                 .dtype = dtype,
+                 .count = shares_matrix(job) ? 1 : mc_shape_size(&job->batch),
+                 .m = row_count(job),
+                 .n = job->extents.n};
+    switch (job->routine) {
+    case MC_ROUTINE_DET: determinant(&p); break;
+    case MC_ROUTINE_INVERSE:
+    case MC_ROUTINE_SOLVE: solve(&p); break;
+    case MC_ROUTINE_CHOLESKY: cholesky(&p); break;
+    case MC_ROUTINE_QR: qr(&p); break;
+    case MC_ROUTINE_SVD: svd(&p); break;
+    case MC_ROUTINE_EIGH: eigh(&p); break;
+    default: substitute(&p);
+    }
+    *needs_float64 = p.needs_float64;
+    return mc_scope_close(&p.scope);
+}
+
+/* LAPACK counts a matrix's elements, and its workspace, in 32 bits. */
+static mc_status check_size(const mc_matrix_job *job) {
+    double m = row_count(job), n = job->extents.n, least = MC_MIN(m, n);
+    double most = m * MC_MAX(n, job->extents.k);
+    if (job->routine == MC_ROUTINE_SVD || job->routine == MC_ROUTINE_EIGH) most += 4 * least * (least + 2);
+    if (most <= INT_MAX) return MC_OK;
+    return mc_fail(MC_ERR_SHAPE, "a problem of %.0f by %.0f is too large for LAPACK's 32-bit sizes", m,
+                   MC_MAX(n, job->extents.k));
+}
 
 mc_status mc_dense_run(mc_matrix_job *job) {
-    return mc_fail(MC_ERR_UNSUPPORTED, "no dense engine for %d", (int)job->routine);
+    job->first_failure = -1;
+    MC_TRY(mc_lapack_open(job->device));
+    if (job->routine == MC_ROUTINE_MATMUL) return mc_dense_multiply(job);
+    MC_TRY(check_size(job));
+    bool needs_float64 = false;
+    MC_TRY(factor(job, job->dtype, &needs_float64));
+    return needs_float64 ? factor(job, MC_FLOAT64, &needs_float64) : MC_OK;
 }

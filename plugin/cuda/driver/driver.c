@@ -65,14 +65,19 @@ static const char *open_device(int ordinal, mc_gpu *gpu) {
     return explain(result);
 }
 
-static CUresult leave(CUresult result) {
+static bool enter(int ordinal) { return api.cuCtxPushCurrent(contexts[ordinal]) == CUDA_SUCCESS; }
+
+static void leave(void) {
     CUcontext left;
     api.cuCtxPopCurrent(&left);
+}
+
+static CUresult leave_with(CUresult result) {
+    leave();
     return result;
 }
 
-#define IN_CONTEXT(ordinal, call) \
-    (api.cuCtxPushCurrent(contexts[ordinal]) ? CUDA_ERROR_INVALID_CONTEXT : leave(call))
+#define IN_CONTEXT(ordinal, call) (enter(ordinal) ? leave_with(call) : CUDA_ERROR_INVALID_CONTEXT)
 
 static const char *synchronize(int ordinal) {
     return explain(IN_CONTEXT(ordinal, api.cuStreamSynchronize(NULL)));
@@ -138,6 +143,6 @@ static const char *launch(int ordinal, void *kernel, unsigned blocks, unsigned t
         ordinal, api.cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, NULL, arguments, NULL)));
 }
 
-MC_API const mc_cuda_driver mc_cuda_module_driver = {MC_VERSION,       start,   open_device, synchronize,
-                                                     allocate,         release, copy,        clear,
-                                                     compiler_version, compile, load,        launch};
+MC_API const mc_cuda_driver mc_cuda_module_driver = {
+    MC_VERSION, start, open_device, synchronize,      enter,   leave, allocate,
+    release,    copy,  clear,       compiler_version, compile, load,  launch};

@@ -3,6 +3,7 @@
 #pragma once
 #include "jit/embedded.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
@@ -16,6 +17,9 @@ typedef struct {
     const char *(*start)(int *device_count);
     const char *(*open)(int ordinal, mc_gpu *gpu);
     const char *(*synchronize)(int ordinal);
+    /* Between these, other CUDA libraries work in the device's context. Leave only if entering succeeds. */
+    bool (*enter)(int ordinal);
+    void (*leave)(void);
 
     void *(*allocate)(int ordinal, size_t bytes);
     void (*release)(int ordinal, void *data);

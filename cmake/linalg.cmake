@@ -1,0 +1,22 @@
+# Large matrices: a module over OpenBLAS and LAPACKE, and one over cuBLAS and cuSOLVER, loaded on first use.
+find_path(OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas)
+find_path(LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES openblas)
+find_library(OPENBLAS_LIBRARY openblas)
+find_library(LAPACKE_LIBRARY lapacke)
+if(OPENBLAS_INCLUDE_DIR AND LAPACKE_INCLUDE_DIR AND OPENBLAS_LIBRARY AND LAPACKE_LIBRARY)
+  add_library(mooncube_blas MODULE plugin/linalg/libraries/openblas.c)
+  target_include_directories(mooncube_blas SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR} ${LAPACKE_INCLUDE_DIR})
+  # OpenBLAS comes first, so that LAPACKE calls it whatever the system's LAPACK is.
+  target_link_libraries(mooncube_blas PRIVATE ${OPENBLAS_LIBRARY} ${LAPACKE_LIBRARY} Threads::Threads)
+  set_property(SOURCE plugin/core/parts.c APPEND PROPERTY COMPILE_DEFINITIONS MC_HAVE_OPENBLAS)
+else()
+  message(STATUS "No libopenblas-dev or no liblapacke-dev: building without large matrices on the CPU")
+endif()
+
+if(TARGET mooncube_cuda AND TARGET CUDA::cublas AND TARGET CUDA::cusolver)
+  add_library(mooncube_cublas MODULE plugin/linalg/libraries/cublas.c)
+  target_link_libraries(mooncube_cublas PRIVATE CUDA::cublas CUDA::cusolver Threads::Threads)
+  set_property(SOURCE plugin/core/parts.c APPEND PROPERTY COMPILE_DEFINITIONS MC_HAVE_CUBLAS)
+elseif(TARGET mooncube_cuda)
+  message(STATUS "No cuBLAS or no cuSOLVER: building without large matrices on the GPU")
+endif()

@@ -1,0 +1,39 @@
+#include "core/stack.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { STACK_BYTES = 16 << 20 };
+
+typedef struct {
+    mc_status (*call)(void *context);
+    void *context;
+    mc_status status;
+    char message[MC_MESSAGE_SIZE];
+} errand;
+
+static void *run(void *context) {
+    errand *e = context;
+    e->status = e->call(e->context);
+    snprintf(e->message, sizeof e->message, "%s", mc_last_error());
+    return NULL;
+}
+
+mc_status mc_on_large_stack(mc_status (*call)(void *context), void *context) {
+    errand e = {call, context};
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    int refusal = pthread_create(&thread, &attributes, run, &e);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    if (refusal) return mc_fail(MC_ERR_MEMORY, "cannot start a thread: %s", strerror(refusal));
+    pthread_join(thread, NULL);
+    return e.status == MC_OK ? MC_OK : mc_fail(e.status, "%s", e.message);
+}

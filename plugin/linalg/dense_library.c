@@ -1,0 +1,171 @@
+#include "linalg/dense_library.h"
+
+#include "common/base.h"
+#include "core/backend.h"
+#include "core/module.h"
+#include "core/parts.h"
+#include "core/stack.h"
+#include "cuda/device.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MOST_BLAS_THREADS = 48,  /* OpenBLAS may have only 50 buffers, and prints a warning when they run out */
+    THREADED_WORK = 1 << 24, /* the multiplications from which its own threads help */
+    MOST_GPU_BATCH = 65535   /* the extent of a grid's last axes */
+};
+
+static const mc_lapack *_Atomic cpu_library, *_Atomic gpu_library;
+
+/* OpenBLAS takes a processor that is newer than itself for one of 2004. */
+static char *kernel_setting(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq"))
+        return "OPENBLAS_CORETYPE=SkylakeX";
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return "OPENBLAS_CORETYPE=Haswell";
+#endif
+    return NULL;
+}
+
+/* OpenBLAS reads its settings from the environment as it loads. Unlike setenv, swapping in a longer copy that
+ * is never freed is safe beside the host's getenv. The first entry with a name wins. */
+static char **openblas_environment(void) {
+    static char **entries;
+    if (entries) return entries;
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    entries = calloc(count + 4, sizeof *entries);
+    if (!entries) return NULL;
+    entries[0] = "OPENBLAS_NUM_THREADS=1"; /* so that it starts none yet */
+    if (count) memcpy(entries + 1, environ, count * sizeof *entries);
+    entries[count + 1] = "OPENBLAS_THREAD_TIMEOUT=20"; /* idle threads spin for 2^20 cycles */
+    entries[count + 2] = kernel_setting();
+    return entries;
+}
+
+static mc_status load_openblas(void *table) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    char **own = environ, **longer = openblas_environment();
+    if (longer) environ = longer;
+    mc_status status = longer ? mc_module_load(MC_BLAS_MODULE, MC_LAPACK_SYMBOL, table)
+                              : mc_fail(MC_ERR_MEMORY, "out of memory while loading OpenBLAS");
+    if (environ == longer) environ = own;
+    pthread_mutex_unlock(&lock);
+    return status == MC_ERR_UNSUPPORTED ? mc_part_missing(MC_PART_BLAS) : status;
+}
+
+static mc_status load_cublas(void *table) {
+    mc_status status = mc_module_load(MC_CUBLAS_MODULE, MC_LAPACK_SYMBOL, table);
+    return status == MC_ERR_UNSUPPORTED ? mc_part_missing(MC_PART_CUBLAS) : status;
+}
+
+mc_status mc_lapack_open(mc_device device) {
+    if (device != MC_CPU) MC_TRY(mc_cuda_open(device));
+    const mc_lapack *_Atomic *library = device == MC_CPU ? &cpu_library : &gpu_library;
+    if (*library) return MC_OK;
+    const void *table = NULL;
+    MC_TRY(mc_on_large_stack(device == MC_CPU ? load_openblas : load_cublas, &table));
+    *library = table;
+    return MC_OK;
+}
+
+/* Makes a call in the device's context. */
+#define CALL(device, function, argument)                                                       \
+    ((device) == MC_CPU                   ? cpu_status(cpu_library->function(argument))        \
+     : mc_driver->enter((device)-MC_CUDA) ? leave_gpu(device, gpu_library->function(argument)) \
+                                          : mc_cuda_status(device, "its context cannot be made current"))
+
+static mc_status cpu_status(const char *failure) {
+    return failure ? mc_fail(MC_ERR_SHAPE, "%s", failure) : MC_OK;
+}
+
+static mc_status leave_gpu(mc_device device, const char *failure) {
+    mc_driver->leave();
+    return mc_cuda_status(device, failure);
+}
+
+mc_status mc_lapack_gemm(const mc_gemm *product) { return CALL(product->device, gemm, product); }
+
+mc_status mc_blas_threads(int *count) {
+    MC_TRY(mc_get_threads(count));
+    *count = MC_MIN(*count, MOST_BLAS_THREADS);
+    return MC_OK;
+}
+
+typedef struct {
+    mc_worker worker;
+    void *context;
+    _Atomic int seated;
+} seating;
+
+static mc_status work_if_seated(void *context, mc_tasks *tasks) {
+    seating *seats = context;
+    return seats->seated++ < MOST_BLAS_THREADS ? seats->worker(seats->context, tasks) : MC_OK;
+}
+
+mc_status mc_blas_parallel(int64_t count, mc_worker worker, void *context) {
+    return mc_parallel(count, work_if_seated, &(seating){worker, context});
+}
+
+typedef struct {
+    mc_lapack_call call;
+    int64_t count, group; /* the problems in all, and in one call */
+} batch;
+
+static int64_t group_count(const batch *all) { return (all->count + all->group - 1) / all->group; }
+
+static mc_status run_group(const batch *all, int64_t index) {
+    mc_lapack_call call = all->call;
+    int64_t first = index * all->group;
+    call.count = (int)MC_MIN(all->group, all->count - first);
+    call.a.data = mc_operand_at(call.a, first);
+    call.vector.data = mc_operand_at(call.vector, first);
+    call.b.data = mc_operand_at(call.b, first);
+    call.vt.data = mc_operand_at(call.vt, first);
+    call.info += first;
+
+    mc_buffer work = {0};
+    MC_TRY(CALL(call.device, size_work, &call));
+    if (call.work_bytes) MC_TRY(mc_buffer_allocate(call.device, call.work_bytes, &work));
+    call.work = work.data;
+    mc_status status = CALL(call.device, run, &call);
+    mc_buffer_free(&work);
+    return status;
+}
+
+static mc_status run_shared(void *context, mc_tasks *tasks) {
+    for (int64_t index; mc_next_task(tasks, &index);)
+        MC_TRY(run_group(context, index));
+    return MC_OK;
+}
+
+static mc_status run_in_turn(void *context) {
+    const batch *all = context;
+    for (int64_t index = 0; index < group_count(all); index++) {
+        if (all->call.device == MC_CPU) MC_TRY(mc_check_interrupt());
+        MC_TRY(run_group(all, index));
+    }
+    return MC_OK;
+}
+
+mc_status mc_lapack_run(mc_lapack_call call, int64_t count) {
+    mc_count_launch();
+    batch all = {call, count, MOST_GPU_BATCH};
+    if (call.device != MC_CPU) return run_in_turn(&all);
+
+    int threads;
+    MC_TRY(mc_blas_threads(&threads));
+    bool solves = call.routine == MC_GETRS || call.routine == MC_TRSM;
+    double work = (double)call.m * call.n * (solves ? call.m : MC_MIN(call.m, call.n));
+    all.group = 1 + (int64_t)(MC_BLAS_TASK_WORK / work);
+    if (2 * count > threads || work < THREADED_WORK)
+        return mc_blas_parallel(group_count(&all), run_shared, &all);
+    all.call.threads = threads;
+    return mc_on_large_stack(run_in_turn, &all);
+}

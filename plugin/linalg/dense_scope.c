@@ -1,0 +1,60 @@
+#include "linalg/dense_scope.h"
+
+mc_status mc_scope_close(mc_scope *s) {
+    while (s->count)
+        mc_array_release(&s->arrays[--s->count]);
+    return s->status;
+}
+
+mc_array *mc_scope_handle(mc_scope *s) {
+    if (s->count == MC_SCOPE_ARRAYS)
+        MC_STEP(s, mc_fail(MC_ERR_MEMORY, "a matrix routine has too many steps"));
+    return s->status == MC_OK ? &s->arrays[s->count++] : NULL;
+}
+
+mc_term mc_scope_apply(mc_scope *s, mc_op op, const mc_term *terms, int count) {
+    mc_array *out = mc_scope_handle(s);
+    MC_STEP(s, mc_apply(op, terms, count, out));
+    return (mc_term){out};
+}
+
+mc_term mc_scope_reduce(mc_scope *s, mc_term x, mc_reduction reduction, unsigned axes) {
+    mc_array *out = mc_scope_handle(s);
+    MC_STEP(s, mc_reduce(x.array, reduction, axes, true, out));
+    return (mc_term){out};
+}
+
+mc_term mc_scope_copy(mc_scope *s, mc_term x, const mc_order *order, mc_dtype dtype) {
+    mc_array *out = mc_scope_handle(s);
+    MC_STEP(s, mc_array_copy_in_order(x.array, order, dtype, out));
+    const void *data;
+    MC_STEP(s, mc_array_data(out, &data));
+    return (mc_term){out};
+}
+
+mc_term mc_scope_transpose(mc_scope *s, mc_term x) {
+    mc_array *out = mc_scope_handle(s);
+    MC_STEP(s, mc_permute(x.array, (int[]){0, 2, 1}, out));
+    return (mc_term){out};
+}
+
+mc_term mc_scope_corner(mc_scope *s, mc_term x, int rows, int columns) {
+    mc_array *out = mc_scope_handle(s);
+    if (!out) return (mc_term){0};
+    mc_layout layout = x.array->view->layout;
+    layout.shape.extent[1] = rows;
+    layout.shape.extent[2] = columns;
+    s->status = mc_array_view(x.array, &layout, out);
+    return (mc_term){out};
+}
+
+mc_term mc_scope_diagonal(mc_scope *s, mc_term x) {
+    mc_array *out = mc_scope_handle(s);
+    if (!out) return (mc_term){0};
+    mc_layout layout = x.array->view->layout;
+    layout.shape.extent[1] = MC_MIN(layout.shape.extent[1], layout.shape.extent[2]);
+    layout.shape.extent[2] = 1;
+    layout.strides[1] += layout.strides[2];
+    s->status = mc_array_view(x.array, &layout, out);
+    return (mc_term){out};
+}
