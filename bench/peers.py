@@ -16,6 +16,7 @@ import time
 LEAST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 3, 15, 1
 GYROID_PERIODS = 8
 SIDES, MODULUS, SMALL_CALLS = {"cpu": 8192, "cuda": 16384}, 1021, 200000
+MATRIX_BATCH, GEMM_SIDES = 1 << 20, {"cpu": 2048, "cuda": 4096}
 MRI = os.environ.get("MRI", "/usr/share/mricron/templates/ch2better.nii.gz")
 SEGMENTATION = os.environ.get("SEGMENTATION", "../shared/volumes/metaimage/frogtissue.mhd")
 FROG_SHAPE = 136, 470, 500
@@ -209,10 +210,79 @@ def with_torch_compile(name, _threads):
     return finished, summarize_array
 
 
+def squares(count, n, step):
+    """The matrices of workloads/matrix.lua."""
+    import numpy as np
+
+    places = np.arange(count * n * n, dtype=np.int32)
+    return (np.float32(places % MODULUS * step % MODULUS) / 1024).reshape(count, n, n)
+
+
+def factors(count, n):
+    return squares(count, n, 389), squares(count, n, 613)
+
+
+def summarize_matrices(result):
+    import numpy as np
+
+    result = np.asarray(result)
+    return f"mean {result.mean(dtype=np.float64):.3e}, probe {result[-1, 1, 2]:.3e}"
+
+
+def product3_with_jax(_name, _threads):
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    import jax
+
+    a, b = map(jax.numpy.asarray, factors(MATRIX_BATCH, 3))
+    compiled = jax.jit(jax.numpy.matmul)
+    return lambda: compiled(a, b).block_until_ready(), summarize_matrices
+
+
+def inverse4_with_warp(_name, _threads):
+    import numpy as np
+    import warp as wp
+
+    @wp.kernel
+    def invert(matrices: wp.array(dtype=wp.mat44), results: wp.array(dtype=wp.mat44)):
+        results[wp.tid()] = wp.inverse(matrices[wp.tid()])
+
+    a = wp.array(squares(MATRIX_BATCH, 4, 389) + 4 * np.eye(4, dtype=np.float32), dtype=wp.mat44, device="cpu")
+    inverses = wp.empty_like(a)
+
+    def launch():
+        wp.launch(invert, MATRIX_BATCH, [a, inverses], device="cpu")
+        return inverses
+
+    return launch, lambda result: summarize_matrices(result.numpy())
+
+
+def gemm_with_numpy(_name, _threads):
+    a, b = factors(1, GEMM_SIDES["cpu"])
+    return lambda: a @ b, summarize_matrices
+
+
+def gemm_with_torch(_name, _threads):
+    import torch
+
+    torch.set_float32_matmul_precision("highest")
+    a, b = (torch.from_numpy(factor[0]).cuda() for factor in factors(1, GEMM_SIDES["cuda"]))
+
+    def finished():
+        result = a @ b
+        torch.cuda.synchronize()
+        return result
+
+    return finished, lambda result: summarize_matrices(result.cpu()[None])
+
+
 # By device, and workload or family. A peer takes the workload's name and a thread count, and gives the call to time
 # and a function that sums up its result.
 PEERS = {
     ("cpu", "mesh"): {"vtk-flying-edges": flying_edges},
+    ("cpu", "matrix/product3"): {"jax": product3_with_jax},
+    ("cpu", "matrix/inverse4"): {"warp": inverse4_with_warp},
+    ("cpu", "matrix/gemm"): {"numpy": gemm_with_numpy},
+    ("cuda", "matrix/gemm"): {"torch": gemm_with_torch},
     ("cpu", "matrix/mlp"): {"jax": mlp_with_jax("cpu", 1 << 18)},
     ("cuda", "matrix/mlp"): {"jax": mlp_with_jax("cuda", 1 << 22)},
     ("cpu", "labels"): {"vtk-discrete-flying-edges": discrete_flying_edges},

@@ -31,7 +31,7 @@ local function judge(row, target)
     return ("%g us"):format(target.microseconds), seconds * 1e6 <= target.microseconds and "met" or "missed"
   end
   if not target.speedup then return "-", "-" end
-  local required = ("%.1f x peer"):format(target.speedup)
+  local required = ("%g x peer"):format(target.speedup)
   if not peer then return required, "no peer" end
   return required, peer.seconds >= target.speedup * seconds and "met" or "missed"
 end

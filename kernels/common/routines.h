@@ -62,8 +62,8 @@ typedef struct {
 
 enum { MC_ROUTINE_OPERANDS = 3 };
 
-/* The elements of scratch that a routine may use, where no extent is above `most`. */
-#define MC_ROUTINE_SCRATCH(most) (4 * (most) * (most))
+/* The elements of scratch that a routine may use, from the elements of its first input. */
+#define MC_ROUTINE_SCRATCH(elements) (4 * (elements))
 
 typedef bool (*mc_routine_float64)(mc_extents, const double *, const double *, const double *, double *,
                                    double *, double *, double *);

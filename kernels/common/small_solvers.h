@@ -117,8 +117,8 @@ MC_ROUTINE(det) {
         sign *= MC_TYPED(mc_pivot)(n, column, rest, 0, rest);
         MC_T pivot = rest[column * n + column], unit = MC_TYPED(mc_unit_for)(pivot);
         MC_EACH(row, column + 1, n) MC_EACH(j, column + 1, n) {
-            MC_T minor = pivot * rest[row * n + j] - rest[row * n + column] * rest[column * n + j];
-            rest[row * n + j] = minor * unit / divisor;
+            MC_T first = rest[row * n + column] * unit; /* scaled before the products can vanish */
+            rest[row * n + j] = (pivot * unit * rest[row * n + j] - first * rest[column * n + j]) / divisor;
         }
         exponent += MC_TYPED(mc_exponent)(pivot);
         divisor = pivot == 0 ? 1 : pivot * unit;

@@ -46,8 +46,8 @@ template <int ROWS, int COLUMNS, bool STAGED> struct input {
             for (int axis = 0; axis < AXES; axis++)
                 data += place[axis] * from.batch_strides[axis];
             MC_EACH(i, 0, ROWS)
-            MC_EACH(j, 0, COLUMNS) at[i * COLUMNS + j] =
-                __ldg(data + i * from.row_stride + j * from.column_stride);
+            MC_EACH(j, 0, COLUMNS)
+            at[i * COLUMNS + j] = __ldg(data + i * from.row_stride + j * from.column_stride);
         }
     }
 
@@ -107,12 +107,11 @@ MC_KERNEL(MC_SMALL_THREADS)(MC_PARAMETER mc_grid grid, MC_PARAMETER mc_small_ope
     output<OUT_0, OUT_STAGED_0> x;
     output<OUT_1, OUT_STAGED_1> y;
     output<OUT_2, OUT_STAGED_2> z;
-    constexpr int MOST = MC_MAX(MC_MAX((int)M, (int)N), (int)K);
-    element_t scratch[MC_ROUTINE_SCRATCH(MOST)];
+    element_t scratch[MC_ROUTINE_SCRATCH(ROWS_0 * COLUMNS_0)];
     bool regular = FUNCTION(ROUTINE, TYPE)({M, N, K}, a.at, b.at, c.at, x.at, y.at, z.at, scratch);
 #if RETRIES
     if (!regular) {
-        double wide[4 * MOST * MOST];
+        double wide[2 * ROWS_0 * COLUMNS_0 + ROWS_1 * COLUMNS_1 + OUT_0];
         const int counts[3] = {a.SIZE, b.SIZE, OUT_0};
         regular = mc_solve_again(FUNCTION(ROUTINE, float64), {M, N, K}, counts, a.at, b.at, x.at, wide);
     }

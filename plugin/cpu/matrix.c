@@ -123,7 +123,7 @@ static mc_status run_tasks(void *context, mc_tasks *tasks) {
     enum { BLOCKS = 2 * MC_ROUTINE_OPERANDS + 3 };
     size_t most = (size_t)mc_largest_extent(b->job->extents);
     char *memory = mc_record_allocate(CACHE_LINE + BLOCKS * b->block_bytes +
-                                      2 * MC_ROUTINE_SCRATCH(most) * sizeof(double));
+                                      2 * MC_ROUTINE_SCRATCH(most * most) * sizeof(double));
     if (!memory) return MC_ERR_MEMORY;
 
     char *next = memory + -(uintptr_t)memory % CACHE_LINE, *blocks[BLOCKS];

@@ -9,14 +9,27 @@ enum {
     ALWAYS_SMALL = 8,
     /* A GPU's solvers take about as long to start as a thread takes for a matrix of this size. */
     SMALL_IN_A_GPU_BATCH = 32,
-    GPU_BATCH = 32
+    GPU_BATCH = 32,
+    /* The driver sets aside a thread's arrays for every thread that the GPU can hold, in use or not. */
+    MOST_ELEMENTS_IN_A_THREAD = 256
 };
+
+static bool fits_a_thread(const mc_matrix_job *job) {
+    mc_signature signature = mc_signature_of(job->routine);
+    for (int n = 0; n < signature.input_count; n++) {
+        int elements = 1;
+        for (int axis = 0; axis < signature.inputs[n].ndim; axis++)
+            elements *= MC_EXTENT_OF(signature.inputs[n].letters[axis], job->extents);
+        if (elements > MOST_ELEMENTS_IN_A_THREAD) return false;
+    }
+    return true;
+}
 
 bool mc_small_takes(const mc_matrix_job *job) {
     int largest = mc_largest_extent(job->extents);
     if (largest <= ALWAYS_SMALL) return true;
     return job->device != MC_CPU && job->routine != MC_ROUTINE_MATMUL && largest <= SMALL_IN_A_GPU_BATCH &&
-           mc_shape_size(&job->batch) >= GPU_BATCH;
+           mc_shape_size(&job->batch) >= GPU_BATCH && fits_a_thread(job);
 }
 
 static mc_status describe(const mc_array *a, int batch_axes, mc_small_input *input) {

@@ -18,7 +18,7 @@
     X(QUAT_ROTATE, quat_rotate, 1, 1, 1) X(QUAT_TO_MATRIX, quat_to_matrix, 1, 1, 1) X(COMPOSE, compose, 1, 1, 1)
 // clang-format on
 
-#define SCRATCH(T) T scratch[MC_ROUTINE_SCRATCH(4)]
+#define SCRATCH(T) T scratch[MC_ROUTINE_SCRATCH(4 * 4)]
 #define LOOPS(id, name, M, N, K)                                                                    \
     MC_MATRIX_LOOP(name##M##N##K##_float32, name, float32, float, ((mc_extents){M, N, K}), SCRATCH) \
     MC_MATRIX_LOOP(name##M##N##K##_float64, name, float64, double, ((mc_extents){M, N, K}), SCRATCH)
