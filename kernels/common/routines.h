@@ -62,6 +62,10 @@ typedef struct {
 
 enum { MC_ROUTINE_OPERANDS = 3 };
 
+/* A pivot counts as lost within this many roundings of what was subtracted to give it, or n if that is more.
+ * Earlier pivots magnify the rounding, so n alone would let small rank-deficient matrices through. */
+enum { MC_PIVOT_ROUNDINGS = 1024 };
+
 /* The elements of scratch that a routine may use, from the elements of its first input. */
 #define MC_ROUTINE_SCRATCH(elements) (4 * (elements))
 

@@ -11,10 +11,10 @@
 
 #ifndef MC_ROUTINE
 /* Inputs a, b and c; outputs x, y and z. Gives false for a singular matrix, whose outputs are zeros. */
-#define MC_ROUTINE(name)                                                                              \
-    MC_SMALL bool MC_TYPED(mc_##name)(MC_UNUSED mc_extents e, const MC_T *a, MC_UNUSED const MC_T *b, \
-                                      MC_UNUSED const MC_T *c, MC_T *x, MC_UNUSED MC_T *y,            \
-                                      MC_UNUSED MC_T *z, MC_UNUSED MC_T *scratch)
+#define MC_ROUTINE(name)                                                                                    \
+    MC_SMALL bool MC_TYPED(mc_##name)(MC_UNUSED mc_extents e, const MC_T *__restrict a,                     \
+                                      MC_UNUSED const MC_T *__restrict b, MC_UNUSED const MC_T *c, MC_T *x, \
+                                      MC_UNUSED MC_T *y, MC_UNUSED MC_T *z, MC_UNUSED MC_T *scratch)
 #define MC_UNUSED __attribute__((unused))
 #define MC_EACH(i, first, end) MC_SMALL_UNROLL for (int i = (first); i < (end); i++)
 /* The float or the double version of a function or a number. */

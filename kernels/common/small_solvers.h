@@ -49,8 +49,8 @@ MC_SMALL bool MC_TYPED(mc_eliminate)(int n, const MC_T *a, MC_T *lu, int k, MC_T
         MC_TYPED(mc_pivot)(n, column, lu, k, x);
         MC_T pivot = lu[column * n + column], cancelled = 0;
         MC_EACH(j, 0, column) cancelled += MC_MATHS(fabs, lu[column * n + j] * lu[j * n + column]);
-        regular &=
-            !(MC_MATHS(fabs, pivot) <= (MC_T)(2 * n) * MC_ROUNDOFF * cancelled) | (cancelled == INFINITY);
+        regular &= !(MC_MATHS(fabs, pivot) <= (MC_T)MC_PIVOT_ROUNDINGS * MC_ROUNDOFF * cancelled) |
+                   (cancelled == INFINITY);
         MC_EACH(row, column + 1, n) {
             MC_T share = lu[row * n + column] /= pivot;
             MC_EACH(j, column + 1, n) lu[row * n + j] -= share * lu[column * n + j];

@@ -9,10 +9,6 @@
 
 enum { ACROSS_COLUMNS = 1 << 2, WHOLE_MATRIX = 1 << 1 | 1 << 2, WHOLE_STACK = 7 };
 
-/* A pivot counts as lost within this many roundings of what was subtracted to give it, or n if that is more.
- * Earlier pivots magnify the rounding, so n alone would let small rank-deficient matrices through. */
-enum { LEAST_ROUNDINGS = 1024 };
-
 static const mc_order column_major = {{0, 2, 1}};
 
 typedef struct {
@@ -181,7 +177,7 @@ static mc_term lost_pivots(problem *p) {
     double rounding = (p->dtype == MC_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) / 2;
     mc_term terms = MC_APPLY(s, ABS, MC_APPLY(s, MUL, p->a, mc_scope_transpose(s, p->a)));
     mc_term subtracted = mc_scope_reduce(s, masked(p, terms, MC_OP_GT, p->n, p->n), MC_SUM, ACROSS_COLUMNS);
-    mc_term noise = MC_APPLY(s, MUL, subtracted, mc_number(MC_MAX(p->n, LEAST_ROUNDINGS) * rounding));
+    mc_term noise = MC_APPLY(s, MUL, subtracted, mc_number(MC_MAX(p->n, MC_PIVOT_ROUNDINGS) * rounding));
     return MC_APPLY(s, LOGICAL_NOT, MC_APPLY(s, GT, MC_APPLY(s, ABS, mc_scope_diagonal(s, p->a)), noise));
 }
 

@@ -5,7 +5,7 @@ local matrices = require "spec.support.matrices"
 local EPSILON, list, near, product = matrices.EPSILON, matrices.list, matrices.assert_near, matrices.product
 local transpose, diagonal = matrices.transpose, matrices.diagonal
 
-local SHAPES = { { 5, 2 }, { 2, 5 }, { 17, 9 }, { 3, 40 } }
+local SHAPES = { { 5, 2 }, { 2, 5 }, { 17, 9 }, { 3, 40 }, { 32, 8 }, { 16, 16 } }
 for _, n in ipairs(matrices.SIZES) do SHAPES[#SHAPES + 1] = { n, n } end
 
 -- Descending values: spread, graded past the precision, repeated, of rank one, with one zero, all zero, huge and tiny.
@@ -38,7 +38,7 @@ devices.each(function(device)
   matrices.each_case(device, SHAPES, function(dtype, shape)
     local m, n = unpack(shape)
     local p, most = math.min(m, n), math.max(m, n)
-    local kinds, count = spectra(p, dtype), most <= 9 and 35 or 8
+    local kinds, count = spectra(p, dtype), m * n <= 256 and 35 or 8
     local tolerance = (dtype == "float16" and 4 or 8 * most) * EPSILON[dtype]
     local function values_of(i) return kinds[(i - 1) % #kinds + 1] end
 
@@ -106,7 +106,8 @@ devices.each(function(device)
     it(("gives the shortest least-squares solution of %dx%d of rank %d"):format(m, n, rank), function()
       local random, values = Random.new(m), matrices.spectrum(rank, 100)
       local u, v = matrices.orthonormal(random, m, rank), matrices.orthonormal(random, n, rank)
-      local a, b = matrices.array(product(u, diagonal(values), transpose(v)), "float64", device), matrices.random(random, m, 1)
+      local a = matrices.array(product(u, diagonal(values), transpose(v)), "float64", device)
+      local b = matrices.random(random, m, 1)
       local function solution(cutoff)
         local reciprocals = list(rank, function(i) return values[i] > cutoff and 1 / values[i] or 0 end)
         return product(v, diagonal(reciprocals), transpose(u), b)

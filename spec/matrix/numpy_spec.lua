@@ -28,7 +28,9 @@ for _, shape in ipairs(SHAPES) do
   for _, condition in ipairs(CONDITIONS) do
     local m, n = unpack(shape)
     local name, values = ("%dx%d_%d"):format(m, n, condition), matrices.spectrum(math.min(m, n), condition)
-    local function give(part, make) given[part .. "_" .. name] = mc.array(matrices.list(3, make), { device = "cpu" }) end
+    local function give(part, make)
+      given[part .. "_" .. name] = mc.array(matrices.list(3, make), { device = "cpu" })
+    end
     give("a", function() return matrices.with_singular_values(random, m, n, values) end)
     give("b", function() return matrices.random(random, m, 2) end)
     give("positive", function() return matrices.with_eigenvalues(random, values) end)
@@ -39,8 +41,8 @@ end
 local folder = files.temp_dir()
 mc.save(given, folder .. "/given.npz")
 local python = os.getenv("MOONCUBE_PYTHON") or "/usr/bin/python3"
-local numpy = process.run({ python, "spec/support/solve_matrices.py", folder .. "/given.npz", folder .. "/answers.npz" })
-local answers = numpy.status == 0 and mc.load(folder .. "/answers.npz")
+local numpy = process.run({ python, "spec/support/solve_matrices.py", folder .. "/given.npz", folder .. "/found.npz" })
+local answers = numpy.status == 0 and mc.load(folder .. "/found.npz")
 
 devices.each(function(device)
   for _, case in ipairs(cases) do

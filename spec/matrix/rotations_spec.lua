@@ -37,7 +37,8 @@ devices.each(function(device)
       local function array(nested) return (matrices.array(nested, dtype, device)) end
       local function check(expected, got)
         assert.equal(dtype, got.dtype)
-        matrices.assert_near(type(expected) == "function" and list(COUNT, expected) or expected, got:totable(), 8 * epsilon)
+        if type(expected) == "function" then expected = list(COUNT, expected) end
+        matrices.assert_near(expected, got:totable(), 8 * epsilon)
       end
 
       it("converts among axes, quaternions and matrices", function()
@@ -53,7 +54,8 @@ devices.each(function(device)
         local q, backwards = array(turns), array(list(COUNT, function(i) return turns[COUNT + 1 - i] end))
         local long = array(matrices.scaled(turns, 2))
         check(function(i) return apply(rotations[i], points[i]) end, quat.rotate(long, array(points)))
-        check(function(i) return product(rotations[i], rotations[COUNT + 1 - i]) end, quat.to_matrix(quat.mul(q, backwards)))
+        check(function(i) return product(rotations[i], rotations[COUNT + 1 - i]) end,
+          quat.to_matrix(quat.mul(q, backwards)))
         check(function() return { 0, 0, 0, 1 } end, quat.mul(long, quat.inverse(long)))
       end)
 

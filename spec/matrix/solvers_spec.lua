@@ -30,7 +30,7 @@ devices.each(function(device)
 
   matrices.each_case(device, matrices.SIZES, function(dtype, n)
     it(("inverts and solves %dx%d in %s, also when ill-conditioned"):format(n, n, dtype), function()
-      for _, condition in ipairs({ 3, 0.01 / EPSILON[dtype] }) do
+      for _, condition in ipairs({ 3, ({ float16 = 10, float32 = 1e5, float64 = 1e11 })[dtype] }) do
         local a, as = conditioned(n, dtype, condition)
         local b, bs = batch(n, dtype, function() return matrices.random(random, n, n % 2 == 0 and 1 or 3) end)
         assert_inverts(a, as)
@@ -86,6 +86,14 @@ devices.each(function(device)
     matrices.assert_raises("inverse: the matrix is singular", mc.inverse, a)
   end)
 
+  matrices.each_case(device, { 3, 4, 5, 8 }, function(dtype, n)
+    it(("misses under 1%% of the %dx%d of %s that lack one rank"):format(n, n, dtype), function()
+      local function whole(...) return mc.random.integers({ ... }, { min = -9, max = 9, seed = n, device = "cpu" }) end
+      local a = whole(2000, n, n - 1):matmul(whole(2001, n - 1, n):slice({ 2, -1 })):astype(dtype):to(device)
+      assert.is_true(a:inverse({ singular = "zero" }):to("cpu"):ne(0):any({ 2, 3 }):sum():item() < 20)
+    end)
+  end)
+
   matrices.each_case(device, { 3, 4, 9, 17 }, function(dtype, n)
     it(("names the first singular %dx%d of %s, or gives zeros"):format(n, n, dtype), function()
       local twice, zeros = matrices.scaled(matrices.identity(n), 2), matrices.scaled(matrices.identity(n), 0)
@@ -97,7 +105,8 @@ devices.each(function(device)
       matrices.assert_raises("inverse: matrix 35 of the batch of shape {39} is singular", mc.inverse, a)
       matrices.assert_raises("solve: matrix {3, 9} of the batch of shape {3, 13} is singular", mc.solve,
         a:reshape({ 3, 13, n, n }), ones)
-      local inverses, solutions = a:inverse({ singular = "zero" }):totable(), a:solve(ones, { singular = "zero" }):totable()
+      local inverses = a:inverse({ singular = "zero" }):totable()
+      local solutions = a:solve(ones, { singular = "zero" }):totable()
       for i = 4, 39 do
         assert.same(odd_ones[i] and zeros or matrices.scaled(twice, 0.25), inverses[i])
         assert.same(list(n, function() return odd_ones[i] and 0 or 0.5 end), solutions[i])

@@ -33,7 +33,7 @@ devices.each(function(device)
   end)
 
   matrices.each_case(device, { 4, 17 }, function(dtype, n)
-    it(("names the %dx%d of %s that is not positive definite, or has a zero on its diagonal"):format(n, n, dtype), function()
+    it(("names the %dx%d of %s that is not positive definite, or singular"):format(n, n, dtype), function()
       local corners = { [2] = 0 / 0, [34] = -1, [36] = 0 }
       local function with_corner(corner, rest)
         return matrices.diagonal(list(n, function(j) return j == n and corner or rest end))

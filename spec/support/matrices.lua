@@ -57,7 +57,9 @@ end
 -- Nested lists of one shape agree to `tolerance` times `scale`, by default the largest expected magnitude.
 function matrices.assert_near(expected, got, tolerance, scale)
   local found, allowed = distance(expected, got), tolerance * (scale or matrices.largest(expected))
-  if found > allowed or allowed == math.huge then error(("off by %g, where %g is allowed"):format(found, allowed), 2) end
+  if found > allowed or allowed == math.huge then
+    error(("off by %g, where %g is allowed"):format(found, allowed), 2)
+  end
 end
 
 function matrices.assert_raises(text, fn, ...)

@@ -10,7 +10,8 @@ return function(device)
     local row = a:slice({}, 1):copy():to(device)
     a, square = a:to(device), square:to(device)
     local results = {
-      matmul = { a:matmul(square) }, det = { a:det() }, inverse = { a:inverse() }, solve = { a:solve(row:unsqueeze(-1)) },
+      matmul = { a:matmul(square) }, det = { a:det() }, inverse = { a:inverse() },
+      solve = { a:solve(row:unsqueeze(-1)) },
       cholesky = { square:cholesky() }, qr = { a:qr() }, svd = { a:svd() }, eigh = { a:eigh() },
       normalize = { row:normalize() }, from_matrix = n == 3 and { mc.quat.from_matrix(a) } or nil,
       to_matrix = n == 4 and { mc.quat.to_matrix(row) } or nil,

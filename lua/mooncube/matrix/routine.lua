@@ -130,7 +130,9 @@ function routine.check_batches(operation, a, a_core, b, b_core)
   local first, second = a.shape, b.shape
   for back = 0, math.min(#first - a_core, #second - b_core) - 1 do
     local left, right = first[#first - a_core - back], second[#second - b_core - back]
-    if left ~= right and left ~= 1 and right ~= 1 then routine.refuse(operation, "whose leading axes broadcast", a, b) end
+    if left ~= right and left ~= 1 and right ~= 1 then
+      routine.refuse(operation, "whose leading axes broadcast", a, b)
+    end
   end
 end
 

@@ -77,7 +77,8 @@ end
 ---@param ... any
 ---@return mc.Array
 local function from_vectors(operation, axis, ...)
-  local only, vectors = select("#", ...) == 1 and type(...) == "table" and ..., nil
+  local only = select("#", ...) == 1 and type(...) == "table" and ...
+  local vectors
   if only and type(only[1]) ~= "number" then
     indexing.list_length(operation, "the vectors", only)
     vectors = { routine.operands(operation, unpack(only)) }
