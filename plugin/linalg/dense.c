@@ -71,6 +71,14 @@ static void load(problem *p, mc_term a) {
     p->a = mc_scope_copy(s, MC_APPLY(s, WHERE, p->finite, a, identity), &column_major, p->dtype);
 }
 
+/* cuSOLVER's decompositions lose digits on tiny numbers, so they get the matrix near 1. Gives its scale. */
+static mc_term load_scaled(problem *p, mc_term a) {
+    mc_array *scale = mc_scope_handle(&p->scope);
+    MC_STEP(&p->scope, mc_scale_of(a.array, WHOLE_MATRIX, scale));
+    load(p, MC_APPLY(&p->scope, DIV, a, (mc_term){scale}));
+    return (mc_term){scale};
+}
+
 static void load_whole(problem *p) { load(p, input(p, 0, p->count)); }
 
 static void load_triangle(problem *p, bool upper) {
@@ -234,12 +242,12 @@ static void cholesky(problem *p) {
 static void qr(problem *p) {
     mc_scope *s = &p->scope;
     int least = MC_MIN(p->m, p->n);
-    load_whole(p);
+    mc_term scale = load_scaled(p, input(p, 0, p->count));
     others scales = {allocate(p, least, 1, p->dtype)};
     lapack(p, (mc_lapack_call){MC_GEQRF, p->m, p->n}, scales);
     mc_term signs = MC_APPLY(s, SIGN, mc_scope_diagonal(s, p->a));
     signs = mc_scope_copy(s, signs, &mc_row_major, p->dtype);
-    mc_term r = MC_APPLY(s, MUL, mc_scope_corner(s, p->a, least, p->n), signs);
+    mc_term r = MC_APPLY(s, MUL, mc_scope_corner(s, p->a, least, p->n), MC_APPLY(s, MUL, signs, scale));
     store(p, 1, masked(p, r, MC_OP_LE, least, p->n));
     lapack(p, (mc_lapack_call){MC_ORGQR, p->m, least}, scales);
     store(p, 0, MC_APPLY(s, MUL, mc_scope_corner(s, p->a, p->m, least), mc_scope_transpose(s, signs)));
@@ -259,20 +267,20 @@ static void svd(problem *p) {
         p->m = p->job->extents.n;
         p->n = p->job->extents.m;
     }
-    load(p, a);
+    mc_term scale = load_scaled(p, a);
     others parts = {allocate(p, p->n, 1, p->dtype), allocate(p, p->m, p->n, p->dtype),
                     allocate(p, p->n, p->n, p->dtype)};
     require_convergence(p, lapack(p, (mc_lapack_call){MC_GESVD, p->m, p->n}, parts));
     store(p, 0, wide ? mc_scope_transpose(s, parts.vt) : parts.b);
-    store(p, 1, parts.vector);
+    store(p, 1, MC_APPLY(s, MUL, parts.vector, scale));
     store(p, 2, wide ? mc_scope_transpose(s, parts.b) : parts.vt);
 }
 
 static void eigh(problem *p) {
-    load_triangle(p, false);
+    mc_term scale = load_scaled(p, masked(p, input(p, 0, p->count), MC_OP_GE, p->n, p->n));
     mc_term values = allocate(p, p->n, 1, p->dtype);
     require_convergence(p, lapack(p, (mc_lapack_call){MC_SYEVD, p->n, p->n}, (others){values}));
-    store(p, 0, values);
+    store(p, 0, MC_APPLY(&p->scope, MUL, values, scale));
     store(p, 1, p->a);
 }
 

@@ -32,5 +32,9 @@ mc_status mc_small_run(mc_matrix_job *job);
 bool mc_sums_take(const mc_matrix_job *job);
 mc_status mc_sums_run(mc_matrix_job *job);
 
+/* A float64 power of two near the largest magnitude along the axes, which are kept. Dividing by it is exact.
+ */
+mc_status mc_scale_of(const mc_array *a, unsigned axes, mc_array *scale);
+
 /* The routines from MATMUL to EIGH, but for those on vectors. */
 mc_status mc_dense_run(mc_matrix_job *job);

@@ -31,20 +31,23 @@ static mc_status multiply(mc_matrix_job *job) {
     return mc_reshape(out, &job->output_shapes[0], out);
 }
 
+mc_status mc_scale_of(const mc_array *a, unsigned axes, mc_array *scale) {
+    mc_argument range[] = {{scale}, {NULL, mc_real(0x1p-1022)}, {NULL, mc_real(0x1p1022)}};
+    mc_argument exponent[] = {{scale}, {NULL, mc_whole(0x7ffLL << 52)}};
+    MC_TRY(mc_unary(MC_OP_ABS, a, scale));
+    MC_TRY(mc_reduce(scale, MC_MAXIMUM, axes, true, scale));
+    MC_TRY(mc_astype(scale, MC_FLOAT64, scale));
+    MC_TRY(mc_bitcast(scale, MC_INT64, scale));
+    MC_TRY(mc_apply(MC_OP_BAND, exponent, 2, scale));
+    MC_TRY(mc_bitcast(scale, MC_FLOAT64, scale));
+    return mc_apply(MC_OP_CLAMP, range, 3, scale);
+}
+
 /* Squares of float32 are safe in float64. Those of float64 are taken of the vector over a power of two. */
 static mc_status measure(mc_matrix_job *job, mc_array *scale, mc_array *length) {
     mc_array *a = &job->inputs[0], *out = &job->outputs[0];
     if (job->dtype == MC_FLOAT64) {
-        MC_TRY(mc_unary(MC_OP_ABS, a, scale));
-        MC_TRY(mc_reduce(scale, MC_MAXIMUM, last_axis(a), true, scale));
-        MC_TRY(mc_unary(MC_OP_LOG2, scale, scale));
-        MC_TRY(mc_unary(MC_OP_TRUNC, scale, scale));
-        MC_TRY(mc_apply(MC_OP_CLAMP, (mc_argument[]){{scale}, {NULL, mc_real(-1022)}, {NULL, mc_real(1022)}},
-                        3, scale));
-        MC_TRY(mc_with_number(MC_OP_ADD, scale, 1023, scale)); /* the bits of a power of two */
-        MC_TRY(mc_astype(scale, MC_INT64, scale));
-        MC_TRY(mc_with_number(MC_OP_LSHIFT, scale, 52, scale));
-        MC_TRY(mc_bitcast(scale, MC_FLOAT64, scale));
+        MC_TRY(mc_scale_of(a, last_axis(a), scale));
         MC_TRY(mc_binary(MC_OP_DIV, a, scale, a));
     } else {
         MC_TRY(mc_astype(a, MC_FLOAT64, a));

@@ -6,7 +6,7 @@ devices.each(function(device)
     it("takes matrices of " .. dtype .. " apart and puts them together", function()
       local a = mc.array({ { 1, 2, 3 }, { 4, 5, 6 } }, { dtype = dtype, device = device })
       local function check(expected, got)
-        assert.same({ dtype, device, expected }, { got.dtype, got.device, got:totable() })
+        assert.same({ dtype, a.device, expected }, { got.dtype, got.device, got:totable() })
       end
       check({ 1, 5 }, a:get_diag())
       check({ 1, 5 }, a:transpose():get_diag())
