@@ -33,7 +33,7 @@ endif()
 find_package(Threads REQUIRED)
 
 file(GLOB embedded_files CONFIGURE_DEPENDS plugin/include/*.h plugin/include/mooncube/*.h kernels/common/*.h
-     kernels/cuda/*.cuh)
+     kernels/cpu/*.h kernels/cuda/*.cuh)
 add_custom_command(
   OUTPUT embedded.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded.c -P

@@ -1,4 +1,4 @@
-# Writes OUTPUT, a C source that holds the public header's parts and the sources that NVRTC compiles.
+# Writes OUTPUT, a C source that holds the public header's parts and the sources that are compiled at run time.
 # Run with -DROOT=<source folder> -DOUTPUT=<file> -P.
 
 function(as_c_bytes text result)
@@ -20,7 +20,8 @@ set(source "#include \"jit/embedded.h\"\n#include \"mooncube.h\"\n")
 string(APPEND source "static const unsigned char declarations[] = ${bytes};\n")
 string(APPEND source "const char *mc_declarations(void) { return (const char *)declarations; }\n")
 
-file(GLOB names RELATIVE ${ROOT}/kernels ${ROOT}/kernels/common/*.h ${ROOT}/kernels/cuda/*.cuh)
+file(GLOB names RELATIVE ${ROOT}/kernels ${ROOT}/kernels/common/*.h ${ROOT}/kernels/cuda/*.cuh
+     ${ROOT}/kernels/cpu/lua_kernel.h ${ROOT}/kernels/cpu/vector_maths.h)
 foreach(name IN LISTS names)
   file(READ ${ROOT}/kernels/${name} text)
   as_c_bytes("${text}" bytes)

@@ -75,3 +75,12 @@ typedef struct {
     void *outputs[3];
     uint64_t *failure; /* NULL, or raised to how far from the batch's end a failing problem starts */
 } mc_small_operands;
+
+/* How the threads of a Lua kernel are dealt out to blocks. */
+typedef struct {
+    mc_grid tiling, rows;   /* of blocks, down and across; of the launch's leading axes */
+    int64_t columns, first; /* `first` is the number of this launch's first block */
+    int32_t row_bits;
+    uint64_t *tape;
+    int64_t tape_words;
+} mc_thread_patches;

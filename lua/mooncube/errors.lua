@@ -3,13 +3,18 @@ local errors = {}
 
 local library_prefix = debug.getinfo(1, "S").source:gsub("errors%.lua$", "")
 
+---Whether a function is C's or this library's.
+---@param info debuginfo with "S"
+---@return boolean
+function errors.is_built_in(info) return info.what == "C" or info.source:sub(1, #library_prefix) == library_prefix end
+
 ---@return integer level the innermost frame of the user's code, counted from this function's caller
 local function user_level()
   local level = 2
   while true do
     local frame = debug.getinfo(level, "S")
     if not frame then return 0 end
-    if frame.what ~= "C" and frame.source:sub(1, #library_prefix) ~= library_prefix then return level - 1 end
+    if not errors.is_built_in(frame) then return level - 1 end
     level = level + 1
   end
 end

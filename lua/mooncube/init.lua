@@ -39,6 +39,8 @@ for _, name in ipairs({
   "matrix.structure",
   "matrix.solvers",
   "matrix.rotations",
+  "kernel.launch",
+  "kernel.vocabulary",
   "volume",
   "volume_operations",
   "files",

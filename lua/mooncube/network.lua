@@ -24,9 +24,8 @@ local network = { api = api }
 ---@field bias? mc.Array
 ---@field activation? fun(sums: mc.Array): mc.Array
 
-local KEYS = check.names("weights", "bias", "activation")
-
-local ACTIVATIONS = {}
+local KEYS, ACTIVATIONS = check.names("weights", "bias", "activation"), {}
+network.KEYS, network.ACTIVATIONS = KEYS, ACTIVATIONS
 for name, fn in pairs(elementwise.functions) do
   if C.mc_op_describe(C.mc_op_find(name)).arity == 1 then ACTIVATIONS[name] = fn end
 end

@@ -3,6 +3,7 @@
 #include "array/reduce.h"
 #include "common/draws.h"
 #include "indexing/passes.h"
+#include "kernel/kernel.h"
 #include "linalg/small.h"
 #include "network/job.h"
 #include "ordering/passes.h"
@@ -27,6 +28,7 @@ typedef struct {
     mc_status (*network)(mc_network_job *job);
 
     const mc_indexing_passes *indexing;
+    const mc_kernel_passes *kernels;
     const mc_surface_passes *surface;
     const mc_ordering_passes *ordering;
     const mc_volume_passes *volume;

@@ -108,6 +108,7 @@ const mc_backend mc_cpu_backend = {
     .small_matrices = mc_cpu_small_matrices,
     .network = mc_cpu_network,
     .indexing = &mc_cpu_indexing,
+    .kernels = &mc_cpu_kernels,
     .surface = &mc_cpu_surface,
     .ordering = &mc_cpu_ordering,
     .volume = &mc_cpu_volume,

@@ -9,7 +9,7 @@
 #include "cpu/volume.h"
 
 typedef struct {
-    const char *name;
+    const char *name, *compiler_flags;
     const mc_move_loops *move;
     const mc_op_loops *ops;
     const mc_combine_loops *combine;

@@ -48,6 +48,7 @@ const mc_backend mc_cuda_backend = {
     .small_matrices = mc_cuda_small_matrices,
     .network = mc_cuda_network,
     .indexing = &mc_cuda_indexing,
+    .kernels = &mc_cuda_kernels,
     .surface = &mc_cuda_surface,
     .ordering = &mc_cuda_ordering,
     .volume = &mc_cuda_volume,

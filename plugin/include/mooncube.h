@@ -30,6 +30,8 @@ extern "C" {
 
 #include "mooncube/foreign.h"
 
+#include "mooncube/kernel.h"
+
 #include "mooncube/parts.h"
 
 #include "mooncube/surface.h"

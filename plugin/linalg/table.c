@@ -107,5 +107,6 @@ mc_status mc_routine_check(int routine, const mc_shape *shapes, const mc_dtype *
     if (mc_routine_table[routine].rule != MC_ROUTINE_RULE_RING && !mc_is_float(plan->dtype))
         plan->dtype = MC_FLOAT64;
     if (plan->dtype == MC_BOOL) plan->dtype = MC_INT32;
+    plan->can_fail = mc_routine_table[routine].rule == MC_ROUTINE_RULE_SOLVE;
     return plan_shapes(&signature, shapes, plan);
 }

@@ -14,17 +14,24 @@ local C, raise, is_array = native.C, errors.raise, handle.is_array
 
 local routine = {}
 
+---While a kernel is translated, its own `operands`, `constant` and `run`: so the same code serves its values.
+---@type table<string, function>?
+routine.tracer = nil
+
 ---@class mc.Routine
 ---@field number integer in C
 ---@field outputs integer
+---@field cores integer[] how many last axes of each input are a vector or matrix
 
 ---@type table<string, mc.Routine>
 routine.rows = {}
 for number = 0, math.huge do
   local info = C.mc_routine_describe(number)
   if info == nil then break end
-  local _, commas = ffi.string(info.signature):match(">(.*)"):gsub(",", "")
-  routine.rows[ffi.string(info.name)] = { number = number, outputs = commas + 1 }
+  local given, made = ffi.string(info.signature):match("(.*)>(.*)")
+  local row = { number = number, outputs = select(2, made:gsub(",", "")) + 1, cores = {} }
+  for letters in (given .. ","):gmatch("(%w*),") do table.insert(row.cores, #letters) end
+  routine.rows[ffi.string(info.name)] = row
 end
 
 ---Each argument as an array.
@@ -32,6 +39,7 @@ end
 ---@param ... any
 ---@return mc.Array ...
 function routine.operands(operation, ...)
+  if routine.tracer then return routine.tracer.operands(operation, ...) end
   local values, count, dtype, device = { ... }, select("#", ...), nil, nil
   for n = 1, count do
     if is_array(values[n]) then
@@ -56,6 +64,7 @@ end
 ---@param dtype? mc.Dtype that of `like` by default
 ---@return mc.Array
 function routine.constant(like, nested, dtype)
+  if routine.tracer then return routine.tracer.constant(like, nested, dtype) end
   return create.convert("array", nested, { dtype = dtype or like.dtype, device = like.device })
 end
 
@@ -160,6 +169,7 @@ end
 ---@param ... mc.Array
 ---@return mc.Array ...
 function routine.run(operation, name, options, ...)
+  if routine.tracer then return routine.tracer.run(operation, name, ...) end
   local row, operands, results = routine.rows[name], { ... }, {}
   for n = 1, row.outputs do results[n] = handle.new() end
   local settings = ffi.new("mc_matrix_options", options or {}) --[[@as any]]

@@ -32,6 +32,7 @@ typedef struct {
     int64_t m, n, k; /* 1 where the signature has no such letter */
     mc_dtype dtype;
     mc_shape batch, outputs[3];
+    bool can_fail; /* on a singular matrix */
 } mc_routine_plan;
 MC_API mc_status mc_routine_check(int routine, const mc_shape *shapes, const mc_dtype *dtypes,
                                   mc_routine_plan *plan);

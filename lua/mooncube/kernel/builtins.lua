@@ -1,0 +1,60 @@
+---Calls of Lua's and mooncube's own functions from a kernel.
+local Frame = require "mooncube.kernel.frame"
+local handle = require "mooncube.array.handle"
+local inputs = require "mooncube.kernel.inputs"
+local ir = require "mooncube.kernel.ir"
+local tables = require "mooncube.kernel.tables"
+
+local builtins = {}
+
+local mc = require "mooncube"
+inputs.libraries[mc], inputs.libraries[mc.quat], inputs.libraries[mc.random] = true, true, true
+
+---By the name that a user writes. Those of Lua take a kernel's values as they are; the rest take plain tables.
+---@type table<string, function>
+local of_lua, of_libraries = require "mooncube.kernel.builtins.lua", {}
+for _, part in ipairs({ "maths", "arrays", "atomics", "reports", "random", "network" }) do
+  for name, fn in pairs(require("mooncube.kernel.builtins." .. part)) do of_libraries[name] = fn end
+end
+
+---@type table<function, string>
+local names = {}
+for _, library in ipairs({
+  { "string.", string }, { "table.", table }, { "os.", os }, { "io.", io }, { "", _G }, { "math.", math }, { "bit.", bit },
+  { "mc.", handle.methods }, { "mc.", mc }, { "mc.quat.", mc.quat }, { "mc.random.", mc.random },
+}) do
+  for key, fn in pairs(library[2]) do
+    local name = library[1] .. tostring(key)
+    if type(fn) == "function" and (of_lua[name] or of_libraries[name] or not names[fn]) then names[fn] = name end
+  end
+end
+
+local ADVICE = {
+  ["^math%.random"] = "use mc.rand(seed, counter)",
+  ["^mc%.random"] = "use mc.rand(seed, counter)",
+  ["^string"] = "it has no strings; use mc.printf to format numbers",
+  ["^tostring"] = "it has no strings; use print or mc.printf",
+  ["^io"] = "use print or mc.printf",
+  ["^table"] = "its tables have a fixed form; assign their fields, or use an array",
+  ["^mc%."] = "call it before the launch, and pass in the result",
+}
+
+---@param fn function
+---@param arguments mc.kernel.List
+---@return mc.kernel.List
+function builtins.call(fn, arguments)
+  local name = names[fn] or "this built-in function"
+  local as_given = of_lua[name] or of_lua[fn]
+  if as_given then return Frame.pack(as_given(unpack(arguments, 1, arguments.n))) end
+  if not of_libraries[name] then
+    local advice = "it can call Lua functions, and most of math, bit and mc"
+    for pattern, text in pairs(ADVICE) do
+      if name:find(pattern) and not (pattern == "^mc%." and name:find("^mc%.random")) then advice = text end
+    end
+    ir.refuse("a kernel cannot call %s; %s", name, advice)
+  end
+  for n = 1, arguments.n do arguments[n] = tables.plain(Frame.present(arguments[n])) end
+  return Frame.pack(of_libraries[name](unpack(arguments, 1, arguments.n)))
+end
+
+return builtins

@@ -1,0 +1,123 @@
+---From a Lua function and one launch's arguments to a variant: code that suits every launch like that one.
+local Frame = require "mooncube.kernel.frame"
+local Program = require "mooncube.kernel.program"
+local bounds = require "mooncube.kernel.bounds"
+local errors = require "mooncube.errors"
+local handle = require "mooncube.array.handle"
+local inputs = require "mooncube.kernel.inputs"
+local ir = require "mooncube.kernel.ir"
+local native = require "mooncube.native"
+local routine = require "mooncube.matrix.routine"
+local runtime = require "mooncube.runtime"
+local tidy = require "mooncube.kernel.tidy"
+local tracer = require "mooncube.kernel.routines"
+local translate = require "mooncube.kernel.translate"
+
+local C = native.C
+
+local compile = {}
+
+local MOST_STATEMENTS = 200000
+
+---@class mc.kernel.Variant
+---@field inputs mc.kernel.Input[]
+---@field count integer of arguments
+---@field arrays mc.kernel.Array[]
+---@field bounds mc.kernel.Bound[]
+---@field region mc.kernel.Region
+---@field settings mc.kernel.Settings
+---@field program mc.kernel.Program
+local Variant = {}
+Variant.__index = Variant
+
+---Runs `build` with a compilation to add statements to. What it refuses is raised with the kernel's name and line.
+---@param name string
+---@param unit table
+---@param build function
+---@return boolean finished false if it must start again
+function compile.with_unit(name, unit, build)
+  local outer, outer_tracer = ir.unit, routine.tracer
+  unit.region, unit.budget, unit.serial, unit.site, unit.state, unit.labels = {}, MOST_STATEMENTS, 0, "", {}, {}
+  unit.call, unit.frame = translate.call, nil
+  ir.unit, routine.tracer = unit, tracer
+  local finished, problem = pcall(build)
+  ir.unit, routine.tracer = outer, outer_tracer
+  if finished or problem == ir.RESTART then return finished end
+  local message = type(problem) == "table" and problem.refusal or tostring(problem):gsub("^.-:%d+: ", "")
+  errors.raise(name, "%s%s", unit.place and unit.place .. ": " or "", message)
+  return false
+end
+
+---@param name string
+---@param arrays mc.kernel.Array[]
+---@param found any[]
+---@return integer
+local function device_of(name, arrays, found)
+  local first = arrays[1]
+  return first and handle.describe(name, found[first.input]).device or runtime.device(name)
+end
+
+---@param arrays mc.kernel.Array[]
+---@param written table<mc.kernel.Array, true>
+---@param found any[]
+---@return boolean
+local function overlaps(arrays, written, found)
+  for i = 2, #arrays do
+    for j = 1, i - 1 do
+      local a, b = arrays[i], arrays[j]
+      if (written[a] or written[b]) and C.mc_may_overlap(found[a.input], found[b.input]) then return true end
+    end
+  end
+  return false
+end
+
+---@param kernel mc.Kernel
+---@param arguments mc.kernel.List the function is number 0
+---@param shape any a C `mc_shape`; nil if only the source is wanted
+---@param device integer? that of the arrays by default
+---@return mc.kernel.Variant
+---@return any[] found
+function compile.variant(kernel, arguments, shape, device)
+  local name, taken = kernel.operation, inputs.new(arguments)
+  local unit = { options = kernel.options, decisions = {}, inputs = taken, axes = shape and shape.ndim }
+  local variant = { inputs = taken.list, count = arguments.n, bounds = {} }
+  local function attempt()
+    taken:begin_attempt()
+    unit.tids = {}
+    local fn, list = taken:get("argument", nil, 0), Frame.pack()
+    local expected = fn.prototype.parameters
+    if arguments.n > expected and not debug.getinfo(arguments[0], "u").isvararg then
+      ir.refuse("it takes %d arguments, got %d", expected, arguments.n)
+    end
+    for n = 1, arguments.n do list[n], list.n = taken:get("argument", nil, n), n end
+    unit.is_gpu = (device or unit.device or device_of(name, taken.arrays, taken.found)) ~= C.MC_CPU
+    translate.call(fn, list)
+    unit.device = device or device_of(name, taken.arrays, taken.found)
+    if unit.is_gpu ~= (unit.device ~= C.MC_CPU) then ir.restart() end
+    if shape then variant.bounds = bounds.hoist(unit.region, shape, taken.found) end
+    tidy.all(unit.region)
+  end
+  repeat until compile.with_unit(name, unit, attempt)
+
+  variant.region, variant.arrays = unit.region, taken.arrays
+  variant.settings = {
+    name = name, options = kernel.options, device = unit.device, axes = unit.axes or math.max(#unit.tids, 1),
+    overlaps = overlaps(taken.arrays, Program.accesses(unit.region), taken.found),
+  }
+  variant.program = Program.new(unit.region, variant.settings)
+  return setmetatable(variant, Variant), taken.found
+end
+
+---@param shape any
+---@param arguments mc.kernel.List
+---@return any[]? found the value of each input, if the code suits this launch
+function Variant:match(shape, arguments)
+  local settings = self.settings
+  local found = arguments.n == self.count and shape.ndim == settings.axes and inputs.follow(self.inputs, arguments)
+  local suits = found and bounds.are_alike(self.bounds, shape, found)
+    and device_of(settings.name, self.arrays, found) == settings.device
+    and overlaps(self.arrays, self.program.written, found) == settings.overlaps
+  return suits and found or nil
+end
+
+return compile

@@ -1,0 +1,200 @@
+---One call of a Lua function, which is always inlined: its slots, upvalues and place in the source.
+local decode = require "mooncube.kernel.decode"
+local inputs = require "mooncube.kernel.inputs"
+local ir = require "mooncube.kernel.ir"
+local merge = require "mooncube.kernel.merge"
+local scalars = require "mooncube.kernel.scalars"
+local tables = require "mooncube.kernel.tables"
+
+---Several values, any of which may be nil.
+---@alias mc.kernel.List { n: integer, [integer]: any }
+
+---@class mc.kernel.Frame
+---@field closure mc.kernel.Closure
+---@field prototype mc.kernel.Prototype
+---@field caller? mc.kernel.Frame
+---@field base integer the key of slot 0 in the state
+---@field outer_slots integer[] those of its callers that are still needed
+---@field site string
+---@field turn string which rounds of unrolled loops are being translated
+---@field instruction mc.kernel.Instruction
+---@field block mc.kernel.Block
+---@field varargs mc.kernel.List
+---@field results mc.kernel.List of the last call or `...` that gave all its values
+---@field cells table<integer, table> by slot, for closures
+---@field labels table<mc.kernel.Block, mc.kernel.Label>
+---@field iteration mc.kernel.Integer of the innermost loop
+---@field exit mc.kernel.Label
+local Frame = {}
+Frame.__index = Frame
+
+local SLOTS = 256
+
+---@param ... any
+---@return mc.kernel.List
+function Frame.pack(...) return { n = select("#", ...), ... } end
+
+---@param closure mc.kernel.Closure
+---@param caller mc.kernel.Frame?
+---@param arguments mc.kernel.List
+---@return mc.kernel.Frame
+function Frame.enter(closure, caller, arguments)
+  local prototype = closure.prototype
+  local frame = setmetatable({
+    closure = closure, prototype = prototype, caller = caller, cells = {}, labels = {}, turn = "",
+    base = caller and caller.base + SLOTS or 0,
+    outer_slots = caller and caller:slots_after_call() or {},
+    site = ir.unit.site,
+    varargs = Frame.pack(unpack(arguments, prototype.parameters + 1, arguments.n)),
+  }, Frame)
+  for slot = 0, SLOTS - 1 do frame:write(slot, nil) end
+  for n = 1, prototype.parameters do frame:write(n - 1, arguments[n]) end
+  return frame
+end
+
+---@param wanted fun(slot: integer): boolean?
+---@return integer[] keys in the state
+function Frame:slots(wanted)
+  local slots = { unpack(self.outer_slots) }
+  for slot = 0, SLOTS - 1 do
+    if wanted(slot) then slots[#slots + 1] = self.base + slot end
+  end
+  return slots
+end
+
+---@param block mc.kernel.Block
+---@return integer[]
+function Frame:slots_at(block)
+  return self:slots(function(slot) return block.live[slot] or self.prototype.graph.captured[slot] end)
+end
+
+---Whatever lies below the function being called may be needed afterwards.
+---@return integer[]
+function Frame:slots_after_call()
+  return self:slots(function(slot) return slot < self.instruction.a end)
+end
+
+---@param instruction mc.kernel.Instruction
+function Frame:move_to(instruction)
+  self.instruction = instruction
+  ir.unit.frame = self
+  ir.unit.place = ("%s:%d"):format(self.prototype.chunk, instruction.line)
+  ir.unit.site = ("%s>%d%s"):format(self.site, instruction.pc, self.turn)
+end
+
+---@param slot integer
+---@return string
+function Frame:name_of(slot)
+  local name = decode.local_name(self.prototype, slot, self.instruction.pc)
+  return name and ('the variable "%s"'):format(name) or "a value"
+end
+
+---@param value any
+---@param name string
+---@return any
+local function unless_conflicting(value, name)
+  if type(value) == "table" and rawget(value, "conflict") then ir.refuse("%s %s", name, value.conflict) end
+  return value
+end
+
+---@param slot integer
+---@return any
+function Frame:read(slot)
+  local value = ir.unit.state[self.base + slot]
+  return type(value) == "table" and rawget(value, "conflict") and unless_conflicting(value, self:name_of(slot)) or value
+end
+
+---@param value any
+---@param name? string
+---@return any # the value itself; where it may be nil, the thread fails if it is
+function Frame.present(value, name)
+  if not merge.is_optional(value) then return value end
+  scalars.check(value.present, function() return (name or "a value") .. " is nil" end)
+  return value.value
+end
+
+---@param slot integer
+---@return any
+function Frame:use(slot)
+  local value = self:read(slot)
+  return merge.is_optional(value) and Frame.present(value, self:name_of(slot)) or value
+end
+
+---@param slot integer
+---@param value any
+function Frame:write(slot, value) ir.unit.state[self.base + slot] = value end
+
+---@param first integer
+---@param count integer
+---@param more? mc.kernel.List
+---@return mc.kernel.List
+function Frame:read_list(first, count, more)
+  local list = { n = count + (more and more.n or 0) }
+  for n = 1, list.n do
+    if n <= count then list[n] = self:read(first + n - 1) else list[n] = more and more[n - count] end
+  end
+  return list
+end
+
+---@param first integer
+---@param count integer -1 keeps them all for the next instruction
+---@param list mc.kernel.List
+function Frame:write_list(first, count, list)
+  self.results = list
+  for n = 1, count do self:write(first + n - 1, list[n]) end
+end
+
+---An upvalue is a slot until that goes out of scope, then a table with one field; or else it is outside the kernel.
+---@param prototype mc.kernel.Prototype
+---@return mc.kernel.Closure
+function Frame:make_closure(prototype)
+  local cells = {}
+  for n, source in ipairs(prototype.upvalues) do
+    local slot = source.slot
+    if slot and (not self.cells[slot] or ir.unit.state[self.cells[slot]]) then
+      self.cells[slot] = tables.identity()
+      self.cells[slot].slot = self.base + slot
+    end
+    cells[n] = slot and self.cells[slot] or self:cell(source.upvalue)
+  end
+  return setmetatable({ prototype = prototype, cells = cells, input = self.closure.input }, inputs.Closure)
+end
+
+---@param first integer
+function Frame:close_upvalues(first)
+  for slot, cell in pairs(self.cells) do
+    if slot >= first and not ir.unit.state[cell] then
+      ir.unit.state[cell] = setmetatable({ ir.unit.state[cell.slot] }, tables.Fields)
+    end
+  end
+end
+
+---@param index integer from 0
+---@return table
+function Frame:cell(index)
+  return self.closure.cells and self.closure.cells[index + 1] or { input = self.closure.input, upvalue = index + 1 }
+end
+
+---@param index integer
+---@return any
+function Frame:read_upvalue(index)
+  local cell, state = self:cell(index), ir.unit.state
+  if cell.upvalue then return ir.unit.inputs:get("upvalue", cell.input, cell.upvalue) end
+  local name = ('the variable "%s"'):format(self.prototype.upvalues[index + 1].name)
+  if state[cell] then return unless_conflicting(state[cell][1], name) end
+  return unless_conflicting(state[cell.slot], name)
+end
+
+---@param index integer
+---@param value any
+function Frame:write_upvalue(index, value)
+  local cell = self:cell(index)
+  if cell.upvalue then
+    local name = self.prototype.upvalues[index + 1].name
+    ir.refuse('a kernel cannot assign to "%s", which is outside it; write to an array, or use mc.atomic_add', name)
+  end
+  if ir.unit.state[cell] then return tables.set(cell, 1, value) end
+  ir.unit.state[cell.slot] = value
+end
+
+return Frame

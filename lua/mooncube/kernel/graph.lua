@@ -1,0 +1,164 @@
+---Cuts a function's bytecode into basic blocks, and finds the slots that are live at the start of each.
+local graph = {}
+
+---@class mc.kernel.Block
+---@field code mc.kernel.Instruction[]
+---@field last mc.kernel.Instruction a test if there are two successors, a return if there is none
+---@field successors mc.kernel.Block[] where the test holds, then where it does not
+---@field pc number
+---@field live table<integer, true>
+---@field writes table<integer, true>
+---@field order integer in reverse postorder; structure.lua sets this and the rest
+---@field predecessors mc.kernel.Block[]
+---@field dominator mc.kernel.Block
+---@field is_merge boolean whether it is reached through a label, and not from one place only
+---@field followers mc.kernel.Block[] the merges whose code comes after its own, in order
+---@field loop? mc.kernel.Loop if it is the head of one
+
+---@class mc.kernel.Graph
+---@field entry mc.kernel.Block
+---@field blocks mc.kernel.Block[]
+---@field captured table<integer, true> slots that closures may read at any time
+
+local TESTS = { ITERL = true, FOR_TEST = true }
+for op in ("ISLT ISGE ISLE ISGT ISEQV ISNEV ISEQS ISNES ISEQN ISNEN ISEQP ISNEP ISTC ISFC IST ISF"):gmatch("%S+") do
+  TESTS[op] = true
+end
+local JUMPS = { JMP = true, UCLO = true, ISNEXT = true, FORI = true, FORL = true, ITERL = true }
+local RETURNS = { RET = true, RET0 = true, RET1 = true, RETM = true, CALLT = true, CALLMT = true }
+
+---The operands that name slots: those read, then after ">" those written.
+local OPERANDS = {}
+for operands, ops in pairs({
+  ["ad>"] = "ISLT ISGE ISLE ISGT ISEQV ISNEV",
+  ["a>"] = "ISEQS ISNES ISEQN ISNEN ISEQP ISNEP GSET RET1 ITERL",
+  ["d>"] = "IST ISF ISTC ISFC USETV",
+  ["d>a"] = "MOV NOT UNM LEN",
+  ["b>a"] = "ADDVN SUBVN MULVN DIVVN MODVN ADDNV SUBNV MULNV DIVNV MODNV TGETS TGETB",
+  ["bc>a"] = "ADDVV SUBVV MULVV DIVVV MODVV POW TGETV",
+  [">a"] = "KSTR KCDATA KSHORT KNUM KPRI UGET FNEW TNEW TDUP GGET",
+  ["abc>"] = "TSETV",
+  ["ab>"] = "TSETS TSETB",
+}) do
+  for op in ops:gmatch("%S+") do OPERANDS[op] = operands end
+end
+
+---@param i mc.kernel.Instruction
+---@param skip integer from a function's slot to its first argument's
+---@return integer first the range of slots that it reads
+---@return integer last
+---@return integer first_written
+---@return integer last_written
+local function ranges(i, skip)
+  local op, a = i.op, i.a
+  if op == "CALL" or op == "CALLM" then return a, a + skip + i.c - (op == "CALL" and 2 or 1), a, a + i.b - 2 end
+  if op == "CALLT" or op == "CALLMT" then return a, a + skip + i.d - (op == "CALLT" and 2 or 1), 1, 0 end
+  if op == "ITERC" or op == "ITERN" then return a - 3, a - 1, a, a + i.b - 2 end
+  if op == "RET" or op == "RETM" then return a, a + i.d - (op == "RET" and 2 or 1), 1, 0 end
+  if op == "FORI" then return a, a + 2, a, a + 2 end
+  if op == "FORL" then return a, a + 2, a, a end
+  if op == "FOR_TEST" then return a, a + 2, a + 3, a + 3 end
+  if op == "CAT" then return i.b, i.c, a, a end
+  if op == "TSETM" then return a - 1, a - 1, 1, 0 end
+  return 1, 0, a, op == "KNIL" and i.d or op == "VARG" and a + i.b - 2 or -1
+end
+
+---@param block mc.kernel.Block
+---@param skip integer
+local function note_slots(block, skip)
+  local function read(slot) block.live[slot] = not block.writes[slot] or block.live[slot] end
+  for _, i in ipairs(block.code) do
+    local reads, writes = (OPERANDS[i.op] or ">"):match("(.*)>(.*)")
+    local first, last, first_written, last_written = ranges(i, skip)
+    for operand in reads:gmatch(".") do read(i[operand]) end
+    for slot = first, last do
+      if not (i.op:find("^CALL") and slot > i.a and slot < i.a + skip) then read(slot) end
+    end
+    if writes ~= "" then block.writes[i.a] = true end
+    for slot = first_written, last_written do block.writes[slot] = true end
+  end
+end
+
+---@param blocks mc.kernel.Block[]
+local function spread_liveness(blocks)
+  repeat
+    local changed = false
+    for n = #blocks, 1, -1 do
+      local block = blocks[n]
+      for _, successor in ipairs(block.successors) do
+        for slot in pairs(successor.live) do
+          if not (block.live[slot] or block.writes[slot]) then block.live[slot], changed = true, true end
+        end
+      end
+    end
+  until not changed
+end
+
+---@param code mc.kernel.Instruction[]
+---@return table<integer, true>
+local function block_starts(code)
+  local starts = { true }
+  for pc, i in ipairs(code) do
+    if JUMPS[i.op] then starts[i.target] = true end
+    if JUMPS[i.op] or RETURNS[i.op] then starts[pc + 1] = true end
+  end
+  return starts
+end
+
+---Tests that also assign, and numeric loops, are taken apart: so each block ends in at most one plain test.
+---@param prototype mc.kernel.Prototype
+---@return mc.kernel.Graph
+function graph.of(prototype)
+  local code, starts, blocks, by_place = prototype.code, block_starts(prototype.code), {}, {}
+
+  local function new_block(pc, instruction)
+    blocks[#blocks + 1] = { code = { instruction }, last = instruction, successors = {}, pc = pc, live = {}, writes = {} }
+    return blocks[#blocks]
+  end
+  local function made_up(like, op, a, d) return { op = op, a = a, d = d, pc = like.pc, line = like.line } end
+
+  local at
+  local function loop_test(pc)
+    if by_place[pc + 0.5] then return by_place[pc + 0.5] end
+    local block = new_block(pc + 0.5, made_up(code[pc], "FOR_TEST", code[pc].a))
+    by_place[pc + 0.5] = block
+    block.successors = { at(pc + 1), at(code[pc].target) }
+    return block
+  end
+  local function after_move(i, a, d, target)
+    local block = new_block(i.pc + 0.5, made_up(i, "MOV", a, d))
+    block.successors = { at(target) }
+    return block
+  end
+  local function successors(i)
+    if i.op == "FORI" or i.op == "FORL" then return { loop_test(i.op == "FORI" and i.pc or i.target - 1) } end
+    if i.op == "ITERL" then return { after_move(i, i.a - 1, i.a, i.target), at(i.pc + 1) } end
+    if not TESTS[i.op] then return RETURNS[i.op] and {} or { at(JUMPS[i.op] and i.target or i.pc + 1) } end
+    local jump, moves = code[i.pc + 1], i.op == "ISTC" or i.op == "ISFC"
+    local holds = moves and after_move(i, i.a, i.d, jump.target) or at(jump.op == "UCLO" and jump.pc or jump.target)
+    return { holds, at(i.pc + 2) }
+  end
+  function at(pc)
+    if by_place[pc] then return by_place[pc] end
+    local block = new_block(pc, code[pc])
+    by_place[pc] = block
+    while not (starts[pc + 1] or TESTS[code[pc].op]) do
+      pc = pc + 1
+      block.code[#block.code + 1], block.last = code[pc], code[pc]
+    end
+    block.successors = successors(block.last)
+    return block
+  end
+
+  local entry, captured = at(1), {}
+  for _, block in ipairs(blocks) do note_slots(block, prototype.first_argument) end
+  spread_liveness(blocks)
+  for _, i in ipairs(code) do
+    for _, upvalue in ipairs(i.op == "FNEW" and prototype.objects[i.d].upvalues or {}) do
+      if upvalue.slot then captured[upvalue.slot] = true end
+    end
+  end
+  return { entry = entry, blocks = blocks, captured = captured }
+end
+
+return graph

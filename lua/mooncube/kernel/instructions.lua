@@ -1,0 +1,296 @@
+---What each instruction does to the state, and the condition of each test. translate.lua has calls and jumps.
+local demands = require "mooncube.kernel.demands"
+local errors = require "mooncube.errors"
+local handle = require "mooncube.array.handle"
+local inputs = require "mooncube.kernel.inputs"
+local ir = require "mooncube.kernel.ir"
+local merge = require "mooncube.kernel.merge"
+local scalars = require "mooncube.kernel.scalars"
+local tables = require "mooncube.kernel.tables"
+local types = require "mooncube.kernel.types"
+local values = require "mooncube.kernel.methods"
+local views = require "mooncube.kernel.views"
+
+local apply, methods = scalars.apply, values.methods
+
+---@type table<string, fun(frame: mc.kernel.Frame, i: mc.kernel.Instruction)>
+local run = {}
+---@type table<string, fun(frame: mc.kernel.Frame, i: mc.kernel.Instruction): mc.kernel.Scalar>
+local tests = {}
+
+local PRIMITIVES = { [1] = false, [2] = true }
+
+---Where an operand comes from, by the letter in its instruction's name.
+---@type table<string, fun(frame: mc.kernel.Frame, operand: integer): any>
+local SOURCES = {
+  V = function(frame, slot) return frame:read(slot) end,
+  N = function(frame, index) return frame.prototype.numbers[index] end,
+  S = function(frame, index) return frame.prototype.objects[index] end,
+  P = function(_, code) return PRIMITIVES[code] end,
+  B = function(_, byte) return byte end,
+}
+
+for op, letter in pairs({ MOV = "V", KNUM = "N", KSTR = "S", KCDATA = "S", KPRI = "P" }) do
+  run[op] = function(frame, i) frame:write(i.a, SOURCES[letter](frame, i.d)) end
+end
+function run.KSHORT(frame, i) frame:write(i.a, i.d >= 0x8000 and i.d - 0x10000 or i.d) end
+function run.KNIL(frame, i) frame:write_list(i.a, i.d - i.a + 1, { n = 0 }) end
+function run.VARG(frame, i) frame:write_list(i.a, i.b - 1, frame.varargs) end
+
+function run.UGET(frame, i) frame:write(i.a, frame:read_upvalue(i.d)) end
+for letter in ("VSNP"):gmatch(".") do
+  run["USET" .. letter] = function(frame, i) frame:write_upvalue(i.a, SOURCES[letter](frame, i.d)) end
+end
+function run.UCLO(frame, i) frame:close_upvalues(i.a) end
+function run.FNEW(frame, i) frame:write(i.a, frame:make_closure(frame.prototype.objects[i.d])) end
+
+function run.GGET(frame, i)
+  local name = frame.prototype.objects[i.d]
+  frame:write(i.a, ir.unit.inputs:get("global", frame.closure.input, name))
+  if frame:read(i.a) == nil then ir.unit.missing = { name = name, place = ir.unit.place } end
+end
+
+function run.GSET(frame, i)
+  ir.refuse('a kernel cannot assign to the global "%s"; make it local, or write to an array', frame.prototype.objects[i.d])
+end
+
+local STRINGS = "a kernel has no strings, but for constants given to print and mc.printf; use numbers"
+
+function run.CAT() ir.refuse("cannot concatenate: " .. STRINGS) end
+
+---@param frame mc.kernel.Frame
+---@param slot integer
+---@param verb string
+local function refuse_value(frame, slot, verb)
+  local value, missing = frame:read(slot), ir.unit.missing
+  if type(value) == "string" then ir.refuse("cannot %s %s: " .. STRINGS, verb, ir.show(value)) end
+  local hint = value == nil and missing and missing.place == ir.unit.place
+  hint = hint and ('; there is no global "%s"'):format(missing.name) or ""
+  ir.refuse("cannot %s %s, which is %s%s", verb, frame:name_of(slot), ir.show(value), hint)
+end
+
+---@param frame mc.kernel.Frame
+---@param slot integer
+---@param verb string
+---@param beside_view? boolean whether a table may stand for a vector
+---@return any
+local function numeric(frame, slot, verb, beside_view)
+  local value = views.unwrap(frame:use(slot))
+  if beside_view and tables.is_table(value) then return tables.plain(value) end
+  local kind = views.is_view(value) and views.type(value) or scalars.type(value)
+  if not kind or (kind == "bool" and not views.is_view(value)) then refuse_value(frame, slot, verb) end
+  return value
+end
+
+---Lua's own formula for floats, so that a kernel gives what the same function does in Lua.
+---@param a mc.kernel.Scalar
+---@param b mc.kernel.Scalar
+---@return mc.kernel.Scalar
+local function modulo(a, b)
+  if type(a) == "number" and type(b) == "number" then return a % b end
+  local kind = types.join(scalars.type(a), scalars.type(b))
+  if not (kind and types.is_float(kind)) then return apply("mod", a, b) end
+  local result = apply("sub", a, apply("mul", apply("floor", apply("div", a, b)), b))
+  if ir.is_value(result) then result.whole_with = { scalars.cast(a, kind), scalars.cast(b, kind) } end
+  return result
+end
+
+for name, operation in pairs({
+  ADD = methods.add, SUB = methods.sub, MUL = methods.mul, DIV = methods.div,
+  MOD = function(a, b) return values.map(modulo, a, b) end, POW = methods.pow,
+}) do
+  local verb = "do arithmetic on"
+  run[name == "POW" and name or name .. "VV"] = function(frame, i)
+    local has_view = views.is_view(frame:read(i.b)) or views.is_view(frame:read(i.c))
+    frame:write(i.a, operation(numeric(frame, i.b, verb, has_view), numeric(frame, i.c, verb, has_view)))
+  end
+  run[name .. "VN"] = function(frame, i) frame:write(i.a, operation(numeric(frame, i.b, verb), SOURCES.N(frame, i.c))) end
+  run[name .. "NV"] = function(frame, i) frame:write(i.a, operation(SOURCES.N(frame, i.c), numeric(frame, i.b, verb))) end
+end
+function run.UNM(frame, i) frame:write(i.a, methods.neg(numeric(frame, i.d, "negate"))) end
+
+---@param value any
+---@return mc.kernel.Scalar
+local function truth(value)
+  if merge.is_optional(value) then
+    local inner = truth(value.value)
+    return inner == true and value.present or apply("logical_and", value.present, inner)
+  end
+  if views.is_view(value) and views.type(value) == "bool" then
+    if #value.dimensions > 0 then ir.refuse("%s is always true; use any, all or where", ir.show(value)) end
+    return views.unwrap(value)
+  end
+  return scalars.type(value) == "bool" and value or (value ~= nil and value ~= false)
+end
+
+function run.NOT(frame, i) frame:write(i.a, apply("logical_not", truth(frame:read(i.d)))) end
+function tests.IST(frame, i) return truth(frame:read(i.d)) end
+function tests.ITERL(frame, i)
+  local value = frame:read(i.a)
+  return merge.is_optional(value) and value.present or value ~= nil
+end
+
+---@param frame mc.kernel.Frame
+---@param slot integer
+---@param instead string
+---@return mc.kernel.Scalar
+local function comparable(frame, slot, instead)
+  local value = numeric(frame, slot, "compare")
+  if views.is_view(value) then ir.refuse("cannot give one boolean for %s; use %s", ir.show(value), instead) end
+  return value
+end
+
+for op, name in pairs({ ISLT = "lt", ISLE = "le" }) do
+  tests[op] = function(frame, i) return apply(name, comparable(frame, i.a, name), comparable(frame, i.d, name)) end
+end
+
+---@param a any
+---@param b any
+---@return mc.kernel.Scalar
+local function equal(a, b)
+  if merge.is_optional(b) then a, b = b, a end
+  if merge.is_optional(a) then return apply("where", a.present, equal(a.value, b), equal(nil, b)) end
+  a, b = views.unwrap(a), views.unwrap(b)
+  local first, second = scalars.type(a), scalars.type(b)
+  if first and second then return types.join(first, second) ~= nil and apply("eq", a, b) end
+  if a ~= nil and b ~= nil and (views.is_view(a) or views.is_view(b)) then
+    ir.refuse("== cannot give one boolean for vectors or matrices; use mc.eq(a, b):all()")
+  end
+  if tables.is_table(a) and tables.is_table(b) and (a.input and b.input or a.shares or b.shares) and a ~= b then
+    ir.refuse("a kernel cannot tell whether these tables are the same; compare their fields")
+  end
+  return rawequal(a, b)
+end
+
+for letter in ("VSNP"):gmatch(".") do
+  tests["ISEQ" .. letter] = function(frame, i) return equal(frame:read(i.a), SOURCES[letter](frame, i.d)) end
+end
+
+function run.LEN(frame, i)
+  local value = frame:use(i.d)
+  if tables.is_table(value) then return frame:write(i.a, tables.length(value)) end
+  if not views.is_view(value) or #value.dimensions == 0 then refuse_value(frame, i.d, "take the length of") end
+  frame:write(i.a, value.dimensions[1].extent)
+end
+
+function run.TNEW(frame, i) frame:write(i.a, tables.new({})) end
+
+function run.TDUP(frame, i)
+  local fields = {}
+  for key, value in pairs(frame.prototype.objects[i.d]) do fields[key] = value end
+  frame:write(i.a, tables.new(fields))
+end
+
+---@type table<string, fun(view: mc.kernel.View): any>
+local VIEW_FIELDS = {
+  ndim = function(view) return #view.dimensions end,
+  shape = function(view)
+    local extents = {}
+    for axis, dimension in ipairs(view.dimensions) do extents[axis] = dimension.extent end
+    return tables.new(extents)
+  end,
+  size = function(view)
+    local size = 1
+    for _, dimension in ipairs(view.dimensions) do size = scalars.times(dimension.extent, size) end
+    return size
+  end,
+  dtype = function(view)
+    local kind = views.type(view)
+    return view.array and view.array.dtype or kind == "float16" and kind or types.stored(kind, ir.unit.options.number)
+  end,
+}
+
+---@param frame mc.kernel.Frame
+---@param i mc.kernel.Instruction
+---@param key any
+---@return any
+local function index(frame, i, key)
+  local value = frame:use(i.b)
+  if tables.is_table(value) then return tables.get(value, views.unwrap(key)) end
+  if type(value) == "table" and inputs.libraries[value] then return value[demands.constant(key, "this key")] end
+  if type(key) == "string" and (views.is_view(value) or ir.is_value(value)) then
+    if VIEW_FIELDS[key] and views.is_view(value) then return VIEW_FIELDS[key](value) end
+    return handle.methods[key] or errors.unknown("array", "method or field", key, handle.methods, VIEW_FIELDS)
+  end
+  if not views.is_view(value) then refuse_value(frame, i.b, "index") end
+  return views.unwrap(views.index(value, views.unwrap(key)))
+end
+
+---@param frame mc.kernel.Frame
+---@param i mc.kernel.Instruction
+---@param key any
+local function store(frame, i, key)
+  local target = frame:use(i.b)
+  if tables.is_table(target) then return tables.set(target, views.unwrap(key), frame:read(i.a)) end
+  if not views.is_view(target) then refuse_value(frame, i.b, "assign to a field of") end
+  local value = frame:use(i.a)
+  if not (scalars.type(value) or views.is_view(value) or tables.is_table(value)) then refuse_value(frame, i.a, "store") end
+  methods.assign(views.index(target, views.unwrap(key)), tables.plain(value))
+end
+
+for letter in ("VSB"):gmatch(".") do
+  local function key(frame, i) return letter == "V" and frame:use(i.c) or SOURCES[letter](frame, i.c) end
+  run["TGET" .. letter] = function(frame, i) frame:write(i.a, index(frame, i, key(frame, i))) end
+  run["TSET" .. letter] = function(frame, i) store(frame, i, key(frame, i)) end
+end
+
+---The first index is in the low half of a number's bits.
+function run.TSETM(frame, i)
+  local first = frame.prototype.numbers[i.d] % 2 ^ 32
+  for n = 1, frame.results.n do tables.set(frame:read(i.a - 1), first + n - 1, frame.results[n]) end
+end
+
+local FARTHEST = 2 ^ 62
+
+---The last integer that a counter may reach; NaN lets it reach none.
+---@param limit mc.kernel.Scalar
+---@param sign integer of the step
+---@return mc.kernel.Scalar
+local function integer_limit(limit, sign)
+  if not types.is_float(scalars.type(limit)) then return limit end
+  if type(limit) ~= "number" then limit = scalars.cast(limit, "float64") end
+  limit = apply("floor", sign > 0 and limit or apply("neg", limit))
+  limit = apply("minimum", apply("where", apply("gt", limit, -FARTHEST), limit, -FARTHEST), FARTHEST)
+  return scalars.times(type(limit) == "number" and limit or scalars.cast(limit, "int"), sign)
+end
+
+---An integer counter is computed from the loop's iteration, so it needs no variable. Any other is a sum, as in Lua.
+function run.FORI(frame, i)
+  local first, limit, step = unpack({
+    comparable(frame, i.a, "an element"), comparable(frame, i.a + 1, "an element"), comparable(frame, i.a + 2, "an element"),
+  })
+  local is_integer = types.is_integer(scalars.type(first)) and types.is_integer(scalars.type(step))
+  if is_integer and type(step) == "number" then limit = integer_limit(limit, step >= 0 and 1 or -1) end
+  frame:write_list(i.a, 3, { is_integer and { first = first } or first, limit, step, n = 3 })
+end
+
+function run.FORL(frame, i)
+  local counter = frame:read(i.a)
+  if scalars.type(counter) then frame:write(i.a, apply("add", counter, frame:read(i.a + 2))) end
+end
+
+function tests.FOR_TEST(frame, i)
+  local counter, limit, step = frame:read(i.a), frame:read(i.a + 1), frame:read(i.a + 2)
+  if not scalars.type(counter) then
+    local iteration = frame.iteration
+    if type(iteration) == "number" then
+      for _, bound in ipairs({ counter.first, limit, step }) do demands.constant(bound, "a bound of this loop") end
+    elseif demands.could_be_constant(limit) then
+      iteration.could_be_constant = iteration.site
+    end
+    counter = scalars.plus(scalars.times(iteration, step), counter.first)
+  end
+  frame:write(i.a + 3, counter)
+  if type(step) == "number" then return apply(step >= 0 and "le" or "ge", counter, limit) end
+  return apply("where", apply("lt", step, 0), apply("ge", counter, limit), apply("le", counter, limit))
+end
+
+for _, op in ipairs({ "JMP", "LOOP", "ISNEXT" }) do run[op] = function() end end
+
+---Tests that hold where another does not, NaN included.
+local OPPOSITES = {
+  ISGE = "ISLT", ISGT = "ISLE", ISNEV = "ISEQV", ISNES = "ISEQS", ISNEN = "ISEQN", ISNEP = "ISEQP", ISF = "IST", ISFC = "IST",
+}
+tests.ISTC = tests.IST
+
+return { run = run, tests = tests, opposites = OPPOSITES, truth = truth, refuse_value = refuse_value }

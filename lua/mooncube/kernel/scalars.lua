@@ -1,0 +1,191 @@
+---Operations on a kernel's scalars: values of the intermediate form, or constants, which stay plain Lua values.
+local elementwise = require "mooncube.array.elementwise"
+local ffi = require "ffi"
+local ir = require "mooncube.kernel.ir"
+local native = require "mooncube.native"
+local types = require "mooncube.kernel.types"
+
+local C = native.C
+
+---@alias mc.kernel.Scalar mc.kernel.Statement|number|boolean|ffi.cdata*
+
+local scalars = {}
+
+---@class mc.kernel.Operation
+---@field arity integer
+---@field rule string
+---@field on_floats string
+---@field on_integers string
+
+---@type table<string, mc.kernel.Operation>
+scalars.operations = {}
+for name in pairs(elementwise.functions) do
+  local op, code = C.mc_op_find(name), ffi.new("mc_op_code") --[[@as any]]
+  native.check("kernel", C.mc_op_get_code(op, code))
+  scalars.operations[name] = {
+    arity = C.mc_op_describe(op).arity,
+    rule = ffi.string(code.rule),
+    on_floats = ffi.string(code.on_floats),
+    on_integers = ffi.string(code.on_integers),
+  }
+end
+
+---@param value any
+---@return mc.kernel.Type? nil unless it is a scalar
+function scalars.type(value) return ir.is_value(value) and value.type or types.of_constant(value) end
+
+---@param value mc.kernel.Scalar
+---@param kind mc.kernel.Type
+---@return mc.kernel.Statement
+function scalars.cast(value, kind)
+  if type(value) ~= "table" then value = ir.constant(value) end
+  if value.type == kind then return value end
+  local constant = value.op == "constant" and type(value.value) == "number"
+  if constant and kind ~= "float16" and (types.is_float(kind) or (kind ~= "bool" and types.is_integer(value.type))) then
+    if value.type == "number" or types.is_integer(value.type) then return ir.constant(value.value, kind) end
+  end
+  -- A number argument comes as a float64, whatever the kernel's `number` is.
+  return ir.value("cast", kind, { rawget(value, "exact") or value }, { through = kind == "float16" and kind or nil })
+end
+
+---By the rules of `astype`.
+---@param value mc.kernel.Scalar
+---@param dtype mc.Dtype|mc.kernel.Type
+---@return mc.kernel.Statement
+function scalars.convert(value, dtype)
+  if not dtype:find("int%d") or dtype:find("64") then return scalars.cast(value, dtype --[[@as mc.kernel.Type]]) end
+  return ir.value("cast", "int", { scalars.cast(value, scalars.type(value)) }, { through = dtype })
+end
+
+---Ends the thread with an error unless the condition holds.
+---@param condition mc.kernel.Scalar
+---@param describe fun(...: any): string the message, from the values
+---@param ... mc.kernel.Scalar
+---@return mc.kernel.Statement?
+function scalars.check(condition, describe, ...)
+  if condition == true then return nil end
+  local args = { scalars.cast(condition, "bool") }
+  for n, value in ipairs({ ... }) do args[n + 1] = scalars.cast(value, scalars.type(value)) end
+  return ir.add("check", args, { describe = describe })
+end
+
+---@param name string
+---@param result mc.kernel.Statement
+---@param operands mc.kernel.Statement[]
+function scalars.check_float(name, result, operands)
+  scalars.check(scalars.apply("isfinite", result), function(value, ...)
+    local shown = { ... }
+    for n, operand in ipairs(shown) do shown[n] = tostring(operand) end
+    return ("%s(%s) is %s"):format(name, table.concat(shown, ", "), tostring(value))
+  end, result, unpack(operands))
+end
+
+---@param name string
+---@param rule string
+---@param args mc.kernel.Scalar[]
+---@return mc.kernel.Type
+local function working_type(name, rule, args)
+  if rule == "LOGICAL" then return "bool" end
+  local kind, has_integer = nil, false
+  for n = rule == "SELECT" and 2 or 1, #args do
+    local own = scalars.type(args[n]) --[[@as mc.kernel.Type]]
+    has_integer = has_integer or (type(args[n]) == "table" and types.is_integer(own))
+    kind = types.join(kind or own, own) or (own == "bool" and kind or own)
+  end
+  ---@cast kind mc.kernel.Type
+  if rule == "COMPARE" and has_integer and types.is_float(kind) then return "float64" end
+  if rule == "REAL" and not types.is_float(kind) then return "number" end
+  if rule == "BITS" or rule == "SHIFT" then return types.is_float(kind) and "int" or kind end
+  if kind == "whole" and name == "mul" then return "number" end
+  return kind == "bool" and rule == "ARITHMETIC" and "int" or kind
+end
+
+---A float as an integer, which it must equal.
+---@param value mc.kernel.Scalar
+---@param describe fun(value: number, ...: any): string
+---@param ... mc.kernel.Scalar more for the message
+---@return mc.kernel.Scalar
+function scalars.whole(value, describe, ...)
+  if not types.is_float(scalars.type(value)) then return value end
+  local integer = scalars.cast(value, "int")
+  scalars.check(scalars.apply("eq", integer, value), describe, value, ...)
+  return integer
+end
+
+local CHECKED_RULES = { ARITHMETIC = true, REAL = true }
+local UNCHECKED = { neg = true, leaky_min = true, leaky_max = true }
+
+---A row of the operation table.
+---@param name string
+---@param ... mc.kernel.Scalar
+---@return mc.kernel.Scalar
+function scalars.apply(name, ...)
+  local args, rule, is_constant = { ... }, scalars.operations[name].rule, true
+  for _, arg in ipairs(args) do is_constant = is_constant and type(arg) ~= "table" end
+  local checks = ir.unit.options.check_floats and CHECKED_RULES[rule] and not UNCHECKED[name]
+  if is_constant then
+    local result = elementwise.functions[name](...)
+    if not checks or elementwise.functions.isfinite(result) then return result end
+  end
+  if name == "where" and type(args[1]) == "boolean" then
+    return scalars.cast(args[args[1] and 2 or 3], working_type(name, rule, args))
+  end
+  if name == "pow" and args[2] == 2 then
+    local base = scalars.cast(args[1], working_type(name, rule, args))
+    return scalars.apply("mul", base, base)
+  end
+
+  local kind = working_type(name, rule, args)
+  if name == "bnot" and kind == "bool" then return scalars.apply("logical_not", ...) end
+  for n, arg in ipairs(args) do
+    if rule == "BITS" or rule == "SHIFT" then
+      arg = scalars.whole(arg, function(value) return ("%s takes whole numbers, got %s"):format(name, value) end)
+    end
+    args[n] = scalars.cast(arg, rule == "SELECT" and n == 1 and "bool" or kind)
+  end
+  local is_rounded = kind == "float16" and rule ~= "COMPARE"
+  local result = ir.value("apply", rule == "COMPARE" and "bool" or is_rounded and "float32" or kind, args, { name = name })
+  if is_rounded then result = scalars.cast(result, "float16") end
+  if checks and types.is_float(kind) then scalars.check_float(name, result, args) end
+  return result
+end
+
+---@alias mc.kernel.Integer mc.kernel.Statement|integer
+
+---Arithmetic on indices, which leaves out what changes nothing.
+---@param a mc.kernel.Integer
+---@param b mc.kernel.Integer
+---@return mc.kernel.Integer
+function scalars.plus(a, b)
+  if a == 0 or b == 0 then return a == 0 and b or a end
+  if type(a) == "number" then a, b = b, a end
+  local base, shift = scalars.without_shift(a)
+  if type(b) == "number" and base and shift ~= 0 then return scalars.plus(base, shift + b) end
+  return scalars.apply("add", a, b) --[[@as mc.kernel.Integer]]
+end
+
+---@param a mc.kernel.Integer
+---@param factor mc.kernel.Integer
+---@return mc.kernel.Integer
+function scalars.times(a, factor)
+  if factor == 1 or factor == 0 then return factor == 1 and a or 0 end
+  return scalars.apply("mul", type(a) == "table" and scalars.cast(a, "int") or a, factor) --[[@as mc.kernel.Integer]]
+end
+
+---Takes an integer apart into a value and a constant that is added to it.
+---@param value mc.kernel.Integer
+---@return mc.kernel.Statement? base nil if it is all constant
+---@return integer shift
+function scalars.without_shift(value)
+  if type(value) ~= "table" then return nil, value end
+  if value.op == "constant" and type(value.value) == "number" then return nil, value.value end
+  if value.op == "apply" and (value.name == "add" or value.name == "sub") and types.is_integer(value.type) then
+    local first, first_shift = scalars.without_shift(value.args[1])
+    local second, second_shift = scalars.without_shift(value.args[2])
+    local shift = first_shift + (value.name == "add" and second_shift or -second_shift)
+    if math.abs(shift) < 2 ^ 52 and not (second and (first or value.name == "sub")) then return first or second, shift end
+  end
+  return value, 0
+end
+
+return scalars

@@ -1,0 +1,143 @@
+---Tables in a kernel. They exist only while it is translated: the fields of one that it makes are part of the state,
+---which maps each slot and each such table to what it holds at this point of the code.
+local demands = require "mooncube.kernel.demands"
+local inputs = require "mooncube.kernel.inputs"
+local ir = require "mooncube.kernel.ir"
+local scalars = require "mooncube.kernel.scalars"
+local types = require "mooncube.kernel.types"
+local views = require "mooncube.kernel.views"
+
+local tables = { DEEPEST = 8 }
+
+---A table that the kernel makes, or an upvalue that outlives its function.
+tables.Made = { show = inputs.Outside.show }
+---Its contents, which are replaced and never changed, so that states can share them.
+tables.Fields = {}
+
+---@param value any
+---@return boolean
+function tables.is_made(value) return type(value) == "table" and getmetatable(value) == tables.Made end
+
+---@param value any
+---@return boolean
+function tables.is_table(value)
+  return tables.is_made(value) or (type(value) == "table" and getmetatable(value) == inputs.Outside)
+end
+
+---@return table made one that no state holds yet
+function tables.identity()
+  ir.unit.serial = ir.unit.serial + 1
+  return setmetatable({ serial = ir.unit.serial }, tables.Made)
+end
+
+---@param fields table
+---@return table
+function tables.new(fields)
+  local made = tables.identity()
+  ir.unit.state[made] = setmetatable(fields, tables.Fields)
+  return made
+end
+
+---@param t table
+---@return integer
+function tables.length(t)
+  if not tables.is_made(t) then return ir.unit.inputs:get("length", t.input, 0, true) end
+  local fields, length = ir.unit.state[t], 0
+  while fields[length + 1] ~= nil do length = length + 1 end
+  return length
+end
+
+---@param t table
+---@return any[]
+function tables.keys(t)
+  if tables.is_made(t) then return inputs.sorted_keys(ir.unit.state[t]) end
+  local outside = ir.unit.inputs.found[t.input]
+  ir.unit.inputs:get("keys", t.input, 0, true) -- with a guard on each field that is read, this pins them all
+  for key in pairs(outside) do
+    if type(key) ~= "string" and type(key) ~= "number" then ir.refuse("a table has the key %s", tostring(key)) end
+  end
+  return inputs.sorted_keys(outside)
+end
+
+---@param t table
+---@param key any
+---@return any
+local function field(t, key)
+  if key == nil or key ~= key then return nil end
+  if type(key) == "table" or type(key) == "cdata" then ir.refuse("%s cannot be a table's key", ir.show(key)) end
+  if not tables.is_made(t) then return ir.unit.inputs:get("field", t.input, key) end
+  local value = ir.unit.state[t][key]
+  if type(value) == "table" and rawget(value, "conflict") then ir.refuse("the field %s %s", key, value.conflict) end
+  return value
+end
+
+---A list of scalars can be indexed by a value that is only known when the kernel runs.
+---@param t table
+---@return any[]? entries
+local function selectable(t)
+  local entries, kind = {}, nil
+  for n = 1, math.min(tables.length(t), views.MOST_ELEMENTS + 1) do
+    entries[n] = field(t, n)
+    local own = scalars.type(entries[n])
+    kind = own and types.join(kind or own, own)
+    if not kind or n > views.MOST_ELEMENTS then return nil end
+  end
+  return kind and entries or nil
+end
+
+---@param index mc.kernel.Statement
+---@param length integer
+---@return mc.kernel.Integer
+local function checked_index(index, length)
+  local whole = demands.integer(index, "a table's index")
+  local within = scalars.apply("lt", scalars.cast(scalars.plus(whole, -1), "uint64"), length)
+  scalars.check(within, function(value) return ("a table of %d entries has no index %s"):format(length, value) end, whole)
+  return whole
+end
+
+local KEY = "the key of a table, unless that is a list of at most 256 numbers (else use mc.array),"
+
+---@param t table
+---@param key any
+---@return any
+function tables.get(t, key)
+  local entries = ir.is_value(key) and selectable(t)
+  if not entries then return field(t, demands.constant(key, KEY)) end
+  local index, picked = checked_index(key, #entries), entries[1]
+  for n = 2, #entries do picked = scalars.apply("where", scalars.apply("eq", index, n), entries[n], picked) end
+  return picked
+end
+
+---@param t table
+---@param key any
+---@param value any
+function tables.set(t, key, value)
+  if not tables.is_made(t) then ir.refuse("a kernel cannot change a table from outside it; write to an array") end
+  if t.shares then ir.refuse("this table may be the same as another, depending on a branch or a loop; make a new one") end
+  local fields = setmetatable({}, tables.Fields)
+  for name, old in pairs(ir.unit.state[t]) do fields[name] = old end
+  local entries = ir.is_value(key) and not demands.could_be_constant(key) and scalars.type(value) and selectable(t)
+  if entries then
+    local index = checked_index(key, #entries)
+    for n, old in ipairs(entries) do fields[n] = scalars.apply("where", scalars.apply("eq", index, n), value, old) end
+  else
+    key = demands.constant(key, KEY)
+    if key == nil or type(key) == "table" then ir.refuse("%s cannot be a table's key", ir.show(key)) end
+    fields[key] = value
+  end
+  ir.unit.state[t] = fields
+end
+
+---Tables as plain Lua tables of a kernel's values, for code that does not know about states.
+---@param value any
+---@param depth? integer
+---@return any
+function tables.plain(value, depth)
+  if not tables.is_table(value) then return value end
+  if depth == tables.DEEPEST then ir.refuse("tables nest more than %d deep", depth) end
+  local plain = {}
+  for _, key in ipairs(tables.keys(value)) do plain[key] = tables.plain(field(value, key), (depth or 0) + 1) end
+  return plain
+end
+
+return tables

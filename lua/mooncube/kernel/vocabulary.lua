@@ -1,0 +1,88 @@
+---The functions that are there for kernels. The compiler knows them by name; those that can also work outside a kernel
+---do, so that one Lua function serves both.
+local check = require "mooncube.check"
+local create = require "mooncube.array.create"
+local errors = require "mooncube.errors"
+local handle = require "mooncube.array.handle"
+local routine = require "mooncube.matrix.routine"
+local scalar = require "mooncube.scalar"
+
+local api, methods = {}, handle.methods
+
+---@param name string
+---@param ... any the arguments, which only a kernel uses
+---@return any
+local function only_in_kernels(name, ...) -- luacheck: no unused args
+  return errors.raise(name, "it works only inside a kernel; see mc.kernel")
+end
+
+---In a kernel, the thread's coordinates: one for each extent of the launch, from 1.
+---@return integer ...
+function api.tid() return only_in_kernels("tid") end
+
+---In a kernel, the threads in a block: 1 on the CPU.
+---@return integer
+function api.block_dim() return only_in_kernels("block_dim") end
+
+---In a kernel, a uniform number from 0 to below 1: element `counter` of `mc.random.uniform` with this seed.
+---@param seed integer
+---@param counter integer
+---@return number
+function api.rand(seed, counter) return only_in_kernels("rand", seed, counter) end
+
+---In a kernel, Perlin noise between -1 and 1 at a number or a vector of up to four. It is 0 at whole coordinates.
+---@param point number|mc.Array
+---@param seed? integer
+---@return number
+function api.noise(point, seed) return only_in_kernels("noise", point, seed) end
+
+---In a kernel, writes to standard output as C's printf does, once the launch has ended.
+---@param format string
+---@param ... any
+function api.printf(format, ...) only_in_kernels("printf", format, ...) end
+
+for _, name in ipairs({ "eq", "neq", "near" }) do
+  ---In a kernel, makes the launch raise unless its two values are equal (`expect_eq`), differ (`expect_neq`), or are
+  ---within a third (`expect_near`; 1e-6 by default). NaN is near nothing.
+  api["expect_" .. name] = function() only_in_kernels("expect_" .. name) end
+end
+
+for _, name in ipairs({ "add", "sub", "min", "max", "and", "or", "xor", "exch", "cas" }) do
+  ---In a kernel, `(a, i, ..., v)` updates an element with no other thread between, and gives its old value. A vector or
+  ---matrix `v` goes with its top left at that index. `atomic_cas` takes `(a, i, ..., expected, v)`.
+  methods["atomic_" .. name] = function() only_in_kernels("atomic_" .. name) end
+end
+
+for _, dtype in pairs(check.dtype_names) do
+  ---Converts a number, an array or a kernel's value to the type of this name, as `astype` does.
+  api[dtype] = function(value)
+    if handle.is_array(value) then return value:astype(dtype) end
+    local converted = create.convert(dtype, value, { dtype = dtype, device = type(value) ~= "table" and "cpu" or nil })
+    return type(value) == "table" and converted or scalar.unwrap(dtype, converted)
+  end
+end
+
+---@param operation string
+---@param ... any several values, or one list of them
+---@return mc.Array[]
+local function listed(operation, ...)
+  local only = select("#", ...) == 1 and ...
+  if type(only) == "table" then return { routine.operands(operation, unpack(only)) } end
+  return { routine.operands(operation, ...) }
+end
+
+---A vector of these numbers. Outside a kernel they may be arrays, which broadcast and give a batch of vectors.
+---@param ... mc.Operand
+---@return mc.Array
+function api.vec(...) return require("mooncube").stack(listed("vec", ...), -1) end
+
+---A matrix from its rows: vectors, or lists of numbers.
+---@param ... mc.Operand
+---@return mc.Array
+function api.mat(...)
+  local rows = select("#", ...) == 1 and type(...) == "table" and { unpack((...)) } or { ... }
+  for n, row in ipairs(rows) do rows[n] = type(row) == "table" and api.vec(row) or row end
+  return methods.from_rows(rows)
+end
+
+return { api = api }

@@ -1,0 +1,54 @@
+/* Launches Lua kernels. A block takes a patch of rows, which run along the launch's last axis. */
+#include "kernel/kernel.h"
+
+#include "core/memory.h"
+#include "cuda/device.h"
+#include "cuda/generate.h"
+
+enum { TAPE_BYTES = 1 << 30 };
+_Static_assert((int)MC_KERNEL_BLOCK == (int)MC_THREADS, "kernels are told the size of a block");
+
+static mc_status build(mc_device device, const char *source, bool fast, void **code) {
+    return mc_cuda_build(device, source, "mc_lua_kernel", fast, code);
+}
+
+/* The logarithm of how many threads of a block share a row: enough for the row, or for a batch each. */
+static int row_bits(int64_t columns, int batch) {
+    int64_t wanted = MC_MAX(mc_ceil_div(columns, batch), MC_MIN(columns, MC_WARP));
+    int bits = 0;
+    while (1 << bits < MC_MIN(wanted, MC_THREADS))
+        bits++;
+    return bits;
+}
+
+static mc_status launch(const mc_kernel_job *job) {
+    const mc_kernel *kernel = job->kernel;
+    mc_shape leading = *job->shape;
+    mc_thread_patches patches = {.columns = leading.extent[--leading.ndim]};
+    patches.row_bits = row_bits(patches.columns, kernel->batch);
+    patches.rows = mc_grid_of(&leading, 1, true);
+    mc_shape tiling = {2,
+                       {mc_ceil_div(patches.rows.count, MC_THREADS >> patches.row_bits),
+                        mc_ceil_div(patches.columns, (int64_t)kernel->batch << patches.row_bits)}};
+    patches.tiling = mc_grid_of(&tiling, 1, true);
+
+    /* Where threads need a tape, as many blocks run at once as there is room for. */
+    int64_t blocks = patches.tiling.count, at_once = INT32_MAX;
+    mc_buffer tape = {0};
+    if (job->tape_words > 0) {
+        int64_t block_bytes = job->tape_words * MC_THREADS * (int64_t)sizeof(uint64_t);
+        at_once = MC_MIN(blocks, MC_MAX(1, TAPE_BYTES / block_bytes));
+        MC_TRY(mc_buffer_allocate(kernel->device, (size_t)(at_once * block_bytes), &tape));
+        patches.tape = tape.data;
+        patches.tape_words = job->tape_words;
+    }
+    mc_status status = MC_OK;
+    for (; status == MC_OK && patches.first < blocks; patches.first += at_once) {
+        mc_launch part = {kernel->device, NULL, MC_MIN(at_once, blocks - patches.first), MC_THREADS};
+        status = mc_cuda_launch_built(part, kernel->code, (void *[]){(void *)job->words, &patches});
+    }
+    mc_buffer_free(&tape);
+    return status;
+}
+
+const mc_kernel_passes mc_cuda_kernels = {build, launch};

@@ -1,0 +1,42 @@
+/* Part of mooncube.h: running the source that the compiler of Lua kernels generates. Not stable: that source
+ * depends on headers inside the library. */
+
+typedef struct {
+    const char *rule;                    /* as in the operation table, such as "ARITHMETIC" */
+    const char *on_floats, *on_integers; /* C expressions in a, b and c, of type T */
+} mc_op_code;
+MC_API mc_status mc_op_get_code(int op, mc_op_code *code);
+
+enum { MC_KERNEL_AXES = 4, MC_KERNEL_WORDS = 480, MC_KERNEL_BLOCK = 256 };
+
+typedef struct {
+    mc_device device;
+    void *code;   /* from mc_kernel_build; it lasts as long as the process */
+    int batch;    /* positions that each GPU thread takes, as the source says */
+    int64_t cost; /* an estimate of one thread's operations */
+    /* If not 0, threads whose first coordinates differ by less than this never run at once on the CPU. */
+    int64_t reach;
+} mc_kernel;
+
+/* Compiles the source, unless this process or the disk cache has it. `fast` allows fused multiply-adds and
+ * vector maths. The CPU needs a C compiler: $CC, or cc. */
+MC_API mc_status mc_kernel_build(const char *source, mc_device device, bool fast, void **code);
+
+typedef struct {
+    mc_array *array;
+    bool written;
+} mc_kernel_array;
+
+/* A thread reads the numbers, then for each array its address, extents and strides: a word each. */
+typedef struct {
+    mc_shape shape;
+    int number_count, array_count;
+    uint64_t *numbers;
+    mc_kernel_array *arrays;
+    int64_t tape_words; /* of scratch for each thread */
+} mc_kernel_call;
+
+MC_API mc_status mc_kernel_launch(const mc_kernel *kernel, const mc_kernel_call *call);
+
+/* False if writing to one array cannot change the other. */
+MC_API bool mc_may_overlap(const mc_array *a, const mc_array *b);

@@ -1,0 +1,78 @@
+/* Checks a launch, and lays out its arguments. */
+#include "array/op_table.h"
+#include "array/value.h"
+#include "core/backend.h"
+
+mc_status mc_op_get_code(int op, mc_op_code *code) {
+    if (!mc_op_describe(op)) return mc_fail(MC_ERR_ARGUMENT, "unknown operation %d", op);
+    const mc_op_row *row = &mc_op_table[op];
+    *code = (mc_op_code){row->rule_name, row->on_floats, row->on_integers};
+    return MC_OK;
+}
+
+mc_status mc_kernel_build(const char *source, mc_device device, bool fast, void **code) {
+    MC_TRY(mc_device_check(device));
+    return mc_backend_of(device)->kernels->build(device, source, fast, code);
+}
+
+bool mc_may_overlap(const mc_array *a, const mc_array *b) {
+    if (!a->view || !b->view) return false;
+    const mc_storage *first = a->view->storage, *second = b->view->storage;
+    if (first == second || !first->pinned || !second->pinned) return first == second;
+    uintptr_t start = (uintptr_t)first->value->buffer.data, other = (uintptr_t)second->value->buffer.data;
+    return start < other + second->value->buffer.bytes && other < start + first->value->buffer.bytes;
+}
+
+static mc_status check(const mc_kernel *kernel, const mc_kernel_call *call) {
+    if (call->shape.ndim < 1 || call->shape.ndim > MC_KERNEL_AXES)
+        return mc_fail(MC_ERR_SHAPE, "a launch has 1 to %d extents, not %d", MC_KERNEL_AXES,
+                       call->shape.ndim);
+    MC_TRY(mc_shape_check(&call->shape));
+    int words = call->number_count;
+    for (int n = 0; n < call->array_count; n++) {
+        const mc_array *a = call->arrays[n].array;
+        MC_TRY(call->arrays[n].written ? mc_array_check_writable(a) : mc_array_check(a));
+        if (a->view->device != kernel->device)
+            return mc_fail(MC_ERR_DEVICE,
+                           "the arrays are on different devices, %s and %s; move one with `to`",
+                           mc_device_name(kernel->device), mc_device_name(a->view->device));
+        words += 1 + 2 * mc_array_shape(a)->ndim;
+    }
+    if (words <= MC_KERNEL_WORDS) return MC_OK;
+    return mc_fail(
+        MC_ERR_ARGUMENT,
+        "it takes %d words of arguments, and the limit is %d: a number takes one, and an array one "
+        "and two for each axis",
+        words, MC_KERNEL_WORDS);
+}
+
+/* Evaluating first lets go of what lazy inputs hold, which a write would otherwise have to copy. Addresses
+ * are taken last, since that copy moves every view of the storage. */
+static mc_status pack(const mc_kernel_call *call, uint64_t *words) {
+    void *data;
+    for (int n = 0; n < call->array_count; n++)
+        MC_TRY(mc_array_data(call->arrays[n].array, (const void **)&data));
+    for (int n = 0; n < call->array_count; n++)
+        if (call->arrays[n].written) MC_TRY(mc_array_writable_data(call->arrays[n].array, &data));
+    for (int n = 0; n < call->number_count; n++)
+        *words++ = call->numbers[n];
+    for (int n = 0; n < call->array_count; n++) {
+        const mc_layout *layout = &call->arrays[n].array->view->layout;
+        MC_TRY(mc_array_data(call->arrays[n].array, (const void **)&data));
+        *words++ = (uintptr_t)data;
+        for (int axis = 0; axis < layout->shape.ndim; axis++) {
+            *words++ = (uint64_t)layout->shape.extent[axis];
+            *words++ = (uint64_t)layout->strides[axis];
+        }
+    }
+    return MC_OK;
+}
+
+mc_status mc_kernel_launch(const mc_kernel *kernel, const mc_kernel_call *call) {
+    MC_TRY(check(kernel, call));
+    uint64_t words[MC_KERNEL_WORDS];
+    mc_kernel_job job = {kernel, &call->shape, mc_shape_size(&call->shape), words, call->tape_words};
+    if (job.count == 0) return MC_OK;
+    MC_TRY(pack(call, words));
+    return mc_backend_of(kernel->device)->kernels->launch(&job);
+}
