@@ -17,6 +17,7 @@ LEAST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 3, 15, 1
 GYROID_PERIODS = 8
 SIDES, MODULUS, SMALL_CALLS = {"cpu": 8192, "cuda": 16384}, 1021, 200000
 MATRIX_BATCH, GEMM_SIDES = 1 << 20, {"cpu": 2048, "cuda": 4096}
+IMAGE_SIDES, CUBE_SIDES = {"cpu": 1024, "cuda": 8192}, {"cpu": 256, "cuda": 512}
 MRI = os.environ.get("MRI", "/usr/share/mricron/templates/ch2better.nii.gz")
 SEGMENTATION = os.environ.get("SEGMENTATION", "../shared/volumes/metaimage/frogtissue.mhd")
 FROG_SHAPE = 136, 470, 500
@@ -275,6 +276,78 @@ def gemm_with_torch(_name, _threads):
     return finished, lambda result: summarize_matrices(result.cpu()[None])
 
 
+def mandelbrot_with_numba(_name, threads):
+    import numba
+    import numpy as np
+
+    f32 = np.float32
+    numba.set_num_threads(threads)
+
+    @numba.njit(parallel=True)
+    def mandelbrot(out, step):
+        for i in numba.prange(out.shape[0]):
+            for j in range(out.shape[1]):
+                cx, cy = f32(j) * step - f32(2), f32(i) * step - f32(1.5)
+                x = y = f32(0)
+                n = 0
+                while n < 256 and x * x + y * y <= f32(4):
+                    x, y = x * x - y * y + cx, f32(2) * x * y + cy
+                    n += 1
+                out[i, j] = n
+        return out
+
+    image = np.empty((IMAGE_SIDES["cpu"],) * 2, np.int32)
+    return lambda: mandelbrot(image, f32(3 / len(image))), lambda result: f"mean {result.mean():.2e}"
+
+
+def mandelbrot_with_cuda(_name, _threads):
+    import ctypes
+    import subprocess
+    import tempfile
+
+    import numpy as np
+
+    with tempfile.NamedTemporaryFile(suffix=".so") as library:
+        source = os.path.join(os.path.dirname(__file__), "mandelbrot.cu")
+        subprocess.run(["nvcc", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-o", library.name, source], check=True)
+        draw = ctypes.CDLL(library.name).draw
+    image = np.zeros((IMAGE_SIDES["cuda"],) * 2, np.int32)
+
+    def summarize(_status):
+        draw(len(image), ctypes.c_void_p(image.ctypes.data))
+        return f"mean {image.mean():.2e}"
+
+    return lambda: draw(len(image), None), summarize
+
+
+def stencil_input(n):
+    """That of kernels.lua."""
+    return squares(n + 2, n + 2, 389)
+
+
+def stencil_with_numba(_name, threads):
+    import numba
+    import numpy as np
+
+    numba.set_num_threads(threads)
+
+    @numba.njit(parallel=True)
+    def stencil(u, out):
+        for i in numba.prange(out.shape[0]):
+            for j in range(out.shape[1]):
+                for k in range(out.shape[2]):
+                    across = u[i, j + 1, k + 1] + u[i + 2, j + 1, k + 1] + u[i + 1, j, k + 1] + u[i + 1, j + 2, k + 1]
+                    along = u[i + 1, j + 1, k] + u[i + 1, j + 1, k + 2]
+                    out[i, j, k] = across + along - np.float32(6) * u[i + 1, j + 1, k + 1]
+        return out
+
+    def summarize(result):
+        return f"mean size {abs(result).mean(dtype=np.float64):.3e}, probe {result[2, 7, 4]:.3e}"
+
+    u, out = stencil_input(CUBE_SIDES["cpu"]), np.empty((CUBE_SIDES["cpu"],) * 3, np.float32)
+    return lambda: stencil(u, out), summarize
+
+
 # By device, and workload or family. A peer takes the workload's name and a thread count, and gives the call to time
 # and a function that sums up its result.
 PEERS = {
@@ -285,6 +358,9 @@ PEERS = {
     ("cuda", "matrix/gemm"): {"torch": gemm_with_torch},
     ("cpu", "matrix/mlp"): {"jax": mlp_with_jax("cpu", 1 << 18)},
     ("cuda", "matrix/mlp"): {"jax": mlp_with_jax("cuda", 1 << 22)},
+    ("cpu", "kernel/mandelbrot"): {"numba": mandelbrot_with_numba},
+    ("cuda", "kernel/mandelbrot"): {"cuda-c": mandelbrot_with_cuda},
+    ("cpu", "kernel/stencil"): {"numba": stencil_with_numba},
     ("cpu", "labels"): {"vtk-discrete-flying-edges": discrete_flying_edges},
     ("cpu", "array"): {"numpy": with_numpy, "numexpr": with_numexpr, "jax": with_jax},
     ("cpu", "array/small"): {"numpy": small_with_numpy},

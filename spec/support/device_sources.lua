@@ -54,7 +54,7 @@ local square, vector, turn = mc.ones({ 40, 3, 3 }, { dtype = "float32" }), mc.on
 local quietly = { singular = "zero" }
 square:matmul(square:transpose()):inverse(quietly):svd()
 vector:astype("int16"):cross(vector:astype("int16"))
-mc.ones({ 40, 20, 20 }):eigh()
+mc.ones({ 40, 16, 16 }):eigh()
 mc.quat.slerp(turn, turn, 0.5)
 
 local function bend(h) return h * h + 2 * h - 1 end
@@ -63,3 +63,11 @@ for dtype, width in pairs({ float32 = 20, float64 = 1100 }) do -- in shared memo
   local first = { weights = weights, activation = "tanh" }
   mc.mlp(weights, { first, { weights = weights:transpose(), activation = bend } })
 end
+
+-- Lua kernels, with every helper that their source may call.
+mc.kernel(function(m, out)
+  local i, j = mc.tid()
+  print(i, mc.rand(1, j), mc.inverse(m[i]), mc.svd(m[i]))
+  mc.expect_near(mc.noise(m[i][j]), mc.erfinv(out[i]))
+  mc.atomic_add(out, i, mc.atomic_max(m, i, j, 1, 2))
+end):launch({ 0, 3 }, square:copy(), mc.zeros({ 40 }, { dtype = "float16" }))
