@@ -18,7 +18,9 @@
 #define MC_UNUSED __attribute__((unused))
 #define MC_EACH(i, first, end) MC_SMALL_UNROLL for (int i = (first); i < (end); i++)
 /* The float or the double version of a function or a number. */
-#define MC_MATHS(name, ...) (sizeof(MC_T) == 4 ? (MC_T)name##f(__VA_ARGS__) : (MC_T)name(__VA_ARGS__))
+#define MC_MATHS(name, ...) MC_TYPED(MC_MATHS)(name)(__VA_ARGS__)
+#define MC_MATHS_float32(name) name##f
+#define MC_MATHS_float64(name) name
 #define MC_ROUNDOFF ((MC_T)(sizeof(MC_T) == 4 ? 0x1p-24 : 0x1p-53))
 #define MC_TOP_EXPONENT (sizeof(MC_T) == 4 ? 126 : 1022)
 enum { MC_MOST_SWEEPS = 30 }; /* they converge in under ten */

@@ -1,5 +1,6 @@
 /* Part of small.h: QR by reflections, SVD and eigenvectors by Jacobi's rotations (Golub and Van Loan, Matrix
  * Computations, 5.2 and 8.5). Their factors are orthogonal by construction, whatever the rank. */
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): small extents cannot overflow
 
 /* Scales the matrix near 1, and gives the factor. What is not finite makes it all NaN. */
 MC_SMALL MC_T MC_TYPED(mc_bring_near_one)(int count, MC_T *a) {
@@ -32,7 +33,7 @@ MC_SMALL void MC_TYPED(mc_triangulate)(int m, int n, MC_T *r, MC_T *q, MC_T *nor
     MC_EACH(j, 0, p) {
         bool flips = r[j * n + j] < 0;
         MC_EACH(i, j, n) r[j * n + i] = flips ? 0 - r[j * n + i] : r[j * n + i];
-        MC_EACH(i, 0, m) q[i * p + j] = i != j ? 0 : flips ? -1 : 1;
+        MC_EACH(i, 0, m) q[i * p + j] = (MC_T)(i != j ? 0 : flips ? -1 : 1);
         MC_EACH(turn, 0, j + 1) {
             int column = j - turn;
             MC_TYPED(mc_reflect)(m - column, normals + column * m, q + column * p + j, p);
@@ -148,3 +149,4 @@ MC_ROUTINE(eigh) {
     }
     return true;
 }
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

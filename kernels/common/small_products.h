@@ -1,4 +1,5 @@
 /* Part of small.h: the routines that integers have too. */
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): small extents cannot overflow
 
 MC_SMALL MC_T MC_TYPED(mc_inner)(int n, const MC_T *a, int a_step, const MC_T *b, int b_step) {
     MC_T sum = a[0] * b[0];
@@ -25,3 +26,4 @@ MC_ROUTINE(cross) {
     MC_TYPED(mc_cross_product)(a, b, x);
     return true;
 }
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -1,5 +1,6 @@
 /* Part of small.h: quaternions (x, y, z, w) and 4 by 4 transforms. A quaternion of any length but zero stands
  * for the rotation of its direction. */
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): small extents cannot overflow
 
 MC_ROUTINE(transform_vector) {
     MC_EACH(i, 0, 3) x[i] = MC_TYPED(mc_inner)(3, a + 4 * i, 1, b, 1);
@@ -105,3 +106,4 @@ MC_ROUTINE(quat_slerp) {
     MC_EACH(i, 0, 4) x[i] = of_from * from[i] + of_to * to[i];
     return true;
 }
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

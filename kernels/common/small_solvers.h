@@ -1,4 +1,5 @@
 /* Part of small.h: elimination. It is free of branches, so that a loop over a batch vectorises. */
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): small extents cannot overflow
 
 /* Brings the largest entry of the column, from the diagonal down, onto the diagonal. Gives the sign that
  * this puts on the determinant. */
@@ -67,7 +68,7 @@ MC_ROUTINE(solve) {
 }
 
 MC_ROUTINE(inverse) {
-    MC_EACH(i, 0, e.n) MC_EACH(j, 0, e.n) x[i * e.n + j] = i == j;
+    MC_EACH(i, 0, e.n) MC_EACH(j, 0, e.n) x[i * e.n + j] = (MC_T)(i == j);
     return MC_TYPED(mc_eliminate)(e.n, a, scratch, e.n, x);
 }
 
@@ -128,3 +129,4 @@ MC_ROUTINE(det) {
     x[0] = sign * divisor * MC_TYPED(mc_two_to)(exponent / 2) * MC_TYPED(mc_two_to)(exponent - exponent / 2);
     return true;
 }
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

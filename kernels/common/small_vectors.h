@@ -1,4 +1,5 @@
 /* Part of small.h: lengths, and the scaling that keeps squares from overflowing or vanishing. */
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): small extents cannot overflow
 
 /* The largest magnitude, or NaN if there is one. */
 MC_SMALL MC_T MC_TYPED(mc_largest)(int n, const MC_T *a, int step) {
@@ -72,3 +73,4 @@ MC_ROUTINE(normalize) {
     MC_TYPED(mc_direction)(e.n, a, x, 1);
     return true;
 }
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -54,7 +54,7 @@ local square, vector, turn = mc.ones({ 40, 3, 3 }, { dtype = "float32" }), mc.on
 local quietly = { singular = "zero" }
 square:matmul(square:transpose()):inverse(quietly):svd()
 vector:astype("int16"):cross(vector:astype("int16"))
-mc.ones({ 40, 20, 20 }):eigh()
+mc.ones({ 40, 16, 16 }):eigh()
 mc.quat.slerp(turn, turn, 0.5)
 
 local function bend(h) return h * h + 2 * h - 1 end
