@@ -51,6 +51,9 @@ for _, name in ipairs({
   "labels",
   "sample",
   "network",
+  "gradient.grad",
+  "gradient.check",
+  "gradient.adam",
   "help",
 }) do
   for key, value in pairs(require("mooncube." .. name).api or {}) do mc[key] = value end

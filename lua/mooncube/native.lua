@@ -12,6 +12,10 @@ ffi.cdef(ffi.string(C.mc_declarations()))
 
 local native = { C = C }
 
+---By C function, what to call instead when an argument is tracked for a gradient. It takes the operation's name first.
+---@type table<any, function>
+native.when_tracked = {}
+
 local MIN_GROWTH = 64 * 2 ^ 20
 local native_bytes, OK, NO_MEMORY = C.mc_native_bytes, C.MC_OK, C.MC_ERR_MEMORY
 local least_bytes, heap_bytes = 0, 0 -- native bytes at their lowest since the last collection; Lua's after it
@@ -33,6 +37,7 @@ end
 ---@param fn function
 ---@param ... any
 local function retry_or_raise(operation, status, fn, ...)
+  if status == C.MC_ERR_TRACKED and native.when_tracked[fn] then return native.when_tracked[fn](operation, ...) end
   if status == NO_MEMORY then
     collect()
     collect() -- what the first round's finalizers let go

@@ -3,8 +3,13 @@
 
 #include <stdio.h>
 
-mc_status mc_array_check(const mc_array *a) {
+mc_status mc_array_check_alive(const mc_array *a) {
     return a && a->view ? MC_OK : mc_fail(MC_ERR_ARGUMENT, "the array has been freed");
+}
+
+mc_status mc_array_check(const mc_array *a) {
+    MC_TRY(mc_array_check_alive(a));
+    return mc_array_check_untracked(a);
 }
 
 mc_array_text mc_show_array(const mc_array *a) {
@@ -16,7 +21,12 @@ mc_array_text mc_show_array(const mc_array *a) {
 }
 
 mc_status mc_array_check_writable(const mc_array *a) {
-    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_array_check_alive(a));
+    if (a->view->storage->tag)
+        return mc_fail(MC_ERR_ARGUMENT,
+                       "a gradient is being taken through the %s, so only a kernel may write to it; make a "
+                       "new array with where, concat or stack",
+                       mc_show_array(a).text);
     return a->view->readonly ? mc_fail(MC_ERR_ARGUMENT, "the %s is read-only", mc_show_array(a).text) : MC_OK;
 }
 
@@ -64,7 +74,7 @@ mc_status mc_array_view(const mc_array *a, const mc_layout *layout, mc_array *ou
 }
 
 mc_status mc_named(const mc_array *a, const char *label, mc_array *out) {
-    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_array_check_alive(a));
     return make_view(a->view, &a->view->layout, label ? label : "", out);
 }
 
@@ -102,7 +112,7 @@ mc_status mc_empty(const mc_shape *shape, mc_dtype dtype, mc_device device, mc_a
 }
 
 mc_status mc_array_describe(const mc_array *a, mc_array_info *info) {
-    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_array_check_alive(a));
     const mc_view *view = a->view;
     info->shape = view->layout.shape;
     memcpy(info->strides, view->layout.strides, sizeof info->strides);

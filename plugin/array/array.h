@@ -12,6 +12,7 @@ typedef struct {
     bool pinned; /* others know the address, so the bytes never move */
     bool frozen; /* pinned, but nobody else writes */
     bool copied; /* a write has had to copy it */
+    int64_t tag; /* see tracking.h */
 } mc_storage;
 
 typedef struct mc_view {
@@ -23,7 +24,10 @@ typedef struct mc_view {
     char label[]; /* empty if there is none */
 } mc_view;
 
-/* Refuses NULL and an empty handle. */
+/* Refuses NULL and an empty handle. That is enough for what reads no element. */
+mc_status mc_array_check_alive(const mc_array *a);
+mc_status mc_array_check_untracked(const mc_array *a);
+/* Both of those. */
 mc_status mc_array_check(const mc_array *a);
 mc_status mc_array_check_writable(const mc_array *a);
 mc_status mc_array_check_same_device(const mc_array *a, const mc_array *b);

@@ -121,6 +121,7 @@ mc_status mc_plan(const mc_operand *root, const mc_shape *shape, mc_device devic
 
 mc_status mc_plan_array(const mc_array *a, const mc_order *order, mc_dtype dtype, mc_reuse reuse,
                         mc_program *program) {
+    MC_TRY(mc_array_check_untracked(a));
     mc_operand root = mc_operand_of(a, &a->view->layout, order);
     mc_operand_use_as(&root, a, dtype);
     mc_layout walked = mc_layout_permuted(&a->view->layout, order);

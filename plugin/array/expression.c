@@ -121,6 +121,7 @@ mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, m
         const mc_array *a = terms[n].array;
         if (!a) continue;
         if (!first) first = a;
+        MC_TRY(mc_array_check_untracked(a));
         MC_TRY(mc_array_check_same_device(first, a));
         MC_TRY(mc_shape_join(&shape, mc_array_shape(a)));
     }
@@ -180,6 +181,7 @@ mc_status mc_astype(const mc_array *a, mc_dtype dtype, mc_array *out) {
 }
 
 mc_status mc_array_copy_in_order(const mc_array *a, const mc_order *order, mc_dtype dtype, mc_array *out) {
+    MC_TRY(mc_array_check_untracked(a));
     const mc_view *view = a->view;
     mc_layout layout = mc_layout_dense(&view->layout.shape, order);
     mc_expression expression = {MC_NO_OP,

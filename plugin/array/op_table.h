@@ -17,7 +17,7 @@ typedef enum {
 typedef struct {
     mc_op_info info;
     mc_rule rule;
-    const char *rule_name, *on_floats, *on_integers; /* source text */
+    const char *rule_name, *on_floats, *on_integers, *derivatives; /* source text */
 } mc_op_row;
 extern const mc_op_row mc_op_table[MC_OP_COUNT];
 

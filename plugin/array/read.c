@@ -3,6 +3,7 @@
 #include "core/backend.h"
 
 mc_status mc_array_data(const mc_array *a, const void **data) {
+    MC_TRY(mc_array_check_untracked(a));
     const mc_view *view = a->view;
     MC_TRY(mc_value_evaluate(view->storage->value));
     *data =
@@ -17,7 +18,7 @@ static bool is_stored_or_whole(const mc_array *a) {
 }
 
 mc_status mc_eval(const mc_array *a) {
-    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_array_check_alive(a));
     MC_TRY(mc_value_evaluate(a->view->storage->value));
     return mc_backend_of(a->view->device)->synchronize(a->view->device);
 }

@@ -13,7 +13,7 @@ static bool range_fits(const mc_range *range, int64_t extent) {
 }
 
 mc_status mc_slice(const mc_array *a, const mc_range *ranges, int count, mc_array *out) {
-    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_array_check_alive(a));
     const mc_layout *whole = &a->view->layout;
     if (count < 0 || count > whole->shape.ndim)
         return mc_fail(MC_ERR_SHAPE, "%d ranges are too many for the %s", count, mc_show_array(a).text);
@@ -33,7 +33,7 @@ mc_status mc_slice(const mc_array *a, const mc_range *ranges, int count, mc_arra
 }
 
 mc_status mc_permute(const mc_array *a, const int *axes, mc_array *out) {
-    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_array_check_alive(a));
     int ndim = mc_array_shape(a)->ndim;
     mc_order order = mc_row_major;
     unsigned used = 0;
@@ -69,7 +69,7 @@ static bool restride(mc_layout old, const mc_shape *shape, mc_layout *layout) {
 }
 
 mc_status mc_reshape(const mc_array *a, const mc_shape *shape, mc_array *out) {
-    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_array_check_alive(a));
     MC_TRY(mc_shape_check(shape));
     if (mc_shape_size(shape) != mc_array_size(a))
         return mc_fail(MC_ERR_SHAPE, "the %s has %lld elements, but shape %s has %lld", mc_show_array(a).text,
@@ -91,7 +91,7 @@ mc_status mc_reshape(const mc_array *a, const mc_shape *shape, mc_array *out) {
 }
 
 mc_status mc_broadcast(const mc_array *a, const mc_shape *shape, mc_array *out) {
-    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_array_check_alive(a));
     MC_TRY(mc_shape_check(shape));
     mc_layout layout;
     MC_TRY(mc_layout_broadcast(&a->view->layout, shape, &layout));
@@ -101,12 +101,13 @@ mc_status mc_broadcast(const mc_array *a, const mc_shape *shape, mc_array *out) 
 }
 
 mc_status mc_bitcast(const mc_array *a, mc_dtype dtype, mc_array *out) {
-    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_array_check_alive(a));
     MC_TRY(mc_dtype_check(dtype));
     const mc_dtype_info *from = &mc_dtypes[a->view->dtype], *to = &mc_dtypes[dtype];
     if (from->size != to->size) return mc_fail(MC_ERR_TYPE, "%s and %s differ in size", from->name, to->name);
     if (dtype == MC_BOOL && a->view->dtype != MC_BOOL)
         return mc_fail(MC_ERR_TYPE, "not every %s is a bool; use astype", from->name);
+    if (dtype != a->view->dtype) MC_TRY(mc_array_check_untracked(a));
     bool would_spoil = a->view->dtype == MC_BOOL && dtype != MC_BOOL;
     MC_TRY(mc_array_view(a, &a->view->layout, out));
     out->view->dtype = dtype;
@@ -115,7 +116,7 @@ mc_status mc_bitcast(const mc_array *a, mc_dtype dtype, mc_array *out) {
 }
 
 mc_status mc_readonly(const mc_array *a, mc_array *out) {
-    MC_TRY(mc_array_check(a));
+    MC_TRY(mc_array_check_alive(a));
     MC_TRY(mc_array_view(a, &a->view->layout, out));
     out->view->readonly = true;
     return MC_OK;

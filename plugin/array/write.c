@@ -40,6 +40,7 @@ mc_status mc_array_writable_data(mc_array *a, void **data) {
 mc_status mc_borrow(mc_array *a, void **data) { return mc_array_writable_data(a, data); }
 
 mc_status mc_pointer(const mc_array *a, void **data) {
+    MC_TRY(mc_array_check(a));
     MC_TRY(mc_eval(a));
     mc_storage *storage = a->view->storage;
     bool frozen = a->view->readonly && (storage->frozen || !storage->pinned);

@@ -32,6 +32,8 @@ extern "C" {
 
 #include "mooncube/kernel.h"
 
+#include "mooncube/tracking.h"
+
 #include "mooncube/parts.h"
 
 #include "mooncube/surface.h"

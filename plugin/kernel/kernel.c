@@ -6,7 +6,7 @@
 mc_status mc_op_get_code(int op, mc_op_code *code) {
     if (!mc_op_describe(op)) return mc_fail(MC_ERR_ARGUMENT, "unknown operation %d", op);
     const mc_op_row *row = &mc_op_table[op];
-    *code = (mc_op_code){row->rule_name, row->on_floats, row->on_integers};
+    *code = (mc_op_code){row->rule_name, row->on_floats, row->on_integers, row->derivatives};
     return MC_OK;
 }
 

@@ -141,6 +141,7 @@ define("real", 1, {
 })
 define("real", 2, {
   div = function(a, b) return a / b end,
+  mul_or_zero = function(a, b) return a == 0 and 0 or a * b end,
   pow = approximate(function(a, b) return C.pow(a, b) end),
   atan2 = approximate(function(y, x) return C.atan2(y, x) end),
 })

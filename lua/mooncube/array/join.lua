@@ -28,7 +28,7 @@ local function join(operation, fn, list, axis, new_axes)
     pieces[index - 1], ndim = piece, math.max(ndim, handle.describe(operation, piece).shape.ndim)
   end
   axis = check.axis(operation, type(axis) == "nil" and 1 or axis, ndim + new_axes)
-  call(operation, function() return fn(pieces, #list, axis - 1, out) end) -- which keeps the list alive
+  call(operation, fn, pieces, count, axis - 1, out)
   return out
 end
 

@@ -7,6 +7,7 @@ local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local indexing = require "mooncube.array.indexing"
 local native = require "mooncube.native"
+local tape = require "mooncube.gradient.tape"
 local view = require "mooncube.array.view"
 
 local C, raise = native.C, errors.raise
@@ -87,6 +88,19 @@ local function checked_result(x, result)
   return spread
 end
 
+---What `put` would make of a copy of `a`, with no write that a gradient could not follow.
+---@param a mc.Array
+---@param at mc.Array
+---@param values mc.Array
+---@return mc.Array
+local function with_entries(a, at, values)
+  if at.size == 0 then return a:copy() end
+  local options = { dtype = "int64", device = a.device }
+  local entries = create.api.zeros(a.shape, options)
+  indexing.put(NAME, entries, at, C.MC_FLAT, require("mooncube").arange(1, at.size, 1, options):reshape(at.shape), false)
+  return entries:where(indexing.take(NAME, values, entries:maximum(1), C.MC_FLAT), a)
+end
+
 ---Applies `op(x, scalar, ...params)` to the elements of `a`. `op` is an elementwise function's name, or a Lua function,
 ---which is called once, on arrays. The result goes to `out`, which may be `a`, or else to a new array.
 ---`at` lists flat row-major positions: a repeat applies once, and the other elements stay as they are.
@@ -120,7 +134,9 @@ function api.transform(op, a, scalar, options)
   end
   local result = checked_result(x, fn(x, scalar, unpack(params, 1, param_count)))
 
-  if has_at then
+  if has_at and not has_out and (tape.node(a) or tape.node(result)) then
+    out = with_entries(a, at --[[@as mc.Array]], result)
+  elseif has_at then
     if not has_out then out = a:astype(check.dtype_names[tonumber(C.mc_promote(dtype_of(a), dtype_of(result)))]) end
     indexing.put(NAME, out, at, C.MC_FLAT, result, false)
   elseif has_out then

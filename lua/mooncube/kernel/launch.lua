@@ -2,6 +2,7 @@
 local check = require "mooncube.check"
 local errors = require "mooncube.errors"
 local native = require "mooncube.native"
+local tape = require "mooncube.gradient.tape"
 
 local C, raise = native.C, errors.raise
 
@@ -57,10 +58,14 @@ function api.kernel(fn, options)
   }, metatable)
 end
 
+---@param value any
+---@return boolean
+local function is_kernel(value) return getmetatable(value) == metatable end
+
 ---@param operation string
 ---@param kernel any
 local function check_kernel(operation, kernel)
-  if getmetatable(kernel) ~= metatable then raise(operation, "call it with a colon, as in k:%s(...)", operation) end
+  if not is_kernel(kernel) then raise(operation, "call it with a colon, as in k:%s(...)", operation) end
 end
 
 ---@param kernel mc.Kernel
@@ -94,6 +99,7 @@ function Kernel.launch(self, shape, ...)
     raise(self.operation, "a launch has 1 to %d extents, not %d", C.MC_KERNEL_AXES, extents.ndim)
   end
   local variant, found = variant_for(self, extents, { [0] = self.fn, n = select("#", ...), ... })
+  if tape.is_any_open() then return require("mooncube.gradient.rules.kernel")(variant, extents, found) end
   variant.program:launch(extents, found)
 end
 
@@ -112,4 +118,4 @@ function Kernel.source(self, device, ...)
   return require("mooncube.kernel.compile").variant(self, arguments, nil, target).program.source.text
 end
 
-return { api = api, methods = Kernel }
+return { api = api, methods = Kernel, is_kernel = is_kernel }

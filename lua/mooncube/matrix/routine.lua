@@ -174,10 +174,8 @@ function routine.run(operation, name, options, ...)
   for n = 1, row.outputs do results[n] = handle.new() end
   local settings = ffi.new("mc_matrix_options", options or {}) --[[@as any]]
   settings.index_base = 1
-  native.call(operation, function() -- which keeps both lists alive
-    local inputs, outputs = ffi.new("const mc_array *[3]", operands), ffi.new("mc_array *[3]", results)
-    return C.mc_routine_apply(row.number, inputs, settings, outputs)
-  end)
+  local inputs, outputs = ffi.new("const mc_array *[3]", operands), ffi.new("mc_array *[3]", results)
+  native.call(operation, C.mc_routine_apply, row.number, inputs, settings, outputs)
   return unpack(results)
 end
 

@@ -4,6 +4,7 @@
 typedef struct {
     const char *rule;                    /* as in the operation table, such as "ARITHMETIC" */
     const char *on_floats, *on_integers; /* C expressions in a, b and c, of type T */
+    const char *derivatives;             /* in Lua */
 } mc_op_code;
 MC_API mc_status mc_op_get_code(int op, mc_op_code *code);
 

@@ -18,7 +18,8 @@ typedef enum {
     MC_ERR_FORMAT,
     MC_ERR_UNSUPPORTED,
     MC_ERR_CANCELLED,
-    MC_ERR_SINGULAR
+    MC_ERR_SINGULAR,
+    MC_ERR_TRACKED
 } mc_status;
 
 /* Why the calling thread's last failed call failed. Valid until its next failure. */

@@ -1,0 +1,22 @@
+/* Part of mooncube.h: what a gradient's tape needs of arrays. Not stable.
+ *
+ * A storage with a tag is tracked. It can be viewed, described and evaluated; every other call fails with
+ * MC_ERR_TRACKED before it does anything, so no operation escapes the tape. */
+
+typedef struct {
+    int64_t tag;      /* 0 if there is none */
+    int64_t identity; /* equal for the views of one storage */
+    int64_t count;    /* of elements in the storage */
+    int64_t offset;   /* of the view's first element */
+    bool pinned;      /* wrapped or exported */
+} mc_storage_info;
+MC_API mc_status mc_storage_describe(const mc_array *a, mc_storage_info *info);
+MC_API mc_status mc_set_tag(mc_array *a, int64_t tag);
+
+/* The same view of a new storage with no tag, which shares its memory until either is written. Of pinned
+ * memory it is a copy. */
+MC_API mc_status mc_snapshot(const mc_array *a, mc_array *out);
+
+/* A view of the elements of `line`, which has one axis. The strides and the offset count steps along it. */
+MC_API mc_status mc_restride(const mc_array *line, const mc_shape *shape, const int64_t *strides,
+                             int64_t offset, mc_array *out);

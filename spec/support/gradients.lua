@@ -1,0 +1,60 @@
+-- Gradients against central differences in float64.
+local assert = require "luassert"
+local mc = require "mooncube"
+
+local gradients = {}
+
+local STEP = 1e-6
+
+-- A single number from the results of `f`, by weights that differ from element to element.
+function gradients.weighted(f)
+  return function(...)
+    local total = 0
+    for n, result in ipairs({ f(...) }) do
+      local places = mc.arange(1, result.size, 1, { dtype = "float64", device = result.device })
+      total = total + (result * mc.sin(places * 1.7 + n):reshape(result.shape)):sum()
+    end
+    return total
+  end
+end
+
+local function difference(f, arguments, position, place)
+  local original, values = arguments[position], {}
+  for n, step in ipairs({ STEP, -STEP }) do
+    local moved = original:flatten():copy()
+    moved[place] = moved[place] + step
+    arguments[position] = moved:reshape(original.shape)
+    values[n] = f(unpack(arguments)):item()
+  end
+  arguments[position] = original
+  return (values[1] - values[2]) / (2 * STEP)
+end
+
+-- Checks the gradient of `f`, which gives arrays, for every element of every float array among the arguments.
+function gradients.check(f, ...)
+  local loss, arguments = gradients.weighted(f), { ... }
+  for position, gradient in pairs({ mc.grad(loss)(...) }) do
+    if mc.is_array(gradient) then
+      assert.same(arguments[position].shape, gradient.shape)
+      for place, value in ipairs(gradient:flatten():totable()) do
+        local expected = difference(loss, arguments, position, place)
+        if not (math.abs(value - expected) <= 2e-6 * (1 + math.abs(expected))) then -- luacheck: ignore 581
+          error(("element %d of argument %d: the gradient is %s, not %s"):format(place, position, value, expected), 2)
+        end
+      end
+    end
+  end
+end
+
+-- The same, and then for the gradient of the gradient. Squaring makes the second derivative reach linear functions.
+function gradients.check_twice(f, ...)
+  gradients.check(f, ...)
+  local first = mc.grad(function(...) return gradients.weighted(f)(...) ^ 2 / 10 end)
+  gradients.check(function(...)
+    local arrays = {}
+    for _, gradient in pairs({ first(...) }) do arrays[#arrays + 1] = mc.is_array(gradient) and gradient or nil end
+    return unpack(arrays)
+  end, ...)
+end
+
+return gradients
