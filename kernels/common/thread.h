@@ -34,6 +34,12 @@ typedef struct {
     }
 MC_TYPES(MC_WORD_FUNCTIONS, )
 
+MC_INLINE void mc_push(mc_place *place, uint64_t word) {
+    *place->tape = word;
+    place->tape += MC_TAPE_STEP;
+}
+MC_INLINE uint64_t mc_pop(mc_place *place) { return *(place->tape -= MC_TAPE_STEP); }
+
 #include "common/atomics.h"
 
 /* The words of the array through which threads report to the host. lua/mooncube/kernel/reports.lua reads it.

@@ -27,6 +27,7 @@ local MOST_STATEMENTS = 200000
 ---@field region mc.kernel.Region
 ---@field settings mc.kernel.Settings
 ---@field program mc.kernel.Program
+---@field adjoint? mc.kernel.Adjoint
 local Variant = {}
 Variant.__index = Variant
 
@@ -102,8 +103,9 @@ function compile.variant(kernel, arguments, shape, device)
   variant.region, variant.arrays = unit.region, taken.arrays
   variant.settings = {
     name = name, options = kernel.options, device = unit.device, axes = unit.axes or math.max(#unit.tids, 1),
-    overlaps = overlaps(taken.arrays, Program.accesses(unit.region), taken.found),
+    overlaps = overlaps(taken.arrays, Program.accesses(unit.region), taken.found), unit_axes = {},
   }
+  for _, array in ipairs(taken.arrays) do variant.settings.unit_axes[array] = array.unit_axis end
   variant.program = Program.new(unit.region, variant.settings)
   return setmetatable(variant, Variant), taken.found
 end

@@ -11,6 +11,7 @@ local emit = {}
 ---@field axes integer
 ---@field batch integer positions that a GPU thread takes
 ---@field is_independent boolean whether a row's threads may run in vector lanes
+---@field unit_axes table<mc.kernel.Array, integer|false>
 ---@field is_constant table<mc.kernel.Array, true> arrays that nothing writes during the launch
 
 ---@class mc.kernel.Source
@@ -20,7 +21,7 @@ local emit = {}
 ---@field sites mc.kernel.Statement[] checks and prints, by the number that their records start with
 
 ---Arrays that the launch provides itself.
-emit.REPORT = { dtype = "int64", extents = { false }, unit_axis = 1 }
+emit.REPORT = { dtype = "int64", extents = { false } }
 emit.LOG = { dtype = "int64", extents = { false, false } }
 
 local LARGEST_UNROLLED = 6
@@ -135,7 +136,8 @@ function Writer:address(statement)
   local terms = { self:array(statement.array) }
   for axis = 1, statement.rank do
     local index = self:use(statement.args[axis])
-    terms[axis + 1] = axis == statement.array.unit_axis and index or ("%s * %s_stride%d"):format(index, terms[1], axis)
+    local is_unit = axis == self.target.unit_axes[statement.array]
+    terms[axis + 1] = is_unit and index or ("%s * %s_stride%d"):format(index, terms[1], axis)
   end
   return table.concat(terms, " + ")
 end
@@ -202,6 +204,12 @@ local function word_name(dtype) return dtype == "bool" and "boolean" or dtype en
 local statements = {}
 
 function statements.set(w, s) w:line("%s = %s;", w:element(s), w:use(s.args[2])) end
+
+function statements.push(w, s)
+  w:line("mc_push(&place, mc_word_of_%s(%s));", word_name(w:dtype(s.args[1])), w:use(s.args[1]))
+end
+
+function expressions.pop(w, s) return ("mc_%s_of_word(mc_pop(&place))"):format(word_name(w:dtype(s))) end
 
 function statements.store(w, s)
   local value = s.args[#s.args]

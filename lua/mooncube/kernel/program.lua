@@ -28,10 +28,10 @@ local ROUNDS, ROUTINE_COST, SHORT, SHORT_BATCH = 100, 20, 200, 4
 ---A guess at the operations that a thread takes.
 ---@param region mc.kernel.Region
 ---@return number
-local function cost_of(region)
+function Program.cost_of(region)
   local cost = 0
   for _, statement in ipairs(region) do
-    local inner = cost_of(statement.body or {}) + cost_of(statement.otherwise or {})
+    local inner = Program.cost_of(statement.body or {}) + Program.cost_of(statement.otherwise or {})
     local own = (statement.op == "routine" or statement.op == "atomic") and ROUTINE_COST * #statement.args or 1
     cost = cost + own + (statement.op == "loop" and ROUNDS * inner or inner)
   end
@@ -55,25 +55,27 @@ end
 ---@field device integer
 ---@field axes integer
 ---@field overlaps boolean whether a thread may reach one element through two arrays
----@field reach? integer as in `mc_kernel`
+---@field unit_axes table<mc.kernel.Array, integer|false> where each array has a stride of 1
+---@field has_tape? boolean
 
 ---@param region mc.kernel.Region
 ---@param settings mc.kernel.Settings
 ---@return mc.kernel.Program
 function Program.new(region, settings)
   local written, read = Program.accesses(region)
-  local cost, is_constant = cost_of(region), {}
+  local cost, is_constant = Program.cost_of(region), {}
   for array in pairs(settings.overlaps and {} or read) do is_constant[array] = not written[array] or nil end
   local batch = cost < SHORT and SHORT_BATCH or 1
   local source = emit.source(region, {
     options = settings.options, is_gpu = settings.device ~= C.MC_CPU, axes = settings.axes, batch = batch,
-    is_independent = not settings.overlaps and not settings.reach, is_constant = is_constant,
+    is_independent = not settings.overlaps and not settings.has_tape, is_constant = is_constant,
+    unit_axes = settings.unit_axes,
   })
   local numbers, arrays = ffi.new("uint64_t[?]", #source.numbers), ffi.new("mc_kernel_array[?]", #source.arrays)
   for n, array in ipairs(source.arrays) do arrays[n - 1].written = written[array] or not array.input end
   return setmetatable({
     name = settings.name, source = source, options = settings.options, written = written, numbers = numbers, arrays = arrays,
-    kernel = ffi.new("mc_kernel", { device = settings.device, batch = batch, cost = cost, reach = settings.reach }),
+    kernel = ffi.new("mc_kernel", { device = settings.device, batch = batch, cost = cost }),
     call = ffi.new("mc_kernel_call", {
       number_count = #source.numbers, array_count = #source.arrays, numbers = numbers, arrays = arrays,
     }),

@@ -15,8 +15,7 @@ typedef struct {
     void *code;   /* from mc_kernel_build; it lasts as long as the process */
     int batch;    /* positions that each GPU thread takes, as the source says */
     int64_t cost; /* an estimate of one thread's operations */
-    /* If not 0, threads whose first coordinates differ by less than this never run at once on the CPU. */
-    int64_t reach;
+
 } mc_kernel;
 
 /* Compiles the source, unless this process or the disk cache has it. `fast` allows fused multiply-adds and

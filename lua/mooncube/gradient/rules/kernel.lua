@@ -1,0 +1,199 @@
+---Puts a kernel's launch on the tape. Each storage of floats that it writes becomes a new node.
+local Adjoint = require "mooncube.kernel.adjoint"
+local Backward = require "mooncube.gradient.backward"
+local create = require "mooncube.array.create"
+local handle = require "mooncube.array.handle"
+local layouts = require "mooncube.gradient.layouts"
+local native = require "mooncube.native"
+local tape = require "mooncube.gradient.tape"
+
+local C = native.C
+
+---The arrays of a launch that are views of one storage.
+---@class mc.KernelStorage
+---@field arrays mc.kernel.Array[]
+---@field device string
+---@field count integer
+---@field is_written? boolean
+---@field node? mc.Node before the launch
+---@field old? integer the number of that node among the entry's inputs, if it is written
+
+---@class mc.KernelRecord
+---@field adjoint mc.kernel.Adjoint
+---@field shape any
+---@field saved table<any, any>
+---@field layouts table<mc.kernel.Array, mc.Layout>
+---@field storages mc.KernelStorage[]
+---@field inputs table<integer, mc.Source> by the arrays' places in the adjoint's list, then by `old`
+---@field outputs table<integer, mc.Source> by storage
+---@field problem? string
+local Record = {}
+Record.__index = Record
+
+---@param adjoint mc.kernel.Adjoint
+---@param found any[]
+---@return mc.KernelStorage[]
+---@return boolean is_tracked
+local function group(adjoint, found)
+  local storages, by_identity, is_tracked = {}, {}, false
+  for _, array in ipairs(adjoint.arrays) do
+    local a = found[array.input]
+    local identity, count = tonumber(layouts.storage(a).identity), tonumber(layouts.storage(a).count)
+    local storage = by_identity[identity] or { arrays = {}, device = a.device, count = count, node = tape.node(a) }
+    if #storage.arrays == 0 then storages[#storages + 1], by_identity[identity] = storage, storage end
+    table.insert(storage.arrays, array)
+    storage.is_written, is_tracked = storage.is_written or adjoint.uses[array].is_written, is_tracked or storage.node
+  end
+  return storages, is_tracked
+end
+
+---@param storage mc.KernelStorage
+---@param first mc.Layout
+---@param second mc.Layout
+---@return boolean
+local function overlap(storage, first, second)
+  local low, high = layouts.span(first)
+  local other_low, other_high = layouts.span(second)
+  if high < other_low or other_high < low then return false end
+  local marks = create.api.zeros({ storage.count }, { dtype = "bool", device = storage.device })
+  layouts.view(marks, first):assign(true)
+  return layouts.view(marks, second):any() --[[@as boolean]]
+end
+
+---Keeps what the adjoint will read. Of a storage that is about to be written, only the part in view is copied.
+---@param storage mc.KernelStorage
+---@param found any[]
+function Record:save(storage, found)
+  for _, array in ipairs(storage.arrays) do
+    local a, use = found[array.input], self.adjoint.uses[array]
+    self.layouts[array] = layouts.of(a)
+    if not (use.kinds.load or use.extreme) then
+      self.saved[array.input] = create.api.empty({}, { dtype = a.dtype, device = a.device }):broadcast(a.shape)
+    elseif storage.is_written then
+      local whole = tape.snapshot(a)
+      self.saved[array.input] = whole:copy():eval()
+      whole:free()
+    else
+      self.saved[array.input] = tape.snapshot(a)
+    end
+    local is_tracked = storage.is_written and (storage.node or tape.is_float(a))
+    if is_tracked and (layouts.storage(a).pinned or not tape.is_float(a)) then
+      self.adjoint:refuse("a gradient cannot follow a write to the %s, whose memory others share", handle.show(a))
+    end
+  end
+end
+
+---@param storage mc.KernelStorage
+function Record:check_overlaps(storage)
+  for _, first in ipairs(storage.arrays) do
+    for _, second in ipairs(self.adjoint.uses[first].is_written and storage.arrays or {}) do
+      if first ~= second and overlap(storage, self.layouts[first], self.layouts[second]) then
+        self.adjoint:refuse("it writes to an array that overlaps another of its arrays; pass one array, or a copy")
+      end
+    end
+  end
+end
+
+---Hands the gradient of a written storage to the adjoint, as views.
+---@param request mc.kernel.Request
+---@param number integer
+---@param gradient mc.Array?
+---@param is_carried boolean?
+---@param is_owned boolean?
+---@return mc.Array? gradient which the adjoint turns into that of the storage's earlier contents
+---@return boolean? is_owned
+function Record:prepare(request, number, gradient, is_carried, is_owned)
+  local storage, output, changes = self.storages[number], self.outputs[number], false
+  for _, array in ipairs(storage.arrays) do
+    local use = self.adjoint.uses[array]
+    local is_undone = is_carried and (use.kinds.store or use.extreme)
+    changes = changes or use.is_replayed or (gradient and (is_undone or self.adjoint:needs_scratch(array)))
+  end
+  if changes and not is_owned then gradient, is_owned = Backward.own(output.node, output, gradient), true end
+  for _, array in ipairs(gradient and storage.arrays or {}) do
+    if self.adjoint.uses[array].is_written then
+      request.incoming[array] = layouts.convert(gradient --[[@as mc.Array]], output.node.base, self.layouts[array])
+      request.carried[array] = is_carried
+    end
+  end
+  return gradient, is_owned
+end
+
+---@param gradients table<integer, mc.Array>
+---@param wanted table<integer, true>
+---@param owned table<integer, boolean>
+---@return table<integer, mc.Array>
+---@return table<integer, boolean>
+function Record:pull(gradients, wanted, owned)
+  local adjoint, is_nested = self.adjoint, next(tape.tracking(self.inputs))
+  for _, gradient in pairs(gradients) do is_nested = is_nested or tape.node(gradient) end
+  if is_nested then adjoint:refuse("grad does not nest through kernels") end
+  if self.problem then adjoint:refuse("its launch failed: %s", self.problem) end
+
+  local saved = setmetatable({}, { __index = self.saved })
+  local request, pulled, are_owned = { shape = self.shape, saved = saved, incoming = {}, carried = {}, wanted = {} }, {}, {}
+  for number, storage in ipairs(self.storages) do
+    if storage.is_written and #storage.arrays > 1 then self:check_overlaps(storage) end
+    if self.outputs[number] then
+      local old = storage.old or 0
+      pulled[old], are_owned[old] = self:prepare(request, number, gradients[number], wanted[old], owned[number])
+    end
+  end
+  for n, array in ipairs(adjoint.arrays) do request.wanted[array] = wanted[n] end
+  local found = adjoint:run(request)
+  for n, array in ipairs(adjoint.arrays) do pulled[n] = found[array] end
+  return pulled, are_owned
+end
+
+---@param node mc.Node
+---@param like mc.Array
+---@return mc.Source
+local function whole(node, like) return { node = node, layout = node.base, dtype = like.dtype, device = like.device } end
+
+---@param adjoint mc.kernel.Adjoint
+---@param storages mc.KernelStorage[]
+---@param shape any
+---@param found any[]
+---@return mc.KernelRecord
+function Record.new(adjoint, storages, shape, found)
+  local self = setmetatable({
+    adjoint = adjoint, shape = shape, storages = storages, saved = {}, layouts = {}, inputs = {}, outputs = {},
+  }, Record)
+  for input, value in pairs(found) do
+    if type(value) == "number" or (type(value) == "cdata" and not handle.is_array(value)) then self.saved[input] = value end
+  end
+  for n, array in ipairs(adjoint.arrays) do
+    if adjoint.uses[array].kinds.load and not adjoint.uses[array].is_written then
+      self.inputs[n] = tape.source(found[array.input])
+    end
+  end
+  for number, storage in ipairs(storages) do
+    self:save(storage, found)
+    storage.old = storage.is_written and storage.node and #adjoint.arrays + number or nil
+    if storage.old then self.inputs[storage.old] = whole(storage.node, found[storage.arrays[1].input]) end
+  end
+  return self
+end
+
+---@param variant mc.kernel.Variant
+---@param shape any a C `mc_shape`
+---@param found any[]
+return function(variant, shape, found)
+  local adjoint = Adjoint.of(variant)
+  local storages, is_tracked = group(adjoint, found)
+  if not is_tracked then return variant.program:launch(shape, found) end
+
+  local record = Record.new(adjoint, storages, shape, found)
+  for _, storage in ipairs(storages) do C.mc_set_tag(found[storage.arrays[1].input], 0) end
+  local finished, problem = pcall(variant.program.launch, variant.program, shape, found)
+  local tapes, outputs = tape.tracking(record.inputs), record.outputs
+  for number, storage in ipairs(storages) do
+    local a = found[storage.arrays[1].input]
+    C.mc_set_tag(a, storage.node and storage.node.tag or 0)
+    if storage.is_written and tape.is_float(a) then outputs[number] = whole(tape.track(a, tapes).node, a) end
+  end
+  record.problem = not finished and problem or nil
+  local function pull(...) return record:pull(...) end
+  tape.append({ inputs = record.inputs, outputs = outputs, saved = record.saved, pull = pull }, tapes)
+  if not finished then error(problem, 0) end
+end
