@@ -190,7 +190,8 @@ return function(variant, shape, found)
   for number, storage in ipairs(storages) do
     local a = found[storage.arrays[1].input]
     C.mc_set_tag(a, storage.node and storage.node.tag or 0)
-    if storage.is_written and tape.is_float(a) then outputs[number] = whole(tape.track(a, tapes).node, a) end
+    local is_output = next(tapes) and storage.is_written and tape.is_float(a)
+    outputs[number] = is_output and whole(tape.track(a, tapes).node, a) or nil
   end
   record.problem = not finished and problem or nil
   local function pull(...) return record:pull(...) end

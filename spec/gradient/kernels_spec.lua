@@ -1,0 +1,203 @@
+-- The adjoints of Lua kernels, against finite differences.
+local devices = require "spec.support.devices"
+local gradients = require "spec.support.gradients"
+local mc = require "mooncube"
+
+-- Each takes x (4, 3), w (3) and out (4, 3), which starts as zeros; four threads run it.
+local BODIES = {
+  ["branches and early returns"] = function(x, w, out)
+    local i = mc.tid()
+    local a = x[i][1]
+    if a > 0.5 then a = a * w[1] elseif x[i][2] > 0.5 then a = math.sin(a) else out[i][2] = a * a return end
+    out[i][1] = a > w[2] and a * a or math.exp(a)
+  end,
+  ["loops with run-time bounds, break and reassigned locals"] = function(x, w, out)
+    local i = mc.tid()
+    local a, b = x[i][1], w[1]
+    for n = 1, i + 1 do
+      for k = 1, 3 do
+        if x[i][k] > 0.8 then break end
+        a, b = math.sin(b * n) + x[i][k], a * w[k]
+      end
+      if n == 4 then out[i][3] = b return end
+    end
+    while a < 4 do a = 1.5 * math.abs(a) + w[2] end
+    out[i][1], out[i][2] = a, b
+  end,
+  ["small matrices and their element writes"] = function(x, w, out)
+    local i = mc.tid()
+    local m = mc.outer(x[i], w) + 2 * mc.eye(3)
+    m[1][2] = m[2][1] * m[1][2]
+    for n = 1, i do m[n % 3 + 1] = m[n % 3 + 1] * w + mc.normalize(mc.matvec(m, x[i])) end
+    out[i] = mc.solve(m, w) * mc.det(m) + mc.cross(x[i], w)
+  end,
+  ["decompositions and rotations"] = function(x, w, out)
+    local i = mc.tid()
+    local turn = mc.quat.from_axis_angle(w, x[i][1])
+    local m = mc.matmul(mc.quat.to_matrix(turn), mc.diag(x[i] + mc.vec(0, 1, 2))) + mc.skew(w)
+    local u, s, vt = mc.svd(m)
+    out[i] = s + mc.matvec(mc.matmul(u, vt), w) + mc.eigh(m) + mc.quat.rotate(turn, x[i])
+  end,
+  ["stores that are read back and overwritten"] = function(x, w, out)
+    local i = mc.tid()
+    out[i] = x[i]
+    for k = 1, 3 do out[i][k % 3 + 1] = out[i][k] * out[i][k % 3 + 1] + w[k] end
+    out[i][1] = w[1] * w[2]
+  end,
+  ["indices that only running shows to be a thread's own"] = function(x, w, out)
+    local i = mc.tid()
+    local row = i * 3 % 4 + 1
+    out[row] = x[math.floor(x[i][1] * 4) + 1] * w
+    out[row][2] = out[row][1] ^ 2
+  end,
+  ["atomic sums"] = function(x, w, out)
+    local i = mc.tid()
+    for k = 1, i do mc.atomic_add(out, k, x[i] * w) end
+    mc.atomic_sub(out, 1, 1, x[i][2] ^ 2)
+  end,
+  ["atomic maxima"] = function(x, w, out)
+    local i = mc.tid()
+    for k = 1, 3 do mc.atomic_max(out, i % 2 + 1, k, x[i][k] * w[k]) end
+  end,
+  ["neighbours, with a border"] = function(x, w, out)
+    local i = mc.tid()
+    if i > 1 then out[i][1] = x[i - 1][2] * x[i][1] end
+    out[i][2] = (i < 4 and x[i + 1][2] or w[1]) * x[i][3]
+  end,
+  ["a network, noise and random numbers"] = function(x, w, out)
+    local i = mc.tid()
+    local layers = { { weights = x, activation = "tanh" }, { weights = x:transpose(), bias = w } }
+    out[i] = mc.mlp(x[i], layers) * mc.noise(3 * w) + mc.rand(1, i) * x[i]
+  end,
+}
+
+devices.each(function(device)
+  local function array(values, dtype) return mc.array(values, { device = device, dtype = dtype }) end
+  local function zeros(shape, dtype) return mc.zeros(shape, { device = device, dtype = dtype }) end
+  local function random(shape, seed) return mc.random.uniform(shape, { seed = seed or 5, device = device }) end
+  local function summed(f) return mc.grad(function(...) return f(...):sum() end) end
+
+  -- A function that launches `body` on its arguments and a new output of this shape.
+  local function launcher(body, threads, shape, options)
+    local kernel = mc.kernel(body, options)
+    return function(...)
+      local arguments = { ... }
+      arguments[#arguments + 1] = zeros(shape, arguments[1].dtype)
+      kernel:launch(threads, unpack(arguments))
+      return arguments[#arguments]
+    end
+  end
+
+  for name, body in pairs(BODIES) do
+    it("differentiates " .. name, function()
+      gradients.check(launcher(body, { 4 }, { 4, 3 }), random({ 4, 3 }), array({ 0.7, 0.4, 0.9 }))
+    end)
+  end
+
+  it("follows a local through a loop whose length is an argument, and compiles the adjoint only when asked", function()
+    local f = launcher(function(x, n, y)
+      local s = 5
+      for _ = 1, n do s = s + 2 end
+      y[1] = 2 * x[1] * s + 0 * 0.123456789
+    end, { 1 }, { 1 })
+    local x = array({ 1 })
+    local _, back = mc.vjp(f, x, 3)
+    assert.equal(22, back({ 1 })[1])
+    local before = mc.stats().compilations
+    assert.equal(26, summed(f)(x, 4)[1])
+    assert.is_true(device ~= "cpu" or before == mc.stats().compilations)
+  end)
+
+  it("goes through updates in place, and through steps within one array", function()
+    local update = mc.kernel(function(a, rate) local i = mc.tid() a[i] = a[i] * a[i] + rate end)
+    local first = mc.kernel(function(a) a[1] = 3 end)
+    local step = mc.kernel(function(from, to) local i = mc.tid() to[i] = math.sin(from[i % #from + 1]) + to[i] end)
+    gradients.check(function(x, rate)
+      local a, history = x:copy(), zeros({ 3, 4 })
+      local earlier, view = a * 2, a:flip()
+      for _ = 1, 2 do update:launch({ 2 }, a, rate) end
+      first:launch({ 1 }, a)
+      step:launch({ 3 }, a, history:slice({}, 1))
+      for t = 1, 3 do step:launch({ 3 }, history:slice({}, t), history:slice({}, t + 1)) end
+      return earlier, view, history
+    end, random({ 3 }), array(0.3))
+  end)
+
+  it("shares a gradient among values that tie for an atomic minimum, and with the value before", function()
+    local least = mc.kernel(function(x, out) mc.atomic_min(out, 1, x[mc.tid()]) end)
+    local both = summed(function(x, out)
+      least:launch({ #x }, x, out)
+      return out
+    end)
+    local of_x, of_out = both(array({ 2, 5, 2, 2 }), array({ 2, 9 }))
+    assert.same({ { 0.25, 0, 0.25, 0.25 }, { 0.25, 1 } }, { of_x:totable(), of_out:totable() })
+  end)
+
+  it("gives a stencil's gradient as the same slices do", function()
+    local function stencil(u, out)
+      local i, j, k = mc.tid()
+      out[i][j][k] = u[i][j + 1][k] * u[i + 2][j][k + 1] - 6 * u[i + 1][j + 1][k + 2]
+    end
+    for _, n in ipairs({ 1, 3, 45 }) do
+      local u = random({ n + 3, n + 1, n + 2 })
+      local function part(a, i, j, k) return a:slice({ i, i + n - 1 }, { j, j + n - 1 }, { k, k + n - 1 }) end
+      local function sliced(a) return part(a, 1, 2, 1) * part(a, 3, 1, 2) - 6 * part(a, 2, 2, 3) end
+      local found = mc.grad(gradients.weighted(launcher(stencil, { n, n, n }, { n, n, n }, { fast = true })))(u)
+      assert.is_true(mc.allclose(found, mc.grad(gradients.weighted(sliced))(u), { rtol = 1e-12, atol = 1e-12 }))
+    end
+  end)
+
+  it("sums accurately what many threads give one float32 or float16", function()
+    local scale = launcher(function(x, factor, out) local i = mc.tid() out[i] = x[i] * factor end, { 3e5 }, { 3e5 })
+    local _, of_factor = summed(scale)(mc.full({ 3e5 }, 0.1, { dtype = "float32", device = device }), array(2, "float32"))
+    assert.near(3e4, of_factor:item(), 0.01)
+    local of_x, of_half = summed(scale)(mc.full({ 3e5 }, 2 ^ -4, { dtype = "float16", device = device }), array(2, "float16"))
+    assert.same({ 2, 18752 }, { of_x[7], of_half:item() })
+  end)
+
+  it("gives zero through a branch that is not taken", function()
+    local f = launcher(function(x, out) local i = mc.tid() out[i] = math.max(math.sqrt(x[i]), 1) end, { 2 }, { 2 })
+    assert.same({ 0, 0.25 }, summed(f)(array({ 0, 4 })):totable())
+  end)
+
+  it("raises where threads are not independent", function()
+    for message, bodies in pairs({
+      ["no two threads may use one element"] = {
+        function(x, out) out[1] = x[mc.tid()] end,
+        function(x, out) local i = mc.tid() out[i] = out[i % 3 + 1] + x[i] end,
+      },
+      ["kernels_spec.lua:%d+: each float array must be only read"] = {
+        function(x, out) mc.atomic_add(out, 1, x[1] * out[2]) end,
+        function(x, out) mc.atomic_add(out, 1, x[1]) mc.atomic_max(out, 1, x[2]) end,
+        function(x, out) mc.atomic_exch(out, 1, x[1]) end,
+      },
+      ["depends on the order of the threads"] = {
+        function(x, out) mc.atomic_add(out, 2, mc.atomic_add(out, 1, x[1])) end,
+      },
+    }) do
+      for _, body in ipairs(bodies) do
+        local _, back = mc.vjp(launcher(body, { 3 }, { 3 }), random({ 3 }))
+        assert.error_matches(function() back(1) end, message)
+      end
+    end
+  end)
+
+  it("raises for overlapping views, shared memory, failed launches and nesting", function()
+    local square = mc.kernel(function(x, out) local i = mc.tid() out[i] = x[i] * x[i] end)
+    local function run(x, out, count)
+      square:launch({ count or 2 }, x, out)
+      return out
+    end
+    local function refuses(message, f) assert.error_matches(function() summed(f)(random({ 3 })) end, message) end
+    refuses("overlaps another", function(x) return run(x:slice({ 1, 2 }), x:slice({ 2, 3 })) end)
+    refuses("does not nest through kernels", summed(function(x) return run(x, zeros({ 2 })) end))
+    local exported = zeros({ 2 })
+    exported:pointer()
+    refuses("memory others share", function(x) return run(x, exported) end)
+    refuses("its launch failed", function(x)
+      local out = zeros({ 2 })
+      pcall(run, x, out, 3)
+      return out
+    end)
+  end)
+end)
