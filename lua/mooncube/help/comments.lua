@@ -46,7 +46,7 @@ local function parse(lines)
     local name, after = (rest or ""):match("^([^%s:]*):?%s*(.*)")
     if tag == "param" or tag == "field" then
       last = item(name, after)
-      if name:sub(1, 1) ~= "[" then table.insert(comment[tag], last) end
+      if name:sub(1, 1) ~= "[" and name ~= "package" then table.insert(comment[tag], last) end
     elseif tag == "return" then
       last = item("", rest)
       table.insert(comment.results, last)

@@ -1,5 +1,6 @@
 ---The kinds of value that have methods, for help and completion.
 local handle = require "mooncube.array.handle"
+local kernel = require "mooncube.kernel.launch"
 local mesh = require "mooncube.mesh"
 local volume = require "mooncube.volume"
 
@@ -11,11 +12,18 @@ local volume = require "mooncube.volume"
 
 local kinds = {}
 
+---@param value any
+---@return boolean
+local function is_kernel(value)
+  return type(value) == "table" and getmetatable(value) ~= nil and rawget(value, "variants") ~= nil
+end
+
 ---@type mc.help.Kind[]
 kinds.all = {
   { name = "array", class = "mc.Array", methods = handle.methods, includes = handle.is_array },
   { name = "volume", class = "mc.Volume", methods = volume.methods, includes = volume.is_volume },
   { name = "mesh", class = "mc.Mesh", methods = mesh.methods, includes = mesh.is_mesh },
+  { name = "kernel", class = "mc.Kernel", methods = kernel.methods, includes = is_kernel },
 }
 
 ---@param value any

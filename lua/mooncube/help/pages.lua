@@ -183,7 +183,8 @@ function pages.text(subject)
     end
   end
   if not best and type(subject) ~= "function" then
-    errors.raise("help", "expected a name, a function, an array, a volume or a mesh, got %s", errors.show(subject))
+    local wanted = "a name, a function, an array, a volume, a mesh or a kernel"
+    errors.raise("help", "expected %s, got %s", wanted, errors.show(subject))
   end
   return value_page(best or "function", subject)
 end

@@ -1,4 +1,4 @@
----Reads what threads have sent to the host: printed lines, and the first fault. The layout is in kernels/common/thread.h.
+---Reads what threads have sent to the host: printed lines, and the first fault. kernels/common/thread.h has the layout.
 local errors = require "mooncube.errors"
 local ffi = require "ffi"
 local inputs = require "mooncube.kernel.inputs"
@@ -12,23 +12,29 @@ local LOG_WORDS = 2 ^ 21
 ---A received number, which shows with the digits of its own type.
 local Received = {}
 
----@param received { value: any, dtype: mc.Dtype }
+---@param received { value: any, dtype: mc.Dtype, is_exact: boolean }
 ---@return string
 function Received.__tostring(received)
   local value = received.value
   if type(value) == "cdata" then return (tostring(value):gsub("U?LL$", "")) end
   if received.dtype:find("int") then return ("%.0f"):format(value) end
-  if received.dtype ~= "float32" then return tostring(value) end
-  local short = ("%.7g"):format(value)
-  return ffi.new("float[1]", tonumber(short) or 0)[0] == value and short or ("%.9g"):format(value)
+  local is_single = received.dtype == "float32"
+  if not (is_single or received.is_exact) then return tostring(value) end
+  local digits = is_single and 6 or 15
+  local text
+  repeat
+    text, digits = ("%%.%dg"):format(digits):format(value), digits + 1
+  until value ~= value or ffi.new(is_single and "float[1]" or "double[1]", tonumber(text) or 0)[0] == value
+  return text
 end
 
 local INFINITY_BITS = { float32 = 0x7f800000ULL, float64 = 0x7ff0000000000000ULL }
 
 ---@param word any a pointer to it
 ---@param dtype mc.Dtype
+---@param is_exact boolean whether it must show every digit that tells it from its neighbours
 ---@return any
-local function receive(word, dtype)
+local function receive(word, dtype, is_exact)
   local value
   if dtype == "bool" then return word[0] ~= 0 end
   if dtype:find("int") then
@@ -36,9 +42,10 @@ local function receive(word, dtype)
   else
     -- LuaJIT keeps its other types inside NaNs, so none is loaded as it is.
     local magnitude = bit.band(word[0], dtype == "float32" and 0x7fffffffULL or 0x7fffffffffffffffULL)
-    value = magnitude > INFINITY_BITS[dtype] and 0 / 0 or ffi.cast(dtype == "float32" and "float *" or "double *", word)[0]
+    local pointer = ffi.cast(dtype == "float32" and "float *" or "double *", word)
+    value = magnitude > INFINITY_BITS[dtype] and 0 / 0 or pointer[0]
   end
-  return setmetatable({ value = value, dtype = dtype }, Received)
+  return setmetatable({ value = value, dtype = dtype, is_exact = is_exact }, Received)
 end
 
 ---@param sites mc.kernel.Statement[]
@@ -47,7 +54,7 @@ end
 ---@return any result of its `describe`
 local function describe(sites, record)
   local site, values = sites[tonumber(record[0])], {}
-  for n, dtype in ipairs(site.sent) do values[n] = receive(record + RECORD_START + n - 1, dtype) end
+  for n, dtype in ipairs(site.sent) do values[n] = receive(record + RECORD_START + n - 1, dtype, site.op == "check") end
   return site, site.describe(unpack(values, 1, #site.sent))
 end
 

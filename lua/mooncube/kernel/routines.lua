@@ -21,7 +21,8 @@ function tracer.operands(_, ...)
   local operands, count = { ... }, select("#", ...)
   for n = 1, count do
     local value = values.operand(operands[n])
-    operands[n] = scalars.type(value) and scalars.cast(value, scalars.type(value)) or value
+    local kind = scalars.type(value)
+    operands[n] = kind and scalars.cast(value, kind) or value
   end
   return unpack(operands, 1, count)
 end
@@ -106,7 +107,9 @@ function tracer.run(operation, name, ...)
     fields.can_fail = plan.can_fail
     take_results(ir.add("routine", args, fields), results, kind)
   end)
-  for n, elements in ipairs(results) do results[n] = views.new(extents_from(plan.outputs[n - 1], 0), elements, kind) end
+  for n, elements in ipairs(results) do
+    results[n] = views.new(extents_from(plan.outputs[n - 1], 0), elements, kind)
+  end
   return unpack(results)
 end
 

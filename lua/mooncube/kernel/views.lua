@@ -16,6 +16,7 @@ local plus, times = scalars.plus, scalars.times
 ---@field variable? mc.kernel.Variable
 ---@field origin mc.kernel.Integer[] the first element's index along each axis of the array, from 0
 ---@field dimensions mc.kernel.Dimension[]
+---@field unwritable? string what it is, if it cannot be written to
 ---@field [string] any
 
 local views = { MOST_ELEMENTS = 256 }
@@ -27,14 +28,28 @@ views.View = {}
 ---@return boolean
 function views.is_view(value) return type(value) == "table" and getmetatable(value) == views.View end
 
+---@param shape any[]
+---@return string
+function views.show_shape(shape)
+  local extents = {}
+  for axis, extent in ipairs(shape) do extents[axis] = ir.is_value(extent) and "?" or tostring(extent) end
+  return "{" .. table.concat(extents, ", ") .. "}"
+end
+
+---@param view mc.kernel.View
+---@return mc.kernel.Integer[]
+local function extents_of(view)
+  local extents = {}
+  for axis, dimension in ipairs(view.dimensions) do extents[axis] = dimension.extent end
+  return extents
+end
+
 ---@param view mc.kernel.View
 ---@return string
 function views.View.show(view)
-  local extents = {}
-  for n, dimension in ipairs(view.dimensions) do
-    extents[n] = type(dimension.extent) == "number" and dimension.extent or "?"
-  end
-  return ("%s of shape {%s}"):format(rawget(view, "array") and "an array" or "a value", table.concat(extents, ", "))
+  local extents = extents_of(view)
+  for axis, extent in ipairs(extents) do extents[axis] = type(extent) == "table" and extent.sample or extent end
+  return ("%s of shape %s"):format(rawget(view, "array") and "an array" or "a value", views.show_shape(extents))
 end
 
 ---Another view of the same elements.
@@ -44,7 +59,7 @@ end
 ---@return mc.kernel.View
 function views.derive(view, origin, dimensions)
   local derived = { array = rawget(view, "array"), variable = rawget(view, "variable") }
-  derived.origin, derived.dimensions = origin, dimensions
+  derived.origin, derived.dimensions, derived.unwritable = origin, dimensions, rawget(view, "unwritable")
   return setmetatable(derived, views.View)
 end
 
@@ -58,15 +73,24 @@ function views.of_array(array)
   return views.derive({ array = array }, origin, dimensions)
 end
 
+---Dimensions that lay a shape out along one axis.
+---@param shape integer[]
+---@param axis integer
+---@param stride integer between neighbouring elements
+---@return mc.kernel.Dimension[]
+function views.row_major(shape, axis, stride)
+  local dimensions = {}
+  for n = #shape, 1, -1 do
+    dimensions[n], stride = { axis = axis, stride = stride, extent = shape[n] }, stride * shape[n]
+  end
+  return dimensions
+end
+
 ---@param variable mc.kernel.Variable
 ---@param shape integer[]
 ---@return mc.kernel.View
 function views.of_variable(variable, shape)
-  local dimensions, stride = {}, 1
-  for axis = #shape, 1, -1 do
-    dimensions[axis], stride = { axis = 1, stride = stride, extent = shape[axis] }, stride * shape[axis]
-  end
-  return views.derive({ variable = variable }, { 0 }, dimensions)
+  return views.derive({ variable = variable }, { 0 }, views.row_major(shape, 1, 1))
 end
 
 ---@param view mc.kernel.View
@@ -104,9 +128,7 @@ function views.shape(view)
     local advice = "a vector or matrix has a fixed shape and at most %d elements; index it, or loop over it"
     ir.refuse("cannot compute with %s: " .. advice, ir.show(view), views.MOST_ELEMENTS)
   end
-  local shape = {}
-  for axis, dimension in ipairs(view.dimensions) do shape[axis] = dimension.extent end
-  return shape
+  return extents_of(view) --[[@as integer[] ]]
 end
 
 ---@param view mc.kernel.View
@@ -155,7 +177,8 @@ end
 ---@param kind mc.kernel.Type
 local function prepare_to_write(variable, kind)
   if variable.shares then
-    ir.refuse("this vector or matrix may be the same as another, depending on a branch or a loop; assign it mc.copy(...)")
+    local advice = "assign it mc.copy(...)"
+    ir.refuse("this vector or matrix may be the same as another, depending on a branch or a loop; %s", advice)
   end
   variable.written = true
   local joined = types.join(variable.type, kind)
@@ -166,16 +189,29 @@ local function prepare_to_write(variable, kind)
   end
 end
 
+---With `check_floats`, ends the thread if a finite value is too large for a float type.
+---@param value mc.kernel.Scalar
+---@param dtype mc.Dtype|mc.kernel.Type
+function views.check_narrowing(value, dtype)
+  if not ir.unit.options.check_floats or (dtype ~= "float16" and dtype ~= "float32") then return end
+  local fits = scalars.apply("isfinite", scalars.convert(value, dtype))
+  local function describe(number) return ("%s is too large for %s"):format(number, dtype) end
+  scalars.check(scalars.apply("eq", fits, scalars.apply("isfinite", value)), describe, value)
+end
+
 ---@param view mc.kernel.View
 ---@param offsets mc.kernel.Integer[]
 ---@param value mc.kernel.Scalar
 function views.write(view, offsets, value)
   local args, kind = views.address(view, offsets), scalars.type(value) --[[@as mc.kernel.Type]]
+  if view.unwritable then ir.refuse("cannot write to %s; use mc.copy", view.unwritable) end
   if not view.array then
     prepare_to_write(view.variable, kind)
     return ir.set(view.variable, scalars.cast(value, view.variable.type), args[1])
   end
-  args[#args + 1] = scalars.cast(value, kind == "number" and view.array.dtype == "float64" and "float64" or kind)
+  views.check_narrowing(value, view.array.dtype)
+  -- Literals and arguments are not rounded to the kernel's `number` on their way to another type.
+  args[#args + 1] = scalars.cast(value, kind == "number" and view.array.dtype ~= "float32" and "float64" or kind)
   ir.add("store", args, { array = view.array, rank = #args - 1 })
 end
 
@@ -211,6 +247,12 @@ function views.elements(view)
   return elements
 end
 
+---@param size integer
+function views.check_size(size)
+  if size <= views.MOST_ELEMENTS then return end
+  ir.refuse("a vector or matrix has at most %d elements, not %.0f", views.MOST_ELEMENTS, size)
+end
+
 ---A new vector or matrix; with no axes, the element itself.
 ---@param shape integer[]
 ---@param elements mc.kernel.Scalar[] row-major
@@ -218,12 +260,11 @@ end
 ---@return any
 function views.new(shape, elements, kind)
   if #shape == 0 then return kind and scalars.cast(elements[1], kind) or elements[1] end
-  if #elements > views.MOST_ELEMENTS then
-    ir.refuse("a vector or matrix has at most %d elements, not %d", views.MOST_ELEMENTS, #elements)
-  end
+  views.check_size(#elements)
   local joined = kind
   for _, element in ipairs(kind and {} or elements) do
-    joined = types.join(joined or scalars.type(element), scalars.type(element))
+    local own = scalars.type(element) --[[@as mc.kernel.Type]]
+    joined = types.join(joined or own, own)
     if not joined then ir.refuse("a vector or matrix cannot hold both booleans and numbers") end
   end
   local variable = ir.variable((joined == nil or joined == "whole") and "number" or joined, math.max(#elements, 1))
@@ -238,47 +279,93 @@ end
 function views.settle(value, site)
   if not views.is_view(value) or value.array or value.variable.site then return value end
   local wanted = ir.unit.decisions[site]
-  if wanted then value = views.new(views.shape(value), views.elements(value), types.join(wanted, value.variable.type)) end
+  if wanted then
+    value = views.new(views.shape(value), views.elements(value), types.join(wanted, value.variable.type))
+  end
   value.variable.site = site
   return value
 end
 
+---What a message calls a dimension. One that is a whole axis of an array goes by that.
 ---@param view mc.kernel.View
----@return fun(...: any): string # what a message calls it, from its extents
-local function namer(view)
-  return function(...)
-    local extents = { ... }
-    for n, extent in ipairs(extents) do extents[n] = tostring(extent) end
-    local shape = table.concat(extents, ", ")
-    if not view.array then return ("the %s of shape {%s}"):format(#extents == 1 and "vector" or "matrix", shape) end
-    local whole = view.array.describe()
-    return whole:find("{" .. shape .. "}$") and "the " .. whole or ("a view of shape {%s} into the %s"):format(shape, whole)
+---@param axis integer
+---@return fun(...: any): string name
+---@return mc.kernel.Integer[] sent what the thread must send for it
+local function namer(view, axis)
+  local array, dimension = view.array, view.dimensions[axis]
+  if array and dimension.stride == 1 and dimension.extent == array.extents[dimension.axis] then
+    return function() return ("axis %d of the %s"):format(dimension.axis, array.describe()) end, {}
   end
+  return function(...)
+    local shape = views.show_shape({ ... })
+    if array then return ("axis %d of a view of shape %s into the %s"):format(axis, shape, array.describe()) end
+    return ("axis %d of the %s of shape %s"):format(axis, select("#", ...) == 1 and "vector" or "matrix", shape)
+  end, extents_of(view)
+end
+
+---Ends the thread unless the offset is from 0 to below the extent.
+---@param offset mc.kernel.Integer
+---@param extent mc.kernel.Integer
+---@param describe fun(...: any): string
+---@param ... mc.kernel.Scalar
+local function require_below(offset, extent, describe, ...)
+  if type(offset) == "number" and type(extent) == "number" then
+    if offset >= 0 and offset < extent then return end
+  elseif not ir.unit.options.checked then
+    return
+  end
+  local within = scalars.apply("lt", scalars.cast(offset, "uint64"), scalars.cast(extent, "uint64"))
+  scalars.check(within, describe, ...).bound = { offset = offset, extent = extent }
+end
+
+---@param view mc.kernel.View
+---@param axis integer
+---@param index any
+---@return mc.kernel.Integer
+local function whole_index(view, axis, index)
+  local name, sent = namer(view, axis)
+  local function describe(value, ...) return ("index %s is not a whole number, on %s"):format(value, name(...)) end
+  return demands.integer(index, "an index", describe, unpack(sent))
 end
 
 ---An index from 1 as an offset from 0, checked against a dimension.
 ---@param view mc.kernel.View
 ---@param axis integer
 ---@param index any
+---@param written? mc.kernel.Scalar the index as the user gave it, if that differs
 ---@return mc.kernel.Integer
-function views.offset(view, axis, index)
-  local extents, name = {}, namer(view)
-  for n, dimension in ipairs(view.dimensions) do extents[n] = dimension.extent end
-  local function describe(fault)
-    return function(value, ...)
-      return ("index %s %s, on axis %d of %s"):format(value, fault, axis, name(...))
-    end
+function views.offset(view, axis, index, written)
+  local name, sent = namer(view, axis)
+  local function describe(value, ...) return ("index %s is out of range, on %s"):format(value, name(...)) end
+  local whole, extent = whole_index(view, axis, index), view.dimensions[axis].extent
+  local offset = plus(whole, -1)
+  require_below(offset, extent, describe, written or index, unpack(sent))
+  local is_outside = type(offset) == "number" and type(extent) == "number" and (offset < 0 or offset >= extent)
+  return is_outside and 0 or offset
+end
+
+---The same for the first of `count` elements, which must all fit.
+---@param view mc.kernel.View
+---@param axis integer
+---@param first any
+---@param count mc.kernel.Integer
+---@return mc.kernel.Integer
+function views.span(view, axis, first, count)
+  local name, sent = namer(view, axis)
+  local offset, extent = plus(whole_index(view, axis, first), -1), view.dimensions[axis].extent
+  local function describe(size, index, ...)
+    return ("a block of size %s does not fit at index %s, on %s"):format(size, index, name(...))
   end
-  index = demands.integer(index, "an index", describe("is not a whole number"), unpack(extents))
-  local offset, extent = plus(index, -1), extents[axis]
-  local is_known = type(offset) == "number" and type(extent) == "number"
-  if is_known and offset >= 0 and offset < extent then return offset end
-  if ir.unit.options.checked or is_known then
-    local within = scalars.apply("lt", scalars.cast(offset, "uint64"), scalars.cast(extent, "uint64"))
-    local check = scalars.check(within, describe("is out of range"), index, unpack(extents))
-    check.bound = { offset = offset, extent = extent }
+  local function require_fit(low, high) require_below(low, high, describe, count, first, unpack(sent)) end
+  if type(count) == "number" and count < 0 then ir.refuse("a block cannot have the size %.0f", count) end
+  if type(count) == "number" and count > 0 then
+    require_fit(offset, extent)
+    require_fit(plus(offset, count - 1), extent)
+  else
+    require_fit(count, plus(extent, 1))
+    require_fit(offset, plus(plus(extent, 1), times(count, -1)))
   end
-  return is_known and 0 or offset
+  return offset
 end
 
 ---`view[index]`, as a view even where no dimension is left.
@@ -293,6 +380,8 @@ end
 ---A view with no dimensions is read; anything else stays as it is.
 ---@param value any
 ---@return any
-function views.unwrap(value) return views.is_view(value) and #value.dimensions == 0 and views.read(value, {}) or value end
+function views.unwrap(value)
+  return views.is_view(value) and #value.dimensions == 0 and views.read(value, {}) or value
+end
 
 return views

@@ -4,6 +4,7 @@ local check = require "mooncube.check"
 local create = require "mooncube.array.create"
 local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
+local join = require "mooncube.array.join"
 local routine = require "mooncube.matrix.routine"
 local scalar = require "mooncube.scalar"
 
@@ -12,8 +13,8 @@ local api, methods = {}, handle.methods
 ---@param name string
 ---@param ... any the arguments, which only a kernel uses
 ---@return any
-local function only_in_kernels(name, ...) -- luacheck: no unused args
-  return errors.raise(name, "it works only inside a kernel; see mc.kernel")
+local function only_in_kernels(name, ...)
+  return errors.raise(name, "it works only inside a kernel; see mc.kernel", ...)
 end
 
 ---In a kernel, the thread's coordinates: one for each extent of the launch, from 1.
@@ -41,24 +42,38 @@ function api.noise(point, seed) return only_in_kernels("noise", point, seed) end
 ---@param ... any
 function api.printf(format, ...) only_in_kernels("printf", format, ...) end
 
-for _, name in ipairs({ "eq", "neq", "near" }) do
-  ---In a kernel, makes the launch raise unless its two values are equal (`expect_eq`), differ (`expect_neq`), or are
-  ---within a third (`expect_near`; 1e-6 by default). NaN is near nothing.
-  api["expect_" .. name] = function() only_in_kernels("expect_" .. name) end
-end
+---In a kernel, makes the launch raise unless two numbers, vectors or matrices are equal. NaN equals nothing.
+---@param a mc.Operand
+---@param b mc.Operand
+function api.expect_eq(a, b) only_in_kernels("expect_eq", a, b) end
+
+---In a kernel, makes the launch raise if two numbers, vectors or matrices are equal in every element.
+---@param a mc.Operand
+---@param b mc.Operand
+function api.expect_neq(a, b) only_in_kernels("expect_neq", a, b) end
+
+---In a kernel, makes the launch raise if any two elements differ by more than `tolerance`. NaN is near nothing.
+---@param a mc.Operand
+---@param b mc.Operand
+---@param tolerance? number 1e-6 by default
+function api.expect_near(a, b, tolerance) only_in_kernels("expect_near", a, b, tolerance) end
 
 for _, name in ipairs({ "add", "sub", "min", "max", "and", "or", "xor", "exch", "cas" }) do
-  ---In a kernel, `(a, i, ..., v)` updates an element with no other thread between, and gives its old value. A vector or
-  ---matrix `v` goes with its top left at that index. `atomic_cas` takes `(a, i, ..., expected, v)`.
-  methods["atomic_" .. name] = function() only_in_kernels("atomic_" .. name) end
+  ---In a kernel, updates an element with no other thread between, and gives its old value. A vector or matrix goes
+  ---with its top left at the indices. The bitwise ones take integers of 32 or 64 bits, and the rest floats too.
+  ---@param a mc.Array
+  ---@param ... mc.Operand the indices, then the value; `atomic_cas` takes the value that it expects before that
+  ---@return mc.Operand old
+  methods["atomic_" .. name] = function(a, ...) return only_in_kernels("atomic_" .. name, a, ...) end
 end
 
 for _, dtype in pairs(check.dtype_names) do
   ---Converts a number, an array or a kernel's value to the type of this name, as `astype` does.
+  ---@param value mc.Operand|boolean
+  ---@return any
   api[dtype] = function(value)
-    if handle.is_array(value) then return value:astype(dtype) end
-    local converted = create.convert(dtype, value, { dtype = dtype, device = type(value) ~= "table" and "cpu" or nil })
-    return type(value) == "table" and converted or scalar.unwrap(dtype, converted)
+    if handle.is_array(value) or type(value) == "table" then return create.convert(dtype, value, { dtype = dtype }) end
+    return scalar.unwrap(dtype, create.convert(dtype, value, { dtype = dtype, device = "cpu" }))
   end
 end
 
@@ -71,10 +86,11 @@ local function listed(operation, ...)
   return { routine.operands(operation, ...) }
 end
 
----A vector of these numbers. Outside a kernel they may be arrays, which broadcast and give a batch of vectors.
+---A vector of these numbers. In a kernel, a vector among them gives its elements. Outside one, arrays broadcast and
+---give a batch of vectors.
 ---@param ... mc.Operand
 ---@return mc.Array
-function api.vec(...) return require("mooncube").stack(listed("vec", ...), -1) end
+function api.vec(...) return join.api.stack(listed("vec", ...), -1) end
 
 ---A matrix from its rows: vectors, or lists of numbers.
 ---@param ... mc.Operand

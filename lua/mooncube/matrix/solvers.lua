@@ -152,7 +152,7 @@ function routine.pseudo_inverse(a, rcond)
   local u, s, vt = routine.run("lstsq", "svd", nil, a)
   rcond = rcond or EPSILON[a.dtype] * math.max(shape[#shape], shape[#shape - 1])
   local is_noise = s.size == 0 and s or s:le(s:max(-1, { keepdims = true }) * rcond)
-  return vt:transpose(), is_noise:where(0, 1 / s):unsqueeze(-1), u:transpose()
+  return vt:transpose(), is_noise:where(0, 1 / is_noise:where(1, s)):unsqueeze(-1), u:transpose()
 end
 
 ---@param a mc.Array

@@ -4,7 +4,9 @@ local demands = require "mooncube.kernel.demands"
 local ir = require "mooncube.kernel.ir"
 local mc = require "mooncube"
 local native = require "mooncube.native"
+local operands = require "mooncube.kernel.methods.operands"
 local scalars = require "mooncube.kernel.scalars"
+local types = require "mooncube.kernel.types"
 local values = require "mooncube.kernel.methods"
 local views = require "mooncube.kernel.views"
 
@@ -29,11 +31,22 @@ function own.solve_triangular(a, b, options)
   return (is_named and mc.solve_triangular or mc.solve)(a, b, options)
 end
 
+---Its cut-off comes from the type that the numbers are stored in.
+function own.lstsq(a, b, options)
+  a, b = values.as_view(a), values.as_view(b)
+  local kind = types.join(views.type(a), "number") or "number"
+  kind = types.join(kind, views.type(b)) or kind
+  local dtype = types.stored(kind, ir.unit.options.number)
+  if operands.is_list(options) then demands.constant(options.rcond, "rcond") end
+  return methods.astype(mc.lstsq(methods.astype(a, dtype), methods.astype(b, dtype), options), kind)
+end
+
 function own.tid()
   local unit = ir.unit
   local count = unit.axes or math.max(unit.wanted, #unit.tids, 1)
-  if unit.wanted > math.min(count, native.C.MC_KERNEL_AXES) then
-    ir.refuse("%d coordinates are taken from mc.tid, but the launch has %d", unit.wanted, unit.axes or native.C.MC_KERNEL_AXES)
+  local most = unit.axes or native.C.MC_KERNEL_AXES
+  if unit.wanted > most then
+    ir.refuse("%d coordinates are taken from mc.tid, but the launch has %d", unit.wanted, most)
   end
   for axis = #unit.tids + 1, count do unit.tids[axis] = ir.free_value("tid", "int", { axis = axis }) end
   return unpack(unit.tids)
@@ -49,11 +62,8 @@ end
 ---@return any[]
 local function listed(...)
   local only = select("#", ...) == 1 and ...
-  if type(only) == "table" and not getmetatable(only) then return only end
-  for n = 1, select("#", ...) do
-    if select(n, ...) == nil then ir.refuse("argument %d is nil", n) end
-  end
-  return { ... }
+  if operands.is_list(only) then return operands.pack(unpack(only, 1, table.maxn(only))) end
+  return operands.pack(...)
 end
 
 ---Vectors among the arguments give their elements.
@@ -61,7 +71,9 @@ function own.vec(...)
   local elements = {}
   for _, value in ipairs(listed(...)) do
     value = values.operand(value)
-    if views.is_view(value) and #value.dimensions > 1 then ir.refuse("vec takes numbers and vectors, got %s", ir.show(value)) end
+    if views.is_view(value) and #value.dimensions > 1 then
+      ir.refuse("vec takes numbers and vectors, got %s", ir.show(value))
+    end
     for _, element in ipairs(views.is_view(value) and views.elements(value) or { value }) do
       elements[#elements + 1] = element
     end
@@ -95,24 +107,36 @@ end
 function own.array(nested, options) return typed("array", nested, options) end
 
 function own.full(shape, value, options)
-  shape = scalars.type(shape) and { shape } or shape
+  shape = operands.extents("full", shape, 0)
   local filler = type(value) == "number" and scalars.cast(value, "number") or value
   return typed("full", methods.broadcast(filler, shape), options)
 end
 
 for name, value in pairs({ zeros = 0, ones = 1 }) do
   own[name] = function(shape, options) return own.full(shape, value, options) end
-  own[name .. "_like"] = function(like) return methods.astype(own.full(like.shape, value), like.dtype) end
+  own[name .. "_like"] = function(like, options)
+    like = values.as_view(like)
+    local dtype = check.options(name .. "_like", options, OPTIONS).dtype
+    return methods.astype(own.full(views.shape(like), value), dtype or views.type(like))
+  end
 end
 
 function own.eye(rows, columns, options)
-  if type(columns) == "table" and not getmetatable(columns) then columns, options = nil, columns end
-  local shape, elements = { demands.constant(rows, "an extent"), demands.constant(columns or rows, "an extent") }, {}
-  if views.size(shape) > views.MOST_ELEMENTS then ir.refuse("a matrix has at most %d elements", views.MOST_ELEMENTS) end
+  if operands.is_list(columns) then columns, options = nil, columns end
+  local shape, elements = operands.extents("eye", operands.pack(rows, columns or rows), 0), {}
+  views.check_size(views.size(shape))
   views.each(shape, function(offsets, place) elements[place] = offsets[1] == offsets[2] and 1 or 0 end)
   return typed("eye", views.new(shape, elements), options)
 end
 
+---Lua drops a surplus argument in silence, so a call in another library's manner would give a wrong answer.
 local functions = {}
-for name, fn in pairs(own) do functions["mc." .. name] = fn end
+for name, fn in pairs(own) do
+  local info = debug.getinfo(fn, "u")
+  functions["mc." .. name] = info.isvararg and fn or function(...)
+    local surplus = select(info.nparams + 1, ...)
+    if surplus ~= nil then ir.refuse("%s takes at most %d arguments", name, info.nparams) end
+    return fn(...)
+  end
+end
 return functions

@@ -1,5 +1,6 @@
 ---The nine atomics.
 local ir = require "mooncube.kernel.ir"
+local operands = require "mooncube.kernel.methods.operands"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"
 local values = require "mooncube.kernel.methods"
@@ -17,8 +18,9 @@ local OPERATIONS = {
 ---@param target any
 local function check_target(name, target)
   if not (views.is_view(target) and target.array) then
-    ir.refuse("atomic_%s works on an array from outside the kernel, not on %s", name, ir.show(target))
+    ir.refuse("atomic_%s takes an array from outside the kernel and then indices, not %s", name, ir.show(target))
   end
+  if target.unwritable then ir.refuse("cannot write to %s", target.unwritable) end
   local dtype, takes_floats = target.array.dtype, not OPERATIONS[name]:find("^b")
   if not (dtype:find("int32") or dtype:find("int64") or (takes_floats and dtype:find("float"))) then
     local wanted = takes_floats and "floats and integers of 32 or 64 bits" or "integers of 32 or 64 bits"
@@ -35,8 +37,8 @@ local function locate(target, indices, shape)
   local ndim = #target.dimensions
   if #indices == ndim - #shape then
     local part = methods.locate(target, indices)
-    if #shape > 0 and table.concat(views.shape(part), ",") ~= table.concat(shape, ",") then
-      ir.refuse("%s does not match the value's shape {%s}", ir.show(part), table.concat(shape, ", "))
+    if views.show_shape(views.shape(part)) ~= views.show_shape(shape) then
+      ir.refuse("%s does not match the value's shape %s", ir.show(part), views.show_shape(shape))
     end
     return part
   end
@@ -45,24 +47,52 @@ local function locate(target, indices, shape)
   return methods.corner(part, { unpack(indices, ndim - #shape + 1) }, shape)
 end
 
+---The values that each type shares with int64.
+local RANGES = {
+  int32 = { -2 ^ 31, 2 ^ 31 - 1 }, uint32 = { 0, 2 ^ 32 - 1 },
+  int64 = { -0x7fffffffffffffffLL - 1, 0x7fffffffffffffffLL }, uint64 = { 0, 0x7fffffffffffffffLL },
+}
+
+---An operand in the array's type. A step wraps, so that a negative one lowers an unsigned count; a rival for the least
+---or the greatest saturates; and the rest convert as in a store.
+---@param name string
+---@param value mc.kernel.Scalar
+---@param dtype mc.Dtype
+---@return mc.kernel.Statement
+local function converted(name, value, dtype)
+  local own, kind = scalars.type(value) --[[@as mc.kernel.Type]], types.of_elements(dtype)
+  if types.is_float(kind) then return scalars.cast(value, kind) end
+  if name == "min" or name == "max" then
+    local least, most = RANGES[dtype][1], RANGES[dtype][2]
+    value = scalars.cast(value, own)
+    if own == "uint64" and dtype ~= "uint64" then value = scalars.apply("minimum", value, most) end
+    if own ~= "uint64" and types.is_integer(own) then value = scalars.apply("clamp", value, least, most) end
+  elseif name ~= "exch" and name ~= "cas" and types.is_float(own) then
+    value = scalars.cast(value, "int")
+  end
+  return scalars.convert(value, dtype)
+end
+
 local functions = {}
 
 for name, operation in pairs(OPERATIONS) do
   functions["mc.atomic_" .. name] = function(target, ...)
     check_target(name, target)
-    local indices, operands, old = { ... }, {}, {}
-    for n = name == "cas" and 2 or 1, 1, -1 do operands[n] = values.as_view(table.remove(indices)) end
-    local shape, kind = views.shape(operands[#operands]), types.of_elements(target.array.dtype)
+    local indices, given, old, dtype = operands.pack(...), {}, {}, target.array.dtype
+    for n = name == "cas" and 2 or 1, 1, -1 do given[n] = values.operand(table.remove(indices)) end
+    local shape = views.is_view(given[#given]) and views.shape(given[#given]) or {}
     local part = locate(target, indices, shape)
-    for n, operand in ipairs(operands) do operands[n] = views.elements(methods.broadcast(operand, shape)) end
+    for n, value in ipairs(given) do
+      given[n] = #shape == 0 and { methods.item(value) } or views.elements(methods.broadcast(value, shape))
+    end
     views.each(shape, function(offsets, place)
       local args = views.address(part, offsets)
-      local rank = #args
-      for _, elements in ipairs(operands) do
-        local value = scalars.cast(elements[place], kind)
-        args[#args + 1] = name == "sub" and scalars.apply("neg", value) or value
-      end
-      old[place] = ir.value("atomic", kind, args, { array = target.array, rank = rank, name = operation })
+      local fields = { array = target.array, rank = #args, name = operation }
+      for _, elements in ipairs(given) do args[#args + 1] = converted(name, elements[place], dtype) end
+      local step = args[#args]
+      if name == "sub" then args[#args] = -step end
+      old[place] = ir.value("atomic", types.of_elements(dtype), args, fields)
+      if ir.unit.options.check_floats and operation == "add" then scalars.apply(name, old[place], step) end
     end)
     return views.new(shape, old)
   end

@@ -47,7 +47,7 @@ local function run_layer(x, layer, name)
   local weights, bias = values.as_view(layer.weights), layer.bias and values.as_view(layer.bias)
   local shape, given = widths(weights), table.concat(widths(x), ", ")
   if #shape ~= 2 or tostring(shape[2]) ~= given then
-    ir.refuse("mlp: %s: weights of shape {%s} do not fit a vector of shape {%s}", name, table.concat(shape, ", "), given)
+    ir.refuse("mlp: %s: weights of shape %s do not fit a vector of shape {%s}", name, views.show_shape(shape), given)
   end
   if bias and table.concat(widths(bias), ", ") ~= tostring(shape[1]) then
     ir.refuse("mlp: %s: %s cannot be the bias of %d outputs", name, ir.show(bias), shape[1])
@@ -69,7 +69,9 @@ end
 
 return {
   ["mc.mlp"] = function(x, layers)
-    if type(layers) ~= "table" or #layers == 0 then ir.refuse("mlp takes a list of layers, got %s", ir.show(layers)) end
+    if type(layers) ~= "table" or #layers == 0 then
+      ir.refuse("mlp takes a list of layers, got %s", ir.show(layers))
+    end
     x = values.as_view(x)
     for n, layer in ipairs(layers) do x = run_layer(x, layer, "layer " .. n) end
     return x

@@ -1,6 +1,8 @@
 ---Printing and expectations. Threads only send numbers: the host does the formatting, so no text becomes code.
 local ir = require "mooncube.kernel.ir"
+local operands = require "mooncube.kernel.methods.operands"
 local scalars = require "mooncube.kernel.scalars"
+local types = require "mooncube.kernel.types"
 local values = require "mooncube.kernel.methods"
 local views = require "mooncube.kernel.views"
 
@@ -25,9 +27,11 @@ local function sendable(...)
   local given, count, sent, shapes = { ... }, select("#", ...), {}, {}
   for n = 1, count do
     local value = given[n]
+    if operands.is_list(value) and #value > 0 and scalars.type(value[1]) then value = values.as_view(value) end
     if views.is_view(value) or ir.is_value(value) then
       shapes[n] = value.shape
-      for _, element in ipairs(ir.is_value(value) and { value } or views.elements(value)) do sent[#sent + 1] = element end
+      local elements = ir.is_value(value) and { value } or views.elements(value)
+      for _, element in ipairs(elements) do sent[#sent + 1] = element end
     elseif type(value) == "table" then
       given[n] = ir.show(value)
     end
@@ -117,11 +121,22 @@ functions["mc.expect_neq"] = function(a, b)
   expect(methods.logical_not(all(methods.eq(a, b))), "expect_neq failed: %s equals %s", a, b)
 end
 
+---An infinity is near itself, and the gap between two integers may need all 64 bits.
+---@param a mc.kernel.Scalar
+---@param b mc.kernel.Scalar
+---@param tolerance mc.kernel.Scalar
+---@return mc.kernel.Scalar
+local function is_near(a, b, tolerance)
+  local is_equal = methods.eq(a, b)
+  local high, low = methods.where(is_equal, 0, methods.maximum(a, b)), methods.where(is_equal, 0, methods.minimum(a, b))
+  local gap = methods.sub(high, low)
+  return methods.le(ir.is_value(gap) and types.is_integer(gap.type) and scalars.cast(gap, "uint64") or gap, tolerance)
+end
+
 functions["mc.expect_near"] = function(a, b, tolerance)
   a, b, tolerance = values.operand(a), values.operand(b), values.operand(tolerance or 1e-6)
-  local gap = methods.sub(methods.maximum(a, b), methods.minimum(a, b))
-  local is_near = methods.logical_or(methods.le(gap, tolerance), methods.eq(a, b))
-  expect(all(is_near), "expect_near failed: %s and %s differ by more than %s", a, b, tolerance)
+  local message = "expect_near failed: %s and %s differ by more than %s"
+  expect(all(values.map(is_near, a, b, tolerance)), message, a, b, tolerance)
 end
 
 return functions
