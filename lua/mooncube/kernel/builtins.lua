@@ -3,6 +3,7 @@ local Frame = require "mooncube.kernel.frame"
 local handle = require "mooncube.array.handle"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
+local optional = require "mooncube.kernel.optional"
 local tables = require "mooncube.kernel.tables"
 
 local builtins = {}
@@ -20,7 +21,8 @@ end
 ---@type table<function, string>
 local names = {}
 for _, library in ipairs({
-  { "string.", string }, { "table.", table }, { "os.", os }, { "io.", io }, { "", _G }, { "math.", math }, { "bit.", bit },
+  { "string.", string }, { "table.", table }, { "os.", os }, { "io.", io }, { "coroutine.", coroutine },
+  { "", _G }, { "math.", math }, { "bit.", bit },
   { "mc.", handle.methods }, { "mc.", mc }, { "mc.quat.", mc.quat }, { "mc.random.", mc.random },
 }) do
   for key, fn in pairs(library[2]) do
@@ -29,14 +31,19 @@ for _, library in ipairs({
   end
 end
 
+---The first that matches.
 local ADVICE = {
-  ["^math%.random"] = "use mc.rand(seed, counter)",
-  ["^mc%.random"] = "use mc.rand(seed, counter)",
-  ["^string"] = "it has no strings; use mc.printf to format numbers",
-  ["^tostring"] = "it has no strings; use print or mc.printf",
-  ["^io"] = "use print or mc.printf",
-  ["^table"] = "its tables have a fixed form; assign their fields, or use an array",
-  ["^mc%."] = "call it before the launch, and pass in the result",
+  { "^math%.random", "use mc.rand(seed, counter)" },
+  { "^mc%.random", "use mc.rand(seed, counter)" },
+  { "^mc%.", "call it before the launch, and pass in the result" },
+  { "^string", "it has no strings; use mc.printf to format numbers" },
+  { "^tostring", "it has no strings; use print or mc.printf" },
+  { "^io", "use print or mc.printf" },
+  { "^table", "its tables have a fixed form; assign their fields, or use an array" },
+  { "metatable$", "its tables have no metatables; call functions on plain tables, or use mc.vec" },
+  { "pcall$", "it cannot catch errors; test for the case with if" },
+  { "^require", "require the module outside the kernel" },
+  { "", "it can call Lua functions, and most of math, bit and mc" },
 }
 
 ---@param fn function
@@ -46,14 +53,10 @@ function builtins.call(fn, arguments)
   local name = names[fn] or "this built-in function"
   local as_given = of_lua[name] or of_lua[fn]
   if as_given then return Frame.pack(as_given(unpack(arguments, 1, arguments.n))) end
-  if not of_libraries[name] then
-    local advice = "it can call Lua functions, and most of math, bit and mc"
-    for pattern, text in pairs(ADVICE) do
-      if name:find(pattern) and not (pattern == "^mc%." and name:find("^mc%.random")) then advice = text end
-    end
-    ir.refuse("a kernel cannot call %s; %s", name, advice)
+  for _, advice in ipairs(of_libraries[name] and {} or ADVICE) do
+    if name:find(advice[1]) then ir.refuse("a kernel cannot call %s; %s", name, advice[2]) end
   end
-  for n = 1, arguments.n do arguments[n] = tables.plain(Frame.present(arguments[n])) end
+  for n = 1, arguments.n do arguments[n] = tables.plain(optional.value(arguments[n])) end
   return Frame.pack(of_libraries[name](unpack(arguments, 1, arguments.n)))
 end
 

@@ -30,6 +30,7 @@ local OF_PARENT, INDEX_MASK, FIRST_STRING_TAG, HIDDEN_NAMES = 0x8000, 0x3fff, 5,
 ---@class mc.kernel.Prototype
 ---@field code mc.kernel.Instruction[]
 ---@field parameters integer
+---@field slots integer how many it uses
 ---@field first_argument integer of a call, counted from the function's slot
 ---@field upvalues { slot?: integer, upvalue?: integer, name: string }[] where a closure finds each in its parent
 ---@field objects table<integer, any> strings, template tables, 64-bit integers and prototypes, from 0
@@ -138,14 +139,14 @@ end
 ---@param chunk string
 ---@return mc.kernel.Prototype
 function Reader:prototype(children, flags, chunk)
-  local _, parameters, _, upvalues = self:bytes(4):byte(1, 4)
+  local _, parameters, slots, upvalues = self:bytes(4):byte(1, 4)
   local objects, numbers, instructions = self:varint(), self:varint(), self:varint()
   local has_names = bit.band(flags, STRIPPED) == 0 and self:varint() > 0
   local first_line, lines = has_names and self:varint() or 0, has_names and self:varint() or 0
   ---@type mc.kernel.Prototype
   local prototype = {
-    code = {}, upvalues = {}, objects = {}, numbers = {}, locals = {}, parameters = parameters, chunk = chunk,
-    first_argument = bit.band(flags, TWO_SLOT_FRAMES) ~= 0 and 2 or 1,
+    code = {}, upvalues = {}, objects = {}, numbers = {}, locals = {}, parameters = parameters, slots = slots,
+    chunk = chunk, first_argument = bit.band(flags, TWO_SLOT_FRAMES) ~= 0 and 2 or 1,
   }
   for pc = 1, instructions do
     local op, a, c, b = self:bytes(4):byte(1, 4)

@@ -7,37 +7,52 @@ local types = require "mooncube.kernel.types"
 local demands = {}
 
 local KEEPS_WHOLE = {}
-for name in ("add sub mul neg pos mod fmod abs minimum maximum clamp where"):gmatch("%S+") do KEEPS_WHOLE[name] = true end
-
----Collects the sources that would make the value an integer if they were.
----@param value mc.kernel.Statement
----@param sources table<any, true>
----@param seen table<table, true>
----@return boolean whether they are enough
-local function trace_integer(value, sources, seen)
-  if seen[value] or not types.is_float(value.type) then return true end
-  seen[value] = true
-  local source = rawget(value, "could_be_integer")
-  if source then sources[source] = true end
-  if source or value.op == "constant" then return source or types.of_constant(value.value) == "whole" end
-  local keeps = value.op == "cast" or (value.op == "apply" and KEEPS_WHOLE[value.name])
-  local operands = value.whole_with or (value.op == "get" and value.variable.assigned) or (keeps and value.args)
-  if not operands then return false end
-  for _, operand in ipairs(operands) do
-    if not trace_integer(operand, sources, seen) then return false end
-  end
-  return true
+for name in ("add sub mul neg pos mod fmod abs minimum maximum clamp where"):gmatch("%S+") do
+  KEEPS_WHOLE[name] = true
 end
 
+---Visits all that feeds a value. `step` gives the operands of one, or nothing to end the search as failed.
+---@param value mc.kernel.Statement
+---@param step fun(value: mc.kernel.Statement, sources: table<any, true>): mc.kernel.Statement[]?
+---@return table<any, true>? sources those that `step` has noted
+local function trace(value, step)
+  local sources, seen, waiting = {}, { [value] = true }, { value }
+  while #waiting > 0 do
+    local operands = step(table.remove(waiting), sources)
+    if not operands then return nil end
+    for _, operand in ipairs(operands) do
+      if not seen[operand] then seen[operand], waiting[#waiting + 1] = true, operand end
+    end
+  end
+  return sources
+end
+
+---Notes the sources that would make the value an integer if they were.
+---@param value mc.kernel.Statement
 ---@param sources table<any, true>
+---@return mc.kernel.Statement[]?
+local function towards_integer(value, sources)
+  local source = rawget(value, "could_be_integer")
+  if not types.is_float(value.type) or scalars.integer_form(value) then return {} end
+  if source then sources[source] = true end
+  if source or value.op == "constant" then return (source or types.of_constant(value.value) == "whole") and {} or nil end
+  local keeps = value.op == "cast" or (value.op == "apply" and KEEPS_WHOLE[value.name])
+  return rawget(value, "whole_with") or (value.op == "get" and value.variable.assigned) or (keeps and value.args) or nil
+end
+
+---@param sources table<any, true>?
 ---@param decision string
+---@return boolean whether any is new
 local function decide_anew(sources, decision)
   local is_new = false
-  for source in pairs(sources) do
-    is_new = is_new or (ir.unit.decisions[source] ~= decision and ir.unit.decisions[source] ~= "constant")
-    if ir.unit.decisions[source] ~= "constant" then ir.decide(source, decision) end
+  for source in pairs(sources or {}) do
+    local old = ir.unit.decisions[source]
+    if old ~= decision and old ~= "constant" then
+      is_new = true
+      ir.decide(source, decision)
+    end
   end
-  if is_new then ir.restart() end
+  return is_new
 end
 
 ---@param value any
@@ -46,10 +61,10 @@ end
 ---@param ... mc.kernel.Scalar more for that message
 ---@return mc.kernel.Integer
 function demands.integer(value, what, describe, ...)
-  local kind, sources = scalars.type(value), {}
+  local kind = scalars.type(value)
   if not kind or kind == "bool" then ir.refuse("%s must be a number, got %s", what, ir.show(value)) end
   if type(value) == "number" and kind == "whole" then return value end
-  if ir.is_value(value) and trace_integer(value, sources, {}) then decide_anew(sources, "integer") end
+  if ir.is_value(value) and decide_anew(trace(value, towards_integer), "integer") then ir.restart_later() end
   describe = describe or function(number) return ("%s must be whole, got %s"):format(what, number) end
   value = scalars.whole(value, describe, ...)
   return type(value) == "number" and value or scalars.cast(value, "int")
@@ -57,34 +72,35 @@ end
 
 ---@param value mc.kernel.Statement
 ---@param sources table<any, true>
----@return boolean
-local function trace_constant(value, sources)
+---@return mc.kernel.Statement[]?
+local function towards_constant(value, sources)
   local source = rawget(value, "could_be_constant")
   if source then sources[source] = true end
-  if source or value.op == "constant" then return true end
-  if value.op ~= "apply" and value.op ~= "cast" then return false end
-  for _, operand in ipairs(value.args) do
-    if not trace_constant(operand, sources) then return false end
-  end
-  return true
+  if source or value.op == "constant" then return {} end
+  return (value.op == "apply" or value.op == "cast") and value.args or nil
 end
 
----@param value mc.kernel.Scalar
+---@param value any
 ---@return boolean
-function demands.could_be_constant(value)
-  return not ir.is_value(value) or trace_constant(value --[[@as mc.kernel.Statement]], {})
-end
+function demands.could_be_constant(value) return not ir.is_value(value) or trace(value, towards_constant) ~= nil end
 
 ---Whether it is a constant. If it could be one, this translates again instead.
----@param value mc.kernel.Scalar
+---@param value any
 ---@return boolean
 function demands.try_constant(value)
-  local sources = {}
-  if ir.is_value(value) and trace_constant(value --[[@as mc.kernel.Statement]], sources) then
-    decide_anew(sources, "constant")
-  end
+  if ir.is_value(value) and decide_anew(trace(value, towards_constant), "constant") then ir.restart() end
   return not ir.is_value(value)
 end
+
+---Translates again with the innermost loop that can be unrolled so, if there is one.
+function demands.try_unrolling()
+  for n = #ir.unit.loops, 1, -1 do demands.try_constant(ir.unit.loops[n]) end
+end
+
+---The key of a decision on the instruction being translated, for every round of the unrolled loops around it.
+---@param topic string
+---@return string
+function demands.here(topic) return topic .. ir.unit.site:gsub("#%d+", "") end
 
 ---@param value any
 ---@param what string
@@ -96,7 +112,8 @@ function demands.constant(value, what)
   return value
 end
 
-local ROUNDERS = { floor = true, ceil = true, trunc = true, round = true, rint = true, floordiv = true, truncdiv = true }
+local ROUNDERS = {}
+for name in ("floor ceil trunc round rint floordiv truncdiv"):gmatch("%S+") do ROUNDERS[name] = true end
 local FARTHEST = 2 ^ 62
 
 ---A rounded float becomes an integer once it is found to feed an index. NaN then lies outside every array.
@@ -105,7 +122,7 @@ local FARTHEST = 2 ^ 62
 ---@return any
 function demands.after_rounding(name, result)
   if not (ROUNDERS[name] and ir.is_value(result) and types.is_float(result.type)) then return result end
-  local source = "round " .. ir.unit.site
+  local source = demands.here("round")
   result.could_be_integer = source
   if not ir.unit.decisions[source] then return result end
   local wide = scalars.cast(result, result.type == "float16" and "float32" or result.type)

@@ -2,8 +2,7 @@
 local decode = require "mooncube.kernel.decode"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
-local merge = require "mooncube.kernel.merge"
-local scalars = require "mooncube.kernel.scalars"
+local optional = require "mooncube.kernel.optional"
 local tables = require "mooncube.kernel.tables"
 
 ---Several values, any of which may be nil.
@@ -18,17 +17,14 @@ local tables = require "mooncube.kernel.tables"
 ---@field site string
 ---@field turn string which rounds of unrolled loops are being translated
 ---@field instruction mc.kernel.Instruction
----@field block mc.kernel.Block
 ---@field varargs mc.kernel.List
 ---@field results mc.kernel.List of the last call or `...` that gave all its values
----@field cells table<integer, table> by slot, for closures
+---@field cells table[] the upvalues that closures have made of its slots
 ---@field labels table<mc.kernel.Block, mc.kernel.Label>
 ---@field iteration mc.kernel.Integer of the innermost loop
 ---@field exit mc.kernel.Label
 local Frame = {}
 Frame.__index = Frame
-
-local SLOTS = 256
 
 ---@param ... any
 ---@return mc.kernel.List
@@ -42,22 +38,25 @@ function Frame.enter(closure, caller, arguments)
   local prototype = closure.prototype
   local frame = setmetatable({
     closure = closure, prototype = prototype, caller = caller, cells = {}, labels = {}, turn = "",
-    base = caller and caller.base + SLOTS or 0,
+    base = caller and caller.base + caller.prototype.slots + 1 or 0,
     outer_slots = caller and caller:slots_after_call() or {},
-    site = ir.unit.site,
+    site = ("%s@%p"):format(ir.unit.site, prototype), -- each round of an unrolled loop may call another function
     varargs = Frame.pack(unpack(arguments, prototype.parameters + 1, arguments.n)),
   }, Frame)
-  for slot = 0, SLOTS - 1 do frame:write(slot, nil) end
+  for slot = 0, prototype.slots - 1 do frame:write(slot, nil) end
   for n = 1, prototype.parameters do frame:write(n - 1, arguments[n]) end
+  -- One more slot keeps in the state the tables that only upvalues and `...` lead to.
+  local is_plain = not closure.cells and frame.varargs.n == 0
+  frame:write(prototype.slots, not is_plain and tables.new({ closure, unpack(frame.varargs, 1, frame.varargs.n) }) or nil)
   return frame
 end
 
 ---@param wanted fun(slot: integer): boolean?
 ---@return integer[] keys in the state
 function Frame:slots(wanted)
-  local slots = { unpack(self.outer_slots) }
-  for slot = 0, SLOTS - 1 do
-    if wanted(slot) then slots[#slots + 1] = self.base + slot end
+  local slots, last = { unpack(self.outer_slots) }, self.prototype.slots
+  for slot = 0, last do
+    if slot == last or wanted(slot) then slots[#slots + 1] = self.base + slot end
   end
   return slots
 end
@@ -101,23 +100,15 @@ end
 ---@return any
 function Frame:read(slot)
   local value = ir.unit.state[self.base + slot]
-  return type(value) == "table" and rawget(value, "conflict") and unless_conflicting(value, self:name_of(slot)) or value
-end
-
----@param value any
----@param name? string
----@return any # the value itself; where it may be nil, the thread fails if it is
-function Frame.present(value, name)
-  if not merge.is_optional(value) then return value end
-  scalars.check(value.present, function() return (name or "a value") .. " is nil" end)
-  return value.value
+  if type(value) ~= "table" or not rawget(value, "conflict") then return value end
+  return unless_conflicting(value, self:name_of(slot))
 end
 
 ---@param slot integer
 ---@return any
 function Frame:use(slot)
   local value = self:read(slot)
-  return merge.is_optional(value) and Frame.present(value, self:name_of(slot)) or value
+  return optional.is(value) and optional.value(value, self:name_of(slot)) or value
 end
 
 ---@param slot integer
@@ -145,25 +136,32 @@ function Frame:write_list(first, count, list)
 end
 
 ---An upvalue is a slot until that goes out of scope, then a table with one field; or else it is outside the kernel.
+---@param slot integer
+---@return table
+function Frame:open_cell(slot)
+  for n = #self.cells, 1, -1 do
+    local cell = self.cells[n]
+    if cell.slot == self.base + slot and not ir.unit.state[cell] then return cell end
+  end
+  local cell = tables.identity()
+  cell.slot, self.cells[#self.cells + 1] = self.base + slot, cell
+  return cell
+end
+
 ---@param prototype mc.kernel.Prototype
 ---@return mc.kernel.Closure
 function Frame:make_closure(prototype)
   local cells = {}
   for n, source in ipairs(prototype.upvalues) do
-    local slot = source.slot
-    if slot and (not self.cells[slot] or ir.unit.state[self.cells[slot]]) then
-      self.cells[slot] = tables.identity()
-      self.cells[slot].slot = self.base + slot
-    end
-    cells[n] = slot and self.cells[slot] or self:cell(source.upvalue)
+    cells[n] = source.slot and self:open_cell(source.slot) or self:cell(source.upvalue)
   end
   return setmetatable({ prototype = prototype, cells = cells, input = self.closure.input }, inputs.Closure)
 end
 
 ---@param first integer
 function Frame:close_upvalues(first)
-  for slot, cell in pairs(self.cells) do
-    if slot >= first and not ir.unit.state[cell] then
+  for _, cell in ipairs(self.cells) do
+    if cell.slot >= self.base + first and not ir.unit.state[cell] then
       ir.unit.state[cell] = setmetatable({ ir.unit.state[cell.slot] }, tables.Fields)
     end
   end

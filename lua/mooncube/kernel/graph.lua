@@ -112,8 +112,9 @@ function graph.of(prototype)
   local code, starts, blocks, by_place = prototype.code, block_starts(prototype.code), {}, {}
 
   local function new_block(pc, instruction)
-    blocks[#blocks + 1] = { code = { instruction }, last = instruction, successors = {}, pc = pc, live = {}, writes = {} }
-    return blocks[#blocks]
+    local block = { code = { instruction }, last = instruction, successors = {}, pc = pc, live = {}, writes = {} }
+    blocks[#blocks + 1] = block
+    return block
   end
   local function made_up(like, op, a, d) return { op = op, a = a, d = d, pc = like.pc, line = like.line } end
 
@@ -122,7 +123,6 @@ function graph.of(prototype)
     if by_place[pc + 0.5] then return by_place[pc + 0.5] end
     local block = new_block(pc + 0.5, made_up(code[pc], "FOR_TEST", code[pc].a))
     by_place[pc + 0.5] = block
-    block.successors = { at(pc + 1), at(code[pc].target) }
     return block
   end
   local function after_move(i, a, d, target)
@@ -132,6 +132,7 @@ function graph.of(prototype)
   end
   local function successors(i)
     if i.op == "FORI" or i.op == "FORL" then return { loop_test(i.op == "FORI" and i.pc or i.target - 1) } end
+    if i.op == "FOR_TEST" then return { at(i.pc + 1), at(code[i.pc].target) } end
     if i.op == "ITERL" then return { after_move(i, i.a - 1, i.a, i.target), at(i.pc + 1) } end
     if not TESTS[i.op] then return RETURNS[i.op] and {} or { at(JUMPS[i.op] and i.target or i.pc + 1) } end
     local jump, moves = code[i.pc + 1], i.op == "ISTC" or i.op == "ISFC"
@@ -146,12 +147,15 @@ function graph.of(prototype)
       pc = pc + 1
       block.code[#block.code + 1], block.last = code[pc], code[pc]
     end
-    block.successors = successors(block.last)
     return block
   end
 
   local entry, captured = at(1), {}
-  for _, block in ipairs(blocks) do note_slots(block, prototype.first_argument) end
+  for _, block in ipairs(blocks) do -- the list grows as their successors are found
+    if #block.successors == 0 then block.successors = successors(block.last) end
+    note_slots(block, prototype.first_argument)
+  end
+  table.sort(blocks, function(a, b) return a.pc < b.pc end)
   spread_liveness(blocks)
   for _, i in ipairs(code) do
     for _, upvalue in ipairs(i.op == "FNEW" and prototype.objects[i.d].upvalues or {}) do

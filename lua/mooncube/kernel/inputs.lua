@@ -11,7 +11,7 @@ local views = require "mooncube.kernel.views"
 ---@class mc.kernel.Input
 ---@field number integer its place in the list, and in that of the values found
 ---@field parent? integer
----@field read fun(parent: any, key: any, arguments: any[]): any
+---@field read fun(parent: any, key: any, arguments: any[], found: any[]): any
 ---@field key any
 ---@field guard fun(value: any, found: any[]): boolean
 
@@ -33,6 +33,21 @@ local inputs = {}
 inputs.Outside = { show = function() return "a table" end }
 inputs.Closure = { show = function() return "a function" end }
 
+---@param value any
+---@return boolean whether it stands for a table or a function from outside
+function inputs.is_outside(value)
+  local class = type(value) == "table" and getmetatable(value)
+  return class == inputs.Outside or (class == inputs.Closure and not value.cells)
+end
+
+---Some of LuaJIT's own functions are written in Lua, on no line.
+---@param fn function
+---@return boolean
+local function is_built_in(fn)
+  local info = debug.getinfo(fn, "S")
+  return errors.is_built_in(info) or info.linedefined < 0
+end
+
 ---What the launch that is being reported on found at each path.
 inputs.reported = {}
 
@@ -40,26 +55,36 @@ inputs.reported = {}
 ---@type table<table, true>
 inputs.libraries = { [math] = true, [bit] = true, [string] = true, [table] = true }
 
----Keys in an order that is the same in every process, since the generated source must be.
+local OWN_NUMBERS = { pi = true, huge = true, inf = true, nan = true }
+
+---An order of keys that is the same in every process, since the generated source must be.
+---@param a any
+---@param b any
+---@return boolean
+function inputs.precedes(a, b)
+  if type(a) ~= type(b) then return type(a) < type(b) end
+  if type(a) == "table" then return a.serial < b.serial end
+  if type(a) == "boolean" then return b and not a end
+  return a < b
+end
+
 ---@param map table
 ---@return any[]
 function inputs.sorted_keys(map)
   local keys = {}
   for key in pairs(map) do keys[#keys + 1] = key end
-  table.sort(keys, function(a, b)
-    if type(a) ~= type(b) then return type(a) < type(b) end
-    if type(a) == "table" then return a.serial < b.serial end
-    return type(a) == "boolean" and b and not a or type(a) ~= "boolean" and a < b
-  end)
+  table.sort(keys, inputs.precedes)
   return keys
 end
 
----@type table<string, fun(parent: any, key: any, arguments: any[]): any>
+---@type table<string, fun(parent: any, key: any, arguments: any[], found: any[]): any>
 local READERS = {
   argument = function(_, key, arguments) return arguments[key] end,
   upvalue = function(fn, key) return (select(2, debug.getupvalue(fn, key))) end,
   global = function(fn, key) return getfenv(fn)[key] end,
   field = function(parent, key) return parent[key] end,
+  library = function(_, library) return library end,
+  same = function(parent, other, _, found) return parent == found[other] end,
   length = function(parent) return #parent end,
   keys = function(parent)
     local count = 0
@@ -80,7 +105,9 @@ Inputs.__index = Inputs
 
 ---@param arguments any[]
 ---@return mc.kernel.Inputs
-function inputs.new(arguments) return setmetatable({ list = {}, found = {}, arguments = arguments, paths = {} }, Inputs) end
+function inputs.new(arguments)
+  return setmetatable({ list = {}, found = {}, arguments = arguments, paths = {} }, Inputs)
+end
 
 function Inputs:begin_attempt() self.values, self.arrays = {}, {} end
 
@@ -168,9 +195,7 @@ function Inputs:take(input)
   local sample, kind = self.found[input.number], type(self.found[input.number])
   if handle.is_array(sample) then return self:take_array(input, sample) end
   if kind ~= "boolean" and types.of_constant(sample) then return take_number(input, sample) end
-  if kind == "function" and not errors.is_built_in(debug.getinfo(sample, "S")) then
-    return take_function(input, sample)
-  end
+  if kind == "function" and not is_built_in(sample) then return take_function(input, sample) end
   if kind == "table" and not inputs.libraries[sample] then
     input.guard = function(value) return type(value) == "table" and not inputs.libraries[value] end
     return setmetatable({ input = input.number }, inputs.Outside)
@@ -183,7 +208,7 @@ function Inputs:take(input)
 end
 
 ---What stands for the value at a path.
----@param how "argument"|"upvalue"|"global"|"field"|"length"|"keys"
+---@param how "argument"|"upvalue"|"global"|"field"|"library"|"same"|"length"|"keys"
 ---@param parent integer?
 ---@param key any
 ---@param is_fixed? boolean whether a number there is a constant
@@ -194,12 +219,25 @@ function Inputs:get(how, parent, key, is_fixed)
   local number = self.paths[path][key]
   if not number then
     number = #self.list + 1
-    self.found[number] = READERS[how](self.found[parent], key, self.arguments)
-    self.list[number], self.paths[path][key] = { number = number, parent = parent, read = READERS[how], key = key }, number
+    self.found[number] = READERS[how](self.found[parent], key, self.arguments, self.found)
+    self.list[number] = { number = number, parent = parent, read = READERS[how], key = key }
+    self.paths[path][key] = number
   end
   if is_fixed then ir.decide(self.list[number], "constant") end
   if self.values[number] == nil then self.values[number] = self:take(self.list[number]) end
   return self.values[number]
+end
+
+---A library's own functions and numbers are taken as they are. What a user has added to it is read at each launch.
+---@param library table
+---@param key any
+---@return any
+function Inputs:from_library(library, key)
+  local value = library[key]
+  local is_own = inputs.libraries[value] or OWN_NUMBERS[key] or (type(value) == "function" and is_built_in(value))
+  if is_own then return value end
+  self:get("library", nil, library)
+  return self:get("field", self.paths.library[library], key)
 end
 
 ---Follows the paths for a launch.
@@ -210,7 +248,7 @@ function inputs.follow(list, arguments)
   local found = {}
   for number = 1, #list do
     local input = list[number]
-    local value = input.read(found[input.parent], input.key, arguments)
+    local value = input.read(found[input.parent], input.key, arguments, found)
     if not input.guard(value, found) then return nil end
     found[number] = value
   end

@@ -4,7 +4,7 @@ local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
-local merge = require "mooncube.kernel.merge"
+local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local tables = require "mooncube.kernel.tables"
 local types = require "mooncube.kernel.types"
@@ -51,7 +51,8 @@ function run.GGET(frame, i)
 end
 
 function run.GSET(frame, i)
-  ir.refuse('a kernel cannot assign to the global "%s"; make it local, or write to an array', frame.prototype.objects[i.d])
+  local name = frame.prototype.objects[i.d]
+  ir.refuse('a kernel cannot assign to the global "%s"; make it local, or write to an array', name)
 end
 
 local STRINGS = "a kernel has no strings, but for constants given to print and mc.printf; use numbers"
@@ -62,10 +63,11 @@ function run.CAT() ir.refuse("cannot concatenate: " .. STRINGS) end
 ---@param slot integer
 ---@param verb string
 local function refuse_value(frame, slot, verb)
-  local value, missing = frame:read(slot), ir.unit.missing
+  local value, missing = frame:use(slot), ir.unit.missing
   if type(value) == "string" then ir.refuse("cannot %s %s: " .. STRINGS, verb, ir.show(value)) end
   local hint = value == nil and missing and missing.place == ir.unit.place
   hint = hint and ('; there is no global "%s"'):format(missing.name) or ""
+  if tables.is_table(value) then hint = "; kernels ignore metatables, so call a function, or use mc.vec" end
   ir.refuse("cannot %s %s, which is %s%s", verb, frame:name_of(slot), ir.show(value), hint)
 end
 
@@ -83,10 +85,11 @@ local function numeric(frame, slot, verb, beside_view)
 end
 
 ---Lua's own formula for floats, so that a kernel gives what the same function does in Lua.
+---@param _ string
 ---@param a mc.kernel.Scalar
 ---@param b mc.kernel.Scalar
 ---@return mc.kernel.Scalar
-local function modulo(a, b)
+local function floored_remainder(_, a, b)
   if type(a) == "number" and type(b) == "number" then return a % b end
   local kind = types.join(scalars.type(a), scalars.type(b))
   if not (kind and types.is_float(kind)) then return apply("mod", a, b) end
@@ -94,6 +97,11 @@ local function modulo(a, b)
   if ir.is_value(result) then result.whole_with = { scalars.cast(a, kind), scalars.cast(b, kind) } end
   return result
 end
+
+---@param a mc.kernel.Scalar
+---@param b mc.kernel.Scalar
+---@return mc.kernel.Scalar
+local function modulo(a, b) return scalars.arithmetic("mod", floored_remainder, a, b) end
 
 for name, operation in pairs({
   ADD = methods.add, SUB = methods.sub, MUL = methods.mul, DIV = methods.div,
@@ -104,15 +112,19 @@ for name, operation in pairs({
     local has_view = views.is_view(frame:read(i.b)) or views.is_view(frame:read(i.c))
     frame:write(i.a, operation(numeric(frame, i.b, verb, has_view), numeric(frame, i.c, verb, has_view)))
   end
-  run[name .. "VN"] = function(frame, i) frame:write(i.a, operation(numeric(frame, i.b, verb), SOURCES.N(frame, i.c))) end
-  run[name .. "NV"] = function(frame, i) frame:write(i.a, operation(SOURCES.N(frame, i.c), numeric(frame, i.b, verb))) end
+  run[name .. "VN"] = function(frame, i)
+    frame:write(i.a, operation(numeric(frame, i.b, verb), SOURCES.N(frame, i.c)))
+  end
+  run[name .. "NV"] = function(frame, i)
+    frame:write(i.a, operation(SOURCES.N(frame, i.c), numeric(frame, i.b, verb)))
+  end
 end
 function run.UNM(frame, i) frame:write(i.a, methods.neg(numeric(frame, i.d, "negate"))) end
 
 ---@param value any
 ---@return mc.kernel.Scalar
 local function truth(value)
-  if merge.is_optional(value) then
+  if optional.is(value) then
     local inner = truth(value.value)
     return inner == true and value.present or apply("logical_and", value.present, inner)
   end
@@ -127,7 +139,7 @@ function run.NOT(frame, i) frame:write(i.a, apply("logical_not", truth(frame:rea
 function tests.IST(frame, i) return truth(frame:read(i.d)) end
 function tests.ITERL(frame, i)
   local value = frame:read(i.a)
-  return merge.is_optional(value) and value.present or value ~= nil
+  return optional.is(value) and value.present or value ~= nil
 end
 
 ---@param frame mc.kernel.Frame
@@ -148,16 +160,17 @@ end
 ---@param b any
 ---@return mc.kernel.Scalar
 local function equal(a, b)
-  if merge.is_optional(b) then a, b = b, a end
-  if merge.is_optional(a) then return apply("where", a.present, equal(a.value, b), equal(nil, b)) end
+  if optional.is(b) then a, b = b, a end
+  if optional.is(a) then return apply("where", a.present, equal(a.value, b), equal(nil, b)) end
   a, b = views.unwrap(a), views.unwrap(b)
   local first, second = scalars.type(a), scalars.type(b)
   if first and second then return types.join(first, second) ~= nil and apply("eq", a, b) end
   if a ~= nil and b ~= nil and (views.is_view(a) or views.is_view(b)) then
     ir.refuse("== cannot give one boolean for vectors or matrices; use mc.eq(a, b):all()")
   end
-  if tables.is_table(a) and tables.is_table(b) and (a.input and b.input or a.shares or b.shares) and a ~= b then
-    ir.refuse("a kernel cannot tell whether these tables are the same; compare their fields")
+  if inputs.is_outside(a) and inputs.is_outside(b) then return ir.unit.inputs:get("same", a.input, b.input) end
+  if tables.is_made(a) and tables.is_made(b) and a.shares and b.shares and a ~= b then
+    ir.refuse("whether these tables are the same depends on a branch or a loop; compare their fields")
   end
   return rawequal(a, b)
 end
@@ -207,7 +220,9 @@ local VIEW_FIELDS = {
 local function index(frame, i, key)
   local value = frame:use(i.b)
   if tables.is_table(value) then return tables.get(value, views.unwrap(key)) end
-  if type(value) == "table" and inputs.libraries[value] then return value[demands.constant(key, "this key")] end
+  if type(value) == "table" and inputs.libraries[value] then
+    return ir.unit.inputs:from_library(value, demands.constant(key, "this key"))
+  end
   if type(key) == "string" and (views.is_view(value) or ir.is_value(value)) then
     if VIEW_FIELDS[key] and views.is_view(value) then return VIEW_FIELDS[key](value) end
     return handle.methods[key] or errors.unknown("array", "method or field", key, handle.methods, VIEW_FIELDS)
@@ -224,7 +239,8 @@ local function store(frame, i, key)
   if tables.is_table(target) then return tables.set(target, views.unwrap(key), frame:read(i.a)) end
   if not views.is_view(target) then refuse_value(frame, i.b, "assign to a field of") end
   local value = frame:use(i.a)
-  if not (scalars.type(value) or views.is_view(value) or tables.is_table(value)) then refuse_value(frame, i.a, "store") end
+  local can_store = scalars.type(value) or views.is_view(value) or tables.is_table(value)
+  if not can_store then refuse_value(frame, i.a, "store") end
   methods.assign(views.index(target, views.unwrap(key)), tables.plain(value))
 end
 
@@ -256,12 +272,22 @@ end
 
 ---An integer counter is computed from the loop's iteration, so it needs no variable. Any other is a sum, as in Lua.
 function run.FORI(frame, i)
-  local first, limit, step = unpack({
-    comparable(frame, i.a, "an element"), comparable(frame, i.a + 1, "an element"), comparable(frame, i.a + 2, "an element"),
-  })
-  local is_integer = types.is_integer(scalars.type(first)) and types.is_integer(scalars.type(step))
-  if is_integer and type(step) == "number" then limit = integer_limit(limit, step >= 0 and 1 or -1) end
+  local function bound(slot) return comparable(frame, slot, "an element") end
+  local first, limit, step = bound(i.a), bound(i.a + 1), bound(i.a + 2)
+  local is_integer = scalars.integer_form(first) and scalars.integer_form(step)
+  if is_integer then
+    first, limit, step = scalars.integer_form(first), scalars.integer_form(limit) or limit, scalars.integer_form(step)
+    if type(step) == "number" then limit = integer_limit(limit, step >= 0 and 1 or -1) end
+  end
   frame:write_list(i.a, 3, { is_integer and { first = first } or first, limit, step, n = 3 })
+end
+
+---@param frame mc.kernel.Frame
+---@param test mc.kernel.Instruction a FOR_TEST that is about to run for the first time
+---@return any[] bounds the first value, the limit and the step
+local function loop_bounds(frame, test)
+  local counter = frame:read(test.a)
+  return { scalars.type(counter) and counter or counter.first, frame:read(test.a + 1), frame:read(test.a + 2) }
 end
 
 function run.FORL(frame, i)
@@ -272,13 +298,9 @@ end
 function tests.FOR_TEST(frame, i)
   local counter, limit, step = frame:read(i.a), frame:read(i.a + 1), frame:read(i.a + 2)
   if not scalars.type(counter) then
-    local iteration = frame.iteration
-    if type(iteration) == "number" then
-      for _, bound in ipairs({ counter.first, limit, step }) do demands.constant(bound, "a bound of this loop") end
-    elseif demands.could_be_constant(limit) then
-      iteration.could_be_constant = iteration.site
-    end
-    counter = scalars.plus(scalars.times(iteration, step), counter.first)
+    counter = scalars.plus(scalars.times(frame.iteration, step), counter.first)
+  elseif ir.is_value(counter) and ir.is_value(frame.iteration) then
+    counter.could_be_constant = frame.iteration.could_be_constant
   end
   frame:write(i.a + 3, counter)
   if type(step) == "number" then return apply(step >= 0 and "le" or "ge", counter, limit) end
@@ -289,8 +311,12 @@ for _, op in ipairs({ "JMP", "LOOP", "ISNEXT" }) do run[op] = function() end end
 
 ---Tests that hold where another does not, NaN included.
 local OPPOSITES = {
-  ISGE = "ISLT", ISGT = "ISLE", ISNEV = "ISEQV", ISNES = "ISEQS", ISNEN = "ISEQN", ISNEP = "ISEQP", ISF = "IST", ISFC = "IST",
+  ISGE = "ISLT", ISGT = "ISLE", ISNEV = "ISEQV", ISNES = "ISEQS", ISNEN = "ISEQN", ISNEP = "ISEQP", ISF = "IST",
+  ISFC = "IST",
 }
 tests.ISTC = tests.IST
 
-return { run = run, tests = tests, opposites = OPPOSITES, truth = truth, refuse_value = refuse_value }
+return {
+  run = run, tests = tests, opposites = OPPOSITES, truth = truth, refuse_value = refuse_value,
+  loop_bounds = loop_bounds,
+}

@@ -47,6 +47,11 @@ local types = require "mooncube.kernel.types"
 ---@field is_gpu boolean
 ---@field budget integer statements that may still be made
 ---@field inputs mc.kernel.Inputs
+---@field steps? integer of work in all attempts
+---@field is_stale? boolean whether a decision has made this attempt one that must be repeated
+---@field depth integer of the branches that are open
+---@field loops mc.kernel.Statement[] the iterations of those that are open
+---@field settled table<string, table> the forms that each loop's variables have come to in this attempt
 ---@field state mc.kernel.State
 ---@field frame? mc.kernel.Frame
 ---@field labels mc.kernel.Label[] those that are open
@@ -70,11 +75,31 @@ ir.RESTART = {}
 ---@param decision any
 function ir.decide(key, decision) ir.unit.decisions[key] = decision end
 
-function ir.restart() error(ir.RESTART) end
+function ir.restart()
+  ir.unit.is_stale = false
+  error(ir.RESTART)
+end
+
+---Goes on to the end first, so that many decisions cost one new attempt.
+function ir.restart_later() ir.unit.is_stale = true end
 
 ---@param format string
 ---@param ... any
-function ir.refuse(format, ...) error({ refusal = format:format(...) }) end
+function ir.refuse(format, ...)
+  if ir.unit.is_stale then ir.restart() end
+  error({ refusal = format:format(...) })
+end
+
+local TOO_LARGE = "the kernel is too large, with its calls inlined and its tables unrolled; use loops over arrays"
+local MOST_STEPS = 2000000
+
+---Counts work, whether or not it makes statements, against a limit on all attempts together.
+---@param steps? integer
+function ir.spend(steps)
+  local unit = ir.unit
+  unit.steps = (unit.steps or 0) + (steps or 1)
+  if unit.steps > MOST_STEPS then error({ refusal = TOO_LARGE }) end
+end
 
 ---@param value any
 ---@return boolean
@@ -105,7 +130,8 @@ end
 function ir.add(op, args, fields)
   local unit, statement = ir.unit, fields or {}
   unit.budget = unit.budget - 1
-  if unit.budget < 0 then ir.refuse("the kernel is too large, with its calls inlined and its tables unrolled") end
+  if unit.budget < 0 then error({ refusal = TOO_LARGE }) end
+  ir.spend()
   statement.op, statement.args, statement.place = op, args, unit.place
   unit.region[#unit.region + 1] = statement
   return statement

@@ -1,6 +1,7 @@
 ---Where paths meet. What differs among their states goes through variables, which each path sets.
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
+local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local tables = require "mooncube.kernel.tables"
 local types = require "mooncube.kernel.types"
@@ -11,6 +12,7 @@ local views = require "mooncube.kernel.views"
 ---@class mc.kernel.Edge
 ---@field state mc.kernel.State
 ---@field region mc.kernel.Region takes the assignments
+---@field results? integer how many it returns, if it does
 
 ---What several values have in common. The kinds are: `same` (one `value`), `scalar`, `window` (a view that only moves
 ---within its array), `small` (a vector or matrix), `table`, `fields`, `optional` (`inner` or nil), and `conflict`.
@@ -19,13 +21,6 @@ local views = require "mooncube.kernel.views"
 ---@field [string] any
 
 local merge = {}
-
----A value that is nil unless `present` holds.
-merge.Optional = { show = function() return "a value that may be nil" end }
-
----@param value any
----@return boolean
-function merge.is_optional(value) return type(value) == "table" and getmetatable(value) == merge.Optional end
 
 ---@param a any
 ---@param b any
@@ -51,22 +46,34 @@ local function small_form(view)
   return { kind = "small", shape = views.shape(view), type = views.type(view), shown = ir.show(view) }
 end
 
----The narrowest form that has room for other values too.
+---The narrowest form that has room for other values too. A table is copied with the tables in it, which may exist on
+---this path only; but given its `fields`, those stay what they are.
 ---@param value any
 ---@param state mc.kernel.State
+---@param depth? integer
 ---@return mc.kernel.Form
-local function widen(value, state)
+local function widen(value, state, depth)
   local shown = ir.show(value)
+  ir.spend()
   if value == nil then return { kind = "optional" } end
-  if merge.is_optional(value) then return { kind = "optional", inner = widen(value.value, state) } end
+  if optional.is(value) then return { kind = "optional", inner = widen(value.value, state, depth) } end
   if scalars.type(value) then return { kind = "scalar", type = scalars.type(value), shown = shown } end
   if views.is_view(value) then return value.array and { kind = "window", view = value } or small_form(value) end
-  if tables.is_made(value) then return { kind = "table", inner = widen(state[value], state), shown = shown } end
+  if tables.is_made(value) then
+    if depth == tables.DEEPEST then return conflict(shown, value) end
+    return { kind = "table", inner = widen(state[value], state, (depth or 0) + 1), shown = shown }
+  end
   if type(value) ~= "table" or getmetatable(value) ~= tables.Fields then
     return { kind = "conflict", message = type(value) == "table" and value.conflict or nil, shown = shown }
   end
   local fields = {}
-  for key, field in pairs(value) do fields[key] = { kind = "same", value = field, state = state } end
+  for key, field in pairs(value) do
+    local is_copied = depth and (tables.is_made(field) or optional.is(field) or getmetatable(field) == inputs.Closure)
+    fields[key] = is_copied and widen(field, state, depth) or { kind = "same", value = field, state = state }
+    if fields[key].kind == "conflict" and not fields[key].message then
+      fields[key] = field.cells and conflict(fields[key].shown, field) or { kind = "same", value = field, state = state }
+    end
+  end
   return { kind = "fields", fields = fields }
 end
 
@@ -82,6 +89,14 @@ local function differ_only_in_origin(a, b)
   return true
 end
 
+---@param a mc.kernel.Form
+---@param b mc.kernel.Form
+---@return mc.kernel.Type? nil unless both are scalars, or vectors or matrices of one shape
+local function common_type(a, b)
+  local is_alike = a.kind == b.kind and table.concat(a.shape or {}, ",") == table.concat(b.shape or {}, ",")
+  return is_alike and a.type and types.join(a.type, b.type) or nil
+end
+
 local join
 
 ---@param form mc.kernel.Form
@@ -91,7 +106,7 @@ local join
 ---@return mc.kernel.Form
 local function join_optional(form, value, state, depth)
   local inner = form.kind ~= "optional" and form or form.inner
-  if merge.is_optional(value) then value = value.value end
+  if optional.is(value) then value = value.value end
   if value ~= nil then inner = join(inner or widen(value, state), value, state, depth) end
   if inner.kind ~= "conflict" then return { kind = "optional", inner = inner } end
   return inner.message and inner or conflict(inner.shown, nil)
@@ -122,7 +137,7 @@ function join(form, value, state, depth)
   if form.kind == "fields" then return join_fields(form, value, state, depth) end
   if form.kind == "conflict" then return form.message and form or conflict(form.shown, value) end
   if type(value) == "table" and getmetatable(value) == nil and value.conflict then return widen(value, state) end
-  if form.kind == "optional" or value == nil or merge.is_optional(value) then
+  if form.kind == "optional" or value == nil or optional.is(value) then
     return (form.kind == "optional" and value == nil) and form or join_optional(form, value, state, depth)
   end
   if form.kind == "window" then
@@ -131,14 +146,38 @@ function join(form, value, state, depth)
     form = { kind = "scalar", type = views.type(form.view), shown = "a number" }
   end
   if form.kind == "table" and tables.is_made(value) and depth < tables.DEEPEST then
-    return { kind = "table", inner = join(form.inner, state[value], state, depth), shown = form.shown, shares = form.shares }
+    local inner = join(form.inner, state[value], state, depth)
+    return { kind = "table", inner = inner, shown = form.shown, shares = form.shares }
   end
   local other = views.is_view(value) and small_form(value) or widen(value, state)
   if other.kind == "small" and #other.shape == 0 then other.kind = "scalar" end
-  local is_alike = other.kind == form.kind and table.concat(form.shape or {}, ",") == table.concat(other.shape or {}, ",")
-  local kind = is_alike and form.type and types.join(form.type, other.type)
+  local kind = common_type(form, other)
   if not kind then return conflict(form.shown, value) end
   return { kind = form.kind, type = kind, shape = form.shape, shown = form.shown, shares = form.shares }
+end
+
+---Widens a form towards what it came to when the same loop was last translated. That had other values, which must not
+---get into this one.
+---@param form mc.kernel.Form
+---@param last mc.kernel.Form?
+---@return mc.kernel.Form
+local function resume(form, last)
+  if not last or last.kind == "same" or last.kind == "conflict" then return form end
+  local wide = form.kind == "same" and widen(form.value, form.state) or form
+  if wide.kind == "window" and last.kind == "small" then wide = small_form(wide.view) end
+  if last.kind == "optional" then
+    local inner = wide.kind ~= "optional" and wide or wide.inner
+    inner = inner and resume(inner, last.inner) or (last.inner.type and last.inner)
+    return inner and inner.kind ~= "conflict" and { kind = "optional", inner = inner } or form
+  end
+  if wide.kind ~= last.kind then return form end
+  wide.type, wide.shares = common_type(wide, last) or wide.type, wide.shares or last.shares
+  wide.inner = wide.inner and resume(wide.inner, last.inner)
+  for key, field in pairs(wide.fields and last.fields or {}) do
+    local resumed = resume(wide.fields[key] or { kind = "same" }, field)
+    if resumed.kind ~= "same" then wide.fields[key] = resumed end
+  end
+  return wide
 end
 
 ---@param form mc.kernel.Form?
@@ -179,7 +218,9 @@ function holders.conflict(form) return holders.same({ kind = "same", value = { c
 function holders.scalar(form)
   local variable = ir.variable(form.type)
   return {
-    put = function(value, transfer) table.insert(transfer.sets, { variable, scalars.cast(views.unwrap(value), form.type), 0 }) end,
+    put = function(value, transfer)
+      table.insert(transfer.sets, { variable, scalars.cast(views.unwrap(value), form.type), 0 })
+    end,
     get = function() return ir.get(variable) end,
   }
 end
@@ -231,7 +272,7 @@ end
 
 function holders.table(form, site)
   local made, contents = tables.identity(), hold(form.inner, site)
-  made.shares = form.shares
+  made.shares, made.site = form.shares, site
   return {
     put = function(value, transfer)
       contents.put(transfer.state[value], transfer)
@@ -248,27 +289,26 @@ function holders.optional(form, site)
   local present, inner = hold({ kind = "scalar", type = "bool" }, site), hold(form.inner, site)
   return {
     put = function(value, transfer)
-      local is_optional = merge.is_optional(value)
+      local is_optional = optional.is(value)
       present.put(is_optional and value.present or value ~= nil, transfer)
-      if value ~= nil then inner.put(is_optional and value.value or value, transfer) end
+      if is_optional then value = value.value end
+      if value ~= nil then inner.put(value, transfer) end
     end,
-    get = function(state) return setmetatable({ present = present.get(state), value = inner.get(state) }, merge.Optional) end,
+    get = function(state) return optional.new(present.get(state), inner.get(state)) end,
   }
 end
 
 ---Notes the variables and tables that a value leads to.
 ---@param value any
----@param state mc.kernel.State
 ---@param reached table<table, true>
-local function reach(value, state, reached)
-  if merge.is_optional(value) then return reach(value.value, state, reached) end
+---@param enter fun(made: table) goes on to a table's contents
+local function reach(value, reached, enter)
+  if optional.is(value) then return reach(value.value, reached, enter) end
   if views.is_view(value) then reached[value.variable or value] = true end
   if type(value) ~= "table" or reached[value] then return end
   reached[value] = true
-  if tables.is_made(value) then
-    for _, field in pairs(state[value] or {}) do reach(field, state, reached) end
-  end
-  for _, cell in ipairs(getmetatable(value) == inputs.Closure and value.cells or {}) do reach(cell, state, reached) end
+  if tables.is_made(value) then enter(value) end
+  for _, cell in ipairs(getmetatable(value) == inputs.Closure and value.cells or {}) do reach(cell, reached, enter) end
 end
 
 ---One meeting of paths.
@@ -286,9 +326,12 @@ Meeting.__index = Meeting
 ---@return mc.kernel.Meeting
 function merge.meeting(state, slots, site)
   local forms, reached = {}, {}
+  local function enter(made)
+    for _, field in pairs(state[made] or {}) do reach(field, reached, enter) end
+  end
   for _, slot in ipairs(slots) do
     forms[slot] = { kind = "same", value = state[slot], state = state }
-    reach(state[slot], state, reached)
+    reach(state[slot], reached, enter)
   end
   for key in pairs(reached) do
     if state[key] then forms[key] = { kind = "same", value = state[key], state = state } end
@@ -303,8 +346,23 @@ function Meeting:expect_changes(slot)
   if form and form.kind == "same" and scalars.type(form.value) then self.forms[slot] = widen(form.value, form.state) end
 end
 
+---@return table<integer|string, mc.kernel.Form> forms by slot, or by where a table was made
+function Meeting:summary()
+  local forms = {}
+  for _, key in ipairs(self.keys) do forms[type(key) == "number" and key or key.site] = self.forms[key] end
+  return forms
+end
+
+---@param summary table<integer|string, mc.kernel.Form> of an earlier meeting at the same place
+function Meeting:resume(summary)
+  for _, key in ipairs(self.keys) do
+    self.forms[key] = resume(self.forms[key], summary[type(key) == "number" and key or key.site])
+  end
+end
+
 ---@param state mc.kernel.State of another path
 function Meeting:admit(state)
+  ir.spend(#self.keys)
   for _, key in ipairs(self.keys) do
     local form = self.forms[key]
     if type(key) == "number" or state[key] then self.forms[key] = join(form, state[key], state, 0) end
@@ -328,11 +386,17 @@ end
 ---Where Lua would leave two names on one vector or table, and this has copied it, neither may be written any more.
 ---@param transfer mc.kernel.Transfer
 function Meeting:mark_sharing(transfer)
+  if #transfer.copies == 0 then return end
   local kept, copied = {}, {}
-  for _, key in ipairs(self.keys) do
-    local form = self.forms[key]
-    if type(key) == "number" and form.kind == "same" then reach(form.value, transfer.state, kept) end
+  local function keep(form)
+    if not form then return end
+    if form.kind ~= "same" then
+      for _, part in pairs(form.fields or { form.inner }) do keep(part) end
+    end
+    local values = form.kind == "same" and getmetatable(form.value) == tables.Fields and form.value or { form.value }
+    for _, value in pairs(values) do reach(value, kept, function(made) keep(self.forms[made]) end) end
   end
+  for _, key in ipairs(self.keys) do keep(type(key) == "number" and self.forms[key] or nil) end
   for _, entry in ipairs(transfer.copies) do copied[entry.source] = (copied[entry.source] or 0) + 1 end
   for _, entry in ipairs(transfer.copies) do
     if entry.source.shares or kept[entry.source] or copied[entry.source] > 1 then
@@ -365,6 +429,7 @@ end
 ---@param site string
 ---@return mc.kernel.State
 function merge.edges(edges, slots, site)
+  if #edges == 1 then return edges[1].state end
   local meeting = merge.meeting(edges[1].state, slots, site)
   for n = 2, #edges do meeting:admit(edges[n].state) end
   meeting:allocate()

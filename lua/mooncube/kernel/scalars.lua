@@ -35,6 +35,13 @@ end
 function scalars.type(value) return ir.is_value(value) and value.type or types.of_constant(value) end
 
 ---@param value mc.kernel.Scalar
+---@return mc.kernel.Scalar? nil unless it is an integer, or a number computed from whole literals alone
+function scalars.integer_form(value)
+  if types.is_integer(scalars.type(value)) then return value end
+  return ir.is_value(value) and rawget(value --[[@as table]], "as_integer") or nil
+end
+
+---@param value mc.kernel.Scalar
 ---@param kind mc.kernel.Type
 ---@return mc.kernel.Statement
 function scalars.cast(value, kind)
@@ -43,6 +50,9 @@ function scalars.cast(value, kind)
   local constant = value.op == "constant" and type(value.value) == "number"
   if constant and kind ~= "float16" and (types.is_float(kind) or (kind ~= "bool" and types.is_integer(value.type))) then
     if value.type == "number" or types.is_integer(value.type) then return ir.constant(value.value, kind) end
+  end
+  if kind ~= "bool" and types.is_integer(kind) and rawget(value, "as_integer") then
+    return scalars.cast(value.as_integer, kind)
   end
   -- A number argument comes as a float64, whatever the kernel's `number` is.
   return ir.value("cast", kind, { rawget(value, "exact") or value }, { through = kind == "float16" and kind or nil })
@@ -54,6 +64,7 @@ end
 ---@return mc.kernel.Statement
 function scalars.convert(value, dtype)
   if not dtype:find("int%d") or dtype:find("64") then return scalars.cast(value, dtype --[[@as mc.kernel.Type]]) end
+  value = scalars.integer_form(value) or value
   return ir.value("cast", "int", { scalars.cast(value, scalars.type(value)) }, { through = dtype })
 end
 
@@ -96,7 +107,6 @@ local function working_type(name, rule, args)
   if rule == "COMPARE" and has_integer and types.is_float(kind) then return "float64" end
   if rule == "REAL" and not types.is_float(kind) then return "number" end
   if rule == "BITS" or rule == "SHIFT" then return types.is_float(kind) and "int" or kind end
-  if kind == "whole" and name == "mul" then return "number" end
   return kind == "bool" and rule == "ARITHMETIC" and "int" or kind
 end
 
@@ -106,7 +116,9 @@ end
 ---@param ... mc.kernel.Scalar more for the message
 ---@return mc.kernel.Scalar
 function scalars.whole(value, describe, ...)
-  if not types.is_float(scalars.type(value)) then return value end
+  if not types.is_float(scalars.type(value)) or scalars.integer_form(value) then
+    return scalars.integer_form(value) or value
+  end
   local integer = scalars.cast(value, "int")
   scalars.check(scalars.apply("eq", integer, value), describe, value, ...)
   return integer
@@ -115,11 +127,10 @@ end
 local CHECKED_RULES = { ARITHMETIC = true, REAL = true }
 local UNCHECKED = { neg = true, leaky_min = true, leaky_max = true }
 
----A row of the operation table.
 ---@param name string
 ---@param ... mc.kernel.Scalar
 ---@return mc.kernel.Scalar
-function scalars.apply(name, ...)
+local function apply(name, ...)
   local args, rule, is_constant = { ... }, scalars.operations[name].rule, true
   for _, arg in ipairs(args) do is_constant = is_constant and type(arg) ~= "table" end
   local checks = ir.unit.options.check_floats and CHECKED_RULES[rule] and not UNCHECKED[name]
@@ -144,10 +155,48 @@ function scalars.apply(name, ...)
     args[n] = scalars.cast(arg, rule == "SELECT" and n == 1 and "bool" or kind)
   end
   local is_rounded = kind == "float16" and rule ~= "COMPARE"
-  local result = ir.value("apply", rule == "COMPARE" and "bool" or is_rounded and "float32" or kind, args, { name = name })
+  local result_type = rule == "COMPARE" and "bool" or is_rounded and "float32" or kind
+  local result = ir.value("apply", result_type, args, { name = name })
   if is_rounded then result = scalars.cast(result, "float16") end
   if checks and types.is_float(kind) then scalars.check_float(name, result, args) end
   return result
+end
+
+---True for those that may overflow or give -0 where Lua does not.
+local KEEPS_INTEGERS = { add = false, sub = false, mod = false, mul = true, neg = true, fmod = true }
+
+---Arithmetic on variables that have held only whole literals is done both on numbers, as in Lua, and on integers. The
+---second result takes over where it meets an integer or is an index; the one that is not used is pruned.
+---@param name string
+---@param on_numbers fun(name: string, ...: mc.kernel.Scalar): mc.kernel.Scalar
+---@param ... mc.kernel.Scalar
+---@return mc.kernel.Scalar
+function scalars.arithmetic(name, on_numbers, ...)
+  local args, integers, variables, has_integer, is_number = { ... }, {}, 0, false, KEEPS_INTEGERS[name]
+  for n, arg in ipairs(args) do
+    local kind = scalars.type(arg) --[[@as mc.kernel.Type]]
+    integers[n] = scalars.integer_form(arg)
+    if not integers[n] then return on_numbers(name, ...) end
+    variables = variables + (type(arg) == "table" and 1 or 0)
+    is_number, has_integer = is_number or kind == "number", has_integer or (kind ~= "number" and kind ~= "whole")
+  end
+  -- Sums of two can double in each round of a loop. Only a float64 has room for what counters hold.
+  is_number = is_number or (variables == 2 and ir.unit.options.number == "float64")
+  if variables == 0 then return on_numbers(name, ...) end
+  if has_integer or not is_number then return apply(name, unpack(integers)) end
+  for n, arg in ipairs(args) do args[n], integers[n] = scalars.cast(arg, "number"), scalars.cast(integers[n], "int") end
+  local result = on_numbers(name, unpack(args)) --[[@as mc.kernel.Statement]]
+  result.as_integer = apply(name, unpack(integers))
+  return result
+end
+
+---A row of the operation table.
+---@param name string
+---@param ... mc.kernel.Scalar
+---@return mc.kernel.Scalar
+function scalars.apply(name, ...)
+  if KEEPS_INTEGERS[name] == nil then return apply(name, ...) end
+  return scalars.arithmetic(name, apply, ...)
 end
 
 ---@alias mc.kernel.Integer mc.kernel.Statement|integer
@@ -179,12 +228,15 @@ end
 function scalars.without_shift(value)
   if type(value) ~= "table" then return nil, value end
   if value.op == "constant" and type(value.value) == "number" then return nil, value.value end
-  if value.op == "apply" and (value.name == "add" or value.name == "sub") and types.is_integer(value.type) then
-    local first, first_shift = scalars.without_shift(value.args[1])
-    local second, second_shift = scalars.without_shift(value.args[2])
-    local shift = first_shift + (value.name == "add" and second_shift or -second_shift)
-    if math.abs(shift) < 2 ^ 52 and not (second and (first or value.name == "sub")) then return first or second, shift end
+  if value.op ~= "apply" or not (value.name == "add" or value.name == "sub") or not types.is_integer(value.type) then
+    return value, 0
   end
+  local rest, constant = value.args[1], value.args[2]
+  if value.name == "add" and rest.op == "constant" then rest, constant = constant, rest end
+  if constant.op ~= "constant" or type(constant.value) ~= "number" then return value, 0 end
+  local base, shift = scalars.without_shift(rest)
+  shift = shift + (value.name == "add" and constant.value or -constant.value)
+  if math.abs(shift) < 2 ^ 52 then return base, shift end
   return value, 0
 end
 

@@ -10,17 +10,23 @@ local structure = {}
 ---@param entry mc.kernel.Block
 ---@return mc.kernel.Block[] in reverse postorder
 local function number(entry)
-  local finished, sorted = {}, {}
+  local finished, sorted, path, unvisited = {}, {}, {}, {}
   local function visit(block)
     block.predecessors, block.followers = {}, {}
-    for n = #block.successors, 1, -1 do
-      local successor = block.successors[n]
-      if not successor.predecessors then visit(successor) end
-      table.insert(successor.predecessors, block)
-    end
-    finished[#finished + 1] = block
+    path[#path + 1], unvisited[block] = block, #block.successors
   end
   visit(entry)
+  while #path > 0 do
+    local block = path[#path]
+    local successor = block.successors[unvisited[block]]
+    unvisited[block] = unvisited[block] - 1
+    if successor then
+      if not successor.predecessors then visit(successor) end
+      table.insert(successor.predecessors, block)
+    else
+      finished[#finished + 1] = table.remove(path)
+    end
+  end
   for n = #finished, 1, -1 do
     sorted[#sorted + 1] = finished[n]
     finished[n].order = #sorted
@@ -44,14 +50,16 @@ end
 ---@param sorted mc.kernel.Block[]
 ---@return mc.kernel.Loop?
 local function find_loop(head, sorted)
-  local members, writes, first, last = {}, {}, head.pc, head.pc
-  local function include(block)
-    if members[block] then return end
-    members[block], first, last = true, math.min(first, block.pc), math.max(last, block.pc)
-    for _, predecessor in ipairs(block ~= head and block.predecessors or {}) do include(predecessor) end
-  end
+  local members, writes, first, last, waiting = {}, {}, head.pc, head.pc, {}
   for _, predecessor in ipairs(head.predecessors) do
-    if predecessor.order >= head.order then include(predecessor) end
+    if predecessor.order >= head.order then waiting[#waiting + 1] = predecessor end
+  end
+  while #waiting > 0 do
+    local block = table.remove(waiting)
+    for _, predecessor in ipairs(block ~= head and not members[block] and block.predecessors or {}) do
+      waiting[#waiting + 1] = predecessor
+    end
+    members[block], first, last = true, math.min(first, block.pc), math.max(last, block.pc)
   end
   if not next(members) then return nil end
   for _, block in ipairs(sorted) do
@@ -67,7 +75,7 @@ end
 ---@param graph mc.kernel.Graph
 ---@return mc.kernel.Instruction? jump one into the middle of a loop, which cannot be nested
 function structure.nest(graph)
-  local sorted = number(graph.entry)
+  local sorted, loops = number(graph.entry), {} -- outer loops come first
   for _, block in ipairs(sorted) do
     for _, predecessor in ipairs(block.predecessors) do
       if predecessor.order < block.order then
@@ -83,14 +91,16 @@ function structure.nest(graph)
       end
     end
     block.loop = find_loop(block, sorted)
+    loops[#loops + 1] = block.loop
   end
   for n = 2, #sorted do
     local block = sorted[n]
-    local list, above = block.is_merge and block.dominator.followers, block.dominator
-    while above do
-      local loop = above.loop
-      if loop and loop.members[block.dominator] and not loop.members[block] then list = loop.followers end
-      above = above.dominator
+    local list = block.is_merge and block.dominator.followers
+    for _, loop in ipairs(loops) do
+      if loop.members[block.dominator] and not loop.members[block] then
+        list = loop.followers
+        break
+      end
     end
     block.is_merge = list and true or false
     if list then table.insert(list, block) end

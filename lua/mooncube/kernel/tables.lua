@@ -3,6 +3,7 @@
 local demands = require "mooncube.kernel.demands"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
+local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"
 local views = require "mooncube.kernel.views"
@@ -27,7 +28,7 @@ end
 ---@return table made one that no state holds yet
 function tables.identity()
   ir.unit.serial = ir.unit.serial + 1
-  return setmetatable({ serial = ir.unit.serial }, tables.Made)
+  return setmetatable({ serial = ir.unit.serial, site = ir.unit.site }, tables.Made)
 end
 
 ---@param fields table
@@ -38,12 +39,22 @@ function tables.new(fields)
   return made
 end
 
+---@param entry any of a table that is being measured or gone through
+function tables.require_present(entry)
+  if not optional.is(entry) then return end
+  demands.try_unrolling()
+  ir.refuse("which entries this table has depends on a branch or a loop; fill it from the start, or use an array")
+end
+
 ---@param t table
 ---@return integer
 function tables.length(t)
   if not tables.is_made(t) then return ir.unit.inputs:get("length", t.input, 0, true) end
   local fields, length = ir.unit.state[t], 0
-  while fields[length + 1] ~= nil do length = length + 1 end
+  while fields[length + 1] ~= nil do
+    length = length + 1
+    tables.require_present(fields[length])
+  end
   return length
 end
 
@@ -59,12 +70,19 @@ function tables.keys(t)
   return inputs.sorted_keys(outside)
 end
 
+---@param key any
+local function check_key(key)
+  if key == nil or type(key) == "table" or type(key) == "cdata" or type(key) == "function" or key ~= key then
+    ir.refuse("%s cannot be a table's key; use a number or a name", ir.show(key))
+  end
+end
+
 ---@param t table
 ---@param key any
 ---@return any
 local function field(t, key)
   if key == nil or key ~= key then return nil end
-  if type(key) == "table" or type(key) == "cdata" then ir.refuse("%s cannot be a table's key", ir.show(key)) end
+  check_key(key)
   if not tables.is_made(t) then return ir.unit.inputs:get("field", t.input, key) end
   local value = ir.unit.state[t][key]
   if type(value) == "table" and rawget(value, "conflict") then ir.refuse("the field %s %s", key, value.conflict) end
@@ -73,38 +91,47 @@ end
 
 ---A list of scalars can be indexed by a value that is only known when the kernel runs.
 ---@param t table
----@return any[]? entries
+---@return { first: integer, last: integer, [integer]: any }? entries from 0 or 1
 local function selectable(t)
-  local entries, kind = {}, nil
-  for n = 1, math.min(tables.length(t), views.MOST_ELEMENTS + 1) do
+  local entries, kind = { first = field(t, 0) == nil and 1 or 0, last = tables.length(t) }, nil
+  if entries.last > views.MOST_ELEMENTS then return nil end
+  for n = entries.first, entries.last do
     entries[n] = field(t, n)
     local own = scalars.type(entries[n])
     kind = own and types.join(kind or own, own)
-    if not kind or n > views.MOST_ELEMENTS then return nil end
+    if not kind then return nil end
   end
   return kind and entries or nil
 end
 
 ---@param index mc.kernel.Statement
----@param length integer
+---@param entries { first: integer, last: integer }
 ---@return mc.kernel.Integer
-local function checked_index(index, length)
-  local whole = demands.integer(index, "a table's index")
-  local within = scalars.apply("lt", scalars.cast(scalars.plus(whole, -1), "uint64"), length)
-  scalars.check(within, function(value) return ("a table of %d entries has no index %s"):format(length, value) end, whole)
+local function checked_index(index, entries)
+  local whole, count = demands.integer(index, "a table's index"), entries.last - entries.first + 1
+  local within = scalars.apply("lt", scalars.cast(scalars.plus(whole, -entries.first), "uint64"), count)
+  scalars.check(within, function(at) return ("a table of %d entries has no index %s"):format(count, at) end, whole)
   return whole
 end
 
-local KEY = "the key of a table, unless that is a list of at most 256 numbers (else use mc.array),"
+---@param key any
+---@return any
+local function constant_key(key)
+  if demands.try_constant(key) then return key end
+  return ir.refuse("this key is not known until the kernel runs, so the table must be a filled list of at most %d "
+    .. "numbers; use an array", views.MOST_ELEMENTS)
+end
 
 ---@param t table
 ---@param key any
 ---@return any
 function tables.get(t, key)
-  local entries = ir.is_value(key) and selectable(t)
-  if not entries then return field(t, demands.constant(key, KEY)) end
-  local index, picked = checked_index(key, #entries), entries[1]
-  for n = 2, #entries do picked = scalars.apply("where", scalars.apply("eq", index, n), entries[n], picked) end
+  local entries = ir.is_value(key) and key.type ~= "bool" and selectable(t)
+  if not entries then return field(t, constant_key(key)) end
+  local index, picked = checked_index(key, entries), entries[entries.first]
+  for n = entries.first + 1, entries.last do
+    picked = scalars.apply("where", scalars.apply("eq", index, n), entries[n], picked)
+  end
   return picked
 end
 
@@ -113,16 +140,22 @@ end
 ---@param value any
 function tables.set(t, key, value)
   if not tables.is_made(t) then ir.refuse("a kernel cannot change a table from outside it; write to an array") end
-  if t.shares then ir.refuse("this table may be the same as another, depending on a branch or a loop; make a new one") end
+  if t.shares then
+    ir.refuse("this table may be the same as another, depending on a branch or a loop; make a new one")
+  end
   local fields = setmetatable({}, tables.Fields)
   for name, old in pairs(ir.unit.state[t]) do fields[name] = old end
-  local entries = ir.is_value(key) and not demands.could_be_constant(key) and scalars.type(value) and selectable(t)
+  local entries = not demands.try_constant(key) and scalars.type(value) and selectable(t)
   if entries then
-    local index = checked_index(key, #entries)
-    for n, old in ipairs(entries) do fields[n] = scalars.apply("where", scalars.apply("eq", index, n), value, old) end
+    if not types.join(scalars.type(value), scalars.type(entries[entries.first])) then
+      ir.refuse("a list that is indexed as the kernel runs cannot hold both booleans and numbers")
+    end
+    local index = checked_index(key, entries)
+    for n = entries.first, entries.last do
+      fields[n] = scalars.apply("where", scalars.apply("eq", index, n), value, entries[n])
+    end
   else
-    key = demands.constant(key, KEY)
-    if key == nil or type(key) == "table" then ir.refuse("%s cannot be a table's key", ir.show(key)) end
+    check_key(constant_key(key))
     fields[key] = value
   end
   ir.unit.state[t] = fields
@@ -136,7 +169,10 @@ function tables.plain(value, depth)
   if not tables.is_table(value) then return value end
   if depth == tables.DEEPEST then ir.refuse("tables nest more than %d deep", depth) end
   local plain = {}
-  for _, key in ipairs(tables.keys(value)) do plain[key] = tables.plain(field(value, key), (depth or 0) + 1) end
+  for _, key in ipairs(tables.keys(value)) do
+    ir.spend()
+    plain[key] = tables.plain(optional.value(field(value, key)), (depth or 0) + 1)
+  end
   return plain
 end
 

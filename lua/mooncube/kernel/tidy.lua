@@ -24,7 +24,7 @@ local function drop_last_exits(region, ending)
   if last and last.op == "exit" and ending[last.target] then region[#region] = nil end
   for n, statement in ipairs(region) do
     local inner = n == #region and statement.op ~= "loop" and ending or {}
-    if statement.op == "block" then inner = setmetatable({ [statement] = true }, { __index = inner }) end
+    if statement.op == "block" then inner[statement] = true end
     if statement.body then drop_last_exits(statement.body, inner) end
     if statement.otherwise then drop_last_exits(statement.otherwise, inner) end
   end
@@ -38,7 +38,9 @@ function tidy.blocks(region)
   ir.walk(region, function(statement)
     if statement.op == "exit" then left[statement.target] = true end
   end)
-  tidy.rewrite(region, function(statement) return statement.op == "block" and not left[statement] and statement.body or nil end)
+  tidy.rewrite(region, function(statement)
+    return statement.op == "block" and not left[statement] and statement.body or nil
+  end)
 end
 
 ---@param statement mc.kernel.Statement a get or a set
@@ -52,32 +54,39 @@ end
 ---assignment between.
 ---@param region mc.kernel.Region
 function tidy.forward(region)
-  local replaced = {}
-  local function visit(list, known)
+  local replaced, known = {}, {}
+  local function forget(list)
+    ir.walk(list, function(statement)
+      if statement.op == "set" then known[statement.variable] = nil end
+    end)
+  end
+  -- Puts back what was known before, for the other side of a branch.
+  local function visit(list)
+    local before, owned = {}, {}
     for _, statement in ipairs(list) do
       for n, arg in ipairs(statement.args) do statement.args[n] = replaced[arg] or arg end
       local variable = statement.variable
       if statement.op == "set" then
-        local element = element_of(statement)
-        local elements = element and rawget(known, variable)
-        known[variable] = elements or setmetatable({}, element and { __index = known[variable] or nil } or nil)
+        local element, old = element_of(statement), known[variable]
+        if before[variable] == nil then before[variable] = old or false end
+        if not (element and old and owned[old]) then
+          known[variable] = {}
+          owned[known[variable]] = true
+          for index, value in pairs(element and old or {}) do known[variable][index] = value end
+        end
         if element then known[variable][element] = statement.args[2] end
       elseif statement.op == "get" then
         replaced[statement] = known[variable] and known[variable][element_of(statement) or false]
       elseif statement.body then
-        local function forget()
-          ir.walk({ statement }, function(inner)
-            if inner.op == "set" then known[inner.variable] = false end
-          end)
-        end
-        if statement.op == "loop" then forget() end
-        visit(statement.body, setmetatable({}, { __index = known }))
-        if statement.otherwise then visit(statement.otherwise, setmetatable({}, { __index = known })) end
-        forget()
+        if statement.op == "loop" then forget(statement.body) end
+        visit(statement.body)
+        visit(statement.otherwise or {})
+        forget({ statement })
       end
     end
+    for variable, old in pairs(before) do known[variable] = old or nil end
   end
-  visit(region, {})
+  visit(region)
 end
 
 local EFFECTS = { store = true, atomic = true, check = true, print = true }

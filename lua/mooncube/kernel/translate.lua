@@ -1,23 +1,27 @@
 ---Runs a function's bytecode on symbols, which inlines its calls, finds its types and leaves the intermediate form.
 local Frame = require "mooncube.kernel.frame"
 local builtins = require "mooncube.kernel.builtins"
+local demands = require "mooncube.kernel.demands"
 local graph = require "mooncube.kernel.graph"
 local inputs = require "mooncube.kernel.inputs"
 local instructions = require "mooncube.kernel.instructions"
 local ir = require "mooncube.kernel.ir"
 local merge = require "mooncube.kernel.merge"
+local optional = require "mooncube.kernel.optional"
+local scalars = require "mooncube.kernel.scalars"
 local structure = require "mooncube.kernel.structure"
 local views = require "mooncube.kernel.views"
 
 local translate = {}
 
-local MOST_ROUNDS, DEEPEST_CALL = 256, 64
+local FEW_ROUNDS, MOST_ROUNDS, DEEPEST_CALL, DEEPEST_BRANCH = 8, 256, 64, 24
 
 ---A block of the intermediate form, and the paths that have left it.
 ---@class mc.kernel.Label
 ---@field block mc.kernel.Statement
 ---@field edges mc.kernel.Edge[]
 ---@field results? integer the most that a `return` gives
+---@field fewest_results? integer
 
 ---Makes a label, and sends it what `build` translates.
 ---@param build fun(label: mc.kernel.Label)
@@ -50,7 +54,7 @@ local enter
 ---@param block mc.kernel.Block
 local function jump(frame, block)
   if frame.labels[block] then return leave(frame.labels[block]) end
-  enter(frame, block)
+  return enter(frame, block)
 end
 
 ---Translates `inner` inside a label for each of the first `count` followers, and each follower after its label.
@@ -69,7 +73,7 @@ local function with_followers(frame, followers, count, inner)
   if #label.edges == 0 then return end
   frame:move_to(follower.code[1])
   ir.unit.state = merge.edges(label.edges, frame:slots_at(follower), ir.unit.site)
-  enter(frame, follower)
+  return enter(frame, follower)
 end
 
 ---@param frame mc.kernel.Frame
@@ -92,9 +96,11 @@ end
 ---@param results mc.kernel.List
 local function give(frame, results)
   frame:close_upvalues(0)
-  for slot = 0, math.max(results.n, 255) do frame:write(slot, results[slot + 1]) end
-  frame.exit.results = math.max(frame.exit.results, results.n)
-  leave(frame.exit)
+  local exit = frame.exit
+  for n = 1, results.n do frame:write(n - 1, results[n]) end
+  exit.results, exit.fewest_results = math.max(exit.results, results.n), math.min(exit.fewest_results, results.n)
+  leave(exit)
+  exit.edges[#exit.edges].results = results.n
 end
 
 ---@type table<string, fun(frame: mc.kernel.Frame, i: mc.kernel.Instruction)>
@@ -112,7 +118,9 @@ for _, op in ipairs({ "CALL", "CALLM", "CALLT", "CALLMT" }) do
   end
 end
 
-function calls.ITERC(frame, i) frame:write_list(i.a, i.b - 1, call(frame, i.a - 3, frame:read_list(i.a - 2, 2), i.b - 1)) end
+function calls.ITERC(frame, i)
+  frame:write_list(i.a, i.b - 1, call(frame, i.a - 3, frame:read_list(i.a - 2, 2), i.b - 1))
+end
 calls.ITERN = calls.ITERC
 function calls.RETM(frame, i) give(frame, frame:read_list(i.a, i.d, frame.results)) end
 function calls.RET(frame, i) give(frame, frame:read_list(i.a, i.d - 1)) end
@@ -123,16 +131,57 @@ calls.RET0, calls.RET1 = calls.RET, calls.RET
 local function execute(frame, i)
   local run = calls[i.op] or instructions.run[i.op]
   if not run then ir.refuse("kernels do not know the bytecode %s", i.op) end
+  ir.spend()
   run(frame, i)
   local key = frame.base + i.a
   if not calls[i.op] then ir.unit.state[key] = views.settle(ir.unit.state[key], ir.unit.site) end
 end
 
+---Where a test has shown that a number is there, it is no longer one that may be nil.
+---@param frame mc.kernel.Frame
+---@param test mc.kernel.Instruction
+---@param holds boolean of the test, or of its opposite if it has one
+local function learn_from(frame, test, holds)
+  local op = instructions.opposites[test.op] or test.op
+  local is_truth = op == "IST" or op == "ISTC"
+  if not (holds and (is_truth or op == "ITERL") or not holds and op == "ISEQP" and test.d == 0) then return end
+  local value, state = frame:read(is_truth and test.d or test.a), ir.unit.state
+  for key, held in pairs(optional.is(value) and scalars.type(value.value) and state or {}) do
+    if rawequal(held, value) then state[key] = value.value end
+  end
+end
+
+---@param frame mc.kernel.Frame
+---@param test mc.kernel.Instruction
+---@param condition mc.kernel.Statement
+---@param ways table<boolean, mc.kernel.Block>
+local function fork(frame, test, condition, ways)
+  local unit, turn = ir.unit, frame.turn
+  local states = { [true] = copy(unit.state), [false] = unit.state }
+  local statement = ir.add("if", { condition }, { body = {}, otherwise = {} })
+  local function follow(holds)
+    unit.state, frame.turn = states[holds], turn
+    learn_from(frame, test, holds)
+    return jump(frame, ways[holds])
+  end
+  local function nest(holds)
+    unit.depth = unit.depth + 1
+    ir.within(holds and statement.body or statement.otherwise, follow, holds)
+    unit.depth = unit.depth - 1
+  end
+  local first = ways[true].pc < ways[false].pc
+  nest(first)
+  if unit.depth < DEEPEST_BRANCH then return nest(not first) end
+  -- Every way ends in an exit, so a long chain of `elseif` or early returns need not nest.
+  return follow(not first)
+end
+
 ---@param frame mc.kernel.Frame
 ---@param block mc.kernel.Block
 local function run_block(frame, block)
-  local last, condition = block.last, nil
+  local last, condition = block.last, true ---@type mc.kernel.Instruction, any
   local holds, fails = block.successors[1], block.successors[2]
+  if not block.loop then frame.iteration = 0 end -- a `for` that always breaks is no loop
   for _, i in ipairs(block.code) do
     frame:move_to(i)
     if i ~= last or not fails then execute(frame, i) end
@@ -142,13 +191,9 @@ local function run_block(frame, block)
     condition = instructions.tests[opposite or last.op](frame, last)
     if opposite then holds, fails = fails, holds end
   end
-  with_followers(frame, block.followers, #block.followers, function()
-    if type(condition) ~= "table" then return holds and jump(frame, condition == false and fails or holds) end
-    local other, turn = copy(ir.unit.state), frame.turn
-    ir.branch(condition, function() jump(frame, holds) end, function()
-      ir.unit.state, frame.turn = other, turn
-      jump(frame, fails)
-    end)
+  return with_followers(frame, block.followers, #block.followers, function()
+    if type(condition) == "table" then return fork(frame, last, condition, { [true] = holds, [false] = fails }) end
+    if holds then return jump(frame, condition and holds or fails) end
   end)
 end
 
@@ -167,6 +212,7 @@ end
 
 ---@param frame mc.kernel.Frame
 ---@param head mc.kernel.Block
+---@return boolean? is_endless
 local function unroll(frame, head)
   local turn = frame.turn
   for round = 0, MOST_ROUNDS do
@@ -176,35 +222,79 @@ local function unroll(frame, head)
     frame:move_to(head.code[1])
     ir.unit.state = merge.edges(edges, frame:slots_at(head), ir.unit.site)
   end
-  ir.refuse("a loop that picks from tables can have at most %d rounds; keep the data in arrays", MOST_ROUNDS)
+  return true
 end
 
----Translates the body again and again, until its variables have room for all that it assigns to them.
+---Translates the body again and again, until its variables have room for all that it assigns to them. A loop in
+---another starts from where it got to the last time; or else each level of a nest would multiply the work.
 ---@param frame mc.kernel.Frame
 ---@param head mc.kernel.Block
-local function roll(frame, head)
+---@param decision string? the key of the decision that would unroll it
+local function roll(frame, head, decision)
   local unit = ir.unit
   local entry, site, turn, length, edge_counts = unit.state, unit.site, frame.turn, #unit.region, {}
-  local meeting = merge.meeting(entry, frame:slots_at(head), site)
+  local meeting, budget = merge.meeting(entry, frame:slots_at(head), site), unit.budget
   for slot in pairs(head.loop.writes) do meeting:expect_changes(frame.base + slot) end
+  meeting:resume(unit.settled[site] or {})
   for _, label in ipairs(unit.labels) do edge_counts[label] = #label.edges end
   while true do
     meeting:allocate()
     meeting:arrive({ state = entry, region = unit.region })
     local before, loop = meeting:signature(), ir.loop()
-    loop.iteration.site = site
+    loop.iteration.could_be_constant = decision
+    table.insert(unit.loops, loop.iteration)
     local edges = ir.within(loop.body, function()
       unit.state, frame.turn = meeting:depart(), turn
       return run_round(frame, head, loop.iteration)
     end)
+    table.remove(unit.loops)
     frame:move_to(head.code[1])
     for _, edge in ipairs(edges) do meeting:admit(edge.state) end
-    if meeting:signature() == before then
-      for _, edge in ipairs(edges) do meeting:arrive(edge) end
-      if meeting:signature() == before then return end
-    end
+    for _, edge in ipairs(meeting:signature() == before and edges or {}) do meeting:arrive(edge) end
+    if meeting:signature() == before then break end
+    unit.budget = budget
     for n = #unit.region, length + 1, -1 do unit.region[n] = nil end
-    for label, count in pairs(edge_counts) do label.edges = { unpack(label.edges, 1, count) } end
+    for label, count in pairs(edge_counts) do
+      for n = #label.edges, count + 1, -1 do label.edges[n] = nil end
+    end
+  end
+  unit.settled[site] = meeting:summary()
+end
+
+---@param first any
+---@param limit any
+---@param step any
+---@return boolean
+local function is_short(first, limit, step)
+  local is_known = type(first) == "number" and type(limit) == "number" and type(step) == "number"
+  return is_known and (limit - first) / step < FEW_ROUNDS
+end
+
+---A numeric loop is unrolled where its counter must be a constant, and its bounds can be.
+---@param frame mc.kernel.Frame
+---@param head mc.kernel.Block
+local function run_loop(frame, head)
+  local first, decisions = head.code[1], ir.unit.decisions
+  frame:move_to(first)
+  if first.op:find("^ITER") and type(frame:read(first.a - 3)) == "function" then
+    if not unroll(frame, head) then return end
+    ir.refuse("a loop over a table can have at most %d rounds; keep the data in an array", MOST_ROUNDS)
+  end
+  local decision, too_long = demands.here("unroll"), demands.here("too long")
+  local bounds = first.op == "FOR_TEST" and not decisions[too_long] and instructions.loop_bounds(frame, first)
+  if not bounds then return roll(frame, head) end
+  for _, bound in ipairs(bounds) do
+    if not demands.could_be_constant(bound) then return roll(frame, head) end
+  end
+  -- Where one call of a function has needed it, the others most likely will, and need not each ask.
+  if not (decisions[decision] or decisions[head] and is_short(unpack(bounds))) then
+    return roll(frame, head, decision)
+  end
+  ir.decide(head, true)
+  for _, bound in ipairs(bounds) do demands.constant(bound, "a bound of this loop") end
+  if unroll(frame, head) then
+    ir.decide(too_long, true)
+    ir.restart()
   end
 end
 
@@ -212,12 +302,7 @@ end
 ---@param block mc.kernel.Block
 function enter(frame, block)
   if not block.loop then return run_block(frame, block) end
-  with_followers(frame, block.loop.followers, #block.loop.followers, function()
-    local first = block.code[1]
-    frame:move_to(first)
-    local is_over_table = first.op:find("^ITER") and type(frame:read(first.a - 3)) == "function"
-    return ((is_over_table or ir.unit.decisions[ir.unit.site] == "constant") and unroll or roll)(frame, block)
-  end)
+  return with_followers(frame, block.loop.followers, #block.loop.followers, function() run_loop(frame, block) end)
 end
 
 ---@param prototype mc.kernel.Prototype
@@ -234,30 +319,66 @@ local function graph_of(prototype)
   return built
 end
 
+---@param closure mc.kernel.Closure
+---@return any
+local function identity(closure) return closure.cells and closure or ir.unit.inputs.found[closure.input] end
+
+---A function that takes another may be entered again by way of that one, and still come to an end.
+---@param callee mc.kernel.Closure
+---@param arguments mc.kernel.List
+local function refuse_recursion(callee, arguments)
+  local takes_function, outer, depth = false, ir.unit.frame, 0
+  for n = 1, arguments.n do takes_function = takes_function or getmetatable(arguments[n]) == inputs.Closure end
+  while outer do
+    if not takes_function and identity(outer.closure) == identity(callee) then
+      ir.refuse("a kernel cannot use recursion; write a loop")
+    end
+    outer, depth = outer.caller, depth + 1
+  end
+  if depth >= DEEPEST_CALL then
+    ir.refuse("calls nest more than %d deep; if this is recursion, write a loop", DEEPEST_CALL)
+  end
+end
+
+---@param frame mc.kernel.Frame
+---@param exit mc.kernel.Label
+---@return mc.kernel.List
+local function gather_results(frame, exit)
+  local slots, results = { unpack(frame.outer_slots) }, { n = exit.results }
+  for slot = 0, results.n - 1 do
+    slots[#slots + 1] = frame.base + slot
+    for _, edge in ipairs(exit.edges) do
+      if slot >= edge.results then edge.state[frame.base + slot] = nil end
+    end
+  end
+  ir.unit.state = merge.edges(exit.edges, slots, frame.site .. " returns")
+  for n = 1, results.n do
+    results[n] = ir.unit.state[frame.base + n - 1]
+    if n > exit.fewest_results and optional.is(results[n]) then results[n].may_be_absent = true end
+  end
+  return results
+end
+
 ---@param callee mc.kernel.Closure|function
 ---@param arguments mc.kernel.List
 ---@return mc.kernel.List
 function translate.call(callee, arguments)
   if type(callee) == "function" then return builtins.call(callee, arguments) end
-  local caller, depth = ir.unit.frame, 0
-  local outer = caller
-  while outer do
-    depth = depth + 1
-    if outer.prototype == callee.prototype then ir.refuse("a kernel cannot use recursion; write a loop") end
-    if depth == DEEPEST_CALL then ir.refuse("calls nest more than %d deep", DEEPEST_CALL) end
-    outer = outer.caller
-  end
+  local unit, caller = ir.unit, ir.unit.frame
+  if not caller then unit.loops, unit.settled, unit.depth = {}, {}, 0 end
+  refuse_recursion(callee, arguments)
   local entry, frame = graph_of(callee.prototype).entry, Frame.enter(callee, caller, arguments)
   local exit = labelled(function(label)
-    frame.exit, label.results = label, 0
+    frame.exit, label.results, label.fewest_results = label, 0, math.huge
     enter(frame, entry)
   end)
-  if #exit.edges == 0 then ir.refuse("this function never returns") end
-  local slots = frame:slots(function(slot) return slot < exit.results end)
-  ir.unit.state = merge.edges(exit.edges, slots, frame.site .. " returns")
-  local results = { n = exit.results }
-  for n = 1, results.n do results[n] = ir.unit.state[frame.base + n - 1] end
-  if caller then caller:move_to(caller.instruction) end
+  if #exit.edges == 0 then ir.refuse("this loop never ends; give it a way to break") end
+  local results = gather_results(frame, exit)
+  if caller then
+    caller:move_to(caller.instruction)
+  elseif unit.is_stale then
+    ir.restart()
+  end
   return results
 end
 

@@ -1,7 +1,8 @@
 ---The types of a kernel's scalars.
 ---
 ---`whole` is a variable that has held only whole literals. It is an integer, but since Lua cannot write `1.0`, its
----products with literals are numbers. `int` is any other integer, and `int64` one that `bit` treats as 64 bits wide.
+---products are numbers until they meet an integer (see scalars.lua). `int` is any other integer, and `int64` one that
+---`bit` treats as 64 bits wide.
 ---`number` is a Lua number: it is stored as the kernel's `number` option says, and yields to float data.
 local ffi = require "ffi"
 

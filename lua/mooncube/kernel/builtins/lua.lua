@@ -3,7 +3,7 @@ local demands = require "mooncube.kernel.demands"
 local inputs = require "mooncube.kernel.inputs"
 local instructions = require "mooncube.kernel.instructions"
 local ir = require "mooncube.kernel.ir"
-local merge = require "mooncube.kernel.merge"
+local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local tables = require "mooncube.kernel.tables"
 local views = require "mooncube.kernel.views"
@@ -21,11 +21,11 @@ end
 
 ---@param t table
 ---@param index integer
----@return integer?
+---@return any
 ---@return any
 local function next_entry(t, index)
   local value = tables.get(t, index + 1)
-  if merge.is_optional(value) then ir.refuse("the length of this table depends on a branch or a loop; use an array") end
+  if optional.is(value) then return optional.new(value.present, index + 1), value.value end
   if value ~= nil then return index + 1, value end
 end
 
@@ -35,15 +35,30 @@ end
 ---@return any
 local function next_field(t, previous)
   local keys, place = tables.keys(t), 1
-  for n, key in ipairs(keys) do
-    if key == previous then place = n + 1 end
-  end
+  -- The previous key may have been set to nil since.
+  while previous ~= nil and keys[place] ~= nil and not inputs.precedes(previous, keys[place]) do place = place + 1 end
   local value = tables.get(t, keys[place])
-  if merge.is_optional(value) then ir.refuse("the fields of this table depend on a branch or a loop") end
+  tables.require_present(value)
   return keys[place], value
 end
 
 lua[next_entry], lua[next_field] = next_entry, next_field
+
+function lua.next(t, previous)
+  require_table("next", t)
+  return next_field(t, demands.constant(previous, "the key given to next"))
+end
+
+lua["table.insert"] = function(t, ...)
+  require_table("table.insert", t)
+  local last, count = tables.length(t) + 1, select("#", ...)
+  local place = count == 2 and demands.constant((...), "the place in table.insert") or last
+  if (count ~= 1 and count ~= 2) or scalars.type(place) ~= "whole" or place < 1 or place > last then
+    ir.refuse("table.insert takes a table, perhaps a place in it, and a value")
+  end
+  for n = last, place + 1, -1 do tables.set(t, n, tables.get(t, n - 1)) end
+  tables.set(t, place, (select(count, ...)))
+end
 
 function lua.ipairs(t)
   require_table("ipairs", t)
@@ -55,13 +70,26 @@ function lua.pairs(t)
   return next_field, t, nil
 end
 
-function lua.select(which, ...) return select(demands.constant(which, "the first argument of select"), ...) end
+---An index that is only known when the kernel runs is taken to be that of a loop, which is unrolled.
+function lua.select(which, ...)
+  local count = select("#", ...)
+  which = demands.constant(which, "the first argument of select")
+  if which ~= "#" and (scalars.type(which) ~= "whole" or which == 0 or which < -count) then
+    ir.refuse('select takes "#" or the place of an argument, got %s', ir.show(which))
+  end
+  local last = count > 0 and select(count, ...)
+  if (which == "#" or which < 0) and optional.is(last) and last.may_be_absent then
+    ir.refuse("the number of these values depends on a branch; return as many on each path")
+  end
+  return select(which, ...)
+end
 
 function lua.unpack(t, first, last)
   if not views.is_view(t) then require_table("unpack", t) end
   local values = {}
   first = demands.constant(first or 1, "a bound of unpack")
-  last = demands.constant(last or (views.is_view(t) and t.dimensions[1].extent or tables.length(t)), "a bound of unpack")
+  last = last or (views.is_view(t) and t.dimensions[1].extent or tables.length(t))
+  last = demands.constant(last, "a bound of unpack")
   if last - first >= views.MOST_ELEMENTS then ir.refuse("unpack gives at most %d values", views.MOST_ELEMENTS) end
   for n = first, last do
     if views.is_view(t) then values[n] = views.unwrap(views.index(t, n)) else values[n] = tables.get(t, n) end
@@ -69,26 +97,32 @@ function lua.unpack(t, first, last)
   return unpack(values, first, last)
 end
 
+lua["table.unpack"] = lua.unpack
+
 function lua.type(value)
-  if merge.is_optional(value) then ir.refuse("the type of this value depends on a branch; compare it with nil") end
+  if optional.is(value) then ir.refuse("the type of this value depends on a branch; compare it with nil") end
   if ir.is_value(value) then return value.type == "bool" and "boolean" or "number" end
   if views.is_view(value) then return "cdata" end
   return getmetatable(value) == inputs.Closure and "function" or type(value)
 end
 
-function lua.tonumber(value)
+function lua.tonumber(value, base)
+  if optional.is(value) then
+    local number = lua.tonumber(value.value, base)
+    return number and optional.new(value.present, number)
+  end
   value = views.unwrap(value)
-  if not ir.is_value(value) then return tonumber(value) end
+  if not ir.is_value(value) then return tonumber(value, demands.constant(base, "the base")) end
+  if base ~= nil then ir.refuse("tonumber takes no base for a number") end
   return value.type ~= "bool" and (value.type:find("int64") and scalars.cast(value, "number") or value) or nil
 end
 
-function lua.assert(condition, message, ...)
-  scalars.check(instructions.truth(condition), function() return type(message) == "string" and message or "assertion failed" end)
-  return merge.is_optional(condition) and condition.value or condition, message, ...
+function lua.assert(condition, ...)
+  local message = type((...)) == "string" and ... or "assertion failed"
+  scalars.check(instructions.truth(condition), function() return message end)
+  return optional.is(condition) and condition.value or condition, ...
 end
 
-function lua.error(message)
-  lua.assert(false, message)
-end
+function lua.error(message) lua.assert(false, type(message) == "string" and message or "error was called") end
 
 return lua

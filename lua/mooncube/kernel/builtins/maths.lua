@@ -41,7 +41,7 @@ local function is_wide(x) return scalars.type(x) == "int64" or scalars.type(x) =
 ---@param x mc.kernel.Scalar
 ---@return mc.kernel.Statement
 local function tobit(x)
-  if types.is_float(scalars.type(x)) then x = cast(apply("rint", cast(x, "float64")), "int") end
+  if types.is_float(scalars.type(x)) and not scalars.integer_form(x) then x = cast(apply("rint", cast(x, "float64")), "int") end
   return scalars.convert(x, "int32")
 end
 
@@ -79,7 +79,8 @@ local SHIFTS = {
   bswap = function(bits, _, width)
     local swapped = 0
     for place = 0, width - 8, 8 do
-      swapped = apply("bor", swapped, apply("lshift", apply("band", apply("rshift", bits, place), 255), width - 8 - place))
+      local byte = apply("band", apply("rshift", bits, place), 255)
+      swapped = apply("bor", swapped, apply("lshift", byte, width - 8 - place))
     end
     return swapped
   end,
@@ -108,7 +109,9 @@ for prefix, library in pairs({ math = { math, of_math }, bit = { bit, of_bit } }
         end
         if type(value) == "table" then samples[n], is_constant = 1, false end
       end
-      if not pcall(own, unpack(samples)) then ir.refuse("%s.%s needs more arguments", prefix, name) end
+      if #samples == 0 or not pcall(own, unpack(samples)) then
+        ir.refuse("%s.%s needs more arguments", prefix, name)
+      end
       if is_constant then return own(...) end
       local arity = scalars.operations[name] and on_scalars == methods[name] and scalars.operations[name].arity
       return values.map(on_scalars, unpack({ ... }, 1, arity or #samples))
