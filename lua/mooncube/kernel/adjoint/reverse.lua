@@ -50,6 +50,7 @@ function Reversal:find_active(region)
       self.homes[s] = home
       local depends = (s.op == "load" and self.roles[s.array]) or (s.op == "get" and active[s.variable])
       for _, arg in ipairs(s.args) do depends = depends or active[arg] end
+      if depends and s.op == "call" then ir.refuse("%s: a gradient cannot follow a bitcast", s.place) end
       local key = s.op == "set" and s.variable or s
       if depends and not active[key] and (s.op == "routine" or (key.type and types.is_float(key.type))) then
         active[key], changed = true, changed or s.op == "set"
