@@ -2,7 +2,9 @@
 local check = require "mooncube.check"
 local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
+local least_squares = require "mooncube.matrix.least_squares"
 local routine = require "mooncube.matrix.routine"
+local tape = require "mooncube.gradient.tape"
 
 local methods, raise = handle.methods, errors.raise
 
@@ -82,15 +84,18 @@ function methods.cholesky_solve(l, b, options)
 end
 
 ---@param a mc.Array
----@return boolean
-local function find_upper(a)
-  local entries, n = a:ne(0), a.shape[a.ndim]
-  local lower = routine.lower_triangle(a, n)
-  if not entries:logical_and(lower:logical_not()):any() then return false end
-  if entries:logical_and(lower:transpose():logical_not()):any() then
+---@return string routine that reads the triangle in use
+local function find_triangle(a)
+  local entries, lower = a:ne(0), routine.lower_triangle(a, a.shape[a.ndim])
+  local function has_any_outside(triangle) return entries:logical_and(triangle:logical_not()):any() end
+  if not has_any_outside(lower) then
+    -- A diagonal matrix may grow into either triangle, so both get a gradient.
+    return tape.node(a) and not has_any_outside(lower:transpose()) and "solve" or "solve_lower"
+  end
+  if has_any_outside(lower:transpose()) then
     raise("solve_triangular", "there are entries on both sides of the diagonal; say {lower = true} or {upper = true}")
   end
-  return true
+  return "solve_upper"
 end
 
 ---@class mc.TriangularOptions: mc.SolveOptions
@@ -114,7 +119,7 @@ function methods.solve_triangular(a, b, options)
     upper = not lower
   elseif named.upper == nil then
     as_columns(name, a, b, true)
-    upper = find_upper(a)
+    return solve(name, find_triangle(a), settings, a, b)
   end
   return solve(name, upper and "solve_upper" or "solve_lower", settings, a, b)
 end
@@ -138,31 +143,7 @@ function methods.svd(a, ...) return routine.plain("svd", ..., a) end
 ---@return mc.Array vectors
 function methods.eigh(a, ...) return routine.plain("eigh", ..., a) end
 
-local EPSILON = { float32 = 2 ^ -23, float64 = 2 ^ -52 }
 local LSTSQ_OPTIONS = check.names("rcond")
-
----The factors of the pseudo-inverse, which is `v diag(reciprocals) ut`.
----@param a mc.Array float32 or float64
----@param rcond number?
----@return mc.Array v
----@return mc.Array reciprocals as columns
----@return mc.Array ut
-function routine.pseudo_inverse(a, rcond)
-  local shape = a.shape
-  local u, s, vt = routine.run("lstsq", "svd", nil, a)
-  rcond = rcond or EPSILON[a.dtype] * math.max(shape[#shape], shape[#shape - 1])
-  local is_noise = s.size == 0 and s or s:le(s:max(-1, { keepdims = true }) * rcond)
-  return vt:transpose(), is_noise:where(0, 1 / s):unsqueeze(-1), u:transpose()
-end
-
----@param a mc.Array
----@param b mc.Array of the same type
----@param rcond number?
----@return mc.Array
-function routine.least_squares(a, b, rcond)
-  local v, reciprocals, ut = routine.pseudo_inverse(a, rcond)
-  return v:matmul(reciprocals * ut:matmul(b))
-end
 
 ---The `x` that brings `a x` nearest to `b`, and the shortest such if there are several. Singular values up to `rcond`
 ---times the largest count as zero; by default that is the type's epsilon times the larger extent.
@@ -177,7 +158,7 @@ function methods.lstsq(a, b, options)
   a, b = routine.operands("lstsq", a, b)
   local columns, dtype = as_columns("lstsq", a, b, false), routine.real_type(a, b)
   local working = dtype == "float16" and "float32" or dtype
-  local x = routine.least_squares(a:astype(working), columns:astype(working), rcond):astype(dtype)
+  local x = least_squares(a:astype(working), columns:astype(working), rcond):astype(dtype)
   return b.ndim == 1 and x:squeeze(-1) or x
 end
 

@@ -1,0 +1,16 @@
+---The gradient of each row of the routine table, by name. The rules serve arrays, and a kernel's values while
+---`routine.tracer` is set, so they keep to what both offer.
+local guards = require "mooncube.gradient.matrices.guards"
+local routine = require "mooncube.matrix.routine"
+
+---These see to zero gradients themselves, more cheaply.
+local NEEDS_NO_GUARD = { matmul = true, dot = true, length = true }
+
+---@type table<string, mc.Rule>
+local rules = {}
+for _, part in ipairs({ "products", "determinant", "solvers", "decompositions", "rotations" }) do
+  for name, rule in pairs(require("mooncube.gradient.matrices." .. part)) do
+    rules[name] = NEEDS_NO_GUARD[name] and rule or guards.rule(rule, routine.rows[name].cores)
+  end
+end
+return rules
