@@ -348,6 +348,38 @@ def stencil_with_numba(_name, threads):
     return lambda: stencil(u, out), summarize
 
 
+def gradient_with_jax(device):
+    """The losses of workloads/gradient.lua."""
+
+    def prepare(name, _threads):
+        os.environ["JAX_PLATFORMS"] = device
+        import jax
+        import jax.numpy as jnp
+
+        def chain(x, y):
+            return EXPRESSIONS["chain"](jnp, x, y).sum()
+
+        def stencil(u):
+            mid = slice(1, -1)
+            across = u[:-2, mid, mid] + u[2:, mid, mid] + u[mid, :-2, mid] + u[mid, 2:, mid]
+            return ((across + u[mid, mid, :-2] + u[mid, mid, 2:] - 6 * u[mid, mid, mid]) ** 2).sum()
+
+        if name == "chain":
+            loss, inputs = chain, array_inputs(jnp.arange(SIDES[device], dtype=jnp.int32), jnp.float32)
+        else:
+            side = CUBE_SIDES[device] + 2
+            places = jnp.arange(side**3, dtype=jnp.int32).reshape(side, side, side)
+            loss, inputs = stencil, [jnp.float32(places % MODULUS * 389 % MODULUS) / 1024]
+        both = jax.jit(jax.value_and_grad(loss, range(len(inputs))))
+
+        def summarize(result):
+            return f"value {float(result[0]):.2e}, probe {float(result[1][0].reshape(-1)[len(inputs[0]) ** 2 // 2]):.3e}"
+
+        return lambda: jax.block_until_ready(both(*inputs)), summarize
+
+    return prepare
+
+
 # By device, and workload or family. A peer takes the workload's name and a thread count, and gives the call to time
 # and a function that sums up its result.
 PEERS = {
@@ -361,6 +393,8 @@ PEERS = {
     ("cpu", "kernel/mandelbrot"): {"numba": mandelbrot_with_numba},
     ("cuda", "kernel/mandelbrot"): {"cuda-c": mandelbrot_with_cuda},
     ("cpu", "kernel/stencil"): {"numba": stencil_with_numba},
+    ("cpu", "gradient"): {"jax": gradient_with_jax("cpu")},
+    ("cuda", "gradient"): {"jax": gradient_with_jax("cuda")},
     ("cpu", "labels"): {"vtk-discrete-flying-edges": discrete_flying_edges},
     ("cpu", "array"): {"numpy": with_numpy, "numexpr": with_numexpr, "jax": with_jax},
     ("cpu", "array/small"): {"numpy": small_with_numpy},

@@ -27,6 +27,11 @@ local function judge(row, target)
   if target.floor then
     return ("%.1f x floor"):format(target.floor), seconds <= target.floor * row.floor and "met" or "missed"
   end
+  local forward = row.timing.outcome.forward_seconds
+  if target.forward and forward then
+    local verdict = ("%.2f of %s ms"):format(seconds / forward, milliseconds(forward))
+    return ("%g x forward: %s"):format(target.forward, verdict), seconds <= target.forward * forward and "met" or "missed"
+  end
   if target.microseconds then
     return ("%g us"):format(target.microseconds), seconds * 1e6 <= target.microseconds and "met" or "missed"
   end

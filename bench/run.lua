@@ -10,11 +10,12 @@ local peers = require "bench.peers"
 local report = require "bench.report"
 
 ---Each is a file in bench/workloads/ that gives a list of workloads.
-local FAMILIES = { "mesh", "array", "implicit", "labels", "command", "matrix", "network", "kernel" }
+local FAMILIES = { "mesh", "array", "implicit", "labels", "command", "matrix", "network", "kernel", "gradient" }
 
 ---@class bench.Target
 ---@field speedup? number at least this many times the fastest peer's speed
 ---@field floor? number at most this many times the memory floor
+---@field forward? number at most this many times the outcome's `forward_seconds`
 ---@field microseconds? number at most this long
 
 ---@class bench.Outcome
@@ -23,6 +24,7 @@ local FAMILIES = { "mesh", "array", "implicit", "labels", "command", "matrix", "
 ---@field summary string a peer that does the same work prints the same
 ---@field fault? string what is wrong with the result
 ---@field note? string printed below the table
+---@field forward_seconds? number of the function whose gradient this is
 ---@field twin? bench.Peer another way to the same result in mooncube itself
 
 ---@class bench.Job

@@ -1,19 +1,8 @@
 ---Fused float32 expressions, and the fixed cost of one operation. peers.py builds the same inputs.
+local expressions = require "bench.expressions"
 local mc = require "mooncube"
 
-local SIDES = { cpu = 8192, cuda = 16384 }
-local MODULUS = 1021
 local SMALL_CALLS = 200000
-
----A square of multiples of 1/1024 between 0 and 1, which every library computes alike.
----@param device string
----@param down integer
----@param across integer
----@return mc.Array
-local function square(device, down, across)
-  local line = mc.arange(0, SIDES[device] - 1, 1, { dtype = "int32", device = device })
-  return (((line:unsqueeze(2) * down + line * across) % MODULUS):astype("float32") / 1024):eval()
-end
 
 ---@param result mc.Array
 ---@return string
@@ -32,7 +21,7 @@ local function fused(name, fn, cpu, cuda)
     name = "array/" .. name,
     targets = { cpu = { speedup = cpu }, cuda = { speedup = cuda } },
     prepare = function(device)
-      local x, y = square(device, 389, 613), square(device, 127, 881)
+      local x, y = expressions.inputs(device)
       return {
         run = function() return fn(x, y):eval() end,
         release = mc.free,
@@ -47,7 +36,7 @@ end
 ---@type bench.Workload[]
 return {
   fused("axpy", function(x, y) return 2.5 * x + y end, 1.2, 1),
-  fused("chain", function(x, y) return mc.tanh(x * y + 0.5) * mc.exp(-x * x) + mc.sqrt(mc.abs(y)) end, 1, 0.9),
+  fused("chain", expressions.chain, 1, 0.9),
   fused("distance", function(x, y) return ((x - y) * (x - y)):sum() end, 0.9, 1),
   fused("transposed", function(x, y) return x + y:transpose() end, 2.5, 0.9),
   {

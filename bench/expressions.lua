@@ -1,0 +1,28 @@
+---What the workloads on arrays and on their gradients share.
+local mc = require "mooncube"
+
+local expressions = {}
+
+local SIDES, MODULUS = { cpu = 8192, cuda = 16384 }, 1021
+
+---A square of multiples of 1/1024 between 0 and 1, which every library computes alike.
+---@param device string
+---@param down integer
+---@param across integer
+---@return mc.Array
+local function square(device, down, across)
+  local line = mc.arange(0, SIDES[device] - 1, 1, { dtype = "int32", device = device })
+  return (((line:unsqueeze(2) * down + line * across) % MODULUS):astype("float32") / 1024):eval()
+end
+
+---@param device string
+---@return mc.Array x
+---@return mc.Array y
+function expressions.inputs(device) return square(device, 389, 613), square(device, 127, 881) end
+
+---@param x mc.Array
+---@param y mc.Array
+---@return mc.Array
+function expressions.chain(x, y) return mc.tanh(x * y + 0.5) * mc.exp(-x * x) + mc.sqrt(mc.abs(y)) end
+
+return expressions
