@@ -5,6 +5,7 @@ local errors = require "mooncube.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local native = require "mooncube.native"
+local rules = require "mooncube.gradient.rules.meshes"
 local runtime = require "mooncube.runtime"
 
 local C = native.C
@@ -108,7 +109,10 @@ local borrowed = setmetatable({}, { __mode = "k" })
 ---@param self any
 ---@param ... any
 local function call(operation, fn, self, ...)
-  mesh.check(operation, self)
+  if rules.is_tracked(mesh.check(operation, self)) then
+    errors.raise(operation, "a gradient is being taken through the mesh, and cannot follow it here; work on %s",
+      "mesh.vertices:take(mesh.faces), or on mc.stop_gradient(mesh)")
+  end
   local described = ffi.new("mc_mesh") --[[@as any]]
   described.vertices = check_array(operation, "vertices", self.vertices)
   described.faces = check_array(operation, "faces", self.faces)
@@ -132,13 +136,31 @@ local function measure(operation, fn, self, result_type)
   return result
 end
 
----The sum of the triangles' areas.
----@return number
-function Mesh:area() return measure("area", C.mc_mesh_area, self, "double")[0] end
+---@param operation string
+---@param self any
+---@return mc.Mesh # itself, or the same untracked if a gradient is being taken through it
+function mesh.untracked(operation, self)
+  return rules.is_tracked(mesh.check(operation, self)) and rules.snapshot(self) or self
+end
 
----The volume that a closed mesh encloses: positive if it faces outwards, negative if inwards.
+---@param operation "area"|"volume"
+---@param fn function
+---@param self mc.Mesh
+---@return number|mc.Array
+local function total(operation, fn, self)
+  local plain = mesh.untracked(operation, self)
+  local number = measure(operation, fn, plain, "double")[0] -- which also checks the mesh
+  return rawequal(plain, self) and number or rules[operation](self)
+end
+
+---The sum of the triangles' areas. While a gradient is taken through the mesh, it is an array with no axes.
 ---@return number
-function Mesh:volume() return measure("volume", C.mc_mesh_volume, self, "double")[0] end
+function Mesh:area() return total("area", C.mc_mesh_area, self) --[[@as number]] end
+
+---The volume that a closed mesh encloses: positive if it faces outwards, negative if inwards. While a gradient is taken
+---through the mesh, it is an array with no axes.
+---@return number
+function Mesh:volume() return total("volume", C.mc_mesh_volume, self) --[[@as number]] end
 
 ---The least and the greatest x, y and z of the vertices, or nil for both if there are none.
 ---@return number[]? min
@@ -154,7 +176,9 @@ end
 ---Whether every edge is used by exactly two triangles, once in each direction. Vertices are told apart by
 ---number, not by position. A mesh with no triangles is closed; one that repeats a vertex in a triangle is not.
 ---@return boolean
-function Mesh:is_closed() return measure("is_closed", C.mc_mesh_is_closed, self, "bool")[0] end
+function Mesh:is_closed()
+  return measure("is_closed", C.mc_mesh_is_closed, mesh.untracked("is_closed", self), "bool")[0]
+end
 
 local SAVE_OPTIONS = check.names("frame", "ascii")
 
@@ -207,7 +231,11 @@ function api.mesh(vertices, faces, options)
   end
   source.index_base, source.frame = mesh.index_base("mesh", options.index_base), options.frame
   result.index_base, result.frame = source.index_base, source.frame
-  call("mesh", C.mc_mesh_copy, source, result.vertices, result.faces, result.normals)
+  call("mesh", C.mc_mesh_copy, mesh.untracked("mesh", source), result.vertices, result.faces, result.normals)
+  if rules.is_tracked(source) then
+    result.vertices = source.vertices:astype("float32")
+    result.normals = source.normals and source.normals:astype("float32")
+  end
   return result
 end
 

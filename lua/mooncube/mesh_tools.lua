@@ -5,6 +5,9 @@ local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local mesh = require "mooncube.mesh"
 local native = require "mooncube.native"
+local rules = require "mooncube.gradient.rules.meshes"
+local tape = require "mooncube.gradient.tape"
+local volume = require "mooncube.volume"
 
 local C = native.C
 
@@ -33,12 +36,26 @@ local function derive(operation, fn, self, ...)
   return result
 end
 
+---The same for one that only picks vertices, which a gradient can follow.
+---@param operation string
+---@param fn function
+---@param self mc.Mesh
+---@param counts? mc.Array
+---@return mc.Mesh
+local function pick(operation, fn, self, counts)
+  local function run(plain) return derive(operation, fn, plain, unpack({ counts })) end
+  local plain = mesh.untracked(operation, self)
+  if rawequal(plain, self) then return run(self) end
+  mesh.call(operation, C.mc_mesh_bounds, plain, ffi.new("mc_bounds")) -- only to check the mesh
+  return rules.pick(self, run)
+end
+
 ---The connected pieces as a list of meshes, the one that encloses most first. A cavity is a piece of its own,
 ---with a negative volume. Vertices that no face uses are left out.
 ---@return mc.Mesh[]
 function Mesh:components()
   local counts = handle.new()
-  local all = derive("components", C.mc_mesh_components, self, counts)
+  local all = pick("components", C.mc_mesh_components, self, counts)
   local pieces, vertex, face = {}, 0, 0
   for i, count in ipairs(counts:totable()) do
     local piece, rows = like(all), { vertex + 1, vertex + count[1] }
@@ -51,7 +68,7 @@ end
 
 ---A mesh of the piece that encloses the most volume, with its cavities but not what floats in them.
 ---@return mc.Mesh
-function Mesh:largest() return derive("largest", C.mc_mesh_largest, self) end
+function Mesh:largest() return pick("largest", C.mc_mesh_largest, self) end
 
 ---A smoother mesh with the same faces, by Taubin's method, which does not shrink it. Borders stay in place.
 ---@param iterations? integer 10 unless named
@@ -97,7 +114,15 @@ end
 ---the faces still point outwards.
 ---@param matrix mc.Array|number[][] 4x4 or 3x4
 ---@return mc.Mesh
-function Mesh:transform(matrix) return derive("transform", C.mc_mesh_transform, self, read_matrix(matrix)) end
+function Mesh:transform(matrix)
+  local plain, is_tracked = mesh.untracked("transform", self), tape.node(matrix)
+  local affine = read_matrix(is_tracked and tape.snapshot(matrix --[[@as mc.Array]]) or matrix)
+  local moved = derive("transform", C.mc_mesh_transform, plain, affine)
+  if is_tracked or not rawequal(plain, self) then
+    rules.record_transform(self, is_tracked and matrix or volume.affine_from_c(affine), moved)
+  end
+  return moved
+end
 
 local RENDER_OPTIONS = check.names("view", "size")
 local VIEWS = {

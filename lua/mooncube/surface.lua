@@ -4,8 +4,11 @@ local errors = require "mooncube.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local mesh = require "mooncube.mesh"
+local mesh_rules = require "mooncube.gradient.rules.meshes"
 local native = require "mooncube.native"
+local rules = require "mooncube.gradient.rules.surface"
 local scalar = require "mooncube.scalar"
+local tape = require "mooncube.gradient.tape"
 local volume = require "mooncube.volume"
 
 local C = native.C
@@ -59,10 +62,11 @@ local borrowed = setmetatable({}, { __mode = "k" })
 ---@param level any
 ---@param options mc.SurfaceOptions
 ---@return any settings a C `mc_surface_options`
+---@return mc.Array? mask
 local function settings_for(field, level, options)
   local settings = ffi.new("mc_surface_options") --[[@as any]]
   if not handle.is_array(level) then check.number(NAME, "the level", level) end
-  scalar.write(NAME, settings.level, level)
+  scalar.write(NAME, settings.level, tape.node(level) and tape.snapshot(level) or level)
   if type(options.inside) ~= "nil" then settings.below = check.choice(NAME, "inside", options.inside, surface.sides) end
   settings.closed = check.flag(NAME, "closed", options.closed)
   if type(options.margin) ~= "nil" then
@@ -76,7 +80,7 @@ local function settings_for(field, level, options)
   check_mask_place(field, options.mask)
   settings.affine, settings.mask = affine, mask
   borrowed[settings] = { affine, mask }
-  return settings
+  return settings, mask
 end
 
 ---The handle that `out` has under `name`, or a new one if that is missing or also serves another purpose.
@@ -96,6 +100,7 @@ end
 ---The surface where a volume or a 3-d array crosses `level`, with one vertex for each crossed edge and triangles
 ---that go counter-clockwise seen from outside. A volume gives world coordinates, in its frame and unit. A bare
 ---array's first axis is x, and its first sample is at (0, 0, 0). The mesh is on the field's device.
+---The vertices have gradients with respect to the field, and to a level that is an array; the normals have none.
 ---@param field mc.Volume|mc.Array
 ---@param level mc.Scalar
 ---@param options? mc.SurfaceOptions
@@ -103,20 +108,23 @@ end
 function api.marching_cubes(field, level, options)
   options = check.options(NAME, options, OPTIONS)
   local samples = samples_of("the field", field)
-  local settings = settings_for(field, level, options)
+  local settings, mask = settings_for(field, level, options)
   local frame, unit
   if volume.is_volume(field) then frame, unit = volume.frame_and_unit(NAME, field) end
   local result = options.out
   if type(result) == "nil" then result = mesh.new() end
   if not mesh.is_mesh(result) then errors.raise(NAME, "out must be a mesh, got %s", errors.show(result)) end
 
-  local vertices = output_handle(result, "vertices", samples)
-  local faces = output_handle(result, "faces", samples, vertices)
-  local normals
-  if check.flag(NAME, "normals", options.normals) then
-    normals = output_handle(result, "normals", samples, vertices, faces)
+  local with_normals, vertices, faces, normals = check.flag(NAME, "normals", options.normals), nil, nil, nil
+  if tape.is_any_open() and (tape.node(samples) or tape.node(level) or tape.node(mask) or mesh_rules.is_tracked(result))
+  then
+    vertices, faces, normals = rules.marching_cubes(samples, level, mask, settings, with_normals)
+  else
+    vertices = output_handle(result, "vertices", samples)
+    faces = output_handle(result, "faces", samples, vertices)
+    normals = with_normals and output_handle(result, "normals", samples, vertices, faces) or nil
+    native.call(NAME, C.mc_marching_cubes, samples, settings, vertices, faces, normals)
   end
-  native.call(NAME, C.mc_marching_cubes, samples, settings, vertices, faces, normals)
   borrowed[settings] = nil
 
   result.vertices, result.faces, result.normals = vertices, faces, normals

@@ -6,6 +6,7 @@ local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local native = require "mooncube.native"
 local scalar = require "mooncube.scalar"
+local tape = require "mooncube.gradient.tape"
 local view = require "mooncube.array.view"
 local volume = require "mooncube.volume"
 
@@ -150,7 +151,8 @@ end
 local AT_OPTIONS = check.names("nearest", "outside")
 
 ---The value at a point of the world, by trilinear interpolation. Numbers give a number; arrays broadcast and give an
----array. More than half a step past the border, the value is NaN unless `outside` names another.
+---array. More than half a step past the border, the value is NaN unless `outside` names another. It has gradients with
+---respect to the data and the point, which are zero outside. While one is taken through the data, it gives an array.
 ---@param x number|mc.Array
 ---@param y number|mc.Array
 ---@param z number|mc.Array
@@ -168,7 +170,7 @@ function Volume:at(x, y, z, options)
     end
   end
   native.call("at", C.mc_values_at, data, volume.affine_to_c("at", self.affine), point[1], point[2], point[3], how, out)
-  return (handle.is_array(x) or handle.is_array(y) or handle.is_array(z)) and out or out:item()
+  return (handle.is_array(x) or handle.is_array(y) or handle.is_array(z) or tape.node(out)) and out or out:item()
 end
 
 local OTSU_BINS, MOST_WHOLE_BINS = 4096, 65536

@@ -118,3 +118,10 @@ mc_status mc_surface_set_up(const mc_array *field, const mc_surface_options *opt
     if (options->margin >= 0 && options->margin <= 0.5) return MC_OK;
     return mc_fail(MC_ERR_ARGUMENT, "margin must be from 0 to 0.5, not %g", options->margin);
 }
+
+mc_status mc_surface_margin(const mc_array *field, const mc_surface_options *options, double *margin) {
+    mc_surface_setup setup;
+    MC_TRY(mc_surface_set_up(field, options, &setup));
+    *margin = setup.geometry.margin;
+    return MC_OK;
+}
