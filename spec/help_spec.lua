@@ -40,6 +40,13 @@ describe("mc.help", function()
     assert.matches("marching_cubes.*sqrt.*is_closed", text())
   end)
 
+  it("covers gradients and optimisers", function()
+    assert.matches("^mc.grad%(f, options%).*wrt%?", text("grad"))
+    assert.matches("^mc.adam%(parameters, options%).*beta1%?", text("adam"))
+    assert.matches("^optimiser:step%(gradients", text("optimiser:step"))
+    assert.matches("^Every optimiser has these.\n\nFields:\n  rate%?.*step$", text(mc.adam(mc.zeros({ 1 }))))
+  end)
+
   it("suggests the nearest name", function()
     assert.error_matches(function() mc.help("marchingcubes") end, 'did you mean "marching_cubes"')
     assert.error_matches(function() mc.help("mesh:svae") end, 'did you mean "mesh:save"')

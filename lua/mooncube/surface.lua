@@ -115,7 +115,8 @@ function api.marching_cubes(field, level, options)
   if type(result) == "nil" then result = mesh.new() end
   if not mesh.is_mesh(result) then errors.raise(NAME, "out must be a mesh, got %s", errors.show(result)) end
 
-  local with_normals, vertices, faces, normals = check.flag(NAME, "normals", options.normals), nil, nil, nil
+  local with_normals = check.flag(NAME, "normals", options.normals)
+  local vertices, faces, normals
   if tape.is_any_open() and (tape.node(samples) or tape.node(level) or tape.node(mask) or mesh_rules.is_tracked(result))
   then
     vertices, faces, normals = rules.marching_cubes(samples, level, mask, settings, with_normals)

@@ -26,11 +26,16 @@ local DEFAULTS = { rate = 0.001, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8 }
 ---@field square mc.Array
 
 ---@class mc.Optimiser: mc.AdamOptions
----@field private _parameters any
----@field private _moments mc.Moments[]
----@field private _count integer of float arrays in the tree
----@field private _steps integer
+---@field package _parameters any
+---@field package _moments mc.Moments[]
+---@field package _count integer of float arrays in the tree
+---@field package _steps integer
 local Optimiser = {}
+local metatable = {}
+
+---@param value any
+---@return boolean
+local function is_optimiser(value) return rawequal(getmetatable(value), metatable) end
 
 ---@param given mc.AdamOptions
 ---@return table<string, number>
@@ -76,11 +81,11 @@ end
 
 ---Moves the parameters in place, and gives them.
 ---@param gradients any with the form of the parameters, as `grad` gives it
----@param surplus nil
+---@param ... nil
 ---@return any parameters
-function Optimiser:step(gradients, surplus)
-  if type(self) ~= "table" or rawget(self, "_moments") == nil then raise(NAME, "call it as optimiser:step(...)") end
-  check.no_more(NAME, surplus, "pass only the parameters' gradients")
+function Optimiser:step(gradients, ...)
+  if not is_optimiser(self) then raise(NAME, "call it as optimiser:step(...)") end
+  check.no_more(NAME, (...), "pass only the parameters' gradients")
   local settings, steps, updates = checked_settings(self), self._steps + 1, {}
   local beta1, beta2 = settings.beta1, settings.beta2
   for n, moments in ipairs(self._moments) do
@@ -110,7 +115,7 @@ function Optimiser:step(gradients, surplus)
   return self._parameters
 end
 
-local metatable = { __call = Optimiser.step }
+metatable.__call = Optimiser.step
 
 function metatable.__index(_, name)
   if Optimiser[name] or DEFAULTS[name] then return Optimiser[name] end
@@ -155,4 +160,4 @@ function api.adam(parameters, options)
   return setmetatable(optimiser, metatable)
 end
 
-return { api = api }
+return { api = api, methods = Optimiser, is_optimiser = is_optimiser }

@@ -164,7 +164,7 @@ function api.check_grad(f, ...)
       for other, a in ipairs(wide) do copies[other] = other == n and x:reshape(a.shape) or a:copy() end
       return (check.number(NAME, "the value", call(copies)))
     end
-    local largest = #probe.x > 0 and probe.gradient:isfinite():where(probe.gradient:abs(), 0):max():item()
+    local largest = #probe.x > 0 and probe.gradient:isfinite():where(probe.gradient:abs(), 0):max():item() or 0
     for _, place in ipairs(places_to_check(probe)) do
       local relative, difference = compare(probe, place, value, largest)
       if relative > precision.tolerance then

@@ -46,7 +46,7 @@ local function parse(lines)
     local name, after = (rest or ""):match("^([^%s:]*):?%s*(.*)")
     if tag == "param" or tag == "field" then
       last = item(name, after)
-      if name:sub(1, 1) ~= "[" then table.insert(comment[tag], last) end
+      if name:sub(1, 1) ~= "[" and name ~= "package" then table.insert(comment[tag], last) end
     elseif tag == "return" then
       last = item("", rest)
       table.insert(comment.results, last)
@@ -88,7 +88,9 @@ local function read(source)
     elseif #block > 0 then
       local comment = parse(block)
       found.above[number], block = comment, {}
-      if comment.alias or #comment.field > 0 then found.types[comment.alias or comment.class or ""] = comment end
+      if comment.alias or comment.parent or #comment.field > 0 then
+        found.types[comment.alias or comment.class or ""] = comment
+      end
     end
   end
   file:close()

@@ -1,4 +1,5 @@
 ---The kinds of value that have methods, for help and completion.
+local adam = require "mooncube.gradient.adam"
 local handle = require "mooncube.array.handle"
 local mesh = require "mooncube.mesh"
 local volume = require "mooncube.volume"
@@ -16,6 +17,7 @@ kinds.all = {
   { name = "array", class = "mc.Array", methods = handle.methods, includes = handle.is_array },
   { name = "volume", class = "mc.Volume", methods = volume.methods, includes = volume.is_volume },
   { name = "mesh", class = "mc.Mesh", methods = mesh.methods, includes = mesh.is_mesh },
+  { name = "optimiser", class = "mc.Optimiser", methods = adam.methods, includes = adam.is_optimiser },
 }
 
 ---@param value any

@@ -125,7 +125,7 @@ local function overview()
   local lines = { "mooncube " .. mc.version, "Functions in mc:\n" .. listing(functions),
     "Elementwise functions in mc:\n" .. listing(elementwise.functions) }
   for n = 2, #kinds.all do
-    lines[#lines + 1] = ("Methods of a %s:\n%s"):format(kinds.all[n].name, listing(kinds.all[n].methods))
+    lines[#lines + 1] = ("Methods of every %s:\n%s"):format(kinds.all[n].name, listing(kinds.all[n].methods))
   end
   lines[#lines + 1] = 'For more: mc.help("sum"), mc.help("mesh:save"), mc.help("array").'
   return table.concat(lines, "\n\n")
