@@ -217,6 +217,7 @@ devices.each(function(device)
     end
 
     it("gives cofactors at every size and rank", function()
+      assert.same({ 0, 0 }, mc.grad(mc.det)(random(0, 0)).shape)
       for _, n in ipairs({ 1, 2, 3, 4, 5, 9 }) do
         check_along(mc.det, eye(n))
         for rank = math.max(n - 2, 0), n do

@@ -31,9 +31,9 @@ local function from_cut_values(g, a, b, is_cut)
   local ratio = s:unsqueeze(-2) / kept
   local weight = is_across:where(ratio / (kept * kept * (1 - ratio * ratio)), 0)
   local own_weight = weight:mul_or_zero(ratio)
-  local pairs_of = guards.times_transpose(vt:matmul(g), u:transpose():matmul(b), a)
-  return u:matmul((own_weight + own_weight:transpose()) * pairs_of:transpose() + (weight + weight:transpose()) * pairs_of)
-    :matmul(vt)
+  local crossed = guards.times_transpose(vt:matmul(g), u:transpose():matmul(b), a)
+  local within = (own_weight + own_weight:transpose()) * crossed:transpose() + (weight + weight:transpose()) * crossed
+  return u:matmul(within):matmul(vt)
 end
 
 ---@param inverse mc.PseudoInverse of `a`
@@ -50,7 +50,8 @@ local function solve(inverse, a, b)
     local of_a = guards.times_transpose(solve(inverse, matrix, of_b), x[2] - matrix:matmul(solution), matrix)
       + guards.times_transpose(g[1] - turned:matmul(of_b), solve(back, turned, solution), matrix)
     of_a = of_a:transpose() - guards.times_transpose(of_b, solution, matrix)
-    return { inverse.cuts_values and of_a + from_cut_values(g[1], matrix, x[2], inverse.reciprocals:eq(0)) or of_a, of_b }
+    if inverse.cuts_values then of_a = of_a + from_cut_values(g[1], matrix, x[2], inverse.reciprocals:eq(0)) end
+    return { of_a, of_b }
   end, { 2, 2 })))
 end
 

@@ -15,7 +15,7 @@ function algebra.run(name, ...) return routine.run("grad", name, ZERO_IF_SINGULA
 ---@param a mc.Array
 ---@return integer rows
 ---@return integer columns
-function algebra.extents(a) return unpack(a.shape, a.ndim - 1) end
+function algebra.extents(a) return a.shape[a.ndim - 1], a.shape[a.ndim] end
 
 ---@param a mc.Array
 ---@param axis integer negative
@@ -83,7 +83,9 @@ local function fold(a, is_folded, summed)
   for axis = 1, #shape do
     if axis == summed then
       for folded = 1, #shape - 2 do
-        if is_folded[folded] then order[#order + 1], shape[axis], shape[folded] = folded, shape[axis] * shape[folded], 1 end
+        if is_folded[folded] then
+          order[#order + 1], shape[axis], shape[folded] = folded, shape[axis] * shape[folded], 1
+        end
       end
     end
     if not is_folded[axis] then order[#order + 1] = axis end

@@ -13,8 +13,8 @@ local KEEP = { keepdims = true }
 local rules = {}
 
 ---The sum of those that are there.
----@param a mc.Array?
----@param b mc.Array?
+---@param a any
+---@param b any
 ---@return any
 local function plus(a, b) return a and b and a + b or a or b end
 
@@ -45,7 +45,7 @@ end
 ---@param a mc.Array
 ---@param divisor mc.Array
 ---@param is_lost mc.Array
----@param came mc.Array a row
+---@param came any a row
 ---@return mc.Array
 local function divide(a, divisor, is_lost, came)
   return nan_where(is_lost:logical_and(came), a:mul_or_zero(1 / nan_where(is_lost, divisor)))

@@ -57,8 +57,9 @@ local rules = {}
 
 function rules.det(g, x, y)
   local each, n = g[1]:unsqueeze(-1):unsqueeze(-1), algebra.extents(x[1])
-  if n == 1 then return { each } end
-  return { each * (n <= MOST_FOR_MINORS and by_minors(x[1], n) or by_inverse(x[1], n, y[1]:unsqueeze(-1):unsqueeze(-1))) }
+  if n <= 1 then return { each } end
+  if n <= MOST_FOR_MINORS then return { each * by_minors(x[1], n) } end
+  return { each * by_inverse(x[1], n, y[1]:unsqueeze(-1):unsqueeze(-1)) }
 end
 
 return rules

@@ -1,6 +1,7 @@
 ---Where a matrix routine has no finite derivative, a zero gradient stays zero and any other becomes NaN.
 local algebra = require "mooncube.gradient.matrices.algebra"
 local layouts = require "mooncube.gradient.layouts"
+local routine = require "mooncube.matrix.routine"
 local tape = require "mooncube.gradient.tape"
 
 local guards = {}
@@ -27,6 +28,11 @@ function guards.nan_where(is_undefined, a) return is_undefined:where(NAN, a) end
 ---@return mc.Array
 function guards.came(g, axis) return g:ne(0):any(axis, KEEP) end
 
+---Looking is cheaper than clearing, but a GPU would have to be waited for, and a kernel has no values yet.
+---@param a mc.Array
+---@return boolean
+local function is_seen_finite(a) return not routine.tracer and a.device == "cpu" and a:eval():isfinite():all() end
+
 ---Zeroes the elements that are not finite, where no problem that shares them has a gradient.
 ---@param a mc.Array
 ---@param came mc.Array
@@ -47,7 +53,7 @@ end
 ---@param like mc.Array
 ---@return mc.Array
 function guards.times_transpose(g, a, like)
-  return algebra.summed_product(g, clear(a, guards.came(g, -2)):transpose(), like)
+  return algebra.summed_product(g, (is_seen_finite(a) and a or clear(a, guards.came(g, -2))):transpose(), like)
 end
 
 ---`a' g`, likewise for zero rows.
@@ -56,7 +62,7 @@ end
 ---@param like mc.Array
 ---@return mc.Array
 function guards.transpose_times(a, g, like)
-  return algebra.summed_product(clear(a, guards.came(g, -1)):transpose(), g, like)
+  return algebra.summed_product((is_seen_finite(a) and a or clear(a, guards.came(g, -1))):transpose(), g, like)
 end
 
 ---@param a mc.Array
@@ -85,29 +91,36 @@ function guards.without_slope(a, core, is_undefined, source, source_core)
   return a + is_undefined:where(total - total, 0):mul_or_zero(NAN)
 end
 
+---@param gradient mc.Array of an operand
+---@param core integer of that operand
+---@param g table<integer, mc.Array> of the results
+---@param batch integer how many of their axes are a batch
+---@return mc.Array
+local function clear_unused(gradient, core, g, batch)
+  local given, came = {}, nil
+  for n = 1, table.maxn(g) do given[#given + 1] = g[n] end
+  for _, each in ipairs(given) do
+    local own = per_problem(each:ne(0), each.ndim - batch, "any", core)
+    came = came and came:logical_or(own) or own
+  end
+  local cleared, is_kept = clear(gradient, came)
+  for _, each in ipairs(given) do
+    if tape.node(each) then cleared = guards.without_slope(cleared, core, is_kept:eq(0), each, each.ndim - batch) end
+  end
+  return cleared
+end
+
 ---A rule that gives zeros, and never NaN, for each problem whose gradients are all zero.
 ---@param rule mc.Rule
 ---@param cores integer[] as in `mc.Routine`
 ---@return mc.Rule
 function guards.rule(rule, cores)
   return function(g, x, y, wanted)
-    local pulled, batch, gradients, came = rule(g, x, y, wanted), 0, {}, nil
+    local pulled, batch, gradients = rule(g, x, y, wanted), 0, {}
     for n, core in ipairs(cores) do batch = math.max(batch, x[n].ndim - core) end
-    for n = 1, #y do
-      local own = g[n] and per_problem(g[n]:ne(0), g[n].ndim - batch, "any", 2)
-      came = came and own and came:logical_or(own) or came or own
-    end
     for n, core in ipairs(cores) do
-      if wanted[n] and pulled[n] then
-        local mask = came
-        for _ = core + 1, 2 do mask = mask:squeeze(-1) end
-        local cleared, is_kept = clear(pulled[n], mask)
-        for output = 1, #y do
-          local source = tape.node(g[output]) and g[output]
-          if source then cleared = guards.without_slope(cleared, core, is_kept:eq(0), source, source.ndim - batch) end
-        end
-        gradients[n] = cleared
-      end
+      local gradient = wanted[n] and pulled[n] or nil
+      gradients[n] = gradient and (is_seen_finite(gradient) and gradient or clear_unused(gradient, core, g, batch))
     end
     return gradients
   end

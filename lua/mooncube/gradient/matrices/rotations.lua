@@ -106,12 +106,12 @@ end
 ---@return mc.Array bend (sin(x) - x cos(x)) / x^3
 local function even_functions(square)
   local is_small, angle = square:lt(0.01), square:sqrt()
-  local sinc, bend, near_sinc, near_bend = angle:sin() / angle, nil, 1, 1
-  bend = (sinc - angle:cos()) / square
+  local sinc = angle:sin() / angle
+  local near_sinc, near_bend = 1, 1 ---@type any, any
   for k = 8, 2, -2 do
     near_sinc, near_bend = 1 - square * near_sinc / (k * (k + 1)), 1 - square * near_bend / (k * (k + 3))
   end
-  return is_small:where(near_sinc, sinc), is_small:where(near_bend / 3, bend)
+  return is_small:where(near_sinc, sinc), is_small:where(near_bend / 3, (sinc - angle:cos()) / square)
 end
 
 ---The square of the angle between two unit vectors.
