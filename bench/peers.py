@@ -373,7 +373,7 @@ def gradient_with_jax(device):
         both = jax.jit(jax.value_and_grad(loss, range(len(inputs))))
 
         def summarize(result):
-            return f"value {float(result[0]):.2e}, probe {float(result[1][0].reshape(-1)[len(inputs[0]) ** 2 // 2]):.3e}"
+            return f"value {float(result[0]):.2e}, probe {float(result[1][0].reshape(-1)[inputs[0].size // 7]):.3e}"
 
         return lambda: jax.block_until_ready(both(*inputs)), summarize
 

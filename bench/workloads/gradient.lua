@@ -25,7 +25,8 @@ local function job(f, ...)
     end,
     release = release,
     inspect = function(results)
-      local summary = ("value %.2e, probe %.3e"):format(results[1]:item(), results[2]:flatten()[#inputs[1] ^ 2 / 2 + 1])
+      local probe = results[2]:flatten()[math.floor(inputs[1].size / 7) + 1]
+      local summary = ("value %.2e, probe %.3e"):format(results[1]:item(), probe)
       release(forward())
       local seconds = measure.median_time(forward, release)
       return { input_bytes = bytes, output_bytes = bytes, summary = summary, forward_seconds = seconds }

@@ -9,11 +9,7 @@ MC_INLINE void store(const mc_map_target &target, const index_t (&at)[AXES], con
         offset += at[axis] * (index_t)target.strides[axis];
     result_t *first = (result_t *)target.data + offset;
     int valid = valid_lanes<PACK, RAGGED>(at, target.columns);
-    if (ALIGNED && valid == PACK) {
-        typedef bits_of<sizeof values>::type bits;
-        __stwb((bits *)first, reinterpret<bits>(values));
-        return;
-    }
+    if (ALIGNED) return store_aligned(values, valid, first);
     MC_UNROLL
     for (int lane = 0; lane < PACK; lane++)
         if (lane < valid) first[lane * step] = values.at[lane];

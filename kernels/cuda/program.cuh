@@ -33,6 +33,14 @@ template <int N, typename T> MC_INLINE pack<T, N> load_aligned(const T *first, i
     return reinterpret<pack<T, N>>(__ldg((const typename bits_of<sizeof(T) * N>::type *)first));
 }
 
+template <int N, typename T> MC_INLINE void store_aligned(const pack<T, N> &values, int valid, T *first) {
+    typedef typename bits_of<sizeof(T) * N>::type bits;
+    if (valid == N) return __stwb((bits *)first, reinterpret<bits>(values));
+    MC_UNROLL
+    for (int lane = 0; lane < N; lane++)
+        if (lane < valid) first[lane] = values.at[lane];
+}
+
 template <int N, typename T> MC_INLINE pack<T, N> load_uniform(const T *first) {
     return load_strided<N>(first, 0, N);
 }

@@ -3,6 +3,8 @@
 #include "array/fuse.h"
 #include "core/backend.h"
 
+enum { MOST_TOGETHER = 4, MOST_NODES_TOGETHER = 400 };
+
 mc_operand mc_operand_of(const mc_array *a, const mc_layout *layout, const mc_order *order) {
     const mc_view *view = a->view;
     mc_operand operand = {MC_STEP_LOAD, view->dtype, view->dtype, view->storage->value,
@@ -25,28 +27,37 @@ static mc_status run(mc_program *program, mc_target target) {
     return status;
 }
 
-/* Evaluates the value, unless `*first` comes back with others to evaluate before it. */
-static mc_status try_to_store(mc_value *value, bool counts_reuse, mc_value **first) {
-    const mc_shape *shape = &value->expression->shape;
+/* Evaluates values of one shape in one pass, unless `*first` comes back with others to evaluate before them.
+ */
+static mc_status try_to_store(mc_value *const *values, int count, bool counts_reuse, mc_value **first) {
+    const mc_shape *shape = &values[0]->expression->shape;
     mc_layout dense = mc_layout_dense(shape, &mc_row_major);
-    mc_operand root = {MC_STEP_LOAD, value->dtype, value->dtype, value};
-    mc_target target;
-    memcpy(root.strides, dense.strides, sizeof root.strides);
-    memcpy(target.strides, dense.strides, sizeof target.strides);
-
+    mc_operand roots[MOST_TOGETHER];
+    for (int n = 0; n < count; n++) {
+        roots[n] = (mc_operand){MC_STEP_LOAD, values[n]->dtype, values[n]->dtype, values[n]};
+        memcpy(roots[n].strides, dense.strides, sizeof dense.strides);
+    }
     mc_program program = {0};
-    if (value->count > 0)
-        MC_TRY(mc_fuse(&(mc_fusion){value->device, shape, &root, true, counts_reuse}, &program, first));
+    mc_device device = values[0]->device;
+    size_t size = (size_t)values[0]->count;
+    if (size > 0)
+        MC_TRY(mc_fuse(&(mc_fusion){device, shape, roots, true, counts_reuse, count - 1}, &program, first));
     if (*first) return MC_OK;
 
-    mc_buffer buffer = {0};
-    mc_status status =
-        mc_buffer_allocate(value->device, (size_t)value->count * mc_dtypes[value->dtype].size, &buffer);
-    target.data = buffer.data;
-    if (status == MC_OK && value->count > 0) status = run(&program, target);
-    if (status == MC_OK) mc_value_store(value, &buffer);
+    mc_buffer buffers[MOST_TOGETHER] = {0};
+    mc_status status = MC_OK;
+    for (int n = 0; n < count && status == MC_OK; n++) {
+        status = mc_buffer_allocate(device, size * mc_dtypes[values[n]->dtype].size, &buffers[n]);
+        if (n > 0 && size > 0) program.inputs[n - 1].data = buffers[n].data;
+    }
+    mc_target target = {buffers[0].data};
+    memcpy(target.strides, dense.strides, sizeof target.strides);
+    if (status == MC_OK && size > 0) status = run(&program, target);
+    for (int n = 0; n < count; n++) {
+        if (status == MC_OK) mc_value_store(values[n], &buffers[n]);
+        mc_buffer_free(&buffers[n]);
+    }
     mc_program_free(&program);
-    mc_buffer_free(&buffer);
     return status;
 }
 
@@ -87,7 +98,7 @@ static mc_status evaluate_all(mc_value *list) {
     mc_status status = schedule(&waiting, list);
     while (waiting.count > 0) {
         mc_value *value = waiting.values[waiting.count - 1], *first = NULL;
-        if (status == MC_OK && value->expression) status = try_to_store(value, false, &first);
+        if (status == MC_OK && value->expression) status = try_to_store(&value, 1, false, &first);
         if (first) {
             status = schedule(&waiting, first);
         } else {
@@ -103,8 +114,40 @@ mc_status mc_value_evaluate(mc_value *value) {
     mc_value_note_read(value);
     while (value->expression) {
         mc_value *first = NULL;
-        MC_TRY(try_to_store(value, true, &first));
+        MC_TRY(try_to_store(&value, 1, true, &first));
         if (first) MC_TRY(evaluate_all(first));
+    }
+    return MC_OK;
+}
+
+/* The first array's value and those of later ones that can share its pass. */
+static int find_siblings(const mc_array *const *arrays, int64_t count, mc_value **found) {
+    int taken = 0, nodes = 0;
+    for (int64_t n = 0; n < count && taken < MOST_TOGETHER && (n == 0 || taken > 0); n++) {
+        mc_value *value = arrays[n]->view->storage->value;
+        const mc_expression *expression = value->expression;
+        bool suits = expression && expression->nodes > 1 && nodes + expression->nodes <= MOST_NODES_TOGETHER;
+        for (int earlier = 0; suits && earlier < taken; earlier++)
+            suits = value != found[earlier] && value->device == found[earlier]->device &&
+                    mc_shape_equal(&expression->shape, &found[earlier]->expression->shape);
+        if (!suits) continue;
+        found[taken++] = value;
+        nodes += expression->nodes;
+    }
+    return taken;
+}
+
+mc_status mc_eval_together(const mc_array *const *arrays, int64_t count) {
+    for (int64_t n = 0; n < count; n++)
+        MC_TRY(mc_array_check_alive(arrays[n]));
+    mc_value *values[MOST_TOGETHER];
+    for (int64_t n = 0; n < count; n++) {
+        int64_t nearby = MC_MIN(count - n, (int64_t)MOST_TOGETHER * MOST_TOGETHER);
+        for (int taken; (taken = find_siblings(arrays + n, nearby, values)) > 1;) {
+            mc_value *first = NULL;
+            MC_TRY(try_to_store(values, taken, false, &first));
+            if (first) MC_TRY(evaluate_all(first));
+        }
     }
     return MC_OK;
 }

@@ -180,8 +180,8 @@ static int leave(flattening *f) {
     return remember(f, &top->self, convert(f, MC_STEP_CAST, step, value->dtype));
 }
 
-static void flatten(flattening *f) {
-    int step = enter(f, f->fusion->root, f->fusion->opens_root);
+static int flatten_root(flattening *f, const mc_operand *root) {
+    int step = enter(f, root, f->fusion->opens_root);
     while (f->depth > 0) {
         frame *top = &f->frames[f->depth - 1];
         if (step >= 0) {
@@ -191,7 +191,23 @@ static void flatten(flattening *f) {
         bool complete = top->done == top->self.value->expression->arity;
         step = complete ? leave(f) : enter(f, &top->operands[top->done], false);
     }
-    convert_for_use(f, step, f->fusion->root);
+    return convert_for_use(f, step, root);
+}
+
+static void flatten(flattening *f) {
+    const mc_operand *siblings = f->fusion->root + 1;
+    mc_program *program = f->program;
+    program->input_count = f->fusion->siblings;
+    for (int n = 0; n < f->fusion->siblings; n++) {
+        program->inputs[n] = (mc_input){NULL, siblings[n].as};
+        memcpy(program->inputs[n].strides, siblings[n].strides, sizeof siblings[n].strides);
+        add_step(f, (mc_step){MC_STEP_STORE, siblings[n].as, .arity = 1,
+                              .args = {flatten_root(f, &siblings[n]), n}});
+    }
+    int step = flatten_root(f, f->fusion->root);
+    mc_dtype dtype = program->steps[step].dtype;
+    if (step < program->step_count - 1) /* a sibling is made of it */
+        add_step(f, (mc_step){MC_STEP_BITCAST, dtype, dtype, .arity = 1, .args = {step}});
 }
 
 static void *carve(char **memory, size_t count, size_t size) {
@@ -203,6 +219,8 @@ static void *carve(char **memory, size_t count, size_t size) {
 mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first) {
     const mc_expression *root = fusion->root->value->expression;
     size_t nodes = root ? (size_t)root->nodes : 0;
+    for (int n = 1; n <= fusion->siblings; n++)
+        nodes += (size_t)fusion->root[n].value->expression->nodes + 1;
     size_t opened = nodes > 1 ? 2 * nodes : nodes; /* some are seen through more than one view */
     size_t operands = opened * MC_MAX_OPERANDS + 1, steps = operands * STEPS_PER_OPERAND + 2 * opened;
     char *memory =

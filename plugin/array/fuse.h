@@ -8,6 +8,9 @@ typedef struct {
     const mc_operand *root;
     bool opens_root;   /* the root's expression is what is being evaluated */
     bool counts_reuse; /* store what has been recomputed too often */
+    /* Roots that follow `root` in its list, and are opened too. The program's first inputs are where their
+     * results go: the caller sets the `data` of each. */
+    int siblings;
 } mc_fusion;
 
 /* On success, either `program` is ready and `*first` is NULL, or `*first` lists (through `next`, each with

@@ -10,7 +10,8 @@ typedef enum {
     MC_STEP_CONSTANT, /* never part of generated source */
     MC_STEP_CAST,
     MC_STEP_BITCAST,
-    MC_STEP_APPLY
+    MC_STEP_APPLY,
+    MC_STEP_STORE /* of a further result, to inputs[args[1]], which is row-major */
 } mc_step_kind;
 
 typedef struct {

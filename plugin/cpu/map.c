@@ -45,7 +45,7 @@ static mc_status run_rows(void *context, mc_tasks *tasks) {
         for (int64_t start = task * TASK; start < end; start += MC_BLOCK)
             run_block(job, runner, start, (int)MC_MIN(MC_BLOCK, end - start));
     }
-    if (job->streams) mc_cpu->move->fence();
+    mc_cpu->move->fence();
     mc_record_free(runner);
     return MC_OK;
 }
@@ -104,7 +104,7 @@ static mc_status run_tiles(void *context, mc_tasks *tasks) {
     char *scratch = runner ? mc_record_allocate((size_t)turned_count * TILE_BYTES) : NULL;
     for (int64_t tile; scratch && mc_next_task(tasks, &tile);)
         run_tile(job, runner, tile, turned, turned_count, scratch);
-    if (job->streams) mc_cpu->move->fence();
+    mc_cpu->move->fence();
     mc_status status = scratch ? MC_OK : MC_ERR_MEMORY;
     mc_record_free(scratch);
     mc_record_free(runner);

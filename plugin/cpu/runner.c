@@ -137,12 +137,26 @@ static mc_lanes compute(const mc_runner *runner, int n, int count, void *spare) 
     return (mc_lanes){out, advance};
 }
 
-static const void *result_of(const mc_runner *runner, int count) {
-    mc_lanes result = runner->slots[runner->program->step_count - 1].value;
+static const void *elements_of(const mc_runner *runner, int step, int count) {
+    mc_lanes result = runner->slots[step].value;
     if (result.advance) return result.data;
-    fill(runner->spread, result.data, mc_dtypes[mc_program_dtype(runner->program)].size,
+    fill(runner->spread, result.data, mc_dtypes[runner->program->steps[step].dtype].size,
          mc_whole_lanes(count));
     return runner->spread;
+}
+
+static const void *result_of(const mc_runner *runner, int count) {
+    return elements_of(runner, runner->program->step_count - 1, count);
+}
+
+static void store(const mc_runner *runner, const mc_step *step, int64_t start, int count) {
+    int64_t size = mc_dtypes[step->dtype].size;
+    char *to = (char *)runner->sources[step->args[1]].data + start * size;
+    const void *elements = elements_of(runner, step->args[0], count);
+    if (mc_shape_size(&runner->program->shape) * size >= MC_STREAM_BYTES)
+        mc_cpu->move->stream(to, elements, (size_t)(count * size));
+    else
+        memcpy(to, elements, (size_t)(count * size));
 }
 
 static void run_steps(mc_runner *runner, int steps, int64_t start, int count, void *spare) {
@@ -150,7 +164,9 @@ static void run_steps(mc_runner *runner, int steps, int64_t start, int count, vo
     for (int n = 0; n < steps; n++) {
         const mc_step *step = &program->steps[n];
         slot *own = &runner->slots[n];
-        if (step->arity > 0) {
+        if (step->kind == MC_STEP_STORE) {
+            store(runner, step, start, count);
+        } else if (step->arity > 0) {
             own->value = compute(runner, n, count, n == program->step_count - 1 ? spare : NULL);
         } else if (step->kind == MC_STEP_LOAD) {
             own->value = load(&runner->sources[step->args[0]], start, count, own->home);

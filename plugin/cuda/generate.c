@@ -57,8 +57,29 @@ static int add_argument(writer *w, uint64_t bits) {
     return w->code->argument_count++;
 }
 
+static bool is_output(const mc_program *program, int input) {
+    for (int n = 0; n < program->step_count; n++)
+        if (program->steps[n].kind == MC_STEP_STORE && program->steps[n].args[1] == input) return true;
+    return false;
+}
+
+/* It is row-major, and rows divide into packs unless there is only one: so every pack is aligned. */
+static void write_output(writer *w, int number) {
+    const mc_input *output = &w->program->inputs[number];
+    mc_text_add(&w->body, "    store_aligned(out%d, valid, (%s *)a.word[%d] + (0", number,
+                mc_dtypes[output->dtype].c_type, add_argument(w, (uintptr_t)output->data));
+    for (int axis = 0; axis < w->program->shape.ndim; axis++)
+        mc_text_add(&w->body, " + at[%d] * (index_t)a.word[%d]", axis,
+                    add_argument(w, (uint64_t)output->strides[axis]));
+    mc_text_add(&w->body, "));\n");
+}
+
 static void write_input(writer *w, int number) {
     const mc_input *input = &w->program->inputs[number];
+    if (is_output(w->program, number)) {
+        mc_text_add(&w->body, "    pack<%s, PACK> out%d;\n", mc_dtypes[input->dtype].c_type, number);
+        return;
+    }
     if (input->data && input->data == w->code->supplied) {
         mc_text_add(&w->body, "    const pack<result_t, 1> in%d = {{supplied}};\n", number);
         return;
@@ -117,6 +138,7 @@ static void write_step(writer *w, int number) {
                     mc_dtypes[step->from].kind_name, step->args[0]);
         break;
     case MC_STEP_APPLY: write_operation(body, step); break;
+    case MC_STEP_STORE: mc_text_add(body, "out%d.at[lane] = s%d;\n", step->args[1], step->args[0]); break;
     }
 }
 
@@ -136,7 +158,10 @@ mc_status mc_generate(const mc_program *program, mc_generated *code) {
         "    pack<result_t, PACK> out;\n    MC_UNROLL\n    for (int lane = 0; lane < PACK; lane++) {\n");
     for (int n = 0; n < program->step_count; n++)
         write_step(&w, n);
-    mc_text_add(&w.body, "        out.at[lane] = s%d;\n    }\n    return out;\n", program->step_count - 1);
+    mc_text_add(&w.body, "        out.at[lane] = s%d;\n    }\n", program->step_count - 1);
+    for (int n = 0; n < program->input_count && is_output(program, n); n++)
+        write_output(&w, n);
+    mc_text_add(&w.body, "    return out;\n");
 
     const char *body = NULL;
     mc_status status = mc_text_read(&w.body, &body);

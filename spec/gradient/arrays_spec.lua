@@ -68,6 +68,25 @@ devices.each(function(device)
     assert.equal(1, mc.stats().launches - before)
   end)
 
+  it("computes gradients of one shape in one pass, to the same bits", function()
+    local function f(a, b, c) return (mc.tanh(a * b) * c + mc.sin(a):stop_gradient() * b):sum() end
+    for _, shape in ipairs({ { 1, 7 }, { 301, 262 }, { 1500, 1500 } }) do
+      local a = mc.random.normal(shape, { seed = 1, device = device })
+      local b = mc.random.normal({ shape[2], shape[1] }, { seed = 2, device = device }):transpose()
+      local c = mc.random.normal(shape, { seed = 3, device = device, dtype = "float32" })
+      local _, back = mc.vjp(f, a, b:eval(), c:eval())
+      local one, before = mc.ones({}, { device = device }):eval(), mc.stats().launches
+      local together = { back(one) }
+      for _, gradient in ipairs(together) do gradient:eval() end
+      assert.is_true(mc.stats().launches - before <= 2)
+      for n = 1, 3 do assert.is_true(together[n]:eq(mc.grad(f, { wrt = n })(a, b, c)):all()) end
+    end
+    local twice, once = mc.grad(function(a, b) return mc.exp(a + 2 * b):sum() end, { wrt = { 2, 1 } })(base, base)
+    assert.is_true(mc.allclose(once, mc.exp(3 * base)) and mc.allclose(twice, 2 * mc.exp(3 * base)))
+    once, twice = mc.grad(function(a, b) return mc.exp(a + 2 * b):sum() end)(base, base)
+    assert.is_true(mc.allclose(once, mc.exp(3 * base)) and mc.allclose(twice, 2 * mc.exp(3 * base)))
+  end)
+
   it("takes memory in step with a loop over rows", function()
     local rows = mc.ones({ 200, 5000 }, { device = device }):eval()
     mc.release_memory()

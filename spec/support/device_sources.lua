@@ -71,3 +71,13 @@ mc.kernel(function(m, out)
   mc.expect_near(mc.noise(m[i][j]), mc.erfinv(out[i]))
   mc.atomic_add(out, i, mc.atomic_max(m, i, j, 1, 2))
 end):launch({ 0, 3 }, square:copy(), mc.zeros({ 40 }, { dtype = "float16" }))
+
+-- Gradients that share a pass, and an adjoint with a tape.
+local power = mc.kernel(function(x, out)
+  for _ = 1, mc.tid() do out[mc.tid()] = out[mc.tid()] * x[1] end
+end)
+mc.grad(function(x, y)
+  local out = y:copy()
+  power:launch({ 4 }, x, out)
+  return (out:sum() + (x * y):sin()):sum()
+end)(turn, turn)

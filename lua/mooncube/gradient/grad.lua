@@ -5,6 +5,7 @@ local create = require "mooncube.array.create"
 local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local indexing = require "mooncube.array.indexing"
+local native = require "mooncube.native"
 local tape = require "mooncube.gradient.tape"
 local trees = require "mooncube.gradient.trees"
 
@@ -78,7 +79,7 @@ end
 ---@param is_last boolean
 ---@return any ...
 local function pull(traced, seeds, is_last)
-  local backward, gradients = Backward.new(), {}
+  local backward, gradients, final = Backward.new(), {}, {}
   for n, source in pairs(traced.sources) do
     if seeds[n] then backward:add(source, seeds[n]) end
   end
@@ -89,9 +90,11 @@ local function pull(traced, seeds, is_last)
       local gradient = backward:take(source)
       values[place] = gradient and tape.separate(gradient)
         or create.api.zeros(source.layout.shape, { dtype = source.dtype, device = source.device })
+      if not tape.node(values[place]) then final[#final + 1] = values[place] end
     end
     gradients[n] = trees.like(argument.tree, argument.leaves, values)
   end
+  native.call("grad", native.C.mc_eval_together, tape.pointers(final), #final)
   return unpack(gradients, 1, #traced.arguments)
 end
 

@@ -216,6 +216,6 @@ end
 
 ---@param list mc.Array[]
 ---@return ffi.cdata*
-function tape.pointers(list) return ffi.new("const mc_array *[?]", #list, list) end
+function tape.pointers(list) return ffi.new("const mc_array *[?]", #list + 1, list) end
 
 return tape

@@ -88,7 +88,9 @@ local function read(source)
     elseif #block > 0 then
       local comment = parse(block)
       found.above[number], block = comment, {}
-      if comment.alias or #comment.field > 0 then found.types[comment.alias or comment.class or ""] = comment end
+      if comment.alias or comment.parent or #comment.field > 0 then
+        found.types[comment.alias or comment.class or ""] = comment
+      end
     end
   end
   file:close()

@@ -17,6 +17,10 @@ MC_API mc_status mc_set_tag(mc_array *a, int64_t tag);
  * memory it is a copy. */
 MC_API mc_status mc_snapshot(const mc_array *a, mc_array *out);
 
+/* Lazy arrays of one shape, near each other in the list, are computed in one pass, which shares their common
+ * work. The rest stay lazy. */
+MC_API mc_status mc_eval_together(const mc_array *const *arrays, int64_t count);
+
 /* A view of the elements of `line`, which has one axis. The strides and the offset count steps along it. */
 MC_API mc_status mc_restride(const mc_array *line, const mc_shape *shape, const int64_t *strides,
                              int64_t offset, mc_array *out);
