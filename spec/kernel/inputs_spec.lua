@@ -33,8 +33,9 @@ devices.each(function(device)
     it("may be a bound of a loop or an index, and still compiles once", function()
       local data = mc.arange(1, 10, 1, { device = device })
       local kernel = mc.kernel(function(first, last)
-        out[1] = 0
-        for n = first, last do out[1] = out[1] + data[n] end
+        local sums = { 0, 0 }
+        for n = first, last do sums[n % 2 + 1] = sums[n % 2 + 1] + data[n] end
+        out[1] = sums[1] + sums[2]
       end)
       assert.equal(6, run(kernel, 1, 3))
       without_compiling(function() assert.equal(34, run(kernel, 7, 10)) end)

@@ -2,6 +2,9 @@
 local devices = require "spec.support.devices"
 local mc = require "mooncube"
 
+-- The interpreter is the reference: compiled by LuaJIT, a loop up to NaN runs.
+jit.off(true, true)
+
 local INPUTS = { -2.5, -1, 0, 0.5, 1, 2, 3, 7.25 }
 
 local config = { gain = 2, terms = { { weight = 0.5 }, { weight = -3 } }, mode = "fast", steps = { [0] = 4, 5, 6 } }
@@ -197,6 +200,21 @@ CASES["tables"] = {
     return point.x - point.y
   end,
   function(x)
+    local shared = { value = 1 }
+    local holder = { to = shared }
+    for _ = 1, x do shared.value, holder = shared.value + 1, { to = shared } end
+    return holder.to.value
+  end,
+  function(x)
+    local list = { x, 3, 1, 2 }
+    for n = 2, #list do
+      local value, place = list[n], n - 1
+      while place > 0 and list[place] > value do list[place + 1], place = list[place], place - 1 end
+      list[place + 1] = value
+    end
+    return list[1] * 1000 + list[2] * 100 + list[3] * 10 + list[4]
+  end,
+  function(x)
     local counts = { 0, 0, 0 }
     for n = 1, 1000 do counts[n % 3 + 1] = counts[n % 3 + 1] + x end
     return counts[1] - counts[2] * 2
@@ -211,6 +229,7 @@ CASES["tables"] = {
 CASES["math and bit"] = {
   function(x) return x % 2 + x % -0.75 * 10 + math.fmod(x, 2) * 100 end,
   function(x) return x % math.huge end,
+  function(x) return 1 / select(2, math.modf(x)) end,
   function(x) return math.floor(x / 2) + math.ceil(x / 2) * 10 + math.modf(x) * 100 + math.ldexp(x, 3) end,
   function(x) return math.deg(x) + math.rad(x) + math.sqrt(x) end,
   function(x) return math.asin(x) == math.asin(x) and 1 or 0 end,

@@ -106,7 +106,7 @@ describe("the work of translating", function()
     end },
     ["indices from floor"] = { 100, nest("x = a[math.floor(x)] a[i] = x ", "") },
     ["loops that fill tables"] = { 10, function(size)
-      return ("for _ = 1, 2 do local t = {} for m = 1, %d do t[m] = {} for n = 1, 3 do t[m][n] = x end end end"):format(size)
+      return ("local t = {} for m = 1, %d do t[m] = {} for n = 1, 3 do t[m][n] = x end end"):format(size)
     end },
     ["values that are used twice"] = { 30, function(size)
       return ("i = i + i x = x * x + x "):rep(size) .. "for _ = 1, x do a[i] = 1 end"

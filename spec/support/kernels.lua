@@ -26,7 +26,9 @@ local BOTH = {
     "(($I + $I) % 11)", "(($I * $I - $N) % 13 - 4)", "(($I - $I) % -5)", "($B and $I or $I)", "math.min($I, $I)",
     "math.max($I, $N)", "math.abs($I)", "math.floor($I / 2)", "#$l", "x.shape[2]",
   },
-  B = { "($I $C $I)", "($I == $I)", "($I ~= $N)", "(not $B)", "($B and $B)", "($B or $B)", "($B == $B)", "($o == nil)" },
+  B = {
+    "($I $C $I)", "($I == $I)", "($I ~= $N)", "(not $B)", "($B and $B)", "($B or $B)", "($B == $B)", "($o == nil)",
+  },
 }
 local EXACT = {
   F = {
@@ -201,11 +203,18 @@ function Writer:helper(depth, kind)
   -- Calls of calls would multiply the size, and LuaJIT allows only so many upvalues.
   self.scope = {}
   for n, variable in ipairs(outer) do
-    if n <= 24 and (not variable:find("^[ph]") or self.random:chance(0.3)) then table.insert(self.scope, variable) end
+    local is_seen = variable:find("^[vm]") or n <= 24 and (not variable:find("^[ph]") or self.random:chance(0.3))
+    if is_seen then table.insert(self.scope, variable) end
   end
   self:line(("local function %s(%s)"):format(name, kind == "p" and "@f" or "@f, @j"))
   local parameter = self.scope[#self.scope - (kind == "p" and 0 or 1)]
-  if self.smooth then self:line(("%s = math.sin(%s)"):format(parameter, parameter)) end
+  if self.smooth then
+    self:line(("%s = math.sin(%s) local @v, @m = mc.copy($v), mc.copy($m)"):format(parameter, parameter))
+    -- Its caller may be holding the vectors around it as operands; assigned on a branch, they could not be written.
+    for n = #self.scope - 2, 1, -1 do
+      if self.scope[n]:find("^[vm]") then table.remove(self.scope, n) end
+    end
+  end
   self:block(depth, context)
   self:line(context.returns .. " end", 1)
   self.scope = outer

@@ -12,7 +12,7 @@ local mc = require "mooncube"
 inputs.libraries[mc], inputs.libraries[mc.quat], inputs.libraries[mc.random] = true, true, true
 
 ---By the name that a user writes. Those of Lua take a kernel's values as they are; the rest take plain tables.
----@type table<string, function>
+---@type table<string|function, function>, table<string, function>
 local of_lua, of_libraries = require "mooncube.kernel.builtins.lua", {}
 for _, part in ipairs({ "maths", "arrays", "atomics", "reports", "random", "network" }) do
   for name, fn in pairs(require("mooncube.kernel.builtins." .. part)) do of_libraries[name] = fn end

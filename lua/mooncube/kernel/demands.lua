@@ -35,7 +35,7 @@ local function towards_integer(value, sources)
   local source = rawget(value, "could_be_integer")
   if not types.is_float(value.type) or scalars.integer_form(value) then return {} end
   if source then sources[source] = true end
-  if source or value.op == "constant" then return (source or types.of_constant(value.value) == "whole") and {} or nil end
+  if source or (value.op == "constant" and types.of_constant(value.value) == "whole") then return {} end
   local keeps = value.op == "cast" or (value.op == "apply" and KEEPS_WHOLE[value.name])
   return rawget(value, "whole_with") or (value.op == "get" and value.variable.assigned) or (keeps and value.args) or nil
 end
@@ -83,6 +83,17 @@ end
 ---@param value any
 ---@return boolean
 function demands.could_be_constant(value) return not ir.is_value(value) or trace(value, towards_constant) ~= nil end
+
+---Whether it follows from the counters of loops with literal bounds, so that fixing it ties the code to no input.
+---@param value mc.kernel.Statement
+---@return boolean
+function demands.is_free_to_fix(value)
+  local sources = trace(value, towards_constant)
+  for source in pairs(sources or {}) do
+    if not ir.unit.literal_loops[source] then return false end
+  end
+  return sources ~= nil
+end
 
 ---Whether it is a constant. If it could be one, this translates again instead.
 ---@param value any

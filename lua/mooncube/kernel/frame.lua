@@ -46,8 +46,8 @@ function Frame.enter(closure, caller, arguments)
   for slot = 0, prototype.slots - 1 do frame:write(slot, nil) end
   for n = 1, prototype.parameters do frame:write(n - 1, arguments[n]) end
   -- One more slot keeps in the state the tables that only upvalues and `...` lead to.
-  local is_plain = not closure.cells and frame.varargs.n == 0
-  frame:write(prototype.slots, not is_plain and tables.new({ closure, unpack(frame.varargs, 1, frame.varargs.n) }) or nil)
+  local kept = (closure.cells or frame.varargs.n > 0) and { closure, unpack(frame.varargs, 1, frame.varargs.n) }
+  frame:write(prototype.slots, kept and tables.new(kept) or nil)
   return frame
 end
 
@@ -64,7 +64,7 @@ end
 ---@param block mc.kernel.Block
 ---@return integer[]
 function Frame:slots_at(block)
-  return self:slots(function(slot) return block.live[slot] or self.prototype.graph.captured[slot] end)
+  return self:slots(function(slot) return block.live[slot] or block.captured[slot] end)
 end
 
 ---Whatever lies below the function being called may be needed afterwards.

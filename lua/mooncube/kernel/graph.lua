@@ -7,6 +7,7 @@ local graph = {}
 ---@field successors mc.kernel.Block[] where the test holds, then where it does not
 ---@field pc number
 ---@field live table<integer, true>
+---@field captured table<integer, true> slots that closures may read at any time, from its start
 ---@field writes table<integer, true>
 ---@field order integer in reverse postorder; structure.lua sets this and the rest
 ---@field predecessors mc.kernel.Block[]
@@ -18,7 +19,6 @@ local graph = {}
 ---@class mc.kernel.Graph
 ---@field entry mc.kernel.Block
 ---@field blocks mc.kernel.Block[]
----@field captured table<integer, true> slots that closures may read at any time
 
 local TESTS = { ITERL = true, FOR_TEST = true }
 for op in ("ISLT ISGE ISLE ISGT ISEQV ISNEV ISEQS ISNES ISEQN ISNEN ISEQP ISNEP ISTC ISFC IST ISF"):gmatch("%S+") do
@@ -63,9 +63,21 @@ local function ranges(i, skip)
   return 1, 0, a, op == "KNIL" and i.d or op == "VARG" and a + i.b - 2 or -1
 end
 
+---@param prototype mc.kernel.Prototype
+---@param i mc.kernel.Instruction
+---@return integer[] slots those that a closure made here takes as upvalues
+local function captures(prototype, i)
+  local slots = {}
+  for _, upvalue in ipairs(i.op == "FNEW" and prototype.objects[i.d].upvalues or {}) do
+    slots[#slots + 1] = upvalue.slot
+  end
+  return slots
+end
+
 ---@param block mc.kernel.Block
----@param skip integer
-local function note_slots(block, skip)
+---@param prototype mc.kernel.Prototype
+local function note_slots(block, prototype)
+  local skip = prototype.first_argument
   local function read(slot) block.live[slot] = not block.writes[slot] or block.live[slot] end
   for _, i in ipairs(block.code) do
     local reads, writes = (OPERANDS[i.op] or ">"):match("(.*)>(.*)")
@@ -75,6 +87,7 @@ local function note_slots(block, skip)
       if not (i.op:find("^CALL") and slot > i.a and slot < i.a + skip) then read(slot) end
     end
     if writes ~= "" then block.writes[i.a] = true end
+    for _, slot in ipairs(captures(prototype, i)) do read(slot) end
     for slot = first_written, last_written do block.writes[slot] = true end
   end
 end
@@ -92,6 +105,31 @@ local function spread_liveness(blocks)
       end
     end
   until not changed
+end
+
+---@param blocks mc.kernel.Block[]
+---@param prototype mc.kernel.Prototype
+local function spread_captures(blocks, prototype)
+  local function spread(block, slot, from)
+    for n = from, #block.code do
+      if block.code[n].op == "UCLO" and block.code[n].a <= slot then return {} end
+    end
+    return block.successors
+  end
+  for _, block in ipairs(blocks) do
+    for n, i in ipairs(block.code) do
+      for _, slot in ipairs(captures(prototype, i)) do
+        local waiting = { unpack(spread(block, slot, n)) }
+        while #waiting > 0 do
+          local reached = table.remove(waiting)
+          for _, successor in ipairs(reached.captured[slot] and {} or spread(reached, slot, 1)) do
+            waiting[#waiting + 1] = successor
+          end
+          reached.captured[slot] = true
+        end
+      end
+    end
+  end
 end
 
 ---@param code mc.kernel.Instruction[]
@@ -112,7 +150,8 @@ function graph.of(prototype)
   local code, starts, blocks, by_place = prototype.code, block_starts(prototype.code), {}, {}
 
   local function new_block(pc, instruction)
-    local block = { code = { instruction }, last = instruction, successors = {}, pc = pc, live = {}, writes = {} }
+    local block = { code = { instruction }, last = instruction, successors = {}, pc = pc }
+    block.live, block.captured, block.writes = {}, {}, {}
     blocks[#blocks + 1] = block
     return block
   end
@@ -150,19 +189,15 @@ function graph.of(prototype)
     return block
   end
 
-  local entry, captured = at(1), {}
+  local entry = at(1)
   for _, block in ipairs(blocks) do -- the list grows as their successors are found
     if #block.successors == 0 then block.successors = successors(block.last) end
-    note_slots(block, prototype.first_argument)
+    note_slots(block, prototype)
   end
   table.sort(blocks, function(a, b) return a.pc < b.pc end)
   spread_liveness(blocks)
-  for _, i in ipairs(code) do
-    for _, upvalue in ipairs(i.op == "FNEW" and prototype.objects[i.d].upvalues or {}) do
-      if upvalue.slot then captured[upvalue.slot] = true end
-    end
-  end
-  return { entry = entry, blocks = blocks, captured = captured }
+  spread_captures(blocks, prototype)
+  return { entry = entry, blocks = blocks }
 end
 
 return graph

@@ -13,7 +13,7 @@ local views = require "mooncube.kernel.views"
 ---@field parent? integer
 ---@field read fun(parent: any, key: any, arguments: any[], found: any[]): any
 ---@field key any
----@field guard fun(value: any, found: any[]): boolean
+---@field guard? fun(value: any, found: any[]): boolean set when it is taken
 
 ---@class mc.kernel.Array
 ---@field input integer
@@ -129,7 +129,8 @@ local function take_number(input, sample)
   end
   if type(sample) == "cdata" or (decision == "integer" and kind == "whole") then
     input.guard = function(value) return types.of_constant(value) == kind end
-    return ir.free_value("word", kind == "whole" and "int" or kind, { input = input.number, could_be_constant = input })
+    local word_type = (kind == "whole" and "int" or kind) --[[@as mc.kernel.Type]]
+    return ir.free_value("word", word_type, { input = input.number, could_be_constant = input })
   end
   input.guard = function(value) return type(value) == "number" end
   local exact = ir.free_value("word", "float64", { input = input.number })

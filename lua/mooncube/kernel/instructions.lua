@@ -65,8 +65,10 @@ function run.CAT() ir.refuse("cannot concatenate: " .. STRINGS) end
 local function refuse_value(frame, slot, verb)
   local value, missing = frame:use(slot), ir.unit.missing
   if type(value) == "string" then ir.refuse("cannot %s %s: " .. STRINGS, verb, ir.show(value)) end
-  local hint = value == nil and missing and missing.place == ir.unit.place
-  hint = hint and ('; there is no global "%s"'):format(missing.name) or ""
+  local hint = ""
+  if value == nil and missing and missing.place == ir.unit.place then
+    hint = ('; there is no global "%s"'):format(missing.name)
+  end
   if tables.is_table(value) then hint = "; kernels ignore metatables, so call a function, or use mc.vec" end
   ir.refuse("cannot %s %s, which is %s%s", verb, frame:name_of(slot), ir.show(value), hint)
 end
@@ -203,7 +205,7 @@ local VIEW_FIELDS = {
     return tables.new(extents)
   end,
   size = function(view)
-    local size = 1
+    local size = 1 ---@type mc.kernel.Integer
     for _, dimension in ipairs(view.dimensions) do size = scalars.times(dimension.extent, size) end
     return size
   end,
@@ -274,12 +276,12 @@ end
 function run.FORI(frame, i)
   local function bound(slot) return comparable(frame, slot, "an element") end
   local first, limit, step = bound(i.a), bound(i.a + 1), bound(i.a + 2)
-  local is_integer = scalars.integer_form(first) and scalars.integer_form(step)
-  if is_integer then
-    first, limit, step = scalars.integer_form(first), scalars.integer_form(limit) or limit, scalars.integer_form(step)
+  local start, stride = scalars.integer_form(first), scalars.integer_form(step)
+  if start and stride then
+    limit, step = scalars.integer_form(limit) or limit, stride
     if type(step) == "number" then limit = integer_limit(limit, step >= 0 and 1 or -1) end
   end
-  frame:write_list(i.a, 3, { is_integer and { first = first } or first, limit, step, n = 3 })
+  frame:write_list(i.a, 3, { start and stride and { first = start } or first, limit, step, n = 3 })
 end
 
 ---@param frame mc.kernel.Frame

@@ -50,6 +50,7 @@ local types = require "mooncube.kernel.types"
 ---@field steps? integer of work in all attempts
 ---@field is_stale? boolean whether a decision has made this attempt one that must be repeated
 ---@field depth integer of the branches that are open
+---@field literal_loops table<string, true> the decisions that would unroll loops whose bounds are constants
 ---@field loops mc.kernel.Statement[] the iterations of those that are open
 ---@field settled table<string, table> the forms that each loop's variables have come to in this attempt
 ---@field state mc.kernel.State
@@ -198,7 +199,10 @@ function ir.variable(kind, size) return { type = kind, size = size or 1, assigne
 
 ---@param index mc.kernel.Statement|integer|nil
 ---@return mc.kernel.Statement
-local function as_index(index) return type(index) == "table" and index or ir.constant(index or 0) end
+local function as_index(index)
+  if type(index) == "table" then return index end
+  return ir.constant(index --[[@as integer?]] or 0)
+end
 
 ---@param variable mc.kernel.Variable
 ---@param index? mc.kernel.Statement|integer

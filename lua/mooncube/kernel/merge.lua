@@ -35,6 +35,7 @@ end
 ---@return mc.kernel.Form
 local function conflict(shown, value)
   local text = "holds %s on one path and %s on another; give each type a variable of its own"
+  if shown == "false" or value == false then text = text .. ", or use nil for nothing" end
   if shown == ir.show(value) then text = "holds %s that depends on a branch or a loop; use it inside each branch" end
   return { kind = "conflict", message = text:format(shown, ir.show(value)) }
 end
@@ -46,11 +47,10 @@ local function small_form(view)
   return { kind = "small", shape = views.shape(view), type = views.type(view), shown = ir.show(view) }
 end
 
----The narrowest form that has room for other values too. A table is copied with the tables in it, which may exist on
----this path only; but given its `fields`, those stay what they are.
+---The narrowest form that has room for other values too.
 ---@param value any
 ---@param state mc.kernel.State
----@param depth? integer
+---@param depth? integer given where the tables in a table must be copied too, since they may exist on this path only
 ---@return mc.kernel.Form
 local function widen(value, state, depth)
   local shown = ir.show(value)
@@ -61,17 +61,20 @@ local function widen(value, state, depth)
   if views.is_view(value) then return value.array and { kind = "window", view = value } or small_form(value) end
   if tables.is_made(value) then
     if depth == tables.DEEPEST then return conflict(shown, value) end
-    return { kind = "table", inner = widen(state[value], state, (depth or 0) + 1), shown = shown }
+    return { kind = "table", inner = widen(state[value], state, depth and depth + 1), shown = shown }
   end
   if type(value) ~= "table" or getmetatable(value) ~= tables.Fields then
     return { kind = "conflict", message = type(value) == "table" and value.conflict or nil, shown = shown }
   end
   local fields = {}
   for key, field in pairs(value) do
-    local is_copied = depth and (tables.is_made(field) or optional.is(field) or getmetatable(field) == inputs.Closure)
-    fields[key] = is_copied and widen(field, state, depth) or { kind = "same", value = field, state = state }
-    if fields[key].kind == "conflict" and not fields[key].message then
-      fields[key] = field.cells and conflict(fields[key].shown, field) or { kind = "same", value = field, state = state }
+    local inner = optional.is(field) and field.value or field
+    if depth and tables.is_made(inner) then
+      fields[key] = widen(field, state, depth)
+    elseif depth and getmetatable(field) == inputs.Closure and field.cells then
+      fields[key] = conflict(ir.show(field), field)
+    else
+      fields[key] = { kind = "same", value = field, state = state }
     end
   end
   return { kind = "fields", fields = fields }
@@ -107,7 +110,7 @@ local join
 local function join_optional(form, value, state, depth)
   local inner = form.kind ~= "optional" and form or form.inner
   if optional.is(value) then value = value.value end
-  if value ~= nil then inner = join(inner or widen(value, state), value, state, depth) end
+  if value ~= nil then inner = join(inner or widen(value, state, 0), value, state, depth) end
   if inner.kind ~= "conflict" then return { kind = "optional", inner = inner } end
   return inner.message and inner or conflict(inner.shown, nil)
 end

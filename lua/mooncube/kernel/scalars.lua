@@ -41,12 +41,12 @@ function scalars.integer_form(value)
   return ir.is_value(value) and rawget(value --[[@as table]], "as_integer") or nil
 end
 
----@param value mc.kernel.Scalar
----@param kind mc.kernel.Type
+---@param scalar mc.kernel.Scalar
+---@param kind? mc.kernel.Type its own by default
 ---@return mc.kernel.Statement
-function scalars.cast(value, kind)
-  if type(value) ~= "table" then value = ir.constant(value) end
-  if value.type == kind then return value end
+function scalars.cast(scalar, kind)
+  local value = (ir.is_value(scalar) and scalar or ir.constant(scalar --[[@as any]])) --[[@as mc.kernel.Statement]]
+  if not kind or value.type == kind then return value end
   local constant = value.op == "constant" and type(value.value) == "number"
   if constant and kind ~= "float16" and (types.is_float(kind) or (kind ~= "bool" and types.is_integer(value.type))) then
     if value.type == "number" or types.is_integer(value.type) then return ir.constant(value.value, kind) end
@@ -65,7 +65,7 @@ end
 function scalars.convert(value, dtype)
   if not dtype:find("int%d") or dtype:find("64") then return scalars.cast(value, dtype --[[@as mc.kernel.Type]]) end
   value = scalars.integer_form(value) or value
-  return ir.value("cast", "int", { scalars.cast(value, scalars.type(value)) }, { through = dtype })
+  return ir.value("cast", "int", { scalars.cast(value) }, { through = dtype })
 end
 
 ---Ends the thread with an error unless the condition holds.
@@ -76,7 +76,7 @@ end
 function scalars.check(condition, describe, ...)
   if condition == true then return nil end
   local args = { scalars.cast(condition, "bool") }
-  for n, value in ipairs({ ... }) do args[n + 1] = scalars.cast(value, scalars.type(value)) end
+  for n, value in ipairs({ ... }) do args[n + 1] = scalars.cast(value) end
   return ir.add("check", args, { describe = describe })
 end
 
@@ -91,11 +91,10 @@ function scalars.check_float(name, result, operands)
   end, result, unpack(operands))
 end
 
----@param name string
 ---@param rule string
 ---@param args mc.kernel.Scalar[]
 ---@return mc.kernel.Type
-local function working_type(name, rule, args)
+local function working_type(rule, args)
   if rule == "LOGICAL" then return "bool" end
   local kind, has_integer = nil, false
   for n = rule == "SELECT" and 2 or 1, #args do
@@ -139,14 +138,14 @@ local function apply(name, ...)
     if not checks or elementwise.functions.isfinite(result) then return result end
   end
   if name == "where" and type(args[1]) == "boolean" then
-    return scalars.cast(args[args[1] and 2 or 3], working_type(name, rule, args))
+    return scalars.cast(args[args[1] and 2 or 3], working_type(rule, args))
   end
   if name == "pow" and args[2] == 2 then
-    local base = scalars.cast(args[1], working_type(name, rule, args))
+    local base = scalars.cast(args[1], working_type(rule, args))
     return scalars.apply("mul", base, base)
   end
 
-  local kind = working_type(name, rule, args)
+  local kind = working_type(rule, args)
   if name == "bnot" and kind == "bool" then return scalars.apply("logical_not", ...) end
   for n, arg in ipairs(args) do
     if rule == "BITS" or rule == "SHIFT" then
@@ -226,7 +225,7 @@ end
 ---@return mc.kernel.Statement? base nil if it is all constant
 ---@return integer shift
 function scalars.without_shift(value)
-  if type(value) ~= "table" then return nil, value end
+  if type(value) ~= "table" then return nil, value --[[@as integer]] end
   if value.op == "constant" and type(value.value) == "number" then return nil, value.value end
   if value.op ~= "apply" or not (value.name == "add" or value.name == "sub") or not types.is_integer(value.type) then
     return value, 0

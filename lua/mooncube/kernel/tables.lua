@@ -135,6 +135,14 @@ function tables.get(t, key)
   return picked
 end
 
+---Whether a store at this key is better unrolled, which lets the list grow.
+---@param key mc.kernel.Statement
+---@return boolean
+local function may_extend(key)
+  local base = scalars.without_shift(key)
+  return base ~= nil and base.op == "iteration" and demands.could_be_constant(key) or demands.is_free_to_fix(key)
+end
+
 ---@param t table
 ---@param key any
 ---@param value any
@@ -145,7 +153,7 @@ function tables.set(t, key, value)
   end
   local fields = setmetatable({}, tables.Fields)
   for name, old in pairs(ir.unit.state[t]) do fields[name] = old end
-  local entries = not demands.try_constant(key) and scalars.type(value) and selectable(t)
+  local entries = ir.is_value(key) and not may_extend(key) and scalars.type(value) and selectable(t)
   if entries then
     if not types.join(scalars.type(value), scalars.type(entries[entries.first])) then
       ir.refuse("a list that is indexed as the kernel runs cannot hold both booleans and numbers")

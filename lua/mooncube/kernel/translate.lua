@@ -261,15 +261,6 @@ local function roll(frame, head, decision)
   unit.settled[site] = meeting:summary()
 end
 
----@param first any
----@param limit any
----@param step any
----@return boolean
-local function is_short(first, limit, step)
-  local is_known = type(first) == "number" and type(limit) == "number" and type(step) == "number"
-  return is_known and (limit - first) / step < FEW_ROUNDS
-end
-
 ---A numeric loop is unrolled where its counter must be a constant, and its bounds can be.
 ---@param frame mc.kernel.Frame
 ---@param head mc.kernel.Block
@@ -286,8 +277,11 @@ local function run_loop(frame, head)
   for _, bound in ipairs(bounds) do
     if not demands.could_be_constant(bound) then return roll(frame, head) end
   end
+  local start, limit, step = unpack(bounds)
+  local is_literal = type(start) == "number" and type(limit) == "number" and type(step) == "number"
+  ir.unit.literal_loops[decision] = is_literal or nil
   -- Where one call of a function has needed it, the others most likely will, and need not each ask.
-  if not (decisions[decision] or decisions[head] and is_short(unpack(bounds))) then
+  if not (decisions[decision] or decisions[head] and is_literal and (limit - start) / step < FEW_ROUNDS) then
     return roll(frame, head, decision)
   end
   ir.decide(head, true)
@@ -365,7 +359,7 @@ end
 function translate.call(callee, arguments)
   if type(callee) == "function" then return builtins.call(callee, arguments) end
   local unit, caller = ir.unit, ir.unit.frame
-  if not caller then unit.loops, unit.settled, unit.depth = {}, {}, 0 end
+  if not caller then unit.loops, unit.literal_loops, unit.settled, unit.depth = {}, {}, {}, 0 end
   refuse_recursion(callee, arguments)
   local entry, frame = graph_of(callee.prototype).entry, Frame.enter(callee, caller, arguments)
   local exit = labelled(function(label)

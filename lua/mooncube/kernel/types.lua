@@ -13,19 +13,19 @@ local types = {}
 local RANKS = { whole = 1, int = 2, int64 = 3, uint64 = 4, number = 5, float16 = 6, float32 = 7, float64 = 8 }
 local STORED = { whole = "int64", int = "int64", float16 = "float32" }
 
----@param kind mc.kernel.Type
+---@param kind mc.kernel.Type?
 ---@return boolean
-function types.is_float(kind) return kind ~= "bool" and RANKS[kind] >= RANKS.number end
+function types.is_float(kind) return (RANKS[kind] or 0) >= RANKS.number end
 
----@param kind mc.kernel.Type
+---@param kind mc.kernel.Type?
 ---@return boolean
-function types.is_integer(kind) return kind ~= "bool" and RANKS[kind] < RANKS.number end
+function types.is_integer(kind) return (RANKS[kind] or RANKS.number) < RANKS.number end
 
----@param a mc.kernel.Type
----@param b mc.kernel.Type
+---@param a mc.kernel.Type?
+---@param b mc.kernel.Type?
 ---@return mc.kernel.Type? nil for a bool and a number
 function types.join(a, b)
-  if a == "bool" or b == "bool" then return a == b and a or nil end
+  if not (RANKS[a] and RANKS[b]) then return a == b and a or nil end
   return RANKS[a] > RANKS[b] and a or b
 end
 
@@ -38,7 +38,10 @@ function types.stored(kind, number) return kind == "number" and number or STORED
 ---The type that an array's elements are loaded as.
 ---@param dtype mc.Dtype
 ---@return mc.kernel.Type
-function types.of_elements(dtype) return dtype:find("int") and dtype ~= "uint64" and "int" or dtype end
+function types.of_elements(dtype)
+  if dtype:find("int") and dtype ~= "uint64" then return "int" end
+  return dtype --[[@as mc.kernel.Type]]
+end
 
 ---@param value any
 ---@return mc.kernel.Type? nil unless it is a number, a boolean or a 64-bit integer

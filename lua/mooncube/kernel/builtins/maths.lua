@@ -1,7 +1,6 @@
 ---`math` and `bit` in a kernel, with the meanings that LuaJIT gives them.
 local ir = require "mooncube.kernel.ir"
 local scalars = require "mooncube.kernel.scalars"
-local types = require "mooncube.kernel.types"
 local values = require "mooncube.kernel.methods"
 local views = require "mooncube.kernel.views"
 
@@ -41,7 +40,7 @@ local function is_wide(x) return scalars.type(x) == "int64" or scalars.type(x) =
 ---@param x mc.kernel.Scalar
 ---@return mc.kernel.Statement
 local function tobit(x)
-  if types.is_float(scalars.type(x)) and not scalars.integer_form(x) then x = cast(apply("rint", cast(x, "float64")), "int") end
+  if not scalars.integer_form(x) then x = cast(apply("rint", cast(x, "float64")), "int") end
   return scalars.convert(x, "int32")
 end
 
@@ -77,7 +76,7 @@ local SHIFTS = {
     return apply("bor", apply("rshift", bits, count), apply("lshift", bits, apply("sub", width, count)))
   end,
   bswap = function(bits, _, width)
-    local swapped = 0
+    local swapped = 0 ---@type mc.kernel.Scalar
     for place = 0, width - 8, 8 do
       local byte = apply("band", apply("rshift", bits, place), 255)
       swapped = apply("bor", swapped, apply("lshift", byte, width - 8 - place))
@@ -121,7 +120,8 @@ end
 
 functions["math.modf"] = function(x)
   local whole = methods.trunc(x)
-  return whole, methods.where(methods.isinf(x), 0, methods.sub(x, whole))
+  local signed_zero = methods.mul(methods.clamp(x, -1, 1), 0)
+  return whole, methods.where(methods.eq(x, whole), signed_zero, methods.sub(x, whole))
 end
 
 return functions
