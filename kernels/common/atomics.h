@@ -63,11 +63,13 @@ MC_INTEGER_ATOMICS(uint64, uint64_t, uint64_t)
     MC_ATOMIC_BY_SWAPPING(sum, name, T, Bits, write(read(a) + read(b)))               \
     MC_ATOMIC_BY_SWAPPING(min, name, T, Bits, write(mc_minimum##f(read(a), read(b)))) \
     MC_ATOMIC_BY_SWAPPING(max, name, T, Bits, write(mc_maximum##f(read(a), read(b)))) \
-    MC_ATOMIC_BY_SWAPPING(exch, name, T, Bits, b)                                     \
     MC_ATOMIC_CAS(name, T, Bits)
 MC_FLOAT_ATOMICS(float16, uint16_t, uint16_t, mc_half_to_float, mc_float_to_half, f)
 MC_FLOAT_ATOMICS(float32, float, uint32_t, MC_AS_IS, MC_AS_IS, f)
 MC_FLOAT_ATOMICS(float64, double, uint64_t, MC_AS_IS, MC_AS_IS, )
+MC_ATOMIC_BY_SWAPPING(exch, float16, uint16_t, uint16_t, b)
+MC_ATOMIC_ON_BITS(exch, float32, float, uint32_t, exchange_n, Exch)
+MC_ATOMIC_ON_BITS(exch, float64, double, uint64_t, exchange_n, Exch)
 
 #define mc_atomic_add_float16 mc_atomic_sum_float16
 #ifdef __CUDACC_RTC__

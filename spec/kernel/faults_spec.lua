@@ -168,6 +168,7 @@ devices.each(function(device)
       if way == 6 then mc.atomic_add(x, i, x[i]) end
       if way == 7 then out[i] = 5 % x[i] end
       if way == 8 then out[i] = mc.float32(x[i]) end
+      if way == 9 then out[i] = mc.matvec({ { 1, 0 }, { 0, 1e200 } }, { 1, x[i] })[1] end
     end
     local kernel = mc.kernel(risky, { check_floats = true })
 
@@ -176,6 +177,7 @@ devices.each(function(device)
         { 1, 0, "log(0) is -inf" }, { 1, 1, "div(1, 0) is inf" }, { 2, -4, "sqrt(-4) is nan" },
         { 2, 0 / 0, "sqrt(nan) is nan" }, { 3, -1, "erfinv(-1) is -inf" }, { 4, 1000, "exp(1000) is inf" },
         { 5, 1e200, "dot(1e+200, 1, 1e+200, 2) is inf" }, { 6, 1e308, "add(1e+308, 1e+308) is inf" },
+        { 9, 1e200, "matmul(1, 0, 0, 1e+200, 1, 1e+200) holds inf" },
       }) do
         local x = array({ 0.5, case[2], case[2] })
         raises(line_of(risky, case[1] + 1) .. case[3] .. ", in thread 2", run, kernel, 3, case[1], x, zeros({ 3 }))

@@ -15,7 +15,10 @@ devices.each(function(device)
         draw:launch(#out, seed)
         assert.same(mc.random.uniform(#out, { seed = seed, dtype = dtype, device = "cpu" }):totable(), out:totable())
       end
-      raises("the seed must be whole, got 0.5", draw.launch, draw, 1, 0.5)
+      raises("the seed must be whole, got 0.5", function()
+        draw:launch(1, 0.5)
+        mc.synchronize()
+      end)
     end
   end)
 

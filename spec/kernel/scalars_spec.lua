@@ -110,7 +110,10 @@ devices.each(function(device)
 
   it("refuses a wrong number of operands, and min of two numbers", function()
     local out = array({ 1 })
-    local function launch(fn) mc.kernel(fn):launch(1) end
+    local function launch(fn)
+      mc.kernel(fn):launch(1)
+      mc.synchronize()
+    end
     raises("atan2 takes 2 arguments, got 1", launch, function() out[1] = mc.atan2(out[1]) end)
     raises("use minimum", launch, function() out[1] = mc.min(out[1], 2) end)
     raises("use maximum", launch, function() out[1] = mc.max(out, 0) end)

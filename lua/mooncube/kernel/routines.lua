@@ -56,20 +56,36 @@ local function extents_from(shape, first)
   return extents
 end
 
+local SHOWN_OPERANDS = 16
+
+---One check covers every element, since a check for each would take the compiler minutes.
+---@param statement mc.kernel.Statement
+---@param parts mc.kernel.Statement[]
+local function check_floats(statement, parts)
+  local worst, args = parts[#parts], statement.args ---@type mc.kernel.Scalar, mc.kernel.Statement[]
+  for n = #parts - 1, 1, -1 do worst = scalars.apply("where", scalars.apply("isfinite", parts[n]), worst, parts[n]) end
+  local name, rest, verb = statement.name, #args > SHOWN_OPERANDS and ", ..." or "", #parts > 1 and "holds" or "is"
+  scalars.check(scalars.apply("isfinite", worst), function(value, ...)
+    local shown = { ... }
+    for n, operand in ipairs(shown) do shown[n] = tostring(operand) end
+    return ("%s(%s%s) %s %s"):format(name, table.concat(shown, ", "), rest, verb, value)
+  end, worst, unpack(args, 1, math.min(#args, SHOWN_OPERANDS)))
+end
+
 ---One problem.
 ---@param statement mc.kernel.Statement
 ---@param results mc.kernel.Statement[][] the elements of each output, which it adds to
 ---@param kind mc.kernel.Type
 local function take_results(statement, results, kind)
+  local parts = {}
   for output, shape in ipairs(statement.outputs) do
     for index = 0, views.size(shape) - 1 do
       local part = ir.value("part", statement.works_in, { statement }, { output = output, index = index })
-      if ir.unit.options.check_floats and types.is_float(kind) then
-        scalars.check_float(statement.name, part, { unpack(statement.args, 1, math.min(#statement.args, 16)) })
-      end
-      table.insert(results[output], scalars.cast(part, kind))
+      parts[#parts + 1] = scalars.cast(part, kind)
+      table.insert(results[output], parts[#parts])
     end
   end
+  if ir.unit.options.check_floats and types.is_float(kind) then check_floats(statement, parts) end
 end
 
 ---@param operation string

@@ -112,7 +112,7 @@ function views.is_small(view)
   local size = 1
   for _, dimension in ipairs(view.dimensions) do
     local extent = dimension.extent
-    size = size * (type(extent) == "number" and extent or rawget(extent, "sample") or 1)
+    size = size * (type(extent) == "table" and (rawget(extent, "sample") or 1) or extent)
   end
   if size > views.MOST_ELEMENTS then return false end
   for _, dimension in ipairs(view.dimensions) do
@@ -194,6 +194,7 @@ end
 ---@param dtype mc.Dtype|mc.kernel.Type
 function views.check_narrowing(value, dtype)
   if not ir.unit.options.check_floats or (dtype ~= "float16" and dtype ~= "float32") then return end
+  if scalars.type(value) == dtype or scalars.type(value) == "float16" then return end
   local fits = scalars.apply("isfinite", scalars.convert(value, dtype))
   local function describe(number) return ("%s is too large for %s"):format(number, dtype) end
   scalars.check(scalars.apply("eq", fits, scalars.apply("isfinite", value)), describe, value)
@@ -203,7 +204,9 @@ end
 ---@param offsets mc.kernel.Integer[]
 ---@param value mc.kernel.Scalar
 function views.write(view, offsets, value)
-  local args, kind = views.address(view, offsets), scalars.type(value) --[[@as mc.kernel.Type]]
+  if view.array and not view.array.dtype:find("float") then value = scalars.integer_form(value) or value end
+  local args = views.address(view, offsets)
+  local kind = scalars.type(value) --[[@as mc.kernel.Type]]
   if view.unwritable then ir.refuse("cannot write to %s; use mc.copy", view.unwritable) end
   if not view.array then
     prepare_to_write(view.variable, kind)
@@ -264,7 +267,8 @@ function views.new(shape, elements, kind)
   local joined = kind
   for _, element in ipairs(kind and {} or elements) do
     local own = scalars.type(element) --[[@as mc.kernel.Type]]
-    joined = types.join(joined or own, own)
+    local so_far = (joined or own) --[[@as mc.kernel.Type]]
+    joined = types.join(so_far, own)
     if not joined then ir.refuse("a vector or matrix cannot hold both booleans and numbers") end
   end
   local variable = ir.variable((joined == nil or joined == "whole") and "number" or joined, math.max(#elements, 1))

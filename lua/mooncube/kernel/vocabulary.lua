@@ -96,7 +96,8 @@ function api.vec(...) return join.api.stack(listed("vec", ...), -1) end
 ---@param ... mc.Operand
 ---@return mc.Array
 function api.mat(...)
-  local rows = select("#", ...) == 1 and type(...) == "table" and { unpack((...)) } or { ... }
+  local rows = { ... } ---@type any[]
+  if #rows == 1 and type(rows[1]) == "table" then rows = { unpack(rows[1]) } end
   for n, row in ipairs(rows) do rows[n] = type(row) == "table" and api.vec(row) or row end
   return methods.from_rows(rows)
 end

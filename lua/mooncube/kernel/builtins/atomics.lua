@@ -60,8 +60,9 @@ local RANGES = {
 ---@param dtype mc.Dtype
 ---@return mc.kernel.Statement
 local function converted(name, value, dtype)
-  local own, kind = scalars.type(value) --[[@as mc.kernel.Type]], types.of_elements(dtype)
-  if types.is_float(kind) then return scalars.cast(value, kind) end
+  if dtype:find("float") then return scalars.cast(value, types.of_elements(dtype)) end
+  value = scalars.integer_form(value) or value
+  local own = scalars.type(value) --[[@as mc.kernel.Type]]
   if name == "min" or name == "max" then
     local least, most = RANGES[dtype][1], RANGES[dtype][2]
     value = scalars.cast(value, own)
@@ -90,7 +91,7 @@ for name, operation in pairs(OPERATIONS) do
       local fields = { array = target.array, rank = #args, name = operation }
       for _, elements in ipairs(given) do args[#args + 1] = converted(name, elements[place], dtype) end
       local step = args[#args]
-      if name == "sub" then args[#args] = -step end
+      if name == "sub" then args[#args] = scalars.apply("neg", step) --[[@as mc.kernel.Statement]] end
       old[place] = ir.value("atomic", types.of_elements(dtype), args, fields)
       if ir.unit.options.check_floats and operation == "add" then scalars.apply(name, old[place], step) end
     end)
