@@ -267,11 +267,11 @@ function views.new(shape, elements, kind)
   local joined = kind
   for _, element in ipairs(kind and {} or elements) do
     local own = scalars.type(element) --[[@as mc.kernel.Type]]
-    local so_far = (joined or own) --[[@as mc.kernel.Type]]
-    joined = types.join(so_far, own)
+    joined = types.join(joined or own, own)
     if not joined then ir.refuse("a vector or matrix cannot hold both booleans and numbers") end
   end
-  local variable = ir.variable((joined == nil or joined == "whole") and "number" or joined, math.max(#elements, 1))
+  if joined == nil or joined == "whole" then joined = "number" end
+  local variable = ir.variable(joined --[[@as mc.kernel.Type]], math.max(#elements, 1))
   for place, element in ipairs(elements) do ir.set(variable, scalars.cast(element, variable.type), place - 1) end
   return views.of_variable(variable, shape)
 end
