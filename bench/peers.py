@@ -362,7 +362,8 @@ def gradient_with_jax(device):
         def stencil(u):
             mid = slice(1, -1)
             across = u[:-2, mid, mid] + u[2:, mid, mid] + u[mid, :-2, mid] + u[mid, 2:, mid]
-            return ((across + u[mid, mid, :-2] + u[mid, mid, 2:] - 6 * u[mid, mid, mid]) ** 2).sum()
+            out = across + u[mid, mid, :-2] + u[mid, mid, 2:] - 6 * u[mid, mid, mid]
+            return jnp.vdot(out, out, precision="highest")
 
         if name == "chain":
             loss, inputs = chain, array_inputs(jnp.arange(SIDES[device], dtype=jnp.int32), jnp.float32)

@@ -30,7 +30,8 @@ local function judge(row, target)
   local forward = row.timing.outcome.forward_seconds
   if target.forward and forward then
     local verdict = ("%.2f of %s ms"):format(seconds / forward, milliseconds(forward))
-    return ("%g x forward: %s"):format(target.forward, verdict), seconds <= target.forward * forward and "met" or "missed"
+    local is_met = seconds <= target.forward * forward
+    return ("%g x forward: %s"):format(target.forward, verdict), is_met and "met" or "missed"
   end
   if target.microseconds then
     return ("%g us"):format(target.microseconds), seconds * 1e6 <= target.microseconds and "met" or "missed"

@@ -5,7 +5,9 @@ local mc = require "mooncube"
 
 local FUNCTIONS = {
   identity = function(a) return a end,
-  slices = function(a) return a[2], a:slice({}, 2), a:slice({ 2, 1, -1 }, { 1, 3, 2 }, { -1, 1, -2 }), a:slice(1, 2, 3) end,
+  slices = function(a)
+    return a[2], a:slice({}, 2), a:slice({ 2, 1, -1 }, { 1, 3, 2 }, { -1, 1, -2 }), a:slice(1, 2, 3)
+  end,
   ["overlapping slices"] = function(a) return a:slice({}, { 1, 2 }) * a:slice({}, { 2, 3 }), a, a:slice({ 2, 1 }) end,
   permutations = function(a) return a:transpose(), a:permute({ 3, 1, 2 }):flip({ 1, 3 }), a:flip():sin() end,
   reshapes = function(a) return a:reshape({ 4, 6 }), a:transpose():flatten(), a[1]:unsqueeze(2):squeeze():sin() end,
@@ -19,7 +21,9 @@ local FUNCTIONS = {
   quantiles = function(a) return a:median(), a:median(2), a:quantile({ 0.1, 0.7 }, { 1, 3 }, { keepdims = true }) end,
   ["running sums"] = function(a) return a:cumsum(), a:cumsum(2) end,
   sorting = function(a) return a:sort(), a:sort(2), a:flatten():take(a:flatten():argsort()) end,
-  take = function(a) return a:take({ 2, 2, 1 }), a:take({ { 4, 1 }, { 1, 1 } }, 3), a:take(a:flatten():argmax() % 3 + 1, 2) end,
+  take = function(a)
+    return a:take({ 2, 2, 1 }), a:take({ { 4, 1 }, { 1, 1 } }, 3), a:take(a:flatten():argmax() % 3 + 1, 2)
+  end,
   joins = function(a) return mc.concat({ a, a:slice({}, { 2, 2 }) * 2 }, 2), mc.stack({ a[1], a[2][3], a[2] }, -1) end,
   rolls = function(a) return a:roll(5), a:roll({ 1, -1 }, { 2, 3 }) end,
   padding = function(a)
@@ -57,7 +61,9 @@ devices.each(function(device)
   end)
 
   it("is right for products with zeros in them", function()
-    for _, values in ipairs({ { 2, 0, 3 }, { 0, 0, 3 }, { 0, 0, 0 } }) do gradients.check_twice(mc.prod, array(values)) end
+    for _, values in ipairs({ { 2, 0, 3 }, { 0, 0, 3 }, { 0, 0, 0 } }) do
+      gradients.check_twice(mc.prod, array(values))
+    end
   end)
 
   it("fuses the backward pass of an expression", function()

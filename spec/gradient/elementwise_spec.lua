@@ -7,7 +7,8 @@ local mc = require "mooncube"
 
 -- Operands in every order, at no kink, and inside every domain but those that `ANY_SIGN` rules out.
 local OPERANDS = {
-  { 0.31, 0.27, 0.58, 0.83, 0.62, 0.91 }, { 0.53, 0.87, 0.23, 0.19, 0.93, 0.43 }, { 0.79, 0.41, 0.95, 0.47, 0.13, 0.17 },
+  { 0.31, 0.27, 0.58, 0.83, 0.62, 0.91 }, { 0.53, 0.87, 0.23, 0.19, 0.93, 0.43 },
+  { 0.79, 0.41, 0.95, 0.47, 0.13, 0.17 },
 }
 local POSITIVE = { sqrt = true, log = true, log2 = true, log10 = true, pow = true, erfcinv = true }
 
@@ -107,7 +108,8 @@ devices.each(function(device)
 
   it("keeps each argument's type, and works in float32 for float16", function()
     local half, single = array({ 50 }, "float16"), array({ 2 }, "float32")
-    local of_half, of_single = mc.grad(function(a, b) return (mc.smoothstep(0, 100, a) + b:astype("float64") ^ 2):sum() end)(
+    local of_half, of_single = mc.grad(function(a,
+      b) return (mc.smoothstep(0, 100, a) + b:astype("float64") ^ 2):sum() end)(
       half, single)
     assert.same({ "float16", "float32" }, { of_half.dtype, of_single.dtype })
     assert.near(0.015, of_half[1], 1e-5)

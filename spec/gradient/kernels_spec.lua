@@ -149,9 +149,11 @@ devices.each(function(device)
 
   it("sums accurately what many threads give one float32 or float16", function()
     local scale = launcher(function(x, factor, out) local i = mc.tid() out[i] = x[i] * factor end, { 3e5 }, { 3e5 })
-    local _, of_factor = summed(scale)(mc.full({ 3e5 }, 0.1, { dtype = "float32", device = device }), array(2, "float32"))
+    local _, of_factor = summed(scale)(mc.full({ 3e5 }, 0.1, { dtype = "float32", device = device }),
+      array(2, "float32"))
     assert.near(3e4, of_factor:item(), 0.01)
-    local of_x, of_half = summed(scale)(mc.full({ 3e5 }, 2 ^ -4, { dtype = "float16", device = device }), array(2, "float16"))
+    local of_x, of_half = summed(scale)(mc.full({ 3e5 }, 2 ^ -4, { dtype = "float16", device = device }),
+      array(2, "float16"))
     assert.same({ 2, 18752 }, { of_x[7], of_half:item() })
   end)
 

@@ -106,7 +106,9 @@ function trees.replace(tree, leaves, values) return rebuild(tree, leaves, values
 ---@return any
 function trees.like(tree, leaves, values)
   if #leaves == 0 then return type(tree) == "table" and not getmetatable(tree) and {} or nil end
-  return rebuild(tree, leaves, values, function(original) return volume.is_volume(original) and copy(original) or {} end)
+  return rebuild(tree, leaves, values, function(original)
+    return volume.is_volume(original) and copy(original) or {}
+  end)
 end
 
 return trees

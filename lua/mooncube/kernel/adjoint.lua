@@ -14,7 +14,7 @@ local C = native.C
 ---@class mc.kernel.Adjoint
 ---@field variant mc.kernel.Variant
 ---@field uses mc.kernel.Uses
----@field arrays mc.kernel.Array[] 
+---@field arrays mc.kernel.Array[]
 ---@field built table<any, any>
 local Adjoint = {}
 Adjoint.__index = Adjoint
@@ -65,7 +65,8 @@ end
 ---@param make? function
 ---@return mc.Array
 function Adjoint:make(shape, dtype, make)
-  return (make or create.api.zeros)(shape, { dtype = dtype, device = runtime.device_name(self.variant.settings.device) })
+  return (make or create.api.zeros)(shape, { dtype = dtype,
+    device = runtime.device_name(self.variant.settings.device) })
 end
 
 ---Arrays that the threads store to and read are put back afterwards.

@@ -72,7 +72,7 @@ local function overlaps(arrays, written, found)
   return false
 end
 
----@param kernel mc.Kernel
+---@param kernel { operation: string, options: mc.kernel.Options }
 ---@param arguments mc.kernel.List the function is number 0
 ---@param shape any a C `mc_shape`; nil if only the source is wanted
 ---@param device integer? that of the arrays by default

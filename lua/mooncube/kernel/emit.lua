@@ -35,7 +35,8 @@ end
 ---@param dtype mc.Dtype
 ---@return string
 local function kind_of(dtype)
-  return ({ bool = "BOOL", float16 = "HALF" })[dtype] or ({ f = "FLOAT", i = "SIGNED", u = "UNSIGNED" })[dtype:sub(1, 1)]
+  return ({ bool = "BOOL", float16 = "HALF" })[dtype]
+    or ({ f = "FLOAT", i = "SIGNED", u = "UNSIGNED" })[dtype:sub(1, 1)]
 end
 
 ---@param text string
@@ -95,7 +96,8 @@ function Writer:constant(value)
   local number, dtype = value.value, self:dtype(value)
   if type(number) == "boolean" then return number and "1" or "0" end
   if type(number) == "cdata" then return ("(%s)0x%sULL"):format(c_type(dtype), bit.tohex(number --[[@as any]], 16)) end
-  if dtype:find("int") then return ("(%s)%.0f"):format(c_type(dtype), number):gsub("^%(int64_t%)(%d%d?%d?%d?)$", "%1L") end
+  if dtype == "int64" and number >= 0 then return ("%.0fL"):format(number) end
+  if dtype:find("int") then return ("(%s)%.0f"):format(c_type(dtype), number) end
   local text = number ~= number and "NAN" or ("%.17g"):format(number):gsub("inf", "INFINITY"):gsub("^%-?%d+$", "%0.0")
   return (dtype == "float64" and text:find("^%d")) and text or ("(%s)%s"):format(c_type(dtype), text)
 end
@@ -105,7 +107,7 @@ end
 function Writer:word(value)
   if value.array then return ("%s_extent%d"):format(self:array(value.array), value.axis) end
   local name, is_new = self:name("number " .. value.input, "n")
-  local kind = value.type == "number" and "float64" or value.type
+  local kind = value.type == "number" and "float64" or value.type --[[@as mc.kernel.Type]]
   if is_new then table.insert(self.source.numbers, { input = value.input, type = kind }) end
   return converted(name, types.stored(kind, "float64"), self:dtype(value))
 end
@@ -182,7 +184,9 @@ end
 
 function expressions.call(w, s) return ("%s(%s)"):format(s.name, w:list(s.args)) end
 function expressions.get(w, s) return w:element(s) end
-function expressions.part(w, s) return ("%s_%s[%d]"):format(w.names[s.args[1]], ("xyz"):sub(s.output, s.output), s.index) end
+function expressions.part(w, s)
+  return ("%s_%s[%d]"):format(w.names[s.args[1]], ("xyz"):sub(s.output, s.output), s.index)
+end
 
 function expressions.load(w, s)
   local text = (w.target.is_constant[s.array] and "MC_READ_ONLY(%s)" or "*(%s)"):format(w:address(s))
@@ -238,7 +242,8 @@ function statements.routine(w, s)
   w:line("if (!%s) {", call)
   w:line("    const int counts[] = {%d, %d, %d};", sizes[1], sizes[2], sizes[4])
   w:line("    double wide[%d];", 2 * sizes[1] + sizes[2] + sizes[4])
-  w:line("    mc_solve_again(mc_%s_float64, %s, counts, %s, %s, %s, wide);", s.name, name, operands[1], operands[2], operands[4])
+  w:line("    mc_solve_again(mc_%s_float64, %s, counts, %s, %s, %s, wide);", s.name, name, operands[1], operands[2],
+    operands[4])
   w:line("}")
 end
 
@@ -345,7 +350,8 @@ function Writer:preamble(words)
   local lines = {
     ("enum { MC_AXES = %d, MC_WORDS = %d, MC_BATCH = %d };"):format(target.axes, math.max(words, 1), target.batch),
     "#define MC_ROW_LOOP " .. (target.is_independent and "MC_INDEPENDENT" or ""),
-    (target.options.fast and not target.is_gpu and '#include "cpu/vector_maths.h"\n' or "") .. '#include "common/thread.h"',
+    (target.options.fast and not target.is_gpu and '#include "cpu/vector_maths.h"\n' or "")
+    .. '#include "common/thread.h"',
   }
   if self.largest_extent then
     lines[#lines + 1] = "#define MC_SMALL MC_INLINE\n#define MC_SMALL_UNROLL "

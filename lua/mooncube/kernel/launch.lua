@@ -11,8 +11,8 @@ local api = {}
 ---A Lua function that runs on all the CPU's cores, or on a GPU.
 ---@class mc.Kernel
 ---@field package fn function
----@field operation string
----@field options mc.kernel.Options
+---@field package operation string
+---@field package options mc.kernel.Options
 ---@field package variants mc.kernel.Variant[] the most recently used first
 local Kernel = {}
 
@@ -43,6 +43,7 @@ function api.kernel(fn, options)
   if not info or errors.is_built_in(info) then
     raise("kernel", "expected a function of your own, got %s", info and "a built-in one" or errors.show(fn))
   end
+  ---@cast info -nil, -boolean
   options = check.options("kernel", options, OPTIONS)
   local name = options.name ~= nil and check.text("kernel", "the name", options.name)
   return setmetatable({

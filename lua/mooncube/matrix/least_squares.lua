@@ -41,9 +41,9 @@ end
 ---@param b mc.Array
 ---@return mc.Array
 local function solve(inverse, a, b)
-  return (tape.record({ a, b }, function(x)
-    return inverse.v:matmul(inverse.reciprocals * inverse.u:transpose():matmul(x[2]))
-  end, guards.rule(function(g, x, y, wanted)
+  local function run(x) return inverse.v:matmul(inverse.reciprocals * inverse.u:transpose():matmul(x[2])) end
+  if routine.tracer then return run({ a, b }) end
+  return (tape.record({ a, b }, run, guards.rule(function(g, x, y, wanted)
     local matrix, turned, back, solution = x[1], x[1]:transpose(), transposed(inverse), y[1]
     local of_b = solve(back, turned, g[1])
     if not wanted[1] then return { nil, of_b } end
@@ -61,9 +61,9 @@ end
 ---@return mc.Array
 return function(a, b, rcond)
   local shape = a.shape
-  local u, s, vt = routine.run("lstsq", "svd", nil, tape.snapshot(a))
+  local u, s, vt = routine.run("lstsq", "svd", nil, routine.tracer and a or tape.snapshot(a))
   local rounding = EPSILON[a.dtype] * math.max(shape[#shape], shape[#shape - 1])
   local is_cut = s.size == 0 and s or s:le(s:max(-1, { keepdims = true }) * (rcond or rounding))
-  local reciprocals = is_cut:where(0, 1 / s):unsqueeze(-1)
+  local reciprocals = is_cut:where(0, 1 / is_cut:where(1, s)):unsqueeze(-1)
   return solve({ u = u, v = vt:transpose(), reciprocals = reciprocals, cuts_values = (rcond or 0) > rounding }, a, b)
 end

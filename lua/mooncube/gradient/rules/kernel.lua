@@ -38,11 +38,12 @@ local function group(adjoint, found)
   local storages, by_identity, is_tracked = {}, {}, false
   for _, array in ipairs(adjoint.arrays) do
     local a = found[array.input]
-    local identity, count = tonumber(layouts.storage(a).identity), tonumber(layouts.storage(a).count)
+    local identity, count = tostring(layouts.storage(a).identity), tonumber(layouts.storage(a).count)
     local storage = by_identity[identity] or { arrays = {}, device = a.device, count = count, node = tape.node(a) }
     if #storage.arrays == 0 then storages[#storages + 1], by_identity[identity] = storage, storage end
     table.insert(storage.arrays, array)
-    storage.is_written, is_tracked = storage.is_written or adjoint.uses[array].is_written, is_tracked or storage.node
+    storage.is_written = storage.is_written or adjoint.uses[array].is_written
+    is_tracked = is_tracked or storage.node ~= nil
   end
   return storages, is_tracked
 end
@@ -107,7 +108,7 @@ function Record:prepare(request, number, gradient, is_carried, is_owned)
   for _, array in ipairs(storage.arrays) do
     local use = self.adjoint.uses[array]
     local is_undone = is_carried and (use.kinds.store or use.extreme)
-    changes = changes or use.is_replayed or (gradient and (is_undone or self.adjoint:needs_scratch(array)))
+    if use.is_replayed or (gradient and (is_undone or self.adjoint:needs_scratch(array))) then changes = true end
   end
   if changes and not is_owned then gradient, is_owned = Backward.own(output.node, output, gradient), true end
   for _, array in ipairs(gradient and storage.arrays or {}) do
@@ -125,13 +126,14 @@ end
 ---@return table<integer, mc.Array>
 ---@return table<integer, boolean>
 function Record:pull(gradients, wanted, owned)
-  local adjoint, is_nested = self.adjoint, next(tape.tracking(self.inputs))
-  for _, gradient in pairs(gradients) do is_nested = is_nested or tape.node(gradient) end
+  local adjoint, is_nested = self.adjoint, next(tape.tracking(self.inputs)) ~= nil
+  for _, gradient in pairs(gradients) do is_nested = is_nested or tape.node(gradient) ~= nil end
   if is_nested then adjoint:refuse("grad does not nest through kernels") end
   if self.problem then adjoint:refuse("its launch failed: %s", self.problem) end
 
   local saved = setmetatable({}, { __index = self.saved })
-  local request, pulled, are_owned = { shape = self.shape, saved = saved, incoming = {}, carried = {}, wanted = {} }, {}, {}
+  local request = { shape = self.shape, saved = saved, incoming = {}, carried = {}, wanted = {} }
+  local pulled, are_owned = {}, {}
   for number, storage in ipairs(self.storages) do
     if storage.is_written and #storage.arrays > 1 then self:check_overlaps(storage) end
     if self.outputs[number] then
@@ -148,7 +150,9 @@ end
 ---@param node mc.Node
 ---@param like mc.Array
 ---@return mc.Source
-local function whole(node, like) return { node = node, layout = node.base, dtype = like.dtype, device = like.device } end
+local function whole(node, like)
+  return { node = node, layout = node.base, dtype = like.dtype, device = like.device }
+end
 
 ---@param adjoint mc.kernel.Adjoint
 ---@param storages mc.KernelStorage[]
@@ -160,7 +164,9 @@ function Record.new(adjoint, storages, shape, found)
     adjoint = adjoint, shape = shape, storages = storages, saved = {}, layouts = {}, inputs = {}, outputs = {},
   }, Record)
   for input, value in pairs(found) do
-    if type(value) == "number" or (type(value) == "cdata" and not handle.is_array(value)) then self.saved[input] = value end
+    if type(value) == "number" or (type(value) == "cdata" and not handle.is_array(value)) then
+      self.saved[input] = value
+    end
   end
   for n, array in ipairs(adjoint.arrays) do
     if adjoint.uses[array].kinds.load and not adjoint.uses[array].is_written then

@@ -33,7 +33,8 @@ return function(region)
         count, numbers[s] = count + 1, count + 1
         lower(s.body, 1, own)
         own[s] = nil
-        ir.set(leaving, scalars.cast(next(own) and scalars.apply("where", is_leaving(s), 0, ir.get(leaving)) or 0, "int"))
+        local still = next(own) and scalars.apply("where", is_leaving(s), 0, ir.get(leaving)) or 0
+        ir.set(leaving, scalars.cast(still, "int"))
       elseif s.op == "loop" then
         local rounds, loop = ir.variable("int"), ir.add("loop", {}, { body = {}, iteration = s.iteration })
         ir.within(loop.body, function()

@@ -48,23 +48,24 @@ local function key_of(list) return table.concat(list, " ") end
 ---@param total_for fun(constants: table<integer, integer>): mc.kernel.Variable
 ---@param is_guarded boolean
 function Gather:ask(shifts, element, total_for, is_guarded)
-  local tids, exists = {}, true
+  local tids, exists = {}, ir.constant(true)
   for axis, shift in ipairs(shifts) do
     tids[axis] = cast(plus(element[axis], -1 - shift), "int")
     local within = apply("lt", cast(plus(tids[axis], -1), "uint64"), cast(Sweep.word("extent " .. axis), "uint64"))
-    exists = is_guarded and apply("logical_and", exists, within) or true
+    if is_guarded then exists = cast(apply("logical_and", exists, within), "bool") end
   end
   local region = clone.region(self.scatter.region)
   tidy.rewrite(region, function(s)
     if s.array ~= self.gradient then return nil end
     local _, own, constants = take_apart(s, #shifts)
     local list, total = {}, total_for(constants)
-    if key_of(own) == key_of(shifts) then ir.within(list, function() ir.set(total, ir.get(total) + s.args[#s.args]) end) end
+    if key_of(own) == key_of(shifts) then
+      ir.within(list, function() ir.set(total, ir.get(total) + s.args[#s.args]) end)
+    end
     return list
   end)
-  ir.add(is_guarded and "if" or "block", { is_guarded and exists or nil }, {
-    body = clone.region(region, tids), otherwise = is_guarded and {} or nil,
-  })
+  local body = clone.region(region, tids)
+  if is_guarded then ir.add("if", { exists }, { body = body, otherwise = {} }) else ir.block().body = body end
 end
 
 ---@param is_guarded boolean
@@ -89,14 +90,16 @@ function Gather:build(is_guarded, may_be_fast)
     end
     for _, shifts in ipairs(self.shifts) do self:ask(shifts, element, total_for, is_guarded) end
     for _, total in ipairs(totals) do
-      local args, fits = {}, true
+      local args, fits = {}, ir.constant(true)
       for axis, extent in ipairs(gradient.extents) do
         args[axis] = cast(total.constants[axis] or 0, "int")
-        if total.constants[axis] then fits = apply("logical_and", fits, apply("lt", args[axis], extent)) end
+        if total.constants[axis] then
+          fits = cast(apply("logical_and", fits, apply("lt", args[axis], extent)), "bool")
+        end
       end
       for axis, along in ipairs(self.along) do args[along] = cast(plus(element[axis], -1), "int") end
       args[#args + 1] = ir.get(total.variable)
-      ir.branch(cast(fits, "bool"), function() ir.add("store", args, { array = gradient, rank = #args - 1 }) end)
+      ir.branch(fits, function() ir.add("store", args, { array = gradient, rank = #args - 1 }) end)
     end
   end)
 end
@@ -141,7 +144,8 @@ function Gather:launch(shape, found)
   local extents, firsts, lasts, lows, highs, middle = found[self.gradient.input].shape, {}, {}, {}, {}, 1
   for axis, along in ipairs(self.along) do
     local count = tonumber(shape.extent[axis - 1])
-    found["extent " .. axis], firsts[axis], lasts[axis], lows[axis], highs[axis] = count, 1, extents[along], 1, extents[along]
+    found["extent " .. axis], firsts[axis], lasts[axis] = count, 1, extents[along]
+    lows[axis], highs[axis] = 1, extents[along]
     for _, shifts in ipairs(self.shifts) do
       lows[axis], highs[axis] = math.max(lows[axis], shifts[axis] + 2), math.min(highs[axis], shifts[axis] + count + 1)
     end

@@ -176,13 +176,17 @@ function undo.routine(r, s)
   end
   for n, shape in ipairs(s.outputs) do
     local results, given, gradients = {}, r.parts[s][n], {}
-    for place, part in ipairs(s.results[n]) do results[place], gradients[place] = r:value(part), given and given[place] or 0 end
+    for place, part in ipairs(s.results[n]) do
+      results[place], gradients[place] = r:value(part), given and given[place] or 0
+    end
     y[n], g[n] = views.new(shape, results, s.works_in), given and views.new(shape, gradients, s.works_in)
   end
   local gradients = require("mooncube.gradient.matrices")[s.name](g, x, y, wanted)
   for n, shape in ipairs(s.inputs) do
     local spread = wanted[n] and gradients[n] and values.methods.broadcast(gradients[n], shape)
-    for place, element in ipairs(spread and views.elements(spread) or {}) do r:give(s.args[firsts[n] + place], element) end
+    for place, element in ipairs(spread and views.elements(spread) or {}) do
+      r:give(s.args[firsts[n] + place], element)
+    end
   end
 end
 
@@ -251,7 +255,8 @@ local function complete_routines(region)
     for output, shape in ipairs(s.outputs) do
       s.results[output] = {}
       for index = 0, views.size(shape) - 1 do
-        s.results[output][index + 1] = ir.within(list, ir.value, "part", s.works_in, { s }, { output = output, index = index })
+        s.results[output][index + 1] = ir.within(list, ir.value, "part", s.works_in, { s },
+          { output = output, index = index })
       end
     end
     return list

@@ -49,7 +49,8 @@ function Sweep.new(variant, may_be_fast, build)
   options.fast = may_be_fast and given.options.fast and not has_loop
   local settings = { name = "grad: " .. given.name, options = options, device = given.device, axes = given.axes }
   settings.has_tape = has_tape
-  return setmetatable({ region = unit.region, settings = settings, arrays = arrays, has_tape = has_tape, programs = {} }, Sweep)
+  local sweep = { region = unit.region, settings = settings, arrays = arrays, has_tape = has_tape, programs = {} }
+  return setmetatable(sweep, Sweep)
 end
 
 ---@param shape any a C `mc_shape`

@@ -111,7 +111,8 @@ function sweeps.adjoint(variant, uses, roles, may_be_fast)
       elseif role and role.lanes then
         local name, position = role.lanes.input, ir.free_value("position", "int")
         local lane = apply("band", apply("rshift", position, Sweep.word(name .. " shift")), Sweep.word(name .. " mask"))
-        access("atomic", { args = { lane, unpack(s.args) }, rank = s.rank + 1, op = s.op }, role.lanes, "add", value)
+        local in_lane = { op = s.op, args = { cast(lane, "int"), unpack(s.args) }, rank = s.rank + 1 }
+        access("atomic", in_lane, role.lanes, "add", value)
       end
       return role and (role.is_own or role.lanes ~= nil)
     end)
