@@ -108,9 +108,8 @@ devices.each(function(device)
 
   it("keeps each argument's type, and works in float32 for float16", function()
     local half, single = array({ 50 }, "float16"), array({ 2 }, "float32")
-    local of_half, of_single = mc.grad(function(a,
-      b) return (mc.smoothstep(0, 100, a) + b:astype("float64") ^ 2):sum() end)(
-      half, single)
+    local function f(a, b) return (mc.smoothstep(0, 100, a) + b:astype("float64") ^ 2):sum() end
+    local of_half, of_single = mc.grad(f)(half, single)
     assert.same({ "float16", "float32" }, { of_half.dtype, of_single.dtype })
     assert.near(0.015, of_half[1], 1e-5)
     assert.equal(4, of_single[1])

@@ -62,7 +62,8 @@ devices.each(function(device)
   end)
 
   it("stops at stop_gradient, behind which numbers can be read", function()
-    assert.equal(6, mc.grad(function(x) return x * x:stop_gradient() + x * mc.stop_gradient(x):item() end)(array(3)):item())
+    local function f(x) return x * x:stop_gradient() + x * mc.stop_gradient(x):item() end
+    assert.equal(6, mc.grad(f)(array(3)):item())
     assert.equal(1, mc.grad(function(x) return tostring(x):find("^3") and x:gt(0):all() and x end)(array(3)):item())
   end)
 

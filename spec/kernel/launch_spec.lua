@@ -52,8 +52,8 @@ devices.each(function(device)
   it("takes views of any layout, and lazy arrays", function()
     local base = count_up(6 * 7):reshape({ 6, 7 })
     local row = count_up(7):broadcast({ 6, 7 })
-    for _, from in ipairs({ base, base:transpose(), base:flip(), base:slice({ 1, 6, 2 }, { 7, 1, -2 }), row,
-      base * 2 }) do
+    local stepped = base:slice({ 1, 6, 2 }, { 7, 1, -2 })
+    for _, from in ipairs({ base, base:transpose(), base:flip(), stepped, row, base * 2 }) do
       local expected = from:slice({}, { 2, -1 })
       for _, to in ipairs({ zeros(expected.shape), zeros(expected:transpose().shape):transpose() }) do
         copy:launch(to.shape, from, to)

@@ -97,8 +97,8 @@ local function with_entries(a, at, values)
   if at.size == 0 then return a:copy() end
   local options = { dtype = "int64", device = a.device }
   local entries = create.api.zeros(a.shape, options)
-  indexing.put(NAME, entries, at, C.MC_FLAT, require("mooncube").arange(1, at.size, 1, options):reshape(at.shape),
-    false)
+  local numbers = require("mooncube").arange(1, at.size, 1, options):reshape(at.shape)
+  indexing.put(NAME, entries, at, C.MC_FLAT, numbers, false)
   return entries:where(indexing.take(NAME, values, entries:maximum(1), C.MC_FLAT), a)
 end
 

@@ -65,8 +65,8 @@ end
 ---@param make? function
 ---@return mc.Array
 function Adjoint:make(shape, dtype, make)
-  return (make or create.api.zeros)(shape, { dtype = dtype,
-    device = runtime.device_name(self.variant.settings.device) })
+  local device = runtime.device_name(self.variant.settings.device)
+  return (make or create.api.zeros)(shape, { dtype = dtype, device = device })
 end
 
 ---Arrays that the threads store to and read are put back afterwards.

@@ -39,11 +39,9 @@ local NUMBERS = { float32 = "float32", float64 = "float64" }
 ---@param options? mc.KernelOptions
 ---@return mc.Kernel
 function api.kernel(fn, options)
-  local info = type(fn) == "function" and debug.getinfo(fn, "S")
-  if not info or errors.is_built_in(info) then
-    raise("kernel", "expected a function of your own, got %s", info and "a built-in one" or errors.show(fn))
-  end
-  ---@cast info -nil, -boolean
+  if type(fn) ~= "function" then raise("kernel", "expected a function of your own, got %s", errors.show(fn)) end
+  local info = debug.getinfo(fn, "S")
+  if errors.is_built_in(info) then raise("kernel", "expected a function of your own, got a built-in one") end
   options = check.options("kernel", options, OPTIONS)
   local name = options.name ~= nil and check.text("kernel", "the name", options.name)
   return setmetatable({

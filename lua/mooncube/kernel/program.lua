@@ -74,8 +74,8 @@ function Program.new(region, settings)
   local numbers, arrays = ffi.new("uint64_t[?]", #source.numbers), ffi.new("mc_kernel_array[?]", #source.arrays)
   for n, array in ipairs(source.arrays) do arrays[n - 1].written = written[array] or not array.input end
   return setmetatable({
-    name = settings.name, source = source, options = settings.options, written = written, numbers = numbers,
-      arrays = arrays,
+    name = settings.name, source = source, options = settings.options, written = written,
+    numbers = numbers, arrays = arrays,
     kernel = ffi.new("mc_kernel", { device = settings.device, batch = batch, cost = cost }),
     call = ffi.new("mc_kernel_call", {
       number_count = #source.numbers, array_count = #source.arrays, numbers = numbers, arrays = arrays,
