@@ -51,10 +51,40 @@ enum { MOST_OUTPUTS = 6 };
             T##_block(2, first, out, in, weights, bias, inputs); \
         if (first < outputs) T##_block(1, first, out, in, weights, bias, inputs); \
     }
+
+#define TOTAL_LOOPS(T) \
+    static bool T##_add_elements(double *totals, const void *tile, int64_t features) { \
+        const T *values = tile; \
+        int has_nan = 0; \
+        for (int64_t n = 0; n < features * MC_NETWORK_ROWS; n++) \
+            has_nan |= values[n] != values[n]; \
+        if (has_nan) return false; \
+        for (int64_t n = 0; n < features * MC_NETWORK_ROWS; n++) \
+            totals[n] += values[n]; \
+        return true; \
+    } \
+    \
+    static void T##_add_rows(double *totals, const void *tile, int64_t features) { \
+        enum { LANES = VECTOR_BYTES / sizeof(T) }; \
+        const T##_vector *next = tile; \
+        for (int64_t feature = 0; feature < features; feature++) { \
+            T##_vector sums = {0}; \
+            for (int row = 0; row < MC_NETWORK_ROWS; row += LANES) \
+                sums += *next++; \
+            T sum = 0; \
+            MC_UNROLL for (int lane = 0; lane < LANES; lane++) \
+                sum += sums[lane]; \
+            totals[feature] += sum; \
+        } \
+    }
 // clang-format on
 
 LAYER_LOOP(float, ps)
 LAYER_LOOP(double, pd)
+TOTAL_LOOPS(float)
+TOTAL_LOOPS(double)
 
 const mc_network_loops MC_FOR_ISA(mc_network_loops) = {
-    {[MC_FLOAT32] = float_layer, [MC_FLOAT64] = double_layer}};
+    {[MC_FLOAT32] = float_layer, [MC_FLOAT64] = double_layer},
+    {[MC_FLOAT32] = float_add_elements, [MC_FLOAT64] = double_add_elements},
+    {[MC_FLOAT32] = float_add_rows, [MC_FLOAT64] = double_add_rows}};

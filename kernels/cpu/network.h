@@ -11,5 +11,9 @@ typedef void (*mc_layer_loop)(void *out, const void *in, const void *weights, co
 
 typedef struct {
     mc_layer_loop layer[MC_DTYPE_COUNT];
+    /* Adds each element of a tile to its own total. If one is NaN, it adds none and gives false. */
+    bool (*add_elements[MC_DTYPE_COUNT])(double *totals, const void *tile, int64_t features);
+    /* Adds all rows of each feature to its total. */
+    void (*add_rows[MC_DTYPE_COUNT])(double *totals, const void *tile, int64_t features);
 } mc_network_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_network_loops, mc_network_loops);

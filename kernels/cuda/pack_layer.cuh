@@ -8,7 +8,7 @@ MC_KERNEL(MC_THREADS)(MC_PARAMETER mc_layer_packing layer) {
     if (input >= layer.inputs) return;
     real_t value = 0;
     if (output < layer.outputs && input >= 0)
-        value = ((const real_t *)layer.weights)[output * layer.inputs + input];
+        value = ((const real_t *)layer.weights)[output * layer.output_stride + input * layer.input_stride];
     else if (output < layer.outputs && layer.bias)
         value = ((const real_t *)layer.bias)[output];
     ((real_t *)layer.packed)[place] = value;

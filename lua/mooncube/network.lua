@@ -7,10 +7,14 @@ local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local indexing = require "mooncube.array.indexing"
 local native = require "mooncube.native"
+local tape = require "mooncube.gradient.tape"
 
 local C, call, raise = native.C, native.call, errors.raise
 
 local api = {}
+
+---The gradient's rules add `differentiate` and `record`.
+---@class mc.Network
 local network = { api = api }
 
 ---@class mc.Layer
@@ -23,6 +27,17 @@ local network = { api = api }
 ---@field weights mc.Array
 ---@field bias? mc.Array
 ---@field activation? fun(sums: mc.Array): mc.Array
+---@field operation? string the activation's name, if it was given by one
+
+---A layer as the fused passes take it.
+---@class mc.TracedLayer
+---@field name string
+---@field weights mc.Array
+---@field bias? mc.Array
+---@field probe? mc.Array
+---@field expression? mc.Array the activation, of the probe
+---@field slope? mc.Array its derivative, if a gradient is being taken
+---@field slope_of? fun(result: mc.Array): mc.Array if set, the slope is this function of the probe
 
 local KEYS, ACTIVATIONS = check.names("weights", "bias", "activation"), {}
 network.KEYS, network.ACTIVATIONS = KEYS, ACTIVATIONS
@@ -66,24 +81,38 @@ local function check_layer(x, layer, name)
     weights = parameter(operation, "the weights", layer.weights, x),
     bias = type(layer.bias) ~= "nil" and parameter(operation, "the bias", layer.bias, x) or nil,
     activation = activation,
+    operation = type(layer.activation) == "string" and layer.activation or nil,
   }
 end
 
----The activation as an expression of a probe; nothing if it is not elementwise. One that fails on the probe may
+---@param probe mc.Array
+---@param expression mc.Array
+---@return boolean
+local function can_fuse(probe, expression)
+  if tape.node(expression) then return false end -- it uses a tracked array of its own
+  local answer = ffi.new("bool[1]")
+  call("mlp", C.mc_mlp_can_fuse, probe, expression, answer)
+  return answer[0]
+end
+
+---Adds the activation as an expression of a probe, unless it is not elementwise. One that fails on the probe may
 ---still suit the real batch.
 ---@param layer mc.CheckedLayer
 ---@param dtype integer
----@return mc.Array? probe
----@return mc.Array? expression
-local function trace(layer, dtype)
-  local probe, can_fuse = handle.new(), ffi.new("bool[1]")
-  local info = handle.describe("mlp", layer.weights)
+---@param needs_slope boolean
+---@param traced mc.TracedLayer
+local function trace(layer, dtype, needs_slope, traced)
+  local probe, info = handle.new(), handle.describe("mlp", layer.weights)
   call("mlp", C.mc_mlp_probe, info.shape.extent[0], dtype, info.device, probe)
-  local ok, expression = pcall(layer.activation, probe)
+  local ok, expression, slope, slope_of = pcall(function()
+    if needs_slope then return network.differentiate(layer, probe) end
+    return (layer.activation(probe))
+  end)
   if not ok or not handle.is_array(expression) or handle.is_freed(probe) then return end
   expression = expression:copy() -- the function may write to it later
-  call("mlp", C.mc_mlp_can_fuse, probe, expression, can_fuse)
-  if can_fuse[0] then return probe, expression end
+  if can_fuse(probe, expression) and (not slope or can_fuse(probe, slope)) then
+    traced.probe, traced.expression, traced.slope, traced.slope_of = probe, expression, slope, slope_of
+  end
 end
 
 ---@param layer mc.CheckedLayer
@@ -97,39 +126,78 @@ local function activate_whole(layer, sums)
   return result:astype(dtype)
 end
 
----Fuses each run of layers that ends at an activation which is not elementwise, or at the last layer.
+---The list points to the layers' arrays, and does not keep them alive.
+---@param layers (mc.TracedLayer|mc.CheckedLayer)[]
+---@return ffi.cdata*
+function network.list(layers)
+  local list = ffi.new("mc_layer[?]", #layers)
+  for n, layer in ipairs(layers) do
+    local entry = list[n - 1]
+    entry.weights, entry.bias, entry.name = layer.weights, layer.bias, layer.name
+    entry.probe, entry.activation = layer.probe, layer.expression
+  end
+  return list
+end
+
+---@param x mc.Array
+---@param layers mc.TracedLayer[]
+---@return mc.Array
+function network.fuse(x, layers)
+  local out = handle.new()
+  call("mlp", C.mc_mlp, x, network.list(layers), #layers, out)
+  return out
+end
+
+---How many gradients are being taken through a network.
+---@param x mc.Array
+---@param layers mc.CheckedLayer[]
+---@return integer
+local function count_tapes(x, layers)
+  if not tape.is_any_open() then return 0 end
+  local sources, count = { x = tape.source(x) }, 0
+  for n, layer in ipairs(layers) do sources[n], sources[-n] = tape.source(layer.weights), tape.source(layer.bias) end
+  for _ in pairs(tape.tracking(sources)) do count = count + 1 end
+  return count
+end
+
+---@param x mc.Array
+---@param dtype mc.Dtype
+---@return mc.Array # stored and row-major
+local function store(x, dtype)
+  if tape.node(x) then return (tape.record({ x }, function(own) return store(own[1], dtype) end, tape.pass)) end
+  return create.api.empty(x.shape, { dtype = dtype, device = x.device }):assign(x)
+end
+
+---Fuses each run of layers that ends at an activation which cannot be fused, or at the last layer. None can where
+---gradients nest, since the fused backward pass has no gradient of its own.
 ---@param x mc.Array
 ---@param layers mc.CheckedLayer[]
 ---@return mc.Array
 function network.run(x, layers)
-  local list, types = ffi.new("mc_layer[?]", #layers), ffi.new("mc_dtype[2]")
-  for n, layer in ipairs(layers) do
-    list[n - 1].weights, list[n - 1].bias, list[n - 1].name = layer.weights, layer.bias, layer.name
-  end
-  call("mlp", C.mc_mlp_dtype, x, list, #layers, types, types + 1)
+  local types = ffi.new("mc_dtype[2]")
+  call("mlp", C.mc_mlp_dtype, x, network.list(layers), #layers, types, types + 1)
   local dtype, working = check.dtype_names[tonumber(types[0])], tonumber(types[1]) --[[@as integer]]
 
-  local first, held = 1, {} -- what `list` points to must outlive the calls
+  local run, tapes = {}, count_tapes(x, layers)
   for n, layer in ipairs(layers) do
-    local probe, expression
-    if layer.activation then probe, expression = trace(layer, working) end
-    held[n] = { probe = probe, expression = expression }
-    list[n - 1].probe, list[n - 1].activation = probe, expression
-    local splits = layer.activation and not probe
+    local traced = { name = layer.name, weights = layer.weights, bias = layer.bias }
+    if layer.activation and tapes < 2 then trace(layer, working, tapes > 0, traced) end
+    run[#run + 1] = traced
+    local splits = layer.activation and not traced.probe
     if splits or n == #layers then
-      if splits or first > 1 then x = x:astype(check.dtype_names[working]) end
-      local out = handle.new()
-      call("mlp", C.mc_mlp, x, list + (first - 1), n - first + 1, out)
-      for done = first, n do
-        if held[done].probe then held[done].expression:free() end
+      if splits or #run < n then x = x:astype(check.dtype_names[working]) end
+      local out = tapes > 0 and network.record(x, run, check.dtype_names[working]) or network.fuse(x, run)
+      for _, done in ipairs(run) do
+        if done.expression then done.expression:free() end
+        if done.slope then done.slope:free() end
       end
-      x, first = splits and activate_whole(layer, out) or out, n + 1
-      if n == #layers and not splits and out.dtype == dtype then return out end
+      if not splits and out.dtype == dtype then return out end
+      x, run = splits and activate_whole(layer, out) or out, {}
+      if tape.node(x) then x:eval() end -- the backward pass reads it again
+      if tapes < 2 then tapes = count_tapes(x, layers) end
     end
   end
-  local result = create.api.empty(x.shape, { dtype = dtype, device = x.device })
-  result:assign(x)
-  return result
+  return store(x, dtype)
 end
 
 ---Takes `x`, of shape (..., inputs), through a list of layers `{weights = , bias = , activation = }`, each of which

@@ -25,10 +25,10 @@ typedef struct {
     mc_status (*map)(mc_program *program, mc_target *target);
     mc_status (*reduce)(const mc_reduce_job *job);
     mc_status (*small_matrices)(mc_small_job *job);
-    mc_status (*network)(mc_network_job *job);
 
     const mc_indexing_passes *indexing;
     const mc_kernel_passes *kernels;
+    const mc_network_passes *network;
     const mc_surface_passes *surface;
     const mc_ordering_passes *ordering;
     const mc_volume_passes *volume;

@@ -53,8 +53,7 @@ mc_status mc_mlp_can_fuse(const mc_array *probe, const mc_array *activation, boo
 }
 
 mc_status mc_plan_activation(const mc_array *probe, const mc_array *activation, mc_dtype dtype,
-                             mc_device device, mc_network_layer *layer) {
-    mc_program *program = &layer->activation;
+                             mc_device device, mc_network_layer *layer, mc_program *program) {
     bool can_fuse = false;
     MC_TRY(plan(probe, activation, program, &can_fuse));
     if (!can_fuse) return mc_fail(MC_ERR_ARGUMENT, "the activation is not elementwise in its probe");

@@ -3,6 +3,7 @@
 #include "array/array.h"
 #include "network/job.h"
 
-/* Sets the layer's activation and probe. The caller frees the program, also on failure. */
+/* Plans the layer's activation or slope, and sets its probe. The caller frees the program, also on failure.
+ */
 mc_status mc_plan_activation(const mc_array *probe, const mc_array *activation, mc_dtype dtype,
-                             mc_device device, mc_network_layer *layer);
+                             mc_device device, mc_network_layer *layer, mc_program *program);

@@ -9,7 +9,7 @@ typedef struct {
 } mc_layer;
 
 /* The type of a network's result: what `x`, the weights and the biases promote to, or float64 if that is no
- * float. `working` is the type that it computes in. */
+ * float. `working` is the type that it computes in. The arrays may be tracked. */
 MC_API mc_status mc_mlp_dtype(const mc_array *x, const mc_layer *layers, int count, mc_dtype *result,
                               mc_dtype *working);
 
@@ -21,3 +21,21 @@ MC_API mc_status mc_mlp_can_fuse(const mc_array *probe, const mc_array *activati
 
 /* `x` is (..., inputs), and is not stored if it is lazy. The result is (..., outputs), stored, row-major. */
 MC_API mc_status mc_mlp(const mc_array *x, const mc_layer *layers, int count, mc_array *out);
+
+/* A layer's part in the gradient. The slope is its activation's derivative, as an expression of the same
+ * probe.
+ */
+typedef struct {
+    const mc_array *slope; /* NULL if there is no activation */
+    bool
+        slope_takes_result; /* in the slope, the probe stands for the activation's result, not for the sums */
+    mc_array *weights, *bias; /* where their gradients go; NULL if one is not wanted */
+} mc_layer_gradient;
+
+/* The most inputs or outputs that mc_mlp_gradient takes in a layer. */
+MC_API int64_t mc_mlp_gradient_widest(mc_device device);
+/* From the gradient of a network's result to those of its parameters, and of `x` unless `of_x` is NULL. They
+ * are of the working type. No extent may be zero. Hidden values are computed again, a tile at a time. */
+MC_API mc_status mc_mlp_gradient(const mc_array *x, const mc_layer *layers,
+                                 const mc_layer_gradient *gradients, int count, const mc_array *of_result,
+                                 mc_array *of_x);
