@@ -169,7 +169,7 @@ def with_jax(name, _threads):
     return lambda: compiled(x, y).block_until_ready(), summarize_array
 
 
-def mlp_with_jax(device, rows):
+def mlp_with_jax(device, rows, gradient=False):
     """The network of workloads/network.lua, without TF32."""
 
     def prepare(_name, _threads):
@@ -190,7 +190,14 @@ def mlp_with_jax(device, rows):
             return f"mean size {float(abs(result).mean()):.3e}, probe {float(result[2, 0]):.3e}"
 
         x, layers = numbers(rows, 3), [numbers(*shape).T for shape in ((64, 3), (64, 64), (64, 64), (1, 64))]
-        return lambda: network(x, layers).block_until_ready(), summarize
+        if not gradient:
+            return lambda: network(x, layers).block_until_ready(), summarize
+
+        def summarize_gradient(result):
+            return "mean sizes " + " ".join(f"{float(abs(part).mean()):.2e}" for part in (result[0], *result[1]))
+
+        both = jax.jit(jax.value_and_grad(lambda weights, h: (network(h, weights) ** 2).sum()))
+        return lambda: jax.block_until_ready(both(layers, x)), summarize_gradient
 
     return prepare
 
@@ -358,6 +365,8 @@ PEERS = {
     ("cuda", "matrix/gemm"): {"torch": gemm_with_torch},
     ("cpu", "matrix/mlp"): {"jax": mlp_with_jax("cpu", 1 << 18)},
     ("cuda", "matrix/mlp"): {"jax": mlp_with_jax("cuda", 1 << 22)},
+    ("cpu", "gradient/mlp"): {"jax": mlp_with_jax("cpu", 1 << 18, gradient=True)},
+    ("cuda", "gradient/mlp"): {"jax": mlp_with_jax("cuda", 1 << 22, gradient=True)},
     ("cpu", "kernel/mandelbrot"): {"numba": mandelbrot_with_numba},
     ("cuda", "kernel/mandelbrot"): {"cuda-c": mandelbrot_with_cuda},
     ("cpu", "kernel/stencil"): {"numba": stencil_with_numba},

@@ -1,5 +1,5 @@
 /* Networks on all threads. A tile of rows goes through every layer while it is in the cache. */
-#include "cpu/network.h"
+#include "cpu/network_tiles.h"
 
 #include "core/backend.h"
 #include "core/memory.h"

@@ -4,7 +4,7 @@
 #include "core/backend.h"
 #include "core/memory.h"
 #include "core/threads.h"
-#include "cpu/network.h"
+#include "cpu/network_tiles.h"
 
 enum {
     ROWS = MC_NETWORK_ROWS,

@@ -62,6 +62,9 @@ for dtype, width in pairs({ float32 = 20, float64 = 1100 }) do -- in shared memo
   local weights = mc.ones({ width, 3 }, { dtype = dtype })
   local first = { weights = weights, activation = "tanh" }
   mc.mlp(weights, { first, { weights = weights:transpose(), activation = bend } })
+  local narrow = weights:slice({ 1, 20 })
+  local layers = { { weights = narrow, activation = "tanh" }, { weights = narrow:transpose(), activation = bend } }
+  mc.grad(function(...) return mc.mlp(...):sum() end)(weights, layers)
 end
 
 -- Lua kernels, with every helper that their source may call.
