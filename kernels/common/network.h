@@ -62,4 +62,4 @@ typedef struct {
     int64_t blocks, total_count;
     int inputs, outputs;
     mc_weight_share share;
-} mc_network_totals;
+} mc_block_totals;

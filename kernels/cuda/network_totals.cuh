@@ -2,7 +2,7 @@
 #include "common/network.h"
 #include "cuda/warp.cuh"
 
-MC_KERNEL(MC_THREADS)(MC_PARAMETER mc_network_totals job) {
+MC_KERNEL(MC_THREADS)(MC_PARAMETER mc_block_totals job) {
     int place = (blockIdx.x * MC_THREADS + threadIdx.x) / MC_WARP;
     if (place >= job.inputs * job.outputs) return;
     const real_t *totals = (const real_t *)job.totals + place / job.inputs * job.share.columns +

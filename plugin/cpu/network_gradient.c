@@ -10,7 +10,7 @@ enum {
     ROWS = MC_NETWORK_ROWS,
     LEAST_TASK_ROWS = 4 * ROWS,
     FEW_TASKS = 8,
-    MOST_TASKS = 128,
+    MOST_TASKS = 64,
     TOTALS_BYTES = 64 << 20
 };
 

@@ -121,7 +121,7 @@ static mc_status add_totals(const gradient *g, int64_t place, void *out, int64_t
     if (!out) return MC_OK;
     const mc_network_job *job = g->net.job;
     const char *first = (const char *)g->totals.data + place * g->net.size;
-    mc_network_totals totals = {first,       out,          g->blocks, g->launch.total_count,
+    mc_block_totals totals = {first,       out,          g->blocks, g->launch.total_count,
                                 (int)inputs, (int)outputs, share};
     mc_text preamble = {0};
     mc_text_add(&preamble, "typedef %s real_t;\n", mc_dtypes[job->dtype].c_type);

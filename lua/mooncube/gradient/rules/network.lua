@@ -13,8 +13,12 @@ local C, call = native.C, native.call
 local CHUNK_ELEMENTS = 2 ^ 24 -- of hidden values, where they must be stored
 local FIELDS = { "weights", "bias", "probe", "expression", "slope" }
 
+---With a gradient of 1, this gives the slope itself, and spends no step on the product.
 local backward = require "mooncube.gradient.partials" {
-  apply = function(name, ...) return elementwise.functions[name](...) end,
+  apply = function(name, a, ...)
+    if name == "mul_or_zero" and rawequal(a, 1) then return ... end
+    return elementwise.functions[name](a, ...)
+  end,
   is_bool = function(value) return value.dtype == "bool" end,
 }
 
@@ -35,7 +39,10 @@ end
 function network.differentiate(layer, probe)
   local operation = layer.operation
   if operation and slope_takes_result(operation) then
-    local function slope_of(y) return backward(operation, y:ones_like(), { y }, y, { true })[1] or y:zeros_like() end
+    local function slope_of(y)
+      local slope = backward(operation, 1, { y }, y, { true })[1] or 0
+      return handle.is_array(slope) and slope:copy() or y:zeros_like() + slope
+    end
     return layer.activation(probe), slope_of(probe), slope_of
   end
   local expression, pull = require("mooncube").vjp(function(sums) return layer.activation(sums):astype(probe.dtype) end,
