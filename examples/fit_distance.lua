@@ -3,7 +3,7 @@
 local mc = require "mooncube"
 
 local RING, TUBE = 0.6, 0.25
-local WIDTHS, POINTS, STEPS = { 3, 32, 32, 1 }, 512, 600
+local WIDTHS, POINTS, STEPS = { 3, 32, 32, 1 }, 256, 400
 local FLOAT = "float32"
 
 ---@param shape integer[]
@@ -24,7 +24,7 @@ local layers = {}
 for n = 1, #WIDTHS - 1 do
   local inputs, outputs = WIDTHS[n], WIDTHS[n + 1]
   layers[n] = {
-    weights = uniform({ outputs, inputs }, n == 1 and 3 or 1 / math.sqrt(inputs), 10 + n),
+    weights = uniform({ outputs, inputs }, n == 1 and 2 or 1 / math.sqrt(inputs), 10 + n),
     bias = uniform({ outputs }, n == 1 and math.pi or 0.1, 20 + n),
     activation = n < #WIDTHS - 1 and "sin" or nil,
   }

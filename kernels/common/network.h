@@ -21,7 +21,6 @@ typedef struct {
     int64_t parameters, arguments; /* where they start in the network's lists */
 
     /* For a gradient. */
-    int64_t outputs;
     int64_t transposed, slope_arguments; /* in the same lists */
     int64_t inputs_kept, sums_kept;      /* where they start in a block's scratch */
     int64_t weight_totals, bias_totals;  /* where they start in a block's totals; -1 if not wanted */

@@ -3,7 +3,7 @@
  * What a later layer overwrites waits in the block's scratch, which is small enough to stay in the cache.
  *
  * Also needs WANTS_INPUT, the share `entrance` of the input's gradient, the program `incoming`, and in each
- * kind its slope and its share of the weights. */
+ * kind its slope, its share of the weights, and NEXT_OUTPUTS, which is 0 for the last layer. */
 #include "cuda/network_weights.cuh"
 
 /* What a block works on at one layer. */
@@ -13,21 +13,22 @@ struct stage {
     real_t *inputs, *results, *scratch;
 
     __device__ __forceinline__ const mc_layer_entry &layer() const { return job.net.layers[n]; }
-    __device__ __forceinline__ bool is_last() const { return n == job.net.count - 1; }
 };
 
 /* A share in a product that one pass covers. */
 template <typename Kind> struct product : share<Kind> {
     typedef share<Kind> own;
-    static_assert(Kind::OUTPUTS <= MC_NETWORK_THREADS / own::ROW_THREADS * own::OUTPUTS,
-                  "the tile is too tall");
+    static constexpr int PASS = MC_NETWORK_THREADS / own::ROW_THREADS * own::OUTPUTS;
+    static_assert(Kind::OUTPUTS <= PASS, "the tile is too tall");
     count_t first, end; /* of its outputs */
 
+    /* Sums left unset by idle threads would hold their registers through the whole kernel. */
     __device__ __forceinline__ product(const mc_network_launch &net, int64_t parameters, real_t *tile,
-                                       count_t inputs) {
+                                       count_t inputs)
+        : own{} {
         own::row_thread = seat<own::ROW_THREADS>::column();
         first = seat<own::ROW_THREADS>::row() * own::OUTPUTS;
-        end = MC_MIN(first + own::OUTPUTS, Kind::OUTPUTS);
+        end = Kind::OUTPUTS == PASS ? first + own::OUTPUTS : MC_MIN(first + own::OUTPUTS, Kind::OUTPUTS);
         if (first < end) own::multiply((const real_t *)net.parameters + parameters + first, tile, inputs);
     }
 
@@ -53,7 +54,7 @@ template <typename Kind> struct product : share<Kind> {
 template <count_t FEATURES, bool KEEPS> MC_INLINE void move_tile(real_t *tile, real_t *kept) {
     constexpr int COUNT = FEATURES * PITCH / VECTOR,
                   ROUNDS = (COUNT + MC_NETWORK_THREADS - 1) / MC_NETWORK_THREADS;
-    vector *near = (vector *)tile + threadIdx.x, *far = (vector *)kept + threadIdx.x, moved[ROUNDS];
+    vector *near = (vector *)tile + threadIdx.x, *far = (vector *)kept + threadIdx.x, moved[ROUNDS] = {};
     MC_UNROLL
     for (int n = 0, place = 0; n < ROUNDS; n++, place += MC_NETWORK_THREADS)
         if (n < ROUNDS - 1 || place + threadIdx.x < COUNT)
@@ -69,7 +70,7 @@ template <count_t FEATURES, bool KEEPS> MC_INLINE void move_tile(real_t *tile, r
 }
 
 template <typename Kind> MC_INLINE void go_forward(const stage &at) {
-    if (!Kind::HAS_SLOPE && at.is_last()) return;
+    if (!Kind::HAS_SLOPE && Kind::NEXT_OUTPUTS == 0) return;
     const mc_layer_entry layer = at.layer();
     if (layer.inputs_kept >= 0) move_tile<Kind::INPUTS, true>(at.inputs, at.scratch + layer.inputs_kept);
     product<Kind> part(at.job.net, layer.parameters, at.inputs, Kind::INPUTS);
@@ -117,8 +118,8 @@ template <typename Kind> MC_INLINE void receive_incoming(const stage &at, int64_
 
 /* The next layer's gradient is where this one's inputs were. */
 template <typename Kind> MC_INLINE void receive_from_next(const stage &at) {
-    const mc_layer_entry layer = at.layer(), &next = at.job.net.layers[at.n + 1];
-    product<Kind> part(at.job.net, next.transposed, at.inputs, (count_t)next.outputs);
+    const mc_layer_entry layer = at.layer();
+    product<Kind> part(at.job.net, at.job.net.layers[at.n + 1].transposed, at.inputs, Kind::NEXT_OUTPUTS);
     __syncthreads();
     if constexpr (Kind::HAS_SLOPE) {
 #pragma unroll 1
@@ -134,7 +135,7 @@ template <typename Kind> MC_INLINE void receive_from_next(const stage &at) {
 }
 
 template <typename Kind> MC_INLINE void go_back(const stage &at, int64_t first, real_t *totals) {
-    if (Kind::OUTPUTS == OUTPUTS && at.is_last())
+    if constexpr (Kind::NEXT_OUTPUTS == 0)
         receive_incoming<Kind>(at, first);
     else
         receive_from_next<Kind>(at);
@@ -173,8 +174,7 @@ MC_KERNEL(MC_NETWORK_THREADS, sizeof(real_t) == 4 && WIDEST * ROWS <= 4096 ? 4 :
             KINDS(BACK_IF_KIND)
         }
         if (WANTS_INPUT) {
-            product<entrance> part(net, net.layers[0].transposed, tiles + SIZE,
-                                   (count_t)net.layers[0].outputs);
+            product<entrance> part(net, net.layers[0].transposed, tiles + SIZE, entrance::NEXT_OUTPUTS);
             __syncthreads();
             part.store<false>(tiles);
             __syncthreads();

@@ -43,13 +43,18 @@ static int64_t reserve(int64_t *used, bool is_wanted, int64_t count) {
     return place;
 }
 
+static void write_next(const mc_network_job *job, int next, mc_text *source) {
+    mc_text_add(source, "static constexpr int NEXT_OUTPUTS = %d;\n",
+                next < job->count ? (int)job->layers[next].outputs : 0);
+}
+
 static mc_status add_layer(gradient *g, int n) {
     mc_gpu_network *net = &g->net;
     const mc_network_layer *layer = &net->job->layers[n];
     mc_weight_share share = share_of(net, layer);
     bool keeps_inputs =
         n >= net->job->lowest && n<net->job->count - 1, has_slope = layer->slope.step_count> 0;
-    mc_layer_entry entry = {.outputs = layer->outputs};
+    mc_layer_entry entry = {0};
     entry.transposed = mc_reserve_parameters(net, layer->outputs, layer->inputs);
     entry.inputs_kept = reserve(&g->launch.scratch_count, keeps_inputs, layer->inputs * net->pitch);
     entry.sums_kept =
@@ -59,6 +64,7 @@ static mc_status add_layer(gradient *g, int n) {
     entry.bias_totals = reserve(&g->launch.total_count, layer->bias_gradient, layer->outputs);
 
     mc_text source = {0};
+    write_next(net->job, n + 1, &source);
     mc_text_add(&source,
                 "static constexpr int INPUT_THREADS = %d, THREAD_INPUTS = %d, COLUMNS = %d;\n"
                 "static constexpr bool HAS_SLOPE = %d, SLOPE_TAKES_SUMS = %d;\nstruct slope {\n",
@@ -77,6 +83,7 @@ static mc_status write_ends(gradient *g) {
     mc_network_job *job = g->net.job;
     mc_text_add(&g->source, "constexpr bool WANTS_INPUT = %d;\nstruct entrance {\n", job->out != NULL);
     mc_write_share(&g->net, job->layers[0].inputs, &g->source);
+    write_next(job, 0, &g->source);
     mc_text_add(&g->source, "};\nstruct incoming {\n");
     mc_program_merge_axes(&job->incoming, NULL);
     int64_t first_argument = 0;
@@ -121,8 +128,7 @@ static mc_status add_totals(const gradient *g, int64_t place, void *out, int64_t
     if (!out) return MC_OK;
     const mc_network_job *job = g->net.job;
     const char *first = (const char *)g->totals.data + place * g->net.size;
-    mc_block_totals totals = {first,       out,          g->blocks, g->launch.total_count,
-                                (int)inputs, (int)outputs, share};
+    mc_block_totals totals = {first, out, g->blocks, g->launch.total_count, (int)inputs, (int)outputs, share};
     mc_text preamble = {0};
     mc_text_add(&preamble, "typedef %s real_t;\n", mc_dtypes[job->dtype].c_type);
     int64_t blocks = mc_ceil_div(inputs * outputs * MC_WARP, MC_THREADS);
