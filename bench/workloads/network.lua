@@ -61,7 +61,9 @@ local function gradient(device)
     end,
     inspect = function(result)
       local sizes, bytes = {}, 0
-      for n, array in ipairs(result) do sizes[n], bytes = ("%.2e"):format(array:abs():mean():item()), bytes + 4 * array.size end
+      for n, array in ipairs(result) do
+        sizes[n], bytes = ("%.2e"):format(array:abs():mean():item()), bytes + 4 * array.size
+      end
       local seconds = measure.median_time(function() return mc.mlp(x, layers):eval() end, mc.free)
       return {
         input_bytes = 4 * x.size,

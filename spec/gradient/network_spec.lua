@@ -11,7 +11,8 @@ local function softmax(h) return mc.exp(h) / mc.exp(h):sum(-1, { keepdims = true
 local function by_matmul(x, layers)
   for _, layer in ipairs(layers) do
     x = x:astype("float64"):matmul(layer.weights:astype("float64"):transpose()) + (layer.bias or 0)
-    if layer.activation then x = (type(layer.activation) == "string" and mc[layer.activation] or layer.activation)(x) end
+    local activation = type(layer.activation) == "string" and mc[layer.activation] or layer.activation
+    if activation then x = activation(x) end
   end
   return x
 end
@@ -59,7 +60,8 @@ devices.each(function(device)
   -- A function of x and of two layers' arrays, for finite differences.
   local function two_layers(first, second)
     return function(x, w1, b1, w2, b2)
-      return mc.mlp(x, { { weights = w1, bias = b1, activation = first }, { weights = w2, bias = b2, activation = second } })
+      local hidden = { weights = w1, bias = b1, activation = first }
+      return mc.mlp(x, { hidden, { weights = w2, bias = b2, activation = second } })
     end, numbers({ 3, 2 }), numbers({ 3, 2 }), numbers({ 3 }), numbers({ 2, 3 }), numbers({ 2 })
   end
 
@@ -88,7 +90,8 @@ devices.each(function(device)
     end)
 
     it("has the slope of every named activation #slow", function()
-      local x, layers = numbers({ 5, 2 }, "float64", 0.2), { { weights = numbers({ 3, 2 }), bias = numbers({ 3 }) * 0 + 0.5 } }
+      local x = numbers({ 5, 2 }, "float64", 0.2)
+      local layers = { { weights = numbers({ 3, 2 }), bias = { 0.5, 0.5, 0.5 } } }
       for name, fn in pairs(require("mooncube.network").ACTIVATIONS) do
         if name ~= "bnot" then
           layers[1].activation = name
@@ -110,7 +113,8 @@ devices.each(function(device)
     it("follows arrays that an activation uses, and weights that layers share", function()
       local x, weights, slopes = numbers({ 4, 3 }), numbers({ 3, 3 }), numbers({ 3 })
       local function leaky(own_slopes, own_weights)
-        local layer = { weights = own_weights or weights, activation = function(h) return h:gt(0):where(h, h * own_slopes) end }
+        local layer = { weights = own_weights or weights }
+        function layer.activation(h) return h:gt(0):where(h, h * own_slopes) end
         return mc.mlp(x, { layer, { weights = layer.weights, activation = "tanh" }, layer })
       end
       gradients.check_twice(leaky, slopes)
@@ -135,9 +139,9 @@ devices.each(function(device)
       local layers = { { weights = x:slice({ 1, 1 }) / 4, activation = "sqrt" }, { weights = x:slice({ 1, 1 }) } }
       local function loss(own_x, own_layers) return x:gt(0):where(mc.mlp(own_x, own_layers), 0):sum() end
       local function check()
-        local of_x, of_layers = mc.grad(loss)(x, layers)
-        assert.same({ { 1 }, { 0 }, { 0 } }, mc.stop_gradient(of_x):totable())
-        assert.same({ 4, 2 }, { mc.stop_gradient(of_layers[1].weights):item(), mc.stop_gradient(of_layers[2].weights):item() })
+        local of_x, of_layers = unpack(mc.stop_gradient({ mc.grad(loss)(x, layers) }))
+        assert.same({ { 1 }, { 0 }, { 0 } }, of_x:totable())
+        assert.same({ 4, 2 }, { of_layers[1].weights:item(), of_layers[2].weights:item() })
         return 0
       end
       check()
@@ -175,7 +179,8 @@ devices.each(function(device)
 
     it("does not depend on the thread count", function()
       local x, layers = numbers({ 20000, 3 }), make({ 3, 40, 40, 2 }, { "tanh", wave })
-      local function bytes() return mc.grad(function(own) return mc.mlp(x, own):sum() end)(layers)[2].weights:tobytes() end
+      local gradient = mc.grad(function(own) return mc.mlp(x, own):sum() end)
+      local function bytes() return gradient(layers)[2].weights:tobytes() end
       local threads = mc.set_threads(3)
       finally(function() mc.set_threads(threads) end)
       local expected = bytes()
@@ -184,7 +189,8 @@ devices.each(function(device)
     end)
 
     it("fits a torus in examples/fit_distance.lua #slow", function()
-      local output = process.check({ process.luajit, "examples/fit_distance.lua" }, { env = { MOONCUBE_DEVICE = device } })
+      local options = { env = { MOONCUBE_DEVICE = device } }
+      local output = process.check({ process.luajit, "examples/fit_distance.lua" }, options)
       local function figure(title) return tonumber((assert(output:match(title .. " ([%d.-]+)"), output))) end
       assert.matches("closed true, pieces 1, holes 1", output, 1, true)
       assert.near(1, figure("volume") / (2 * math.pi ^ 2 * 0.6 * 0.25 ^ 2), 0.05)

@@ -45,8 +45,8 @@ function network.differentiate(layer, probe)
     end
     return layer.activation(probe), slope_of(probe), slope_of
   end
-  local expression, pull = require("mooncube").vjp(function(sums) return layer.activation(sums):astype(probe.dtype) end,
-    probe)
+  local function activate(sums) return layer.activation(sums):astype(probe.dtype) end
+  local expression, pull = require("mooncube").vjp(activate, probe)
   return expression, pull(1), nil
 end
 
@@ -72,7 +72,8 @@ end
 local function pull_fused(g, x, layers, wanted)
   local list, gradients = ffi.new("mc_layer_gradient[?]", #layers), { x = wanted.x and handle.new() }
   for n, layer in ipairs(layers) do
-    local own, entry = { weights = wanted[n].weights and handle.new(), bias = wanted[n].bias and handle.new() }, list[n - 1]
+    local own = { weights = wanted[n].weights and handle.new(), bias = wanted[n].bias and handle.new() }
+    local entry = list[n - 1]
     entry.slope, entry.slope_takes_result = layer.slope, layer.slope_of ~= nil
     entry.weights, entry.bias, gradients[n] = own.weights, own.bias, own
   end
@@ -109,7 +110,8 @@ local function pull_rows(g, x, layers, wanted)
       local sloped = setmetatable({ expression = layer.slope }, { __index = layer })
       g = g:mul_or_zero(network.fuse(values[n], { sloped })):eval()
     end
-    gradients[n] = { weights = wanted[n].weights and weights_gradient(g, values[n]), bias = wanted[n].bias and g:sum(1) }
+    local weights = wanted[n].weights and weights_gradient(g, values[n])
+    gradients[n] = { weights = weights, bias = wanted[n].bias and g:sum(1) }
     if n > 1 or wanted.x then g = g:matmul(layer.weights:astype(g.dtype)) end
   end
   gradients.x = wanted.x and g
@@ -146,11 +148,12 @@ end
 ---@param dtype mc.Dtype the working type
 ---@return mc.Array
 function network.record(x, layers, dtype)
-  local operands, places, models = { x }, {}, {}
+  local operands, places, models = { x }, {}, {} -- the models hold a layer's other fields
   for n, layer in ipairs(layers) do
     places[n], models[n] = {}, { __index = { name = layer.name, slope_of = layer.slope_of } }
     for _, field in ipairs(FIELDS) do
-      if layer[field] then operands[#operands + 1], places[n][field] = layer[field], #operands + 1 end
+      operands[#operands + 1] = layer[field]
+      places[n][field] = layer[field] and #operands
     end
   end
   ---Arranges what is listed like the operands by layer and field.
@@ -162,7 +165,8 @@ function network.record(x, layers, dtype)
     end
     return arranged
   end
-  return (tape.record(operands, function(own) return network.fuse(own[1], by_layer(own)) end, function(g, own, _, wanted)
+  local function run(own) return network.fuse(own[1], by_layer(own)) end
+  return (tape.record(operands, run, function(g, own, _, wanted)
     local saved, is_tracked = by_layer(own), tape.node(g[1])
     for _, operand in ipairs(own) do is_tracked = is_tracked or tape.node(operand) end
     local pull = not is_tracked and fits_tiles(own[1], saved) and pull_fused or pull_in_chunks
