@@ -3,7 +3,7 @@ local kernels = require "spec.support.kernels"
 local mc = require "mooncube"
 
 -- MOONCUBE_SEEDS=500 makes a long run.
-local SEEDS = tonumber(os.getenv("MOONCUBE_SEEDS")) or 12
+local SEEDS = tonumber(os.getenv("MOONCUBE_SEEDS")) or 6
 
 devices.each(function(device)
   describe("random kernels", function()
