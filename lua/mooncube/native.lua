@@ -16,14 +16,23 @@ local native = { C = C }
 ---@type table<any, function>
 native.when_tracked = {}
 
-local MIN_GROWTH = 64 * 2 ^ 20
+local MIN_GROWTH, PATIENCE = 64 * 2 ^ 20, 50
 local native_bytes, OK, NO_MEMORY = C.mc_native_bytes, C.MC_OK, C.MC_ERR_MEMORY
 local least_bytes, heap_bytes = 0, 0 -- native bytes at their lowest since the last collection; Lua's after it
+local kept_bytes, patient_until = 0, 0 -- native bytes after it
 
 local function collect()
+  local start = C.mc_clock()
   collectgarbage()
   least_bytes, heap_bytes = native_bytes(), collectgarbage("count") * 1024
+  kept_bytes, patient_until = least_bytes, start + PATIENCE * (C.mc_clock() - start)
 end
+
+---A collection costs in proportion to Lua's heap, so a large heap earns a longer wait.
+---@param bytes number
+---@param before number
+---@return boolean
+local function has_grown(bytes, before) return bytes - before > math.max(MIN_GROWTH, before / 4, heap_bytes) end
 
 ---Raises for a failure. Enough for a function that takes no memory, which need not pay for a collection.
 ---@param operation string
@@ -57,8 +66,8 @@ function native.call(operation, fn, ...)
   local bytes = native_bytes()
   if bytes < least_bytes then
     least_bytes = bytes
-  elseif bytes - least_bytes > math.max(MIN_GROWTH, least_bytes / 4, heap_bytes) then
-    collect() -- it costs in proportion to Lua's heap, so a large heap earns a longer wait
+  elseif has_grown(bytes, least_bytes) and (has_grown(bytes, kept_bytes) or C.mc_clock() > patient_until) then
+    collect() -- a loop that frees what it makes would otherwise collect in vain on every pass
   end
   local status = fn(...)
   if status ~= OK then retry_or_raise(operation, status, fn, ...) end

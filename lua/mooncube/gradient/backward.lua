@@ -2,6 +2,8 @@
 local layouts = require "mooncube.gradient.layouts"
 local tape = require "mooncube.gradient.tape"
 
+jit.off(true, true) -- no two passes through this code are alike, so compiling it costs more than it saves
+
 ---The gradients that have reached a node.
 ---@class mc.Total
 ---@field whole? mc.Array the sum of those of views that cover it, in its base layout

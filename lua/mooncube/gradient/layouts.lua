@@ -4,6 +4,8 @@ local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local native = require "mooncube.native"
 
+jit.off(true, true) -- no two passes through this code are alike, so compiling it costs more than it saves
+
 local C = native.C
 
 ---@class mc.Layout

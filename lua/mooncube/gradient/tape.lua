@@ -5,6 +5,8 @@ local handle = require "mooncube.array.handle"
 local layouts = require "mooncube.gradient.layouts"
 local native = require "mooncube.native"
 
+jit.off(true, true) -- no two passes through this code are alike, so compiling it costs more than it saves
+
 local C, is_array = native.C, handle.is_array
 
 ---One version of a storage's contents.
