@@ -70,7 +70,6 @@ local function gradient(device)
         output_bytes = bytes,
         summary = "mean sizes " .. table.concat(sizes, " "),
         forward_seconds = seconds,
-        note = ("the forward pass alone takes %.3g ms"):format(seconds * 1e3),
       }
     end,
   }

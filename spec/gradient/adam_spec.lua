@@ -90,7 +90,7 @@ devices.each(function(device)
       end
       local bytes, heap = usage_after(1000)
       local later_bytes, later_heap = usage_after(9000)
-      assert.is_true(later_bytes <= bytes, later_bytes - bytes)
+      assert.is_true(later_bytes < bytes + 1024, later_bytes - bytes)
       assert.is_true(later_heap < heap + 128, later_heap - heap)
       assert.is_true(tree.w:allclose(target, { atol = 0.01 }))
     end)

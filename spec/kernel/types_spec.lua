@@ -48,8 +48,8 @@ devices.each(function(device)
     end)
 
     it("give a number under / and ^", function()
-      local function divide(a) return a[1] / a[2], a[2] ^ -1, a[1] / 0 end
-      assert.same({ 1 / 3, 1 / 3, math.huge }, results("float64", divide, nil, array({ 1, 3 }, "int8")))
+      local function divide(a) return a[1] / a[2], (a[2] + 1) ^ -1, a[1] / 0 end
+      assert.same({ 1 / 3, 1 / 4, math.huge }, results("float64", divide, nil, array({ 1, 3 }, "int8")))
       assert.equal(float32(1 / 3), results("float64", divide, { number = "float32" }, array({ 1, 3 }, "int8"))[1])
     end)
 
