@@ -134,8 +134,9 @@ function Writer:fill(template, depth)
   for kind in template:gmatch("%$(%l)") do
     if not self:variable(kind) then return nil end
   end
+  local same = { o = self:variable("o") } -- what is tested for nil is what is then used
   return (template:gsub("%$(%a)", function(kind)
-    return kind:find("%l") and self:variable(kind) or self:expression(kind, depth)
+    return same[kind] or kind:find("%l") and self:variable(kind) or self:expression(kind, depth)
   end))
 end
 

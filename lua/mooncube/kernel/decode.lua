@@ -26,6 +26,7 @@ local OF_PARENT, INDEX_MASK, FIRST_STRING_TAG, HIDDEN_NAMES = 0x8000, 0x3fff, 5,
 ---@field pc integer
 ---@field target integer where it jumps, if it does
 ---@field line integer
+---@field needed? table<integer, true> the slots that outlive a call; graph.lua sets it
 
 ---@class mc.kernel.Prototype
 ---@field code mc.kernel.Instruction[]

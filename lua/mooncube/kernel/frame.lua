@@ -17,6 +17,7 @@ local tables = require "mooncube.kernel.tables"
 ---@field site string
 ---@field turn string which rounds of unrolled loops are being translated
 ---@field instruction mc.kernel.Instruction
+---@field calls_builtin boolean which may call back, and then go on using its arguments
 ---@field varargs mc.kernel.List
 ---@field results mc.kernel.List of the last call or `...` that gave all its values
 ---@field cells table[] the upvalues that closures have made of its slots
@@ -67,10 +68,10 @@ function Frame:slots_at(block)
   return self:slots(function(slot) return block.live[slot] or block.captured[slot] end)
 end
 
----Whatever lies below the function being called may be needed afterwards.
 ---@return integer[]
 function Frame:slots_after_call()
-  return self:slots(function(slot) return slot < self.instruction.a end)
+  local call = self.instruction
+  return self:slots(function(slot) return call.needed[slot] or (self.calls_builtin and slot > call.a) end)
 end
 
 ---@param instruction mc.kernel.Instruction

@@ -8,6 +8,7 @@ local graph = {}
 ---@field pc number
 ---@field live table<integer, true>
 ---@field captured table<integer, true> slots that closures may read at any time, from its start
+---@field captures table<integer, true> those that its own closures add
 ---@field writes table<integer, true>
 ---@field order integer in reverse postorder; structure.lua sets this and the rest
 ---@field predecessors mc.kernel.Block[]
@@ -74,21 +75,28 @@ local function captures(prototype, i)
   return slots
 end
 
+---Takes `live` from the end of a block to its start, and notes at each call what is needed after it.
 ---@param block mc.kernel.Block
 ---@param prototype mc.kernel.Prototype
-local function note_slots(block, prototype)
+---@param live table<integer, true>
+local function note_slots(block, prototype, live)
   local skip = prototype.first_argument
-  local function read(slot) block.live[slot] = not block.writes[slot] or block.live[slot] end
-  for _, i in ipairs(block.code) do
+  for n = #block.code, 1, -1 do
+    local i = block.code[n]
     local reads, writes = (OPERANDS[i.op] or ">"):match("(.*)>(.*)")
     local first, last, first_written, last_written = ranges(i, skip)
-    for operand in reads:gmatch(".") do read(i[operand]) end
-    for slot = first, last do
-      if not (i.op:find("^CALL") and slot > i.a and slot < i.a + skip) then read(slot) end
+    local is_call = i.op:find("^CALL")
+    if is_call or i.op:find("^ITER[CN]") then
+      i.needed = {}
+      for slot = 0, i.a - 1 do i.needed[slot] = live[slot] or block.captured[slot] or block.captures[slot] end
     end
-    if writes ~= "" then block.writes[i.a] = true end
-    for _, slot in ipairs(captures(prototype, i)) do read(slot) end
-    for slot = first_written, last_written do block.writes[slot] = true end
+    if writes ~= "" then first_written, last_written = i.a, i.a end
+    for _, slot in ipairs(captures(prototype, i)) do live[slot], block.captures[slot] = true, true end
+    for slot = first_written, last_written do live[slot], block.writes[slot] = nil, true end
+    for operand in reads:gmatch(".") do live[i[operand]] = true end
+    for slot = first, last do
+      if not (is_call and slot > i.a and slot < i.a + skip) then live[slot] = true end
+    end
   end
 end
 
@@ -151,7 +159,7 @@ function graph.of(prototype)
 
   local function new_block(pc, instruction)
     local block = { code = { instruction }, last = instruction, successors = {}, pc = pc }
-    block.live, block.captured, block.writes = {}, {}, {}
+    block.live, block.captured, block.captures, block.writes = {}, {}, {}, {}
     blocks[#blocks + 1] = block
     return block
   end
@@ -192,11 +200,18 @@ function graph.of(prototype)
   local entry = at(1)
   for _, block in ipairs(blocks) do -- the list grows as their successors are found
     if #block.successors == 0 then block.successors = successors(block.last) end
-    note_slots(block, prototype)
+    note_slots(block, prototype, block.live)
   end
   table.sort(blocks, function(a, b) return a.pc < b.pc end)
   spread_liveness(blocks)
   spread_captures(blocks, prototype)
+  for _, block in ipairs(blocks) do
+    local at_end = {}
+    for _, successor in ipairs(block.successors) do
+      for slot in pairs(successor.live) do at_end[slot] = true end
+    end
+    note_slots(block, prototype, at_end)
+  end
   return { entry = entry, blocks = blocks }
 end
 

@@ -86,7 +86,7 @@ local function call(frame, slot, arguments, wanted)
   if type(callee) ~= "function" and getmetatable(callee) ~= inputs.Closure then
     instructions.refuse_value(frame, slot, "call")
   end
-  ir.unit.wanted = wanted
+  ir.unit.wanted, frame.calls_builtin = wanted, type(callee) == "function"
   local results = translate.call(callee, arguments)
   frame:move_to(instruction)
   return results
