@@ -12,8 +12,8 @@ mc_status mc_array_check_untracked(const mc_array *a) {
 mc_status mc_storage_describe(const mc_array *a, mc_storage_info *info) {
     MC_TRY(mc_array_check_alive(a));
     const mc_storage *storage = a->view->storage;
-    *info = (mc_storage_info){storage->tag, (intptr_t)storage, storage->value->count, a->view->layout.offset,
-                              storage->pinned};
+    *info = (mc_storage_info){storage->tag,           (intptr_t)storage, storage->value->count,
+                              a->view->layout.offset, storage->pinned,   storage->copied};
     return MC_OK;
 }
 

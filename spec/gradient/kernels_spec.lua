@@ -1,4 +1,5 @@
 -- The adjoints of Lua kernels, against finite differences.
+local cost = require "spec.support.cost"
 local devices = require "spec.support.devices"
 local gradients = require "spec.support.gradients"
 local mc = require "mooncube"
@@ -123,6 +124,54 @@ devices.each(function(device)
     end, random({ 3 }), array(0.3))
   end)
 
+  local sine = mc.kernel(function(from, to) local i = mc.tid() to[i] = math.sin(from[i]) end)
+
+  it("takes memory in proportion to a history that steps read and fill, by rows or by columns", function()
+    local steps, width = 200, 100
+    local function stepped(x)
+      local rows = { x:sin() }
+      for t = 1, steps do rows[t + 1] = (rows[t]:sin():sin() + rows[t] / 2):sin() end
+      return mc.stack(rows)
+    end
+    for _, history in ipairs({ zeros({ steps + 1, width }), zeros({ width, steps + 1 }):transpose() }) do
+      local used, found = cost(function()
+        return summed(function(x)
+          local half = zeros({ width })
+          sine:launch({ width }, x, history:slice(1))
+          for t = 1, steps do
+            sine:launch({ width }, history:slice(t), half)
+            sine:launch({ width }, half:sin() + history:slice(t) / 2, history:slice(t + 1))
+          end
+          return history
+        end)(random({ width })):eval()
+      end)
+      assert.is_true(used.bytes < 30 * 8 * history.size)
+      assert.is_true(mc.allclose(found, summed(stepped)(random({ width }))))
+    end
+  end)
+
+  it("tells columns apart without a pass over their array", function()
+    local history = zeros({ 1000, 100 })
+    local function launches(from, to)
+      local _, back = mc.vjp(function(a)
+        sine:launch({ 2 }, a:slice(unpack(from)), a:slice(unpack(to)))
+        return a
+      end, history)
+      return cost(function() back(1) end).launches
+    end
+    assert.equal(launches({ 1, { 1, 2 } }, { 2, { 1, 2 } }), launches({ { 1, 2 }, 1 }, { { 1, 2 }, 2 }))
+    assert.error_matches(function() launches({ { 1, 2 }, 1 }, { 2, { 1, 2 } }) end, "overlaps another")
+  end)
+
+  it("takes one array as input and output, also after a launch on two views of one", function()
+    local rows = zeros({ 2, 3 })
+    sine:launch({ 3 }, rows[1], rows[2])
+    gradients.check(function(x)
+      sine:launch({ 3 }, x, x)
+      return x
+    end, random({ 3 }))
+  end)
+
   it("shares a gradient among values that tie for an atomic minimum, and with the value before", function()
     local least = mc.kernel(function(x, out) mc.atomic_min(out, 1, x[mc.tid()]) end)
     local both = summed(function(x, out)
@@ -155,6 +204,24 @@ devices.each(function(device)
     local of_x, of_half = summed(scale)(mc.full({ 3e5 }, 2 ^ -4, { dtype = "float16", device = device }),
       array(2, "float16"))
     assert.same({ 2, 18752 }, { of_x[7], of_half:item() })
+  end)
+
+  it("gives each thread of many blocks its own tape, and sums what they give a few weights", function()
+    local looped = launcher(function(x, w, out)
+      local i, j = mc.tid()
+      local value = x[i][j]
+      for k = 1, #w do value = math.sin(value * w[k]) end
+      out[i][j] = value
+    end, { 50, 41 }, { 50, 41 })
+    local function chained(x, w)
+      for k = 1, #w do x = (x * w:slice(k)):sin() end
+      return x
+    end
+    local x, w = random({ 50, 41 }), array({ 1.5, -2, 0.7 })
+    local found = { mc.grad(gradients.weighted(looped))(x, w) }
+    for n, expected in ipairs({ mc.grad(gradients.weighted(chained))(x, w) }) do
+      assert.is_true(mc.allclose(found[n], expected, { rtol = 1e-10, atol = 1e-12 }))
+    end
   end)
 
   it("gives zero through a branch that is not taken", function()

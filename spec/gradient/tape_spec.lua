@@ -1,4 +1,5 @@
 -- What grad, value_and_grad and vjp take and give, and what they refuse.
+local cost = require "spec.support.cost"
 local devices = require "spec.support.devices"
 local mc = require "mooncube"
 local tape = require "mooncube.gradient.tape"
@@ -38,6 +39,43 @@ devices.each(function(device)
     assert.same({ { 3 }, { 0 }, { "first" } }, { gradient[1].weights:totable(), gradient.unused:totable(), log })
     assert.is_nil(gradient.scale)
     assert.is_true(rawequal(weights, model[1].weights))
+  end)
+
+  it("follows references back to an enclosing table", function()
+    local model = { scale = array(2) }
+    model.layer = { owner = model }
+    assert.equal(4, mc.grad(function(m) return m.layer.owner.scale * m.scale end)(model).scale:item())
+    assert.equal(0, mc.grad(function(m) return mc.stop_gradient(m).layer.owner.scale end)(model).scale:item())
+    assert.is_true(rawequal(model, model.layer.owner))
+  end)
+
+  it("keeps only the rows that it reads of a matrix that is being filled", function()
+    local rows = mc.zeros({ 200, 100 }, { device = device })
+    local used, gradient = cost(function()
+      return mc.grad(function(x)
+        for t = 1, #rows do
+          rows[t] = (t + 1) / t
+          x = x * rows[t]
+        end
+        return x:sum()
+      end)(rows[1] + 1):eval()
+    end)
+    assert.near(201, gradient[1], 1e-9)
+    assert.is_true(used.bytes < 10 * 8 * rows.size)
+  end)
+
+  it("computes gradients of several types together, over tiles and ragged ends", function()
+    for _, shape in ipairs({ {}, { 1027 }, { 301, 299 }, { 260, 264 } }) do
+      local function random(dtype, seed)
+        return mc.random.uniform(shape, { dtype = dtype, seed = seed, device = device })
+      end
+      local a, b, c = random("float16", 1), random("float64", 2), random("float32", 3)
+      local factor = #shape == 2 and random("float64", 4):reshape({ shape[2], shape[1] }):transpose() or b
+      local found = { mc.grad(function(x, y, z) return (x * y * z * factor):sum() end)(a, b, c) }
+      for n, expected in ipairs({ b * c * factor, factor * a * c, a * b * factor }) do
+        assert.is_true(mc.allclose(found[n], expected, { rtol = 1e-3, atol = 1e-7 }))
+      end
+    end
   end)
 
   it("keeps what vjp saw, and goes back any number of times", function()

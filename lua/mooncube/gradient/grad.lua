@@ -20,9 +20,9 @@ local api = {}
 ---One call of a function, on a tape.
 ---@class mc.Trace
 ---@field tape mc.Tape
----@field arguments { tree: any, leaves: mc.Leaf[], sources: mc.Source[] }[] those that gradients are asked for
+---@field arguments { tree: any, leaves: mc.Leaves, sources: mc.Source[] }[] those that gradients are asked for
 ---@field result any
----@field leaves mc.Leaf[] of the result
+---@field leaves mc.Leaves of the result
 ---@field sources table<integer, mc.Source> of those of them that are tracked
 
 ---@param recorded mc.Tape

@@ -61,17 +61,34 @@ function layouts.covers(layout, count)
   return size == count
 end
 
----The least and the greatest offset that it reaches.
+---The least and the greatest offset that it reaches without steps of whole periods.
 ---@param layout mc.Layout
+---@param period integer
 ---@return integer
 ---@return integer
-function layouts.span(layout)
+local function span(layout, period)
   local low, high = layout.offset, layout.offset
   for axis, extent in ipairs(layout.shape) do
-    local reach = (extent - 1) * layout.strides[axis]
+    local reach = layout.strides[axis] % period == 0 and 0 or (extent - 1) * layout.strides[axis]
     low, high = low + math.min(reach, 0), high + math.max(reach, 0)
   end
   return low, high
+end
+
+---Whether two views of a storage plainly have no element in common, as two of its rows or two of its columns.
+---@param a mc.Layout
+---@param b mc.Layout
+---@param count integer of elements in the storage
+---@return boolean
+function layouts.are_apart(a, b, count)
+  for _, stride in ipairs({ count, unpack(a.strides) }) do
+    local period = math.max(math.abs(stride), 1)
+    local low, high = span(a, period)
+    local other_low, other_high = span(b, period)
+    local distance = (other_low - low) % period
+    if distance > high - low and distance + other_high - other_low < period then return true end
+  end
+  return false
 end
 
 ---@param values mc.Array of the shape of a layout that covers its storage

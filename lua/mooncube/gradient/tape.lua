@@ -43,6 +43,8 @@ local open = {} ---@type table<mc.Tape, true>
 local nodes = {} ---@type table<integer, mc.Node> by tag, while a tape of theirs is open
 local last_tag = 0
 
+local SMALL_PART = 16
+
 ---@return boolean
 function tape.is_any_open() return next(open) ~= nil end
 
@@ -104,6 +106,24 @@ function tape.snapshot(a, out)
   return out
 end
 
+---A snapshot that holds only the elements in view.
+---@param a mc.Array
+---@return mc.Array
+function tape.cut_out(a)
+  local whole = tape.snapshot(a)
+  local part = whole:copy():eval()
+  whole:free()
+  return part
+end
+
+---Whether it is like a row of a history that is filled step by step. A snapshot would make each write copy all rows.
+---@param a mc.Array
+---@return boolean
+function tape.is_better_cut_out(a)
+  local storage = layouts.storage(a)
+  return storage.copied and a.size * SMALL_PART <= storage.count
+end
+
 ---@param a mc.Array
 ---@param node mc.Node
 local function tag(a, node)
@@ -147,6 +167,19 @@ function tape.append(entry, tapes)
   for each in pairs(tapes) do each.entries[#each.entries + 1], entry.users = entry, entry.users + 1 end
 end
 
+---@param a mc.Array
+---@return mc.Array saved
+---@return mc.Source? source which has the layout of what is saved
+local function save(a)
+  local source = tape.source(a)
+  if not tape.is_better_cut_out(a) then return tape.snapshot(a), source end
+  local part, tapes = tape.cut_out(a), tape.tracking({ source })
+  if not source then return part, nil end
+  local own = tape.track(tape.snapshot(part), tapes)
+  tape.append({ inputs = { source }, outputs = { own }, saved = {}, pull = tape.pass }, tapes)
+  return part, own
+end
+
 ---What was saved, tracked again where an outer tape still needs that.
 ---@param saved any[]
 ---@param first integer
@@ -176,7 +209,7 @@ end
 function tape.record(operands, run, rule)
   local count, inputs, outputs, saved = #operands, {}, {}, {}
   for n, operand in ipairs(operands) do
-    inputs[n], saved[n] = tape.source(operand), is_array(operand) and tape.snapshot(operand) or operand
+    if is_array(operand) then saved[n], inputs[n] = save(operand) else saved[n] = operand end
   end
   local tapes, results = tape.tracking(inputs), { run(saved) }
   for n, result in ipairs(results) do
@@ -193,7 +226,8 @@ function tape.record(operands, run, rule)
 end
 
 ---The rule of an operation that leaves its values as they are.
----@type mc.Rule
+---@param g mc.Array[]
+---@return mc.Array[]
 function tape.pass(g) return { g[1] } end
 
 ---A writable array that has a storage to itself. It shares memory with `a` where it can, until either is written.

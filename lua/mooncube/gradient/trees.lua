@@ -12,6 +12,10 @@ local DEEPEST = 64
 ---A float array, and the keys that lead to it.
 ---@alias mc.Leaf { array: mc.Array, path: any[] }
 
+---@class mc.Leaves
+---@field [integer] mc.Leaf
+---@field parents table<table, table<table, true>> for each table of the tree, those that refer to it
+
 ---@param a any
 ---@param b any
 ---@return boolean
@@ -23,9 +27,10 @@ end
 ---The float arrays of a tree, in the order of their keys. A reference back to an enclosing table is not followed.
 ---@param operation string
 ---@param tree any
----@return mc.Leaf[]
+---@return mc.Leaves
 function trees.leaves(operation, tree)
-  local leaves, path, entered = {}, {}, {}
+  local parents = {}
+  local leaves, path, entered = { parents = parents }, {}, {}
   local function visit(value)
     if handle.is_array(value) and handle.describe(operation, value) and tape.is_float(value) then
       leaves[#leaves + 1] = { array = value, path = { unpack(path) } }
@@ -35,6 +40,10 @@ function trees.leaves(operation, tree)
     local keys, before = {}, #leaves
     for key, entry in next, value do
       if type(entry) == "table" or type(entry) == "cdata" then keys[#keys + 1] = key end
+      if type(entry) == "table" then
+        parents[entry] = parents[entry] or {}
+        parents[entry][value] = true
+      end
     end
     table.sort(keys, comes_before)
     entered[value] = true
@@ -74,7 +83,7 @@ local function copy(original)
 end
 
 ---@param tree any
----@param leaves mc.Leaf[]
+---@param leaves mc.Leaves
 ---@param values any[]
 ---@param new_table fun(original: table): table
 ---@return any
@@ -92,16 +101,34 @@ local function rebuild(tree, leaves, values, new_table)
   return root[1]
 end
 
----The tree with other values for its leaves. Only the tables that lead to them are copied.
+---The tree with other values for its leaves. Only the tables that lead to them are copied, also by a reference back.
 ---@param tree any
----@param leaves mc.Leaf[]
+---@param leaves mc.Leaves
 ---@param values any[]
 ---@return any
-function trees.replace(tree, leaves, values) return rebuild(tree, leaves, values, copy) end
+function trees.replace(tree, leaves, values)
+  local originals, copies, first_copy = {}, {}, {}
+  local function new_table(original)
+    local copied = copy(original)
+    originals[#originals + 1], copies[#copies + 1] = original, copied
+    first_copy[original] = first_copy[original] or copied
+    return copied
+  end
+  local root = rebuild(tree, leaves, values, new_table)
+  for _, original in ipairs(originals) do
+    for parent in pairs(leaves.parents[original] or {}) do
+      if not first_copy[parent] then new_table(parent) end
+    end
+  end
+  for _, copied in ipairs(copies) do
+    for key, value in next, copied do rawset(copied, key, first_copy[value] or value) end
+  end
+  return root
+end
 
 ---The same with nothing but those values, apart from a volume's geometry.
 ---@param tree any
----@param leaves mc.Leaf[]
+---@param leaves mc.Leaves
 ---@param values any[]
 ---@return any
 function trees.like(tree, leaves, values)

@@ -72,6 +72,19 @@ local function overlaps(arrays, written, found)
   return false
 end
 
+---An array that is passed twice is one array to the code, and its adjoint depends on that.
+---@param arrays mc.kernel.Array[]
+---@param found any[]
+---@return boolean
+local function are_distinct(arrays, found)
+  for i = 2, #arrays do
+    for j = 1, i - 1 do
+      if rawequal(found[arrays[i].input], found[arrays[j].input]) then return false end
+    end
+  end
+  return true
+end
+
 ---@param kernel { operation: string, options: mc.kernel.Options }
 ---@param arguments mc.kernel.List the function is number 0
 ---@param shape any a C `mc_shape`; nil if only the source is wanted
@@ -119,6 +132,7 @@ function Variant:match(shape, arguments)
   local suits = found and bounds.are_alike(self.bounds, shape, found)
     and device_of(settings.name, self.arrays, found) == settings.device
     and overlaps(self.arrays, self.program.written, found) == settings.overlaps
+    and (not settings.overlaps or are_distinct(self.arrays, found))
   return suits and found or nil
 end
 

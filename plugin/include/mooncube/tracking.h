@@ -9,6 +9,7 @@ typedef struct {
     int64_t count;    /* of elements in the storage */
     int64_t offset;   /* of the view's first element */
     bool pinned;      /* wrapped or exported */
+    bool copied;      /* a write has had to copy it, for others that held its contents */
 } mc_storage_info;
 MC_API mc_status mc_storage_describe(const mc_array *a, mc_storage_info *info);
 MC_API mc_status mc_set_tag(mc_array *a, int64_t tag);

@@ -53,9 +53,7 @@ end
 ---@param second mc.Layout
 ---@return boolean
 local function overlap(storage, first, second)
-  local low, high = layouts.span(first)
-  local other_low, other_high = layouts.span(second)
-  if high < other_low or other_high < low then return false end
+  if layouts.are_apart(first, second, storage.count) then return false end
   local marks = create.api.zeros({ storage.count }, { dtype = "bool", device = storage.device })
   layouts.view(marks, first):assign(true)
   return layouts.view(marks, second):any() --[[@as boolean]]
@@ -70,10 +68,8 @@ function Record:save(storage, found)
     self.layouts[array] = layouts.of(a)
     if not (use.kinds.load or use.extreme) then
       self.saved[array.input] = create.api.empty({}, { dtype = a.dtype, device = a.device }):broadcast(a.shape)
-    elseif storage.is_written then
-      local whole = tape.snapshot(a)
-      self.saved[array.input] = whole:copy():eval()
-      whole:free()
+    elseif storage.is_written or tape.is_better_cut_out(a) then
+      self.saved[array.input] = tape.cut_out(a)
     else
       self.saved[array.input] = tape.snapshot(a)
     end
