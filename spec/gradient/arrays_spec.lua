@@ -60,6 +60,10 @@ devices.each(function(device)
     assert.same({ 0.5, 0, 0.5 }, mc.grad(mc.max)(array({ 7, 1, 7 })):totable())
   end)
 
+  it("gives zero for the deviation of constant data", function()
+    assert.same({ 0, 0 }, mc.grad(mc.std)(array({ 7, 7 })):totable())
+  end)
+
   it("is right for products with zeros in them", function()
     for _, values in ipairs({ { 2, 0, 3 }, { 0, 0, 3 }, { 0, 0, 0 } }) do
       gradients.check_twice(mc.prod, array(values))

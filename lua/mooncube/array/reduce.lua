@@ -194,7 +194,7 @@ end
 ---@return mc.Array
 function methods.std(a, axis, options)
   local wide, dtype = variance("std", a, axis, options)
-  return wide:sqrt():astype(dtype)
+  return wide:relu():sqrt():astype(dtype) -- relu changes no value, and gives constant data a gradient of 0
 end
 
 local CLOSENESS_OPTIONS = check.names("rtol", "atol")
