@@ -47,6 +47,7 @@ for _, name in ipairs({
   "glob",
   "mesh",
   "mesh_tools",
+  "encoding",
   "surface",
   "labels",
   "sample",

@@ -47,6 +47,8 @@ extern "C" {
 
 #include "mooncube/volume_output.h"
 
+#include "mooncube/encoding.h"
+
 #include "mooncube/paths.h"
 
 #include "mooncube/names.h"

@@ -105,7 +105,7 @@ static mc_status crop_axis(const mc_range *range, int axis, mc_layout *part, mc_
     return MC_OK;
 }
 
-static mc_status load_volume(const mc_description *file, mc_array *data, mc_volume_info *info) {
+mc_status mc_load_described(const mc_description *file, mc_array *data, mc_volume_info *info) {
     const mc_volume_options *options = file->options;
     MC_TRY(summarise(file, info));
     if (options->index < 0 || options->index >= info->count)
@@ -130,7 +130,7 @@ mc_status mc_load_volume(const char *path, const mc_volume_options *options, mc_
     mc_volume_info loaded;
     mc_description file;
     MC_TRY(reading(path, mc_describe_file(path, options, &file)));
-    mc_status status = load_volume(&file, data, &loaded);
+    mc_status status = mc_load_described(&file, data, &loaded);
     mc_description_release(&file);
     if (status == MC_OK) *info = loaded;
     return reading(path, status);

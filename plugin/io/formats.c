@@ -52,6 +52,10 @@ mc_status mc_claimed_length(const mc_description *description, int64_t *length) 
 }
 
 mc_status mc_open_samples(const mc_description *file, mc_input *input) {
+    if (file->memory.data) {
+        *input = (mc_input){.fd = -1, .file_size = file->memory.size, .memory = file->memory.data};
+        return MC_OK;
+    }
     if (file->encoding == MC_ZIP_MEMBER)
         return mc_member_open(file->archive, file->data_path, file->member, input);
     return mc_input_open(file->data_path, file->encoding, input);
@@ -91,7 +95,8 @@ void mc_description_release(mc_description *description) {
     description->state = NULL;
 }
 
-mc_status mc_describe_file(const char *path, const mc_volume_options *options, mc_description *description) {
+mc_status mc_describe_bytes(const char *path, mc_bytes bytes, const mc_volume_options *options,
+                            mc_description *description) {
     static const mc_volume_options defaults = {0};
     if (strlen(path) >= PATH_MAX) return mc_fail(MC_ERR_IO, "the path is too long");
     const mc_format *format = &mc_raw_format;
@@ -103,10 +108,15 @@ mc_status mc_describe_file(const char *path, const mc_volume_options *options, m
                                     .slope = 1,
                                     .affine = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}},
                                     .unit = "",
+                                    .memory = bytes,
                                     .encoding = MC_GZIP_IF_MARKED};
     memcpy(description->data_path, path, strlen(path));
     mc_status status = format->describe(path, description);
     if (status == MC_OK) status = check_claim(path, description);
     if (status != MC_OK) mc_description_release(description);
     return status;
+}
+
+mc_status mc_describe_file(const char *path, const mc_volume_options *options, mc_description *description) {
+    return mc_describe_bytes(path, (mc_bytes){0}, options, description);
 }

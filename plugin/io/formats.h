@@ -33,6 +33,7 @@ typedef struct {
     int64_t data_position;
     int64_t member;      /* under MC_ZIP_MEMBER */
     mc_archive *archive; /* if it is open already */
+    mc_bytes memory;     /* holds the whole file, unpacked, if its data is not NULL */
 
     /* A `describe` that sets `state` takes over from the fields above: the samples come from the format's
      * `read`, and the format itself must refuse a header that claims more than its files can hold. */
@@ -75,7 +76,13 @@ mc_status mc_format_of(const char *path, const mc_format **format);
 /* Reads the header, and refuses one that claims more than its file can hold. `options` may be NULL.
  * On MC_OK, end with mc_description_release. */
 mc_status mc_describe_file(const char *path, const mc_volume_options *options, mc_description *description);
+/* Likewise for a file in memory, which `path` only names. Its format must open it by mc_open_samples. */
+mc_status mc_describe_bytes(const char *path, mc_bytes bytes, const mc_volume_options *options,
+                            mc_description *description);
 void mc_description_release(mc_description *description);
+
+/* mc_load_volume, after the header. A failure may change `info`. */
+mc_status mc_load_described(const mc_description *file, mc_array *data, mc_volume_info *info);
 
 /* Opens what holds the samples. */
 mc_status mc_open_samples(const mc_description *file, mc_input *input);

@@ -57,7 +57,7 @@ void mc_input_close(mc_input *input) {
         mc_member_close(input->member);
     else if (input->gzip)
         gzclose(input->gzip);
-    else
+    else if (!input->memory)
         close(input->fd);
 }
 
@@ -86,6 +86,10 @@ mc_status mc_input_check_length(const mc_input *input, int64_t length) {
 mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t size) {
     MC_TRY(mc_input_check_length(input, position + size));
     if (input->member) return mc_member_read(input->member, position, bytes, size);
+    if (input->memory) {
+        memcpy(bytes, input->memory + position, size);
+        return MC_OK;
+    }
     if (input->gzip && gzseek(input->gzip, position, SEEK_SET) < 0) MC_TRY(gzip_status(input));
     for (int64_t done = 0; done < size;) {
         if (size > LARGEST_READ) MC_TRY(mc_check_interrupt());
@@ -193,7 +197,8 @@ mc_status mc_input_take(mc_input *input, const mc_span *span, mc_buffer *buffer,
     bool aligned = span->position % span->alignment == 0, checked = !input->gzip;
     *start = 0;
     if (!input->gzip) {
-        bool worth_mapping = !input->member && aligned && !span->rewritten && span->size >= SMALLEST_MAPPED;
+        bool in_file = !input->member && !input->memory;
+        bool worth_mapping = in_file && aligned && !span->rewritten && span->size >= SMALLEST_MAPPED;
         if (worth_mapping && map(input, span->position, span->size, buffer)) return MC_OK;
     } else if (!trailer_confirms(input, span->file_length)) {
         /* Several members, extra bytes or a wrong claim: only a dry run can tell which. */

@@ -15,10 +15,16 @@ enum { MC_DEFLATE_BEST_RATIO = 1032 };
 typedef struct mc_member mc_member;
 
 typedef struct {
+    const void *data;
+    int64_t size;
+} mc_bytes;
+
+typedef struct {
     int fd;
     int64_t file_size;
     struct gzFile_s *gzip; /* NULL for raw bytes */
     mc_member *member;     /* of a zip archive, in place of a file; file_size is then its unpacked size */
+    const char *memory;    /* raw bytes, in place of a file */
 } mc_input;
 
 /* On MC_OK, end with mc_input_close. */

@@ -25,20 +25,36 @@ const char *mc_mesh_title(mc_frame frame) {
     return titles[frame];
 }
 
+static mc_status pick_writer(int format, bool ascii, const mc_mesh_writer **writer) {
+    *writer = ascii ? formats[format].text : formats[format].usual;
+    return *writer ? MC_OK
+                   : mc_fail(MC_ERR_ARGUMENT, "a %s file has no ASCII form", formats[format].extension);
+}
+
+typedef struct {
+    char text[8 * FORMAT_COUNT];
+} format_list;
+
+static format_list list_formats(bool with_dots) {
+    format_list list;
+    for (int i = 0, length = 0; i < FORMAT_COUNT; i++)
+        length += snprintf(list.text + length, sizeof list.text - length, "%s%s", i ? ", " : "",
+                           formats[i].extension + !with_dots);
+    return list;
+}
+
 static mc_status find_writer(const char *path, bool ascii, const mc_mesh_writer **writer) {
     if (!path) return mc_fail(MC_ERR_ARGUMENT, "the path is NULL");
-    char known[8 * FORMAT_COUNT];
-    int length = 0;
-    for (int i = 0; i < FORMAT_COUNT; i++) {
-        if (mc_has_extension(path, formats[i].extension)) {
-            *writer = ascii ? formats[i].text : formats[i].usual;
-            return *writer ? MC_OK
-                           : mc_fail(MC_ERR_ARGUMENT, "a %s file has no ASCII form", formats[i].extension);
-        }
-        length +=
-            snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "", formats[i].extension);
-    }
-    return mc_fail(MC_ERR_FORMAT, "\"%s\" does not end in a mesh format's extension: %s", path, known);
+    for (int i = 0; i < FORMAT_COUNT; i++)
+        if (mc_has_extension(path, formats[i].extension)) return pick_writer(i, ascii, writer);
+    return mc_fail(MC_ERR_FORMAT, "\"%s\" does not end in a mesh format's extension: %s", path,
+                   list_formats(true).text);
+}
+
+static mc_status find_named_writer(const char *name, bool ascii, const mc_mesh_writer **writer) {
+    for (int i = 0; i < FORMAT_COUNT; i++)
+        if (strcmp(name, formats[i].extension + 1) == 0) return pick_writer(i, ascii, writer);
+    return mc_fail(MC_ERR_FORMAT, "the format \"%.32s\" is not one of %s", name, list_formats(false).text);
 }
 
 mc_status mc_mesh_check_extension(const char *path) {
@@ -165,9 +181,9 @@ static mc_status write_mesh(const mc_mesh_writer *writer, const mc_mesh_outline 
     return writer->footer ? mc_output_write(output, writer->footer, strlen(writer->footer)) : MC_OK;
 }
 
-mc_status mc_mesh_save(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options) {
-    const mc_mesh_writer *writer = NULL;
-    MC_TRY(find_writer(path, options && options->ascii, &writer));
+/* To `path` or, if that is NULL, to `bytes`. */
+static mc_status put_mesh(const mc_mesh_writer *writer, const mc_mesh *mesh,
+                          const mc_mesh_save_options *options, const char *path, mc_array *bytes) {
     mc_mesh_outline outline;
     MC_TRY(make_outline(writer, mesh, options ? options->frame : MC_FRAME_NONE, &outline));
     mc_host_mesh host;
@@ -176,10 +192,24 @@ mc_status mc_mesh_save(const mc_mesh *mesh, const char *path, const mc_mesh_save
     mc_output *output = NULL;
     mc_status status = mc_host_mesh_check_finite(&host);
     if (status == MC_OK && writer->stores_bounds) status = add_bounds(&host, &outline);
-    if (status == MC_OK) status = mc_output_open(path, &output);
+    if (status == MC_OK) status = path ? mc_output_open(path, &output) : mc_output_open_array(bytes, &output);
     if (status == MC_OK) status = write_mesh(writer, &outline, &host, output);
     mc_host_mesh_close(&host);
     if (status == MC_OK) return mc_output_commit(output);
     mc_output_discard(output);
     return status;
+}
+
+mc_status mc_mesh_save(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options) {
+    const mc_mesh_writer *writer = NULL;
+    MC_TRY(find_writer(path, options && options->ascii, &writer));
+    return put_mesh(writer, mesh, options, path, NULL);
+}
+
+mc_status mc_mesh_encode(const mc_mesh *mesh, const char *format, const mc_mesh_save_options *options,
+                         mc_array *bytes) {
+    if (!format || !bytes) return mc_fail(MC_ERR_ARGUMENT, "the format or the output is NULL");
+    const mc_mesh_writer *writer = NULL;
+    MC_TRY(find_named_writer(format, options && options->ascii, &writer));
+    return put_mesh(writer, mesh, options, NULL, bytes);
 }

@@ -40,9 +40,9 @@ static double magnitude(const mc_mrc_header *header) {
 }
 
 /* The numbers decide, because the machine stamp is often zero and sometimes wrong. */
-static mc_status read_header(const char *path, mc_mrc_header *header, mc_description *file) {
+static mc_status read_header(mc_mrc_header *header, mc_description *file) {
     mc_input input;
-    MC_TRY(mc_input_open(path, file->encoding, &input));
+    MC_TRY(mc_open_samples(file, &input));
     mc_status status = mc_input_read(&input, 0, header, sizeof *header);
     mc_input_close(&input);
     MC_TRY(status);
@@ -144,7 +144,7 @@ static mc_status describe(const char *path, mc_description *file) {
     /* The header starts with a length, which can look like gzip's mark. */
     if (!mc_find_extension(path, ".gz")) file->encoding = MC_RAW;
     mc_mrc_header header;
-    MC_TRY(read_header(path, &header, file));
+    MC_TRY(read_header(&header, file));
     MC_TRY(read_mode(&header, file));
     MC_TRY(check_axes(&header));
     MC_TRY(read_shape(&header, file));

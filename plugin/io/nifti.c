@@ -220,7 +220,8 @@ static mc_status describe(const char *path, mc_description *file) {
     if (named_as_image) MC_TRY(find_partner(path, ".img", ".hdr", partner));
     mc_input input;
     header found;
-    MC_TRY(mc_input_open(named_as_image ? partner : path, MC_GZIP_IF_MARKED, &input));
+    MC_TRY(named_as_image ? mc_input_open(partner, MC_GZIP_IF_MARKED, &input)
+                          : mc_open_samples(file, &input));
     mc_status status = read_header(&input, &found);
     mc_input_close(&input);
     MC_TRY(status);

@@ -130,9 +130,10 @@ mc_status mc_npy_read_header(mc_input *input, mc_description *file) {
 }
 
 static mc_status describe(const char *path, mc_description *file) {
+    (void)path;
     file->format = "NPY";
     mc_input input;
-    MC_TRY(mc_input_open(path, MC_GZIP_IF_MARKED, &input));
+    MC_TRY(mc_open_samples(file, &input));
     mc_status status = mc_npy_read_header(&input, file);
     mc_input_close(&input);
     return status;

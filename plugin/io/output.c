@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "array/array.h"
 #include "core/memory.h"
 #include "core/threads.h"
 
@@ -21,6 +22,8 @@ struct mc_output {
     char path[PATH_MAX];     /* as given, for messages */
     char name[NAME_MAX + 1]; /* the target's, within `folder` */
     char temporary[64];      /* within `folder`; empty while the file has no name */
+    mc_array *array;         /* in place of a file; the bytes wait in `memory`, and `buffered` counts them */
+    mc_buffer memory;
     size_t buffered;
     char buffer[BUFFER_SIZE];
 };
@@ -118,14 +121,47 @@ static mc_status report(const char *path, int error) {
     return error ? mc_fail(MC_ERR_IO, "cannot write \"%.1024s\": %s", path, strerror(error)) : MC_OK;
 }
 
+static mc_output *new_output(void) {
+    mc_output *output = mc_record_allocate(sizeof *output);
+    if (!output) return NULL;
+    memset(output, 0, offsetof(mc_output, buffer));
+    output->fd = output->folder = -1;
+    return output;
+}
+
+mc_status mc_output_open_array(mc_array *array, mc_output **output) {
+    *output = new_output();
+    if (!*output) return MC_ERR_MEMORY;
+    (*output)->array = array;
+    return MC_OK;
+}
+
+static mc_status keep_in_memory(mc_output *output, const void *bytes, size_t size) {
+    if (output->error) return mc_fail(MC_ERR_MEMORY, "out of memory");
+    mc_status status = mc_buffer_reserve(&output->memory, MC_MAX(output->buffered + size, 1));
+    if (status != MC_OK) {
+        output->error = ENOMEM;
+        return status;
+    }
+    if (size > 0) memcpy((char *)output->memory.data + output->buffered, bytes, size);
+    output->buffered += size;
+    return MC_OK;
+}
+
+static mc_status give_array(mc_output *output) {
+    MC_TRY(keep_in_memory(output, NULL, 0));
+    mc_layout layout = mc_layout_dense(&(mc_shape){1, {(int64_t)output->buffered}}, &mc_row_major);
+    mc_buffer bytes = output->memory;
+    output->memory = (mc_buffer){0};
+    return mc_array_of_buffer(&bytes, &layout, MC_UINT8, output->array);
+}
+
 mc_status mc_output_open(const char *path, mc_output **output) {
     *output = NULL;
     if (!path) return mc_fail(MC_ERR_ARGUMENT, "the path is NULL");
     if (strlen(path) >= PATH_MAX) return report(path, ENAMETOOLONG);
-    mc_output *opened = mc_record_allocate(sizeof *opened);
+    mc_output *opened = new_output();
     if (!opened) return MC_ERR_MEMORY;
-    memset(opened, 0, offsetof(mc_output, buffer));
-    opened->fd = opened->folder = -1;
     memcpy(opened->path, path, strlen(path));
     int error = start(opened);
     if (error)
@@ -170,6 +206,7 @@ static void flush(mc_output *output) {
 }
 
 mc_status mc_output_write(mc_output *output, const void *bytes, size_t size) {
+    if (output->array) return keep_in_memory(output, bytes, size);
     if (size > BUFFER_SIZE - output->buffered) flush(output);
     if (size >= BUFFER_SIZE) {
         write_through(output, bytes, size);
@@ -181,6 +218,7 @@ mc_status mc_output_write(mc_output *output, const void *bytes, size_t size) {
 }
 
 mc_status mc_output_seek(mc_output *output, int64_t position) {
+    if (output->array) return mc_fail(MC_ERR_UNSUPPORTED, "an output in memory cannot seek");
     flush(output);
     if (!output->error && lseek(output->fd, position, SEEK_SET) < 0) output->error = errno;
     return report(output->path, output->error);
@@ -203,9 +241,13 @@ static int publish(mc_output *output) {
     return 0;
 }
 
-mc_status mc_output_commit(mc_output *output) {
+static mc_status give_file(mc_output *output) {
     flush(output);
-    mc_status status = report(output->path, output->error ? output->error : publish(output));
+    return report(output->path, output->error ? output->error : publish(output));
+}
+
+mc_status mc_output_commit(mc_output *output) {
+    mc_status status = output->array ? give_array(output) : give_file(output);
     mc_output_discard(output);
     return status;
 }
@@ -215,5 +257,6 @@ void mc_output_discard(mc_output *output) {
     if (output->fd >= 0) close(output->fd);
     if (output->temporary[0]) unlinkat(output->folder, output->temporary, 0);
     if (output->folder >= 0) close(output->folder);
+    mc_buffer_free(&output->memory);
     mc_record_free(output);
 }

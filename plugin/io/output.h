@@ -10,6 +10,8 @@ typedef struct mc_output mc_output;
 
 /* On MC_OK, end the output with either mc_output_commit or mc_output_discard. */
 mc_status mc_output_open(const char *path, mc_output **output);
+/* Likewise in memory, and without seeking: the commit makes `array` the bytes, as 1-d uint8 on the CPU. */
+mc_status mc_output_open_array(mc_array *array, mc_output **output);
 
 /* The first failure is sticky: later writes do nothing, and they and the commit report it. So a writer need
  * only look at the status to stop early. */
