@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.18)
-project(mooncube C)
+
+file(STRINGS plugin/include/mooncube.h version_lines REGEX "^#define MC_VERSION_(MAJOR|MINOR|PATCH) ")
+string(REGEX MATCHALL "[0-9]+" version_numbers "${version_lines}")
+list(JOIN version_numbers . version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS plugin/include/mooncube.h)
+project(mooncube VERSION ${version} DESCRIPTION "Arrays and marching cubes, on the CPU and CUDA" LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -7,6 +12,7 @@ endif()
 set(MOONCUBE_SANITIZE "" CACHE STRING "What to pass to -fsanitize, such as address,undefined")
 option(MOONCUBE_WERROR "Treat warnings as errors" OFF)
 option(MOONCUBE_CUDA "Build the CUDA module if the toolkit is found" ON)
+option(MOONCUBE_BASELINE_ONLY "Leave out the AVX2 and AVX-512 loops, for a short build" OFF)
 option(MOONCUBE_TESTS "Build the programs and mocks that the specs use" OFF)
 option(MOONCUBE_FUZZ "Build for tools/fuzz, with Clang" OFF)
 
@@ -32,7 +38,7 @@ endif()
 
 find_package(Threads REQUIRED)
 
-file(GLOB embedded_files CONFIGURE_DEPENDS plugin/include/*.h plugin/include/mooncube/*.h kernels/common/*.h
+file(GLOB embedded_files CONFIGURE_DEPENDS plugin/include/*.h plugin/include/*/*.h kernels/common/*.h
      kernels/cpu/*.h kernels/cuda/*.cuh)
 add_custom_command(
   OUTPUT embedded.c
@@ -43,6 +49,9 @@ add_custom_command(
 file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*/*.c)
 add_library(mooncube SHARED ${plugin_sources} embedded.c)
 target_link_libraries(mooncube PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+# No release breaks the programs of an earlier one, so this number never changes.
+set(soname_number 1)
+set_target_properties(mooncube PROPERTIES SOVERSION ${soname_number})
 # Unloading the library under its own threads would crash the host.
 target_link_options(mooncube PRIVATE -Wl,-z,nodelete)
 

@@ -1,4 +1,4 @@
-# Writes OUTPUT, a C source that holds the public header's parts and the sources that are compiled at run time.
+# Writes OUTPUT, a C source that holds the headers' parts and the sources that are compiled at run time.
 # Run with -DROOT=<source folder> -DOUTPUT=<file> -P.
 
 function(as_c_bytes text result)
@@ -7,8 +7,9 @@ function(as_c_bytes text result)
   set(${result} "{${bytes}0}" PARENT_SCOPE)
 endfunction()
 
-file(STRINGS ${ROOT}/plugin/include/mooncube.h parts REGEX "^#include \"")
-foreach(line IN LISTS parts)
+file(STRINGS ${ROOT}/plugin/include/mooncube.h public_parts REGEX "^#include \"mooncube/")
+file(STRINGS ${ROOT}/plugin/include/mooncube_private.h private_parts REGEX "^#include \"private/")
+foreach(line IN LISTS public_parts private_parts)
   string(REGEX REPLACE ".*\"(.*)\"" "\\1" part "${line}")
   file(READ ${ROOT}/plugin/include/${part} text)
   string(REGEX REPLACE "\n#[^\n]*" "" text "${text}")
@@ -16,7 +17,7 @@ foreach(line IN LISTS parts)
   string(APPEND declarations "${text}")
 endforeach()
 as_c_bytes("${declarations}" bytes)
-set(source "#include \"jit/embedded.h\"\n#include \"mooncube.h\"\n")
+set(source "#include \"jit/embedded.h\"\n#include \"mooncube_private.h\"\n")
 string(APPEND source "static const unsigned char declarations[] = ${bytes};\n")
 string(APPEND source "const char *mc_declarations(void) { return (const char *)declarations; }\n")
 

@@ -5,7 +5,6 @@ file(GLOB fuzzed_sources CONFIGURE_DEPENDS plugin/io/*.c plugin/core/*.c plugin/
 set_source_files_properties(
   ${fuzzed_sources} spec/fuzz/readers.c
   PROPERTIES COMPILE_OPTIONS "-O1;-gline-tables-only;-fsanitize=fuzzer-no-link,${sanitizers};-fno-sanitize-recover=all")
-target_compile_definitions(mooncube PRIVATE MC_BASELINE_ONLY)
 # The library's calls of open go to the program, which confines them to its own folder.
 target_link_options(mooncube PRIVATE -Wl,--wrap=open64)
 

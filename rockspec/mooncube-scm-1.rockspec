@@ -21,7 +21,7 @@ build = {
   type = "command",
   build_command = [[
     cmake -S . -B build.luarocks -DMOONCUBE_CUDA="${MOONCUBE_CUDA:-ON}" \
-      -DLIBDIR="$(LIBDIR)" -DLUADIR="$(LUADIR)" -DBINDIR="$(BINDIR)" &&
+      -DROCK_LIBDIR="$(LIBDIR)" -DROCK_LUADIR="$(LUADIR)" -DROCK_BINDIR="$(BINDIR)" &&
     cmake --build build.luarocks --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-`nproc`}"]],
   install_command = "cmake --install build.luarocks",
 }

@@ -1,5 +1,5 @@
 #pragma once
-#include "mooncube.h"
+#include "mooncube_private.h"
 
 enum { MC_MESSAGE_SIZE = 2048 };
 

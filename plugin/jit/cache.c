@@ -14,7 +14,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "mooncube.h"
+#include "mooncube_private.h"
 
 #define SUFFIX ".mckernel"
 enum {

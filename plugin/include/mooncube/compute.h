@@ -9,7 +9,7 @@ typedef struct {
     const char *summary;
     int arity;
 } mc_op_info;
-/* NULL past the last operation. */
+/* NULL past the last operation. The result is static. */
 MC_API const mc_op_info *mc_op_describe(int op);
 
 /* An array or, where that is NULL, a scalar. An MC_FLOAT64 scalar is a bare number, as in Lua: it takes a
@@ -21,8 +21,6 @@ typedef struct {
 
 /* A lazy result. Arguments broadcast and promote, and at least one is an array. */
 MC_API mc_status mc_apply(int op, const mc_argument *arguments, int count, mc_array *out);
-/* The same on scalars alone. */
-MC_API mc_status mc_apply_to_scalars(int op, const mc_argument *arguments, int count, mc_scalar *out);
 /* The type that arrays of the two types combine in. */
 MC_API mc_dtype mc_promote(mc_dtype a, mc_dtype b);
 

@@ -12,6 +12,7 @@ typedef struct {
     /* May be NULL. Called once, on any thread, when nothing uses the memory and its device is idle. */
     void (*release)(void *context);
     void *context;
+    uint64_t reserved[4];
 } mc_foreign;
 
 /* Read-only if elements may overlap. A call that fails does not call `release`. */
@@ -24,10 +25,3 @@ MC_API mc_status mc_pointer(const mc_array *a, void **data);
 MC_API mc_status mc_to_dlpack(const mc_array *a, void **tensor);
 /* What mc_wrap needs to take the tensor over: `release` calls its deleter. */
 MC_API mc_status mc_dlpack_describe(void *tensor, mc_foreign *memory);
-
-/* For hosts that cannot be called back, and ask instead whether their memory is still in use. */
-typedef struct mc_loan mc_loan;
-/* mc_wrap, with a loan in place of `release`. */
-MC_API mc_status mc_wrap_on_loan(const mc_foreign *memory, mc_loan **loan, mc_array *out);
-/* True, and the loan is freed, once nothing uses the memory. */
-MC_API bool mc_loan_reclaim(mc_loan *loan);

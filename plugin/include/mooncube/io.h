@@ -35,6 +35,7 @@ typedef struct {
     mc_affine affine;
     mc_frame frame;
     char unit[16]; /* empty if the file names none */
+    uint64_t reserved[4];
 } mc_volume_info;
 
 /* Bare samples in a file of any name, with the first axis the fastest. */
@@ -54,6 +55,7 @@ typedef struct {
     mc_device device;
     const char *series; /* picks one from a folder that holds several; may be NULL */
     mc_raw_options raw;
+    uint64_t reserved[4];
 } mc_volume_options;
 
 /* Reads only the header. The affine is the file's, even if it is singular. Of the options, which may be NULL,

@@ -10,7 +10,7 @@ typedef struct {
     const char *signature;
     const char *summary;
 } mc_routine_info;
-/* NULL past the last routine. */
+/* NULL past the last routine. The result is static. */
 MC_API const mc_routine_info *mc_routine_describe(int routine);
 
 /* Zeroed, these are the defaults. */
@@ -18,6 +18,7 @@ typedef struct {
     bool zero_if_singular; /* instead of MC_ERR_SINGULAR */
     bool tf32;             /* large float32 products on a GPU may round their factors to 11 bits */
     int index_base;        /* what a message counts places in the batch from */
+    uint64_t reserved[4];
 } mc_matrix_options;
 
 /* Computes the routine now. `inputs` and `outputs` have an entry for each operand of the signature, and
@@ -25,14 +26,3 @@ typedef struct {
  * or not positive definite. */
 MC_API mc_status mc_routine_apply(int routine, const mc_array *const *inputs,
                                   const mc_matrix_options *options, mc_array *const *outputs);
-
-/* What mc_routine_apply would make of inputs of these shapes and types. */
-typedef struct {
-    int input_count, output_count;
-    int64_t m, n, k; /* 1 where the signature has no such letter */
-    mc_dtype dtype;
-    mc_shape batch, outputs[3];
-    bool can_fail; /* on a singular matrix */
-} mc_routine_plan;
-MC_API mc_status mc_routine_check(int routine, const mc_shape *shapes, const mc_dtype *dtypes,
-                                  mc_routine_plan *plan);

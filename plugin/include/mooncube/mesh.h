@@ -10,6 +10,7 @@ typedef struct {
     const mc_array *normals;  /* NULL, or like the vertices */
     int64_t index_base;       /* the number that faces give the first vertex */
     mc_frame frame;
+    uint64_t reserved[4];
 } mc_mesh;
 
 /* Checks and copies a mesh whose faces may have any type that holds whole numbers. Gives float32 vertices
@@ -35,6 +36,7 @@ MC_API mc_status mc_mesh_is_closed(const mc_mesh *mesh, bool *closed);
 typedef struct {
     mc_frame frame; /* to convert to; MC_FRAME_NONE keeps the mesh's own */
     bool ascii;     /* PLY or STL as text. OBJ always is, and GLB cannot be */
+    uint64_t reserved[4];
 } mc_mesh_save_options;
 
 /* MC_ERR_FORMAT unless the path ends in .ply, .stl, .obj or .glb, in any letter case. */

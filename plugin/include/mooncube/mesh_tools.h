@@ -5,6 +5,7 @@
  * its index_base. `normals` is used only if the source has them. */
 typedef struct {
     mc_array *vertices, *faces, *normals;
+    uint64_t reserved[4];
 } mc_mesh_result;
 
 /* Stores the connected pieces one after another, largest first, each with its vertices numbered afresh.
@@ -40,6 +41,7 @@ typedef struct {
     mc_mesh_view view;
     double direction[3];   /* for MC_VIEW_DIRECTION: from the mesh towards the eye */
     int64_t width, height; /* in pixels */
+    uint64_t reserved[4];
 } mc_render_options;
 
 /* Writes a shaded PNG, whole or not at all. `options` may be NULL. */

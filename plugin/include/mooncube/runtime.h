@@ -6,6 +6,7 @@
 
 #define MC_API __attribute__((visibility("default")))
 
+/* Later releases may add failures: take any status but MC_OK for one. */
 typedef enum {
     MC_OK,
     MC_ERR_ARGUMENT,
@@ -19,14 +20,16 @@ typedef enum {
     MC_ERR_UNSUPPORTED,
     MC_ERR_CANCELLED,
     MC_ERR_SINGULAR,
-    MC_ERR_TRACKED
+    MC_ERR_TRACKED /* Lua is taking a gradient through the array */
 } mc_status;
 
 /* Why the calling thread's last failed call failed. Valid until its next failure. */
 MC_API const char *mc_last_error(void);
+
+/* The library's own MC_VERSION, which may be later than the header's. */
 MC_API const char *mc_version(void);
-/* The text of this header's parts, from which a foreign-function interface declares the library. */
-MC_API const char *mc_declarations(void);
+/* Pass MC_VERSION_NUMBER, before any other call. MC_ERR_UNSUPPORTED if the library is older than that. */
+MC_API mc_status mc_check_version(int number);
 
 typedef enum {
     MC_BOOL,
@@ -41,7 +44,7 @@ typedef enum {
     MC_FLOAT16,
     MC_FLOAT32,
     MC_FLOAT64,
-    MC_DTYPE_COUNT
+    MC_DTYPE_COUNT /* not a type; it grows when one is added */
 } mc_dtype;
 
 /* NULL and 0 for an unknown type. */
@@ -72,6 +75,7 @@ MC_API const char *mc_device_name(mc_device device);
 typedef struct {
     char model[128]; /* the GPU's name, or the CPU's instruction set in use */
     int64_t memory_bytes;
+    uint64_t reserved[4];
 } mc_device_info;
 MC_API mc_status mc_device_describe(mc_device device, mc_device_info *info);
 
@@ -96,6 +100,7 @@ typedef struct {
     int64_t cached_bytes; /* freed, and kept for reuse */
     int64_t launches;     /* passes over data on the CPU, kernel launches on a GPU */
     int64_t compilations; /* run-time compilations; a cache hit is not one */
+    uint64_t reserved[4];
 } mc_stats;
 MC_API void mc_get_stats(mc_stats *stats);
 MC_API void mc_reset_peak(void);
@@ -104,5 +109,3 @@ MC_API void mc_reset_peak(void);
 MC_API mc_status mc_set_memory_limit(int64_t bytes);
 /* Returns cached_bytes to the system. */
 MC_API void mc_release_cached(void);
-/* live_bytes plus the library's own records: what a garbage collector should pace itself by. */
-MC_API double mc_native_bytes(void);

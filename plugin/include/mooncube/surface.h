@@ -18,6 +18,7 @@ typedef struct {
     int64_t index_base;      /* the number that faces give the first vertex */
     const mc_affine *affine; /* NULL is the identity */
     const mc_array *mask;    /* NULL, or the field's shape: zero marks a sample to leave out */
+    uint64_t reserved[4];
 } mc_surface_options;
 
 /* Marching cubes on a 3-d array whose axes are x, y, z. Gives (n, 3) float32 vertices and (m, 3) faces,

@@ -12,6 +12,7 @@ typedef struct {
     bool nearest; /* the nearest sample, in the field's own type, instead of a trilinear blend */
     bool has_outside;
     mc_scalar outside; /* more than half a step past the border; by default NaN, or 0 for an integer result */
+    uint64_t reserved[4];
 } mc_interpolation;
 
 /* The field, which `affine` places, at the samples of a grid that `grid_affine` places in the same world.

@@ -1,4 +1,4 @@
-/* Part of mooncube.h: finding and naming files. */
+/* Part of mooncube_private.h: finding and naming files. */
 
 typedef struct mc_matches mc_matches;
 /* The paths that match a shell pattern, sorted by their bytes. The host's locale plays no part. */

@@ -1,4 +1,4 @@
-/* Part of mooncube.h: what a gradient's tape needs of arrays. Not stable.
+/* Part of mooncube_private.h: what a gradient's tape needs of arrays.
  *
  * A storage with a tag is tracked. It can be viewed, described and evaluated; every other call fails with
  * MC_ERR_TRACKED before it does anything, so no operation escapes the tape. */

@@ -1,4 +1,4 @@
-/* Part of mooncube.h: the features that need a library which a build may lack. */
+/* Part of mooncube_private.h: the features that need a library which a build may lack. */
 
 typedef struct {
     const char *name;    /* such as "NPZ files" */

@@ -1,5 +1,4 @@
-/* Part of mooncube.h: running the source that the compiler of Lua kernels generates. Not stable: that source
- * depends on headers inside the library. */
+/* Part of mooncube_private.h: running the source that the compiler of Lua kernels generates. */
 
 typedef struct {
     const char *rule;                    /* as in the operation table, such as "ARITHMETIC" */

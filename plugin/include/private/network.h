@@ -1,4 +1,4 @@
-/* Part of mooncube.h: multilayer perceptrons, with all layers fused. */
+/* Part of mooncube_private.h: multilayer perceptrons, with all layers fused. */
 
 /* activation(weights x + bias). An activation is given as a lazy expression of a probe. */
 typedef struct {

@@ -1,4 +1,4 @@
-/* Part of mooncube.h: questions about paths. */
+/* Part of mooncube_private.h: questions about paths. */
 
 /* Writes the folder for compiled kernels, which need not exist yet. False if the environment names none, or
  * if it does not fit in `size` bytes. */

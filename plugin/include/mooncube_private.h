@@ -1,0 +1,20 @@
+/* All that the library exports: mooncube.h, and what only the Lua module of the same release may call.
+ * This header is not installed, and its parts change freely. */
+#pragma once
+#include "mooncube.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "private/binding.h"
+#include "private/kernel.h"
+#include "private/names.h"
+#include "private/network.h"
+#include "private/parts.h"
+#include "private/paths.h"
+#include "private/tracking.h"
+
+#ifdef __cplusplus
+}
+#endif
