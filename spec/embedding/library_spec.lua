@@ -1,0 +1,80 @@
+-- What the library shows to a host's linker, and how it takes being unloaded.
+local files = require "spec.support.files"
+local process = require "spec.support.process"
+local states = require "spec.support.states"
+
+local function exports_of(name)
+  local names = {}
+  for symbol in process.check({ "nm", "--dynamic", "--defined-only", files.build .. "/" .. name }):gmatch("(%S+)\n") do
+    if not symbol:find("^__odr_asan") then names[symbol] = true end
+  end
+  return names
+end
+
+describe("the exports #nosanitize", function()
+  it("of the library are the functions that its headers declare", function()
+    local declared = {}
+    local text = process.check("cc -E -P -I plugin/include plugin/include/mooncube_private.h")
+    for name in text:gmatch('visibility%("default"%)%)%)[^(;]-([%w_]+)%(') do declared[name] = true end
+    assert.is_true(declared.mc_marching_cubes)
+    assert.same(declared, exports_of("libmooncube.so"))
+  end)
+
+  for _, name in ipairs(files.list(files.build)) do
+    if name:find("^libmooncube.*%.so$") then
+      it("of " .. name .. " all start with mc_", function()
+        local names = exports_of(name)
+        assert.is_string(next(names))
+        for symbol in pairs(names) do assert.matches("^mc_", symbol) end
+      end)
+    end
+  end
+end)
+
+describe("a host that does not link the library", function()
+  if not states.built then
+    pending("needs LuaJIT's headers and a build with MOONCUBE_TESTS")
+    return
+  end
+
+  local function run(source, rounds)
+    local folder = files.temp_dir()
+    return states.check(files.write(folder .. "/script.lua", source), { rounds = rounds, argument = folder })
+  end
+
+  it("loads it again in each new state, with no memory, thread or descriptor left from the last", function()
+    local output = run([[
+      local _, round, folder = ...
+      local mc, C = require "mooncube", require("mooncube.native").C
+      io.write(C.mc_native_bytes(), " ", #mc.glob("/proc/self/fd/*"), " ", #mc.glob("/proc/self/task/*"), "\n")
+      for _, work in pairs(require "spec.support.workloads") do work(round, folder) end
+      LEFT_OPEN = { mc.ones(1e5):eval() + 1, mc.wrap(require("ffi").new("float[4]"), 4) }
+    ]], 3)
+    local first, second, third = output:match("(.-)\n(.-)\n(.-)\n")
+    assert.equal(first:match("^%d+ %d+"), second:match("^%d+ %d+"))
+    assert.equal(second, third)
+  end)
+
+  it("can close it straight after work on its threads, and open it again", function()
+    assert.equal("true true true ", run([[
+      local ffi = require "ffi"
+      ffi.cdef "void *dlopen(char const *, int), *dlsym(void *, char const *); int dlclose(void *), usleep(int);"
+      local library = ffi.C.dlopen(package.searchpath("libmooncube", package.cpath), 2)
+      local function find(name, signature) return ffi.cast(signature, ffi.C.dlsym(library, name)) end
+      local array, FLOAT64 = ffi.new("void *[1]"), 11
+      local linspace = find("mc_linspace", "int (*)(double, double, int64_t, int, int, void *)")
+      local status = linspace(0, 1, 1e6, FLOAT64, 0, array)
+      find("mc_array_release", "void (*)(void *)")(array)
+      io.write(tostring(status == 0 and ffi.C.dlclose(library) == 0), " ")
+      ffi.C.usleep(5000)
+    ]], 3))
+  end)
+
+  it("has its DLPack tensors deleted by lua_close", function()
+    assert.equal("0 0 ", run([[
+      local mc = require "mooncube"
+      io.write(mc.stats().live_bytes, " ")
+      KEPT = mc.from_dlpack(mc.ones(1000):to_dlpack())
+    ]], 2))
+  end)
+end)
