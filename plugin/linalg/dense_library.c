@@ -52,10 +52,10 @@ static mc_status load_openblas(void *table) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     char **own = environ, **longer = openblas_environment();
-    if (longer) environ = longer;
+    if (longer) __atomic_store_n(&environ, longer, __ATOMIC_RELEASE);
     mc_status status = longer ? mc_module_load(MC_BLAS_MODULE, MC_LAPACK_SYMBOL, table)
                               : mc_fail(MC_ERR_MEMORY, "out of memory while loading OpenBLAS");
-    if (environ == longer) environ = own;
+    if (environ == longer) __atomic_store_n(&environ, own, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&lock);
     return status == MC_ERR_UNSUPPORTED ? mc_part_missing(MC_PART_BLAS) : status;
 }

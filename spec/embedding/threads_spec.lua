@@ -15,6 +15,13 @@ describe("four Lua states on four threads", function()
     return
   end
 
+  if os.getenv("MOONCUBE_THREADS_BUILD") then
+    it("are watched: a race inside the library fails the run", function()
+      local script = 'for _ = 1, 1e5 do require("mooncube.native").C.mc_get_threads((select(4, ...))) end'
+      assert.error_matches(function() on_four_threads(script, {}) end, "ThreadSanitizer: data race")
+    end)
+  end
+
   -- The first round meets every first use together. In the second, each thread has an order of its own.
   it("do every kind of work at once, from a cold start", function()
     local output = on_four_threads([[
