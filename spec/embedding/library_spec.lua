@@ -31,6 +31,15 @@ describe("the exports #nosanitize", function()
   end
 end)
 
+it("keeps every function, constant and layout that has been released #nosanitize", function()
+  local current, released = "\n" .. process.check({ process.luajit, "tools/public_api.lua" }), 0
+  for fact in io.lines("spec/embedding/released_api.txt") do
+    assert.truthy(current:find("\n" .. fact .. "\n", 1, true), "no longer true: " .. fact)
+    released = released + 1
+  end
+  assert.is_true(released > 100)
+end)
+
 describe("a host that does not link the library", function()
   if not states.built then
     pending("needs LuaJIT's headers and a build with MOONCUBE_TESTS")
