@@ -14,7 +14,7 @@ end
 describe("DLPack #nosanitize", function()
   it("goes to and from NumPy, with shared memory and the right lifetimes", function()
     local python = os.getenv("MOONCUBE_PYTHON") or "/usr/bin/python3"
-    if process.run({ python, "-c", "import numpy" }).status ~= 0 then return pending("needs the Python module numpy") end
+    if process.run({ python, "-c", "import numpy" }).status ~= 0 then return pending("needs NumPy") end
     exchange(python, "numpy", "cpu")
   end)
 

@@ -120,6 +120,7 @@ describe("an installed library #nosanitize", function()
   end)
 
   it("has a command that works", function()
-    assert.matches(prefix .. "/lib/lua/5.1/libmooncube.so", run({ prefix .. "/bin/mooncube", "doctor" }).stdout, 1, true)
+    local report = run({ prefix .. "/bin/mooncube", "doctor" }).stdout
+    assert.matches(prefix .. "/lib/lua/5.1/libmooncube.so", report, 1, true)
   end)
 end)
