@@ -4,6 +4,7 @@ local check = require "mooncube.check"
 local errors = require "mooncube.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
 local native = require "mooncube.native"
 local runtime = require "mooncube.runtime"
 local view = require "mooncube.array.view"
@@ -194,14 +195,14 @@ local function resolve_crop(crop, shape, ranges)
   end
 end
 
----@class mc.LoadVolumeOptions: mc.InfoOptions
+---@class mc.LoadVolumeOptions: mc.InfoOptions, mc.JobOptions
 ---@field index? integer which volume of a 4-d file; the first by default
 ---@field crop? mc.Range[] a range each for x, y and z, as `slice` takes them; no axis is dropped
 ---@field spacing? number|number[] replaces the file's spacing
 ---@field unit? string replaces the name of the file's unit; no number is converted
 ---@field device? string
 
-local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device")
+local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device", "async")
 for name in pairs(INFO_OPTIONS) do VOLUME_OPTIONS[name] = true end
 
 ---Checks the options of `load_volume`. An index or a crop makes it read the header.
@@ -241,6 +242,13 @@ end
 function api.load_volume(path, options)
   options = check.options("load_volume", options, VOLUME_OPTIONS)
   local wanted, data, info = files.wanted_volume(path, options), handle.new(), ffi.new("mc_volume_info")
+  if job.is_wanted("load_volume", options) then
+    local unit = options.unit
+    return job.start("load_volume", function(running)
+      native.check("load_volume", C.mc_load_volume_finish(running, data, info))
+      return files.loaded_volume(data, info, unit)
+    end, C.mc_load_volume_start, path, wanted) --[[@as any]]
+  end
   native.call("load_volume", C.mc_load_volume, path, wanted, data, info)
   return files.loaded_volume(data, info, options.unit)
 end

@@ -4,6 +4,7 @@ local create = require "mooncube.array.create"
 local errors = require "mooncube.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
 local native = require "mooncube.native"
 local rules = require "mooncube.gradient.rules.meshes"
 local runtime = require "mooncube.runtime"
@@ -180,18 +181,27 @@ function Mesh:is_closed()
   return measure("is_closed", C.mc_mesh_is_closed, mesh.untracked("is_closed", self), "bool")[0]
 end
 
-local SAVE_OPTIONS = check.names("frame", "ascii")
+local SAVE_OPTIONS = check.names("frame", "ascii", "async")
+
+---@param running ffi.cdata*
+local function finish_save(running) native.check("save", C.mc_mesh_save_finish(running)) end
 
 ---Writes PLY, STL, OBJ or GLB, as the path's extension says; `ascii` makes PLY and STL text. The file appears
 ---whole or not at all. It is in the mesh's own frame unless `frame` names the other, and says which it is in.
 ---@param path string
----@param options? { frame?: mc.Frame, ascii?: boolean }
+---@param options? { frame?: mc.Frame, ascii?: boolean, async?: boolean }
+---@return mc.Job? job with `async`
 function Mesh:save(path, options)
   options = check.options("save", options, SAVE_OPTIONS)
   local settings = ffi.new("mc_mesh_save_options") --[[@as any]]
   settings.frame = frame_to_c("save", options.frame)
   settings.ascii = check.flag("save", "ascii", options.ascii)
-  call("save", C.mc_mesh_save, self, mesh.check("save", self) and check.text("save", "the path", path), settings)
+  mesh.check("save", self)
+  check.text("save", "the path", path)
+  if job.is_wanted("save", options) then
+    return job.start_by(call, "save", finish_save, C.mc_mesh_save_start, self, path, settings)
+  end
+  call("save", C.mc_mesh_save, self, path, settings)
 end
 
 ---@param what string

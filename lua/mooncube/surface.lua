@@ -3,6 +3,7 @@ local check = require "mooncube.check"
 local errors = require "mooncube.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
 local mesh = require "mooncube.mesh"
 local mesh_rules = require "mooncube.gradient.rules.meshes"
 local native = require "mooncube.native"
@@ -22,7 +23,7 @@ local surface = { api = api }
 ---@type table<string, boolean>
 surface.sides = { above = false, below = true }
 
----@class mc.SurfaceOptions
+---@class mc.SurfaceOptions: mc.JobOptions
 ---@field inside? "above"|"below" the samples `>= level` (the default), or those `< level`
 ---@field closed? boolean count NaN, masked-out samples and all beyond the border as outside, so there are no holes
 ---@field normals? boolean also give unit normals, from the field's gradient
@@ -31,7 +32,7 @@ surface.sides = { above = false, below = true }
 ---@field index_base? integer the number that faces give the first vertex; 1 unless named
 ---@field out? mc.Mesh a mesh to overwrite and return, reusing its memory
 
-local OPTIONS = check.names("inside", "closed", "normals", "mask", "margin", "index_base", "out")
+local OPTIONS = check.names("inside", "closed", "normals", "mask", "margin", "index_base", "out", "async")
 
 ---@param what string
 ---@param value any
@@ -97,6 +98,32 @@ local function output_handle(out, name, ...)
   return own
 end
 
+---@param result mc.Mesh
+---@param about { index_base: any, frame?: mc.Frame, unit?: string }
+---@param vertices mc.Array
+---@param faces mc.Array
+---@param normals mc.Array?
+---@return mc.Mesh result
+local function fill(result, about, vertices, faces, normals)
+  result.vertices, result.faces, result.normals = vertices, faces, normals
+  result.index_base, result.frame, result.unit = about.index_base, about.frame, about.unit
+  return result
+end
+
+---@param samples mc.Array
+---@param settings any a C `mc_surface_options`
+---@param with_normals boolean
+---@param result mc.Mesh stays as it is until the job gives it
+---@param about table as for `fill`
+---@return mc.Job
+local function start(samples, settings, with_normals, result, about)
+  return job.start(NAME, function(running)
+    local vertices, faces, normals = handle.new(), handle.new(), with_normals and handle.new() or nil
+    native.check(NAME, C.mc_marching_cubes_finish(running, vertices, faces, normals))
+    return fill(result, about, vertices, faces, normals)
+  end, C.mc_marching_cubes_start, samples, settings, with_normals)
+end
+
 ---The surface where a volume or a 3-d array crosses `level`, with one vertex for each crossed edge and triangles
 ---that go counter-clockwise seen from outside. A volume gives world coordinates, in its frame and unit. A bare
 ---array's first axis is x, and its first sample is at (0, 0, 0). The mesh is on the field's device.
@@ -116,21 +143,22 @@ function api.marching_cubes(field, level, options)
   if not mesh.is_mesh(result) then errors.raise(NAME, "out must be a mesh, got %s", errors.show(result)) end
 
   local with_normals = check.flag(NAME, "normals", options.normals)
-  local vertices, faces, normals
-  if tape.is_any_open() and (tape.node(samples) or tape.node(level) or tape.node(mask) or mesh_rules.is_tracked(result))
-  then
-    vertices, faces, normals = rules.marching_cubes(samples, level, mask, settings, with_normals)
+  local is_tracked = tape.is_any_open()
+    and (tape.node(samples) or tape.node(level) or tape.node(mask) or mesh_rules.is_tracked(result))
+  local about = { index_base = tonumber(settings.index_base), frame = frame, unit = unit }
+  if job.is_wanted(NAME, options) then
+    if is_tracked then errors.raise(NAME, "a gradient is being taken through an argument, and cannot follow a job") end
+    result = start(samples, settings, with_normals, result, about) --[[@as any]]
+  elseif is_tracked then
+    fill(result, about, rules.marching_cubes(samples, level, mask, settings, with_normals))
   else
-    vertices = output_handle(result, "vertices", samples)
-    faces = output_handle(result, "faces", samples, vertices)
-    normals = with_normals and output_handle(result, "normals", samples, vertices, faces) or nil
+    local vertices = output_handle(result, "vertices", samples)
+    local faces = output_handle(result, "faces", samples, vertices)
+    local normals = with_normals and output_handle(result, "normals", samples, vertices, faces) or nil
     native.call(NAME, C.mc_marching_cubes, samples, settings, vertices, faces, normals)
+    fill(result, about, vertices, faces, normals)
   end
   borrowed[settings] = nil
-
-  result.vertices, result.faces, result.normals = vertices, faces, normals
-  result.index_base = tonumber(settings.index_base) --[[@as integer]]
-  result.frame, result.unit = frame, unit
   return result
 end
 handle.methods.marching_cubes = api.marching_cubes

@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "array/array.h"
+#include "array/value.h"
 #include "core/backend.h"
 
 /* Gives the layout over the shortest run of elements that holds them all, and that run's size in bytes. */
@@ -80,7 +80,7 @@ mc_status mc_wrap(const mc_foreign *memory, mc_array *out) {
     MC_TRY(mc_array_of_buffer(&buffer, &layout, memory->dtype, out));
     *owner = (lender){memory->device, memory->release, memory->context};
     out->view->readonly = memory->readonly || may_overlap(&layout);
-    out->view->storage->pinned = true;
+    out->view->storage->pinned = out->view->storage->value->pinned = true;
     out->view->storage->frozen = memory->frozen;
     return MC_OK;
 }

@@ -34,6 +34,8 @@ struct mc_value {
     mc_buffer buffer;
     mc_expression *expression; /* NULL once there are bytes */
     mc_value *next;            /* in a list of values to free or to evaluate */
+    bool pinned;               /* others know the address of its bytes, so a job needs a copy */
+    bool lent;                 /* a job may be reading its bytes, so they must not become pinned */
     bool is_probe;             /* it stands for other elements while a function is traced */
     int reads;                 /* of a probe: how often its own elements were asked for */
 };

@@ -22,6 +22,8 @@ static mc_status detach(mc_storage *storage, bool keep_contents) {
         buffer = own->buffer;
         own->buffer = held->buffer;
         held->buffer = buffer;
+        own->pinned = true;
+        held->pinned = false;
     }
     storage->value = own;
     storage->copied |= keep_contents;
@@ -44,9 +46,9 @@ mc_status mc_pointer(const mc_array *a, void **data) {
     MC_TRY(mc_eval(a));
     mc_storage *storage = a->view->storage;
     bool frozen = a->view->readonly && (storage->frozen || !storage->pinned);
-    if (!frozen && storage->value->references > 1) MC_TRY(detach(storage, true));
+    if ((!frozen || storage->value->lent) && storage->value->references > 1) MC_TRY(detach(storage, true));
     MC_TRY(mc_eval(a)); /* waits for that copy */
-    storage->pinned = true;
+    storage->pinned = storage->value->pinned = true;
     storage->frozen = frozen;
     return mc_array_data(a, (const void **)data);
 }

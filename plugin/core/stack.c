@@ -1,5 +1,7 @@
 #include "core/stack.h"
 
+#include "core/threads.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,19 +12,21 @@ enum { STACK_BYTES = 16 << 20 };
 typedef struct {
     mc_status (*call)(void *context);
     void *context;
+    mc_watch *watch;
     mc_status status;
     char message[MC_MESSAGE_SIZE];
 } errand;
 
 static void *run(void *context) {
     errand *e = context;
+    mc_set_watch(e->watch);
     e->status = e->call(e->context);
     snprintf(e->message, sizeof e->message, "%s", mc_last_error());
     return NULL;
 }
 
 mc_status mc_on_large_stack(mc_status (*call)(void *context), void *context) {
-    errand e = {call, context};
+    errand e = {call, context, mc_get_watch()};
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);

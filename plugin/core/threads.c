@@ -10,7 +10,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_THREADS = 1024 };
+enum { MAX_THREADS = 1024, LEAST_TASKS_IN_A_PASS = 4 };
+
+/* The part of a pass that progress keeps in hand, for passes that nobody expected. */
+static const double SPARE_PASS = 0.1, MOST_PROGRESS = 0.99;
 
 /* Passes follow each other closely, and waking a sleeping thread takes about this long. */
 static const double SPIN_SECONDS = 50e-6;
@@ -21,6 +24,10 @@ struct mc_tasks {
     mc_worker worker;
     void *context;
     bool must_finish;
+    mc_watch *watch;
+    bool is_pass;  /* it counts towards the watch's progress */
+    int helpers;   /* that it could use */
+    bool shared;   /* it has the pool */
     int processor; /* the caller's */
     _Atomic mc_status status;
     char *message; /* of the first failure */
@@ -29,7 +36,7 @@ struct mc_tasks {
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t work, done;
-    mc_tasks *tasks; /* NULL while idle */
+    mc_tasks *_Atomic tasks; /* NULL while idle */
     int started;
     _Atomic int seats;   /* helpers that may still join */
     _Atomic int working; /* helpers that have joined and not finished */
@@ -39,15 +46,45 @@ static _Atomic int thread_count;
 
 _Static_assert(ATOMIC_BOOL_LOCK_FREE == 2, "a signal handler may touch only lock-free atomics");
 static _Atomic bool interrupted;
-static _Thread_local int open_writes;
+static _Thread_local int open_writes, open_tasks;
+static _Thread_local mc_watch *watch;
 static const char INTERRUPTED[] = "interrupted";
 
 void mc_interrupt(void) { interrupted = true; }
 
 void mc_clear_interrupt(void) { interrupted = false; }
 
+void mc_set_watch(mc_watch *own) { watch = own; }
+
+mc_watch *mc_get_watch(void) { return watch; }
+
+static bool is_interrupted(const mc_watch *by) { return by ? by->cancelled : interrupted; }
+
+static double progress_at(const mc_watch *of, int64_t done, int64_t total) {
+    double share = 1 / ((double)MC_MAX(of->passes_left, 1) + SPARE_PASS);
+    return of->before_pass + (MOST_PROGRESS - of->before_pass) * share * (double)done / (double)total;
+}
+
+static void advance(mc_watch *of, int64_t done, int64_t total) {
+    double reached = progress_at(of, done, total), shown = of->progress;
+    while (reached > shown && !atomic_compare_exchange_weak(&of->progress, &shown, reached)) {
+    }
+}
+
+void mc_expect_passes(int64_t count) {
+    if (watch && !open_tasks) watch->passes_left = count;
+}
+
+void mc_report_progress(int64_t done, int64_t total) {
+    if (!watch || open_tasks || total <= 0) return;
+    advance(watch, done, total);
+    if (done < total) return;
+    watch->before_pass = progress_at(watch, total, total);
+    watch->passes_left--;
+}
+
 mc_status mc_check_interrupt(void) {
-    return interrupted && !open_writes ? mc_fail(MC_ERR_CANCELLED, "%s", INTERRUPTED) : MC_OK;
+    return is_interrupted(watch) && !open_writes ? mc_fail(MC_ERR_CANCELLED, "%s", INTERRUPTED) : MC_OK;
 }
 
 mc_status mc_begin_write(void) {
@@ -95,20 +132,32 @@ static void record_failure(mc_tasks *tasks, mc_status status, const char *messag
 }
 
 bool mc_tasks_stopped(mc_tasks *tasks) {
-    if (interrupted && !tasks->must_finish) record_failure(tasks, MC_ERR_CANCELLED, INTERRUPTED);
+    if (is_interrupted(tasks->watch) && !tasks->must_finish)
+        record_failure(tasks, MC_ERR_CANCELLED, INTERRUPTED);
     return tasks->status != MC_OK;
 }
+
+static void invite_helpers(mc_tasks *tasks);
 
 bool mc_next_task(mc_tasks *tasks, int64_t *index) {
     if (mc_tasks_stopped(tasks)) return false;
     *index = atomic_fetch_add_explicit(&tasks->next, 1, memory_order_relaxed);
-    return *index < tasks->count;
+    if (*index >= tasks->count) return false;
+    if (tasks->is_pass) advance(tasks->watch, *index, tasks->count);
+    /* The pool may have been busy with another thread's work when this began. */
+    if (!tasks->shared && tasks->helpers > 0 && !pool.tasks) invite_helpers(tasks);
+    return true;
 }
 
 static void take_part(mc_tasks *tasks) {
-    open_writes += tasks->must_finish; /* for a helper's nested calls */
+    mc_watch *before = watch;
+    watch = tasks->watch; /* these are for nested calls */
+    open_writes += tasks->must_finish;
+    open_tasks++;
     mc_status status = tasks->worker(tasks->context, tasks);
+    open_tasks--;
     open_writes -= tasks->must_finish;
+    watch = before;
     if (status != MC_OK) record_failure(tasks, status, mc_last_error());
 }
 
@@ -162,35 +211,35 @@ static void forget_threads(void) {
 
 static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_threads); }
 
-/* If the system refuses a thread, the others do its share. The lock is held. */
-static void start_helpers(int count) {
-    if (pool.started >= count) return;
+bool mc_start_thread(void *(*run)(void *unused), const char *name) {
     sigset_t all, before; /* the host's signals belong to the host's threads */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    while (pool.started < count && pthread_create(&thread, NULL, help, NULL) == 0) {
-        pthread_setname_np(thread, "mooncube");
-        pthread_detach(thread);
-        pool.started++;
-    }
+    bool started = pthread_create(&thread, NULL, run, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!started) return false;
+    pthread_setname_np(thread, name);
+    pthread_detach(thread);
+    return true;
 }
 
-static bool invite_helpers(mc_tasks *tasks, int count) {
+/* If the system refuses a thread, the others do its share. */
+static void invite_helpers(mc_tasks *tasks) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
     pthread_mutex_lock(&pool.lock);
     bool idle = !pool.tasks;
     if (idle) {
-        start_helpers(count);
+        while (pool.started < tasks->helpers && mc_start_thread(help, "mooncube"))
+            pool.started++;
+        tasks->shared = true;
         tasks->processor = sched_getcpu();
         pool.tasks = tasks;
-        pool.seats = count;
+        pool.seats = tasks->helpers;
     }
     pthread_mutex_unlock(&pool.lock);
     if (idle) pthread_cond_broadcast(&pool.work);
-    return idle;
 }
 
 static void wait_for_helpers(void) {
@@ -215,10 +264,13 @@ mc_status mc_parallel(int64_t count, mc_worker worker, void *context) {
                       .worker = worker,
                       .context = context,
                       .must_finish = open_writes > 0,
+                      .watch = watch,
+                      .is_pass = watch && !open_tasks && count >= LEAST_TASKS_IN_A_PASS,
+                      .helpers = (int)MC_MIN(count, threads) - 1,
                       .message = message};
-    int helpers = (int)MC_MIN(count, threads) - 1;
-    bool shared = helpers > 0 && invite_helpers(&tasks, helpers);
+    if (tasks.helpers > 0) invite_helpers(&tasks);
     take_part(&tasks);
-    if (shared) wait_for_helpers();
+    if (tasks.shared) wait_for_helpers();
+    if (tasks.is_pass && tasks.status == MC_OK) mc_report_progress(count, count);
     return tasks.status == MC_OK ? MC_OK : mc_fail(tasks.status, "%s", message);
 }

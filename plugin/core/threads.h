@@ -14,11 +14,12 @@ mc_status mc_parallel(int64_t count, mc_worker worker, void *context);
 /* False when no task is left, or the tasks have stopped. */
 bool mc_next_task(mc_tasks *tasks, int64_t *index);
 
-/* Whether a worker has failed or mc_interrupt was called. If so mc_parallel fails, so a long task may give
+/* Whether a worker has failed or the work is interrupted. If so mc_parallel fails, so a long task may give
  * up. */
 bool mc_tasks_stopped(mc_tasks *tasks);
 
-/* Fails after mc_interrupt. For long work that does not go through mc_parallel. */
+/* Fails once the work is interrupted: a job's by cancelling it, any other by mc_interrupt. For long work that
+ * does not go through mc_parallel. */
 mc_status mc_check_interrupt(void);
 
 /* Put these around work that overwrites what the user can see, so that it either finishes or does not start.
@@ -26,3 +27,25 @@ mc_status mc_check_interrupt(void);
  * the second. Pairs may nest. */
 mc_status mc_begin_write(void);
 void mc_end_write(void);
+
+/* How other threads follow and stop one job. Start it as zeros. */
+typedef struct {
+    _Atomic bool cancelled;
+    _Atomic bool awaited;    /* a thread is blocked until the job ends */
+    _Atomic double progress; /* below 1, and never falls */
+    double before_pass;      /* the progress at the end of the last pass */
+    int64_t passes_left;
+} mc_watch;
+
+/* Puts this thread's work, and the pool's work for it, under a watch, or with NULL under none. */
+void mc_set_watch(mc_watch *watch);
+mc_watch *mc_get_watch(void);
+
+/* Progress is counted in passes: calls of mc_parallel with more than a few tasks. A job is expected to have
+ * one, unless this says how many are left. Outside a job, or inside a task, these two do nothing. */
+void mc_expect_passes(int64_t count);
+/* For a pass that does not go through mc_parallel. It ends when `done` reaches `total`. */
+void mc_report_progress(int64_t done, int64_t total);
+
+/* Starts a thread that nobody joins, with every signal blocked. False if the system refuses. */
+bool mc_start_thread(void *(*run)(void *unused), const char *name);

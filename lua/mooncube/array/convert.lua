@@ -3,6 +3,7 @@ local check = require "mooncube.check"
 local errors = require "mooncube.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
 local native = require "mooncube.native"
 local runtime = require "mooncube.runtime"
 local scalar = require "mooncube.scalar"
@@ -44,14 +45,35 @@ function methods.copy(a, ...)
   return out
 end
 
-local EVAL_OPTIONS = check.names()
+local EVAL_OPTIONS = check.names("async")
+
+---@param a mc.Array
+---@return number? # equal for the views of one storage; nil for a freed array
+local function identity(a)
+  local info = ffi.new("mc_storage_info") --[[@as any]]
+  return C.mc_storage_describe(a, info) == C.MC_OK and tonumber(info.identity) or nil
+end
+
+---@param a mc.Array
+---@return mc.Job # which gives `a` or, if that is written or freed meanwhile, the array that it was
+local function start_eval(a)
+  return job.start("eval", function(running)
+    local out = handle.new()
+    native.check("eval", C.mc_eval_finish(running, out))
+    if identity(out) ~= identity(a) then return out end
+    out:free()
+    return a
+  end, C.mc_eval_start, a)
+end
 
 ---Computes and stores a lazy array now, and waits for its device.
 ---@param a mc.Array
----@param options? table
----@return mc.Array a
+---@param options? mc.JobOptions
+---@return mc.Array a or a job
 function methods.eval(a, options)
-  check.options("eval", options, EVAL_OPTIONS)
+  if job.is_wanted("eval", check.options("eval", options, EVAL_OPTIONS)) then
+    return start_eval(handle.check("eval", a)) --[[@as any]]
+  end
   call("eval", C.mc_eval, handle.check("eval", a))
   return a
 end

@@ -1,6 +1,7 @@
 ---The kinds of value that have methods, for help and completion.
 local adam = require "mooncube.gradient.adam"
 local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
 local kernel = require "mooncube.kernel.launch"
 local mesh = require "mooncube.mesh"
 local volume = require "mooncube.volume"
@@ -20,6 +21,7 @@ kinds.all = {
   { name = "mesh", class = "mc.Mesh", methods = mesh.methods, includes = mesh.is_mesh },
   { name = "kernel", class = "mc.Kernel", methods = kernel.methods, includes = kernel.is_kernel },
   { name = "optimiser", class = "mc.Optimiser", methods = adam.methods, includes = adam.is_optimiser },
+  { name = "job", class = "mc.Job", methods = job.methods, includes = job.is_job },
 }
 
 ---@param value any

@@ -1,6 +1,9 @@
 ---Least squares by the SVD. It has a gradient of its own (Golub and Pereyra, 1973), since that of the singular vectors
 ---does not exist where values repeat.
 local guards = require "mooncube.gradient.matrices.guards"
+local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
+local native = require "mooncube.native"
 local routine = require "mooncube.matrix.routine"
 local tape = require "mooncube.gradient.tape"
 
@@ -55,14 +58,24 @@ local function solve(inverse, a, b)
   end, { 2, 2 })))
 end
 
+---@param running ffi.cdata*
+---@return mc.Array
+local function finish(running)
+  local x = handle.new()
+  native.check("lstsq", native.C.mc_least_squares_finish(running, x))
+  return x
+end
+
 ---@param a mc.Array float32 or float64
 ---@param b mc.Array columns, of the same type
 ---@param rcond number?
----@return mc.Array
-return function(a, b, rcond)
+---@param async boolean?
+---@return mc.Array|mc.Job
+return function(a, b, rcond, async)
   local shape = a.shape
-  local u, s, vt = routine.run("lstsq", "svd", nil, routine.tracer and a or tape.snapshot(a))
   local rounding = EPSILON[a.dtype] * math.max(shape[#shape], shape[#shape - 1])
+  if async then return job.start("lstsq", finish, native.C.mc_least_squares_start, a, b, rcond or rounding) end
+  local u, s, vt = routine.run("lstsq", "svd", nil, routine.tracer and a or tape.snapshot(a))
   local is_cut = s.size == 0 and s or s:le(s:max(-1, { keepdims = true }) * (rcond or rounding))
   local reciprocals = is_cut:where(0, 1 / is_cut:where(1, s)):unsqueeze(-1)
   return solve({ u = u, v = vt:transpose(), reciprocals = reciprocals, cuts_values = (rcond or 0) > rounding }, a, b)

@@ -1,14 +1,15 @@
 ---Products of vectors and matrices.
 local check = require "mooncube.check"
 local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
 local routine = require "mooncube.matrix.routine"
 
 local methods = handle.methods
 
----@class mc.ProductOptions
+---@class mc.ProductOptions: mc.JobOptions
 ---@field tf32? boolean lets a GPU round the factors of large float32 products to 11 bits, which is faster
 
-local OPTIONS = check.names("tf32")
+local OPTIONS = check.names("tf32", "async")
 
 ---@param operation string
 ---@param a mc.Array
@@ -27,8 +28,8 @@ local function multiply(operation, a, a_core, b, b_core, options)
   if a_core == 1 then a = a:unsqueeze(-2) end
   if b_core == 1 then b = b:unsqueeze(-1) end
   local product = routine.run(operation, "matmul", routine.options(operation, options, OPTIONS), a, b)
-  if a_core == 1 then product = product:squeeze(-2) end
-  return b_core == 1 and product:squeeze(-1) or product
+  if a_core == 1 then product = job.after(product, methods.squeeze, -2) end
+  return b_core == 1 and job.after(product, methods.squeeze, -1) or product
 end
 
 ---The matrix product. An operand with one axis is a vector; leading axes are a batch, and broadcast.

@@ -4,6 +4,7 @@ local create = require "mooncube.array.create"
 local errors = require "mooncube.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
 local native = require "mooncube.native"
 local runtime = require "mooncube.runtime"
 
@@ -148,6 +149,7 @@ end
 ---@class mc.RoutineOptions
 ---@field zero_if_singular? boolean
 ---@field tf32? boolean
+---@field async? boolean
 
 local SINGULAR = { error = false, zero = true }
 
@@ -157,9 +159,12 @@ local SINGULAR = { error = false, zero = true }
 ---@return mc.RoutineOptions
 function routine.options(operation, options, known)
   options = check.options(operation, options, known)
+  local async = job.is_wanted(operation, options)
+  if async and routine.tracer then raise(operation, "a kernel cannot start a job") end
   return {
     zero_if_singular = options.singular ~= nil and check.choice(operation, "singular", options.singular, SINGULAR),
     tf32 = check.flag(operation, "tf32", options.tf32),
+    async = async,
   }
 end
 
@@ -167,7 +172,7 @@ end
 ---@param name string in the table
 ---@param options mc.RoutineOptions?
 ---@param ... mc.Array
----@return mc.Array ...
+---@return any ... arrays, or a job that gives them
 function routine.run(operation, name, options, ...)
   if routine.tracer then return routine.tracer.run(operation, name, ...) end
   local row, operands, results = routine.rows[name], { ... }, {}
@@ -175,6 +180,13 @@ function routine.run(operation, name, options, ...)
   local settings = ffi.new("mc_matrix_options", options or {}) --[[@as any]]
   settings.index_base = 1
   local inputs, outputs = ffi.new("const mc_array *[3]", operands), ffi.new("mc_array *[3]", results)
+  if options and options.async then
+    local started = job.start(operation, function(running)
+      native.check(operation, C.mc_routine_finish(running, outputs))
+      return unpack(results)
+    end, C.mc_routine_start, row.number, inputs, settings)
+    return started -- no tail call, which would let the operands go
+  end
   native.call(operation, C.mc_routine_apply, row.number, inputs, settings, outputs)
   return unpack(results)
 end

@@ -2,39 +2,46 @@
 local check = require "mooncube.check"
 local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
 local least_squares = require "mooncube.matrix.least_squares"
 local routine = require "mooncube.matrix.routine"
 local tape = require "mooncube.gradient.tape"
 
 local methods, raise = handle.methods, errors.raise
 
----@class mc.SolveOptions
+---@class mc.SolveOptions: mc.JobOptions
 ---@field singular? "error"|"zero" whether a singular matrix raises, as by default, or gives zeros
 
-local OPTIONS = check.names("singular")
+local OPTIONS, JOB_OPTIONS = check.names("singular", "async"), check.names("async")
+
+---The routine of the same name, on one matrix.
+---@param name string
+---@param a mc.Operand
+---@param options any
+---@param known table<string, true>
+---@return mc.Array ...
+local function run(name, a, options, known)
+  return routine.run(name, name, routine.options(name, options, known), routine.operands(name, a))
+end
 
 ---The determinant.
 ---@param a mc.Operand
+---@param options? mc.JobOptions
 ---@return mc.Array
-function methods.det(a, ...) return routine.plain("det", ..., a) end
+function methods.det(a, options) return run("det", a, options, JOB_OPTIONS) end
 
 ---The inverse. A singular matrix raises an error that names its place in the batch.
 ---@param a mc.Operand
 ---@param options? mc.SolveOptions
 ---@return mc.Array
-function methods.inverse(a, options)
-  return routine.run("inverse", "inverse", routine.options("inverse", options, OPTIONS), routine.operands("inverse", a))
-end
+function methods.inverse(a, options) return run("inverse", a, options, OPTIONS) end
 
 ---The lower triangular `l` with `l l' = a`. Only the lower triangle of `a` is read. Raises unless `a` is positive
 ---definite.
 ---@param a mc.Operand
 ---@param options? mc.SolveOptions
 ---@return mc.Array
-function methods.cholesky(a, options)
-  local settings = routine.options("cholesky", options, OPTIONS)
-  return routine.run("cholesky", "cholesky", settings, routine.operands("cholesky", a))
-end
+function methods.cholesky(a, options) return run("cholesky", a, options, OPTIONS) end
 
 ---Checks a system, and gives its right-hand sides as columns.
 ---@param operation string
@@ -61,7 +68,7 @@ end
 ---@return mc.Array
 local function solve(operation, name, settings, a, b)
   local x = routine.run(operation, name, settings, a, as_columns(operation, a, b, true))
-  return b.ndim == 1 and x:squeeze(-1) or x
+  return b.ndim == 1 and job.after(x, methods.squeeze, -1) or x
 end
 
 ---The `x` with `a x = b`. `b` is a vector if it has one axis, else matrices whose columns are right-hand sides.
@@ -102,7 +109,7 @@ end
 ---@field lower? boolean read only the lower triangle
 ---@field upper? boolean read only the upper triangle
 
-local TRIANGULAR_OPTIONS = check.names("singular", "lower", "upper")
+local TRIANGULAR_OPTIONS = check.names("singular", "lower", "upper", "async")
 
 ---The `x` with `a x = b`, for a triangular `a`. Unless an option names the triangle, the other must be zero.
 ---@param a mc.Operand
@@ -126,40 +133,43 @@ end
 
 ---The thin QR decomposition: `q` has orthonormal columns, and `r` is upper triangular with no negative diagonal entry.
 ---@param a mc.Operand
+---@param options? mc.JobOptions
 ---@return mc.Array q
 ---@return mc.Array r
-function methods.qr(a, ...) return routine.plain("qr", ..., a) end
+function methods.qr(a, options) return run("qr", a, options, JOB_OPTIONS) end
 
 ---The thin singular value decomposition: `a` is `u diag(s) vt`, and `s` descends.
 ---@param a mc.Operand
+---@param options? mc.JobOptions
 ---@return mc.Array u
 ---@return mc.Array s
 ---@return mc.Array vt
-function methods.svd(a, ...) return routine.plain("svd", ..., a) end
+function methods.svd(a, options) return run("svd", a, options, JOB_OPTIONS) end
 
 ---The eigenvalues of a symmetric matrix, ascending, and its eigenvectors in columns. Only the lower triangle is read.
 ---@param a mc.Operand
+---@param options? mc.JobOptions
 ---@return mc.Array values
 ---@return mc.Array vectors
-function methods.eigh(a, ...) return routine.plain("eigh", ..., a) end
+function methods.eigh(a, options) return run("eigh", a, options, JOB_OPTIONS) end
 
-local LSTSQ_OPTIONS = check.names("rcond")
+local LSTSQ_OPTIONS = check.names("rcond", "async")
 
 ---The `x` that brings `a x` nearest to `b`, and the shortest such if there are several. Singular values up to `rcond`
 ---times the largest count as zero; by default that is the type's epsilon times the larger extent.
 ---@param a mc.Operand
 ---@param b mc.Operand
----@param options? { rcond?: number }
+---@param options? { rcond?: number, async?: boolean }
 ---@return mc.Array x
 function methods.lstsq(a, b, options)
-  options = check.options("lstsq", options, LSTSQ_OPTIONS)
-  local rcond = options.rcond and check.finite("lstsq", "rcond", options.rcond)
+  local async = routine.options("lstsq", options, LSTSQ_OPTIONS).async
+  local rcond = options and options.rcond and check.finite("lstsq", "rcond", options.rcond)
   if rcond and rcond < 0 then raise("lstsq", "rcond must not be negative, got %s", rcond) end
   a, b = routine.operands("lstsq", a, b)
   local columns, dtype = as_columns("lstsq", a, b, false), routine.real_type(a, b)
   local working = dtype == "float16" and "float32" or dtype
-  local x = least_squares(a:astype(working), columns:astype(working), rcond):astype(dtype)
-  return b.ndim == 1 and x:squeeze(-1) or x
+  local x = job.after(least_squares(a:astype(working), columns:astype(working), rcond, async), methods.astype, dtype)
+  return b.ndim == 1 and job.after(x, methods.squeeze, -1) or x
 end
 
 return {}

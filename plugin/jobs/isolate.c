@@ -1,0 +1,114 @@
+#include "jobs/isolate.h"
+
+#include "array/value.h"
+#include "core/backend.h"
+
+typedef struct {
+    const mc_value *original;
+    mc_value *twin; /* with a reference */
+} pair;
+
+typedef struct {
+    pair *pairs;
+    size_t count;
+} pairing;
+
+static mc_status copy_bytes(const mc_value *value, mc_value **copy) {
+    mc_buffer buffer;
+    MC_TRY(mc_buffer_allocate(value->device, value->buffer.bytes, &buffer));
+    mc_status status =
+        mc_copy_bytes(value->device, buffer.data, value->device, value->buffer.data, buffer.bytes);
+    if (status != MC_OK) {
+        mc_buffer_free(&buffer);
+        return status;
+    }
+    *copy = mc_value_of_buffer(&buffer, value->dtype);
+    return *copy ? MC_OK : MC_ERR_MEMORY;
+}
+
+/* The twin of an expression still has the original's operands. */
+static mc_status make_twin(mc_value *value, mc_value **twin) {
+    mc_value_note_read(value);
+    if (value->expression) {
+        *twin = mc_value_of_expression(value->expression, value->dtype, value->device);
+        return *twin ? MC_OK : MC_ERR_MEMORY;
+    }
+    if (value->pinned || value->is_probe) return copy_bytes(value, twin);
+    value->lent = true;
+    *twin = mc_value_retain(value);
+    return MC_OK;
+}
+
+/* Gives a new reference. */
+static mc_status twin_of(pairing *known, mc_value *value, mc_value **twin) {
+    size_t at = 0;
+    while (at < known->count && known->pairs[at].original != value)
+        at++;
+    if (at == known->count) {
+        known->pairs[at].original = value;
+        MC_TRY(make_twin(value, &known->pairs[at].twin));
+        known->count++;
+    }
+    *twin = mc_value_retain(known->pairs[at].twin);
+    return MC_OK;
+}
+
+static mc_status replace_operands(pairing *known) {
+    for (size_t at = 0; at < known->count; at++) {
+        mc_expression *expression = known->pairs[at].twin->expression;
+        for (int n = 0; expression && n < expression->arity; n++) {
+            mc_value *original = expression->operands[n].value;
+            if (!original) continue;
+            MC_TRY(twin_of(known, original, &expression->operands[n].value));
+            mc_value_release(original);
+        }
+    }
+    return MC_OK;
+}
+
+/* Copies only the elements that the view shows, and each of them once. */
+static mc_status copy_view(const mc_array *a, mc_array *twin) {
+    mc_layout distinct = a->view->layout;
+    for (int axis = 0; axis < distinct.shape.ndim; axis++)
+        if (!distinct.strides[axis]) distinct.shape.extent[axis] = MC_MIN(distinct.shape.extent[axis], 1);
+    const void *data;
+    MC_TRY(mc_array_view(a, &distinct, twin));
+    MC_TRY(mc_copy(twin, twin));
+    MC_TRY(mc_array_data(twin, &data));
+    return mc_broadcast(twin, mc_array_shape(a), twin);
+}
+
+static mc_status view_twin(pairing *known, const mc_array *a, mc_array *twin) {
+    mc_value *value = NULL;
+    MC_TRY(twin_of(known, a->view->storage->value, &value));
+    MC_TRY(mc_array_of_value(value, &a->view->layout, twin));
+    twin->view->dtype = a->view->dtype;
+    return MC_OK;
+}
+
+static mc_status isolate(pairing *known, const mc_array *const *arrays, int count, mc_array *twins) {
+    for (int n = 0; n < count; n++) {
+        if (!arrays[n]) continue;
+        MC_TRY(arrays[n]->view->storage->pinned ? copy_view(arrays[n], &twins[n])
+                                                : view_twin(known, arrays[n], &twins[n]));
+        MC_TRY(mc_named(&twins[n], arrays[n]->view->label, &twins[n]));
+    }
+    return replace_operands(known);
+}
+
+mc_status mc_isolate(const mc_array *const *arrays, int count, mc_array *twins) {
+    size_t most_values = 0;
+    for (int n = 0; n < count; n++) {
+        if (!arrays[n]) continue;
+        MC_TRY(mc_array_check(arrays[n]));
+        const mc_expression *expression = arrays[n]->view->storage->value->expression;
+        most_values += 1 + (expression ? (size_t)expression->nodes * MC_MAX_OPERANDS : 0);
+    }
+    pairing known = {mc_record_allocate(most_values * sizeof(pair))};
+    if (!known.pairs) return MC_ERR_MEMORY;
+    mc_status status = isolate(&known, arrays, count, twins);
+    for (size_t at = 0; at < known.count; at++)
+        mc_value_release(known.pairs[at].twin);
+    mc_record_free(known.pairs);
+    return status;
+}

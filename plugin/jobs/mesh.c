@@ -1,0 +1,63 @@
+/* Making and saving meshes as jobs. */
+#include "jobs/job.h"
+
+enum { EXTRACTION_PASSES = 3, ROWS_IN_A_PASS = 1 << 15 };
+
+typedef struct {
+    mc_surface_options options;
+    mc_affine affine;
+    bool with_normals;
+} extraction;
+
+static mc_status extract(mc_call *call) {
+    extraction *what = call->settings;
+    if (what->options.affine) what->options.affine = &what->affine;
+    what->options.mask = call->inputs[1];
+    mc_expect_passes(EXTRACTION_PASSES + (what->options.mask ? 2 : 0));
+    return mc_marching_cubes(call->inputs[0], &what->options, &call->outputs[0], &call->outputs[1],
+                             what->with_normals ? &call->outputs[2] : NULL);
+}
+
+static const mc_call_kind extract_kind = {extract};
+
+mc_status mc_marching_cubes_start(const mc_array *field, const mc_surface_options *options, bool with_normals,
+                                  mc_job **job) {
+    if (!options) return mc_fail(MC_ERR_ARGUMENT, "the options are NULL");
+    extraction what = {*options, .with_normals = with_normals};
+    if (options->affine) what.affine = *options->affine;
+    return mc_job_start(&(mc_call_request){&extract_kind, {field, options->mask}, {NULL}, &what, sizeof what},
+                        job);
+}
+
+mc_status mc_marching_cubes_finish(mc_job *job, mc_array *vertices, mc_array *faces, mc_array *normals) {
+    return mc_job_finish(job, &extract_kind, (mc_array *[]){vertices, faces, normals}, 3, NULL, 0);
+}
+
+typedef struct {
+    mc_mesh mesh;
+    mc_mesh_save_options options;
+} saving;
+
+static mc_status save(mc_call *call) {
+    const saving *what = call->settings;
+    mc_mesh mesh = what->mesh;
+    mesh.vertices = call->inputs[0];
+    mesh.faces = call->inputs[1];
+    mesh.normals = call->inputs[2];
+    mc_expect_passes(2 + (mc_array_size(mesh.vertices) + mc_array_size(mesh.faces)) / 3 / ROWS_IN_A_PASS);
+    return mc_mesh_save(&mesh, call->texts[0], &what->options);
+}
+
+static const mc_call_kind save_kind = {save, .writes_file = true};
+
+mc_status mc_mesh_save_start(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options,
+                             mc_job **job) {
+    if (!mesh || !mesh->vertices || !mesh->faces)
+        return mc_fail(MC_ERR_ARGUMENT, "the mesh, its vertices or its faces are NULL");
+    saving what = {*mesh, options ? *options : (mc_mesh_save_options){0}};
+    mc_call_request request = {
+        &save_kind, {mesh->vertices, mesh->faces, mesh->normals}, {path}, &what, sizeof what};
+    return mc_job_start(&request, job);
+}
+
+mc_status mc_mesh_save_finish(mc_job *job) { return mc_job_finish(job, &save_kind, NULL, 0, NULL, 0); }
