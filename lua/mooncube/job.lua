@@ -161,6 +161,19 @@ local function yielding_host()
   end
 end
 
+---@param state mc.JobState
+---@param host mc.Host
+---@param seconds number
+---@param waited number
+local function pause(state, host, seconds, waited)
+  state.waiters = state.waiters + 1
+  local paused, problem = pcall(host.pause, seconds, waited, function() return descriptor_of(state) end)
+  state.waiters = state.waiters - 1
+  if paused then return end
+  if state.waiters == 0 and not state.shows_descriptor then C.mc_job_close_fd(state.running) end
+  error(problem, 0) -- such as a cancelled fiber's
+end
+
 ---The call's results, or its error, as often as asked. After `timeout` seconds it gives nil and "timeout", and the job
 ---runs on. Under Tarantool and nginx, other fibers and requests run meanwhile.
 ---@param timeout? number none by default
@@ -174,9 +187,7 @@ function Job:wait(timeout)
     local waited = C.mc_clock() - start
     if waited >= limit then return nil, "timeout" end
     if host then
-      state.waiters = state.waiters + 1
-      host.pause(math.min(limit - waited, LONGEST_PAUSE), waited, function() return descriptor_of(state) end)
-      state.waiters = state.waiters - 1
+      pause(state, host, math.min(limit - waited, LONGEST_PAUSE), waited)
     else
       has_ended(state, math.min(limit - waited, LONGEST_BLOCK))
     end

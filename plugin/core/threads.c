@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_THREADS = 1024, LEAST_TASKS_IN_A_PASS = 4 };
+enum { MAX_THREADS = 1024, LEAST_TASKS_IN_A_PASS = 4, MOST_ELEMENTS_IN_A_TASK = 1 << 18 };
 
 /* The part of a pass that progress keeps in hand, for passes that nobody expected. */
 static const double SPARE_PASS = 0.1, MOST_PROGRESS = 0.99;
@@ -71,8 +71,10 @@ static void advance(mc_watch *of, int64_t done, int64_t total) {
     }
 }
 
-void mc_expect_passes(int64_t count) {
-    if (watch && !open_tasks) watch->passes_left = count;
+void mc_expect_passes(int64_t count, int64_t elements) {
+    if (!watch || open_tasks) return;
+    watch->passes_left = count;
+    watch->least_tasks = elements / MOST_ELEMENTS_IN_A_TASK;
 }
 
 void mc_report_progress(int64_t done, int64_t total) {
@@ -265,7 +267,7 @@ mc_status mc_parallel(int64_t count, mc_worker worker, void *context) {
                       .context = context,
                       .must_finish = open_writes > 0,
                       .watch = watch,
-                      .is_pass = watch && !open_tasks && count >= LEAST_TASKS_IN_A_PASS,
+                      .is_pass = watch && !open_tasks && count >= MC_MAX(watch->least_tasks, LEAST_TASKS_IN_A_PASS),
                       .helpers = (int)MC_MIN(count, threads) - 1,
                       .message = message};
     if (tasks.helpers > 0) invite_helpers(&tasks);

@@ -34,7 +34,7 @@ typedef struct {
     _Atomic bool awaited;    /* a thread is blocked until the job ends */
     _Atomic double progress; /* below 1, and never falls */
     double before_pass;      /* the progress at the end of the last pass */
-    int64_t passes_left;
+    int64_t passes_left, least_tasks;
 } mc_watch;
 
 /* Puts this thread's work, and the pool's work for it, under a watch, or with NULL under none. */
@@ -42,8 +42,9 @@ void mc_set_watch(mc_watch *watch);
 mc_watch *mc_get_watch(void);
 
 /* Progress is counted in passes: calls of mc_parallel with more than a few tasks. A job is expected to have
- * one, unless this says how many are left. Outside a job, or inside a task, these two do nothing. */
-void mc_expect_passes(int64_t count);
+ * one, unless this says how many are left. Given the `elements` that each covers, and not 0, far smaller
+ * passes do not count. Outside a job, or inside a task, these two do nothing. */
+void mc_expect_passes(int64_t count, int64_t elements);
 /* For a pass that does not go through mc_parallel. It ends when `done` reaches `total`. */
 void mc_report_progress(int64_t done, int64_t total);
 

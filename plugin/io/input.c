@@ -93,6 +93,7 @@ mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t 
     if (input->gzip && gzseek(input->gzip, position, SEEK_SET) < 0) MC_TRY(gzip_status(input));
     for (int64_t done = 0; done < size;) {
         if (size > LARGEST_READ) MC_TRY(mc_check_interrupt());
+        if (size > LARGEST_READ) mc_report_progress(done, size);
         char *next = (char *)bytes + done;
         unsigned wanted = MC_MIN(size - done, LARGEST_READ);
         ssize_t got =

@@ -12,8 +12,9 @@ typedef struct {
 static mc_status run(mc_call *call) {
     const mc_array *twin = call->inputs[0];
     const evaluation *about = call->settings;
-    if (twin) return mc_array_view(twin, &twin->view->layout, &call->outputs[0]);
-    return mc_backend_of(about->device)->synchronize(about->device);
+    if (!twin) return mc_backend_of(about->device)->synchronize(about->device);
+    mc_expect_passes(1, twin->view->storage->value->count);
+    return mc_array_view(twin, &twin->view->layout, &call->outputs[0]); /* outputs get evaluated */
 }
 
 static void release(void *settings) {

@@ -1,6 +1,9 @@
 /* Matrix routines as jobs. */
+#include "array/value.h"
 #include "jobs/job.h"
+#include "linalg/dense_library.h"
 #include "linalg/dense_scope.h"
+#include "linalg/job.h"
 #include "linalg/table.h"
 
 enum { FACTORISATION_PASSES = 5 }; /* about; most of them check, copy and scale */
@@ -12,11 +15,33 @@ typedef struct {
     mc_matrix_options options;
 } application;
 
+/* One, and another for each factor that must be computed first. */
+static int product_passes(const mc_call *call) {
+    int passes = 1;
+    for (int n = 0; n < 2; n++)
+        passes += call->inputs[n] && call->inputs[n]->view->storage->value->expression;
+    return passes;
+}
+
 static mc_status apply(mc_call *call) {
     const application *what = call->settings;
-    if (what->routine != MC_ROUTINE_MATMUL) mc_expect_passes(FACTORISATION_PASSES);
+    mc_expect_passes(what->routine == MC_ROUTINE_MATMUL ? product_passes(call) : FACTORISATION_PASSES, 0);
     mc_array *outputs[] = {&call->outputs[0], &call->outputs[1], &call->outputs[2]};
     return mc_routine_apply(what->routine, call->inputs, &what->options, outputs);
+}
+
+/* Loading OpenBLAS swaps the environment and holds locks, which a host must not meet in setenv or fork. So
+ * the thread that starts the job loads it, and leaves any failure for the job to find. */
+static mc_status start(const mc_call_request *request, mc_job **job) {
+    for (int n = 0; n < MC_CALL_ARRAYS; n++) {
+        const mc_view *view = request->inputs[n] ? request->inputs[n]->view : NULL;
+        if (!view || view->device != MC_CPU) continue;
+        mc_matrix_job like = {.device = MC_CPU};
+        for (int axis = MC_MAX(view->layout.shape.ndim - 2, 0); axis < view->layout.shape.ndim; axis++)
+            like.extents.m = (int)MC_MIN(MC_MAX(like.extents.m, view->layout.shape.extent[axis]), INT32_MAX);
+        if (!mc_small_takes(&like)) mc_lapack_open(MC_CPU);
+    }
+    return mc_job_start(request, job);
 }
 
 static const mc_call_kind routine_kind = {apply, .uses_lapack = true};
@@ -29,7 +54,7 @@ mc_status mc_routine_start(int routine, const mc_array *const *inputs, const mc_
     mc_call_request request = {&routine_kind, .settings = &what, sizeof what};
     for (int n = 0; n < mc_signature_of((mc_routine)routine).input_count; n++)
         request.inputs[n] = inputs[n];
-    return mc_job_start(&request, job);
+    return start(&request, job);
 }
 
 mc_status mc_routine_finish(mc_job *job, mc_array *const *outputs) {
@@ -73,7 +98,7 @@ static mc_term reciprocals(mc_scope *s, mc_term values, double rcond) {
 static mc_status least_squares(mc_call *call) {
     mc_scope scope = {0}, *s = &scope;
     mc_array *parts[] = {mc_scope_handle(s), mc_scope_handle(s), mc_scope_handle(s)};
-    mc_expect_passes(FACTORISATION_PASSES + 2);
+    mc_expect_passes(FACTORISATION_PASSES + 2, 0);
     MC_STEP(s, mc_routine_apply(MC_ROUTINE_SVD, call->inputs, NULL, parts));
     mc_term scales = turned(s, reciprocals(s, (mc_term){parts[1]}, *(double *)call->settings), true);
     mc_term projected = product(s, turned(s, (mc_term){parts[0]}, false), (mc_term){call->inputs[1]});
@@ -87,7 +112,7 @@ static const mc_call_kind least_squares_kind = {least_squares, .uses_lapack = tr
 
 mc_status mc_least_squares_start(const mc_array *a, const mc_array *b, double rcond, mc_job **job) {
     if (!(rcond >= 0)) return mc_fail(MC_ERR_ARGUMENT, "rcond must be 0 or more, not %g", rcond);
-    return mc_job_start(&(mc_call_request){&least_squares_kind, {a, b}, {NULL}, &rcond, sizeof rcond}, job);
+    return start(&(mc_call_request){&least_squares_kind, {a, b}, {NULL}, &rcond, sizeof rcond}, job);
 }
 
 mc_status mc_least_squares_finish(mc_job *job, mc_array *x) {

@@ -13,7 +13,7 @@ static mc_status extract(mc_call *call) {
     extraction *what = call->settings;
     if (what->options.affine) what->options.affine = &what->affine;
     what->options.mask = call->inputs[1];
-    mc_expect_passes(EXTRACTION_PASSES + (what->options.mask ? 2 : 0));
+    mc_expect_passes(EXTRACTION_PASSES + (what->options.mask ? 2 : 0), mc_array_size(call->inputs[0]));
     return mc_marching_cubes(call->inputs[0], &what->options, &call->outputs[0], &call->outputs[1],
                              what->with_normals ? &call->outputs[2] : NULL);
 }
@@ -22,7 +22,7 @@ static const mc_call_kind extract_kind = {extract};
 
 mc_status mc_marching_cubes_start(const mc_array *field, const mc_surface_options *options, bool with_normals,
                                   mc_job **job) {
-    if (!options) return mc_fail(MC_ERR_ARGUMENT, "the options are NULL");
+    if (!field || !options) return mc_fail(MC_ERR_ARGUMENT, "the field or the options are NULL");
     extraction what = {*options, .with_normals = with_normals};
     if (options->affine) what.affine = *options->affine;
     return mc_job_start(&(mc_call_request){&extract_kind, {field, options->mask}, {NULL}, &what, sizeof what},
@@ -44,7 +44,7 @@ static mc_status save(mc_call *call) {
     mesh.vertices = call->inputs[0];
     mesh.faces = call->inputs[1];
     mesh.normals = call->inputs[2];
-    mc_expect_passes(2 + (mc_array_size(mesh.vertices) + mc_array_size(mesh.faces)) / 3 / ROWS_IN_A_PASS);
+    mc_expect_passes(2 + (mc_array_size(mesh.vertices) + mc_array_size(mesh.faces)) / 3 / ROWS_IN_A_PASS, 0);
     return mc_mesh_save(&mesh, call->texts[0], &what->options);
 }
 
