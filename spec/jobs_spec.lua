@@ -105,7 +105,9 @@ devices.each(function(device)
         local a, b, v = random({ 2, n, n }, 1) - 0.5, random({ n, 2 }, 2), random({ n }, 3)
         local positive = a:matmul(a:transpose()) + mc.eye(n, { device = device })
         local lower = positive:cholesky()
-        for _, name in ipairs({ "det", "inverse", "cholesky", "qr", "svd", "eigh" }) do agrees(mc[name], {}, positive) end
+        for _, name in ipairs({ "det", "inverse", "cholesky", "qr", "svd", "eigh" }) do
+          agrees(mc[name], {}, positive)
+        end
         for _, name in ipairs({ "matmul", "solve", "cholesky_solve", "solve_triangular", "lstsq" }) do
           agrees(mc[name], {}, lower, b)
           agrees(mc[name], {}, lower, v)
@@ -175,7 +177,8 @@ devices.each(function(device)
       local job = mc.inverse(mc.zeros({ 2, 3, 3 }, { device = device }), ASYNC)
       for _ = 1, 2 do
         local line, _, problem = debug.getinfo(1, "l").currentline, pcall(function() job:wait() end)
-        assert.equal(("spec/jobs_spec.lua:%d: inverse: matrix 1 of the batch of shape {2} is singular"):format(line), problem)
+        assert.equal(("spec/jobs_spec.lua:%d: inverse: matrix 1 of the batch of shape {2} is singular"):format(line),
+          problem)
       end
       assert.is_true(job:done() and job:progress() < 1)
     end)
@@ -230,7 +233,7 @@ describe("a job", function()
   end)
 
   it("stops its work when it is cancelled or dropped, and no other job's", function()
-    local field, ones = vast_field(), mc.ones({ 2000, 2000 }, { dtype = "int64", device = "cpu" }):eval()
+    local field, ones = vast_field(), mc.ones({ 2000, 2000 }, { dtype = "uint64", device = "cpu" }):eval()
     for _, start in ipairs({
       function() return mc.marching_cubes(field, 0, ASYNC) end,
       function() return ones:matmul(ones, ASYNC) end,
@@ -365,7 +368,8 @@ describe("a job", function()
       ["call it as job:wait"] = function() job.wait() end,
       ['did you mean "wait"'] = function() job:wiat() end,
       ["load_volume: cannot read"] = function() mc.load_volume(files.temp_dir() .. "/none.nii", ASYNC):wait() end,
-      ["a kernel cannot start a job"] = function() mc.kernel(function(m) m[1][1] = mc.det(m, ASYNC) end):launch(1, a) end,
+      ["a kernel cannot start a job"] = function() mc.kernel(function(m) m[1][1] = mc.det(m, ASYNC) end):launch(1,
+        a) end,
     }) do
       assert.error_matches(call, message)
     end

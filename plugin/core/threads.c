@@ -267,7 +267,8 @@ mc_status mc_parallel(int64_t count, mc_worker worker, void *context) {
                       .context = context,
                       .must_finish = open_writes > 0,
                       .watch = watch,
-                      .is_pass = watch && !open_tasks && count >= MC_MAX(watch->least_tasks, LEAST_TASKS_IN_A_PASS),
+                      .is_pass =
+                          watch && !open_tasks && count >= MC_MAX(watch->least_tasks, LEAST_TASKS_IN_A_PASS),
                       .helpers = (int)MC_MIN(count, threads) - 1,
                       .message = message};
     if (tasks.helpers > 0) invite_helpers(&tasks);

@@ -15,11 +15,13 @@ typedef struct {
     mc_matrix_options options;
 } application;
 
-/* One, and another for each factor that must be computed first. */
+/* One, and another for each factor that must be computed or converted first. */
 static int product_passes(const mc_call *call) {
     int passes = 1;
-    for (int n = 0; n < 2; n++)
-        passes += call->inputs[n] && call->inputs[n]->view->storage->value->expression;
+    for (int n = 0; n < 2 && call->inputs[n]; n++) {
+        const mc_view *view = call->inputs[n]->view;
+        passes += view->storage->value->expression || view->dtype < MC_FLOAT32;
+    }
     return passes;
 }
 
