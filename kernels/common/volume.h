@@ -7,6 +7,7 @@ typedef struct {
     const void *from; /* packed */
     void *out;
     int64_t extent[3], radius[3];
+    int64_t before, after;  /* the volume's planes on either side; `from` has those within the radius */
     const void *weights[3]; /* of the result's type, by distance from 0 to the radius */
 } mc_smooth_job;
 

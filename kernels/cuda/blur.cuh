@@ -7,8 +7,8 @@ MC_KERNEL(MC_PATCH_THREADS)(MC_PARAMETER mc_smooth_job job) {
     int64_t position = (at[0] * job.extent[1] + at[1]) * job.extent[2] + at[2];
     int64_t stride = (AXIS < 1 ? job.extent[1] : 1) * (AXIS < 2 ? job.extent[2] : 1);
     int radius = (int)job.radius[AXIS];
-    int room_before = (int)MC_MIN(at[AXIS], radius);
-    int room_after = (int)MC_MIN(job.extent[AXIS] - 1 - at[AXIS], radius);
+    int room_before = (int)MC_MIN(at[AXIS] + (AXIS == 0 ? job.before : 0), radius);
+    int room_after = (int)MC_MIN(job.extent[AXIS] - 1 - at[AXIS] + (AXIS == 0 ? job.after : 0), radius);
     const result_t *weights = (const result_t *)job.weights[AXIS];
     const element_t *before = (const element_t *)job.from + position, *after = before;
 

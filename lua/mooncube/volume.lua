@@ -181,6 +181,19 @@ function volume.triple(operation, what, value)
 end
 
 ---@param operation string
+---@param sigma any in world units
+---@param spacing number[]
+---@return any in_samples a C `double[3]`
+function volume.sigma_in_samples(operation, sigma, spacing)
+  local in_samples = ffi.new("double[3]")
+  for axis, width in ipairs(volume.triple(operation, "sigma", sigma)) do
+    if width < 0 then errors.raise(operation, "sigma cannot be negative, got %s", width) end
+    in_samples[axis - 1] = width / spacing[axis]
+  end
+  return in_samples
+end
+
+---@param operation string
 ---@param value any
 ---@return number[] spacing three positive numbers
 function volume.check_spacing(operation, value)

@@ -1,9 +1,9 @@
 ---Work on volumes: smoothing, cropping, resampling, probing and choosing a level.
 local check = require "mooncube.check"
-local create = require "mooncube.array.create"
 local errors = require "mooncube.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
+local levels = require "mooncube.levels"
 local native = require "mooncube.native"
 local scalar = require "mooncube.scalar"
 local tape = require "mooncube.gradient.tape"
@@ -41,11 +41,7 @@ end
 ---@return mc.Volume
 function Volume:smooth(sigma)
   local result, out = checked_copy("smooth", "the first argument", self), handle.new()
-  local spacing, in_samples = result.spacing, ffi.new("double[3]")
-  for axis, width in ipairs(volume.triple("smooth", "sigma", sigma)) do
-    if width < 0 then raise("smooth", "sigma cannot be negative, got %s", width) end
-    in_samples[axis - 1] = width / spacing[axis]
-  end
+  local in_samples = volume.sigma_in_samples("smooth", sigma, result.spacing)
   native.call("smooth", C.mc_smooth, result.data, in_samples, out)
   result.data = out
   return result
@@ -173,54 +169,13 @@ function Volume:at(x, y, z, options)
   return (handle.is_array(x) or handle.is_array(y) or handle.is_array(z) or tape.node(out)) and out or out:item()
 end
 
-local OTSU_BINS, MOST_WHOLE_BINS = 4096, 65536
-
----The split of a histogram with the greatest variance between its two classes.
----@param counts integer[] whose first and last are not 0
----@return integer bin the first of the upper class
-local function best_split(counts)
-  local total, moment = 0, 0
-  for bin, count in ipairs(counts) do total, moment = total + count, moment + bin * count end
-  local best, best_variance, lower, lower_moment = #counts, 0, 0, 0
-  for bin = 1, #counts - 1 do
-    lower, lower_moment = lower + counts[bin], lower_moment + bin * counts[bin]
-    local gap = (moment - lower_moment) / (total - lower) - lower_moment / lower
-    local variance = lower * (total - lower) * gap * gap
-    if variance > best_variance then best, best_variance = bin + 1, variance end
-  end
-  return best
-end
-
----@param data mc.Array
----@return number least of the finite values
----@return number most
-local function finite_range(data)
-  local least, most = check.number("otsu", "the least", data:min()), check.number("otsu", "the most", data:max())
-  if most - least < math.huge then return least, most end
-  return data:isfinite():where(data, math.huge):min():item(), data:isfinite():where(data, -math.huge):max():item()
-end
-
 ---The level that best splits the samples in two, by Otsu's method: those `>=` it, and the rest. It lies halfway across
 ---the gap between the two classes. NaN and infinities are ignored.
 ---@return number
 function Volume:otsu()
   local samples = checked_copy("otsu", "the first argument", self).data
   if samples.size == 0 then raise("otsu", "the volume has no samples") end
-  local exact_as = { bool = "uint8", float16 = "float32", int64 = "float64", uint64 = "float64" }
-  local data = exact_as[samples.dtype] and samples:astype(exact_as[samples.dtype]) or samples
-  local least, most = finite_range(data)
-  if least > most then raise("otsu", "the volume has no finite sample") end
-  if least == most then raise("otsu", "every finite sample is %s, so no level splits them", errors.show(least)) end
-
-  local is_float = samples.dtype:find("^float")
-  local bins = not is_float and math.min(most - least + 1, MOST_WHOLE_BINS) or OTSU_BINS
-  local counts, edges = data:histogram(bins, { min = least, max = most })
-  local cut = edges[best_split(counts:totable())]
-  local below, above = data:lt(cut):where(data, least):max():item(), data:ge(cut):where(data, most):min():item()
-  local level = below / 2 + above / 2
-  -- Between neighbouring floats, the middle may round down into the lower class.
-  local rounded = is_float and create.api.full({}, level, { dtype = samples.dtype, device = "cpu" }):item()
-  return (rounded or level) > below and level or above
+  return (levels.otsu(samples.dtype, function(visit) visit(samples) end))
 end
 
 return {

@@ -56,6 +56,12 @@ void mc_array_move(mc_array *from, mc_array *out) {
     out->view = view;
 }
 
+mc_status mc_array_deliver(mc_status status, mc_array *result, mc_array *out) {
+    if (status == MC_OK) mc_array_move(result, out);
+    mc_array_release(result);
+    return status;
+}
+
 static mc_status make_view(const mc_view *model, const mc_layout *layout, const char *label, mc_array *out) {
     size_t label_size = strlen(label) + 1;
     mc_view *view = mc_record_allocate(sizeof *view + label_size);

@@ -47,6 +47,8 @@ mc_array_text mc_show_array(const mc_array *a);
 
 /* Releases what `out` held, and empties `from`. */
 void mc_array_move(mc_array *from, mc_array *out);
+/* Moves `result` to `out` if `status` is MC_OK, else releases it. Gives `status`. */
+mc_status mc_array_deliver(mc_status status, mc_array *result, mc_array *out);
 /* Another view of the storage of `a`. */
 mc_status mc_array_view(const mc_array *a, const mc_layout *layout, mc_array *out);
 /* A view of a new storage. Takes over the reference to `value`, also on failure. */

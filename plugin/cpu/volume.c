@@ -33,7 +33,7 @@ static void smooth_band(const smoothing *work, int64_t plane, int64_t first_row,
 
     const char *from =
         (const char *)job->from + (plane * extent[1] + top) * length * mc_dtypes[work->dtype].size;
-    mc_row_stack planes = {from, extent[1] * length, plane, extent[0] - 1 - plane};
+    mc_row_stack planes = {from, extent[1] * length, job->before + plane, extent[0] - 1 - plane + job->after};
     mc_cpu->volume->blur[work->dtype](band, planes, job->weights[0], radius[0], (bottom - top) * length);
     for (int64_t row = first_row; row < end_row; row++) {
         mc_row_stack rows = {band + (row - top) * length * size, length, row, extent[1] - 1 - row};

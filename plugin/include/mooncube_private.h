@@ -14,6 +14,7 @@ extern "C" {
 #include "private/network.h"
 #include "private/parts.h"
 #include "private/paths.h"
+#include "private/slabs.h"
 #include "private/tracking.h"
 
 #ifdef __cplusplus

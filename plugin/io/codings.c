@@ -9,14 +9,51 @@
 #endif
 
 #include "common/base.h"
+#include "core/threads.h"
 #include "io/text.h"
 
 enum {
     EITHER_WRAPPER = MAX_WBITS + 32,
     LARGEST_STEP = 1 << 30, /* zlib counts in 32 bits */
-    TRUSTED_RATIO = 4,      /* as much as numbers in text can claim */
-    LONGEST_NUMBER = 400    /* the largest double, written without an exponent, fits */
+    WINDOW_BYTES = 1 << 16,
+    TRUSTED_RATIO = 4,   /* as much as numbers in text can claim */
+    LONGEST_NUMBER = 400 /* the largest double, written without an exponent, fits */
 };
+
+struct mc_decoder {
+    mc_coded coded;
+    bool frugal;
+    int64_t done; /* unpacked bytes, or numbers */
+
+    int64_t taken;   /* the coded bytes that have come into the window */
+    mc_status fault; /* of the input, which then seems to end */
+    const uint8_t *next, *end;
+    uint8_t window[WINDOW_BYTES];
+
+    z_stream stream;
+    bool inflating, ended;
+    bool saw_comma;
+    char word[LONGEST_NUMBER + 1];
+};
+
+/* Keeps what is left of the window. False if nothing was added. */
+static bool refill(mc_decoder *decoder) {
+    const mc_coded *coded = &decoder->coded;
+    int64_t left = decoder->end - decoder->next;
+    int64_t size = MC_MIN(WINDOW_BYTES - left, coded->size - decoder->taken);
+    if (size == 0 || decoder->fault != MC_OK) return false;
+    decoder->next = memmove(decoder->window, decoder->next, left);
+    decoder->fault = mc_check_interrupt();
+    if (decoder->fault == MC_OK)
+        decoder->fault =
+            mc_input_read(coded->input, coded->position + decoder->taken, decoder->window + left, size);
+    if (decoder->fault != MC_OK) size = 0;
+    decoder->end = decoder->window + left + size;
+    decoder->taken += size;
+    return size > 0;
+}
+
+static inline bool has_more(mc_decoder *decoder) { return decoder->next < decoder->end || refill(decoder); }
 
 static int64_t claimed_bytes(const mc_coded *coded) { return coded->count * mc_dtypes[coded->dtype].size; }
 
@@ -41,16 +78,9 @@ static bool starts_gzip(const uint8_t *bytes, const uint8_t *end) {
     return end - bytes >= 2 && bytes[0] == 0x1f && bytes[1] == 0x8b;
 }
 
-/* Neither wrapper starts with a line end, so blank lines after a header do no harm. */
-static const uint8_t *stream_start(const mc_coded *coded) {
-    const uint8_t *start = coded->bytes;
-    while (start < coded->bytes + coded->size && mc_is_space(*start))
-        start++;
-    return start;
-}
-
 static mc_status inflate_status(const z_stream *stream, int code) {
     switch (code) {
+    case Z_OK:
     case Z_STREAM_END: return MC_OK;
     case Z_BUF_ERROR: return mc_fail(MC_ERR_FORMAT, "the compressed data is truncated");
     case Z_MEM_ERROR: return mc_fail(MC_ERR_MEMORY, "out of memory");
@@ -60,45 +90,71 @@ static mc_status inflate_status(const z_stream *stream, int code) {
     }
 }
 
-/* Unpacks everything, which checks the sums, and keeps `size` bytes from `position` on. */
-static mc_status inflate_all(const mc_coded *coded, int64_t position, int64_t size, uint8_t *kept,
-                             int64_t *length) {
+/* Also starts over. */
+static mc_status start_inflating(mc_decoder *decoder) {
+    decoder->done = decoder->taken = 0;
+    decoder->next = decoder->end;
+    decoder->ended = false;
+    /* Neither wrapper starts with a line end, so blank lines after a header do no harm. */
+    while (has_more(decoder) && mc_is_space(*decoder->next))
+        decoder->next++;
+    MC_TRY(decoder->fault);
+    z_stream *stream = &decoder->stream;
+    int code = decoder->inflating ? inflateReset(stream) : inflateInit2(stream, EITHER_WRAPPER);
+    decoder->inflating |= code == Z_OK;
+    return inflate_status(stream, code);
+}
+
+/* Unpacks up to byte `end`, or to the end of the data, where zlib checks the sums. `kept` may be NULL. */
+static mc_status inflate_until(mc_decoder *decoder, int64_t end, uint8_t *kept) {
     uint8_t dropped[1 << 16];
-    const uint8_t *end = coded->bytes + coded->size;
-    z_stream stream = {.next_in = stream_start(coded)};
-    int code = inflateInit2(&stream, EITHER_WRAPPER);
-    for (*length = 0; code == Z_OK;) {
-        int64_t done = *length - position, room = sizeof dropped;
-        bool keeping = done >= 0 && done < size;
-        if (keeping) room = MC_MIN(size - done, LARGEST_STEP);
-        if (done < 0) room = MC_MIN(-done, room);
-        stream.next_out = keeping ? kept + done : dropped;
-        stream.avail_out = room;
-        stream.avail_in = MC_MIN(end - stream.next_in, LARGEST_STEP);
-        code = inflate(&stream, Z_NO_FLUSH);
-        *length += room - stream.avail_out;
-        if (code == Z_STREAM_END && starts_gzip(stream.next_in, end)) code = inflateReset(&stream);
+    z_stream *stream = &decoder->stream;
+    for (int64_t start = decoder->done; decoder->done < end && !decoder->ended;) {
+        if (!has_more(decoder)) MC_TRY(decoder->fault);
+        int64_t room = MC_MIN(end - decoder->done, kept ? LARGEST_STEP : (int64_t)sizeof dropped);
+        stream->next_out = kept ? kept + (decoder->done - start) : dropped;
+        stream->avail_out = room;
+        stream->next_in = decoder->next;
+        stream->avail_in = decoder->end - decoder->next;
+        int code = inflate(stream, Z_NO_FLUSH);
+        decoder->done += room - stream->avail_out;
+        decoder->next = stream->next_in;
+        if (code == Z_STREAM_END) {
+            if (decoder->end - decoder->next < 2 && !refill(decoder)) MC_TRY(decoder->fault);
+            decoder->ended = !starts_gzip(decoder->next, decoder->end);
+            if (!decoder->ended) code = inflateReset(stream);
+        }
+        MC_TRY(inflate_status(stream, code));
     }
-    mc_status status = inflate_status(&stream, code);
-    inflateEnd(&stream);
-    MC_TRY(status);
-    int64_t held = (*length - MC_MAX(coded->skip, 0)) / mc_dtypes[coded->dtype].size;
-    return held < coded->count ? too_few(coded, "", held) : MC_OK;
+    const mc_coded *coded = &decoder->coded;
+    int64_t held = (decoder->done - MC_MAX(coded->skip, 0)) / mc_dtypes[coded->dtype].size;
+    return decoder->ended && held < coded->count ? too_few(coded, "", held) : MC_OK;
+}
+
+static mc_status finish_deflate(mc_decoder *decoder) {
+    if (!decoder->inflating && !decoder->ended) MC_TRY(start_inflating(decoder));
+    return inflate_until(decoder, INT64_MAX, NULL);
 }
 
 /* For a stream of just the samples. On false, zlib will do the job or name the fault. */
 static bool inflate_at_once(const mc_coded *coded, void *samples) {
     bool whole = false;
 #ifdef MC_HAVE_LIBDEFLATE
+    mc_span span = {coded->position, coded->size, coded->position + coded->size, .alignment = 1};
+    mc_buffer buffer = {0};
+    int64_t start;
+    if (mc_input_take(coded->input, &span, &buffer, &start) != MC_OK) return false;
+    const uint8_t *bytes = (const uint8_t *)buffer.data + start;
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    bool gzip = starts_gzip(coded->bytes, coded->bytes + coded->size);
+    bool gzip = starts_gzip(bytes, bytes + coded->size);
     size_t used = 0;
     whole = decompressor &&
             (gzip ? libdeflate_gzip_decompress_ex
-                  : libdeflate_zlib_decompress_ex)(decompressor, coded->bytes, coded->size, samples,
+                  : libdeflate_zlib_decompress_ex)(decompressor, bytes, coded->size, samples,
                                                    claimed_bytes(coded), &used, NULL) == LIBDEFLATE_SUCCESS &&
             used == (size_t)coded->size;
     libdeflate_free_decompressor(decompressor);
+    mc_buffer_free(&buffer);
 #else
     (void)coded, (void)samples;
 #endif
@@ -110,20 +166,38 @@ mc_status mc_coded_confirm(const mc_coded *coded) {
     int64_t length = claimed_bytes(coded);
     if (coded->coding != MC_CODING_DEFLATE || length / TRUSTED_RATIO <= coded->size) return MC_OK;
     /* gzip ends with the unpacked length, modulo 2^32. */
-    uint32_t stated = length + MC_MAX(coded->skip, 0);
-    const uint8_t *end = coded->bytes + coded->size;
-    if (coded->size >= 4 && starts_gzip(coded->bytes, end) && memcmp(end - 4, &stated, 4) == 0) return MC_OK;
-    return inflate_all(coded, 0, 0, NULL, &length);
+    uint8_t mark[2];
+    uint32_t stated;
+    if (coded->size >= (int64_t)(sizeof mark + sizeof stated)) {
+        int64_t trailer = coded->position + coded->size - (int64_t)sizeof stated;
+        MC_TRY(mc_input_read(coded->input, coded->position, mark, sizeof mark));
+        MC_TRY(mc_input_read(coded->input, trailer, &stated, sizeof stated));
+        if (starts_gzip(mark, mark + sizeof mark) && stated == (uint32_t)(length + MC_MAX(coded->skip, 0)))
+            return MC_OK;
+    }
+    mc_decoder *decoder;
+    MC_TRY(mc_decoder_open(coded, true, &decoder));
+    mc_status status = finish_deflate(decoder);
+    mc_decoder_close(decoder);
+    return status;
 }
 
-static mc_status decode_deflate(const mc_coded *coded, int64_t first, int64_t count, void *samples) {
-    if (count == coded->count && coded->skip <= 0 && inflate_at_once(coded, samples)) return MC_OK;
-    int64_t size = mc_dtypes[coded->dtype].size, skip = coded->skip, length;
-    if (skip < 0) {
-        MC_TRY(inflate_all(coded, 0, 0, NULL, &length));
-        skip = length - claimed_bytes(coded);
+static mc_status decode_deflate(mc_decoder *decoder, int64_t first, int64_t count, void *samples) {
+    mc_coded *coded = &decoder->coded;
+    if (!decoder->frugal && count == coded->count && coded->skip <= 0 && inflate_at_once(coded, samples)) {
+        decoder->done = claimed_bytes(coded);
+        decoder->ended = true;
+        return MC_OK;
     }
-    return inflate_all(coded, skip + first * size, count * size, samples, &length);
+    if (!decoder->inflating) MC_TRY(start_inflating(decoder));
+    if (coded->skip < 0) {
+        MC_TRY(finish_deflate(decoder));
+        coded->skip = decoder->done - claimed_bytes(coded);
+        MC_TRY(start_inflating(decoder));
+    }
+    int64_t size = mc_dtypes[coded->dtype].size, position = coded->skip + first * size;
+    MC_TRY(inflate_until(decoder, position, NULL));
+    return inflate_until(decoder, position + count * size, samples);
 }
 
 static int hex_digit(int letter) {
@@ -132,48 +206,48 @@ static int hex_digit(int letter) {
     return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
 }
 
-static mc_status decode_hex(const mc_coded *coded, int64_t first, int64_t count, uint8_t *samples) {
-    int64_t size = mc_dtypes[coded->dtype].size, digits = 0;
-    uint8_t byte = 0;
-    for (int64_t i = 0; i < coded->size && digits / 2 < claimed_bytes(coded); i++) {
-        if (mc_is_space(coded->bytes[i])) continue;
-        int digit = hex_digit(coded->bytes[i]);
-        if (digit < 0)
-            return mc_fail(MC_ERR_FORMAT, "byte %lld of the data is not a hexadecimal digit",
-                           (long long)i + 1);
-        byte = (uint8_t)(byte << 4 | digit);
-        int64_t place = digits++ / 2 - first * size;
-        if (place >= 0 && place < count * size) samples[place] = byte;
+static mc_status decode_hex(mc_decoder *decoder, int64_t first, int64_t count, uint8_t *samples) {
+    int64_t size = mc_dtypes[decoder->coded.dtype].size;
+    for (; decoder->done < (first + count) * size; decoder->done++) {
+        int byte = 0;
+        for (int digits = 0; digits < 2; decoder->next++) {
+            if (!has_more(decoder)) {
+                MC_TRY(decoder->fault);
+                return too_few(&decoder->coded, "", decoder->done / size);
+            }
+            if (mc_is_space(*decoder->next)) continue;
+            int digit = hex_digit(*decoder->next);
+            if (digit < 0)
+                return mc_fail(MC_ERR_FORMAT, "byte %lld of the data is not a hexadecimal digit",
+                               (long long)(decoder->taken - (decoder->end - decoder->next) + 1));
+            byte = byte << 4 | digit;
+            digits++;
+        }
+        if (decoder->done >= first * size) samples[decoder->done - first * size] = (uint8_t)byte;
     }
-    return digits / 2 < claimed_bytes(coded) ? too_few(coded, "", digits / 2 / size) : MC_OK;
+    return MC_OK;
 }
 
-typedef struct {
-    const uint8_t *next, *end;
-    bool saw_comma;
-    char word[LONGEST_NUMBER + 1];
-} word_reader;
-
-/* False at the end. What cannot be part of a number becomes '?'. */
-static bool next_word(word_reader *reader) {
-    for (bool comment = false; reader->next < reader->end; reader->next++) {
-        int letter = *reader->next;
+/* The word is empty at the end. What cannot be part of a number becomes '?'. */
+static mc_status next_word(mc_decoder *decoder) {
+    for (bool comment = false; has_more(decoder); decoder->next++) {
+        int letter = *decoder->next;
         comment = letter == '#' || (comment && letter != '\n' && letter != '\r');
         if (comment) continue;
         if (letter != ',' && !mc_is_space(letter)) break;
-        reader->saw_comma |= letter == ',';
+        decoder->saw_comma |= letter == ',';
     }
     size_t length = 0;
-    for (; reader->next < reader->end; reader->next++) {
-        int letter = *reader->next;
+    for (; has_more(decoder); decoder->next++) {
+        int letter = *decoder->next;
         if (letter == ',' || letter == '#' || mc_is_space(letter)) break;
         if (length == LONGEST_NUMBER)
-            reader->word[length - 1] = '?';
+            decoder->word[length - 1] = '?';
         else
-            reader->word[length++] = (char)(letter > ' ' && letter <= '~' ? letter : '?');
+            decoder->word[length++] = (char)(letter > ' ' && letter <= '~' ? letter : '?');
     }
-    reader->word[length] = 0;
-    return length > 0;
+    decoder->word[length] = 0;
+    return decoder->fault;
 }
 
 /* Digits are exact, also beyond 2^53. Some writers put 3.0 or 1e3 for an integer. */
@@ -210,29 +284,59 @@ static bool parse_sample(const mc_coded *coded, const char *word, mc_element *el
     return true;
 }
 
-static mc_status decode_numbers(const mc_coded *coded, int64_t first, int64_t count, uint8_t *samples) {
-    word_reader reader = {coded->bytes, coded->bytes + coded->size};
+static mc_status decode_numbers(mc_decoder *decoder, int64_t first, int64_t count, uint8_t *samples) {
+    const mc_coded *coded = &decoder->coded;
     int size = mc_dtypes[coded->dtype].size;
-    mc_element element;
-    for (int64_t i = 0; i < coded->count; i++) {
-        if (!next_word(&reader)) return too_few(coded, "", i);
-        if (!parse_sample(coded, reader.word, &element))
+    for (; decoder->done < first + count; decoder->done++) {
+        MC_TRY(next_word(decoder));
+        if (!*decoder->word) return too_few(coded, "", decoder->done);
+        mc_element element;
+        if (!parse_sample(coded, decoder->word, &element))
             return mc_fail(MC_ERR_FORMAT, "sample %lld, \"%.40s\", is not a number that %s can hold",
-                           (long long)i + 1, reader.word,
+                           (long long)decoder->done + 1, decoder->word,
                            coded->coding == MC_CODING_FRACTIONS ? "a colour from 0 to 1"
                                                                 : mc_dtype_name(coded->dtype));
-        if (i >= first && i - first < count) memcpy(samples + (i - first) * size, &element, size);
+        if (decoder->done >= first) memcpy(samples + (decoder->done - first) * size, &element, size);
     }
-    if (!next_word(&reader) || !parse_sample(coded, reader.word, &element)) return MC_OK;
-    return mc_fail(MC_ERR_FORMAT, "it holds more than the %lld numbers that its header states%s",
-                   (long long)coded->count,
-                   reader.saw_comma ? "; write fractions with a decimal point, not a comma" : "");
+    return MC_OK;
 }
 
-mc_status mc_decode(const mc_coded *coded, int64_t first, int64_t count, void *samples) {
-    switch (coded->coding) {
-    case MC_CODING_DEFLATE: return decode_deflate(coded, first, count, samples);
-    case MC_CODING_HEX: return decode_hex(coded, first, count, samples);
-    default: return decode_numbers(coded, first, count, samples);
+static mc_status finish_numbers(mc_decoder *decoder) {
+    const mc_coded *coded = &decoder->coded;
+    mc_element element;
+    MC_TRY(decode_numbers(decoder, coded->count, 0, (uint8_t *)&element));
+    MC_TRY(next_word(decoder));
+    if (!*decoder->word || !parse_sample(coded, decoder->word, &element)) return MC_OK;
+    return mc_fail(MC_ERR_FORMAT, "it holds more than the %lld numbers that its header states%s",
+                   (long long)coded->count,
+                   decoder->saw_comma ? "; write fractions with a decimal point, not a comma" : "");
+}
+
+mc_status mc_decoder_open(const mc_coded *coded, bool frugal, mc_decoder **decoder) {
+    mc_decoder *opened = mc_record_allocate(sizeof *opened);
+    if (!opened) return MC_ERR_MEMORY;
+    *opened = (mc_decoder){*coded, frugal, .next = opened->window, .end = opened->window};
+    *decoder = opened;
+    return MC_OK;
+}
+
+mc_status mc_decode(mc_decoder *decoder, int64_t first, int64_t count, void *samples) {
+    switch (decoder->coded.coding) {
+    case MC_CODING_DEFLATE: return decode_deflate(decoder, first, count, samples);
+    case MC_CODING_HEX: return decode_hex(decoder, first, count, samples);
+    default: return decode_numbers(decoder, first, count, samples);
     }
+}
+
+mc_status mc_decoder_finish(mc_decoder *decoder) {
+    switch (decoder->coded.coding) {
+    case MC_CODING_DEFLATE: return finish_deflate(decoder);
+    case MC_CODING_HEX: return decode_hex(decoder, decoder->coded.count, 0, &(uint8_t){0});
+    default: return finish_numbers(decoder);
+    }
+}
+
+void mc_decoder_close(mc_decoder *decoder) {
+    if (decoder && decoder->inflating) inflateEnd(&decoder->stream);
+    mc_record_free(decoder);
 }

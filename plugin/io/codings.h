@@ -1,7 +1,7 @@
 /* Samples that are not stored as they are: deflated, or written out as text. */
 #pragma once
 #include "core/dtype.h"
-#include "core/status.h"
+#include "io/input.h"
 
 typedef enum {
     MC_CODING_RAW,
@@ -13,8 +13,8 @@ typedef enum {
 
 typedef struct {
     mc_coding coding; /* not raw */
-    const uint8_t *bytes;
-    int64_t size;
+    mc_input *input;
+    int64_t position, size; /* of the coded bytes in it */
     mc_dtype dtype;
     int64_t count; /* the samples that the header claims */
     int64_t skip;  /* the unpacked bytes before deflated samples; -1 puts the samples at the end */
@@ -24,5 +24,14 @@ typedef struct {
 mc_status mc_coded_check(const mc_coded *coded);
 /* Makes sure of a count that would take much more memory than the coded bytes do. */
 mc_status mc_coded_confirm(const mc_coded *coded);
-/* Stores `count` samples from `first` on, and checks all the others too. */
-mc_status mc_decode(const mc_coded *coded, int64_t first, int64_t count, void *samples);
+
+typedef struct mc_decoder mc_decoder;
+
+/* Borrows the input. A `frugal` decoder never holds more of it than a small window. */
+mc_status mc_decoder_open(const mc_coded *coded, bool frugal, mc_decoder **decoder);
+/* Stores `count` samples from `first` on, and checks those that it passes. Only forwards. */
+mc_status mc_decode(mc_decoder *decoder, int64_t first, int64_t count, void *samples);
+/* Checks the rest. */
+mc_status mc_decoder_finish(mc_decoder *decoder);
+/* Accepts NULL. */
+void mc_decoder_close(mc_decoder *decoder);

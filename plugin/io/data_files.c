@@ -4,8 +4,7 @@
 
 enum { WIDEST_NUMBER = 64 };
 
-typedef struct data_file {
-    struct data_file *next;
+typedef struct {
     mc_encoding encoding;
     int64_t position, length; /* of the first sample, and of the file */
     char path[];
@@ -14,16 +13,29 @@ typedef struct data_file {
 typedef struct {
     mc_packing packing;
     int64_t samples_each;
-    data_file *first, **end;
+    mc_buffer list; /* of pointers to data_file */
+    int64_t count;
+
+    const data_file *current; /* the one that is open, or NULL */
+    mc_input input;
+    mc_decoder *decoder; /* NULL for raw samples */
 } data_files;
+
+static data_file **list_of(const data_files *all) { return (data_file **)all->list.data; }
+
+static void close_current(data_files *all) {
+    mc_decoder_close(all->decoder);
+    if (all->current) mc_input_close(&all->input);
+    all->decoder = NULL;
+    all->current = NULL;
+}
 
 void mc_data_release(void *state) {
     data_files *all = state;
-    while (all->first) {
-        data_file *one = all->first;
-        all->first = one->next;
-        mc_record_free(one);
-    }
+    close_current(all);
+    for (int64_t n = 0; n < all->count; n++)
+        mc_record_free(list_of(all)[n]);
+    mc_buffer_free(&all->list);
     mc_record_free(all);
 }
 
@@ -39,7 +51,7 @@ static mc_status begin(mc_description *file, const mc_packing *packing, int64_t 
         return mc_fail(MC_ERR_FORMAT, "samples written as text cannot be found by a skip of -1");
     data_files *all = mc_record_allocate(sizeof *all);
     if (!all) return MC_ERR_MEMORY;
-    *all = (data_files){*packing, mc_shape_size(&file->shape) / file_count, NULL, &all->first};
+    *all = (data_files){*packing, mc_shape_size(&file->shape) / file_count};
     file->state = all;
     if (packing->coding == MC_CODING_NUMBERS || packing->coding == MC_CODING_FRACTIONS)
         file->big_endian = false;
@@ -47,8 +59,10 @@ static mc_status begin(mc_description *file, const mc_packing *packing, int64_t 
 }
 
 static mc_coded coded_in(const mc_description *file, const data_file *one) {
-    const data_files *all = file->state;
+    data_files *all = file->state;
     return (mc_coded){.coding = all->packing.coding,
+                      .input = &all->input,
+                      .position = one->position,
                       .size = MC_MAX(one->length - one->position, 0),
                       .dtype = file->dtype,
                       .count = all->samples_each,
@@ -76,17 +90,18 @@ static mc_status locate(const mc_description *file, mc_text *text, data_file *on
 
 static mc_status add(mc_description *file, const char *path, mc_encoding encoding, int64_t position) {
     data_files *all = file->state;
+    MC_TRY(mc_buffer_reserve(&all->list, (all->count + 1) * sizeof(data_file *)));
     size_t path_size = strlen(path) + 1;
     data_file *one = mc_record_allocate(sizeof *one + path_size);
     if (!one) return MC_ERR_MEMORY;
     *one = (data_file){.encoding = encoding, .position = position};
     memcpy(one->path, path, path_size);
-    *all->end = one;
-    all->end = &one->next;
+    list_of(all)[all->count++] = one;
 
     mc_text text;
     MC_TRY(about(file, one, mc_text_open(path, encoding, &text)));
     mc_status status = locate(file, &text, one);
+    file->forwards_only |= all->packing.coding != MC_CODING_RAW || text.input.gzip;
     mc_text_close(&text);
     return about(file, one, status);
 }
@@ -106,8 +121,8 @@ static mc_status add_named(mc_description *file, const char *name) {
 
 static mc_status finish(mc_description *file) {
     const data_files *all = file->state;
-    const data_file *only = all->first;
-    if (all->packing.coding != MC_CODING_RAW || only->next) return MC_OK;
+    const data_file *only = list_of(all)[0];
+    if (all->packing.coding != MC_CODING_RAW || all->count > 1) return MC_OK;
     snprintf(file->data_path, sizeof file->data_path, "%s", only->path);
     file->encoding = only->encoding;
     file->data_position = only->position;
@@ -235,59 +250,69 @@ mc_status mc_data_numbered(mc_description *file, const mc_packing *packing, int6
     return finish(file);
 }
 
-/* With no `samples`, only confirms the claim. */
-static mc_status decode_file(const mc_description *file, const data_file *one, mc_input *input, int64_t first,
-                             int64_t count, void *samples) {
-    mc_coded coded = coded_in(file, one);
-    mc_span span = {one->position, coded.size, one->length, .alignment = 1};
-    mc_buffer buffer = {0};
-    int64_t start;
-    MC_TRY(mc_input_take(input, &span, &buffer, &start));
-    coded.bytes = (const uint8_t *)buffer.data + start;
-    mc_status status = samples ? mc_decode(&coded, first, count, samples) : mc_coded_confirm(&coded);
-    mc_buffer_free(&buffer);
-    return status;
+static int64_t bytes_each(const mc_description *file) {
+    return ((const data_files *)file->state)->samples_each * mc_dtypes[file->dtype].size;
 }
 
-static mc_status read_file(const mc_description *file, const data_file *one, int64_t first, int64_t count,
-                           void *samples) {
-    const data_files *all = file->state;
-    int64_t size = mc_dtypes[file->dtype].size, length;
-    mc_input input;
-    MC_TRY(mc_input_open(one->path, one->encoding, &input));
-    mc_status status;
-    if (all->packing.coding != MC_CODING_RAW) {
-        status = decode_file(file, one, &input, first, count, samples);
-    } else if (samples) {
-        status = mc_input_read(&input, one->position + first * size, samples, count * size);
-    } else {
-        status = mc_input_length(&input, &length);
-        if (status == MC_OK && length - one->position < all->samples_each * size)
-            status = mc_fail(MC_ERR_FORMAT, "the file is truncated or its header is wrong");
-    }
-    mc_input_close(&input);
+static mc_status open_file(data_files *all, const data_file *one) {
+    MC_TRY(mc_input_open(one->path, one->encoding, &all->input));
+    all->current = one;
+    return MC_OK;
+}
+
+static mc_status confirm_file(const mc_description *file, const data_file *one) {
+    data_files *all = file->state;
+    MC_TRY(open_file(all, one));
+    mc_coded coded = coded_in(file, one);
+    mc_status status = coded.coding == MC_CODING_RAW
+                           ? mc_input_finish(&all->input, one->position + bytes_each(file))
+                           : mc_coded_confirm(&coded);
+    close_current(all);
     return status;
 }
 
 mc_status mc_data_confirm(const mc_description *file) {
     const data_files *all = file->state;
-    for (const data_file *one = all->first; one; one = one->next)
+    for (int64_t n = 0; n < all->count; n++) {
+        const data_file *one = list_of(all)[n];
         if (all->packing.coding == MC_CODING_DEFLATE || one->encoding != MC_RAW)
-            MC_TRY(about(file, one, read_file(file, one, 0, 0, NULL)));
+            MC_TRY(about(file, one, confirm_file(file, one)));
+    }
     return MC_OK;
+}
+
+mc_status mc_data_finish(const mc_description *file) {
+    data_files *all = file->state;
+    const data_file *one = all->current;
+    if (!one) return MC_OK;
+    mc_status status = all->decoder ? mc_decoder_finish(all->decoder)
+                                    : mc_input_finish(&all->input, one->position + bytes_each(file));
+    close_current(all);
+    return about(file, one, status);
+}
+
+/* Leaves the file open, for a read that goes on from there. */
+static mc_status read_file(const mc_description *file, const data_file *one, int64_t first, int64_t count,
+                           void *samples) {
+    data_files *all = file->state;
+    if (!all->current) MC_TRY(open_file(all, one));
+    int64_t size = mc_dtypes[file->dtype].size;
+    mc_coded coded = coded_in(file, one);
+    if (coded.coding == MC_CODING_RAW)
+        return mc_input_read(&all->input, one->position + first * size, samples, count * size);
+    if (!all->decoder) MC_TRY(mc_decoder_open(&coded, file->streamed, &all->decoder));
+    return mc_decode(all->decoder, first, count, samples);
 }
 
 mc_status mc_data_read(const mc_description *file, int64_t first, int64_t count, void *samples) {
     const data_files *all = file->state;
-    char *next = samples;
-    for (const data_file *one = all->first; count > 0; one = one->next) {
-        int64_t here = MC_MIN(all->samples_each - first, count);
-        if (here > 0) {
-            MC_TRY(about(file, one, read_file(file, one, first, here, next)));
-            next += here * mc_dtypes[file->dtype].size;
-            count -= here;
-        }
-        first = MC_MAX(first - all->samples_each, 0);
+    for (int64_t done = 0, here; done < count; done += here) {
+        const data_file *one = list_of(all)[(first + done) / all->samples_each];
+        int64_t start = (first + done) % all->samples_each;
+        here = MC_MIN(all->samples_each - start, count - done);
+        if (one != all->current) MC_TRY(mc_data_finish(file));
+        char *next = (char *)samples + done * mc_dtypes[file->dtype].size;
+        MC_TRY(about(file, one, read_file(file, one, start, here, next)));
     }
     return MC_OK;
 }

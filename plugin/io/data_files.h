@@ -40,5 +40,7 @@ mc_status mc_data_numbered(mc_description *file, const mc_packing *packing, int6
 
 mc_status mc_data_confirm(const mc_description *file);
 mc_status mc_data_read(const mc_description *file, int64_t first, int64_t count, void *samples);
+mc_status mc_data_finish(const mc_description *file);
 void mc_data_release(void *state);
-#define MC_DATA_FILE_HOOKS .confirm = mc_data_confirm, .read = mc_data_read, .release = mc_data_release
+#define MC_DATA_FILE_HOOKS \
+    .confirm = mc_data_confirm, .read = mc_data_read, .finish = mc_data_finish, .release = mc_data_release

@@ -3,7 +3,7 @@
 
 #include "io/formats.h"
 
-static mc_status reading(const char *path, mc_status status) {
+mc_status mc_reading(const char *path, mc_status status) {
     return status == MC_OK ? MC_OK : mc_fail(status, "cannot read \"%.1024s\": %s", path, mc_last_error());
 }
 
@@ -21,7 +21,7 @@ static mc_status load_array(const char *path, mc_device device, mc_array *out) {
 
 mc_status mc_load(const char *path, mc_device device, mc_array *out) {
     if (!path || !out) return mc_fail(MC_ERR_ARGUMENT, "the path or the output is NULL");
-    return reading(path, load_array(path, device, out));
+    return mc_reading(path, load_array(path, device, out));
 }
 
 mc_status mc_save(const mc_array *a, const char *path) {
@@ -55,10 +55,10 @@ static mc_status summarise(const mc_description *file, mc_volume_info *info) {
 mc_status mc_volume_describe(const char *path, const mc_volume_options *options, mc_volume_info *info) {
     if (!path || !info) return mc_fail(MC_ERR_ARGUMENT, "the path or the output is NULL");
     mc_description file;
-    MC_TRY(reading(path, mc_describe_file(path, options, &file)));
+    MC_TRY(mc_reading(path, mc_describe_file(path, options, &file)));
     mc_status status = summarise(&file, info);
     mc_description_release(&file);
-    return reading(path, status);
+    return mc_reading(path, status);
 }
 
 /* The place of one volume among the file's samples. */
@@ -105,22 +105,27 @@ static mc_status crop_axis(const mc_range *range, int axis, mc_layout *part, mc_
     return MC_OK;
 }
 
-mc_status mc_load_described(const mc_description *file, mc_array *data, mc_volume_info *info) {
+mc_status mc_locate_volume(const mc_description *file, mc_layout *part, mc_volume_info *info) {
     const mc_volume_options *options = file->options;
     MC_TRY(summarise(file, info));
     if (options->index < 0 || options->index >= info->count)
         return mc_fail(MC_ERR_INDEX, "index %lld is not among its %lld volumes", (long long)options->index,
                        (long long)info->count);
-    mc_layout part = pick_volume(file, options->index);
+    *part = pick_volume(file, options->index);
     for (int axis = 0; axis < 3; axis++) {
         if (options->spacing[axis] != 0) MC_TRY(set_spacing(&info->affine, axis, options->spacing[axis]));
-        if (options->crop[axis].step != 0)
-            MC_TRY(crop_axis(&options->crop[axis], axis, &part, &info->affine));
-        info->extent[axis] = part.shape.extent[axis];
+        if (options->crop[axis].step != 0) MC_TRY(crop_axis(&options->crop[axis], axis, part, &info->affine));
+        info->extent[axis] = part->shape.extent[axis];
     }
     if (mc_affine_check(&info->affine) != MC_OK)
         return mc_fail(MC_ERR_FORMAT, "its geometry is unusable: %s", mc_last_error());
-    return mc_read_samples(file, &part, options->device, data);
+    return MC_OK;
+}
+
+mc_status mc_load_described(const mc_description *file, mc_array *data, mc_volume_info *info) {
+    mc_layout part;
+    MC_TRY(mc_locate_volume(file, &part, info));
+    return mc_read_samples(file, &part, file->options->device, data);
 }
 
 mc_status mc_load_volume(const char *path, const mc_volume_options *options, mc_array *data,
@@ -129,9 +134,9 @@ mc_status mc_load_volume(const char *path, const mc_volume_options *options, mc_
         return mc_fail(MC_ERR_ARGUMENT, "the path, the options or an output is NULL");
     mc_volume_info loaded;
     mc_description file;
-    MC_TRY(reading(path, mc_describe_file(path, options, &file)));
+    MC_TRY(mc_reading(path, mc_describe_file(path, options, &file)));
     mc_status status = mc_load_described(&file, data, &loaded);
     mc_description_release(&file);
     if (status == MC_OK) *info = loaded;
-    return reading(path, status);
+    return mc_reading(path, status);
 }

@@ -38,7 +38,11 @@ typedef struct {
     /* A `describe` that sets `state` takes over from the fields above: the samples come from the format's
      * `read`, and the format itself must refuse a header that claims more than its files can hold. */
     void *state;
-    int64_t block; /* `read` gets whole multiples of so many samples, such as a slice; 1 by default */
+    int64_t block;      /* `read` gets whole multiples of so many samples, such as a slice; 1 by default */
+    bool forwards_only; /* going back among the samples would mean starting over */
+
+    bool streamed;   /* it is read in many parts, with nothing mapped, and then mc_finish_samples is called */
+    mc_input *input; /* stays open for that, unless there is a `state` */
 } mc_description;
 
 struct mc_format {
@@ -56,6 +60,8 @@ struct mc_format {
     /* Optional: a check of the header's claim that is too slow for `describe`, made before memory is taken.
      */
     mc_status (*confirm)(const mc_description *file);
+    /* Optional: checks what follows the last samples that were read, such as a checksum. */
+    mc_status (*finish)(const mc_description *file);
     /* Frees a `state` that is not NULL, also after `describe` has failed. */
     void (*release)(void *state);
 };
@@ -83,14 +89,23 @@ void mc_description_release(mc_description *description);
 
 /* mc_load_volume, after the header. A failure may change `info`. */
 mc_status mc_load_described(const mc_description *file, mc_array *data, mc_volume_info *info);
+/* Puts the path before the message of a failure. */
+mc_status mc_reading(const char *path, mc_status status);
+/* The place among the file's samples, and the description, of the volume that its options ask for. */
+mc_status mc_locate_volume(const mc_description *file, mc_layout *part, mc_volume_info *info);
 
 /* Opens what holds the samples. */
 mc_status mc_open_samples(const mc_description *file, mc_input *input);
 
+static inline bool mc_is_scaled(const mc_description *file) {
+    return file->slope != 1 || file->intercept != 0;
+}
 /* The type that the values have after scaling. */
 mc_dtype mc_loaded_dtype(const mc_description *file);
 /* `part` is a view of the file's dense layout. The result is dense, in the file's axis order. */
 mc_status mc_read_samples(const mc_description *description, const mc_layout *part, mc_device device,
                           mc_array *out);
+/* Checks the rest of a streamed file, as mc_read_samples does for any other. */
+mc_status mc_finish_samples(const mc_description *file);
 /* Where the samples end; MC_ERR_FORMAT if that overflows. */
 mc_status mc_claimed_length(const mc_description *description, int64_t *length);

@@ -121,6 +121,11 @@ static mc_status check_to_end(mc_input *input, int64_t length) {
     return gztell(input->gzip) < length ? too_short(gztell(input->gzip), length) : MC_OK;
 }
 
+mc_status mc_input_finish(mc_input *input, int64_t length) {
+    if (input->member) return mc_member_finish(input->member);
+    return input->gzip ? check_to_end(input, length) : MC_OK;
+}
+
 mc_status mc_input_length(mc_input *input, int64_t *length) {
     if (input->gzip) MC_TRY(check_to_end(input, 0));
     *length = input->gzip ? gztell(input->gzip) : input->file_size;

@@ -39,6 +39,9 @@ mc_status mc_input_read_some(mc_input *input, int64_t position, void *bytes, int
 /* Unpacks all of a gzip file to learn it. */
 mc_status mc_input_length(mc_input *input, int64_t *length);
 
+/* Checks the sums of packed data, by unpacking the rest, and that it has `length` bytes or more. */
+mc_status mc_input_finish(mc_input *input, int64_t length);
+
 /* Refuses a length that a file of this size cannot hold, without reading it. */
 mc_status mc_input_check_length(const mc_input *input, int64_t length);
 

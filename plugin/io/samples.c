@@ -6,10 +6,8 @@
 
 enum { SCALE_BLOCK = 1 << 16 };
 
-static bool is_scaled(const mc_description *file) { return file->slope != 1 || file->intercept != 0; }
-
 mc_dtype mc_loaded_dtype(const mc_description *file) {
-    if (!is_scaled(file)) return file->dtype;
+    if (!mc_is_scaled(file)) return file->dtype;
     /* float32 has 8 bits to spare over a 16-bit integer, unless the intercept uses them up. */
     double slope = fabs(file->slope);
     bool narrow = mc_dtypes[file->dtype].size <= 2 || file->dtype == MC_FLOAT32;
@@ -53,15 +51,35 @@ static mc_status take_span(const mc_description *file, int64_t first, int64_t co
     return status;
 }
 
+/* A read costs less than a mapping's page faults, and reports a file that has shrunk or a failing disk. */
+static mc_status read_span(const mc_description *file, int64_t first, int64_t count, mc_buffer *buffer,
+                           int64_t *start) {
+    int size = mc_dtypes[file->dtype].size;
+    *start = 0;
+    MC_TRY(mc_buffer_allocate_items(count, size, buffer));
+    mc_status status =
+        mc_input_read(file->input, file->data_position + first * size, buffer->data, count * size);
+    if (status != MC_OK) mc_buffer_free(buffer);
+    return status;
+}
+
+mc_status mc_finish_samples(const mc_description *file) {
+    if (file->state) return file->reader->finish ? file->reader->finish(file) : MC_OK;
+    int64_t length;
+    MC_TRY(mc_claimed_length(file, &length));
+    return mc_input_finish(file->input, length);
+}
+
 static mc_status ask_format(const mc_description *file, int64_t first, int64_t count, mc_buffer *buffer,
                             int64_t *start) {
     int size = mc_dtypes[file->dtype].size;
     int64_t lead = first % file->block;
     count = mc_ceil_div(lead + count, file->block) * file->block;
     *start = lead * size;
-    if (file->reader->confirm) MC_TRY(file->reader->confirm(file));
+    if (file->reader->confirm && !file->streamed) MC_TRY(file->reader->confirm(file));
     MC_TRY(mc_buffer_allocate_items(count, size, buffer));
     mc_status status = file->reader->read(file, first - lead, count, buffer->data);
+    if (status == MC_OK && !file->streamed) status = mc_finish_samples(file);
     if (status != MC_OK) mc_buffer_free(buffer);
     return status;
 }
@@ -77,7 +95,9 @@ static mc_status fetch(const mc_description *file, const mc_layout *part, mc_arr
     int size = mc_dtypes[file->dtype].size;
     int64_t count = mc_shape_size(&part->shape) > 0 ? last - first + 1 : 0, start;
     mc_buffer buffer = {0};
-    MC_TRY((file->state ? ask_format : take_span)(file, first, count, &buffer, &start));
+    MC_TRY((file->state      ? ask_format
+            : file->streamed ? read_span
+                             : take_span)(file, first, count, &buffer, &start));
 
     uint8_t *samples = (uint8_t *)buffer.data + start;
     if (file->big_endian) swap_bytes(samples, count, size);
@@ -137,7 +157,7 @@ static mc_status scale(const mc_description *file, mc_array *a) {
 
 static mc_status finish(const mc_description *file, mc_device device, mc_array *a) {
     if (!mc_layout_is_dense(&a->view->layout)) MC_TRY(mc_copy(a, a));
-    if (is_scaled(file)) MC_TRY(scale(file, a));
+    if (mc_is_scaled(file)) MC_TRY(scale(file, a));
     if (device != MC_CPU) MC_TRY(mc_to_device(a, device, a));
     return mc_eval(a);
 }

@@ -27,9 +27,3 @@ mc_status mc_array_beside(const mc_array *a, const mc_shape *shape, const mc_ord
     MC_TRY(mc_array_allocate(shape, order, dtype, a->view->device, out));
     return mc_array_writable_data(out, data);
 }
-
-mc_status mc_array_deliver(mc_status status, mc_array *result, mc_array *out) {
-    if (status == MC_OK) mc_array_move(result, out);
-    mc_array_release(result);
-    return status;
-}

@@ -13,5 +13,3 @@ mc_status mc_array_unordered(const mc_array *a, mc_array *holder, const void **d
 /* A new array on the device of `a`, and its address. */
 mc_status mc_array_beside(const mc_array *a, const mc_shape *shape, const mc_order *order, mc_dtype dtype,
                           mc_array *out, void **data);
-/* Moves `result` to `out` if `status` is MC_OK, else releases it. Gives `status`. */
-mc_status mc_array_deliver(mc_status status, mc_array *result, mc_array *out);

@@ -1,6 +1,7 @@
 /* Gaussian smoothing: works out the weights, and has a back end apply them. */
+#include "volume/smooth.h"
+
 #include "core/backend.h"
-#include "ordering/operands.h"
 #include "volume/field.h"
 
 enum { SIGMAS_KEPT = 4 };
@@ -20,8 +21,8 @@ static void fill_weights(double sigma, int64_t radius, double *weights) {
         weights[distance] /= total;
 }
 
-static mc_status plan_axis(const mc_array *result, double sigma, int axis, mc_smooth_job *job,
-                           mc_array *holder) {
+static mc_status plan_axis(double sigma, int axis, mc_smoother *smoother) {
+    mc_smooth_job *job = &smoother->job;
     job->radius[axis] = MC_MIN(reach_of(sigma), job->extent[axis] - 1);
     mc_array exact = {0};
     void *data = NULL;
@@ -29,29 +30,62 @@ static mc_status plan_axis(const mc_array *result, double sigma, int axis, mc_sm
     if (status == MC_OK) status = mc_array_writable_data(&exact, &data);
     if (status == MC_OK) {
         fill_weights(sigma, job->radius[axis], data);
-        status =
-            mc_array_packed(&exact, result->view->dtype, result->view->device, holder, &job->weights[axis]);
+        status = mc_array_packed(&exact, mc_blended_dtype(smoother->dtype), smoother->device,
+                                 &smoother->weights[axis], &job->weights[axis]);
     }
     mc_array_release(&exact);
     return status;
 }
 
+mc_status mc_sigma_check(const double sigma[3]) {
+    for (int axis = 0; axis < 3; axis++)
+        if (!(sigma[axis] >= 0 && sigma[axis] <= MC_MAX_SIGMA))
+            return mc_fail(MC_ERR_ARGUMENT, "sigma along %c must be from 0 to %d samples", "xyz"[axis],
+                           MC_MAX_SIGMA);
+    return MC_OK;
+}
+
+mc_status mc_smoother_plan(const mc_shape *shape, const mc_order *order, mc_dtype dtype, mc_device device,
+                           const double sigma[3], mc_smoother *smoother) {
+    smoother->device = device;
+    smoother->dtype = dtype;
+    for (int axis = 0; axis < 3; axis++) {
+        smoother->job.extent[axis] = shape->extent[order->axis[axis]];
+        MC_TRY(plan_axis(sigma[order->axis[axis]], axis, smoother));
+    }
+    return MC_OK;
+}
+
+void mc_smoother_release(mc_smoother *smoother) {
+    for (int axis = 0; axis < 3; axis++)
+        mc_array_release(&smoother->weights[axis]);
+}
+
+mc_status mc_smooth_planes(const mc_smoother *smoother, int64_t first, int64_t count, const void *from,
+                           void *out) {
+    mc_smooth_job job = smoother->job;
+    job.from = from;
+    job.out = out;
+    job.before = first;
+    job.after = job.extent[0] - first - count;
+    job.extent[0] = count;
+    return mc_backend_of(smoother->device)->volume->smooth(smoother->device, smoother->dtype, &job);
+}
+
 static mc_status smooth_into(const mc_array *field, const double sigma[3], const mc_order *order,
                              mc_array *result) {
     const mc_view *view = field->view;
-    mc_array permuted = {0}, packed = {0}, weights[3] = {{0}};
-    mc_smooth_job job = {0};
+    mc_array permuted = {0}, packed = {0};
+    mc_smoother smoother = {0};
+    const void *from = NULL;
+    void *out = NULL;
     mc_status status = mc_permute(field, order->axis, &permuted);
-    if (status == MC_OK) status = mc_array_packed(&permuted, view->dtype, view->device, &packed, &job.from);
-    if (status == MC_OK) status = mc_array_writable_data(result, &job.out);
-    for (int axis = 0; axis < 3 && status == MC_OK; axis++) {
-        job.extent[axis] = view->layout.shape.extent[order->axis[axis]];
-        status = plan_axis(result, sigma[order->axis[axis]], axis, &job, &weights[axis]);
-    }
+    if (status == MC_OK) status = mc_array_packed(&permuted, view->dtype, view->device, &packed, &from);
+    if (status == MC_OK) status = mc_array_writable_data(result, &out);
     if (status == MC_OK)
-        status = mc_backend_of(view->device)->volume->smooth(view->device, view->dtype, &job);
-    for (int axis = 0; axis < 3; axis++)
-        mc_array_release(&weights[axis]);
+        status = mc_smoother_plan(&view->layout.shape, order, view->dtype, view->device, sigma, &smoother);
+    if (status == MC_OK) status = mc_smooth_planes(&smoother, 0, smoother.job.extent[0], from, out);
+    mc_smoother_release(&smoother);
     mc_array_release(&packed);
     mc_array_release(&permuted);
     return status;
@@ -59,10 +93,7 @@ static mc_status smooth_into(const mc_array *field, const double sigma[3], const
 
 mc_status mc_smooth(const mc_array *field, const double sigma[3], mc_array *out) {
     MC_TRY(mc_field_check(field));
-    for (int axis = 0; axis < 3; axis++)
-        if (!(sigma[axis] >= 0 && sigma[axis] <= MC_MAX_SIGMA))
-            return mc_fail(MC_ERR_ARGUMENT, "sigma along %c must be from 0 to %d samples", "xyz"[axis],
-                           MC_MAX_SIGMA);
+    MC_TRY(mc_sigma_check(sigma));
     const mc_view *view = field->view;
     mc_order order = mc_layout_order(&view->layout);
     mc_array result = {0};

@@ -1,0 +1,26 @@
+/* Part of mooncube_private.h: volumes that are read a few planes at a time, and so never held whole. */
+
+typedef struct mc_slabs mc_slabs;
+
+/* As mc_load_volume would give it, cropped too, but on the CPU. MC_ERR_UNSUPPORTED, with the reason, if it
+ * cannot be read in order. A checksum is checked by the read that takes the last plane. */
+MC_API mc_status mc_slabs_open(const char *path, const mc_volume_options *options, mc_slabs **slabs);
+/* Of an array, stored or lazy, as it is now. Without `info`, it lies on a unit grid. */
+MC_API mc_status mc_slabs_of_array(const mc_array *a, const mc_volume_info *info, mc_slabs **slabs);
+/* What mc_smooth makes of `source`, bit for bit, computed on `device`. Takes over `source`, also on failure.
+ */
+MC_API mc_status mc_slabs_smoothed(mc_slabs *source, const double sigma[3], mc_device device,
+                                   mc_slabs **slabs);
+/* Accepts NULL. */
+MC_API void mc_slabs_close(mc_slabs *slabs);
+
+typedef struct {
+    mc_volume_info volume;
+    int axis;          /* along which the planes are counted */
+    int64_t own_bytes; /* the most memory that reading takes, beyond the planes that it is asked for */
+} mc_slabs_info;
+MC_API void mc_slabs_describe(const mc_slabs *slabs, mc_slabs_info *info);
+
+/* Gives `count` planes from `first` on, computed if they were lazy, with axes x, y, z. Each call starts at or
+ * after the end of the last. */
+MC_API mc_status mc_slabs_read(mc_slabs *slabs, int64_t first, int64_t count, mc_array *out);
