@@ -459,8 +459,8 @@ describe("a process with jobs", function()
     terminal:expect("111\n")
   end)
 
-  local tarantool = files.root .. "/.tools/hosts/bin/tarantool"
-  local it = files.exists(tarantool) and it or pending
+  local hosts = files.root .. "/.tools/hosts"
+  local it = files.exists(hosts .. "/bin/nginx") and it or pending
 
   it("lets Tarantool's other fibers run, wait too and cancel, and closes its descriptor #nosanitize", function()
     assert.same({ 0, "" }, outcome([[
@@ -474,6 +474,33 @@ describe("a process with jobs", function()
       job:cancel()
       for _ = 1, 3 do assert(problems:get():find("cancelled$")) end
       assert(#fio.listdir("/proc/self/fd") == before)
-      os.exit(0)]], tarantool))
+      os.exit(0)]], hosts .. "/bin/tarantool"))
+  end)
+
+  it("yields in nginx, and blocks where nginx cannot yield #nosanitize", function()
+    local folder = files.temp_dir()
+    files.write(folder .. "/script.lua", PRELUDE .. [[
+      local job = endless()
+      local function yields()
+        local ticked = false
+        local ticker = ngx.thread.spawn(function() ngx.sleep(0.001) ticked = true end)
+        return function() return select(2, job:wait(0.05)) .. " " .. tostring(ticked), ngx.thread.kill(ticker) end
+      end
+      print = function(text) io.stdout:write(text, "\n") end
+      print(select(2, job:wait(0.01)))
+      ngx.timer.at(0, function()
+        print(select(2, pcall(yields())))
+        print(select(2, pcall(string.gsub, "x", "x", yields())))
+        os.exit(0)
+      end)]])
+    local temporaries = ("client_body proxy fastcgi uwsgi scgi"):gsub("%S+", "%0_temp_path temporary;")
+    files.write(folder .. "/nginx.conf", (([[
+      load_module HOSTS/usr/lib/nginx/modules/ndk_http_module.so;
+      load_module HOSTS/usr/lib/nginx/modules/ngx_http_lua_module.so;
+      daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
+      http { access_log off; ]] .. temporaries .. " init_worker_by_lua_file script.lua; }"):gsub("HOSTS", hosts)))
+    local result = process.run({ hosts .. "/bin/nginx", "-p", folder, "-e", "stderr", "-c", "nginx.conf" },
+      { timeout = 60, env = { LUA_PATH = hosts .. "/usr/share/lua/5.1/?.lua;" .. package.path } })
+    assert.same({ 0, "timeout\ntimeout true\ntimeout false\n" }, { result.status, result.output })
   end)
 end)

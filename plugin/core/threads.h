@@ -38,7 +38,7 @@ typedef struct {
 } mc_watch;
 
 /* Puts this thread's work, and the pool's work for it, under a watch, or with NULL under none. */
-void mc_set_watch(mc_watch *watch);
+void mc_set_watch(mc_watch *own);
 mc_watch *mc_get_watch(void);
 
 /* Progress is counted in passes: calls of mc_parallel with more than a few tasks. A job is expected to have

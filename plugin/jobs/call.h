@@ -14,7 +14,9 @@ typedef struct {
     void (*release)(void *settings);
     /* It runs on when its job is freed, and nobody is told that it was cancelled if it succeeds. */
     bool writes_file;
-    /* It may be deep in LAPACK and unable to stop, so a cancelled job ends without waiting for it. */
+    /* It may be deep in a library that cannot stop, so a cancelled job ends without waiting for it. */
+    bool slow_to_stop;
+    /* Exit waits for it however long it takes, since OpenBLAS then frees the memory that it works in. */
     bool uses_lapack;
 } mc_call_kind;
 

@@ -69,7 +69,7 @@ static mc_call *take_call(mc_job *job) {
 static mc_call *cancel(mc_job *job) {
     if (job->done) return NULL;
     job->watch.cancelled = true;
-    if (job->stage == QUEUED || job->kind->uses_lapack) announce(job, MC_ERR_CANCELLED, CANCELLED);
+    if (job->stage == QUEUED || job->kind->slow_to_stop) announce(job, MC_ERR_CANCELLED, CANCELLED);
     if (job->stage != QUEUED) return NULL;
     TAILQ_REMOVE(&jobs.queued, job, link);
     jobs.wanted--;

@@ -33,7 +33,7 @@ static mc_status load(mc_call *call) {
     return page_in(&call->outputs[0]);
 }
 
-static const mc_call_kind kind = {load};
+static const mc_call_kind kind = {load, .slow_to_stop = true};
 
 mc_status mc_load_volume_start(const char *path, const mc_volume_options *options, mc_job **job) {
     if (!path || !options) return mc_fail(MC_ERR_ARGUMENT, "the path or the options are NULL");

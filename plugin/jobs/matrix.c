@@ -46,7 +46,7 @@ static mc_status start(const mc_call_request *request, mc_job **job) {
     return mc_job_start(request, job);
 }
 
-static const mc_call_kind routine_kind = {apply, .uses_lapack = true};
+static const mc_call_kind routine_kind = {apply, .slow_to_stop = true, .uses_lapack = true};
 
 mc_status mc_routine_start(int routine, const mc_array *const *inputs, const mc_matrix_options *options,
                            mc_job **job) {
@@ -110,7 +110,7 @@ static mc_status least_squares(mc_call *call) {
     return mc_scope_close(s);
 }
 
-static const mc_call_kind least_squares_kind = {least_squares, .uses_lapack = true};
+static const mc_call_kind least_squares_kind = {least_squares, .slow_to_stop = true, .uses_lapack = true};
 
 mc_status mc_least_squares_start(const mc_array *a, const mc_array *b, double rcond, mc_job **job) {
     if (!(rcond >= 0)) return mc_fail(MC_ERR_ARGUMENT, "rcond must be 0 or more, not %g", rcond);
