@@ -81,15 +81,15 @@ function job.start(operation, finish, start, ...)
   return job.start_by(native.call, operation, finish, start, ...)
 end
 
----`step(value, argument)` or, if the value is a job, the same job with that step added to its end.
+---`value:method(argument)` or, if the value is a job, the same job with that step added to its end.
 ---@param value any
----@param step function
+---@param method string
 ---@param argument any
 ---@return any
-function job.after(value, step, argument)
-  if not job.is_job(value) then return step(value, argument) end
+function job.after(value, method, argument)
+  if not job.is_job(value) then return value[method](value, argument) end
   local finish = value._state.finish
-  value._state.finish = function(running) return step(finish(running), argument) end
+  value._state.finish = function(running) return job.after(finish(running), method, argument) end
   return value
 end
 

@@ -28,8 +28,8 @@ local function multiply(operation, a, a_core, b, b_core, options)
   if a_core == 1 then a = a:unsqueeze(-2) end
   if b_core == 1 then b = b:unsqueeze(-1) end
   local product = routine.run(operation, "matmul", routine.options(operation, options, OPTIONS), a, b)
-  if a_core == 1 then product = job.after(product, methods.squeeze, -2) end
-  return b_core == 1 and job.after(product, methods.squeeze, -1) or product
+  if a_core == 1 then product = job.after(product, "squeeze", -2) end
+  return b_core == 1 and job.after(product, "squeeze", -1) or product
 end
 
 ---The matrix product. An operand with one axis is a vector; leading axes are a batch, and broadcast.

@@ -68,7 +68,7 @@ end
 ---@return mc.Array
 local function solve(operation, name, settings, a, b)
   local x = routine.run(operation, name, settings, a, as_columns(operation, a, b, true))
-  return b.ndim == 1 and job.after(x, methods.squeeze, -1) or x
+  return b.ndim == 1 and job.after(x, "squeeze", -1) or x
 end
 
 ---The `x` with `a x = b`. `b` is a vector if it has one axis, else matrices whose columns are right-hand sides.
@@ -168,8 +168,8 @@ function methods.lstsq(a, b, options)
   a, b = routine.operands("lstsq", a, b)
   local columns, dtype = as_columns("lstsq", a, b, false), routine.real_type(a, b)
   local working = dtype == "float16" and "float32" or dtype
-  local x = job.after(least_squares(a:astype(working), columns:astype(working), rcond, async), methods.astype, dtype)
-  return b.ndim == 1 and job.after(x, methods.squeeze, -1) or x
+  local x = job.after(least_squares(a:astype(working), columns:astype(working), rcond, async), "astype", dtype)
+  return b.ndim == 1 and job.after(x, "squeeze", -1) or x
 end
 
 return {}
