@@ -30,6 +30,8 @@ describe("four Lua states on four threads", function()
       for name in pairs(workloads) do names[#names + 1] = name end
       table.sort(names)
       for step = 1, #names do workloads[names[(step + 2 * thread * (round - 1)) % #names + 1] ](thread, folder) end
+      local mc = require "mooncube"
+      LEFT_RUNNING = mc.sin(mc.ones(1e6):eval()):eval({ async = true })
       io.write(".")
     ]], { rounds = 2, env = { MOONCUBE_CACHE = files.temp_dir() } })
     assert.equal(("."):rep(8), output)

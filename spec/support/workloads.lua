@@ -88,4 +88,29 @@ function workloads.files(n, folder)
   assert(shared:eq(shared[1]):all())
 end
 
+function workloads.jobs(n, folder)
+  local ASYNC, stem = { async = true }, ("%s/job%d."):format(folder, n)
+  local field, matrix = ball(20 + n):eval(), (mc.ones({ 200, 200 }) + mc.eye(200) * n):eval()
+  mc.volume(field):save(stem .. "nii.gz")
+  local lazy = matrix * 2
+  local meshing, doubling = mc.marching_cubes(field, 0, ASYNC), lazy:eval(ASYNC)
+  local inverting, cancelled = matrix:inverse(ASYNC), matrix:matmul(matrix, ASYNC)
+  local loading = mc.load_volume(stem .. "nii.gz", ASYNC)
+  cancelled:cancel()
+  near(400 * (200 + n), lazy:sum():item())
+  matrix:assign(0)
+  field:free()
+
+  local mesh = meshing:wait()
+  local saving = mesh:save(stem .. "ply", ASYNC)
+  near(ball_volume(20 + n), mesh:volume(), 0.01)
+  near(400 * (200 + n), doubling:wait():sum():item())
+  near(200 / (200 + n), inverting:wait():sum():item(), 1e-6)
+  assert(loading:wait().data:eq(ball(20 + n)):all())
+  saving:wait()
+  assert(saving:progress() == 1)
+  local finished, result = pcall(cancelled.wait, cancelled)
+  assert(finished and result:get(1, 2) == 200 + 2 * n or result:find("cancel"), result)
+end
+
 return workloads
