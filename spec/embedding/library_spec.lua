@@ -81,6 +81,21 @@ describe("a host that does not link the library", function()
     ]], 3))
   end)
 
+  it("may pass a light userdata to from_dlpack again, once the tensor at that address has been deleted", function()
+    assert.equal("1 2 ", run([[
+      local ffi, mc = require "ffi", require "mooncube"
+      local address = select(4, ...)
+      for value = 1, 2 do
+        ffi.copy(address, mc.full(3, value):to_dlpack(), 64) -- its deleter frees the original
+        local a = mc.from_dlpack(address)
+        assert(not pcall(mc.from_dlpack, address))
+        io.write(a[3], " ")
+        a:free()
+        mc.release_memory()
+      end
+    ]], 1))
+  end)
+
   it("has its DLPack tensors deleted by lua_close", function()
     assert.equal("0 0 ", run([[
       local mc = require "mooncube"

@@ -15,6 +15,9 @@ local api = {}
 local loans = {}
 local watching = false
 
+---The tensors that arrays have taken over. A light userdata is only an address, which a later tensor may have.
+local taken = setmetatable({}, { __mode = "k" })
+
 local function watch_loans() end
 
 ---C cannot call Lua, so each garbage collection looks for loans that have ended.
@@ -24,6 +27,7 @@ local function reclaim()
     if C.mc_loan_reclaim(loan) then
       loans[loan] = nil
       if lent.tensor then tensors[#tensors + 1] = lent end
+      if lent.tensor and type(lent.keep[1]) == "userdata" then taken[lent.keep[1]] = nil end
     end
   end
   watching = false
@@ -184,8 +188,6 @@ function handle.methods.to_dlpack(a)
   call("to_dlpack", C.mc_to_dlpack, handle.check("to_dlpack", a), tensor)
   return tensor[0]
 end
-
-local taken = setmetatable({}, { __mode = "k" })
 
 ---An array over the memory of a `DLManagedTensor`, whose deleter is called when nothing uses it any more.
 ---@param tensor ffi.cdata*|userdata
