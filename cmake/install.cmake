@@ -1,6 +1,6 @@
 # The optional modules go beside the library, which is where it looks for them.
 set(modules "")
-foreach(module mooncube_blas mooncube_cublas mooncube_cuda mooncube_dicom)
+foreach(module mooncube_blas mooncube_cublas mooncube_cuda mooncube_dicom mooncube_mpi)
   if(TARGET ${module})
     list(APPEND modules ${module})
   endif()

@@ -73,7 +73,7 @@ describe("mesh:save", function()
 
   it("names the mesh's frame in the file", function()
     local mesh = mc.mesh(corners, sides, { frame = "RAS" })
-    assert.matches("\ncomment mooncube SPACE=RAS\n", meshes.read_ply(saved(mesh, "a.ply")).header)
+    assert.matches("\ncomment mooncube SPACE=RAS *\n", meshes.read_ply(saved(mesh, "a.ply")).header)
     assert.matches("SPACE=RAS", meshes.read_stl(saved(mesh, "a.stl")).header)
     assert.equal(saved(mesh, "a.ply"), saved(mesh, "b.ply", { frame = "RAS" }))
   end)

@@ -61,6 +61,7 @@ typedef struct {
     float *vertices, *normals;
     void *faces;
     int64_t index_base;
+    int32_t first_word; /* of a group */
 } mc_emit_job;
 
 enum { MC_SMALL_THREADS = 128 };

@@ -14,6 +14,7 @@ typedef struct {
     double margin;
     double outward;   /* 1 if the field grows outward, else -1 */
     int32_t place[3]; /* which of i, j, k each of x, y, z is */
+    int32_t start[3]; /* the offset in the volume, along x, y, z, of the lattice's first point */
     mc_level level;
 } mc_geometry;
 

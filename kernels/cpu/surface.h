@@ -76,7 +76,7 @@ typedef struct {
     /* Both ends of each edge, moved by `step` along `place`. */
     void (*probe)(const mc_lattice *lattice, const mc_edge_batch *batch, int place, int step,
                   mc_probes *probes);
-    void (*place)(const mc_geometry *geometry, int32_t border, mc_edge_batch *batch, float *vertices);
+    void (*place)(const mc_geometry *geometry, mc_edge_batch *batch, float *vertices);
     /* Component `axis` of x, y, z, from `behind` and `ahead`. */
     void (*outward)(const mc_geometry *geometry, int axis, mc_edge_batch *batch);
     void (*normals)(const mc_geometry *geometry, const mc_edge_batch *batch, float *normals);

@@ -43,8 +43,7 @@ static void probe(const mc_lattice *shared, const mc_edge_batch *batch, int plac
         probe_points(&lattice, batch, place, step, probes);
 }
 
-static void place(const mc_geometry *shared, int32_t border, mc_edge_batch *restrict batch,
-                  float *restrict vertices) {
+static void place(const mc_geometry *shared, mc_edge_batch *restrict batch, float *restrict vertices) {
     const mc_geometry g = *shared;
     const int32_t *xs = batch->points[g.place[0]], *ys = batch->points[g.place[1]],
                   *zs = batch->points[g.place[2]];
@@ -53,9 +52,9 @@ static void place(const mc_geometry *shared, int32_t border, mc_edge_batch *rest
     for (int64_t n = 0; n < count; n++) {
         double t = batch->fractions[n] =
             mc_edge_fraction(batch->heights[n], batch->heights[count + n], g.margin);
-        double x = (xs[n] - border) + (batch->axis[n] == g.place[0] ? t : 0);
-        double y = (ys[n] - border) + (batch->axis[n] == g.place[1] ? t : 0);
-        double z = (zs[n] - border) + (batch->axis[n] == g.place[2] ? t : 0);
+        double x = (xs[n] + g.start[0]) + (batch->axis[n] == g.place[0] ? t : 0);
+        double y = (ys[n] + g.start[1]) + (batch->axis[n] == g.place[1] ? t : 0);
+        double z = (zs[n] + g.start[2]) + (batch->axis[n] == g.place[2] ? t : 0);
         vertices[3 * n] = mc_to_world(g.affine[0], x, y, z);
         vertices[3 * n + 1] = mc_to_world(g.affine[1], x, y, z);
         vertices[3 * n + 2] = mc_to_world(g.affine[2], x, y, z);

@@ -1,6 +1,6 @@
 /* A warp writes the vertices and triangles of one bundle. Each lane first looks at one word; then the lanes
  * share out the bundle's vertices, and its cells, evenly. Output passes through shared memory so that stores
- * are contiguous. Needs a generated program, NORMALS, face_t, HEIGHT and SAMPLER. */
+ * are contiguous. Needs a generated program, NORMALS, FACES, face_t, HEIGHT and SAMPLER. */
 #include "cuda/holes.cuh"
 
 enum {
@@ -98,7 +98,7 @@ MC_INLINE void emit_vertices(const arguments &a, const mc_lattice &lattice, cons
         double fraction = mc_edge_fraction(start, end, geometry.margin), at[3];
         MC_UNROLL
         for (int c = 0; c < 3; c++)
-            at[c] = (pick(from.i, from.j, from.k, geometry.place[c]) - lattice.border) +
+            at[c] = (pick(from.i, from.j, from.k, geometry.place[c]) + geometry.start[c]) +
                     (axis == geometry.place[c] ? fraction : 0);
         float triple[3];
         MC_UNROLL
@@ -208,7 +208,8 @@ MC_KERNEL(MC_EMIT_THREADS, NORMALS ? 1 : RESIDENT_BLOCKS)
 (MC_PARAMETER arguments a, MC_PARAMETER mc_lattice given, MC_PARAMETER mc_emit_job job) {
     __shared__ uint32_t stages[MC_EMIT_THREADS / MC_WARP][MOST_CELL_INDICES * MC_WARP];
     const mc_lattice lattice = specialised(given);
-    int32_t index = blockIdx.x * MC_EMIT_THREADS + threadIdx.x, first_word = index - lane_id();
+    int32_t index = job.first_word + blockIdx.x * MC_EMIT_THREADS + threadIdx.x,
+            first_word = index - lane_id();
     mc_bundle bundle = lattice.bundles[(uint32_t)index / MC_BUNDLE_WORDS];
     if (!bundle.busy) return;
     mc_counts before = lattice.before[(uint32_t)index / MC_GROUP_WORDS];
@@ -233,6 +234,6 @@ MC_KERNEL(MC_EMIT_THREADS, NORMALS ? 1 : RESIDENT_BLOCKS)
     int counts = __popcll(own.active) << 16 | (__popcll(edges[0]) + __popcll(edges[1]) + __popcll(edges[2]));
     int through = warp_running_sum(counts), first = through - counts, total = from_lane(through, MC_WARP - 1);
     uint32_t *stage = stages[threadIdx.x / MC_WARP];
-    emit_triangles(lattice, job, first_word, own, first >> 16, total >> 16, before, stage);
+    if (FACES) emit_triangles(lattice, job, first_word, own, first >> 16, total >> 16, before, stage);
     emit_vertices(a, lattice, job, first_word, edges, first & 0xffff, total & 0xffff, before.vertices, stage);
 }

@@ -171,26 +171,27 @@ function api.info(path, options)
   return (describe("info", path, source_options("info", check.options("info", options, INFO_OPTIONS))))
 end
 
+---@param operation string
 ---@param crop any
 ---@param shape integer[]
 ---@param ranges any three C `mc_range`
-local function resolve_crop(crop, shape, ranges)
+local function resolve_crop(operation, crop, shape, ranges)
   if type(crop) ~= "table" then
-    errors.raise("load_volume", "crop must be a list of ranges, got %s", errors.show(crop))
+    errors.raise(operation, "crop must be a list of ranges, got %s", errors.show(crop))
   end
   for axis, range in pairs(crop) do
     if not shape[axis] then
-      errors.raise("load_volume", "crop holds a range each for x, y and z, but has the key %s", errors.show(axis))
+      errors.raise(operation, "crop holds a range each for x, y and z, but has the key %s", errors.show(axis))
     end
     if type(range) ~= "table" then
-      local index = check.integer("load_volume", "a crop that is not a range", range)
+      local index = check.integer(operation, "a crop that is not a range", range)
       range = { index, index }
     end
     local part = ranges[axis - 1]
-    part.first, part.count, part.step = view.resolve("load_volume", range, shape[axis])
+    part.first, part.count, part.step = view.resolve(operation, range, shape[axis])
     if part.count == 0 then
       local name = ("xyz"):sub(axis, axis)
-      errors.raise("load_volume", "the crop keeps none of the %d samples along %s", shape[axis], name)
+      errors.raise(operation, "the crop keeps none of the %d samples along %s", shape[axis], name)
     end
   end
 end
@@ -208,20 +209,22 @@ for name in pairs(INFO_OPTIONS) do VOLUME_OPTIONS[name] = true end
 ---Checks the options of `load_volume`. An index or a crop makes it read the header.
 ---@param path string
 ---@param options mc.LoadVolumeOptions
+---@param operation? string that errors name
 ---@return any wanted a C `mc_volume_options`
-function files.wanted_volume(path, options)
-  check.text("load_volume", "the path", path)
-  local wanted = source_options("load_volume", options)
-  wanted.device = runtime.device("load_volume", options.device)
+function files.wanted_volume(path, options, operation)
+  operation = operation or "load_volume"
+  check.text(operation, "the path", path)
+  local wanted = source_options(operation, options)
+  wanted.device = runtime.device(operation, options.device)
   if type(options.index) ~= "nil" or type(options.crop) ~= "nil" then
-    local header = describe("load_volume", path, wanted)
+    local header = describe(operation, path, wanted)
     if type(options.index) ~= "nil" then
-      wanted.index = check.integer("load_volume", "index", options.index, 1, header.count) - 1
+      wanted.index = check.integer(operation, "index", options.index, 1, header.count) - 1
     end
-    if type(options.crop) ~= "nil" then resolve_crop(options.crop, header.shape, wanted.crop) end
+    if type(options.crop) ~= "nil" then resolve_crop(operation, options.crop, header.shape, wanted.crop) end
   end
-  if type(options.spacing) ~= "nil" then wanted.spacing = volume.check_spacing("load_volume", options.spacing) end
-  if type(options.unit) ~= "nil" then check.text("load_volume", "unit", options.unit) end
+  if type(options.spacing) ~= "nil" then wanted.spacing = volume.check_spacing(operation, options.spacing) end
+  if type(options.unit) ~= "nil" then check.text(operation, "unit", options.unit) end
   return wanted
 end
 

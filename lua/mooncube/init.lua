@@ -49,6 +49,7 @@ for _, name in ipairs({
   "mesh_tools",
   "encoding",
   "surface",
+  "stream",
   "labels",
   "sample",
   "network",

@@ -90,6 +90,7 @@ local function frame_to_c(operation, name)
   if type(name) == "nil" then return C.MC_FRAME_NONE end
   return check.choice(operation, "frame", name, mesh.frames)
 end
+mesh.frame_to_c = frame_to_c
 
 ---@param operation string
 ---@param self any

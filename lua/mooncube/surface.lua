@@ -34,51 +34,54 @@ surface.sides = { above = false, below = true }
 
 local OPTIONS = check.names("inside", "closed", "normals", "mask", "margin", "index_base", "out", "async")
 
+---@param operation string
 ---@param what string
 ---@param value any
 ---@return mc.Array
-local function samples_of(what, value)
+local function samples_of(operation, what, value)
   local data = value
   if volume.is_volume(value) then data = value.data end
   if not handle.is_array(data) then
-    errors.raise(NAME, "%s must be a volume or an array, got %s", what, errors.show(data))
+    errors.raise(operation, "%s must be a volume or an array, got %s", what, errors.show(data))
   end
   return data
 end
 
 ---A scan's mask that was saved turned or shifted often has the right shape, and would hide the wrong samples.
+---@param operation string
 ---@param field any
 ---@param mask any
-local function check_mask_place(field, mask)
+local function check_mask_place(operation, field, mask)
   if not (volume.is_volume(field) and volume.is_volume(mask) and field.frame and mask.frame) then return end
-  if #field.shape == 3 and not volume.coincide(NAME, field, mask) then
-    errors.raise(NAME, "the mask's affine differs from the field's; to use its samples as they are, pass mask.data")
+  if #field.shape == 3 and not volume.coincide(operation, field, mask) then
+    errors.raise(operation, "the mask's affine differs from the field's; to use its samples as they are, pass mask.data")
   end
 end
 
 ---Keeps alive what each C `mc_surface_options` points to.
 local borrowed = setmetatable({}, { __mode = "k" })
 
+---@param operation string
 ---@param field any
 ---@param level any
 ---@param options mc.SurfaceOptions
 ---@return any settings a C `mc_surface_options`
 ---@return mc.Array? mask
-local function settings_for(field, level, options)
+function surface.settings_for(operation, field, level, options)
   local settings = ffi.new("mc_surface_options") --[[@as any]]
-  if not handle.is_array(level) then check.number(NAME, "the level", level) end
-  scalar.write(NAME, settings.level, tape.node(level) and tape.snapshot(level) or level)
-  if type(options.inside) ~= "nil" then settings.below = check.choice(NAME, "inside", options.inside, surface.sides) end
-  settings.closed = check.flag(NAME, "closed", options.closed)
+  if not handle.is_array(level) then check.number(operation, "the level", level) end
+  scalar.write(operation, settings.level, tape.node(level) and tape.snapshot(level) or level)
+  if type(options.inside) ~= "nil" then settings.below = check.choice(operation, "inside", options.inside, surface.sides) end
+  settings.closed = check.flag(operation, "closed", options.closed)
   if type(options.margin) ~= "nil" then
-    settings.has_margin, settings.margin = true, check.finite(NAME, "margin", options.margin)
+    settings.has_margin, settings.margin = true, check.finite(operation, "margin", options.margin)
   end
-  settings.index_base = mesh.index_base(NAME, options.index_base)
+  settings.index_base = mesh.index_base(operation, options.index_base)
 
   local affine, mask
-  if volume.is_volume(field) then affine = volume.affine_to_c(NAME, field.affine) end
-  if type(options.mask) ~= "nil" then mask = samples_of("the mask", options.mask) end
-  check_mask_place(field, options.mask)
+  if volume.is_volume(field) then affine = volume.affine_to_c(operation, field.affine) end
+  if type(options.mask) ~= "nil" then mask = samples_of(operation, "the mask", options.mask) end
+  check_mask_place(operation, field, options.mask)
   settings.affine, settings.mask = affine, mask
   borrowed[settings] = { affine, mask }
   return settings, mask
@@ -134,8 +137,8 @@ end
 ---@return mc.Mesh
 function api.marching_cubes(field, level, options)
   options = check.options(NAME, options, OPTIONS)
-  local samples = samples_of("the field", field)
-  local settings, mask = settings_for(field, level, options)
+  local samples = samples_of(NAME, "the field", field)
+  local settings, mask = surface.settings_for(NAME, field, level, options)
   local frame, unit
   if volume.is_volume(field) then frame, unit = volume.frame_and_unit(NAME, field) end
   local result = options.out

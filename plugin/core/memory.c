@@ -203,6 +203,11 @@ void mc_record_free(void *record) {
     free(record);
 }
 
+int64_t mc_memory_left(mc_device device, int64_t capacity) {
+    int64_t on_device = capacity - pools[device].live_bytes, bound = limit, allowed = bound - live_bytes;
+    return MC_MAX(bound ? MC_MIN(on_device, allowed) : on_device, 0);
+}
+
 void mc_memory_stats(mc_stats *stats) {
     stats->live_bytes = live_bytes;
     stats->peak_bytes = peak_bytes;

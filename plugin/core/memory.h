@@ -25,5 +25,8 @@ void mc_buffer_free(mc_buffer *buffer);
 void *mc_record_allocate(size_t bytes);
 void mc_record_free(void *record);
 
+/* What could be allocated on a device of this capacity, within the user's limit. */
+int64_t mc_memory_left(mc_device device, int64_t capacity);
+
 /* Fills in the three counts of bytes. */
 void mc_memory_stats(mc_stats *stats);

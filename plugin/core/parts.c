@@ -15,6 +15,7 @@ static const mc_part parts[MC_PART_COUNT] = {
     [MC_PART_BLAS] = {"large matrices", "libopenblas-dev and liblapacke-dev", FOUND(MC_HAVE_OPENBLAS)},
     [MC_PART_CUBLAS] = {"large matrices on GPUs", "cuBLAS and cuSOLVER", FOUND(MC_HAVE_CUBLAS)},
     [MC_PART_EDIT] = {"line editing", "libedit-dev", FOUND(MC_HAVE_LIBEDIT)},
+    [MC_PART_MPI] = {"MPI", "libopenmpi-dev", FOUND(MC_HAVE_MPI)},
 };
 
 const mc_part *mc_optional_part(int index) {

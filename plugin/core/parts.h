@@ -12,6 +12,7 @@ typedef enum {
     MC_PART_BLAS,
     MC_PART_CUBLAS,
     MC_PART_EDIT,
+    MC_PART_MPI,
     MC_PART_COUNT
 } mc_part_id;
 

@@ -85,6 +85,10 @@ void mc_report_progress(int64_t done, int64_t total) {
     watch->passes_left--;
 }
 
+void mc_mute_progress(void) { open_tasks++; }
+
+void mc_unmute_progress(void) { open_tasks--; }
+
 mc_status mc_check_interrupt(void) {
     return is_interrupted(watch) && !open_writes ? mc_fail(MC_ERR_CANCELLED, "%s", INTERRUPTED) : MC_OK;
 }

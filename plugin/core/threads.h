@@ -48,5 +48,10 @@ void mc_expect_passes(int64_t count, int64_t elements);
 /* For a pass that does not go through mc_parallel. It ends when `done` reaches `total`. */
 void mc_report_progress(int64_t done, int64_t total);
 
+/* Between these two, this thread's passes and reports do not count, for work that knows its progress better.
+ */
+void mc_mute_progress(void);
+void mc_unmute_progress(void);
+
 /* Starts a thread that nobody joins, with every signal blocked. False if the system refuses. */
 bool mc_start_thread(void *(*run)(void *unused), const char *name);

@@ -1,4 +1,5 @@
 /* Host memory, and the table of the CPU back end. */
+#include "core/room.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/isa.h"
@@ -23,22 +24,12 @@ static mc_status open_cpu(mc_device device) {
     return mc_isa_select();
 }
 
-/* A container sees its own limit at the top of the cgroup tree. Past it, the process would be killed. */
-static int64_t container_limit(void) {
-    char text[32] = "";
-    FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
-    if (!file) return INT64_MAX;
-    int64_t limit = fgets(text, sizeof text, file) ? strtoll(text, NULL, 10) : 0;
-    fclose(file);
-    return limit > 0 ? limit : INT64_MAX;
-}
-
 static mc_status describe(mc_device device, mc_device_info *info) {
     (void)device;
     struct sysinfo system;
     if (sysinfo(&system) != 0) return mc_fail(MC_ERR_DEVICE, "cannot ask the system for its memory size");
     snprintf(info->model, sizeof info->model, "%s", mc_cpu->name);
-    int64_t limit = container_limit(), ram = (int64_t)(system.totalram * system.mem_unit);
+    int64_t limit = mc_cgroup_limit(), ram = (int64_t)(system.totalram * system.mem_unit);
     info->memory_bytes = MC_MIN(ram, limit) + (int64_t)(system.totalswap * system.mem_unit);
     return MC_OK;
 }

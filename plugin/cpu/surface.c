@@ -172,7 +172,7 @@ static void flush_vertices(emitter *e) {
         size_t bytes = (size_t)count * 3 * sizeof(float);
         mc_cpu->vertex->unpack(e->lattice, e->listing.origin, e->listing.edges + done, count, &e->batch);
         sample_heights(e, 0, 0, e->batch.heights);
-        mc_cpu->vertex->place(&request->geometry, e->lattice->border, &e->batch, e->triples);
+        mc_cpu->vertex->place(&request->geometry, &e->batch, e->triples);
         put(e, request->vertices + 3 * e->vertices, e->triples, bytes);
         if (request->normals) {
             compute_normals(e);
@@ -190,7 +190,7 @@ static void flush_faces(emitter *e) {
     if (request->wide_faces)
         for (int n = 0; n < e->listing.index_count; n++)
             ((int64_t *)request->faces)[e->indices + n] = mc_widen_number(numbers[n], least);
-    else
+    else if (request->faces)
         put(e, (int32_t *)request->faces + e->indices, numbers,
             (size_t)e->listing.index_count * sizeof *numbers);
     e->indices += e->listing.index_count;
@@ -207,21 +207,23 @@ static mc_status emit_groups(void *context, mc_tasks *tasks) {
         return MC_ERR_MEMORY;
     }
     e->lattice = lattice;
-    e->request = job->request;
+    const mc_emission *request = e->request = job->request;
     e->runner = runner;
-    e->streams = job->extraction->total.triangles * 3 * (int64_t)sizeof(int32_t) >= MC_STREAM_BYTES;
+    int64_t triangles = lattice->before[request->end_group].triangles - request->skipped.triangles;
+    e->streams = triangles * 3 * (int64_t)sizeof(int32_t) >= MC_STREAM_BYTES;
 
     mc_listing *listing = &e->listing;
     for (int64_t task; mc_next_task(tasks, &task);) {
-        mc_counts before = lattice->before[task * TASK_GROUPS];
-        e->first_vertex = e->vertices = before.vertices;
-        e->indices = 3 * before.triangles;
-        listing->origin = listing->next = (int32_t)task * TASK_WORDS;
-        listing->end = task_end_group(lattice, task) * MC_GROUP_WORDS;
+        int32_t group = request->first_group + (int32_t)task * TASK_GROUPS;
+        mc_counts before = lattice->before[group];
+        e->first_vertex = before.vertices;
+        e->vertices = before.vertices - request->skipped.vertices;
+        e->indices = 3 * (before.triangles - request->skipped.triangles);
+        listing->origin = listing->next = group * MC_GROUP_WORDS;
+        listing->end = MC_MIN(request->end_group, group + TASK_GROUPS) * MC_GROUP_WORDS;
         listing->edge_count = listing->index_count = 0;
         while (listing->next < listing->end) {
-            mc_cpu->lattice->list(lattice, job->extraction->cases, (uint32_t)job->request->index_base,
-                                  listing);
+            mc_cpu->lattice->list(lattice, job->extraction->cases, (uint32_t)request->index_base, listing);
             flush_faces(e);
             if (listing->edge_count >= MC_LISTED_EDGES || listing->next >= listing->end) flush_vertices(e);
         }
@@ -234,7 +236,8 @@ static mc_status emit_groups(void *context, mc_tasks *tasks) {
 
 static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
     mc_count_launch();
-    return mc_parallel(task_count(&extraction->lattice), emit_groups, &(emit_job){extraction, request});
+    return mc_parallel(mc_ceil_div(request->end_group - request->first_group, TASK_GROUPS), emit_groups,
+                       &(emit_job){extraction, request});
 }
 
 const mc_surface_passes mc_cpu_surface = {classify, exclude, count, emit};

@@ -90,22 +90,33 @@ static mc_status count(mc_extraction *extraction) {
     return MC_OK;
 }
 
+_Static_assert(MC_GROUP_WORDS % MC_EMIT_THREADS == 0,
+               "no block reaches past the last group that is asked for");
+
 static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
     const mc_lattice *lattice = &extraction->lattice;
     mc_generated code = {.pack = 1};
     MC_TRY(mc_generate(request->samples, &code));
     start_lattice_kernel(lattice, &code.source);
-    mc_text_add(
-        &code.source,
-        "enum { NORMALS = %d };\ntypedef int%d_t face_t;\n#define HEIGHT MC_HEIGHT_%s\n#define SAMPLER %s\n",
-        request->normals != NULL, request->wide_faces ? 64 : 32,
-        mc_dtypes[mc_program_dtype(request->samples)].kind_name,
-        mc_is_short(request->samples) ? "__forceinline__" : "__noinline__");
+    mc_text_add(&code.source,
+                "enum { NORMALS = %d, FACES = %d };\ntypedef int%d_t face_t;\n"
+                "#define HEIGHT MC_HEIGHT_%s\n#define SAMPLER %s\n",
+                request->normals != NULL, request->faces != NULL, request->wide_faces ? 64 : 32,
+                mc_dtypes[mc_program_dtype(request->samples)].kind_name,
+                mc_is_short(request->samples) ? "__forceinline__" : "__noinline__");
     const mc_surface_workspace *workspace = extraction->workspace.data;
-    mc_emit_job job = {request->geometry, workspace->cases, request->vertices,
-                       request->normals,  request->faces,   request->index_base};
-    mc_launch launch = {extraction->device, "emit", mc_ceil_div(lattice->words, MC_EMIT_THREADS),
-                        MC_EMIT_THREADS};
+    /* The kernel counts rows from the lattice's start. */
+    int64_t floats = 3 * request->skipped.vertices,
+            face_bytes = request->skipped.triangles * (request->wide_faces ? 24 : 12);
+    mc_emit_job job = {request->geometry,
+                       workspace->cases,
+                       request->vertices - floats,
+                       request->normals ? request->normals - floats : NULL,
+                       request->faces ? (char *)request->faces - face_bytes : NULL,
+                       request->index_base,
+                       request->first_group * MC_GROUP_WORDS};
+    int64_t words = MC_MIN(lattice->words, request->end_group * MC_GROUP_WORDS) - job.first_word;
+    mc_launch launch = {extraction->device, "emit", mc_ceil_div(words, MC_EMIT_THREADS), MC_EMIT_THREADS};
     return mc_launch_generated(launch, &code, lattice, &job);
 }
 

@@ -60,6 +60,8 @@ extern "C" {
 
 #include "mooncube/jobs.h"
 
+#include "mooncube/stream.h"
+
 #ifdef __cplusplus
 }
 #endif

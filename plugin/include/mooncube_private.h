@@ -14,7 +14,9 @@ extern "C" {
 #include "private/network.h"
 #include "private/parts.h"
 #include "private/paths.h"
+#include "private/ranks.h"
 #include "private/slabs.h"
+#include "private/stream.h"
 #include "private/tracking.h"
 
 #ifdef __cplusplus

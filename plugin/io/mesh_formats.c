@@ -1,6 +1,5 @@
 #include "io/mesh_formats.h"
-#include "core/threads.h"
-#include "io/output.h"
+#include "io/mesh_rows.h"
 #include "io/paths.h"
 
 #include <inttypes.h>
@@ -43,7 +42,7 @@ static format_list list_formats(bool with_dots) {
     return list;
 }
 
-static mc_status find_writer(const char *path, bool ascii, const mc_mesh_writer **writer) {
+mc_status mc_mesh_writer_for(const char *path, bool ascii, const mc_mesh_writer **writer) {
     if (!path) return mc_fail(MC_ERR_ARGUMENT, "the path is NULL");
     for (int i = 0; i < FORMAT_COUNT; i++)
         if (mc_has_extension(path, formats[i].extension)) return pick_writer(i, ascii, writer);
@@ -59,7 +58,7 @@ static mc_status find_named_writer(const char *name, bool ascii, const mc_mesh_w
 
 mc_status mc_mesh_check_extension(const char *path) {
     const mc_mesh_writer *writer = NULL;
-    return find_writer(path, false, &writer);
+    return mc_mesh_writer_for(path, false, &writer);
 }
 
 mc_status mc_mesh_check_destination(const char *path) {
@@ -79,106 +78,69 @@ static mc_status check_count(const mc_mesh_writer *writer, const char *what, int
                    writer->name, most, what, count);
 }
 
-static mc_status make_outline(const mc_mesh_writer *writer, const mc_mesh *mesh, mc_frame frame,
-                              mc_mesh_outline *outline) {
-    MC_TRY(mc_mesh_check_shapes(mesh));
-    MC_TRY(mc_frame_check(frame));
-    if (frame == MC_FRAME_NONE) frame = mesh->frame;
-    if (frame != MC_FRAME_NONE && mesh->frame == MC_FRAME_NONE)
+mc_status mc_outline_start(const mc_mesh_writer *writer, mc_frame own, mc_frame wanted, bool has_normals,
+                           mc_mesh_outline *outline) {
+    MC_TRY(mc_frame_check(own));
+    MC_TRY(mc_frame_check(wanted));
+    if (wanted == MC_FRAME_NONE) wanted = own;
+    if (wanted != MC_FRAME_NONE && own == MC_FRAME_NONE)
         return mc_fail(MC_ERR_ARGUMENT,
                        "the mesh has no frame to convert from; set its frame if you know it");
-    *outline = (mc_mesh_outline){.vertex_count = mc_row_count(mesh->vertices),
-                                 .face_count = mc_row_count(mesh->faces),
-                                 .has_normals = mesh->normals && writer->stores_normals,
-                                 .frame = frame,
-                                 .turned = frame != mesh->frame};
-    if (writer->needs_faces && outline->face_count == 0) outline->vertex_count = 0;
+    *outline = (mc_mesh_outline){
+        .has_normals = has_normals && writer->stores_normals, .frame = wanted, .turned = wanted != own};
+    return MC_OK;
+}
+
+mc_status mc_outline_count(const mc_mesh_writer *writer, int64_t vertices, int64_t faces,
+                           mc_mesh_outline *outline) {
+    outline->vertex_count = writer->needs_faces && faces == 0 ? 0 : vertices;
+    outline->face_count = faces;
     MC_TRY(check_count(writer, "vertices", outline->vertex_count, writer->most_vertices));
     MC_TRY(check_count(writer, "triangles", outline->face_count, writer->most_faces));
     return writer->check_size ? writer->check_size(outline) : MC_OK;
 }
 
+/* Adding zero turns a negative zero, which the order of the vertices could decide, into a plain one. */
+void mc_outline_bound(const mc_bounds *bounds, mc_mesh_outline *outline) {
+    for (int axis = 0; axis < 3; axis++) {
+        bool turned = outline->turned && axis < 2;
+        outline->min[axis] = mc_turn((float)(turned ? bounds->max : bounds->min)[axis], turned) + 0;
+        outline->max[axis] = mc_turn((float)(turned ? bounds->min : bounds->max)[axis], turned) + 0;
+    }
+}
+
+size_t mc_header_size(const mc_mesh_writer *writer, mc_mesh_outline outline) {
+    char header[MC_MESH_HEADER_SIZE];
+    outline.vertex_count = outline.face_count = 1;
+    return writer->encode_header(&outline, header);
+}
+
+static mc_status make_outline(const mc_mesh_writer *writer, const mc_mesh *mesh, mc_frame frame,
+                              mc_mesh_outline *outline) {
+    MC_TRY(mc_mesh_check_shapes(mesh));
+    MC_TRY(mc_outline_start(writer, mesh->frame, frame, mesh->normals != NULL, outline));
+    return mc_outline_count(writer, mc_row_count(mesh->vertices), mc_row_count(mesh->faces), outline);
+}
+
 static mc_status add_bounds(const mc_host_mesh *mesh, mc_mesh_outline *outline) {
     mc_bounds bounds;
     MC_TRY(mc_host_mesh_bounds(mesh, &bounds));
-    for (int axis = 0; axis < 3; axis++) {
-        bool turned = outline->turned && axis < 2;
-        outline->min[axis] = mc_turn((float)(turned ? bounds.max : bounds.min)[axis], turned);
-        outline->max[axis] = mc_turn((float)(turned ? bounds.min : bounds.max)[axis], turned);
-    }
+    mc_outline_bound(&bounds, outline);
     return MC_OK;
-}
-
-/* Rows go out in rounds: while one thread writes the last round's pieces, the others encode the next. */
-enum { PIECE_ROWS = 8192, ROUND_PIECES = 4 };
-
-typedef struct {
-    mc_output *output;
-    const mc_mesh_outline *outline;
-    const mc_host_mesh *mesh;
-    mc_row_encoder encode;
-    int64_t rows, piece_count, round;
-    char *room; /* for the pieces of two rounds, which take turns */
-    size_t piece_room, sizes[2 * ROUND_PIECES];
-} row_stream;
-
-static size_t slot_of(int64_t piece) { return piece % (2 * (int64_t)ROUND_PIECES); }
-
-static void encode_piece(row_stream *stream, int64_t piece) {
-    if (piece >= stream->piece_count) return;
-    int64_t first = piece * PIECE_ROWS, end = MC_MIN(first + PIECE_ROWS, stream->rows);
-    char *bytes = stream->room + slot_of(piece) * stream->piece_room;
-    stream->sizes[slot_of(piece)] = stream->encode(stream->outline, stream->mesh, first, end, bytes);
-}
-
-static mc_status write_round(const row_stream *stream, int64_t round) {
-    int64_t end = MC_MIN((round + 1) * ROUND_PIECES, stream->piece_count);
-    for (int64_t piece = round * ROUND_PIECES; piece < end; piece++) {
-        const char *bytes = stream->room + slot_of(piece) * stream->piece_room;
-        MC_TRY(mc_output_write(stream->output, bytes, stream->sizes[slot_of(piece)]));
-    }
-    return MC_OK;
-}
-
-static mc_status work_on_round(void *context, mc_tasks *tasks) {
-    row_stream *stream = context;
-    for (int64_t task; mc_next_task(tasks, &task);) {
-        if (task > 0)
-            encode_piece(stream, stream->round * ROUND_PIECES + task - 1);
-        else if (stream->round > 0)
-            MC_TRY(write_round(stream, stream->round - 1));
-    }
-    return MC_OK;
-}
-
-static mc_status write_rows(row_stream *stream, mc_row_encoder encode, int64_t rows, size_t row_size) {
-    if (!encode || rows == 0) return MC_OK;
-    stream->encode = encode;
-    stream->rows = rows;
-    stream->piece_count = mc_ceil_div(rows, PIECE_ROWS);
-    stream->piece_room = MC_MIN(rows, PIECE_ROWS) * row_size;
-    mc_buffer room = {0};
-    MC_TRY(mc_buffer_allocate_items(MC_MIN(stream->piece_count, 2 * (int64_t)ROUND_PIECES),
-                                    stream->piece_room, &room));
-    stream->room = room.data;
-
-    int64_t rounds = mc_ceil_div(stream->piece_count, ROUND_PIECES);
-    mc_status status = MC_OK;
-    for (stream->round = 0; stream->round < rounds && status == MC_OK; stream->round++)
-        status = mc_parallel(1 + ROUND_PIECES, work_on_round, stream);
-    if (status == MC_OK) status = write_round(stream, rounds - 1);
-    mc_buffer_free(&room);
-    return status;
 }
 
 static mc_status write_mesh(const mc_mesh_writer *writer, const mc_mesh_outline *outline,
                             const mc_host_mesh *mesh, mc_output *output) {
     char header[MC_MESH_HEADER_SIZE];
     MC_TRY(mc_output_write(output, header, writer->encode_header(outline, header)));
-    row_stream stream = {output, outline, mesh};
-    MC_TRY(write_rows(&stream, writer->encode_vertices, outline->vertex_count, writer->most_row_size));
-    MC_TRY(write_rows(&stream, writer->encode_faces, outline->face_count, writer->most_row_size));
-    return writer->footer ? mc_output_write(output, writer->footer, strlen(writer->footer)) : MC_OK;
+    int64_t rows = MC_MAX(outline->vertex_count, outline->face_count);
+    mc_row_writer out = {writer, outline, mc_sink_of_output(output), mc_sink_of_output(output)};
+    MC_TRY(mc_buffer_allocate(MC_CPU, mc_row_room(writer, MC_MIN(rows + 1, MC_USUAL_PIECE_ROWS)), &out.room));
+    mc_status status = mc_write_vertices(&out, mesh, 0, outline->vertex_count);
+    if (status == MC_OK) status = mc_write_faces(&out, mesh, 0, outline->face_count);
+    mc_buffer_free(&out.room);
+    if (status != MC_OK || !writer->footer) return status;
+    return mc_output_write(output, writer->footer, strlen(writer->footer));
 }
 
 /* To `path` or, if that is NULL, to `bytes`. */
@@ -202,7 +164,7 @@ static mc_status put_mesh(const mc_mesh_writer *writer, const mc_mesh *mesh,
 
 mc_status mc_mesh_save(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options) {
     const mc_mesh_writer *writer = NULL;
-    MC_TRY(find_writer(path, options && options->ascii, &writer));
+    MC_TRY(mc_mesh_writer_for(path, options && options->ascii, &writer));
     return put_mesh(writer, mesh, options, path, NULL);
 }
 

@@ -29,6 +29,8 @@ typedef struct {
     bool stores_normals, stores_bounds;
     bool needs_faces; /* without them, the vertices are left out too */
     size_t most_row_size;
+    size_t face_size; /* set where the counts alone say at which byte each row starts */
+    /* Its size must not depend on the counts, as long as there are faces: it may be written last. */
     size_t (*encode_header)(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]);
     mc_row_encoder encode_vertices; /* NULL if faces carry their own */
     mc_row_encoder encode_faces;
@@ -37,6 +39,20 @@ typedef struct {
 
 extern const mc_mesh_writer mc_ply_writer, mc_text_ply_writer, mc_stl_writer, mc_text_stl_writer,
     mc_obj_writer, mc_glb_writer;
+
+/* By the path's extension. */
+mc_status mc_mesh_writer_for(const char *path, bool ascii, const mc_mesh_writer **writer);
+
+/* For a mesh in the frame `own`. A `wanted` of MC_FRAME_NONE keeps that. */
+mc_status mc_outline_start(const mc_mesh_writer *writer, mc_frame own, mc_frame wanted, bool has_normals,
+                           mc_mesh_outline *outline);
+/* Refuses what the format cannot hold. */
+mc_status mc_outline_count(const mc_mesh_writer *writer, int64_t vertices, int64_t faces,
+                           mc_mesh_outline *outline);
+/* From bounds in the mesh's own frame. */
+void mc_outline_bound(const mc_bounds *bounds, mc_mesh_outline *outline);
+/* Where the first row goes. */
+size_t mc_header_size(const mc_mesh_writer *writer, mc_mesh_outline outline);
 
 /* Names this library, and the frame in the words that 3D Slicer looks for in a header or comment. */
 const char *mc_mesh_title(mc_frame frame);

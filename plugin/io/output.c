@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,7 +15,7 @@
 #include "core/memory.h"
 #include "core/threads.h"
 
-enum { BUFFER_SIZE = 1 << 16, MOST_LINKS = 40, NEW_FILE_MODE = 0666 };
+enum { BUFFER_SIZE = 1 << 16, MOVE_SIZE = 1 << 24, MOST_LINKS = 40, NEW_FILE_MODE = 0666 };
 
 struct mc_output {
     int fd, error;
@@ -76,7 +77,7 @@ static int link_as(mc_output *output, const char *name) {
 }
 
 static int create_as(mc_output *output, const char *name) {
-    output->fd = openat(output->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
+    output->fd = openat(output->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
     return output->fd >= 0 ? 0 : errno;
 }
 
@@ -93,7 +94,7 @@ static int claim_temporary(mc_output *output, int (*claim)(mc_output *, const ch
 
 /* A file without a name vanishes with the process, but needs the file system's support, and /proc. */
 static int create_hidden(mc_output *output) {
-    output->fd = openat(output->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
+    output->fd = openat(output->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, NEW_FILE_MODE);
     if (output->fd >= 0) {
         if (access(path_of_descriptor(output->fd).text, F_OK) == 0) return 0;
         close(output->fd);
@@ -171,20 +172,49 @@ mc_status mc_output_open(const char *path, mc_output **output) {
     return report(path, error);
 }
 
-static void write_all(mc_output *output, const char *bytes, size_t size) {
-    while (size > 0 && !output->error) {
-        ssize_t written = write(output->fd, bytes, size);
-        if (written > 0) {
-            bytes += written;
-            size -= written;
-        } else if (written == 0 || errno != EINTR) {
+mc_status mc_output_open_file(const char *path, mc_output **output) {
+    struct stat old;
+    *output = NULL;
+    if (path && stat(path, &old) == 0 && !S_ISREG(old.st_mode) && !S_ISDIR(old.st_mode))
+        return mc_fail(MC_ERR_IO, "cannot write \"%.1024s\" in parts: it is a pipe or a device", path);
+    return mc_output_open(path, output);
+}
+
+mc_status mc_output_open_spool(const mc_output *output, mc_output **spool) {
+    mc_output *opened = *spool = new_output();
+    if (!opened) return MC_ERR_MEMORY;
+    memcpy(opened->path, output->path, sizeof opened->path);
+    opened->folder = output->folder;
+    int error = create_hidden(opened);
+    if (opened->temporary[0]) unlinkat(opened->folder, opened->temporary, 0);
+    opened->temporary[0] = '\0';
+    opened->folder = -1;
+    if (!error) return MC_OK;
+    mc_output_discard(opened);
+    *spool = NULL;
+    return report(output->path, error);
+}
+
+/* Memory, or else a place in a file. */
+typedef struct {
+    const char *bytes;
+    int fd;
+    off_t position;
+} origin;
+
+static void write_all(mc_output *output, origin from, size_t size) {
+    for (size_t done = 0; done < size && !output->error;) {
+        ssize_t written = from.bytes ? write(output->fd, from.bytes + done, size - done)
+                                     : sendfile(output->fd, from.fd, &from.position, size - done);
+        if (written > 0)
+            done += written;
+        else if (written == 0 || errno != EINTR)
             output->error = written == 0 ? EIO : errno;
-        }
     }
 }
 
 /* A closed pipe and a limit on file size each send the writing thread a signal that would kill the host. */
-static void write_through(mc_output *output, const char *bytes, size_t size) {
+static void write_through(mc_output *output, origin from, size_t size) {
     if (!output->error && mc_check_interrupt() != MC_OK) output->error = ECANCELED;
     if (size == 0 || output->error) return;
     sigset_t fatal, before;
@@ -192,7 +222,7 @@ static void write_through(mc_output *output, const char *bytes, size_t size) {
     sigaddset(&fatal, SIGPIPE);
     sigaddset(&fatal, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &fatal, &before);
-    write_all(output, bytes, size);
+    write_all(output, from, size);
     if (output->error == EPIPE || output->error == EFBIG) {
         sigdelset(&fatal, output->error == EPIPE ? SIGXFSZ : SIGPIPE);
         sigtimedwait(&fatal, NULL, &(struct timespec){0});
@@ -201,7 +231,7 @@ static void write_through(mc_output *output, const char *bytes, size_t size) {
 }
 
 static void flush(mc_output *output) {
-    write_through(output, output->buffer, output->buffered);
+    write_through(output, (origin){output->buffer}, output->buffered);
     output->buffered = 0;
 }
 
@@ -209,7 +239,7 @@ mc_status mc_output_write(mc_output *output, const void *bytes, size_t size) {
     if (output->array) return keep_in_memory(output, bytes, size);
     if (size > BUFFER_SIZE - output->buffered) flush(output);
     if (size >= BUFFER_SIZE) {
-        write_through(output, bytes, size);
+        write_through(output, (origin){bytes}, size);
     } else if (size > 0) {
         memcpy(output->buffer + output->buffered, bytes, size);
         output->buffered += size;
@@ -222,6 +252,46 @@ mc_status mc_output_seek(mc_output *output, int64_t position) {
     flush(output);
     if (!output->error && lseek(output->fd, position, SEEK_SET) < 0) output->error = errno;
     return report(output->path, output->error);
+}
+
+mc_status mc_output_append(mc_output *output, mc_output *spool) {
+    flush(spool);
+    off_t size = lseek(spool->fd, 0, SEEK_CUR);
+    MC_TRY(report(spool->path, size < 0 ? errno : spool->error));
+    flush(output);
+    for (off_t done = 0; done < size && !output->error; done += MOVE_SIZE) {
+        write_through(output, (origin){.fd = spool->fd, .position = done}, MC_MIN(size - done, MOVE_SIZE));
+        /* Where the file system can, the disk never holds the bytes twice. */
+        fallocate(spool->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, done, MOVE_SIZE);
+    }
+    return report(output->path, output->error);
+}
+
+mc_status mc_output_reserve(mc_output *output, int64_t size) {
+    flush(output);
+    if (!output->error && fallocate(output->fd, 0, 0, size) != 0 && errno != EOPNOTSUPP && errno != EINTR)
+        output->error = errno;
+    return report(output->path, output->error);
+}
+
+static int locate(const mc_output *output, mc_output_address *address) {
+    struct stat file;
+    if (fstat(output->fd, &file) != 0) return errno;
+    *address = (mc_output_address){.is_named = output->temporary[0], file.st_dev, file.st_ino};
+    if (!address->is_named) {
+        snprintf(address->path, sizeof address->path, "/proc/%d/fd/%d", getpid(), output->fd);
+        return 0;
+    }
+    size_t room = sizeof address->path - sizeof output->temporary - 1;
+    ssize_t length = readlink(path_of_descriptor(output->folder).text, address->path, room);
+    if (length < 0 || (size_t)length == room) return length < 0 ? errno : ENAMETOOLONG;
+    snprintf(address->path + length, sizeof output->temporary + 1, "/%s", output->temporary);
+    return 0;
+}
+
+mc_status mc_output_share(mc_output *output, bool must_be_named, mc_output_address *address) {
+    int error = must_be_named && !output->temporary[0] ? claim_temporary(output, link_as) : 0;
+    return report(output->path, error ? error : locate(output, address));
 }
 
 static int publish(mc_output *output) {

@@ -6,6 +6,8 @@
 #pragma once
 #include "core/status.h"
 
+#include <limits.h>
+
 typedef struct mc_output mc_output;
 
 /* On MC_OK, end the output with either mc_output_commit or mc_output_discard. */
@@ -13,11 +15,30 @@ mc_status mc_output_open(const char *path, mc_output **output);
 /* Likewise in memory, and without seeking: the commit makes `array` the bytes, as 1-d uint8 on the CPU. */
 mc_status mc_output_open_array(mc_array *array, mc_output **output);
 
+/* Like mc_output_open, but refuses a pipe or a device. The next four need such an output. */
+mc_status mc_output_open_file(const char *path, mc_output **output);
+
+/* A file beside `output` that never gets a name, for bytes that must wait. End it with mc_output_discard. */
+mc_status mc_output_open_spool(const mc_output *output, mc_output **spool);
+/* Moves what the spool holds to `output`. */
+mc_status mc_output_append(mc_output *output, mc_output *spool);
+
+/* Takes the disk space for `size` bytes now, where the file system can. */
+mc_status mc_output_reserve(mc_output *output, int64_t size);
+
+/* How other processes reach a file before it is committed. */
+typedef struct {
+    char path[PATH_MAX];
+    bool is_named; /* otherwise the path leads through this process, and only works on this machine */
+    uint64_t device, inode;
+} mc_output_address;
+mc_status mc_output_share(mc_output *output, bool must_be_named, mc_output_address *address);
+
 /* The first failure is sticky: later writes do nothing, and they and the commit report it. So a writer need
  * only look at the status to stop early. */
 mc_status mc_output_write(mc_output *output, const void *bytes, size_t size);
 
-/* Moves to a position among the bytes written so far. A pipe cannot. */
+/* A pipe cannot. */
 mc_status mc_output_seek(mc_output *output, int64_t position);
 
 /* Gives the file its name, and frees `output`, also on failure. */

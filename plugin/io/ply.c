@@ -6,20 +6,26 @@
 
 #define MOST_VERTICES ((int64_t)UINT32_MAX + 1) /* PLY has no wider integer */
 
+enum { MOST_COUNT_DIGITS = 10 + 19 }; /* of vertices and of faces */
+
+/* Spaces after the title make up for short counts and types, which keeps the header's size fixed. */
 static size_t describe(const mc_mesh_outline *outline, const char *format, char bytes[MC_MESH_HEADER_SIZE]) {
     const char *normals = "property float nx\nproperty float ny\nproperty float nz\n";
     /* Some readers know only signed indices. */
     const char *index_type = outline->vertex_count - 1 <= INT32_MAX ? "int" : "uint";
+    int varying =
+        snprintf(NULL, 0, "%" PRId64 "%" PRId64 "%s", outline->vertex_count, outline->face_count, index_type);
+    int padding = MOST_COUNT_DIGITS + (int)strlen("uint") - varying;
     return snprintf(bytes, MC_MESH_HEADER_SIZE,
                     "ply\n"
                     "format %s 1.0\n"
-                    "comment %s\n"
+                    "comment %s%*s\n"
                     "element vertex %" PRId64 "\n"
                     "property float x\nproperty float y\nproperty float z\n%s"
                     "element face %" PRId64 "\n"
                     "property list uchar %s vertex_indices\n"
                     "end_header\n",
-                    format, mc_mesh_title(outline->frame), outline->vertex_count,
+                    format, mc_mesh_title(outline->frame), padding, "", outline->vertex_count,
                     outline->has_normals ? normals : "", outline->face_count, index_type);
 }
 
@@ -62,6 +68,7 @@ const mc_mesh_writer mc_ply_writer = {
     .most_faces = INT64_MAX,
     .stores_normals = true,
     .most_row_size = 6 * sizeof(float),
+    .face_size = 1 + 3 * sizeof(uint32_t),
     .encode_header = encode_header,
     .encode_vertices = encode_vertices,
     .encode_faces = encode_faces,

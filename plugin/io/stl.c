@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { TITLE_SIZE = 80, ATTRIBUTE_SIZE = 2 };
+enum { TITLE_SIZE = 80, ATTRIBUTE_SIZE = 2, FACE_SIZE = 12 * sizeof(float) + ATTRIBUTE_SIZE };
 
 /* The title must not start with "solid", which marks the text form. */
 static size_t encode_header(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]) {
@@ -41,7 +41,8 @@ const mc_mesh_writer mc_stl_writer = {
     .name = "STL",
     .most_vertices = INT64_MAX,
     .most_faces = UINT32_MAX,
-    .most_row_size = 12 * sizeof(float) + ATTRIBUTE_SIZE,
+    .most_row_size = FACE_SIZE,
+    .face_size = FACE_SIZE,
     .encode_header = encode_header,
     .encode_faces = encode_faces,
 };

@@ -9,35 +9,34 @@ static const double LEAST_DEFAULT_MARGIN = 1.0 / 1024, MOST_DEFAULT_MARGIN = 0.2
 static const int64_t MOST_INDEX_BASE = 1LL << 62;
 enum { MOST_ON_AN_AXIS = 1 << 30, SHORTEST_ROW = 22 };
 
-static mc_status check(const mc_array *field, const mc_surface_options *options) {
+mc_status mc_surface_check_field(const mc_array *field) {
     MC_TRY(mc_array_check(field));
-    if (mc_array_shape(field)->ndim != 3)
-        return mc_fail(MC_ERR_SHAPE, "the field must have 3 axes, but the %s has %d",
-                       mc_show_array(field).text, mc_array_shape(field)->ndim);
+    if (mc_array_shape(field)->ndim == 3) return MC_OK;
+    return mc_fail(MC_ERR_SHAPE, "the field must have 3 axes, but the %s has %d", mc_show_array(field).text,
+                   mc_array_shape(field)->ndim);
+}
+
+static mc_status check(const mc_shape *shape, const mc_surface_options *options) {
     for (int axis = 0; axis < 3; axis++)
-        if (mc_array_shape(field)->extent[axis] > MOST_ON_AN_AXIS)
-            return mc_fail(MC_ERR_SHAPE, "the %s is too large: the limit is 2^30 samples on an axis",
-                           mc_show_array(field).text);
+        if (shape->extent[axis] > MOST_ON_AN_AXIS)
+            return mc_fail(MC_ERR_SHAPE, "the shape %s is too large: the limit is 2^30 samples on an axis",
+                           mc_show_shape(shape).text);
     if (options->index_base < 0 || options->index_base > MOST_INDEX_BASE)
         return mc_fail(MC_ERR_ARGUMENT, "index_base must be from 0 to 2^62, not %lld",
                        (long long)options->index_base);
     if (!options->mask) return MC_OK;
     MC_TRY(mc_array_check(options->mask));
-    if (!mc_shape_equal(mc_array_shape(field), mc_array_shape(options->mask)))
-        return mc_fail(MC_ERR_SHAPE, "the mask has shape %s, but the field %s",
-                       mc_show_shape(mc_array_shape(options->mask)).text,
-                       mc_show_shape(mc_array_shape(field)).text);
-    return mc_array_check_same_device(field, options->mask);
+    if (mc_shape_equal(shape, mc_array_shape(options->mask))) return MC_OK;
+    return mc_fail(MC_ERR_SHAPE, "the mask has shape %s, but the field %s",
+                   mc_show_shape(mc_array_shape(options->mask)).text, mc_show_shape(shape).text);
 }
 
 /* The order of memory, unless rows would fill so little of a word that the next axis makes better ones. */
-static mc_order lattice_order(const mc_array *field) {
-    mc_order order = mc_layout_order(&field->view->layout);
-    int64_t row = mc_array_shape(field)->extent[order.axis[2]],
-            rows = mc_array_shape(field)->extent[order.axis[1]];
+static mc_order lattice_order(const mc_shape *shape, const mc_order *order) {
+    int64_t row = shape->extent[order->axis[2]], rows = shape->extent[order->axis[1]];
     return row < SHORTEST_ROW && rows >= SHORTEST_ROW
-               ? (mc_order){{order.axis[0], order.axis[2], order.axis[1]}}
-               : order;
+               ? (mc_order){{order->axis[0], order->axis[2], order->axis[1]}}
+               : *order;
 }
 
 static mc_level float_level(const mc_scalar *level, mc_dtype dtype) {
@@ -87,10 +86,13 @@ static mc_status default_margin(const mc_shape *shape, mc_geometry *geometry) {
                    "apart: move the origin nearer, or set margin");
 }
 
-mc_status mc_surface_set_up(const mc_array *field, const mc_surface_options *options,
-                            mc_surface_setup *setup) {
-    MC_TRY(check(field, options));
-    setup->order = lattice_order(field);
+mc_status mc_surface_set_up_for(const mc_shape *shape, const mc_order *order, mc_dtype dtype,
+                                const mc_surface_options *options, mc_surface_setup *setup) {
+    MC_TRY(check(shape, options));
+    setup->order = lattice_order(shape, order);
+    setup->closed = options->closed;
+    setup->has_cells =
+        MC_MIN(MC_MIN(shape->extent[0], shape->extent[1]), shape->extent[2]) >= (options->closed ? 1 : 2);
     static const mc_affine identity = {{{1}, {0, 1}, {0, 0, 1}}};
     const mc_affine *affine = options->affine ? options->affine : &identity;
     MC_TRY(mc_affine_check(affine));
@@ -103,20 +105,28 @@ mc_status mc_surface_set_up(const mc_array *field, const mc_surface_options *opt
     setup->mirrored = mc_affine_invert(affine, geometry->inverse);
     for (int n = 0; n < 3; n++) {
         geometry->place[setup->order.axis[n]] = n;
-        if (reach(affine->rows[n], mc_array_shape(field), 0.5) > FLT_MAX)
+        geometry->start[n] = options->closed ? -1 : 0;
+        if (reach(affine->rows[n], shape, 0.5) > FLT_MAX)
             return mc_fail(MC_ERR_ARGUMENT, "the affine takes the volume beyond the range of float32");
     }
 
-    mc_dtype dtype = field->view->dtype;
     bool unreachable = false;
     geometry->level = mc_is_float(dtype)
                           ? float_level(&options->level, dtype)
                           : integer_level(&options->level, mc_working_dtype(dtype), &unreachable);
     setup->inverted = options->below != unreachable;
 
-    if (!options->has_margin) return default_margin(mc_array_shape(field), geometry);
+    if (!options->has_margin) return default_margin(shape, geometry);
     if (options->margin >= 0 && options->margin <= 0.5) return MC_OK;
     return mc_fail(MC_ERR_ARGUMENT, "margin must be from 0 to 0.5, not %g", options->margin);
+}
+
+mc_status mc_surface_set_up(const mc_array *field, const mc_surface_options *options,
+                            mc_surface_setup *setup) {
+    MC_TRY(mc_surface_check_field(field));
+    mc_order order = mc_layout_order(&field->view->layout);
+    MC_TRY(mc_surface_set_up_for(mc_array_shape(field), &order, field->view->dtype, options, setup));
+    return options->mask ? mc_array_check_same_device(field, options->mask) : MC_OK;
 }
 
 mc_status mc_surface_margin(const mc_array *field, const mc_surface_options *options, double *margin) {

@@ -7,9 +7,14 @@ typedef struct {
     mc_order order; /* the field's axes as i, j, k */
     mc_geometry geometry;
     bool inverted; /* inside means below the threshold */
-    bool mirrored;
+    bool mirrored, closed;
+    bool has_cells; /* otherwise the mesh is empty */
 } mc_surface_setup;
 
+mc_status mc_surface_check_field(const mc_array *field);
+/* For a field with that order in memory, which need not be at hand. Checks all but the mask's device. */
+mc_status mc_surface_set_up_for(const mc_shape *shape, const mc_order *order, mc_dtype dtype,
+                                const mc_surface_options *options, mc_surface_setup *setup);
 /* Checks the field and every option. */
 mc_status mc_surface_set_up(const mc_array *field, const mc_surface_options *options,
                             mc_surface_setup *setup);

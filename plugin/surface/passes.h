@@ -23,11 +23,14 @@ typedef struct {
     uint64_t *plane;
 } mc_classification;
 
+/* Writes the rows of some groups, at least one, from the start of each output. */
 typedef struct {
     mc_program *samples;
     mc_geometry geometry;
+    int32_t first_group, end_group;
+    mc_counts skipped;         /* what the lattice counts before the first */
     float *vertices, *normals; /* normals may be NULL */
-    void *faces;
+    void *faces;               /* may be NULL */
     bool wide_faces;
     int64_t index_base;
 } mc_emission;

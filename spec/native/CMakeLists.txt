@@ -3,6 +3,11 @@ add_library(no_unnamed_files SHARED no_unnamed_files.c)
 set_target_properties(no_unnamed_files PROPERTIES C_VISIBILITY_PRESET default LINK_OPTIONS "")
 target_compile_options(no_unnamed_files PRIVATE -fno-sanitize=all)
 
+add_library(other_cgroups SHARED other_cgroups.c)
+set_target_properties(other_cgroups PROPERTIES C_VISIBILITY_PRESET default LINK_OPTIONS "")
+target_compile_options(other_cgroups PRIVATE -fno-sanitize=all)
+target_link_libraries(other_cgroups PRIVATE ${CMAKE_DL_LIBS})
+
 if(TARGET mooncube_cuda)
   add_library(idle_driver SHARED idle_driver.c)
   target_include_directories(idle_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -4,9 +4,11 @@ local mc = require "mooncube"
 local Progress = require "mooncube.cli.progress"
 local json = require "mooncube.cli.json"
 local pipeline = require "mooncube.cli.pipeline"
+local ranks = require "mooncube.cli.ranks"
 local reader = require "mooncube.cli.reader"
 local report = require "mooncube.cli.report"
 local samples = require "mooncube.cli.samples"
+local streaming = require "mooncube.cli.streaming"
 
 local batch = {}
 
@@ -35,42 +37,57 @@ local function tell(result, options)
   if result.error then report.warn("%s", result.error) end
 end
 
----@param result mc.cli.Result
+---@param task mc.cli.Task
 ---@param problem any
-local function record_failure(result, problem)
-  local cause, quoted = report.cause(problem), '"' .. result.input .. '"'
+local function record_failure(task, problem)
+  local result, cause = task.result, report.cause(problem)
+  if task.options.together then cause = ranks.agree(cause) or cause end
+  local quoted = '"' .. result.input .. '"'
   result.status, result.error = "failed", cause:find(quoted, 1, true) and cause or quoted .. ": " .. cause
   collectgarbage() -- the next input needs the memory that this one held
 end
 
----@param plan mc.cli.Plan
+---Ranks on other machines may not see a new file at the same moment.
 ---@param options table<string, any>
----@param progress mc.cli.Progress
----@return mc.cli.Task[] tasks
----@return mc.cli.Task[] queue those whose input must be read
-local function make_tasks(plan, options, progress)
-  local tasks, queue = {}, {}
-  for position, item in ipairs(plan.items) do
-    local result = options.labels and { labels = {} } or pipeline.files(options, item) ---@type any
-    result.input = item.input
-    tasks[position] = { item = item, plan = plan, options = options, progress = progress, result = result }
-    if not options.labels and pipeline.is_finished(options, result) then
-      result.status = "skipped"
-    else
-      queue[#queue + 1] = tasks[position]
-    end
-  end
-  return tasks, queue
+---@param files mc.cli.Files
+---@return boolean
+local function is_finished(options, files)
+  local finished = not options.labels and pipeline.is_finished(options, files)
+  if not options.together then return finished end
+  return ranks.merge("max", { finished and 0 or 1 })[1] == 0
 end
 
+---Ranks take many inputs in turn, as cards are dealt.
+---@param plan mc.cli.Plan
+---@param options table<string, any>
+---@return mc.cli.Task[] tasks
+---@return mc.cli.Task[] queue those whose input must be read
+---@return mc.cli.Progress
+local function make_tasks(plan, options)
+  local first, step = options.together and 1 or ranks.rank + 1, ranks.count
+  local tasks, queue, progress = {}, {}, Progress.new(math.ceil((#plan.items - first + 1) / step))
+  progress.visible = progress.visible and ranks.rank == 0
+  for position = first, #plan.items, step do
+    local item = plan.items[position]
+    local result = options.labels and { labels = {} } or pipeline.files(options, item) ---@type any
+    result.input = item.input
+    tasks[#tasks + 1] = { item = item, plan = plan, options = options, progress = progress, result = result }
+    if is_finished(options, result) then result.status = "skipped" else queue[#queue + 1] = tasks[#tasks] end
+  end
+  return tasks, queue, progress
+end
+
+---`next_volume` waits for an input, and starts on the one after it even if that fails. It gives nothing for an input
+---that is to be streamed.
 ---@param queue mc.cli.Task[]
 ---@param options table<string, any>
----@return fun(): mc.Volume next_volume waits for an input, and starts on the one after it even if that fails
+---@return fun(): mc.Volume? next_volume
 local function read_ahead(queue, options)
   local position = 0
   local function start_next()
     position = position + 1
-    return queue[position] and reader.start(queue[position].item.input, options)
+    local input = queue[position] and queue[position].item.input
+    return input and not streaming.is_wanted(input, options) and reader.start(input, options) or function() end
   end
   local wait = start_next()
   return function()
@@ -81,28 +98,47 @@ local function read_ahead(queue, options)
   end
 end
 
+---A header cannot tell how large the mesh will be, or what others have taken of a GPU.
+---@param task mc.cli.Task
+---@param next_volume fun(): mc.Volume?
+local function work(task, next_volume)
+  local succeeded, outcome = pcall(function()
+    local volume = next_volume()
+    if volume then pipeline.run(task, volume) end
+    return volume ~= nil
+  end)
+  if succeeded and outcome then return end
+  if not succeeded then
+    if not streaming.may_help(outcome, task.options) then error(outcome, 0) end
+    collectgarbage()
+  end
+  streaming.run(task)
+end
+
 ---@param plan mc.cli.Plan
 ---@param options table<string, any>
 ---@return integer status
 function batch.run(plan, options)
-  local progress, failures = Progress.new(#plan.items), 0
-  local tasks, queue = make_tasks(plan, options, progress)
-  local next_volume = read_ahead(queue, options)
+  local tasks, queue, progress = make_tasks(plan, options)
+  local next_volume, failures = read_ahead(queue, options), 0
   for _, task in ipairs(tasks) do
     local result, start = task.result, mc.clock()
     if result.status ~= "skipped" then
       progress:show("reading", result.input)
-      local succeeded, problem = pcall(function() pipeline.run(task, next_volume()) end)
+      local succeeded, problem = pcall(work, task, next_volume)
       if not succeeded then
-        record_failure(result, problem)
+        record_failure(task, problem)
         failures = failures + 1
       end
     end
     result.seconds = math.floor((mc.clock() - start) * 1000 + 0.5) / 1000
     progress:advance(result.status == "skipped")
-    tell(result, options)
+    if ranks.rank == 0 or not options.together then tell(result, options) end
   end
-  if failures > 0 and #tasks > 1 then report.warn("%d of %d inputs failed", failures, #tasks) end
+  if options.mpi and not options.together then failures = ranks.merge("sum", { failures })[1] end
+  if failures > 0 and #plan.items > 1 and ranks.rank == 0 then
+    report.warn("%d of %d inputs failed", failures, #plan.items)
+  end
   return failures > 0 and report.FAILED or report.DONE
 end
 

@@ -26,6 +26,29 @@ Exit status: 0 done, 1 some input failed, 2 wrong usage.
 ]]
 end
 
+---@param command mc.cli.Command
+---@param words string[] after its name
+---@return integer status
+local function run_command(command, words)
+  local operands, options = arguments.parse(command, words)
+  if not options.help then return command.run(operands, options) end
+  io.stdout:write(arguments.help(command))
+  return report.DONE
+end
+
+---This is known before the words are read, so that only one rank complains about them.
+---@param words string[]
+---@return boolean
+local function asks_for_ranks(words)
+  local asks = false
+  for _, word in ipairs(words) do
+    if word == "--" then break end
+    if word == "--help" or word == "-h" then return false end
+    asks = asks or word == "--mpi"
+  end
+  return asks
+end
+
 ---@param words string[]
 ---@return integer status
 local function dispatch(words)
@@ -44,13 +67,8 @@ local function dispatch(words)
   local known = { ["--help"] = true, ["--version"] = true }
   for _, known_name in ipairs(NAMES) do known[known_name] = true end
   if not known[name] then arguments.unknown("command", name, known) end
-  local command = load_command(name)
-  local operands, options = arguments.parse(command, { unpack(words, 2) })
-  if options.help then
-    io.stdout:write(arguments.help(command))
-    return report.DONE
-  end
-  return command.run(operands, options)
+  local function run() return run_command(load_command(name), { unpack(words, 2) }) end
+  return name == "mesh" and asks_for_ranks(words) and require("mooncube.cli.ranks").run(run) or run()
 end
 
 ---@param words string[] the command line, without the program's name

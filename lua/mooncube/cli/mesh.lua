@@ -3,8 +3,11 @@ local Plan = require "mooncube.cli.plan"
 local batch = require "mooncube.cli.batch"
 local flags = require "mooncube.cli.flags"
 local mesh = require "mooncube.mesh"
+local ranks = require "mooncube.cli.ranks"
 local report = require "mooncube.cli.report"
 local runtime = require "mooncube.runtime"
+local stream = require "mooncube.stream"
+local streaming = require "mooncube.cli.streaming"
 local surface = require "mooncube.surface"
 local system = require "mooncube.cli.system"
 local values = require "mooncube.cli.values"
@@ -20,9 +23,11 @@ local function run(inputs, options)
   flags.check(options)
   if options.level == "auto" then options.level = nil end
   if options.smooth == 0 then options.smooth = nil end
+  options.together = options.mpi and #inputs == 1
+  streaming.check_usage(options)
   system.die_on_interrupt()
   local plan = Plan.new(inputs, options)
-  options.device = runtime.device_name(runtime.device("mesh", options.device))
+  options.device = runtime.device_name(options.mpi and ranks.device(options.device) or runtime.device("mesh", options.device))
   return batch.run(plan, options)
 end
 
@@ -75,6 +80,11 @@ return {
       name = "--device", value = "D", read = values.device, expects = "cpu, cuda or cuda:N",
       help = "cpu, cuda or cuda:N (default: MOONCUBE_DEVICE, or cpu)",
     },
+    {
+      name = "--max-memory", value = "SIZE", read = stream.bytes_of, expects = "a size such as 256M or 4G",
+      help = "mesh a few planes at a time, within this much memory",
+    },
+    { name = "--mpi", help = "share one volume, or many inputs, among MPI's ranks" },
     { name = "--json", help = "print one line of JSON for each input" },
     { name = "--resume", help = "skip the files that are already there" },
   }),

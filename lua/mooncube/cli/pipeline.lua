@@ -21,6 +21,7 @@ local system = require "mooncube.cli.system"
 ---@field labels? mc.cli.Files[]
 ---@field level? any
 ---@field range? any[] of the samples, if there is no surface
+---@field streamed? boolean
 ---@field warning? string
 ---@field error? string
 ---@field seconds? number
@@ -98,12 +99,20 @@ local function save(task, surface, files)
 end
 
 ---@param result mc.cli.Result
----@param volume mc.Volume
 ---@param lack string
-local function explain_emptiness(result, volume, lack)
-  local min, max = samples.range(volume.data)
+---@param min any of the finite samples, if there are any
+---@param max any
+local function explain_emptiness(result, lack, min, max)
   result.range = min and { min, max }
   result.warning = ('"%s" has %s: %s'):format(result.input, lack, samples.show_range(min, max))
+end
+
+---@param task mc.cli.Task
+---@param min any of the finite samples, if there are any
+---@param max any
+function pipeline.explain_no_surface(task, min, max)
+  local stage = task.options.smooth and " after smoothing" or ""
+  explain_emptiness(task.result, ("no surface at level %s%s"):format(samples.show(task.result.level), stage), min, max)
 end
 
 ---@param task mc.cli.Task
@@ -120,10 +129,7 @@ local function mesh_level(task, volume)
   task.progress:show("meshing", result.input)
   result.level = options.level or volume:otsu()
   local surface = mc.marching_cubes(volume, result.level, { inside = options.inside, closed = options.closed })
-  if #surface.faces == 0 then
-    local stage = options.smooth and " after smoothing" or ""
-    explain_emptiness(result, volume, ("no surface at level %s%s"):format(samples.show(result.level), stage))
-  end
+  if #surface.faces == 0 then pipeline.explain_no_surface(task, samples.range(volume.data)) end
   volume.data:free()
   save(task, clean_up(task, surface), result)
 end
@@ -164,7 +170,7 @@ local function mesh_labels(task, volume)
   task.progress:show("meshing", result.input)
   local surfaces = mc.label_meshes(volume)
   local list = claim_labels(task, surfaces)
-  if #list == 0 then explain_emptiness(result, volume, "no labels") end
+  if #list == 0 then explain_emptiness(result, "no labels", samples.range(volume.data)) end
   volume.data:free()
 
   if #list > 0 and options.preview and not Plan.holds(options.preview, "label") then
@@ -184,14 +190,20 @@ local function mesh_labels(task, volume)
   result.status = worked and "done" or "skipped"
 end
 
+---@param task mc.cli.Task
+---@param has_frame boolean whether the input names its own
+function pipeline.check_frame(task, has_frame)
+  local wanted = task.options.frame
+  if not wanted or has_frame then return end
+  error(('cannot convert to %s: "%s" does not say which frame it is in'):format(wanted, task.item.input), 0)
+end
+
 ---Frees the volume's data as soon as it can.
 ---@param task mc.cli.Task
 ---@param volume mc.Volume on the CPU
 function pipeline.run(task, volume)
   local options = task.options
-  if options.frame and not volume.frame then
-    error(('cannot convert to %s: "%s" does not say which frame it is in'):format(options.frame, task.item.input), 0)
-  end
+  pipeline.check_frame(task, volume.frame ~= nil)
   if options.device ~= "cpu" then
     local moved = volume:to(options.device)
     moved.data:eval()

@@ -24,20 +24,23 @@ function Progress.new(total)
   return setmetatable(fields, Progress)
 end
 
+---@param share number of the present input that is done
 ---@return string
-function Progress:time_left()
-  if self.timed == 0 then return "" end
-  local seconds = math.ceil((mc.clock() - self.start) / self.timed * (self.total - self.finished))
+function Progress:time_left(share)
+  if self.timed + share == 0 then return "" end
+  local seconds = math.ceil((mc.clock() - self.start) / (self.timed + share) * (self.total - self.finished - share))
   return (", %d:%02d left"):format(math.floor(seconds / 60), seconds % 60)
 end
 
 ---@param activity string such as "reading"
 ---@param path string
-function Progress:show(activity, path)
+---@param share? number of this input that is done
+function Progress:show(activity, path, share)
   if not self.visible then return end
-  local filled = math.floor(WIDTH * self.finished / self.total)
+  share = share or 0
+  local filled = math.floor(WIDTH * (self.finished + share) / self.total)
   local bar = ("#"):rep(filled) .. ("-"):rep(WIDTH - filled)
-  local line = ("[%s] %d/%d%s  %s %s"):format(bar, self.finished, self.total, self:time_left(), activity, path)
+  local line = ("[%s] %d/%d%s  %s %s"):format(bar, self.finished, self.total, self:time_left(share), activity, path)
   -- A line that wrapped could not be erased. One write, so that a kill cannot leave wrapping off.
   io.stderr:write(ERASE_LINE .. NO_WRAP .. report.one_line(line) .. WRAP)
 end

@@ -9,7 +9,10 @@ int mkdir(const char *path, unsigned mode);
 long readlink(const char *path, char *target, size_t size);
 char *realpath(const char *path, char *resolved);
 void *signal(int number, void *handler);
+int sigaction(int number, const void *action, void *before);
 int sigaddset(void *set, int number);
+int sigismember(const void *set, int number);
+int sigpending(void *set);
 int sigprocmask(int how, const void *set, void *before);
 char *strerror(int number);
 ]]
@@ -19,6 +22,7 @@ local libc = ffi.C
 
 local PATH_MAX, MOST_LINKS, EEXIST, W_OK = 4096, 40, 17, 2
 local SIGHUP, SIGINT, SIGTERM, SIG_BLOCK, SIG_SETMASK = 1, 2, 15, 0, 2
+local ENDINGS, SIG_IGN = { SIGHUP, SIGINT, SIGTERM }, 1
 local SignalSet, path_buffer = ffi.typeof("uint64_t[16]"), ffi.new("char[?]", PATH_MAX)
 
 local system = {}
@@ -96,11 +100,23 @@ function system.write_whole(path, write)
     return
   end
   local held, before = SignalSet(), SignalSet()
-  for _, number in ipairs({ SIGHUP, SIGINT, SIGTERM }) do libc.sigaddset(held, number) end
+  for _, number in ipairs(ENDINGS) do libc.sigaddset(held, number) end
   libc.sigprocmask(SIG_BLOCK, held, before)
   local written, problem = pcall(write)
   libc.sigprocmask(SIG_SETMASK, before, nil)
   if not written then error(problem, 0) end
+end
+
+---Whether `write_whole` is holding back a signal that will end the process.
+---@return boolean
+function system.is_asked_to_end()
+  local waiting, action = SignalSet(), ffi.new("uintptr_t[64]") -- a struct sigaction starts with its handler
+  libc.sigpending(waiting)
+  for _, number in ipairs(ENDINGS) do
+    libc.sigaction(number, nil, action)
+    if libc.sigismember(waiting, number) == 1 and action[0] ~= SIG_IGN then return true end
+  end
+  return false
 end
 
 return system

@@ -1,0 +1,128 @@
+#include "stream/plan.h"
+
+#include "io/mesh_rows.h"
+
+enum {
+    MEBIBYTE = 1 << 20,
+    /* More than these gains no speed. */
+    AMPLE_SLAB_PLANES = 32,
+    AMPLE_SLAB_BYTES = 32 * MEBIBYTE,
+    AMPLE_PIECE_BYTES = 32 * MEBIBYTE,
+    AMPLE_BITE_BYTES = 4 * MEBIBYTE,
+    FEWEST_PIECE_ROWS = 256,
+    SHARE_OF_A_BUFFER = 16, /* of the memory beyond the least */
+    SMALL_CHANGE = 64 << 10,
+    /* The lattice, for each of its words: bits and ranks, two more planes for holes, a GPU's copies. */
+    WORD_BYTES = 11,
+    HOLE_BYTES = 16,
+    GPU_BYTES = 25,
+    MOST_POINT_VERTICES = 3,
+    MOST_CELL_TRIANGLES = 5
+};
+
+static int64_t window_planes(const mc_stream_plan *plan) {
+    return MC_MIN(plan->planes_behind + plan->slab_planes + MC_PLANES_AHEAD, plan->planes);
+}
+
+static bool may_have_holes(const mc_stream_plan *plan, const mc_slabs *slabs) {
+    return plan->mask || mc_is_float(slabs->dtype);
+}
+
+static double window_words(const mc_stream_plan *plan, const mc_slabs *slabs) {
+    const int *axis = plan->setup.order.axis;
+    int64_t borders = plan->setup.closed ? 2 : 0;
+    return (double)(window_planes(plan) + borders) * (double)(slabs->shape.extent[axis[1]] + borders) *
+           (double)mc_ceil_div(slabs->shape.extent[axis[2]] + borders, 64);
+}
+
+/* Two windows and two pieces take turns. On a GPU, both also pass through the host. */
+static double bytes_needed(const mc_stream_plan *plan, const mc_slabs *slabs) {
+    bool on_gpu = plan->device != MC_CPU;
+    int64_t passing =
+        slabs->in_any_order ? (on_gpu ? 2 * window_planes(plan) : 0) : (on_gpu ? 3 : 2) * plan->bite_planes;
+    int word_bytes = WORD_BYTES + (may_have_holes(plan, slabs) ? HOLE_BYTES : 0) + (on_gpu ? GPU_BYTES : 0);
+    return (double)(2 * window_planes(plan) + passing) * (double)mc_plane_bytes(slabs) +
+           window_words(plan, slabs) * word_bytes + (double)((on_gpu ? 3 : 2) * plan->piece_bytes) +
+           (double)plan->room_bytes + (double)slabs->own_bytes + SMALL_CHANGE;
+}
+
+/* The most that so many words of the window can give. */
+static size_t piece_for(const mc_stream_plan *plan, const mc_slabs *slabs, int64_t own_words,
+                        int64_t corner_words) {
+    double words = window_words(plan, slabs);
+    mc_counts most = {(int64_t)fmin(words, (double)corner_words) * 64 * MOST_POINT_VERTICES,
+                      (int64_t)fmin(words, (double)own_words) * 64 * MOST_CELL_TRIANGLES};
+    return (size_t)mc_piece_bytes(plan, most);
+}
+
+/* One group. Each row of its corners may straddle two. */
+static size_t least_piece(const mc_stream_plan *plan, const mc_slabs *slabs) {
+    int64_t corner_groups = mc_faces_carry_corners(plan) ? 2 * MC_CORNER_ROWS : 1;
+    return piece_for(plan, slabs, MC_GROUP_WORDS, corner_groups * MC_GROUP_WORDS);
+}
+
+static void set_slab(mc_stream_plan *plan, const mc_slabs *slabs, int64_t planes, size_t piece_bytes) {
+    plan->slab_planes = planes;
+    plan->bite_planes = MC_MIN(mc_ceil_div(AMPLE_BITE_BYTES, mc_plane_bytes(slabs)), planes);
+    size_t whole = piece_for(plan, slabs, AMPLE_PIECE_BYTES, AMPLE_PIECE_BYTES);
+    plan->piece_bytes = MC_MAX(least_piece(plan, slabs), MC_MIN(piece_bytes, whole));
+}
+
+static mc_status default_limit(mc_device device, int64_t *limit) {
+    int64_t host, own;
+    MC_TRY(mc_usable_memory(MC_CPU, &host));
+    MC_TRY(mc_usable_memory(device, &own));
+    *limit = MC_MIN(host, own) / 2;
+    return MC_OK;
+}
+
+static mc_status share_memory(mc_stream_plan *plan, const mc_slabs *slabs, const mc_stream_options *options,
+                              int64_t piece_rows) {
+    int64_t limit = options->max_memory;
+    if (!limit) MC_TRY(default_limit(plan->device, &limit));
+    set_slab(plan, slabs, 1, 0);
+    plan->room_bytes = mc_row_room(plan->format, FEWEST_PIECE_ROWS);
+    double least = bytes_needed(plan, slabs);
+    if (options->max_memory && least > (double)limit)
+        return mc_fail(
+            MC_ERR_ARGUMENT,
+            "a memory limit of %lld bytes is too small: the fewest planes of this volume need %.0fM",
+            (long long)limit, ceil(least / MEBIBYTE));
+
+    size_t share = (size_t)(fmax((double)limit - least, 0) / SHARE_OF_A_BUFFER);
+    size_t piece_bytes = MC_MIN(plan->piece_bytes + share, AMPLE_PIECE_BYTES);
+    plan->room_bytes = MC_MIN(plan->room_bytes + share, mc_row_room(plan->format, piece_rows));
+    int64_t ample = MC_MAX(AMPLE_SLAB_PLANES, AMPLE_SLAB_BYTES / mc_plane_bytes(slabs));
+    int64_t fitting = 1, most = MC_MIN(options->slab_planes ? options->slab_planes : ample, plan->planes);
+    while (fitting < most) {
+        int64_t middle = most - (most - fitting) / 2;
+        set_slab(plan, slabs, middle, piece_bytes);
+        if (bytes_needed(plan, slabs) <= (double)limit)
+            fitting = middle;
+        else
+            most = middle - 1;
+    }
+    set_slab(plan, slabs, fitting, piece_bytes);
+    return MC_OK;
+}
+
+mc_status mc_stream_plan_for(const mc_slabs *slabs, const mc_stream_options *options, const char *path,
+                             int64_t piece_rows, mc_stream_plan *plan) {
+    if (options->max_memory < 0 || options->slab_planes < 0)
+        return mc_fail(MC_ERR_ARGUMENT, "max_memory and slab_planes cannot be negative");
+    MC_TRY(mc_device_check(options->device));
+    *plan = (mc_stream_plan){.mask = options->surface.mask, .device = options->device};
+    MC_TRY(mc_mesh_writer_for(path, options->save.ascii, &plan->format));
+    MC_TRY(mc_outline_start(plan->format, slabs->info.frame, options->save.frame, options->normals,
+                            &plan->outline));
+    mc_surface_options surface = options->surface;
+    surface.affine = &slabs->info.affine;
+    MC_TRY(mc_surface_set_up_for(&slabs->shape, &slabs->order, slabs->dtype, &surface, &plan->setup));
+    if (plan->mask && plan->mask->view->device != plan->device)
+        return mc_fail(MC_ERR_DEVICE, "the mask is on %s, but the surface is made on %s",
+                       mc_device_name(plan->mask->view->device), mc_device_name(plan->device));
+    if (!plan->setup.has_cells) return MC_OK;
+    plan->planes = mc_plane_count(slabs);
+    plan->planes_behind = plan->outline.has_normals || (may_have_holes(plan, slabs) && !surface.closed);
+    return share_memory(plan, slabs, options, piece_rows);
+}

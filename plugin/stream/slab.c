@@ -1,0 +1,67 @@
+#include "stream/slab.h"
+
+#include "core/backend.h"
+
+static mc_status bring_lattice(mc_slab *slab) {
+    const mc_lattice *made = &slab->survey.extraction.lattice;
+    mc_device device = slab->survey.extraction.device;
+    mc_lattice *lattice = &slab->lattice;
+    *lattice = *made;
+    if (device == MC_CPU) return MC_OK;
+
+    size_t counts = ((size_t)mc_group_count(made) + 1) * sizeof(mc_counts),
+           bits = (size_t)made->words * sizeof(uint64_t);
+    MC_TRY(mc_buffer_allocate(MC_CPU, counts + (made->cells ? 2 : 1) * bits, &slab->copies));
+    lattice->before = slab->copies.data;
+    lattice->inside = (uint64_t *)((char *)slab->copies.data + counts);
+    MC_TRY(mc_copy_bytes(MC_CPU, lattice->before, device, made->before, counts));
+    MC_TRY(mc_copy_bytes(MC_CPU, lattice->inside, device, made->inside, bits));
+    if (!made->cells) return MC_OK;
+    lattice->cells = lattice->inside + made->words;
+    return mc_copy_bytes(MC_CPU, lattice->cells, device, made->cells, bits);
+}
+
+/* The passes count by groups, and a plane may start inside one. */
+static mc_counts counts_before(const mc_lattice *lattice, int32_t end) {
+    mc_counts counts = lattice->before[end / MC_GROUP_WORDS];
+    for (int32_t index = end - end % MC_GROUP_WORDS; index < end; index++) {
+        mc_word word = mc_word_at(lattice, index);
+        mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
+        counts.vertices += mc_word_vertex_count(lattice, word, &corners);
+        counts.triangles += mc_word_triangle_count(&corners, mc_word_active_cells(lattice, word, &corners));
+    }
+    return counts;
+}
+
+/* The first word of a plane. A border belongs to the slab only at the volume's two ends. */
+static int32_t word_of_plane(const mc_stream_plan *plan, const mc_window *window, const mc_lattice *lattice,
+                             int64_t plane) {
+    if (plane == 0) return 0;
+    if (plane == plan->planes) return lattice->words;
+    return (int32_t)(plane - window->held.first + lattice->border) * lattice->plane_words;
+}
+
+mc_status mc_slab_count(const mc_stream_plan *plan, const mc_window *window, mc_slab *slab) {
+    *slab = (mc_slab){.geometry = plan->setup.geometry};
+    int axis = plan->setup.order.axis[0];
+    slab->geometry.start[axis] += (int32_t)window->held.first;
+    if (plan->mask)
+        MC_TRY(mc_view_planes(plan->mask, axis, window->held.first, window->held.end - window->held.first,
+                              &slab->mask));
+    MC_TRY(mc_survey_field(&window->samples, plan->mask ? &slab->mask : NULL, &plan->setup, &slab->survey));
+    MC_TRY(bring_lattice(slab));
+
+    int32_t first = word_of_plane(plan, window, &slab->lattice, window->own.first),
+            end = word_of_plane(plan, window, &slab->lattice, window->own.end);
+    slab->first = counts_before(&slab->lattice, first);
+    slab->end = counts_before(&slab->lattice, end);
+    slab->first_group = first / MC_GROUP_WORDS;
+    slab->end_group = (int32_t)mc_ceil_div(end, MC_GROUP_WORDS);
+    return MC_OK;
+}
+
+void mc_slab_free(mc_slab *slab) {
+    mc_survey_free(&slab->survey);
+    mc_buffer_free(&slab->copies);
+    mc_array_release(&slab->mask);
+}

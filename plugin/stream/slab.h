@@ -1,0 +1,19 @@
+/* A window after counting. Its lattice numbers the rows of all held planes, and the slab's own are a run of
+ * those, in the order that they have in the whole mesh. */
+#pragma once
+#include "stream/windows.h"
+#include "surface/survey.h"
+
+typedef struct {
+    mc_survey survey;
+    mc_geometry geometry;
+    mc_counts first, end;           /* of the own rows */
+    int32_t first_group, end_group; /* which hold them */
+    mc_lattice lattice;             /* on the host: only its sizes, `inside`, `cells` and `before` */
+    mc_buffer copies;
+    mc_array mask;
+} mc_slab;
+
+/* End with mc_slab_free, also on failure. */
+mc_status mc_slab_count(const mc_stream_plan *plan, const mc_window *window, mc_slab *slab);
+void mc_slab_free(mc_slab *slab);

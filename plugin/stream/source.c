@@ -1,0 +1,35 @@
+#include "stream/source.h"
+
+#include "surface/geometry.h"
+
+static mc_status open_samples(const mc_volume_source *source, mc_slabs **slabs) {
+    if (source->path) {
+        mc_volume_options options = source->options;
+        options.device = MC_CPU;
+        return mc_slabs_open(source->path, &options, slabs);
+    }
+    MC_TRY(mc_surface_check_field(source->array));
+    MC_TRY(mc_slabs_of_array(source->array, NULL, slabs));
+    (*slabs)->info.frame = source->frame;
+    return MC_OK;
+}
+
+static double spacing_along(const mc_affine *affine, int axis) {
+    double x = affine->rows[0][axis], y = affine->rows[1][axis], z = affine->rows[2][axis];
+    return sqrt(x * x + y * y + z * z);
+}
+
+mc_status mc_source_open(const mc_volume_source *source, const mc_stream_options *options, mc_slabs **slabs) {
+    if (!source || !options) return mc_fail(MC_ERR_ARGUMENT, "the source or the options are NULL");
+    mc_slabs *samples = NULL;
+    MC_TRY(open_samples(source, &samples));
+    if (options->surface.affine) samples->info.affine = *options->surface.affine;
+    if (!source->smoothed) {
+        *slabs = samples;
+        return MC_OK;
+    }
+    double sigma[3];
+    for (int axis = 0; axis < 3; axis++)
+        sigma[axis] = source->sigma[axis] / spacing_along(&samples->info.affine, axis);
+    return mc_slabs_smoothed(samples, sigma, options->device, slabs);
+}

@@ -1,0 +1,20 @@
+/* Takes a run of planes through marching cubes, slab by slab. While one is meshed, the next is read and the
+ * last piece of the mesh is written. */
+#pragma once
+#include "io/mesh_rows.h"
+#include "stream/windows.h"
+
+typedef struct mc_walk mc_walk;
+struct mc_walk {
+    const mc_stream_plan *plan;
+    mc_slabs *slabs;
+    mc_planes planes;
+    mc_counts counts;        /* of the whole mesh before these planes; afterwards, up to their end */
+    mc_sink vertices, faces; /* zeros, to count only */
+    /* Called when a slab that ends before plane `end` has been added to `counts`, before it is written. */
+    mc_status (*check)(const mc_walk *walk, int64_t end);
+    const void *context;
+    mc_bounds bounds; /* afterwards, if the format stores them */
+};
+
+mc_status mc_walk_planes(mc_walk *walk);

@@ -1,0 +1,108 @@
+#include "surface/survey.h"
+
+#include "array/evaluate.h"
+#include "core/backend.h"
+#include "surface/cases.h"
+
+enum { MOST_WORDS = INT32_MAX - (1 << 20), ALIGNMENT = 256 };
+
+static size_t aligned(size_t bytes) { return (bytes + ALIGNMENT - 1) & -(size_t)ALIGNMENT; }
+
+static mc_status make_lattice(mc_survey *s) {
+    mc_lattice *lattice = &s->extraction.lattice;
+    lattice->border = s->setup->closed;
+    double words = 1;
+    for (int place = 0; place < 3; place++) {
+        int64_t points =
+            mc_array_shape(s->field)->extent[s->setup->order.axis[place]] + 2LL * lattice->border;
+        words *= (double)(place == 2 ? mc_ceil_div(points, 64) : points);
+        if (words > MOST_WORDS)
+            return mc_fail(MC_ERR_SHAPE,
+                           "the %s is too large: the limit is 2^37 samples, counting rows in multiples of 64",
+                           mc_show_array(s->field).text);
+        lattice->extent[place] = (int32_t)points;
+    }
+    lattice->row_words = (int32_t)mc_ceil_div(lattice->extent[2], 64);
+    lattice->plane_words = lattice->row_words * lattice->extent[1];
+    lattice->words = lattice->plane_words * lattice->extent[0];
+    lattice->by_row = mc_divider_of((uint32_t)lattice->row_words);
+    lattice->by_plane = mc_divider_of((uint32_t)lattice->plane_words);
+
+    size_t groups = (size_t)mc_group_count(lattice);
+    size_t bits = groups * MC_GROUP_WORDS * sizeof(uint64_t),
+           ranks = groups * MC_GROUP_WORDS * sizeof(uint16_t);
+    size_t bundles = aligned(groups * MC_GROUP_BUNDLES * sizeof(mc_bundle));
+    MC_TRY(mc_buffer_allocate(s->extraction.device, bits + ranks + bundles + (groups + 1) * sizeof(mc_counts),
+                              &s->scratch));
+    char *memory = s->scratch.data;
+    lattice->inside = (uint64_t *)memory;
+    lattice->rank = (uint16_t *)(memory + bits);
+    lattice->bundles = (mc_bundle *)(memory + bits + ranks);
+    lattice->before = (mc_counts *)(memory + bits + ranks + bundles);
+    return MC_OK;
+}
+
+static mc_status classify_mask(mc_survey *s) {
+    mc_array kept = {0};
+    mc_program program = {0};
+    mc_status status = mc_astype(s->mask, MC_BOOL, &kept);
+    if (status == MC_OK) status = mc_plan_array(&kept, &s->setup->order, MC_UINT8, MC_STAY_LAZY, &program);
+    mc_classification request = {&program, 1, .plane = s->extraction.lattice.valid};
+    if (status == MC_OK) status = s->passes->classify(&s->extraction, &request);
+    mc_program_free(&program);
+    mc_array_release(&kept);
+    return status;
+}
+
+static mc_status make_holes(mc_survey *s) {
+    mc_lattice *lattice = &s->extraction.lattice;
+    size_t planes = s->setup->closed ? 1 : 2;
+    MC_TRY(mc_buffer_allocate(s->extraction.device, planes * (size_t)lattice->words * sizeof(uint64_t),
+                              &s->holes));
+    lattice->valid = s->holes.data;
+    lattice->cells = s->setup->closed ? NULL : lattice->valid + lattice->words;
+    return MC_OK;
+}
+
+/* Most fields have no NaN, so the count is made in that hope, and made again if there was one. */
+static mc_status count(mc_survey *s) {
+    mc_extraction *extraction = &s->extraction;
+    const mc_array *mask = s->mask;
+    MC_TRY(make_lattice(s));
+    if (mask) {
+        MC_TRY(make_holes(s));
+        MC_TRY(classify_mask(s));
+    }
+    MC_TRY(mc_plan_array(s->field, &s->setup->order, mc_working_dtype(s->field->view->dtype), MC_STAY_LAZY,
+                         &s->samples));
+    mc_classification sides = {&s->samples, s->setup->geometry.level.threshold, s->setup->inverted,
+                               .plane = extraction->lattice.inside};
+    MC_TRY(s->passes->classify(extraction, &sides));
+    if (mask) MC_TRY(s->passes->exclude(extraction));
+    MC_TRY(s->passes->count(extraction));
+    bool nan_is_outside_already = s->setup->closed && !s->setup->inverted;
+    if (!extraction->saw_nan || nan_is_outside_already) return MC_OK;
+
+    if (!mask) MC_TRY(make_holes(s));
+    mc_scalar lowest = mc_real(-INFINITY);
+    mc_classification numbers = {&s->samples, mc_scalar_to_element(&lowest, mc_program_dtype(&s->samples)),
+                                 .intersect = mask != NULL, .plane = extraction->lattice.valid};
+    MC_TRY(s->passes->classify(extraction, &numbers));
+    MC_TRY(s->passes->exclude(extraction));
+    return s->passes->count(extraction);
+}
+
+mc_status mc_survey_field(const mc_array *field, const mc_array *mask, const mc_surface_setup *setup,
+                          mc_survey *survey) {
+    mc_device device = field->view->device;
+    *survey = (mc_survey){field, mask, setup, mc_backend_of(device)->surface,
+                          .extraction = {device, .cases = mc_cases_for(&setup->order, setup->mirrored)}};
+    return setup->has_cells ? count(survey) : MC_OK;
+}
+
+void mc_survey_free(mc_survey *survey) {
+    mc_program_free(&survey->samples);
+    mc_buffer_free(&survey->extraction.workspace);
+    mc_buffer_free(&survey->holes);
+    mc_buffer_free(&survey->scratch);
+}
