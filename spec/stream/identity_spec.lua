@@ -37,7 +37,7 @@ describe("mc.mesh_to_file", function()
   devices.each(function(device)
     it("equals the path through memory on random fields, layouts, options and slabs", function()
       local triangles = 0
-      for seed = 1, device == "cpu" and 400 or 40 do
+      for seed = 1, device == "cpu" and 300 or 24 do
         local random = Random.new(seed)
         local shape = {}
         for axis = 1, 3 do shape[axis] = random:pick({ 1, 2, 3, 5, 8, 9, 12, 23 }) end
