@@ -128,6 +128,7 @@ static void give_back(mc_device device, void *data, size_t bytes) {
 }
 
 mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer) {
+    if (device != MC_CPU) MC_TRY(mc_device_check(device)); /* a fork takes the GPUs away */
     pthread_once(&once, start);
     pool *from = &pools[device];
     if (!from->capacity) {
