@@ -27,6 +27,7 @@ describe("mesh:encode", function()
           for _, options in ipairs({ {}, { frame = "LPS", ascii = format ~= "glb" } }) do
             assert.is_true(saved(mesh, "mesh." .. format, options) == mesh:encode(format, options), format)
           end
+          assert.is_true(mesh:encode(format) == mesh:encode(format, { async = true }):wait(), format)
         end
       end
     end)
@@ -69,6 +70,9 @@ describe("mc.decode_volume", function()
           local decoded = mc.decode_volume(given, name, { device = device })
           assert.equal(tostring(loaded), tostring(decoded))
           assert.same(loaded.affine, decoded.affine)
+          assert.is_true(samples:tobytes() == decoded.data:tobytes(), name)
+          decoded = mc.decode_volume(given, name, { device = device, async = true }):wait()
+          assert.equal(tostring(loaded), tostring(decoded))
           assert.is_true(samples:tobytes() == decoded.data:tobytes(), name)
         end
       end
@@ -118,6 +122,8 @@ describe("mc.decode_volume", function()
       { 7, "nii", "the bytes must be a string" },
     }) do
       assert.error_matches(function() mc.decode_volume(case[1], case[2]) end, "decode_volume: .*" .. case[3])
+      assert.error_matches(function() mc.decode_volume(case[1], case[2], { async = true }):wait() end,
+        "decode_volume: .*" .. case[3])
     end
   end)
 

@@ -4,6 +4,7 @@ local errors = require "mooncube.errors"
 local ffi = require "ffi"
 local files = require "mooncube.files"
 local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
 local mesh = require "mooncube.mesh"
 local native = require "mooncube.native"
 local runtime = require "mooncube.runtime"
@@ -16,33 +17,46 @@ local api = {}
 ---@class mc.Mesh
 local Mesh = mesh.methods
 
-local ENCODE_OPTIONS = check.names("frame", "ascii")
+local ENCODE_OPTIONS = check.names("frame", "ascii", "async")
+
+---@param bytes mc.Array
+---@return string
+local function take_string(bytes)
+  local text = bytes:tobytes()
+  bytes:free()
+  return text
+end
 
 ---The bytes that `save` would write, as a string.
 ---@param self mc.Mesh
 ---@param format "ply"|"stl"|"obj"|"glb"
----@param options? { frame?: mc.Frame, ascii?: boolean }
----@return string
+---@param options? { frame?: mc.Frame, ascii?: boolean, async?: boolean }
+---@return string # or a job, with `async`
 function Mesh.encode(self, format, options)
   mesh.check("encode", self)
   options = check.options("encode", options, ENCODE_OPTIONS)
   local settings, bytes = ffi.new("mc_mesh_save_options") --[[@as any]], handle.new()
   if type(options.frame) ~= "nil" then settings.frame = check.choice("encode", "frame", options.frame, mesh.frames) end
   settings.ascii = check.flag("encode", "ascii", options.ascii)
-  mesh.call("encode", C.mc_mesh_encode, self, check.text("encode", "the format", format), settings, bytes)
-  local text = bytes:tobytes()
-  bytes:free()
-  return text
+  check.text("encode", "the format", format)
+  if job.is_wanted("encode", options) then
+    return job.start_by(mesh.call, "encode", function(running)
+      native.check("encode", C.mc_mesh_encode_finish(running, bytes))
+      return take_string(bytes)
+    end, C.mc_mesh_encode_start, self, format, settings) --[[@as any]]
+  end
+  mesh.call("encode", C.mc_mesh_encode, self, format, settings, bytes)
+  return (take_string(bytes))
 end
 
-local DECODE_OPTIONS, DEFAULT_MAX_BYTES = check.names("max_bytes", "device"), 2 ^ 30
+local DECODE_OPTIONS, DEFAULT_MAX_BYTES = check.names("max_bytes", "device", "async"), 2 ^ 30
 
 ---Reads a volume from the bytes of a file, and opens no file whatever they say. `max_bytes`, 1 GiB by default, limits
 ---the string, what it unpacks to, and the samples.
 ---@param bytes string
 ---@param format "nii"|"nii.gz"|"npy"|"npy.gz"|"mrc"|"mrc.gz"
----@param options? { max_bytes?: integer, device?: string }
----@return mc.Volume
+---@param options? { max_bytes?: integer, device?: string, async?: boolean }
+---@return mc.Volume # or a job, with `async`
 function api.decode_volume(bytes, format, options)
   if type(bytes) ~= "string" then
     errors.raise("decode_volume", "the bytes must be a string, got %s", errors.show(bytes))
@@ -54,6 +68,12 @@ function api.decode_volume(bytes, format, options)
     max_bytes = check.integer("decode_volume", "max_bytes", options.max_bytes, 0)
   end
   local device, data, info = runtime.device("decode_volume", options.device), handle.new(), ffi.new("mc_volume_info")
+  if job.is_wanted("decode_volume", options) then
+    return job.start("decode_volume", function(running)
+      native.check("decode_volume", C.mc_decode_volume_finish(running, data, info))
+      return files.loaded_volume(data, info)
+    end, C.mc_decode_volume_start, bytes, #bytes, format, max_bytes, device) --[[@as any]]
+  end
   native.call("decode_volume", C.mc_decode_volume, bytes, #bytes, format, max_bytes, device, data, info)
   return files.loaded_volume(data, info)
 end

@@ -1,4 +1,6 @@
 /* Volumes from bytes in memory, which may come from strangers. */
+#include "io/decode.h"
+
 #define ZLIB_CONST
 #include <stdio.h>
 #include <zlib.h>
@@ -24,6 +26,13 @@ static mc_status check_format(const char *format) {
 static mc_status check_size(const char *what, int64_t bytes, int64_t max_bytes) {
     if (bytes <= max_bytes) return MC_OK;
     return mc_fail(MC_ERR_UNSUPPORTED, "%s more than max_bytes, which is %lld", what, (long long)max_bytes);
+}
+
+mc_status mc_decode_check(const void *bytes, int64_t size, const char *format, int64_t max_bytes) {
+    if (!bytes || !format) return mc_fail(MC_ERR_ARGUMENT, "the bytes or the format are NULL");
+    if (size < 0) return mc_fail(MC_ERR_ARGUMENT, "the size is negative");
+    MC_TRY(check_format(format));
+    return check_size("the data takes", size, max_bytes);
 }
 
 static mc_status inflate_status(const z_stream *stream, int code) {
@@ -83,11 +92,8 @@ static mc_status decode(mc_bytes source, const char *format, int64_t max_bytes, 
 
 mc_status mc_decode_volume(const void *bytes, int64_t size, const char *format, int64_t max_bytes,
                            mc_device device, mc_array *data, mc_volume_info *info) {
-    if (!bytes || !format || !data || !info)
-        return mc_fail(MC_ERR_ARGUMENT, "the bytes, the format or an output is NULL");
-    if (size < 0) return mc_fail(MC_ERR_ARGUMENT, "the size is negative");
-    MC_TRY(check_format(format));
-    MC_TRY(check_size("the data takes", size, max_bytes));
+    if (!data || !info) return mc_fail(MC_ERR_ARGUMENT, "an output is NULL");
+    MC_TRY(mc_decode_check(bytes, size, format, max_bytes));
 
     mc_bytes source = {bytes, size};
     mc_buffer unpacked = {0};

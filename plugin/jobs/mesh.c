@@ -38,26 +38,50 @@ typedef struct {
     mc_mesh_save_options options;
 } saving;
 
-static mc_status save(mc_call *call) {
-    const saving *what = call->settings;
-    mc_mesh mesh = what->mesh;
+static mc_mesh mesh_to_write(const mc_call *call) {
+    mc_mesh mesh = ((const saving *)call->settings)->mesh;
     mesh.vertices = call->inputs[0];
     mesh.faces = call->inputs[1];
     mesh.normals = call->inputs[2];
     mc_expect_passes(2 + (mc_array_size(mesh.vertices) + mc_array_size(mesh.faces)) / 3 / ROWS_IN_A_PASS, 0);
-    return mc_mesh_save(&mesh, call->texts[0], &what->options);
+    return mesh;
 }
 
-static const mc_call_kind save_kind = {save, .writes_file = true};
+static mc_status save(mc_call *call) {
+    mc_mesh mesh = mesh_to_write(call);
+    return mc_mesh_save(&mesh, call->texts[0], &((const saving *)call->settings)->options);
+}
 
-mc_status mc_mesh_save_start(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options,
-                             mc_job **job) {
+static mc_status encode(mc_call *call) {
+    mc_mesh mesh = mesh_to_write(call);
+    return mc_mesh_encode(&mesh, call->texts[0], &((const saving *)call->settings)->options,
+                          &call->outputs[0]);
+}
+
+static const mc_call_kind save_kind = {save, .writes_file = true}, encode_kind = {encode};
+
+static mc_status start_writing(const mc_call_kind *kind, const mc_mesh *mesh, const char *path_or_format,
+                               const mc_mesh_save_options *options, mc_job **job) {
     if (!mesh || !mesh->vertices || !mesh->faces)
         return mc_fail(MC_ERR_ARGUMENT, "the mesh, its vertices or its faces are NULL");
     saving what = {*mesh, options ? *options : (mc_mesh_save_options){0}};
     mc_call_request request = {
-        &save_kind, {mesh->vertices, mesh->faces, mesh->normals}, {path}, &what, sizeof what};
+        kind, {mesh->vertices, mesh->faces, mesh->normals}, {path_or_format}, &what, sizeof what};
     return mc_job_start(&request, job);
 }
 
+mc_status mc_mesh_save_start(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options,
+                             mc_job **job) {
+    return start_writing(&save_kind, mesh, path, options, job);
+}
+
 mc_status mc_mesh_save_finish(mc_job *job) { return mc_job_finish(job, &save_kind, NULL, 0, NULL, 0); }
+
+mc_status mc_mesh_encode_start(const mc_mesh *mesh, const char *format, const mc_mesh_save_options *options,
+                               mc_job **job) {
+    return start_writing(&encode_kind, mesh, format, options, job);
+}
+
+mc_status mc_mesh_encode_finish(mc_job *job, mc_array *bytes) {
+    return mc_job_finish(job, &encode_kind, &bytes, 1, NULL, 0);
+}

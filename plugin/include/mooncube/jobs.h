@@ -48,3 +48,11 @@ MC_API mc_status mc_marching_cubes_finish(mc_job *job, mc_array *vertices, mc_ar
 MC_API mc_status mc_mesh_save_start(const mc_mesh *mesh, const char *path,
                                     const mc_mesh_save_options *options, mc_job **job);
 MC_API mc_status mc_mesh_save_finish(mc_job *job);
+
+MC_API mc_status mc_mesh_encode_start(const mc_mesh *mesh, const char *format,
+                                      const mc_mesh_save_options *options, mc_job **job);
+MC_API mc_status mc_mesh_encode_finish(mc_job *job, mc_array *bytes);
+
+MC_API mc_status mc_decode_volume_start(const void *bytes, int64_t size, const char *format,
+                                        int64_t max_bytes, mc_device device, mc_job **job);
+MC_API mc_status mc_decode_volume_finish(mc_job *job, mc_array *data, mc_volume_info *info);
