@@ -6,7 +6,10 @@
 #include "io/slabs.h"
 
 /* Samples that must be cropped or scaled pass through in pieces, which stay in the processor's cache. */
-enum { PIECE_BYTES = 1 << 19, UNPACKER_BYTES = 1 << 18, COPIES_OF_A_BLOCK = 3 };
+enum { PIECE_BYTES = 1 << 19 };
+enum { UNPACKER_BYTES = 1 << 18 };
+/* A thread holds a block, such as a TIFF page, as it is packed and as it is unpacked. */
+enum { COPIES_OF_A_BLOCK = 3, BYTES_FOR_BLOCKS = 1 << 25 };
 
 typedef struct {
     mc_slabs slabs;
@@ -28,7 +31,8 @@ static bool needs_pieces(const mc_description *file, const mc_layout *part) {
 static mc_status read_piece(const mc_description *file, const mc_layout *part, const mc_array *planes,
                             const mc_layout *place) {
     mc_array piece = {0}, target = {0};
-    mc_status status = mc_read_samples(file, part, MC_CPU, &piece);
+    mc_status status = mc_is_scaled(file) ? mc_read_samples(file, part, MC_CPU, &piece)
+                                          : mc_fetch_samples(file, part, &piece);
     if (status == MC_OK) status = mc_array_view(planes, place, &target);
     if (status == MC_OK) status = mc_assign(&target, &piece);
     mc_array_release(&target);
@@ -91,15 +95,16 @@ static void close_file(mc_slabs *slabs) {
     mc_record_free(from);
 }
 
-static int64_t own_bytes(const file_slabs *from, int threads) {
+static int64_t block_bytes(const mc_description *file) { return file->block * mc_dtypes[file->dtype].size; }
+
+/* `busy` threads decode blocks. */
+static int64_t own_bytes(const file_slabs *from, int64_t busy) {
     const mc_description *file = &from->file;
     int64_t stored = mc_dtypes[file->dtype].size, bytes = file->forwards_only ? UNPACKER_BYTES : 0;
     if (needs_pieces(file, &from->part))
         bytes += MC_MIN(from->piece, span_of(&from->part)) * (2 * stored + mc_dtypes[from->slabs.dtype].size);
-    if (file->block == 1) return bytes;
-    /* A read is widened to whole blocks, and each thread holds one as it is packed and as it is unpacked. */
-    int64_t busy = MC_MIN(threads, mc_ceil_div(span_of(&from->part), file->block));
-    return bytes + (2 + COPIES_OF_A_BLOCK * busy) * file->block * stored;
+    /* A read is widened to whole blocks at both ends. */
+    return busy ? bytes + (2 + COPIES_OF_A_BLOCK * busy) * block_bytes(file) : bytes;
 }
 
 static mc_status start(file_slabs *from) {
@@ -124,9 +129,15 @@ static mc_status start(file_slabs *from) {
             "in memory",
             "xyz"[axis]);
     from->piece = MC_MAX(PIECE_BYTES / mc_dtypes[slabs->dtype].size, file->block);
-    int threads;
-    MC_TRY(mc_get_threads(&threads));
-    slabs->own_bytes = own_bytes(from, threads);
+    int64_t busy = 0;
+    if (file->block > 1) {
+        int threads;
+        MC_TRY(mc_get_threads(&threads));
+        int64_t affordable = MC_MAX(BYTES_FOR_BLOCKS / (COPIES_OF_A_BLOCK * block_bytes(file)), 2);
+        file->most_blocks = MC_MIN(affordable, mc_ceil_div(span_of(&from->part), file->block));
+        busy = MC_MIN(threads, file->most_blocks);
+    }
+    slabs->own_bytes = own_bytes(from, busy);
     slabs->in_any_order = !file->forwards_only && file->block == 1;
     return MC_OK;
 }

@@ -43,6 +43,7 @@ typedef struct {
 
     bool streamed;   /* it is read in many parts, with nothing mapped, and then mc_finish_samples is called */
     mc_input *input; /* stays open for that, unless there is a `state` */
+    int64_t most_blocks; /* that `read` gets at once, since each takes memory to decode; 0 for no limit */
 } mc_description;
 
 struct mc_format {
@@ -102,6 +103,8 @@ static inline bool mc_is_scaled(const mc_description *file) {
 }
 /* The type that the values have after scaling. */
 mc_dtype mc_loaded_dtype(const mc_description *file);
+/* A view of the stored values in `part`, on the shortest run of the file that holds them. */
+mc_status mc_fetch_samples(const mc_description *file, const mc_layout *part, mc_array *out);
 /* `part` is a view of the file's dense layout. The result is dense, in the file's axis order. */
 mc_status mc_read_samples(const mc_description *description, const mc_layout *part, mc_device device,
                           mc_array *out);

@@ -51,7 +51,7 @@ static mc_status take_span(const mc_description *file, int64_t first, int64_t co
     return status;
 }
 
-/* A read costs less than a mapping's page faults, and reports a file that has shrunk or a failing disk. */
+/* A mapping would save a copy, but ends the process if the file shrinks or the disk fails. */
 static mc_status read_span(const mc_description *file, int64_t first, int64_t count, mc_buffer *buffer,
                            int64_t *start) {
     int size = mc_dtypes[file->dtype].size;
@@ -78,14 +78,17 @@ static mc_status ask_format(const mc_description *file, int64_t first, int64_t c
     *start = lead * size;
     if (file->reader->confirm && !file->streamed) MC_TRY(file->reader->confirm(file));
     MC_TRY(mc_buffer_allocate_items(count, size, buffer));
-    mc_status status = file->reader->read(file, first - lead, count, buffer->data);
+    int64_t together = file->most_blocks ? file->most_blocks * file->block : count;
+    mc_status status = MC_OK;
+    for (int64_t done = 0; status == MC_OK && done < count; done += together)
+        status = file->reader->read(file, first - lead + done, MC_MIN(together, count - done),
+                                    (char *)buffer->data + done * size);
     if (status == MC_OK && !file->streamed) status = mc_finish_samples(file);
     if (status != MC_OK) mc_buffer_free(buffer);
     return status;
 }
 
-/* A view of the stored values in `part`, on the shortest run of the file that holds them. */
-static mc_status fetch(const mc_description *file, const mc_layout *part, mc_array *out) {
+mc_status mc_fetch_samples(const mc_description *file, const mc_layout *part, mc_array *out) {
     int64_t first = part->offset, last = part->offset;
     for (int axis = 0; axis < part->shape.ndim; axis++) {
         int64_t reach = MC_MAX(part->shape.extent[axis] - 1, 0) * part->strides[axis];
@@ -166,7 +169,7 @@ mc_status mc_read_samples(const mc_description *description, const mc_layout *pa
                           mc_array *out) {
     MC_TRY(mc_device_check(device));
     mc_array samples = {0};
-    MC_TRY(fetch(description, part, &samples));
+    MC_TRY(mc_fetch_samples(description, part, &samples));
     mc_status status = finish(description, device, &samples);
     if (status == MC_OK) mc_array_move(&samples, out);
     mc_array_release(&samples);

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "mooncube.h"
+#include "mooncube_private.h"
 
 enum { MEMORY_LIMIT = 64 << 20 };
 
@@ -110,10 +110,50 @@ static const char *write_input(const uint8_t *bytes, size_t size) {
     return name;
 }
 
+static bool have_same_bytes(const mc_array *a, const mc_array *b) {
+    mc_array_info about;
+    mc_array_describe(a, &about);
+    size_t size = (size_t)about.size * mc_dtype_size(about.dtype);
+    char *bytes = malloc(2 * size);
+    mc_status status = bytes ? mc_to_bytes(a, bytes, size) : MC_ERR_MEMORY;
+    if (status == MC_OK) status = mc_to_bytes(b, bytes + size, size);
+    bool same = status == MC_ERR_MEMORY || (status == MC_OK && memcmp(bytes, bytes + size, size) == 0);
+    free(bytes);
+    return same;
+}
+
+/* Reads the volume in a few slabs. `whole` is empty if it could not be loaded. */
+static mc_status stream(const char *path, const mc_volume_options *options, const mc_array *whole) {
+    mc_slabs *slabs;
+    mc_status status = mc_slabs_open(path, options, &slabs);
+    if (status != MC_OK) return status;
+    mc_slabs_info info;
+    mc_slabs_describe(slabs, &info);
+    const int64_t *extent = info.volume.extent, total = extent[info.axis];
+    mc_range ranges[3] = {{0, extent[0], 1}, {0, extent[1], 1}, {0, extent[2], 1}},
+             *range = &ranges[info.axis];
+    mc_array planes = {0}, expected = {0};
+    for (; status == MC_OK && range->first < total; range->first += range->count) {
+        range->count = (total - range->first + 1) / 2;
+        status = mc_slabs_read(slabs, range->first, range->count, &planes);
+        if (status == MC_OK && whole->view)
+            require(mc_slice(whole, ranges, 3, &expected) == MC_OK && have_same_bytes(&expected, &planes),
+                    "a slab differs from the loaded volume");
+    }
+    mc_array_release(&expected);
+    mc_array_release(&planes);
+    mc_slabs_close(slabs);
+    return status;
+}
+
 static void load(const char *path, const mc_volume_options *options, const mc_volume_info *described) {
     mc_array data = {0};
     mc_volume_info loaded;
-    if (mc_load_volume(path, options, &data, &loaded) != MC_OK) return;
+    mc_status status = mc_load_volume(path, options, &data, &loaded), streamed = stream(path, options, &data);
+    bool reads_all = described->count == 1 && options->crop[2].step == 0;
+    require(!reads_all || status != MC_ERR_FORMAT || streamed != MC_OK, "a damaged volume was streamed");
+    if (status != MC_OK) return;
+    require(streamed == MC_OK || streamed == MC_ERR_MEMORY, "a volume that loads could not be streamed");
     require(loaded.dtype == described->dtype && loaded.extent[0] == described->extent[0] &&
                 loaded.extent[1] == described->extent[1],
             "the volume is not what the header described");
