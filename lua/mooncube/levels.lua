@@ -117,7 +117,9 @@ function levels.otsu(dtype, pass, merge)
   merge = merge or alone
   local least, most = levels.finite_range(pass, merge)
   if least > most then errors.raise("otsu", "the volume has no finite sample") end
-  if least == most then errors.raise("otsu", "every finite sample is %s, so no level splits them", errors.show(least)) end
+  if least == most then
+    errors.raise("otsu", "every finite sample is %s, so no level splits them", errors.show(least))
+  end
 
   local is_float = dtype:find("^float")
   local bins = not is_float and math.min(most - least + 1, MOST_WHOLE_BINS) or OTSU_BINS

@@ -310,7 +310,7 @@ mc_status mc_data_read(const mc_description *file, int64_t first, int64_t count,
         const data_file *one = list_of(all)[(first + done) / all->samples_each];
         int64_t start = (first + done) % all->samples_each;
         here = MC_MIN(all->samples_each - start, count - done);
-        if (one != all->current) MC_TRY(mc_data_finish(file));
+        if (all->current && all->current != one) MC_TRY(mc_data_finish(file));
         char *next = (char *)samples + done * mc_dtypes[file->dtype].size;
         MC_TRY(about(file, one, read_file(file, one, start, here, next)));
     }
