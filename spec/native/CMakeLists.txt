@@ -8,6 +8,10 @@ set_target_properties(other_cgroups PROPERTIES C_VISIBILITY_PRESET default LINK_
 target_compile_options(other_cgroups PRIVATE -fno-sanitize=all)
 target_link_libraries(other_cgroups PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(scarce_memory MODULE scarce_memory.c)
+set_target_properties(scarce_memory PROPERTIES C_VISIBILITY_PRESET default)
+target_link_options(scarce_memory PRIVATE -Wl,-z,nodelete)
+
 if(TARGET mooncube_cuda)
   add_library(idle_driver SHARED idle_driver.c)
   target_include_directories(idle_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -1,0 +1,273 @@
+-- The main calls, by group. Each is a function of a scale and an empty folder. It makes fresh inputs, and gives
+-- the call and then whatever the call reads or writes. Sizes grow with the scale; at 1 they are tiny.
+local dicom = require "spec.support.dicom"
+local ffi = require "ffi"
+local files = require "spec.support.files"
+local lfs = require "lfs"
+local mc = require "mooncube"
+local tiff = require "spec.support.tiff"
+
+local function noise(...) return mc.random.uniform({ ... }, { seed = 7 }):eval() end
+local function rows(scale) return noise(6 * scale ^ 3, 40) end
+local function cube(scale) return noise(6 * scale, 5 * scale, 7 * scale) end
+local function scan(scale) return mc.volume((cube(scale) * 100):astype("int16"):eval(), { spacing = { 1, 2, 3 } }) end
+local function small(scale) return (noise(5 * scale ^ 3, 3, 3) + 3 * mc.eye(3)):eval() end
+local function surface(scale) return mc.marching_cubes(cube(scale), 0.6, { closed = true, normals = true }) end
+
+local function dense(scale)
+  local a = noise(20 + 20 * scale, 20 + 20 * scale)
+  return (a + a:transpose() + #a * mc.eye(#a)):eval()
+end
+
+-- The call `use(input, folder)`, on an input from `make(scale)`.
+local function on(make, use)
+  return function(scale, folder)
+    local input = make(scale)
+    return function() return use(input, folder) end, input
+  end
+end
+
+local function method(make, name, ...)
+  local arguments = { ... }
+  return on(make, function(input) return { input[name](input, unpack(arguments)) } end)
+end
+
+local calls = {}
+
+calls.arrays = {
+  making = on(tonumber, function(scale)
+    return { mc.array({ { 1, 2 }, { 3, 4 } }), mc.zeros({ scale, 3 }), mc.eye(3), mc.linspace(0, 1, 5),
+      mc.from_string("abcd", { 4 }, { dtype = "uint8" }), mc.random.normal(5, { seed = 1 }) }
+  end),
+  ["a mapped block"] = on(tonumber, function() return mc.full({ 2 ^ 21 }, 3, { dtype = "uint8" }):eval()[2 ^ 21] end),
+  views = on(rows, function(a) return a:transpose():flatten():slice({ 2, -1, 3 }):named("third") end),
+  expression = on(rows, function(a) return mc.where(a:gt(0.5), a:sin() * 2, a[1]:exp()):astype("float32") end),
+  ["a long chain"] = on(rows, function(a)
+    for _ = 1, 12 do a = a * a:cos() end
+    return a
+  end),
+  reading = on(rows, function(a) return { (a + 1):get(2, 3), (a[1] * 2):totable(), tostring(a[2] - 1) } end),
+  ["overlapping assign"] = on(rows, function(a) a:assign(a:flip(1) * 2) end),
+  ["a write to a held array"] = function(scale)
+    local a = rows(scale)
+    return function() a:set(1, 1, 9) end, a, a + 1
+  end,
+  ["a write to an expression"] = on(function(scale) return rows(scale) + 1 end, function(a) a[2] = 5 end),
+  transform = on(rows, function(a) mc.transform("add", a, 2, { at = { 1, 5, 5 }, out = a }) end),
+  ["foreign memory"] = on(tonumber, function()
+    local owner = ffi.new("double[4]", 1, 2, 3, 4)
+    return mc.from_dlpack((mc.wrap(owner, { 4 }, { owner = owner, device = "cpu" }) + 1):to_dlpack())
+  end),
+}
+
+calls.reductions = {
+  sum = on(rows, function(a) return (a * a):sum() end),
+  ["sum on threads"] = on(function() return noise(2 ^ 18) end, function(a) return (a * 2):sum() end),
+  columns = method(rows, "mean", 1),
+  argmax = method(rows, "argmax", 2),
+  std = method(rows, "std", 1),
+  cumsum = method(rows, "cumsum", 1),
+  allclose = on(rows, function(a) return mc.allclose(a, a + 1e-12) end),
+}
+
+calls.indexing = {
+  take = method(rows, "take", { 3, 1, 3 }, 2),
+  put = on(rows, function(a) a:put({ 2, 1, 2 }, a:slice({ 3, 5 })) end),
+  ["put that adds"] = on(rows, function(a) a:put({ 2, 1, 2 }, 1, { add = true }) end),
+  find = on(rows, function(a) return a:gt(0.5):find() end),
+  concat = on(rows, function(a) return mc.concat({ a, a + 1 }, 2) end),
+  stack = on(rows, function(a) return mc.stack({ a, a }) end),
+  pad = method(rows, "pad", 2, { mode = "edge" }),
+  roll = method(rows, "roll", 2, 1),
+}
+
+calls.sorting = {
+  sort = method(rows, "sort", 1),
+  ["sort on threads"] = method(function(scale) return noise(2 ^ 17 * scale):astype("float32") end, "sort"),
+  argsort = on(rows, function(a) return a:flatten():argsort() end),
+  unique = on(scan, function(v) return v.data:unique() end),
+  median = method(rows, "median"),
+  quantile = method(rows, "quantile", 0.3, 2),
+  histogram = method(rows, "histogram", 8),
+  bincount = on(scan, function(v) return v.data:flatten():bincount() end),
+}
+
+calls["small matrices"] = {
+  matmul = on(small, function(m) return m:matmul(m:transpose()) end),
+  inverse = method(small, "inverse"),
+  svd = method(small, "svd"),
+  solve = on(small, function(m) return m:solve(m[1][1]) end),
+  rotate = on(small, function(m) return mc.quat.rotate(mc.quat.from_axis_angle({ 0, 0, 1 }, 1), m) end),
+}
+
+calls["dense matrices"] = {
+  matmul = on(dense, function(m) return m:matmul(m + 1) end),
+  solve = on(dense, function(m) return m:solve(m[1]) end),
+  lstsq = on(dense, function(m) return mc.lstsq(m:slice({}, { 1, 20 }), m[1]) end),
+  batch = on(dense, function(m) return mc.stack({ m, m }):inverse() end),
+}
+for _, name in ipairs({ "det", "cholesky", "qr", "svd", "eigh" }) do
+  calls["dense matrices"][name] = method(dense, name)
+end
+
+local function network(scale)
+  local first = { weights = noise(8, 40), bias = noise(8), activation = "tanh" }
+  return { rows(scale), { first, { weights = noise(2, 8), activation = function(h) return h * h + 1 end } } }
+end
+
+calls.networks = {
+  mlp = on(network, function(net) return mc.mlp(net[1], net[2]) end),
+  gradient = on(network, function(net)
+    return { mc.grad(function(...) return mc.mlp(...):sum() end)(net[1], net[2]) }
+  end),
+}
+
+local square = mc.kernel(function(x, out)
+  local i, j = mc.tid()
+  out[i][j] = x[i][j] * x[i][j]
+end)
+
+local function squared(x)
+  local out = mc.zeros_like(x)
+  square:launch(x.shape, x, out)
+  return out
+end
+
+local function gradient(make, f) return on(make, mc.grad(f)) end
+
+calls.kernels = { launch = on(rows, squared), adjoint = gradient(rows, function(x) return squared(x):sum() end) }
+
+-- Each kernel has new source, and so is compiled or read from the disk cache.
+local serial = 0
+calls.compilation = {
+  kernel = function()
+    serial = serial + 1
+    local source = "local mc = ... return function(x) x[mc.tid()] = mc.minimum(mc.tid(), %d) end"
+    local kernel = mc.kernel(assert(loadstring(source:format(100 + serial)))(mc))
+    local out = mc.zeros({ 4 }):eval()
+    return function() kernel:launch({ 4 }, out) end, out
+  end,
+}
+
+calls.gradients = {
+  expression = gradient(rows, function(x) return (x:sin() * x[1]):max(2):mean() end),
+  take = gradient(rows, function(x) return x:take({ 1, 1, 2 }):sum() end),
+  matrices = gradient(small, function(m) return m:inverse():sum() end),
+  smooth = gradient(cube, function(x) return mc.volume(x):smooth(1).data:sum() end),
+  surface = gradient(cube, function(x) return mc.marching_cubes(x, 0.5).vertices:sum() end),
+}
+
+calls.volumes = {
+  smooth = method(scan, "smooth", 2),
+  resample = method(scan, "resample", { spacing = 1.5 }),
+  at = on(scan, function(v) return v:at(mc.linspace(0, 4, 9), 2, 3) end),
+  otsu = method(scan, "otsu"),
+}
+
+calls.surfaces = {
+  plain = method(cube, "marching_cubes", 0.5),
+  ["every option"] = on(cube, function(a)
+    local options = { closed = true, normals = true, mask = a:lt(0.9), inside = "below", index_base = 2 ^ 40 }
+    return mc.marching_cubes(a:flip(2), 0.5, options)
+  end),
+  ["into a smaller mesh"] = function(scale)
+    local field = cube(scale)
+    local out = mc.marching_cubes(field, 0.95, { normals = true })
+    return function() mc.marching_cubes(field, 0.5, { normals = true, out = out }) end, field, out
+  end,
+  ["into a larger mesh"] = function(scale)
+    local field, out = cube(scale), surface(scale)
+    return function() mc.marching_cubes(field, 0.9, { normals = true, out = out }) end, field, out
+  end,
+  ["a lazy field"] = on(tonumber, function(scale)
+    local field = mc.sample(function(x, y, z) return x * x + y * y + z:sin() end,
+      { shape = { 128, 128, 64 * scale }, min = -9, max = 9, dtype = "float32" })
+    return mc.marching_cubes(field, 0, { normals = true })
+  end),
+  labels = on(cube, function(a) return mc.label_meshes((a * 3):astype("uint8")) end),
+}
+
+calls.meshes = {
+  making = on(surface, function(m) return mc.mesh(m.vertices, m.faces) end),
+  measures = on(surface, function(m) return { m:area(), m:volume(), m:is_closed(), m:bounds() } end),
+  components = on(function() return surface(1) end, function(m) return m:components() end),
+  largest = method(surface, "largest"),
+  smooth = method(surface, "smooth", 2),
+  simplify = method(surface, "simplify", 0.5),
+  transform = method(surface, "transform", { { -1, 0, 0, 0 }, { 0, 1, 0, 0 }, { 0, 0, 2, 1 } }),
+}
+
+-- Saves over an older file.
+local function saving(make, name, save)
+  return function(scale, folder)
+    local input, path = make(scale), files.write(folder .. "/" .. name, "older")
+    return function() save(input, path) end, input
+  end
+end
+
+local function save_with(options) return function(input, path) input:save(path, options) end end
+local function named_arrays(scale) return { a = rows(scale), b = cube(scale):flip(1) } end
+
+calls.saving = {
+  npy = saving(function(scale) return rows(scale):flip(2) + 1 end, "a.npy", mc.save),
+  npz = saving(named_arrays, "a.npz", mc.save),
+  ["deflated npz"] = saving(named_arrays, "a.npz", function(t, path) mc.save(t, path, { compress = true }) end),
+  png = saving(rows, "a.png", mc.save_image),
+  render = saving(surface, "a.png", function(m, path) m:render(path, { size = 32 }) end),
+  ["ascii ply"] = saving(surface, "a.ply", save_with({ ascii = true })),
+}
+for _, name in ipairs({ "ply", "stl", "obj", "glb" }) do calls.saving[name] = saving(surface, "a." .. name, save_with()) end
+for _, name in ipairs({ "nii", "nii.gz", "nrrd", "mrc" }) do
+  calls.saving[name] = saving(scan, "a." .. name, save_with())
+end
+
+-- Reads what `write(path, scale)` wrote.
+local function reading(name, write, read, options)
+  return function(scale, folder)
+    local path = folder .. "/" .. name
+    write(path, scale)
+    return function() return (read or mc.load_volume)(path, options) end
+  end
+end
+
+local function save_scan(path, scale) scan(scale):save(path) end
+local function save_arrays(path, scale) mc.save({ a = cube(scale), b = noise(3) }, path, { compress = true }) end
+local function holding(bytes) return function(path) files.write(path, bytes) end end
+
+local function slices(extension, bytes_of)
+  return function(path)
+    lfs.mkdir(path)
+    for n = 1, 3 do files.write(("%s/%d.%s"):format(path, n, extension), bytes_of(n)) end
+  end
+end
+
+local BYTES, NUMBERS = ("0123456789ab"):rep(4), ("1 -2 3.5 4\n"):rep(6)
+local NRRD = "NRRD0005\ntype: short\ndimension: 3\nsizes: 4 3 2\nendian: big\n"
+local META = "NDims = 3\nDimSize = 3 4 2\nElementType = MET_SHORT\nCompressedData = True\nElementDataFile = LOCAL\n"
+local VTK = "# vtk DataFile Version 3.0\nt\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 2 3 4\nPOINT_DATA 24\n"
+  .. "SCALARS s float\nLOOKUP_TABLE default\n"
+local PAGES = tiff.counting(3, { width = 4, height = 3, ctype = "int16_t", rows = 2, packbits = true })
+
+calls.reading = {
+  ["a crop"] = reading("a.nii.gz", save_scan, nil, { crop = { { 2, 4 }, {}, { 2, 3 } } }),
+  info = reading("a.nrrd", save_scan, mc.info),
+  npy = reading("a.npy", function(path, scale) mc.save(rows(scale), path) end, mc.load),
+  npz = reading("a.npz", save_arrays, mc.load),
+  ["a volume in npz"] = reading("a.npz", save_arrays),
+  raw = reading("a.raw", holding(BYTES), nil, { shape = { 2, 3, 4 }, dtype = "int16", endian = "big" }),
+  ["detached nrrd"] = reading("a.nhdr", function(path)
+    files.write(path, NRRD .. "encoding: raw\ndata file: a.nhdr.%d 1 2 1\n")
+    for n = 1, 2 do files.write(path .. "." .. n, BYTES:sub(1, 24)) end
+  end),
+  metaimage = reading("a.mha", holding(META .. "\120\1\1\48\0\207\255" .. ("\0"):rep(48) .. "\0\48\0\1")),
+  vtk = reading("a.vtk", holding(VTK .. NUMBERS)),
+  tiff = reading("a.tif", holding(tiff.encode(PAGES))),
+  ["tiff slices"] = reading("slices", slices("tif", function(n) return tiff.encode({ PAGES[n] }) end)),
+  dicom = reading("series", slices("dcm", function(n)
+    return dicom.bytes({ position = { 0, 0, n }, pixels = { 1, 2, 3, 4, 5, n }, slope = 2 })
+  end)),
+  glob = reading("a.raw", holding(BYTES), function(path) return #mc.glob(path .. "*") end),
+}
+for _, name in ipairs({ "nii", "nii.gz", "nrrd", "mrc" }) do calls.reading[name] = reading("a." .. name, save_scan) end
+
+return calls

@@ -1,0 +1,157 @@
+-- Usage: luajit spec/memory/sweep.lua WAY DEVICE FOLDER GROUP [CALL]
+-- Runs a group of calls.lua short of memory. Prints a line for each fault, then how many calls raised an error.
+local ffi = require "ffi"
+local files = require "spec.support.files"
+local lfs = require "lfs"
+local mc = require "mooncube"
+local native = require "mooncube.native"
+
+local way, device, folder, group, only = ...
+mc.set_device(device)
+mc.set_threads(3)
+io.stdout:setvbuf("line")
+
+ffi.cdef [[
+void scarce_watch(const char *prefix);
+long scarce_refuse(long first, long last);
+long scarce_blocks(void);
+double scarce_heap_rise(void);
+int setenv(const char *name, const char *value, int overwrite);
+]]
+local scarce = ffi.load(files.build .. "/spec/native/libscarce_memory.so")
+ffi.C.setenv("TMPDIR", folder, 1) -- so that what the compiler leaves is seen
+
+local function watch()
+  for prefix in os.getenv("WATCHED"):gmatch("%S+") do scarce.scarce_watch(prefix) end
+end
+
+-- A string that is equal for equal arrays, volumes, meshes and tables of them.
+local function digest(value)
+  if mc.is_array(value) then return value.dtype .. table.concat(value.shape, " ") .. value:tobytes() end
+  if type(value) ~= "table" then return type(value) == "function" and "" or tostring(value) end
+  local parts = {}
+  for key, entry in pairs(value) do parts[#parts + 1] = key .. "=" .. digest(entry) end
+  table.sort(parts)
+  return table.concat(parts, ",")
+end
+
+local function contents(path)
+  if lfs.attributes(path, "mode") == "directory" then
+    local found = {}
+    for _, name in ipairs(files.list(path)) do found[name] = contents(path .. "/" .. name) end
+    return found
+  end
+  local bytes = files.read(path)
+  return bytes:find("^PK") and mc.load(path) or bytes -- a zip file holds the time
+end
+
+local function empty(path)
+  for _, name in ipairs(files.list(path)) do
+    if lfs.attributes(path .. "/" .. name, "mode") == "directory" then empty(path .. "/" .. name) end
+    assert(os.remove(path .. "/" .. name))
+  end
+end
+
+local function holdings()
+  mc.release_memory()
+  return { bytes = native.C.mc_native_bytes(), descriptors = #files.list("/proc/self/fd"),
+    blocks = group ~= "compilation" and tonumber(scarce.scarce_blocks()) or 0 } -- compiled code stays loaded
+end
+
+local function evaluate(value)
+  if mc.is_array(value) then value:eval() end
+  for _, entry in pairs(type(value) == "table" and value or {}) do evaluate(entry) end
+  return value
+end
+
+local raised = 0
+
+local function sweep(name, make)
+  local scale = way == "limit" and 4 or way == "heap" and 24 or 1
+  local function report(format, ...) print(name .. ": " .. format:format(...)) end
+
+  -- Gives a function that makes the call, and one that describes its inputs and the folder.
+  local function prepare()
+    empty(folder)
+    local inputs = { make(scale, folder) }
+    local call = table.remove(inputs, 1)
+    return function() return evaluate(call()) end, function() return digest({ inputs, contents(folder) }) end
+  end
+
+  local untouched, right = select(2, prepare())(), nil
+  do
+    local call, state = prepare()
+    right = digest(call()) .. state()
+  end
+  watch()
+
+  -- Makes the call between `starve` and `relent`, and gives what `relent` gives.
+  local function try(label, starve, relent)
+    local call, state = prepare()
+    starve()
+    local succeeded, result = pcall(call)
+    local answer = relent(succeeded)
+    if not succeeded then
+      raised = raised + 1
+      local cause = tostring(result):gsub("%S*/%S*", "")
+      if not cause:find("memory") or cause:find("damaged") then report("%s: the error is %s", label, result) end
+      if state() ~= untouched then report("%s: the failed call changed something", label) end
+      succeeded, result = pcall(call)
+      if not succeeded then report("%s: the next call failed: %s", label, result) end
+    end
+    if succeeded and digest(result) .. state() ~= right then report("%s: the result is wrong", label) end
+    return answer
+  end
+
+  local ways = {}
+
+  -- A lone failure is mostly hidden by the retry, which shows that the first attempt did no harm.
+  function ways.refuse()
+    for _, span in ipairs({ 0, 2 ^ 40 }) do
+      local n = 0
+      repeat
+        n = n + 1
+        local refusals = try((span == 0 and "allocation %d" or "allocations from %d"):format(n),
+          function() scarce.scarce_refuse(n, n + span) end, function() return scarce.scarce_refuse(0, 0) end)
+      until refusals == 0
+      if n == 1 and not os.getenv("WATCHED"):find("libcuda") then report("no allocation was refused") end
+    end
+  end
+
+  -- The room grows from nothing until the call fits.
+  function ways.limit()
+    local room, limit = 0, nil
+    repeat
+      local fits = try(("room for %d bytes"):format(room), function()
+        mc.release_memory()
+        limit = math.max(1, mc.stats({ reset_peak = true }).live_bytes + room)
+        mc.set_memory_limit(limit)
+      end, function(succeeded)
+        local stats = mc.stats()
+        mc.set_memory_limit(nil)
+        local most = math.max(stats.peak_bytes, stats.live_bytes + stats.cached_bytes)
+        if most > limit then report("%d bytes under a limit of %d", most, limit) end
+        return succeeded
+      end)
+      room = 2 * room + 2 ^ 12
+    until fits or room > 2 ^ 32
+    if room > 2 ^ 32 then report("it never fits") end
+  end
+
+  -- What malloc gives does not count towards the limit, so it must stay small when the data is large.
+  function ways.heap()
+    local rise = try("the heap", scarce.scarce_heap_rise, scarce.scarce_heap_rise)
+    if rise > 2 ^ 20 then report("%d bytes are not counted", rise) end
+  end
+
+  local before = holdings()
+  ways[way]()
+  for what, amount in pairs(holdings()) do
+    if amount > before[what] then report("leaked %d %s", amount - before[what], what) end
+  end
+end
+
+for name, make in pairs(require("spec.memory.calls")[group]) do
+  if name == (only or name) then sweep(name, make) end
+end
+print(raised .. " raised")
