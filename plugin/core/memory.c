@@ -2,6 +2,7 @@
 
 #include "core/backend.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -86,22 +87,35 @@ void mc_release_cached(void) {
     unlock();
 }
 
-static void *take(mc_device device, size_t bytes) {
-    const mc_backend *backend = mc_backend_of(device);
-    if (!is_cached(device, bytes)) return backend->allocate(device, bytes);
+/* Cached memory counts towards the limit too. */
+static void trim_to_limit(void) {
+    int64_t bound = limit;
+    if (!bound || live_bytes + cached_bytes <= bound) return;
+    lock();
+    for (mc_device device = 0; device < MC_MAX_DEVICES; device++)
+        trim(device, MC_MAX(0, pools[device].cached_bytes - (live_bytes + cached_bytes - bound)));
+    unlock();
+}
 
+/* Rounds `bytes` up to its class. NULL if the cache has no such block. */
+static void *take_cached(mc_device device, size_t *bytes) {
     pool *from = &pools[device];
-    int class = size_class(&bytes);
+    int class = size_class(bytes);
     lock();
     void *data = from->free[class] ? pop_block(from, class) : NULL;
-    if (!data) {
-        /* The cache should not add to the peak: near it, new memory replaces cached memory. */
-        int64_t keep = MC_MAX(CACHE_ALLOWANCE, MC_MIN(peak_bytes, from->capacity / 2) - from->live_bytes);
-        trim(device, limit ? MC_MIN(keep, MC_MAX(0, limit - live_bytes)) : keep);
-    }
+    /* The cache should not add to the peak: near it, new memory replaces cached memory. */
+    if (!data) trim(device, MC_MAX(CACHE_ALLOWANCE, MC_MIN(peak_bytes, from->capacity / 2) - from->live_bytes));
     unlock();
-    if (!data) data = backend->allocate(device, bytes);
+    return data;
+}
+
+static void *take(mc_device device, size_t bytes) {
+    const mc_backend *backend = mc_backend_of(device);
+    void *data = is_cached(device, bytes) ? take_cached(device, &bytes) : NULL;
     if (data) return data;
+    trim_to_limit();
+    data = backend->allocate(device, bytes);
+    if (data || !cached_bytes) return data;
     mc_release_cached();
     return backend->allocate(device, bytes);
 }
@@ -125,6 +139,17 @@ static void give_back(mc_device device, void *data, size_t bytes) {
     cached_bytes += (int64_t)bytes;
     trim(device, to->capacity / CACHE_SHARE);
     unlock();
+    trim_to_limit();
+}
+
+/* Adds `bytes` to a count unless it would pass `most`, and gives the count before. A refused request never
+ * shows in the count, where it would make other threads' requests fail. */
+static bool claim(_Atomic int64_t *count, int64_t bytes, int64_t most, int64_t *before) {
+    *before = *count;
+    do {
+        if (bytes > most - *before) return false;
+    } while (!atomic_compare_exchange_weak(count, before, *before + bytes));
+    return true;
 }
 
 mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer) {
@@ -138,21 +163,21 @@ mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer) 
     }
 
     /* Linux promises more memory than it has, and kills the process that takes it at its word. */
-    int64_t wanted = (int64_t)MC_MIN(bytes, (size_t)from->capacity + 1), bound = limit;
-    int64_t live = atomic_fetch_add(&live_bytes, wanted) + wanted;
-    bool fits = atomic_fetch_add(&from->live_bytes, wanted) + wanted <= from->capacity;
-    bool allowed = !bound || live <= bound;
+    int64_t wanted = (int64_t)MC_MIN(bytes, (size_t)from->capacity + 1), bound = limit, live, on_device;
+    bool fits = claim(&from->live_bytes, wanted, from->capacity, &on_device);
+    bool allowed = claim(&live_bytes, fits ? wanted : 0, bound ? bound : INT64_MAX, &live);
     void *data = fits && allowed ? take(device, MC_MAX(bytes, 1)) : NULL;
     if (!data) {
-        live_bytes -= wanted;
-        int64_t in_use = atomic_fetch_sub(&from->live_bytes, wanted) - wanted;
-        if (!allowed)
+        if (fits) from->live_bytes -= wanted;
+        if (fits && allowed) live_bytes -= wanted;
+        if (bound && wanted > bound - live)
             return mc_fail(MC_ERR_MEMORY,
                            "out of memory: %zu bytes more would pass the limit of %lld (%lld in use)", bytes,
-                           (long long)bound, (long long)(live - wanted));
+                           (long long)bound, (long long)live);
         return mc_fail(MC_ERR_MEMORY, "out of memory on %s: cannot take %zu bytes (%lld of %lld in use)",
-                       mc_device_name(device), bytes, (long long)in_use, (long long)from->capacity);
+                       mc_device_name(device), bytes, (long long)on_device, (long long)from->capacity);
     }
+    live += wanted;
     int64_t peak = peak_bytes;
     while (live > peak && !atomic_compare_exchange_weak(&peak_bytes, &peak, live)) {
     }
@@ -178,12 +203,27 @@ mc_status mc_buffer_reserve(mc_buffer *buffer, size_t bytes) {
     return MC_OK;
 }
 
+static void uncount(const mc_buffer *buffer) {
+    live_bytes -= (int64_t)buffer->bytes;
+    pools[buffer->device].live_bytes -= (int64_t)buffer->bytes;
+}
+
+static void end_room(void *room) { uncount(room); }
+
+mc_status mc_buffer_make_room(size_t bytes, mc_buffer *room) {
+    MC_TRY(mc_buffer_allocate(MC_CPU, bytes, room));
+    size_t taken = MC_MAX(bytes, 1);
+    if (is_cached(MC_CPU, taken)) size_class(&taken);
+    mc_backend_of(MC_CPU)->release(MC_CPU, room->data, taken);
+    *room = (mc_buffer){NULL, bytes, MC_CPU, end_room, room};
+    return MC_OK;
+}
+
 void mc_buffer_free(mc_buffer *buffer) {
     if (buffer->release) {
         buffer->release(buffer->context);
     } else if (buffer->data) {
-        live_bytes -= (int64_t)buffer->bytes;
-        pools[buffer->device].live_bytes -= (int64_t)buffer->bytes;
+        uncount(buffer);
         give_back(buffer->device, buffer->data, MC_MAX(buffer->bytes, 1));
     }
     *buffer = (mc_buffer){0};
@@ -209,6 +249,11 @@ int64_t mc_memory_left(mc_device device, int64_t capacity) {
     return MC_MAX(bound ? MC_MIN(on_device, allowed) : on_device, 0);
 }
 
+mc_status mc_blame_memory(mc_status status) {
+    bool hidden = status != MC_OK && status != MC_ERR_MEMORY && errno == ENOMEM;
+    return hidden ? mc_fail(MC_ERR_MEMORY, "out of memory") : status;
+}
+
 void mc_memory_stats(mc_stats *stats) {
     stats->live_bytes = live_bytes;
     stats->peak_bytes = peak_bytes;
@@ -223,6 +268,6 @@ mc_status mc_set_memory_limit(int64_t bytes) {
     if (bytes < 0)
         return mc_fail(MC_ERR_ARGUMENT, "a memory limit cannot be negative: %lld", (long long)bytes);
     limit = bytes;
-    if (bytes && live_bytes + cached_bytes > bytes) mc_release_cached();
+    trim_to_limit();
     return MC_OK;
 }

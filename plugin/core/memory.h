@@ -18,6 +18,8 @@ mc_status mc_buffer_allocate_items(int64_t count, size_t item_size, mc_buffer *b
 /* Makes a host buffer, which may be empty, at least this large. It keeps its contents, and grows by doubling.
  */
 mc_status mc_buffer_reserve(mc_buffer *buffer, size_t bytes);
+/* Checks that the host has room for what another library will allocate, and counts it until `room` is freed. */
+mc_status mc_buffer_make_room(size_t bytes, mc_buffer *room);
 /* Leaves the buffer empty, and accepts an empty one. */
 void mc_buffer_free(mc_buffer *buffer);
 
@@ -27,6 +29,10 @@ void mc_record_free(void *record);
 
 /* What could be allocated on a device of this capacity, within the user's limit. */
 int64_t mc_memory_left(mc_device device, int64_t capacity);
+
+/* Other libraries often take a failed allocation for something else. So clear errno before calling one, and
+ * pass the outcome through this, which turns a failure into MC_ERR_MEMORY if errno is ENOMEM. */
+mc_status mc_blame_memory(mc_status status);
 
 /* Fills in the three counts of bytes. */
 void mc_memory_stats(mc_stats *stats);

@@ -37,7 +37,7 @@ mc_status mc_on_large_stack(mc_status (*call)(void *context), void *context) {
     int refusal = pthread_create(&thread, &attributes, run, &e);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
-    if (refusal) return mc_fail(MC_ERR_MEMORY, "cannot start a thread: %s", strerror(refusal));
+    if (refusal) return mc_fail(MC_ERR_MEMORY, "out of memory or of threads: %s", strerror(refusal));
     pthread_join(thread, NULL);
     return e.status == MC_OK ? MC_OK : mc_fail(e.status, "%s", e.message);
 }

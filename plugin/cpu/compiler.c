@@ -1,14 +1,15 @@
 #include "cpu/compiler.h"
 
+#include "core/memory.h"
 #include "cpu/isa.h"
 #include "jit/embedded.h"
 #include "jit/loaded.h"
 #include "jit/text.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
@@ -19,7 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127, SHOWN_BYTES = 1200, DESCRIPTORS_FOR_WALKING = 4 };
+enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127, SHOWN_BYTES = 1200 };
 
 /* Hosts reap their children themselves, so the status comes through the pipe. Neither the folder nor $CC is
  * ever parsed as a command: they are only split into words. */
@@ -55,8 +56,8 @@ static int spawn_shell(const char *folder, const char *command, int output, pid_
     sigemptyset(&none);
     sigfillset(&all);
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    int refusal = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    if (!refusal) refusal = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);
@@ -64,7 +65,7 @@ static int spawn_shell(const char *folder, const char *command, int output, pid_
     const char *path = setting("PATH", "/usr/local/bin:/usr/bin:/bin");
     const char *arguments[] = {"sh", "-c", SCRIPT, "sh", folder, command, path, NULL};
     char **environment = __atomic_load_n(&environ, __ATOMIC_ACQUIRE); /* loading OpenBLAS swaps it */
-    int refusal = posix_spawn(child, "/bin/sh", &actions, &attributes, (char *const *)arguments, environment);
+    if (!refusal) refusal = posix_spawn(child, "/bin/sh", &actions, &attributes, (char *const *)arguments, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return refusal;
@@ -116,9 +117,21 @@ static mc_status read_image(int folder, void **image, size_t *size) {
     return whole ? MC_OK : mc_fail(MC_ERR_IO, "the C compiler left no library that can be read");
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
+/* Unlike nftw this allocates nothing, so it also cleans up when memory has run out. */
+static void remove_tree(int parent, const char *name) { // NOLINT(misc-no-recursion): two levels
+    if (unlinkat(parent, name, 0) == 0) return;
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0) return;
+    _Alignas(struct dirent64) char listing[4096];
+    for (ssize_t size; (size = getdents64(folder, listing, sizeof listing)) > 0;)
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(listing + at);
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                remove_tree(folder, entry->d_name);
+            at += entry->d_reclen;
+        }
+    close(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 static mc_status compile(const mc_build *build, void **image, size_t *size) {
@@ -128,11 +141,13 @@ static mc_status compile(const mc_build *build, void **image, size_t *size) {
     if (!mkdtemp(path))
         return mc_fail(MC_ERR_IO, "cannot make a folder in %s to compile in: %s", temporary, strerror(errno));
     int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    errno = 0;
     mc_status status = write_sources(folder, build->source);
     if (status == MC_OK) status = run_compiler(path, build->settings);
     if (status == MC_OK) status = read_image(folder, image, size);
+    status = mc_blame_memory(status);
     if (folder >= 0) close(folder);
-    nftw(path, remove_entry, DESCRIPTORS_FOR_WALKING, FTW_DEPTH | FTW_PHYS);
+    remove_tree(AT_FDCWD, path);
     return status;
 }
 

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 const mc_cuda_driver *mc_driver;
 
@@ -45,7 +46,9 @@ bool mc_cuda_is_open(mc_device device) { return !forked && device < MC_MAX_DEVIC
 const mc_gpu *mc_cuda_gpu(mc_device device) { return &gpus[device]; }
 
 mc_status mc_cuda_status(mc_device device, const char *failure) {
-    return failure ? mc_fail(MC_ERR_DEVICE, "%s: %s", mc_device_name(device), failure) : MC_OK;
+    if (!failure) return MC_OK;
+    mc_status status = strcmp(failure, MC_CUDA_NO_MEMORY) ? MC_ERR_DEVICE : MC_ERR_MEMORY;
+    return mc_fail(status, "%s: %s", mc_device_name(device), failure);
 }
 
 mc_status mc_cuda_open(mc_device device) {

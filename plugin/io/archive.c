@@ -5,6 +5,7 @@
 #include "core/parts.h"
 
 #ifdef MC_HAVE_LIBZIP
+#include <errno.h>
 #include <zip.h>
 
 struct mc_archive {
@@ -20,8 +21,8 @@ struct mc_member {
 };
 
 static mc_status zip_failure(zip_error_t *error) {
-    return mc_fail(zip_error_code_zip(error) == ZIP_ER_MEMORY ? MC_ERR_MEMORY : MC_ERR_FORMAT,
-                   "the zip data is damaged or unsupported: %s", zip_error_strerror(error));
+    return mc_blame_memory(
+        mc_fail(MC_ERR_FORMAT, "the zip data is damaged or unsupported: %s", zip_error_strerror(error)));
 }
 
 static bool is_member(const char *name) {
@@ -54,6 +55,7 @@ mc_status mc_zip_open(const char *path, mc_archive **archive) {
     MC_TRY(mc_input_open(path, MC_RAW, &input));
     mc_input_close(&input);
     int code;
+    errno = 0;
     zip_t *zip = zip_open(path, ZIP_RDONLY, &code);
     if (!zip) {
         zip_error_t error;
@@ -61,7 +63,7 @@ mc_status mc_zip_open(const char *path, mc_archive **archive) {
         mc_status status = code == ZIP_ER_NOZIP ? mc_fail(MC_ERR_FORMAT, "it is truncated, or not a zip file")
                                                 : zip_failure(&error);
         zip_error_fini(&error);
-        return status;
+        return mc_blame_memory(status);
     }
     int64_t entries = zip_get_num_entries(zip, 0);
     mc_archive *opened = mc_record_allocate(sizeof *opened + entries * sizeof(zip_stat_t));
@@ -95,6 +97,7 @@ static mc_status start_member(mc_archive *archive, const char *path, int64_t ind
     if (index < 0 || index >= archive->count)
         return mc_fail(MC_ERR_INDEX, "it has no member %lld", (long long)index);
     member->size = (int64_t)archive->members[index].size;
+    errno = 0;
     member->file = zip_fopen_index(archive->zip, archive->members[index].index, 0);
     return member->file ? MC_OK : zip_failure(zip_get_error(archive->zip));
 }
@@ -113,6 +116,7 @@ mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, m
 
 static mc_status read_next(mc_member *member, char *bytes, int64_t size) {
     for (int64_t done = 0, got; done < size; done += got) {
+        errno = 0;
         got = zip_fread(member->file, bytes + done, MC_MIN(size - done, 1 << 20));
         if (got < 0) return zip_failure(zip_file_get_error(member->file));
         if (got == 0) return mc_fail(MC_ERR_FORMAT, "it is shorter than the archive says");

@@ -3,6 +3,7 @@
 #include "io/archive.h"
 
 #ifdef MC_HAVE_LIBZIP
+#include <errno.h>
 #include <stdio.h>
 #include <zip.h>
 
@@ -78,11 +79,13 @@ mc_status mc_zip_write(const mc_new_member *members, int64_t count, bool compres
         return mc_fail(MC_ERR_MEMORY, "out of memory");
     }
     mc_status status = MC_OK;
+    errno = 0;
     for (int64_t n = 0; n < count && status == MC_OK; n++)
         status = add_member(zip, &members[n], compress);
     if (status == MC_OK && zip_close(zip) == 0) return MC_OK;
     if (status == MC_OK)
         status = to.status != MC_OK ? to.status : mc_fail(MC_ERR_IO, "%s", zip_strerror(zip));
+    status = mc_blame_memory(status);
     zip_discard(zip);
     return status;
 }

@@ -1,7 +1,9 @@
 /* Finds DICOM files by their content, since their names say nothing. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,32 +31,51 @@ static bool starts_as_dicom(const char *path) {
     return early_tag && start[4] && !start[7];
 }
 
-static FTS *open_tree(const char *path) {
-    return fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+/* Not fts, whose fts_open crashes when an allocation fails. */
+typedef struct tree_walk {
+    char path[PATH_MAX];
+    size_t name_start;
+    mc_status (*visit)(struct tree_walk *walk);
+    mc_dicom_scan *scan;
+    bool done;
+} tree_walk;
+
+/* Visits files and links, but none that is hidden or in a hidden folder. */
+static mc_status walk_from(tree_walk *walk, int level) { // NOLINT(misc-no-recursion): MOST_LEVELS deep
+    struct stat about;
+    if ((level > 0 ? lstat : stat)(walk->path, &about) != 0) return MC_OK;
+    if (S_ISREG(about.st_mode) || S_ISLNK(about.st_mode)) return walk->visit(walk);
+    if (!S_ISDIR(about.st_mode) || level > MOST_LEVELS) return MC_OK;
+    DIR *folder = opendir(walk->path);
+    if (!folder) return errno == ENOMEM ? mc_fail(MC_ERR_MEMORY, "out of memory") : MC_OK;
+
+    size_t length = strlen(walk->path), room = sizeof walk->path - length;
+    if (level == 0) walk->name_start = length;
+    mc_status status = MC_OK;
+    for (const struct dirent *entry; status == MC_OK && !walk->done && (entry = readdir(folder));) {
+        if (entry->d_name[0] == '.') continue;
+        bool fits = (size_t)snprintf(walk->path + length, room, "/%s", entry->d_name) < room;
+        if (fits) status = walk_from(walk, level + 1);
+    }
+    closedir(folder);
+    return status;
 }
 
-/* Passes over hidden files and folders. */
-static const FTSENT *next_file(FTS *tree) {
-    for (FTSENT *entry; (entry = fts_read(tree));) {
-        bool hidden = entry->fts_level > 0 && entry->fts_name[0] == '.';
-        if (entry->fts_info == FTS_D && (hidden || entry->fts_level > MOST_LEVELS))
-            fts_set(tree, entry, FTS_SKIP);
-        if (hidden || (entry->fts_info != FTS_F && entry->fts_info != FTS_SL)) continue;
-        /* A slice that may not be read must not pass for a stray file. */
-        if (starts_as_dicom(entry->fts_path) || (access(entry->fts_path, R_OK) != 0 && errno == EACCES))
-            return entry;
-    }
-    return NULL;
+static mc_status walk_tree(const char *path, tree_walk *walk) {
+    snprintf(walk->path, sizeof walk->path, "%s", path);
+    const char *slash = strrchr(walk->path, '/');
+    walk->name_start = slash ? (size_t)(slash - walk->path) : 0;
+    return walk_from(walk, 0);
+}
+
+static mc_status stop_at_dicom(tree_walk *walk) {
+    walk->done = starts_as_dicom(walk->path);
+    return MC_OK;
 }
 
 bool mc_dicom_is_at(const char *path) {
-    FTS *tree = open_tree(path);
-    if (!tree) return false;
-    const FTSENT *entry = next_file(tree);
-    while (entry && !starts_as_dicom(entry->fts_path))
-        entry = next_file(tree);
-    fts_close(tree);
-    return entry != NULL;
+    tree_walk walk = {.visit = stop_at_dicom};
+    return walk_tree(path, &walk) == MC_OK && walk.done;
 }
 
 static mc_status add_file(mc_dicom_scan *scan, const char *path, size_t name_start) {
@@ -74,25 +95,25 @@ static mc_status add_file(mc_dicom_scan *scan, const char *path, size_t name_sta
     return MC_OK;
 }
 
+static mc_status add_if_dicom(tree_walk *walk) {
+    /* A slice that may not be read must not pass for a stray file. */
+    bool counts = starts_as_dicom(walk->path) || (access(walk->path, R_OK) != 0 && errno == EACCES);
+    return counts ? add_file(walk->scan, walk->path, walk->name_start) : MC_OK;
+}
+
 static mc_status list_files(const char *path, mc_dicom_scan *scan) {
     if (access(path, R_OK) != 0) return mc_fail(MC_ERR_IO, "%s", strerror(errno));
-    FTS *tree = open_tree(path);
-    if (!tree) return mc_fail(MC_ERR_IO, "%s", strerror(errno));
-    mc_status status = MC_OK;
-    for (const FTSENT *entry; status == MC_OK && (entry = next_file(tree));)
-        status = add_file(scan, entry->fts_path,
-                          entry->fts_level > 0 ? strlen(path)
-                                               : (size_t)(basename(entry->fts_path) - entry->fts_path));
-    fts_close(tree);
-    if (status == MC_OK && scan->file_count == 0) return mc_fail(MC_ERR_FORMAT, "it is not a DICOM file");
-    return status;
+    MC_TRY(walk_tree(path, &(tree_walk){.visit = add_if_dicom, .scan = scan}));
+    return scan->file_count > 0 ? MC_OK : mc_fail(MC_ERR_FORMAT, "it is not a DICOM file");
 }
 
 static mc_status inspect_files(void *context, mc_tasks *tasks) {
     const mc_dicom_scan *scan = context;
     mc_dicom_file *files = scan->files.data;
-    for (int64_t n; mc_next_task(tasks, &n);)
+    for (int64_t n; mc_next_task(tasks, &n);) {
         scan->module->inspect(files[n].path, mc_record_allocate, &files[n].header);
+        if (!strcmp(files[n].header.fault, MC_DICOM_NO_MEMORY)) return mc_fail(MC_ERR_MEMORY, MC_DICOM_NO_MEMORY);
+    }
     return MC_OK;
 }
 

@@ -69,7 +69,9 @@ static mc_status choose_format(const char *path, const mc_format **format) {
     if (failure) return mc_fail(MC_ERR_IO, "%s", strerror(failure));
     for (size_t row = 0; row < sizeof formats / sizeof formats[0]; row++) {
         *format = formats[row];
+        errno = 0;
         if (formats[row]->claims && formats[row]->claims(path)) return MC_OK;
+        if (errno == ENOMEM) return mc_fail(MC_ERR_MEMORY, "out of memory");
     }
     if (folder) return mc_fail(MC_ERR_UNSUPPORTED, "it is a folder with no slices of a known format");
     return mc_format_of(path, format);

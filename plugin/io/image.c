@@ -7,6 +7,7 @@
 #include "io/paths.h"
 
 #ifdef MC_HAVE_LIBPNG
+#include <errno.h>
 #include <png.h>
 
 static void on_error(png_structp png, png_const_charp message) {
@@ -42,7 +43,8 @@ static mc_status encode(const mc_image *image, mc_output *output) {
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     png_set_write_fn(png, output, on_write, on_flush);
-    mc_status status = info ? write_rows(png, info, image) : mc_fail(MC_ERR_MEMORY, "out of memory");
+    errno = 0;
+    mc_status status = info ? mc_blame_memory(write_rows(png, info, image)) : mc_fail(MC_ERR_MEMORY, "out of memory");
     png_destroy_write_struct(&png, &info);
     return status;
 }

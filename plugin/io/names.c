@@ -1,4 +1,5 @@
 /* Finding and naming files. */
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <locale.h>
@@ -25,12 +26,18 @@ static mc_status check_pattern(const char *pattern) {
     return MC_OK;
 }
 
+/* A folder that cannot be listed is passed over, unless the cause is memory. */
+static int is_fatal(const char *folder, int cause) {
+    (void)folder;
+    return cause == ENOMEM;
+}
+
 /* The locale would decide the order, and what a range such as [a-z] holds. */
 static int glob_in_c_locale(const char *pattern, glob_t *found) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
     if (!plain) return GLOB_NOSPACE;
     locale_t before = uselocale(plain);
-    int outcome = glob(pattern, 0, NULL, found);
+    int outcome = glob(pattern, 0, is_fatal, found);
     uselocale(before);
     freelocale(plain);
     return outcome;
@@ -42,7 +49,8 @@ mc_status mc_glob(const char *pattern, mc_matches **matches) {
     mc_matches *result = mc_record_allocate(sizeof *result);
     if (!result) return MC_ERR_MEMORY;
     *result = (mc_matches){0};
-    if (glob_in_c_locale(pattern, &result->found) == GLOB_NOSPACE) {
+    int outcome = glob_in_c_locale(pattern, &result->found);
+    if (outcome == GLOB_NOSPACE || outcome == GLOB_ABORTED) {
         mc_matches_free(result);
         return mc_fail(MC_ERR_MEMORY, "out of memory");
     }

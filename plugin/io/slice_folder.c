@@ -147,7 +147,7 @@ static mc_status keep_series(mc_slice_file *files, int64_t *count) {
 mc_status mc_list_slices(const char *folder, const char *const *extensions, mc_buffer *files,
                          int64_t *count) {
     DIR *listing = opendir(folder);
-    if (!listing) return mc_fail(MC_ERR_IO, "%s", strerror(errno));
+    if (!listing) return mc_blame_memory(mc_fail(MC_ERR_IO, "%s", strerror(errno)));
     mc_status status = read_names(listing, extensions, files, count);
     closedir(listing);
     return status == MC_OK ? keep_series(files->data, count) : status;

@@ -4,6 +4,7 @@
 #include "io/input.h"
 
 #ifdef MC_HAVE_LIBTIFF
+#include <errno.h>
 #include <stdio.h>
 #include <tiffio.h>
 
@@ -12,6 +13,7 @@ struct mc_tiff {
     int64_t file_size;
     double least_size; /* that a file must have to hold the pages so far */
     bool started;
+    bool starved; /* libtiff may then drop a tag and go on */
     char error[256]; /* libtiff's first since it was cleared */
 };
 
@@ -27,16 +29,24 @@ typedef struct {
 static int on_error(TIFF *file, void *context, const char *module, const char *format, va_list arguments) {
     (void)file, (void)module;
     mc_tiff *tiff = context;
+    tiff->starved |= errno == ENOMEM;
     if (!tiff->error[0]) vsnprintf(tiff->error, sizeof tiff->error, format, arguments);
     return 1;
 }
 
 static int on_warning(TIFF *file, void *context, const char *module, const char *format, va_list arguments) {
-    (void)file, (void)context, (void)module, (void)format, (void)arguments;
+    (void)file, (void)module, (void)format, (void)arguments;
+    ((mc_tiff *)context)->starved |= errno == ENOMEM;
     return 1;
 }
 
+static void clear_error(mc_tiff *tiff) {
+    tiff->error[0] = '\0';
+    errno = 0;
+}
+
 static mc_status damaged(const mc_tiff *tiff) {
+    if (tiff->starved || errno == ENOMEM) return mc_fail(MC_ERR_MEMORY, "out of memory");
     return mc_fail(MC_ERR_FORMAT, "it is damaged, truncated or not a TIFF file: %s",
                    tiff->error[0] ? tiff->error : "libtiff cannot read it");
 }
@@ -45,7 +55,8 @@ static mc_status start_reading(mc_tiff *tiff, int fd) {
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options) return mc_fail(MC_ERR_MEMORY, "out of memory");
     TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, tiff);
-    TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, NULL);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, tiff);
+    clear_error(tiff);
     tiff->file = TIFFFdOpenExt(fd, "TIFF", "rmc", options); /* not mapped, and with strips left whole */
     TIFFOpenOptionsFree(options);
     return tiff->file ? MC_OK : damaged(tiff);
@@ -180,8 +191,8 @@ mc_status mc_tiff_next_page(mc_tiff *tiff, mc_tiff_page *page, bool *found) {
     do {
         *found = !tiff->started || !TIFFLastDirectory(tiff->file);
         if (!*found) return MC_OK;
-        tiff->error[0] = '\0';
-        if (tiff->started && !TIFFReadDirectory(tiff->file)) return damaged(tiff);
+        clear_error(tiff);
+        if ((tiff->started && !TIFFReadDirectory(tiff->file)) || tiff->starved) return damaged(tiff);
         tiff->started = true;
     } while (long_field(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
     tiling tiles;
@@ -207,7 +218,7 @@ static void place_tile(const mc_tiff_page *page, const tiling *tiles, int64_t ti
 /* With no `scratch`, the strips go straight to their place. */
 static mc_status decode_tiles(mc_tiff *tiff, const mc_tiff_page *page, const tiling *tiles, uint8_t *scratch,
                               uint8_t *samples) {
-    tiff->error[0] = '\0';
+    clear_error(tiff);
     for (int64_t tile = 0; tile < tiles->count; tile++) {
         tmsize_t size = tiles->row_size * (tiles->tiled ? tiles->height : rows_in(page, tiles, tile));
         uint8_t *into = scratch ? scratch : samples + tile * tiles->height * tiles->row_size;
@@ -220,9 +231,9 @@ static mc_status decode_tiles(mc_tiff *tiff, const mc_tiff_page *page, const til
 }
 
 mc_status mc_tiff_decode(mc_tiff *tiff, const mc_tiff_page *page, void *samples) {
-    tiff->error[0] = '\0';
+    clear_error(tiff);
     bool is_current = (int64_t)TIFFCurrentDirOffset(tiff->file) == page->directory;
-    if (!is_current && !TIFFSetSubDirectory(tiff->file, page->directory)) return damaged(tiff);
+    if ((!is_current && !TIFFSetSubDirectory(tiff->file, page->directory)) || tiff->starved) return damaged(tiff);
     mc_tiff_page now;
     tiling tiles;
     MC_TRY(read_page(tiff, &now, &tiles));

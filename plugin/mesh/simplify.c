@@ -9,15 +9,6 @@
 /* Generous bounds on what meshoptimizer allocates for itself. */
 enum { BYTES_PER_VERTEX = 128, BYTES_PER_FACE = 96, MOST_FACES = INT32_MAX / 3 };
 
-/* meshoptimizer would end the process if memory ran out, so see first that the room is there. */
-static mc_status check_room(const mc_host_mesh *mesh) {
-    mc_buffer room = {0};
-    MC_TRY(mc_buffer_allocate_items(mesh->vertex_count * BYTES_PER_VERTEX + mesh->face_count * BYTES_PER_FACE,
-                                    1, &room));
-    mc_buffer_free(&room);
-    return MC_OK;
-}
-
 static mc_status collapse(mc_edit *edit, int64_t target) {
     const mc_host_mesh *source = &edit->source;
     unsigned *corners = NULL;
@@ -30,10 +21,12 @@ static mc_status collapse(mc_edit *edit, int64_t target) {
         if (triple[0] != triple[1] && triple[1] != triple[2] && triple[2] != triple[0]) count += 3;
     }
     if ((size_t)(3 * target) < count) {
-        MC_TRY(check_room(source));
+        mc_buffer room; /* meshoptimizer would end the process if memory ran out */
+        MC_TRY(mc_buffer_make_room(source->vertex_count * BYTES_PER_VERTEX + source->face_count * BYTES_PER_FACE, &room));
         const float any_error = 1; /* as a share of the mesh's extent */
         count = meshopt_simplify(corners, corners, count, source->vertices, source->vertex_count,
                                  3 * sizeof(float), 3 * target, any_error, 0, NULL);
+        mc_buffer_free(&room);
     }
     mc_host_mesh pinched = {.vertex_count = source->vertex_count,
                             .face_count = (int64_t)count / 3,

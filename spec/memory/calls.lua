@@ -56,8 +56,12 @@ calls.arrays = {
   transform = on(rows, function(a) mc.transform("add", a, 2, { at = { 1, 5, 5 }, out = a }) end),
   ["foreign memory"] = on(tonumber, function()
     local owner = ffi.new("double[4]", 1, 2, 3, 4)
-    return mc.from_dlpack((mc.wrap(owner, { 4 }, { owner = owner, device = "cpu" }) + 1):to_dlpack())
+    return mc.wrap(owner, { 4 }, { owner = owner, device = "cpu" }) + 1
   end),
+  dlpack = function(scale)
+    local tensor = rows(scale):to_dlpack()
+    return function() return mc.from_dlpack(tensor) end
+  end,
 }
 
 calls.reductions = {
@@ -246,7 +250,9 @@ local NRRD = "NRRD0005\ntype: short\ndimension: 3\nsizes: 4 3 2\nendian: big\n"
 local META = "NDims = 3\nDimSize = 3 4 2\nElementType = MET_SHORT\nCompressedData = True\nElementDataFile = LOCAL\n"
 local VTK = "# vtk DataFile Version 3.0\nt\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 2 3 4\nPOINT_DATA 24\n"
   .. "SCALARS s float\nLOOKUP_TABLE default\n"
-local PAGES = tiff.counting(3, { width = 4, height = 3, ctype = "int16_t", rows = 2, packbits = true })
+local PAGES = tiff.counting(3, { width = 4, height = 3, ctype = "int16_t", rows = 2, packbits = true,
+  description = "ImageJ=1\nimages=3\nunit=mm\nspacing=2", resolution = { 3, 2 } })
+local SLICE = tiff.encode(tiff.counting(1, { width = 4, height = 3, ctype = "int16_t" }))
 
 calls.reading = {
   ["a crop"] = reading("a.nii.gz", save_scan, nil, { crop = { { 2, 4 }, {}, { 2, 3 } } }),
@@ -262,7 +268,7 @@ calls.reading = {
   metaimage = reading("a.mha", holding(META .. "\120\1\1\48\0\207\255" .. ("\0"):rep(48) .. "\0\48\0\1")),
   vtk = reading("a.vtk", holding(VTK .. NUMBERS)),
   tiff = reading("a.tif", holding(tiff.encode(PAGES))),
-  ["tiff slices"] = reading("slices", slices("tif", function(n) return tiff.encode({ PAGES[n] }) end)),
+  ["tiff slices"] = reading("slices", slices("tif", function() return SLICE end)),
   dicom = reading("series", slices("dcm", function(n)
     return dicom.bytes({ position = { 0, 0, n }, pixels = { 1, 2, 3, 4, 5, n }, slope = 2 })
   end)),

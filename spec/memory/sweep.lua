@@ -53,6 +53,7 @@ local function empty(path)
 end
 
 local function holdings()
+  jit.flush() -- traces keep objects alive
   mc.release_memory()
   return { bytes = native.C.mc_native_bytes(), descriptors = #files.list("/proc/self/fd"),
     blocks = group ~= "compilation" and tonumber(scarce.scarce_blocks()) or 0 } -- compiled code stays loaded
@@ -140,7 +141,7 @@ local function sweep(name, make)
 
   -- What malloc gives does not count towards the limit, so it must stay small when the data is large.
   function ways.heap()
-    local rise = try("the heap", scarce.scarce_heap_rise, scarce.scarce_heap_rise)
+    local rise = try("the heap", scarce.scarce_heap_rise, function() return scarce.scarce_heap_rise() end)
     if rise > 2 ^ 20 then report("%d bytes are not counted", rise) end
   end
 

@@ -64,6 +64,14 @@ CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount) {
     return CUDA_SUCCESS;
 }
 
+/* A real driver may need memory to launch a kernel, so a spec that makes allocations fail should see that. */
+static CUresult borrow_memory(void) {
+    void *volatile block = malloc(1);
+    CUresult result = block ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    free(block);
+    return result;
+}
+
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     return memcmp(image, "\177ELF", 4) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
 }
@@ -71,7 +79,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
                         CUstream hStream, void **kernelParams, void **extra) {
-    return gridDimX > 0 && blockDimX > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    return gridDimX > 0 && blockDimX > 0 ? borrow_memory() : CUDA_ERROR_INVALID_VALUE;
 }
 
 // NOLINTEND(performance-no-int-to-ptr, misc-unused-parameters)

@@ -27,6 +27,7 @@ static _Thread_local char complaint[1536];
 static const char *explain(CUresult result) {
     const char *text = NULL;
     if (result == CUDA_SUCCESS) return NULL;
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return MC_CUDA_NO_MEMORY;
     api.cuGetErrorString(result, &text);
     return text ? text : "unknown CUDA error";
 }
@@ -108,6 +109,7 @@ static int compiler_version(void) {
 }
 
 static const char *explain_compilation(nvrtcProgram program, nvrtcResult result) {
+    if (result == NVRTC_ERROR_OUT_OF_MEMORY) return MC_CUDA_NO_MEMORY;
     size_t size = 0;
     char *log = nvrtcGetProgramLogSize(program, &size) ? NULL : calloc(size + 1, 1);
     if (log) nvrtcGetProgramLog(program, log);

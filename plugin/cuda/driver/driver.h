@@ -34,5 +34,8 @@ typedef struct {
     const char *(*launch)(int ordinal, void *kernel, unsigned blocks, unsigned threads, void **arguments);
 } mc_cuda_driver;
 
+/* The failure that giving back cached memory may cure. */
+#define MC_CUDA_NO_MEMORY "out of memory"
+
 #define MC_CUDA_MODULE "libmooncube_cuda.so"
 #define MC_CUDA_DRIVER_SYMBOL "mc_cuda_module_driver"

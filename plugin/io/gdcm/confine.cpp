@@ -2,6 +2,7 @@
  * outside `confined` its assertions and allocations behave as before. */
 #include "io/gdcm/confine.h"
 
+#include <cerrno>
 #include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
@@ -107,6 +108,7 @@ bool finishes(confinement &scope, const std::function<void()> &work) {
     try {
         work();
     } catch (const refusal &) {
+        if (errno == ENOMEM) return false;
         if (!scope.overdrawn) throw;
     } catch (...) {
         return false;
@@ -126,7 +128,9 @@ void confined(size_t largest_block, const std::function<void()> &work) {
     } scope{};
     scope.largest_block = largest_block;
     current = &scope;
+    errno = 0;
     bool finished = finishes(scope, work);
+    if (!finished && errno == ENOMEM) throw std::bad_alloc();
     if (scope.overdrawn) throw refusal("it is damaged: an element claims more than the file holds");
     if (!finished || scope.corrupt) throw refusal("it is truncated or damaged");
 }

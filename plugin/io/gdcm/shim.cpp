@@ -197,7 +197,7 @@ template <typename Work> bool succeeds(char *fault, Work work) noexcept {
         work();
         return true;
     } catch (const std::bad_alloc &) {
-        snprintf(fault, MC_DICOM_MESSAGE, "there is not enough memory");
+        snprintf(fault, MC_DICOM_MESSAGE, MC_DICOM_NO_MEMORY);
     } catch (const std::exception &failure) {
         snprintf(fault, MC_DICOM_MESSAGE, "%s", failure.what());
     }

@@ -30,5 +30,6 @@ typedef struct {
                    char fault[MC_DICOM_MESSAGE]);
 } mc_dicom_module;
 
+#define MC_DICOM_NO_MEMORY "out of memory" /* the one fault that is not the file's */
 #define MC_DICOM_MODULE "libmooncube_dicom.so"
 #define MC_DICOM_SYMBOL "mc_dicom_module_table"

@@ -1,4 +1,5 @@
 /* Each device has one pair of handles, on the default stream. Calls take turns to queue their work. */
+#include "cuda/driver/driver.h"
 #include "linalg/libraries/lapack.h"
 
 #include <cublas_v2.h>
@@ -31,14 +32,23 @@ static _Thread_local char complaint[128];
 
 static const char *explain_blas(cublasStatus_t status) {
     if (!status) return NULL;
+    if (status == CUBLAS_STATUS_ALLOC_FAILED) return MC_CUDA_NO_MEMORY;
     snprintf(complaint, sizeof complaint, "cuBLAS: %s", cublasGetStatusString(status));
     return complaint;
 }
 
 static const char *explain_solver(cusolverStatus_t status) {
     if (!status) return NULL;
+    if (status == CUSOLVER_STATUS_ALLOC_FAILED) return MC_CUDA_NO_MEMORY;
     snprintf(complaint, sizeof complaint, "cuSOLVER failed with status %d", (int)status);
     return complaint;
+}
+
+/* On a full device, making a handle may fail with any status. */
+static const char *explain_start(const char *failure) {
+    size_t used = strlen(complaint);
+    if (failure == complaint) snprintf(complaint + used, sizeof complaint - used, "; is the GPU out of memory?");
+    return failure;
 }
 
 #define BLAS(name, ...) \
@@ -53,14 +63,14 @@ static const char *take(handles *h, bool with_solver) {
     if (!h->blas) {
         cublasHandle_t blas = NULL;
         cublasStatus_t status = cublasCreate(&blas);
-        if (status) return explain_blas(status);
+        if (status) return explain_start(explain_blas(status));
         h->blas = blas;
         if (pedantic) cublasSetMathMode(blas, CUBLAS_PEDANTIC_MATH);
     }
     if (with_solver && !h->solver) {
         cusolverDnHandle_t solver = NULL;
         cusolverStatus_t status = cusolverDnCreate(&solver);
-        if (status) return explain_solver(status);
+        if (status) return explain_start(explain_solver(status));
         h->solver = solver;
     }
     return NULL;
@@ -118,7 +128,7 @@ static bool is_batched(const mc_lapack_call *call) {
 /* The batched routines take the addresses of the matrices, which go in the workspace: a's, then b's. */
 static const char *send_addresses(const mc_lapack_call *call) {
     void **addresses = malloc(call->work_bytes);
-    if (!addresses) return "out of host memory";
+    if (!addresses) return MC_CUDA_NO_MEMORY;
     for (int place = 0; place < call->count; place++) {
         addresses[place] = mc_operand_at(call->a, place);
         addresses[call->count + place] = mc_operand_at(call->b, place);
