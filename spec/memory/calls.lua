@@ -276,4 +276,24 @@ calls.reading = {
 }
 for _, name in ipairs({ "nii", "nii.gz", "nrrd", "mrc" }) do calls.reading[name] = reading("a." .. name, save_scan) end
 
+calls.strings = {
+  encode = method(surface, "encode", "glb"),
+  decode = function(scale, folder)
+    save_scan(folder .. "/a.nii.gz", scale)
+    local bytes = files.read(folder .. "/a.nii.gz")
+    return function() return mc.decode_volume(bytes, "nii.gz") end
+  end,
+}
+
+local ASYNC = { async = true }
+
+calls.jobs = {
+  eval = on(rows, function(a) return (a:sin() + a[1]):eval(ASYNC):wait() end),
+  matmul = on(dense, function(m) return mc.matmul(m, m + 1, ASYNC):wait() end),
+  inverse = on(small, function(m) return m:inverse(ASYNC):wait() end),
+  marching_cubes = on(cube, function(a) return mc.marching_cubes(a * 2, 1, { async = true, normals = true }):wait() end),
+  load_volume = reading("a.nii.gz", save_scan, function(path) return mc.load_volume(path, ASYNC):wait() end),
+  save = saving(surface, "a.ply", function(m, path) m:save(path, ASYNC):wait() end),
+}
+
 return calls

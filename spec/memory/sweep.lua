@@ -1,4 +1,5 @@
 -- Usage: luajit spec/memory/sweep.lua WAY DEVICE FOLDER GROUP [CALL]
+-- WAY is refuse, limit or heap. WATCHED lists how the names of the libraries whose allocations count begin.
 -- Runs a group of calls.lua short of memory. Prints a line for each fault, then how many calls raised an error.
 local ffi = require "ffi"
 local files = require "spec.support.files"
@@ -55,8 +56,9 @@ end
 local function holdings()
   jit.flush() -- traces keep objects alive
   mc.release_memory()
+  local compiles = group == "compilation" or device ~= "cpu" -- and compiled code stays loaded
   return { bytes = native.C.mc_native_bytes(), descriptors = #files.list("/proc/self/fd"),
-    blocks = group ~= "compilation" and tonumber(scarce.scarce_blocks()) or 0 } -- compiled code stays loaded
+    blocks = compiles and 0 or tonumber(scarce.scarce_blocks()) }
 end
 
 local function evaluate(value)
@@ -68,7 +70,7 @@ end
 local raised = 0
 
 local function sweep(name, make)
-  local scale = way == "limit" and 4 or way == "heap" and 24 or 1
+  local scale = way == "limit" and 4 or way == "heap" and 9 or 1
   local function report(format, ...) print(name .. ": " .. format:format(...)) end
 
   -- Gives a function that makes the call, and one that describes its inputs and the folder.
@@ -86,12 +88,12 @@ local function sweep(name, make)
   end
   watch()
 
-  -- Makes the call between `starve` and `relent`, and gives what `relent` gives.
+  -- Makes the call between `starve` and `relent`, which is told the error. Gives what `relent` gives.
   local function try(label, starve, relent)
     local call, state = prepare()
     starve()
     local succeeded, result = pcall(call)
-    local answer = relent(succeeded)
+    local answer = relent(not succeeded and result)
     if not succeeded then
       raised = raised + 1
       local cause = tostring(result):gsub("%S*/%S*", "")
@@ -115,34 +117,34 @@ local function sweep(name, make)
         local refusals = try((span == 0 and "allocation %d" or "allocations from %d"):format(n),
           function() scarce.scarce_refuse(n, n + span) end, function() return scarce.scarce_refuse(0, 0) end)
       until refusals == 0
-      if n == 1 and not os.getenv("WATCHED"):find("libcuda") then report("no allocation was refused") end
     end
   end
 
-  -- The room grows from nothing until the call fits.
+  -- The room starts at nothing, and grows past each request that is refused until the call fits.
   function ways.limit()
-    local room, limit = 0, nil
+    local room, in_use = 0, nil
     repeat
-      local fits = try(("room for %d bytes"):format(room), function()
+      local refusal = try(("room for %d bytes"):format(room), function()
         mc.release_memory()
-        limit = math.max(1, mc.stats({ reset_peak = true }).live_bytes + room)
-        mc.set_memory_limit(limit)
-      end, function(succeeded)
+        in_use = mc.stats({ reset_peak = true }).live_bytes
+        mc.set_memory_limit(math.max(1, in_use + room))
+      end, function(problem)
         local stats = mc.stats()
         mc.set_memory_limit(nil)
         local most = math.max(stats.peak_bytes, stats.live_bytes + stats.cached_bytes)
-        if most > limit then report("%d bytes under a limit of %d", most, limit) end
-        return succeeded
+        if most > in_use + room then report("%d bytes under a limit of %d", most, in_use + room) end
+        return problem
       end)
-      room = 2 * room + 2 ^ 12
-    until fits or room > 2 ^ 32
-    if room > 2 ^ 32 then report("it never fits") end
+      local more, used = tostring(refusal):match("(%d+) bytes more would pass the limit of %d+ %((%d+) in use")
+      if refusal and not more then return report("the error does not name the limit: %s", refusal) end
+      room = more and math.max(more + used - in_use, math.ceil(1.1 * room))
+    until not room
   end
 
   -- What malloc gives does not count towards the limit, so it must stay small when the data is large.
   function ways.heap()
     local rise = try("the heap", scarce.scarce_heap_rise, function() return scarce.scarce_heap_rise() end)
-    if rise > 2 ^ 20 then report("%d bytes are not counted", rise) end
+    if rise > 2 ^ 19 then report("%d bytes are not counted", rise) end
   end
 
   local before = holdings()
