@@ -104,7 +104,8 @@ static void *take_cached(mc_device device, size_t *bytes) {
     lock();
     void *data = from->free[class] ? pop_block(from, class) : NULL;
     /* The cache should not add to the peak: near it, new memory replaces cached memory. */
-    if (!data) trim(device, MC_MAX(CACHE_ALLOWANCE, MC_MIN(peak_bytes, from->capacity / 2) - from->live_bytes));
+    if (!data)
+        trim(device, MC_MAX(CACHE_ALLOWANCE, MC_MIN(peak_bytes, from->capacity / 2) - from->live_bytes));
     unlock();
     return data;
 }

@@ -65,7 +65,8 @@ static int spawn_shell(const char *folder, const char *command, int output, pid_
     const char *path = setting("PATH", "/usr/local/bin:/usr/bin:/bin");
     const char *arguments[] = {"sh", "-c", SCRIPT, "sh", folder, command, path, NULL};
     char **environment = __atomic_load_n(&environ, __ATOMIC_ACQUIRE); /* loading OpenBLAS swaps it */
-    if (!refusal) refusal = posix_spawn(child, "/bin/sh", &actions, &attributes, (char *const *)arguments, environment);
+    if (!refusal)
+        refusal = posix_spawn(child, "/bin/sh", &actions, &attributes, (char *const *)arguments, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return refusal;

@@ -86,7 +86,8 @@ static mc_status decode_slice(const decoding *job, int64_t index, char *words) {
     const mc_dicom_file *source = slice->file;
     char fault[MC_DICOM_MESSAGE];
     if (!scan->module->decode(source->path, &source->header, slice->frame, words, fault))
-        return mc_fail(strcmp(fault, MC_DICOM_NO_MEMORY) ? MC_ERR_FORMAT : MC_ERR_MEMORY, "\"%.512s\": %s", source->name, fault);
+        return mc_fail(strcmp(fault, MC_DICOM_NO_MEMORY) ? MC_ERR_FORMAT : MC_ERR_MEMORY, "\"%.512s\": %s",
+                       source->name, fault);
     int64_t pixels = job->file->block, size = mc_dtypes[job->file->dtype].size;
     for (int64_t first = 0; first < pixels; first += SPAN) {
         double values[SPAN];

@@ -112,7 +112,8 @@ static mc_status inspect_files(void *context, mc_tasks *tasks) {
     mc_dicom_file *files = scan->files.data;
     for (int64_t n; mc_next_task(tasks, &n);) {
         scan->module->inspect(files[n].path, mc_record_allocate, &files[n].header);
-        if (!strcmp(files[n].header.fault, MC_DICOM_NO_MEMORY)) return mc_fail(MC_ERR_MEMORY, MC_DICOM_NO_MEMORY);
+        if (!strcmp(files[n].header.fault, MC_DICOM_NO_MEMORY))
+            return mc_fail(MC_ERR_MEMORY, MC_DICOM_NO_MEMORY);
     }
     return MC_OK;
 }

@@ -44,7 +44,8 @@ static mc_status encode(const mc_image *image, mc_output *output) {
     png_infop info = png_create_info_struct(png);
     png_set_write_fn(png, output, on_write, on_flush);
     errno = 0;
-    mc_status status = info ? mc_blame_memory(write_rows(png, info, image)) : mc_fail(MC_ERR_MEMORY, "out of memory");
+    mc_status status =
+        info ? mc_blame_memory(write_rows(png, info, image)) : mc_fail(MC_ERR_MEMORY, "out of memory");
     png_destroy_write_struct(&png, &info);
     return status;
 }

@@ -1,6 +1,7 @@
 /* TIFF volumes: the pages of one file, or a folder with a file for each slice. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "core/threads.h"
 #include "io/formats.h"
@@ -180,9 +181,11 @@ static mc_status describe(const char *path, mc_description *file) {
     if (!pages) return MC_ERR_MEMORY;
     *pages = (stack){0};
 
+    struct stat entry;
+    bool is_folder = stat(path, &entry) == 0 && S_ISDIR(entry.st_mode);
     summary about;
     file->shape = (mc_shape){.ndim = 5, .extent = {1, 1, 1, 1, 1}};
-    if (claims(path)) {
+    if (is_folder) {
         MC_TRY(add_folder(pages, path, &about));
         file->shape.extent[2] = pages->count;
     } else if (mc_has_extension(path, ".gz")) {

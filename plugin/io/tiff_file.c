@@ -13,7 +13,6 @@ struct mc_tiff {
     int64_t file_size;
     double least_size; /* that a file must have to hold the pages so far */
     bool started;
-    bool starved; /* libtiff may then drop a tag and go on */
     char error[256]; /* libtiff's first since it was cleared */
 };
 
@@ -29,14 +28,12 @@ typedef struct {
 static int on_error(TIFF *file, void *context, const char *module, const char *format, va_list arguments) {
     (void)file, (void)module;
     mc_tiff *tiff = context;
-    tiff->starved |= errno == ENOMEM;
     if (!tiff->error[0]) vsnprintf(tiff->error, sizeof tiff->error, format, arguments);
     return 1;
 }
 
 static int on_warning(TIFF *file, void *context, const char *module, const char *format, va_list arguments) {
-    (void)file, (void)module, (void)format, (void)arguments;
-    ((mc_tiff *)context)->starved |= errno == ENOMEM;
+    (void)file, (void)context, (void)module, (void)format, (void)arguments;
     return 1;
 }
 
@@ -45,8 +42,11 @@ static void clear_error(mc_tiff *tiff) {
     errno = 0;
 }
 
+/* libtiff drops a tag that it has no memory for, and goes on without a word. */
+static bool is_starved(void) { return errno == ENOMEM; }
+
 static mc_status damaged(const mc_tiff *tiff) {
-    if (tiff->starved || errno == ENOMEM) return mc_fail(MC_ERR_MEMORY, "out of memory");
+    if (is_starved()) return mc_fail(MC_ERR_MEMORY, "out of memory");
     return mc_fail(MC_ERR_FORMAT, "it is damaged, truncated or not a TIFF file: %s",
                    tiff->error[0] ? tiff->error : "libtiff cannot read it");
 }
@@ -55,11 +55,11 @@ static mc_status start_reading(mc_tiff *tiff, int fd) {
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options) return mc_fail(MC_ERR_MEMORY, "out of memory");
     TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, tiff);
-    TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, tiff);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, NULL);
     clear_error(tiff);
     tiff->file = TIFFFdOpenExt(fd, "TIFF", "rmc", options); /* not mapped, and with strips left whole */
     TIFFOpenOptionsFree(options);
-    return tiff->file ? MC_OK : damaged(tiff);
+    return tiff->file && !is_starved() ? MC_OK : damaged(tiff);
 }
 
 mc_status mc_tiff_open(const char *path, mc_tiff **tiff) {
@@ -69,8 +69,12 @@ mc_status mc_tiff_open(const char *path, mc_tiff **tiff) {
     if (*tiff) **tiff = (mc_tiff){.file_size = input.file_size};
     mc_status status = *tiff ? start_reading(*tiff, input.fd) : MC_ERR_MEMORY;
     if (status == MC_OK) return MC_OK; /* the descriptor is libtiff's now */
-    mc_record_free(*tiff);
-    mc_input_close(&input);
+    if (*tiff && (*tiff)->file) {
+        mc_tiff_close(*tiff);
+    } else {
+        mc_record_free(*tiff);
+        mc_input_close(&input);
+    }
     return status;
 }
 
@@ -192,7 +196,7 @@ mc_status mc_tiff_next_page(mc_tiff *tiff, mc_tiff_page *page, bool *found) {
         *found = !tiff->started || !TIFFLastDirectory(tiff->file);
         if (!*found) return MC_OK;
         clear_error(tiff);
-        if ((tiff->started && !TIFFReadDirectory(tiff->file)) || tiff->starved) return damaged(tiff);
+        if ((tiff->started && !TIFFReadDirectory(tiff->file)) || is_starved()) return damaged(tiff);
         tiff->started = true;
     } while (long_field(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
     tiling tiles;
@@ -233,7 +237,8 @@ static mc_status decode_tiles(mc_tiff *tiff, const mc_tiff_page *page, const til
 mc_status mc_tiff_decode(mc_tiff *tiff, const mc_tiff_page *page, void *samples) {
     clear_error(tiff);
     bool is_current = (int64_t)TIFFCurrentDirOffset(tiff->file) == page->directory;
-    if ((!is_current && !TIFFSetSubDirectory(tiff->file, page->directory)) || tiff->starved) return damaged(tiff);
+    if ((!is_current && !TIFFSetSubDirectory(tiff->file, page->directory)) || is_starved())
+        return damaged(tiff);
     mc_tiff_page now;
     tiling tiles;
     MC_TRY(read_page(tiff, &now, &tiles));

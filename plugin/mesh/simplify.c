@@ -22,7 +22,8 @@ static mc_status collapse(mc_edit *edit, int64_t target) {
     }
     if ((size_t)(3 * target) < count) {
         mc_buffer room; /* meshoptimizer would end the process if memory ran out */
-        MC_TRY(mc_buffer_make_room(source->vertex_count * BYTES_PER_VERTEX + source->face_count * BYTES_PER_FACE, &room));
+        MC_TRY(mc_buffer_make_room(
+            source->vertex_count * BYTES_PER_VERTEX + source->face_count * BYTES_PER_FACE, &room));
         const float any_error = 1; /* as a share of the mesh's extent */
         count = meshopt_simplify(corners, corners, count, source->vertices, source->vertex_count,
                                  3 * sizeof(float), 3 * target, any_error, 0, NULL);

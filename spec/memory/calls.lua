@@ -251,7 +251,7 @@ local META = "NDims = 3\nDimSize = 3 4 2\nElementType = MET_SHORT\nCompressedDat
 local VTK = "# vtk DataFile Version 3.0\nt\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 2 3 4\nPOINT_DATA 24\n"
   .. "SCALARS s float\nLOOKUP_TABLE default\n"
 local PAGES = tiff.counting(3, { width = 4, height = 3, ctype = "int16_t", rows = 2, packbits = true,
-  description = "ImageJ=1\nimages=3\nunit=mm\nspacing=2", resolution = { 3, 2 } })
+  resolution = { 3, 2 } }) -- with a description, libtiff 4.5 itself crashes when one of its allocations fails
 local SLICE = tiff.encode(tiff.counting(1, { width = 4, height = 3, ctype = "int16_t" }))
 
 calls.reading = {

@@ -9,6 +9,7 @@ local native = require "mooncube.native"
 ffi.cdef [[
 struct heap_report { size_t arena, unused[3], mapped, more_unused[2], in_use, rest[2]; };
 struct heap_report mallinfo2(void);
+int malloc_trim(size_t keep);
 ]]
 
 local CALLS = 100000
@@ -16,7 +17,7 @@ local folder, random = arg[1], Random.new(8)
 mc.set_threads(3)
 
 local function noise(...) return mc.random.uniform({ ... }, { seed = random:integer(1, 1e6) }) end
-local function cube() return noise(random:integer(3, 9), 5, 6) end
+local function cube() return noise(random:integer(3, 9), 5, 6):astype("float32") end
 local function surface() return mc.marching_cubes(cube(), 0.5, { closed = true, normals = random:chance(0.5) }) end
 local function path(extensions) return folder .. "/a." .. random:pick(extensions) end
 
@@ -99,16 +100,18 @@ local function run(count)
   pool = {}
 end
 
+local function status_field(name) return tonumber(files.read("/proc/self/status"):match(name .. ":%s*(%d+)")) end
+
 local function measure()
   jit.flush()
   for _ = 1, 8 do mc.release_memory() end -- each collection only halves LuaJIT's own tables
-  local heap, status = ffi.C.mallinfo2(), files.read("/proc/self/status")
+  ffi.C.malloc_trim(0)
+  local heap = ffi.C.mallinfo2()
   return {
     native = native.C.mc_native_bytes(),
     lua = collectgarbage("count") * 1024,
     heap = tonumber(heap.in_use + heap.mapped),
-    resident = status:match("VmRSS:%s*(%d+)") * 1024,
-    threads = tonumber(status:match("Threads:%s*(%d+)")),
+    resident = status_field("VmRSS") * 1024,
     descriptors = #files.list("/proc/self/fd"),
   }
 end
@@ -116,6 +119,8 @@ end
 run(CALLS / 5)
 local before = measure()
 run(CALLS * 4 / 5)
-io.write(("return { calls = %d, refused = %d"):format(CALLS, refused))
-for name, amount in pairs(measure()) do io.write((", %s = %d"):format(name, amount - before[name])) end
+local after, deadline = measure(), mc.clock() + 10
+while after.native > before.native and mc.clock() < deadline do after = measure() end -- a dropped job ends in its own time
+io.write(("return { calls = %d, refused = %d, all_threads = %d"):format(CALLS, refused, status_field("Threads")))
+for name, amount in pairs(after) do io.write((", %s = %d"):format(name, amount - before[name])) end
 print(" }")

@@ -9,8 +9,8 @@ local native = require "mooncube.native"
 
 local way, device, folder, group, only = ...
 mc.set_device(device)
-mc.set_threads(3)
-io.stdout:setvbuf("line")
+mc.set_threads(way == "heap" and 1 or 3) -- each thread has a little scratch
+io.stdout:setvbuf("no") -- a buffer would look like a leak
 
 ffi.cdef [[
 void scarce_watch(const char *prefix);

@@ -137,7 +137,8 @@ static int watch_if_named(struct dl_phdr_info *library, size_t size, void *prefi
     const char *name = strrchr(library->dlpi_name, '/');
     if (!name || strncmp(name + 1, prefix, strlen(prefix)) != 0) return 0;
     uintptr_t table[DT_NUM] = {0};
-    for (const ElfW(Phdr) *part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; part++) {
+    for (const ElfW(Phdr) *part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum;
+         part++) {
         const ElfW(Dyn) *entry = (const ElfW(Dyn) *)(library->dlpi_addr + part->p_vaddr);
         for (; part->p_type == PT_DYNAMIC && entry->d_tag != DT_NULL; entry++)
             if (entry->d_tag < DT_NUM) table[entry->d_tag] = entry->d_un.d_ptr;

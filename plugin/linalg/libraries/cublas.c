@@ -47,7 +47,8 @@ static const char *explain_solver(cusolverStatus_t status) {
 /* On a full device, making a handle may fail with any status. */
 static const char *explain_start(const char *failure) {
     size_t used = strlen(complaint);
-    if (failure == complaint) snprintf(complaint + used, sizeof complaint - used, "; is the GPU out of memory?");
+    if (failure == complaint)
+        snprintf(complaint + used, sizeof complaint - used, "; is the GPU out of memory?");
     return failure;
 }
 
