@@ -12,7 +12,7 @@ local function rows(scale) return noise(6 * scale ^ 3, 40) end
 local function cube(scale) return noise(6 * scale, 5 * scale, 7 * scale) end
 local function scan(scale) return mc.volume((cube(scale) * 100):astype("int16"):eval(), { spacing = { 1, 2, 3 } }) end
 local function small(scale) return (noise(5 * scale ^ 3, 3, 3) + 3 * mc.eye(3)):eval() end
-local function surface(scale) return mc.marching_cubes(cube(scale), 0.6, { closed = true, normals = true }) end
+local function surface(scale) return mc.marching_cubes(cube(scale), scale > 1 and 0.95 or 0.6, { closed = true, normals = true }) end
 
 local function dense(scale)
   local a = noise(20 + 20 * scale, 20 + 20 * scale)
@@ -176,12 +176,12 @@ calls.surfaces = {
   end),
   ["into a smaller mesh"] = function(scale)
     local field = cube(scale)
-    local out = mc.marching_cubes(field, 0.95, { normals = true })
+    local out = mc.marching_cubes(field, 0.99, { normals = true })
     return function() mc.marching_cubes(field, 0.5, { normals = true, out = out }) end, field, out
   end,
   ["into a larger mesh"] = function(scale)
     local field, out = cube(scale), surface(scale)
-    return function() mc.marching_cubes(field, 0.9, { normals = true, out = out }) end, field, out
+    return function() mc.marching_cubes(field, 0.97, { normals = true, out = out }) end, field, out
   end,
   ["a lazy field"] = on(tonumber, function(scale)
     local field = mc.sample(function(x, y, z) return x * x + y * y + z:sin() end,
@@ -275,6 +275,22 @@ calls.reading = {
   glob = reading("a.raw", holding(BYTES), function(path) return #mc.glob(path .. "*") end),
 }
 for _, name in ipairs({ "nii", "nii.gz", "nrrd", "mrc" }) do calls.reading[name] = reading("a." .. name, save_scan) end
+
+local function streaming(name, options)
+  return function(scale, folder)
+    save_scan(folder .. "/a.nii.gz", scale)
+    local path = files.write(folder .. "/" .. name, "older")
+    return function()
+      local job = mc.mesh_to_file(folder .. "/a.nii.gz", 60, path, options)
+      if options.async then job:wait() end
+    end
+  end
+end
+
+calls.streaming = {
+  ply = streaming("a.ply", { closed = true, normals = true }),
+  ["a job"] = streaming("a.stl", { async = true }),
+}
 
 calls.strings = {
   encode = method(surface, "encode", "glb"),

@@ -147,6 +147,7 @@ local function sweep(name, make)
     if rise > 2 ^ 19 then report("%d bytes are not counted", rise) end
   end
 
+  if way == "heap" then return ways.heap() end
   local before = holdings()
   ways[way]()
   for what, amount in pairs(holdings()) do
