@@ -76,7 +76,9 @@ local function source_for(from, options)
     errors.raise(NAME, "the source must be a path, a volume or an array, got %s", errors.show(samples))
   end
   for _, name in ipairs(FOR_FILES) do
-    if type(options[name]) ~= "nil" then errors.raise(NAME, "%s says how to read a file, but the source is none", name) end
+    if type(options[name]) ~= "nil" then
+      errors.raise(NAME, "%s says how to read a file, but the source is none", name)
+    end
   end
   if volume.is_volume(from) then source.frame = mesh.frame_to_c(NAME, (volume.frame_and_unit(NAME, from))) end
   source.array, borrowed[source] = samples, { samples }
@@ -128,9 +130,10 @@ function stream.run(write, from, level, output, options)
   end
   options = check.options(NAME, options, OPTIONS)
   check.text(NAME, "the output", output)
-  local settings, result = settings_for(from, level, options), nil
+  local settings = settings_for(from, level, options)
   local source, device = source_for(from, options)
   settings.device = device
+  local result
   if job.is_wanted(NAME, options) then
     result = job.start(NAME, finish, C.mc_mesh_to_file_start, source, settings, output)
   else

@@ -54,7 +54,8 @@ end
 local function check_mask_place(operation, field, mask)
   if not (volume.is_volume(field) and volume.is_volume(mask) and field.frame and mask.frame) then return end
   if #field.shape == 3 and not volume.coincide(operation, field, mask) then
-    errors.raise(operation, "the mask's affine differs from the field's; to use its samples as they are, pass mask.data")
+    errors.raise(operation,
+      "the mask's affine differs from the field's; to use its samples as they are, pass mask.data")
   end
 end
 
@@ -71,7 +72,9 @@ function surface.settings_for(operation, field, level, options)
   local settings = ffi.new("mc_surface_options") --[[@as any]]
   if not handle.is_array(level) then check.number(operation, "the level", level) end
   scalar.write(operation, settings.level, tape.node(level) and tape.snapshot(level) or level)
-  if type(options.inside) ~= "nil" then settings.below = check.choice(operation, "inside", options.inside, surface.sides) end
+  if type(options.inside) ~= "nil" then
+    settings.below = check.choice(operation, "inside", options.inside, surface.sides)
+  end
   settings.closed = check.flag(operation, "closed", options.closed)
   if type(options.margin) ~= "nil" then
     settings.has_margin, settings.margin = true, check.finite(operation, "margin", options.margin)

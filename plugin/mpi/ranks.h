@@ -9,7 +9,7 @@ typedef struct {
 } mc_world;
 
 /* Fails before mc_ranks_start. */
-mc_status mc_get_world(const mc_world **world);
+mc_status mc_get_world(const mc_world **out);
 
 /* Waits for all ranks, and gives the failure of the lowest that has one, with its message. */
 mc_status mc_agree(mc_status own);

@@ -38,8 +38,8 @@ static double window_words(const mc_stream_plan *plan, const mc_slabs *slabs) {
 /* Two windows and two pieces take turns. On a GPU, both also pass through the host. */
 static double bytes_needed(const mc_stream_plan *plan, const mc_slabs *slabs) {
     bool on_gpu = plan->device != MC_CPU;
-    int64_t passing =
-        slabs->in_any_order ? (on_gpu ? 2 * window_planes(plan) : 0) : (on_gpu ? 3 : 2) * plan->bite_planes;
+    int64_t bites = (on_gpu ? 3 : 2) * plan->bite_planes - 1; /* a shorter last one has a block of its own */
+    int64_t passing = !slabs->in_any_order ? bites : on_gpu ? 2 * window_planes(plan) : 0;
     int word_bytes = WORD_BYTES + (may_have_holes(plan, slabs) ? HOLE_BYTES : 0) + (on_gpu ? GPU_BYTES : 0);
     return (double)(2 * window_planes(plan) + passing) * (double)mc_plane_bytes(slabs) +
            window_words(plan, slabs) * word_bytes + (double)((on_gpu ? 3 : 2) * plan->piece_bytes) +

@@ -14,7 +14,8 @@ describe("mooncube mesh --mpi #nosanitize", function()
 
   -- `before` is shell text that each rank runs first, with its number in $rank.
   local function line(count, words, before)
-    local script = ("rank=$OMPI_COMM_WORLD_RANK; %s\nexec %s mesh --mpi %s"):format(before or "", command.program, words)
+    local script = ("rank=$OMPI_COMM_WORLD_RANK; %s\nexec %s mesh --mpi %s"):format(before or "", command.program,
+      words)
     return ("%s -n %d sh -c %s"):format(LAUNCHER, count, process.quote(script))
   end
   local function shell(script) return process.run(script, { cwd = folder, timeout = 120 }) end

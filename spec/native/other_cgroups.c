@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
 FILE *fopen(const char *path, const char *mode) {
     FILE *(*real)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen64");
     const char *root = getenv("CGROUP_ROOT");

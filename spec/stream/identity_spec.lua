@@ -55,7 +55,9 @@ describe("mc.mesh_to_file", function()
           slab_planes = random:pick({ 1, 1, 2, 3, 7, 1000 }), closed = random:chance(0.4), normals = random:chance(0.4),
           inside = random:pick({ "above", "below" }), margin = random:chance(0.2) and 0.1 or nil, ascii = format[2],
         }
-        if random:chance(0.2) then options.mask = mc.random.uniform(shape, { seed = seed, device = device }):gt(0.03) end
+        if random:chance(0.2) then
+          options.mask = mc.random.uniform(shape, { seed = seed, device = device }):gt(0.03)
+        end
         if random:chance(0.6) then
           local affine = { { 0, 0, 0, 0 }, { 0, 0, 0, 0 }, { 0, 0, 0, 0 }, { 0, 0, 0, 1 } }
           for row = 1, 3 do

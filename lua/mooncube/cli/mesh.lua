@@ -27,7 +27,8 @@ local function run(inputs, options)
   streaming.check_usage(options)
   system.die_on_interrupt()
   local plan = Plan.new(inputs, options)
-  options.device = runtime.device_name(options.mpi and ranks.device(options.device) or runtime.device("mesh", options.device))
+  options.device = runtime.device_name(options.mpi and ranks.device(options.device)
+    or runtime.device("mesh", options.device))
   return batch.run(plan, options)
 end
 

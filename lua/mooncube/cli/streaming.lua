@@ -36,7 +36,8 @@ end
 function streaming.check_usage(options)
   local name, cause = obstacle(options), options.together and "--mpi on one input" or "--max-memory"
   if name and (options.max_memory or options.together) then
-    report.wrong_usage("--%s needs the whole %s in memory, so it does not go with %s", name, NEED_THE_WHOLE[name], cause)
+    report.wrong_usage("--%s needs the whole %s in memory, so it does not go with %s", name, NEED_THE_WHOLE[name],
+      cause)
   end
   local extension = options.output:lower():match("%.%a+$")
   if options.together and (options.ascii or (extension ~= ".ply" and extension ~= ".stl")) then
@@ -51,14 +52,17 @@ local function room(options)
   local host, device = ffi.new("int64_t[1]"), ffi.new("int64_t[1]")
   native.check("mesh", C.mc_usable_memory(C.MC_CPU, host))
   native.check("mesh", C.mc_usable_memory(runtime.device("mesh", options.device), device))
-  local sharers = options.device == "cpu" and ranks.local_count or math.ceil(ranks.local_count / (C.mc_device_count() - 1))
+  local sharers = options.device == "cpu" and ranks.local_count
+    or math.ceil(ranks.local_count / (C.mc_device_count() - 1))
   return math.min(tonumber(host[0]) / ranks.local_count, tonumber(device[0]) / sharers) / 2
 end
 
 ---@param input string
 ---@param options table<string, any>
 ---@return mc.Slabs
-local function open(input, options) return slabs.open("mesh", input, files.wanted_volume(input, flags.for_load(options))) end
+local function open(input, options)
+  return slabs.open("mesh", input, files.wanted_volume(input, flags.for_load(options)))
+end
 
 ---Whether to stream from the start. An input that cannot be opened so is left for loading to try, and to report.
 ---@param input string
