@@ -113,4 +113,13 @@ function workloads.jobs(n, folder)
   assert(finished and result:get(1, 2) == 200 + 2 * n or result:find("cancel"), result)
 end
 
+function workloads.streams(n, folder)
+  local stem, field = ("%s/stream%d."):format(folder, n), ball(20 + n)
+  local triangles = #mc.marching_cubes(field, 0).faces
+  mc.volume(field):save(stem .. "nii.gz")
+  assert(mc.mesh_to_file(field, 0, stem .. "stl", { slab_planes = 5 }).triangles == triangles)
+  assert(mc.mesh_to_file(stem .. "nii.gz", 0, stem .. "glb", { slab_planes = 5, async = true }):wait().triangles
+    == triangles)
+end
+
 return workloads
