@@ -2,7 +2,6 @@
 
 #include "core/backend.h"
 
-#include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -248,11 +247,6 @@ void mc_record_free(void *record) {
 int64_t mc_memory_left(mc_device device, int64_t capacity) {
     int64_t on_device = capacity - pools[device].live_bytes, bound = limit, allowed = bound - live_bytes;
     return MC_MAX(bound ? MC_MIN(on_device, allowed) : on_device, 0);
-}
-
-mc_status mc_blame_memory(mc_status status) {
-    bool hidden = status != MC_OK && status != MC_ERR_MEMORY && errno == ENOMEM;
-    return hidden ? mc_fail(MC_ERR_MEMORY, "out of memory") : status;
 }
 
 void mc_memory_stats(mc_stats *stats) {

@@ -2,6 +2,8 @@
 #pragma once
 #include "core/status.h"
 
+#include <errno.h>
+
 /* Data or scratch on a device, aligned to 64 bytes. Zeroed, it is empty. */
 typedef struct {
     void *data;
@@ -33,7 +35,10 @@ int64_t mc_memory_left(mc_device device, int64_t capacity);
 
 /* Other libraries often take a failed allocation for something else. So clear errno before calling one, and
  * pass the outcome through this, which turns a failure into MC_ERR_MEMORY if errno is ENOMEM. */
-mc_status mc_blame_memory(mc_status status);
+static inline mc_status mc_blame_memory(mc_status status) {
+    bool hidden = status != MC_OK && status != MC_ERR_MEMORY && errno == ENOMEM;
+    return hidden ? mc_fail(MC_ERR_MEMORY, "out of memory") : status;
+}
 
 /* Fills in the three counts of bytes. */
 void mc_memory_stats(mc_stats *stats);

@@ -12,7 +12,10 @@ local function rows(scale) return noise(6 * scale ^ 3, 40) end
 local function cube(scale) return noise(6 * scale, 5 * scale, 7 * scale) end
 local function scan(scale) return mc.volume((cube(scale) * 100):astype("int16"):eval(), { spacing = { 1, 2, 3 } }) end
 local function small(scale) return (noise(5 * scale ^ 3, 3, 3) + 3 * mc.eye(3)):eval() end
-local function surface(scale) return mc.marching_cubes(cube(scale), scale > 1 and 0.95 or 0.6, { closed = true, normals = true }) end
+
+local function surface(scale)
+  return mc.marching_cubes(cube(scale), scale > 1 and 0.95 or 0.6, { closed = true, normals = true })
+end
 
 local function dense(scale)
   local a = noise(20 + 20 * scale, 20 + 20 * scale)
@@ -220,7 +223,9 @@ calls.saving = {
   render = saving(surface, "a.png", function(m, path) m:render(path, { size = 32 }) end),
   ["ascii ply"] = saving(surface, "a.ply", save_with({ ascii = true })),
 }
-for _, name in ipairs({ "ply", "stl", "obj", "glb" }) do calls.saving[name] = saving(surface, "a." .. name, save_with()) end
+for _, name in ipairs({ "ply", "stl", "obj", "glb" }) do
+  calls.saving[name] = saving(surface, "a." .. name, save_with())
+end
 for _, name in ipairs({ "nii", "nii.gz", "nrrd", "mrc" }) do
   calls.saving[name] = saving(scan, "a." .. name, save_with())
 end
@@ -307,7 +312,7 @@ calls.jobs = {
   eval = on(rows, function(a) return (a:sin() + a[1]):eval(ASYNC):wait() end),
   matmul = on(dense, function(m) return mc.matmul(m, m + 1, ASYNC):wait() end),
   inverse = on(small, function(m) return m:inverse(ASYNC):wait() end),
-  marching_cubes = on(cube, function(a) return mc.marching_cubes(a * 2, 1, { async = true, normals = true }):wait() end),
+  marching_cubes = on(cube, function(a) return mc.marching_cubes(a * 2, 1, ASYNC):wait() end),
   load_volume = reading("a.nii.gz", save_scan, function(path) return mc.load_volume(path, ASYNC):wait() end),
   save = saving(surface, "a.ply", function(m, path) m:save(path, ASYNC):wait() end),
 }

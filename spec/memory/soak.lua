@@ -120,7 +120,9 @@ run(CALLS / 5)
 local before = measure()
 run(CALLS * 4 / 5)
 local after, deadline = measure(), mc.clock() + 10
-while after.native > before.native and mc.clock() < deadline do after = measure() end -- a dropped job ends in its own time
+while after.native > before.native and mc.clock() < deadline do -- a dropped job ends in its own time
+  after = measure()
+end
 io.write(("return { calls = %d, refused = %d, all_threads = %d"):format(CALLS, refused, status_field("Threads")))
 for name, amount in pairs(after) do io.write((", %s = %d"):format(name, amount - before[name])) end
 print(" }")

@@ -81,9 +81,10 @@ local function sweep(name, make)
     return function() return evaluate(call()) end, function() return digest({ inputs, contents(folder) }) end
   end
 
-  local untouched, right = select(2, prepare())(), nil
+  local untouched, right
   do
     local call, state = prepare()
+    untouched = state()
     right = digest(call()) .. state()
   end
   watch()
