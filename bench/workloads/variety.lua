@@ -118,11 +118,13 @@ local CASES = {
   end },
 }
 
-local workloads, TARGET = {}, { speedup = 0.5 } ---@type bench.Workload[], bench.Target
+local TARGET = { speedup = 0.5 }
+
+local workloads = {} ---@type bench.Workload[]
 for n, case in ipairs(CASES) do
   workloads[n] = {
     name = "variety/" .. case[1],
-    targets = { cpu = not case.only and TARGET or nil, cuda = TARGET },
+    targets = case.only and { [case.only] = TARGET } or { cpu = TARGET, cuda = TARGET },
     prepare = function(device) return job(device, case[2](device)) end,
   }
 end

@@ -71,7 +71,7 @@ template <typename Kind> struct weight_share {
 
     __device__ __forceinline__ void add() const {
         run sums[OUTPUTS] = {}, before[OUTPUTS] = {};
-#pragma unroll 2
+#pragma unroll 4
         for (int row = 0; row < ROWS; row += VECTOR) {
             vector x[INPUTS];
             MC_UNROLL

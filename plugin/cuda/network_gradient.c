@@ -5,7 +5,7 @@
 
 enum {
     SHARED_BYTES = 48 << 10,
-    MOST_BLOCKS = 1056, /* an H100 holds half of them at once */
+    MOST_BLOCKS = 528, /* as many as an H100 holds at once */
     INPUT_THREADS = 16
 };
 

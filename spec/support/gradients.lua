@@ -18,28 +18,39 @@ function gradients.weighted(f)
   end
 end
 
-local function difference(f, arguments, position, place)
+local function difference(f, arguments, position, direction)
   local original, values = arguments[position], {}
   for n, step in ipairs({ STEP, -STEP }) do
-    local moved = original:flatten():copy()
-    moved[place] = moved[place] + step
-    arguments[position] = moved:reshape(original.shape)
+    arguments[position] = direction:where(original + step * direction, original):eval()
     values[n] = f(unpack(arguments)):item()
   end
   arguments[position] = original
   return (values[1] - values[2]) / (2 * STEP)
 end
 
--- Checks the gradient of `f`, which gives arrays, for every element of every float array among the arguments.
+-- One for each element. A GPU, on which every value is waited for, gets two that move all elements at once.
+local function directions(like)
+  local list = {}
+  for n = 1, like.device == "cpu" and like.size or 2 do
+    local direction = like.device == "cpu" and mc.zeros({ like.size }):set(n, 1)
+      or mc.random.normal(like.size, { seed = n })
+    list[n] = direction:reshape(like.shape):to(like.device)
+  end
+  return list
+end
+
+-- Checks the gradient of `f`, which gives arrays, for every float array among the arguments.
 function gradients.check(f, ...)
   local loss, arguments = gradients.weighted(f), { ... }
   for position, gradient in pairs({ mc.grad(loss)(...) }) do
     if mc.is_array(gradient) then
       assert.same(arguments[position].shape, gradient.shape)
-      for place, value in ipairs(gradient:flatten():totable()) do
-        local expected = difference(loss, arguments, position, place)
+      local on_host = gradient:to("cpu")
+      for n, direction in ipairs(directions(gradient)) do
+        local value = direction:to("cpu"):mul_or_zero(on_host):sum():item()
+        local expected = difference(loss, arguments, position, direction)
         if not (math.abs(value - expected) <= 2e-6 * (1 + math.abs(expected))) then -- luacheck: ignore 581
-          error(("element %d of argument %d: the gradient is %s, not %s"):format(place, position, value, expected), 2)
+          error(("direction %d of argument %d: the gradient is %s, not %s"):format(n, position, value, expected), 2)
         end
       end
     end
