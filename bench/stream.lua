@@ -34,24 +34,32 @@ local function make_volume()
   assert(file:close())
 end
 
----@param line string
----@param cold boolean whether the volume first leaves the page cache
----@return number seconds the median
+---Runs the lines in turn, several times, so that a disk whose speed drifts treats all alike.
+---@param lines string[]
+---@param cold boolean whether the volume leaves the page cache before each
+---@return number[] seconds the median of each
 ---@return number bytes the most that one process had resident
-local function measure(line, cold)
+local function measure(lines, cold)
   local times, resident = {}, 0
-  for run = 1, RUNS do
-    os.remove(mesh)
-    os.remove(copy)
-    process.check(("sync %s; dd if=%s %s status=none"):format(quote(volume), quote(volume),
-      cold and "iflag=nocache count=0" or "of=/dev/null bs=1M"))
-    local result = process.run({ "env", "time", "-f", "%e %M", "sh", "-c", line }, { timeout = 3600 })
-    assert(result.status == 0, result.output)
-    local seconds, kibibytes = result.stderr:match("([%d.]+) (%d+)\n$")
-    times[run], resident = tonumber(seconds), math.max(resident, kibibytes * 1024)
+  for _ = 1, RUNS do
+    for position, line in ipairs(lines) do
+      os.remove(mesh)
+      os.remove(copy)
+      process.check(("sync %s; dd if=%s %s status=none"):format(quote(volume), quote(volume),
+        cold and "iflag=nocache count=0" or "of=/dev/null bs=1M"))
+      local result = process.run({ "env", "time", "-f", "%e %M", "sh", "-c", line }, { timeout = 3600 })
+      assert(result.status == 0, result.output)
+      local seconds, kibibytes = result.stderr:match("([%d.]+) (%d+)\n$")
+      times[position], resident = times[position] or {}, math.max(resident, kibibytes * 1024)
+      table.insert(times[position], tonumber(seconds))
+    end
   end
-  table.sort(times)
-  return times[math.ceil(RUNS / 2)], resident
+  local medians = {}
+  for position, list in ipairs(times) do
+    table.sort(list)
+    medians[position] = list[math.ceil(RUNS / 2)]
+  end
+  return medians, resident
 end
 
 ---@return string
@@ -60,13 +68,14 @@ local function checksum() return process.check("cksum <" .. quote(mesh)) end
 ---A volume larger than memory is never in the cache, so only the time from the disk is bounded.
 ---@return boolean met
 local function compare_with_floor()
-  local met = true
+  process.check(COMMAND, { timeout = 3600 })
+  local met, bytes = true, tonumber(process.check({ "stat", "-c", "%s", mesh }))
+  local reading = ("dd if=%s of=/dev/null bs=1M"):format(quote(volume))
+  local writing = ("dd if=/dev/zero of=%s bs=1M iflag=count_bytes count=%d"):format(quote(copy), bytes)
   print("| Volume | Read | Write | Streamed | Ratio | Peak resident |\n| --- | --- | --- | --- | --- | --- |")
   for _, cold in ipairs({ true, false }) do
-    local seconds, resident = measure(COMMAND, cold)
-    local bytes = tonumber(process.check({ "stat", "-c", "%s", mesh }))
-    local read = measure(("dd if=%s of=/dev/null bs=1M"):format(quote(volume)), cold)
-    local write = measure(("dd if=/dev/zero of=%s bs=1M iflag=count_bytes count=%d"):format(quote(copy), bytes), false)
+    local times, resident = measure({ reading, writing, COMMAND }, cold)
+    local read, write, seconds = unpack(times)
     local ratio = seconds / (read + write)
     print(("| %s | %.2f s | %.2f s for %.0f MB | %.2f s | %.2f | %.0f MB |"):format(cold and "On disk"
       or "In the cache",
@@ -80,9 +89,9 @@ local function show_scaling()
   print("\n| Cores | Threads | Ranks of one thread |\n| --- | --- | --- |")
   local cores, count = tonumber(process.check("nproc")), 1
   while count <= cores do
-    local threads = measure(("MOONCUBE_THREADS=%d taskset -c 0-%d %s"):format(count, count - 1, COMMAND), false)
+    local threads = measure({ ("taskset -c 0-%d %s"):format(count - 1, COMMAND) }, false)[1]
     local expected = checksum()
-    local ranks = measure(("%s -n %d %s --mpi"):format(MPIRUN, count, COMMAND), false)
+    local ranks = measure({ ("MOONCUBE_THREADS=1 %s -n %d %s --mpi"):format(MPIRUN, count, COMMAND) }, false)[1]
     assert(checksum() == expected, "the ranks wrote another file")
     print(("| %d | %.2f s | %.2f s |"):format(count, threads, ranks))
     count = 2 * count
