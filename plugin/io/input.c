@@ -83,6 +83,16 @@ mc_status mc_input_check_length(const mc_input *input, int64_t length) {
         (long long)length, (long long)input->file_size);
 }
 
+/* zlib skips by unpacking, at the next read, and nothing can stop it meanwhile. So go in steps. */
+static mc_status seek_gzip(mc_input *input, int64_t position) {
+    int64_t start = position < gztell(input->gzip) ? 0 : gztell(input->gzip);
+    for (int64_t next = start + LARGEST_READ; next < position; next += LARGEST_READ) {
+        MC_TRY(mc_check_interrupt());
+        if (gzseek(input->gzip, next, SEEK_SET) < 0 || gzgetc(input->gzip) < 0) break;
+    }
+    return gzseek(input->gzip, position, SEEK_SET) < 0 ? gzip_status(input) : MC_OK;
+}
+
 mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t size) {
     MC_TRY(mc_input_check_length(input, position + size));
     if (input->member) return mc_member_read(input->member, position, bytes, size);
@@ -90,7 +100,7 @@ mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t 
         memcpy(bytes, input->memory + position, size);
         return MC_OK;
     }
-    if (input->gzip && gzseek(input->gzip, position, SEEK_SET) < 0) MC_TRY(gzip_status(input));
+    if (input->gzip) MC_TRY(seek_gzip(input, position));
     for (int64_t done = 0; done < size;) {
         if (size > LARGEST_READ) MC_TRY(mc_check_interrupt());
         if (size > LARGEST_READ) mc_report_progress(done, size);
@@ -118,6 +128,9 @@ static mc_status check_to_end(mc_input *input, int64_t length) {
     while (gzread(input->gzip, dropped, sizeof dropped) > 0)
         MC_TRY(mc_check_interrupt());
     MC_TRY(gzip_status(input));
+    /* After a read that used up both the file and its own room, zlib sees a cut only if it is asked anew. */
+    gzclearerr(input->gzip);
+    if (gzgetc(input->gzip) < 0) MC_TRY(gzip_status(input));
     return gztell(input->gzip) < length ? too_short(gztell(input->gzip), length) : MC_OK;
 }
 

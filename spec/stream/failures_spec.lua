@@ -62,6 +62,20 @@ describe("mc.mesh_to_file", function()
     assert.same({ { "out.ply", "scan.nii.gz" }, "old" }, { files.list(folder), files.read(out) })
   end)
 
+  it("refuses a gzip file that is cut anywhere in its checksum or length, as loading does", function()
+    local path = folder .. "/scan.nii.gz"
+    for _, side in ipairs({ 30, 64 }) do
+      streams.scan({ side, side, side }):save(path)
+      local whole = files.read(path)
+      for cut = 1, 8 do
+        files.write(path, whole:sub(1, -1 - cut))
+        refuses("truncated", path, 1e9, out)
+        assert.error_matches(function() mc.load_volume(path) end, "truncated")
+      end
+    end
+    assert.same({ "scan.nii.gz" }, files.list(folder))
+  end)
+
   it("leaves nothing when the disk takes no more, at any stage", function()
     scan:save(folder .. "/scan.nii")
     local size = mc.mesh_to_file(scan, 0, files.temp_dir() .. "/whole.ply")
