@@ -3,6 +3,7 @@
 
 #include "common/base.h"
 #include "core/parts.h"
+#include "core/threads.h"
 
 #ifdef MC_HAVE_LIBZIP
 #include <errno.h>
@@ -116,6 +117,7 @@ mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, m
 
 static mc_status read_next(mc_member *member, char *bytes, int64_t size) {
     for (int64_t done = 0, got; done < size; done += got) {
+        MC_TRY(mc_check_interrupt());
         errno = 0;
         got = zip_fread(member->file, bytes + done, MC_MIN(size - done, 1 << 20));
         if (got < 0) return zip_failure(zip_file_get_error(member->file));

@@ -141,6 +141,15 @@ describe("mc.mesh_to_file", function()
     end)
   end)
 
+  it("skips tens of megabytes of gzip to reach a crop", function()
+    local path, crop = folder .. "/deep.nii.gz", { {}, {}, { -8, -1 } }
+    local planes = mc.zeros({ 140, 512, 512 }, { dtype = "uint8", device = "cpu" })
+    planes:set(136, 20, 30, 9)
+    local deep = mc.volume(planes:permute({ 3, 2, 1 }))
+    deep:save(path)
+    assert.equal(8, compare(deep:crop(unpack(crop)), path, 4, "ply", { crop = crop, device = "cpu" }).triangles)
+  end)
+
   it("keeps a process's resident memory near the limit #slow #nosanitize", function()
     local path = folder .. "/wide.npy"
     local field = mc.sample(function(x, y, z) return 100 * (mc.sin(x) + mc.sin(y) + mc.sin(z)) end, {
