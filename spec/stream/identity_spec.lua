@@ -145,9 +145,9 @@ describe("mc.mesh_to_file", function()
     local path, crop = folder .. "/deep.nii.gz", { {}, {}, { -8, -1 } }
     local planes = mc.zeros({ 140, 512, 512 }, { dtype = "uint8", device = "cpu" })
     planes:set(136, 20, 30, 9)
-    local deep = mc.volume(planes:permute({ 3, 2, 1 }))
-    deep:save(path)
-    assert.equal(8, compare(deep:crop(unpack(crop)), path, 4, "ply", { crop = crop, device = "cpu" }).triangles)
+    mc.volume(planes:permute({ 3, 2, 1 })):save(path)
+    local whole = mc.load_volume(path, { device = "cpu" })
+    assert.equal(8, compare(whole:crop(unpack(crop)), path, 4, "ply", { crop = crop, device = "cpu" }).triangles)
   end)
 
   it("keeps a process's resident memory near the limit #slow #nosanitize", function()
