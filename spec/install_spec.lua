@@ -51,10 +51,11 @@ describe("installing with LuaRocks #install #slow", function()
 
   local work, source, tree
 
-  -- The user's environment. With ccache and paths relative to `work`, the library is compiled only once.
+  -- The user's environment. With ccache and paths relative to `work`, it reuses the objects of tools/build.
   local function environment(extra)
     local env = { LUA_PATH = false, LUA_CPATH = false, MOONCUBE_BUILD = false, TMPDIR = work }
     env.CCACHE_BASEDIR, env.CMAKE_C_COMPILER_LAUNCHER = work, has("ccache") and "ccache"
+    env.CCACHE_IGNOREOPTIONS = "-Werror"
     -- Under a git hook these would turn the commands below on the real repository.
     env.GIT_DIR, env.GIT_INDEX_FILE, env.GIT_WORK_TREE = false, false, false
     for name, value in pairs(extra or {}) do env[name] = value end

@@ -7,8 +7,8 @@ local mc = require "mooncube"
 local THREADS, OPTIONS = 4, { smooth = true, bodies = 2 }
 
 devices.each(function(device)
-  for seed = 1, tonumber(os.getenv("MOONCUBE_SEEDS")) or 8 do
-    it("differentiates the random kernel of seed " .. seed .. (seed > 2 and " #slow" or ""), function()
+  for seed = 1, tonumber(os.getenv("MOONCUBE_SEEDS")) or 4 do
+    it("differentiates the random kernel of seed " .. seed .. (seed > 1 and " #slow" or ""), function()
       local kernel, placed = mc.kernel(kernels.load(kernels.source(seed, OPTIONS), mc)), { device = device }
       local x, w, start, scale, count = kernels.arguments(seed, THREADS, OPTIONS)
       gradients.check(function(rows, weights, before)

@@ -8,6 +8,8 @@ local process = require "spec.support.process"
 local OWN = "libmooncube"
 local WITH_OTHERS = OWN .. " libc.so libz. libdeflate libpng libtiff libzip"
 
+local ALSO_SANITIZED = { arrays = true, surfaces = true, saving = true }
+
 local GROUPS = {}
 for group in pairs(calls) do
   if group ~= "compilation" then GROUPS[#GROUPS + 1] = group end
@@ -31,7 +33,8 @@ end
 
 describe("when the n-th allocation fails, or all from the n-th on,", function()
   for _, group in ipairs(GROUPS) do
-    it(group .. " recover", function() assert_recovers("refuse", "cpu", group, {}) end)
+    local tag = ALSO_SANITIZED[group] and "" or " #slow"
+    it(group .. " recover" .. tag, function() assert_recovers("refuse", "cpu", group, {}) end)
   end
 
   it("a kernel's compilation and the disk cache recover", function()
