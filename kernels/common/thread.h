@@ -6,6 +6,7 @@
 typedef struct {
     int64_t tid[4], position; /* from 1; and row-major, from 0 */
     uint64_t *tape;           /* the thread's scratch, MC_TAPE_STEP words apart */
+    void *result;             /* see cpu/lua_kernel.h */
 } mc_place;
 
 #ifdef __CUDACC_RTC__

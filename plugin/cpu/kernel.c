@@ -5,6 +5,8 @@
 #include "core/memory.h"
 #include "core/threads.h"
 #include "cpu/compiler.h"
+#include "cpu/cpu.h"
+#include "cpu/isa.h"
 
 enum {
     LEAST_WORK = 1 << 16, /* operations that are worth waking a thread for */
@@ -14,7 +16,7 @@ enum {
 };
 
 typedef void (*entry)(const uint64_t *words, const int64_t *extent, int64_t first, int64_t end,
-                      uint64_t *tape);
+                      uint64_t *tape, void (*stream)(void *to, const void *from, size_t bytes));
 
 typedef struct {
     const mc_kernel_job *job;
@@ -31,11 +33,15 @@ static mc_status run_tasks(void *context, mc_tasks *tasks) {
     const mc_kernel_job *job = r->job;
     mc_buffer tape = {0};
     if (job->tape_words > 0) MC_TRY(mc_buffer_allocate_items(job->tape_words, sizeof(uint64_t), &tape));
+    int size = job->kernel->result_size;
+    bool streams = size > 0 && job->count >= MC_STREAM_BYTES / size;
     for (int64_t task; mc_next_task(tasks, &task);) {
         int64_t first = task * r->task_size;
         ((entry)job->kernel->code)(job->words, job->shape->extent, first,
-                                   MC_MIN(job->count, first + r->task_size), tape.data);
+                                   MC_MIN(job->count, first + r->task_size), tape.data,
+                                   streams ? mc_cpu->move->stream : NULL);
     }
+    if (streams) mc_cpu->move->fence();
     mc_buffer_free(&tape);
     return MC_OK;
 }

@@ -32,6 +32,41 @@ devices.each(function(device)
     assert.is_true(found:eq(mc.arange(5, count, step, { dtype = "int64", device = device })):all())
   end)
 
+  it("fills large outputs exactly where the indices say, and nothing beside them", function()
+    local fill = mc.kernel(function(out, skipped)
+      local i, j = mc.tid()
+      out[i + 1][2][j + 3] = (i * 7 + j) % 251 + skipped
+    end)
+    for _, case in ipairs({ { "uint8", 4099, 4100 }, { "float32", 3, 1400001 }, { "float64", 70001, 37 } }) do
+      local dtype, rows, columns = unpack(case)
+      local out = zeros({ rows + 2, 2, columns + 5 }, dtype)
+      fill:launch({ rows, columns }, out, 1)
+      local expected = (count_up(rows):unsqueeze(2) * 7 + count_up(columns)) % 251 + 1
+      assert.is_true(out:slice({ 2, rows + 1 }, 2, { 4, columns + 3 }):eq(expected):all(), dtype)
+      assert.equal(rows * columns, out:ne(0):sum():item())
+    end
+  end)
+
+  it("leaves the elements of a large output that threads skip", function()
+    local out = mc.ones({ 2 ^ 21 }, { device = device })
+    mc.kernel(function()
+      local i = mc.tid()
+      if i % 2 == 0 then return end
+      out[i] = 3
+    end):launch(#out)
+    assert.equal(2 ^ 22, out:sum():item())
+    local failing = mc.kernel(function()
+      local i = mc.tid()
+      mc.expect_eq(i % 2, 0)
+      out[i] = 5
+    end)
+    assert.has_error(function()
+      failing:launch(#out)
+      mc.synchronize()
+    end)
+    assert.equal(2 ^ 23, out:sum():item())
+  end)
+
   it("runs nothing for an empty launch, and refuses other shapes that it cannot run", function()
     local x = zeros({ 3 })
     local fill = mc.kernel(function() x[1] = 1 end, { name = "fill" })

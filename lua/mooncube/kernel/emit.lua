@@ -1,4 +1,5 @@
 ---Writes the intermediate form as source that both a C compiler and NVRTC take. No name or text of the user's is in it.
+local find_result = require "mooncube.kernel.result"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"
 local views = require "mooncube.kernel.views"
@@ -19,6 +20,7 @@ local emit = {}
 ---@field numbers { input: integer, type: mc.kernel.Type }[] in the order of their words
 ---@field arrays mc.kernel.Array[] likewise
 ---@field sites mc.kernel.Statement[] checks and prints, by the number that their records start with
+---@field result? mc.kernel.Result
 
 ---Arrays that the launch provides itself.
 emit.REPORT = { dtype = "int64", extents = { false } }
@@ -133,11 +135,12 @@ function Writer:list(args, first, last)
 end
 
 ---@param statement mc.kernel.Statement
+---@param indices? string[] instead of the statement's own
 ---@return string
-function Writer:address(statement)
+function Writer:address(statement, indices)
   local terms = { self:array(statement.array) }
   for axis = 1, statement.rank do
-    local index = self:use(statement.args[axis])
+    local index = indices and indices[axis] or self:use(statement.args[axis])
     local is_unit = axis == self.target.unit_axes[statement.array]
     terms[axis + 1] = is_unit and index or ("%s * %s_stride%d"):format(index, terms[1], axis)
   end
@@ -216,8 +219,9 @@ end
 function expressions.pop(w, s) return ("mc_%s_of_word(mc_pop(&place))"):format(word_name(w:dtype(s))) end
 
 function statements.store(w, s)
-  local value = s.args[#s.args]
-  w:line("*(%s) = %s;", w:address(s), converted(w:use(value), w:dtype(value), s.array.dtype))
+  local value, result = s.args[#s.args], w.source.result
+  local address = result and result.store == s and "(MC_RESULT *)place.result" or w:address(s)
+  w:line("*(%s) = %s;", address, converted(w:use(value), w:dtype(value), s.array.dtype))
 end
 
 function statements.routine(w, s)
@@ -343,6 +347,16 @@ function Writer:arguments()
   return lines, words
 end
 
+---@param result mc.kernel.Result
+---@return string
+function Writer:result_address(result)
+  local indices = {}
+  for n, index in ipairs(result.indices) do
+    indices[n] = ("(%s%.0fL)"):format(index.axis and ("place.tid[%d] + "):format(index.axis - 1) or "", index.shift)
+  end
+  return self:address(result.store, indices)
+end
+
 ---@param words integer
 ---@return string[]
 function Writer:preamble(words)
@@ -365,12 +379,21 @@ end
 ---@param target mc.kernel.Target
 ---@return mc.kernel.Source
 function emit.source(region, target)
-  local source = { numbers = {}, arrays = {}, sites = {} }
+  local source = { numbers = {}, arrays = {}, sites = {}, result = find_result(region, target) }
   local w = setmetatable({
     target = target, source = source, lines = {}, declarations = {}, helpers = {}, names = {}, counts = {}, indent = "",
   }, Writer)
   w:region(region)
+  local result_address = source.result and w:result_address(source.result)
   local arguments, words = w:arguments()
+  if result_address then
+    table.insert(w.helpers, table.concat({
+      "#define MC_RESULT " .. c_type(source.result.store.array.dtype),
+      "MC_INLINE MC_RESULT *mc_result_address(const uint64_t *word, mc_place place) {",
+      "    " .. table.concat(arguments, "\n    "),
+      ("    return %s;\n}"):format(result_address),
+    }, "\n"))
+  end
   source.text = table.concat({
     table.concat(w:preamble(words), "\n"),
     table.concat(w.helpers, "\n"),

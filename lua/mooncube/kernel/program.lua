@@ -1,4 +1,5 @@
 ---The intermediate form made ready to launch: its source, its code, and how its arguments are passed.
+local check = require "mooncube.check"
 local create = require "mooncube.array.create"
 local emit = require "mooncube.kernel.emit"
 local ffi = require "ffi"
@@ -73,10 +74,11 @@ function Program.new(region, settings)
   })
   local numbers, arrays = ffi.new("uint64_t[?]", #source.numbers), ffi.new("mc_kernel_array[?]", #source.arrays)
   for n, array in ipairs(source.arrays) do arrays[n - 1].written = written[array] or not array.input end
+  local result_size = source.result and C.mc_dtype_size(check.dtype(settings.name, source.result.store.array.dtype))
   return setmetatable({
     name = settings.name, source = source, options = settings.options, written = written,
     numbers = numbers, arrays = arrays,
-    kernel = ffi.new("mc_kernel", { device = settings.device, batch = batch, cost = cost }),
+    kernel = ffi.new("mc_kernel", { device = settings.device, batch = batch, cost = cost, result_size = result_size }),
     call = ffi.new("mc_kernel_call", {
       number_count = #source.numbers, array_count = #source.arrays, numbers = numbers, arrays = arrays,
     }),

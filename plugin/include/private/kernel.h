@@ -11,10 +11,10 @@ enum { MC_KERNEL_AXES = 4, MC_KERNEL_WORDS = 480, MC_KERNEL_BLOCK = 256 };
 
 typedef struct {
     mc_device device;
-    void *code;   /* from mc_kernel_build; it lasts as long as the process */
-    int batch;    /* positions that each GPU thread takes, as the source says */
-    int64_t cost; /* an estimate of one thread's operations */
-
+    void *code;      /* from mc_kernel_build; it lasts as long as the process */
+    int batch;       /* positions that each GPU thread takes, as the source says */
+    int64_t cost;    /* an estimate of one thread's operations */
+    int result_size; /* of the element with which each CPU thread fills a row, as the source says; or 0 */
 } mc_kernel;
 
 /* Compiles the source, unless this process or the disk cache has it. `fast` allows fused multiply-adds and
