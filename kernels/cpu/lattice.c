@@ -146,6 +146,22 @@ __attribute__((noinline)) static uint32_t *rank_rare_cells(const mc_lattice *lat
     return rank_cells(lattice, cases, mc_word_at(lattice, index), base, cells, out);
 }
 
+/* Asks for the samples that vertices will need, so that they arrive while the triangles are being numbered. A
+ * prefetch outside the field does no harm. */
+MC_INLINE void prefetch_samples(const mc_listing *listing, int32_t border, mc_word word, uint64_t cells) {
+    const mc_stored_field *field = &listing->stored;
+    if (!field->data || !cells) return;
+    int64_t size = field->size, plane = field->strides[0] * size, row = field->strides[1] * size;
+    uintptr_t start = (uintptr_t)field->data + (uintptr_t)((word.i - border) * plane +
+                                                           (word.j - border) * row + 64 * size * word.column);
+    int ends[] = {__builtin_ctzll(cells), 63 - __builtin_clzll(cells)};
+    for (int n = 0; n < 2; n++) {
+        __builtin_prefetch((const void *)(start + (uintptr_t)(ends[n] * size + row)));
+        __builtin_prefetch(
+            (const void *)(start + (uintptr_t)(ends[n] * size + listing->planes_ahead * plane)));
+    }
+}
+
 MC_INLINE void list_words(const mc_lattice *lattice, const mc_lattice *shared, const mc_cases *cases,
                           uint32_t base, mc_listing *listing) {
     uint32_t *edges = listing->edges + listing->edge_count,
@@ -168,6 +184,7 @@ MC_INLINE void list_words(const mc_lattice *lattice, const mc_lattice *shared, c
                                (uint32_t)((word.index - origin) << 8 | axis << 6), edges);
 
         uint64_t active = mc_word_active_cells(lattice, word, &corners);
+        prefetch_samples(listing, lattice->border, word, active);
         uint64_t easy = active == mc_word_cut_cells(lattice, word, &corners) ? active & ~0ULL >> 1 : 0;
         if (easy) {
             mc_lines lines = mc_word_lines(lattice, word, &corners, base);

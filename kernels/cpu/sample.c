@@ -1,4 +1,4 @@
-/* The two loops of marching cubes that depend on the field's type. */
+/* The loops of marching cubes that depend on the field's type. */
 #include "cpu/surface.h"
 
 #ifdef __SSE2__
@@ -58,10 +58,21 @@ MC_INLINE uint32_t pack_flags(const int8_t flags[MC_LANES]) {
             double height = MC_HEIGHT_##kind(T, in[n], level);                                          \
             heights[n] = usable[n] ? height : NAN;                                                      \
         }                                                                                               \
+    }                                                                                                   \
+                                                                                                        \
+    static void heights_at_##name(const mc_places *places, int32_t step, int count, mc_level level,     \
+                                  double *heights) {                                                    \
+        const T *in = places->first;                                                                    \
+        _Pragma("omp simd") for (int n = 0; n < count; n++) {                                           \
+            T sample = in[(places->offsets[n] + step) & places->usable[n]];                             \
+            double height = MC_HEIGHT_##kind(T, sample, level);                                         \
+            heights[n] = places->usable[n] ? height : NAN;                                              \
+        }                                                                                               \
     }
 
 MC_NUMBER_TYPES(SAMPLE_LOOPS, )
 
 #define ENTRY(id, name, T, kind, loop) [MC_##id] = loop##_##name,
 const mc_sample_loops MC_FOR_ISA(mc_sample_loops) = {{MC_NUMBER_TYPES(ENTRY, classify)},
-                                                     {MC_NUMBER_TYPES(ENTRY, heights)}};
+                                                     {MC_NUMBER_TYPES(ENTRY, heights)},
+                                                     {MC_NUMBER_TYPES(ENTRY, heights_at)}};

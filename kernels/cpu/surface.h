@@ -27,10 +27,17 @@ enum {
     MC_LIST_SLACK = 16 /* loops write whole vectors */
 };
 
+/* Samples that lie in memory in the lattice's order, with no holes. `data` is NULL for any other field. */
+typedef struct {
+    const char *data;
+    int32_t size, strides[3];
+} mc_stored_field;
+
 /* What a stretch of words gives, until either list is full. */
 typedef struct {
     int32_t origin, next, end; /* words; `origin` and `end` start bundles */
-    int edge_count, index_count;
+    mc_stored_field stored;    /* its samples are prefetched, up to `planes_ahead` of a word */
+    int planes_ahead, edge_count, index_count;
     uint32_t
         edges[MC_LISTED_EDGES + MC_WORD_EDGES + MC_LIST_SLACK]; /* (word - origin) << 8 | axis << 6 | bit */
     uint32_t indices[MC_LISTED_INDICES + MC_WORD_INDICES + MC_LIST_SLACK];
@@ -51,6 +58,12 @@ typedef struct {
     int32_t indices[3][2 * MC_VERTEX_BATCH], usable[2 * MC_VERTEX_BATCH];
 } mc_probes;
 
+/* Points as offsets from a stored sample; one that is not usable stands at that sample. */
+typedef struct {
+    const void *first;
+    int32_t offsets[2 * MC_VERTEX_BATCH], usable[2 * MC_VERTEX_BATCH];
+} mc_places;
+
 typedef struct {
     /* A bit for each of `count` samples, a multiple of MC_LANES, XORed with `flip`. Gives whether one is NaN.
      */
@@ -58,6 +71,9 @@ typedef struct {
                                      void *bits);
     void (*heights[MC_DTYPE_COUNT])(const void *samples, const int32_t *usable, int count, mc_level level,
                                     double *heights);
+    /* The same, of the samples `step` beyond the places. */
+    void (*heights_at[MC_DTYPE_COUNT])(const mc_places *places, int32_t step, int count, mc_level level,
+                                       double *heights);
 } mc_sample_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_sample_loops, mc_sample_loops);
 
@@ -76,9 +92,14 @@ typedef struct {
     /* Both ends of each edge, moved by `step` along `place`. */
     void (*probe)(const mc_lattice *lattice, const mc_edge_batch *batch, int place, int step,
                   mc_probes *probes);
+    /* Both ends of each edge. They are usable if at least `depth` samples lie beyond them on every side. */
+    void (*locate)(const mc_lattice *lattice, const mc_stored_field *field, const mc_edge_batch *batch,
+                   int32_t depth, mc_places *places);
     void (*place)(const mc_geometry *geometry, mc_edge_batch *batch, float *vertices);
     /* Component `axis` of x, y, z, from `behind` and `ahead`. */
     void (*outward)(const mc_geometry *geometry, int axis, mc_edge_batch *batch);
+    /* The same, faster, where the edge has a slope and all its heights are finite. Elsewhere it is NaN. */
+    void (*central_outward)(const mc_geometry *geometry, int axis, mc_edge_batch *batch);
     void (*normals)(const mc_geometry *geometry, const mc_edge_batch *batch, float *normals);
 } mc_vertex_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_vertex_loops, mc_vertex_loops);

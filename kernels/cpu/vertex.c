@@ -43,6 +43,21 @@ static void probe(const mc_lattice *shared, const mc_edge_batch *batch, int plac
         probe_points(&lattice, batch, place, step, probes);
 }
 
+static void locate(const mc_lattice *shared, const mc_stored_field *field,
+                   const mc_edge_batch *restrict batch, int32_t depth, mc_places *restrict places) {
+    mc_lattice inner = *shared;
+    inner.valid = NULL;
+    inner.border += depth;
+    const int32_t *is = batch->points[0], *js = batch->points[1], *ks = batch->points[2];
+    int32_t border = shared->border, plane = MC_MAX(is[0], border);
+    int32_t along_i = field->strides[0], along_j = field->strides[1];
+    places->first = field->data + (int64_t)(plane - border) * along_i * field->size;
+    for (int n = 0, count = 2 * batch->count; n < count; n++) {
+        places->usable[n] = -(int32_t)mc_point_is_usable(&inner, is[n], js[n], ks[n]);
+        places->offsets[n] = (is[n] - plane) * along_i + (js[n] - border) * along_j + (ks[n] - border);
+    }
+}
+
 static void place(const mc_geometry *shared, mc_edge_batch *restrict batch, float *restrict vertices) {
     const mc_geometry g = *shared;
     const int32_t *xs = batch->points[g.place[0]], *ys = batch->points[g.place[1]],
@@ -75,10 +90,27 @@ static void outward(const mc_geometry *shared, int axis, mc_edge_batch *batch) {
     }
 }
 
+static void central_outward(const mc_geometry *shared, int axis, mc_edge_batch *batch) {
+    const mc_geometry g = *shared;
+    int32_t count = batch->count, along = g.place[axis];
+    const double *here = batch->heights, *behind = batch->behind, *ahead = batch->ahead;
+    double *out = batch->outward[axis];
+    MC_INDEPENDENT
+    for (int n = 0; n < count; n++) {
+        int end = count + n;
+        double scale = mc_edge_scale(here[n], here[end]), rise = scale * here[end] - scale * here[n];
+        double slope = mc_blend(batch->fractions[n], mc_central_slope(scale * behind[n], scale * ahead[n]),
+                                mc_central_slope(scale * behind[end], scale * ahead[end]));
+        double measured = mc_measured_outward(&g, batch->axis[n] == along, rise, slope);
+        out[n] = mc_is_finite(slope) && mc_is_finite(rise) && rise != 0 ? measured : NAN;
+    }
+}
+
 static void normals(const mc_geometry *shared, const mc_edge_batch *restrict batch, float *restrict out) {
     const mc_geometry g = *shared;
     for (int64_t n = 0, count = batch->count; n < count; n++)
         mc_world_normal(&g, batch->outward[0][n], batch->outward[1][n], batch->outward[2][n], out + 3 * n);
 }
 
-const mc_vertex_loops MC_FOR_ISA(mc_vertex_loops) = {unpack, probe, place, outward, normals};
+const mc_vertex_loops MC_FOR_ISA(mc_vertex_loops) = {unpack,  probe,           locate, place,
+                                                     outward, central_outward, normals};

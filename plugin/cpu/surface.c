@@ -2,12 +2,11 @@
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/isa.h"
-#include "cpu/runner.h"
+#include "cpu/vertices.h"
 
 #include <stdatomic.h>
 
 enum { TASK_GROUPS = 8, TASK_WORDS = TASK_GROUPS * MC_GROUP_WORDS };
-_Static_assert(2 * MC_VERTEX_BATCH <= MC_BLOCK, "both ends of a batch are sampled in one run");
 
 static int64_t task_count(const mc_lattice *lattice) { return mc_ceil_div(lattice->words, TASK_WORDS); }
 static int32_t task_end(const mc_lattice *lattice, int64_t task) {
@@ -123,16 +122,12 @@ typedef struct {
 
 /* One thread's state. */
 typedef struct {
-    const mc_lattice *lattice;
     const mc_emission *request;
-    mc_runner *runner;
     bool streams;
     int64_t first_vertex;      /* of the task */
     int64_t vertices, indices; /* written so far, by all tasks up to this one */
     mc_listing listing;
-    mc_edge_batch batch;
-    mc_probes probes;
-    float triples[3 * MC_VERTEX_BATCH];
+    mc_vertex_maker maker;
 } emitter;
 
 static void put(const emitter *e, void *to, const void *from, size_t bytes) {
@@ -142,42 +137,14 @@ static void put(const emitter *e, void *to, const void *from, size_t bytes) {
         memcpy(to, from, bytes);
 }
 
-static void sample_heights(emitter *e, int place, int step, double *heights) {
-    int count = 2 * e->batch.count;
-    mc_cpu->vertex->probe(e->lattice, &e->batch, place, step, &e->probes);
-    const int32_t *indices[3] = {e->probes.indices[0], e->probes.indices[1], e->probes.indices[2]};
-    const void *samples = mc_run_at(e->runner, indices, count);
-    mc_cpu->sample->heights[mc_program_dtype(e->request->samples)](samples, e->probes.usable, count,
-                                                                   e->request->geometry.level, heights);
-}
-
-static void compute_normals(emitter *e) {
-    const mc_geometry *geometry = &e->request->geometry;
-    mc_edge_batch *batch = &e->batch;
-    for (int n = 0; n < batch->count; n++)
-        batch->starts_inside[n] =
-            mc_point_is_inside(e->lattice, batch->points[0][n], batch->points[1][n], batch->points[2][n]);
-    for (int axis = 0; axis < 3; axis++) {
-        sample_heights(e, geometry->place[axis], -1, batch->behind);
-        sample_heights(e, geometry->place[axis], 1, batch->ahead);
-        mc_cpu->vertex->outward(geometry, axis, batch);
-    }
-    mc_cpu->vertex->normals(geometry, batch, e->triples);
-}
-
 static void flush_vertices(emitter *e) {
     const mc_emission *request = e->request;
     for (int done = 0; done < e->listing.edge_count; done += MC_VERTEX_BATCH) {
         int count = MC_MIN(MC_VERTEX_BATCH, e->listing.edge_count - done);
         size_t bytes = (size_t)count * 3 * sizeof(float);
-        mc_cpu->vertex->unpack(e->lattice, e->listing.origin, e->listing.edges + done, count, &e->batch);
-        sample_heights(e, 0, 0, e->batch.heights);
-        mc_cpu->vertex->place(&request->geometry, &e->batch, e->triples);
-        put(e, request->vertices + 3 * e->vertices, e->triples, bytes);
-        if (request->normals) {
-            compute_normals(e);
-            put(e, request->normals + 3 * e->vertices, e->triples, bytes);
-        }
+        mc_make_vertices(&e->maker, e->listing.origin, e->listing.edges + done, count);
+        put(e, request->vertices + 3 * e->vertices, e->maker.vertices, bytes);
+        if (request->normals) put(e, request->normals + 3 * e->vertices, e->maker.normals, bytes);
         e->vertices += count;
     }
     e->listing.edge_count = 0;
@@ -201,18 +168,17 @@ static mc_status emit_groups(void *context, mc_tasks *tasks) {
     const emit_job *job = context;
     const mc_lattice *lattice = &job->extraction->lattice;
     emitter *e = mc_record_allocate(sizeof *e);
-    mc_runner *runner = e ? mc_runner_open(job->request->samples, MC_BLOCK) : NULL;
-    if (!runner) {
+    if (!e || mc_vertex_maker_open(&e->maker, lattice, job->request) != MC_OK) {
         mc_record_free(e);
         return MC_ERR_MEMORY;
     }
-    e->lattice = lattice;
     const mc_emission *request = e->request = job->request;
-    e->runner = runner;
     int64_t triangles = lattice->before[request->end_group].triangles - request->skipped.triangles;
     e->streams = triangles * 3 * (int64_t)sizeof(int32_t) >= MC_STREAM_BYTES;
 
     mc_listing *listing = &e->listing;
+    listing->stored = e->maker.stored;
+    listing->planes_ahead = request->normals ? 2 : 1;
     for (int64_t task; mc_next_task(tasks, &task);) {
         int32_t group = request->first_group + (int32_t)task * TASK_GROUPS;
         mc_counts before = lattice->before[group];
@@ -229,7 +195,7 @@ static mc_status emit_groups(void *context, mc_tasks *tasks) {
         }
     }
     mc_cpu->move->fence();
-    mc_record_free(runner);
+    mc_record_free(e->maker.runner);
     mc_record_free(e);
     return MC_OK;
 }
