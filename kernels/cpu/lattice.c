@@ -5,6 +5,8 @@
 #include <immintrin.h>
 #endif
 
+enum { CROWDED = 12 }; /* suspects in a bundle, from which counting all its words in vectors is faster */
+
 static void cut_words(const mc_lattice *shared, int32_t first, int32_t end, const uint64_t *packed,
                       int64_t origin, bool intersect, uint64_t *plane) {
     const mc_lattice lattice = *shared;
@@ -18,11 +20,16 @@ static void cut_words(const mc_lattice *shared, int32_t first, int32_t end, cons
     }
 }
 
+/* Whether the four rows of a bundle's corners, and the words after them, all exist. */
+MC_INLINE bool has_all_rows(const mc_lattice *lattice, int32_t first) {
+    return (int64_t)first + MC_BUNDLE_WORDS + lattice->plane_words + lattice->row_words < lattice->words;
+}
+
 /* The words of a bundle that may be busy. Ignoring where rows end costs a few false alarms, and lets this
  * vectorise. */
 MC_INLINE uint32_t suspects(const mc_lattice *lattice, int32_t first) {
     int64_t row = lattice->row_words, plane = lattice->plane_words;
-    if (first + MC_BUNDLE_WORDS + plane + row >= lattice->words)
+    if (!has_all_rows(lattice, first))
         return (uint32_t)mc_low_bits(MC_MIN(lattice->words - first, MC_BUNDLE_WORDS));
     const uint64_t *bits = lattice->inside + first;
     uint64_t found = 0;
@@ -38,13 +45,61 @@ MC_INLINE uint32_t suspects(const mc_lattice *lattice, int32_t first) {
     return (uint32_t)found;
 }
 
+/* Every word of a bundle that has all its rows and no holes: its triangles << 16 | its vertices. */
+MC_INLINE void count_bundle(const mc_lattice *lattice, int32_t first, uint32_t *counts) {
+    uint64_t interior[MC_BUNDLE_WORDS], has_next_row[MC_BUNDLE_WORDS], planes[6][MC_BUNDLE_WORDS];
+    for (int n = 0; n < MC_BUNDLE_WORDS; n++) {
+        mc_word word = mc_word_at(lattice, first + n);
+        interior[n] = mc_word_interior(lattice, word);
+        has_next_row[n] = word.j + 1 < lattice->extent[1] ? ~0ULL : 0;
+    }
+    const int64_t rows[] = {0, lattice->row_words, lattice->plane_words,
+                            lattice->plane_words + lattice->row_words};
+    const uint64_t *bits = lattice->inside + first;
+    for (int64_t n = 0; n < MC_BUNDLE_WORDS; n++) {
+        mc_corners c;
+        MC_UNROLL
+        for (int row = 0; row < 4; row++) {
+            c.at[row] = bits[n + rows[row]];
+            c.at[row + 4] = c.at[row] >> 1 | bits[n + rows[row] + 1] << 63;
+        }
+        mc_cell_counts cells =
+            mc_word_triangles(&c, mc_any_corner(&c) & ~mc_all_corners(&c) & interior[n] & has_next_row[n]);
+        planes[0][n] = cells.ones;
+        planes[1][n] = cells.twos;
+        planes[2][n] = cells.fours;
+        planes[3][n] = c.at[0] ^ c.at[2];
+        planes[4][n] = (c.at[0] ^ c.at[1]) & has_next_row[n];
+        planes[5][n] = (c.at[0] ^ c.at[4]) & interior[n];
+    }
+    for (int n = 0; n < MC_BUNDLE_WORDS; n++) {
+        int triangles =
+            mc_popcount(planes[0][n]) + 2 * mc_popcount(planes[1][n]) + 4 * mc_popcount(planes[2][n]);
+        counts[n] = (uint32_t)(triangles << 16 | (mc_popcount(planes[3][n]) + mc_popcount(planes[4][n]) +
+                                                  mc_popcount(planes[5][n])));
+    }
+}
+
 MC_INLINE mc_counts count_words(const mc_lattice *lattice, int32_t group) {
     uint32_t vertices = 0, triangles = 0;
     for (int32_t bundle = group * MC_GROUP_BUNDLES; bundle < (group + 1) * MC_GROUP_BUNDLES; bundle++) {
         mc_bundle counted = {0, triangles};
-        for (uint32_t left = suspects(lattice, bundle * MC_BUNDLE_WORDS); left; left &= left - 1) {
+        int32_t first = bundle * MC_BUNDLE_WORDS;
+        uint32_t left = suspects(lattice, first), counts[MC_BUNDLE_WORDS];
+        if (mc_popcount(left) >= CROWDED && !lattice->cells && has_all_rows(lattice, first)) {
+            count_bundle(lattice, first, counts);
+            for (int n = 0; n < MC_BUNDLE_WORDS; n++) {
+                lattice->rank[first + n] = (uint16_t)vertices;
+                vertices += counts[n] & 0xffff;
+                triangles += counts[n] >> 16;
+            }
+            for (int n = 0; n < MC_BUNDLE_WORDS; n++)
+                counted.busy |= (uint32_t)(counts[n] != 0) << n;
+            left = 0;
+        }
+        for (; left; left &= left - 1) {
             int n = __builtin_ctz(left);
-            mc_word word = mc_word_at(lattice, bundle * MC_BUNDLE_WORDS + n);
+            mc_word word = mc_word_at(lattice, first + n);
             mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
             uint64_t active = mc_word_active_cells(lattice, word, &corners);
             int own = mc_word_vertex_count(lattice, word, &corners);
