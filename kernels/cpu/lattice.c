@@ -121,12 +121,21 @@ static mc_counts count_group(const mc_lattice *shared, int32_t group) {
     return count_words(&lattice, group);
 }
 
+/* Any number below 65 if no bit is set. */
+MC_INLINE uint32_t lowest_bit(uint64_t bits) {
+#ifdef __BMI__
+    return (uint32_t)_tzcnt_u64(bits);
+#else
+    return (uint32_t)__builtin_ctzll(bits | 1ULL << 63);
+#endif
+}
+
 /* Four at a time, wanted or not: most words need one round, and so the branch is well predicted. */
 MC_INLINE uint32_t *list_edges(uint64_t edges, uint32_t tag, uint32_t *out) {
     uint32_t *end = out + mc_popcount(edges);
     do {
         for (int n = 0; n < 4; n++, edges &= edges - 1)
-            *out++ = tag + (uint32_t)__builtin_ctzll(edges | 1ULL << 63);
+            *out++ = tag + lowest_bit(edges);
     } while (edges);
     return end;
 }
@@ -201,19 +210,15 @@ __attribute__((noinline)) static uint32_t *rank_rare_cells(const mc_lattice *lat
     return rank_cells(lattice, cases, mc_word_at(lattice, index), base, cells, out);
 }
 
-/* Asks for the samples that vertices will need, so that they arrive while the triangles are being numbered. A
- * prefetch outside the field does no harm. */
-MC_INLINE void prefetch_samples(const mc_listing *listing, int32_t border, mc_word word, uint64_t cells) {
-    const mc_stored_field *field = &listing->stored;
-    if (!field->data || !cells) return;
-    int64_t size = field->size, plane = field->strides[0] * size, row = field->strides[1] * size;
-    uintptr_t start = (uintptr_t)field->data + (uintptr_t)((word.i - border) * plane +
-                                                           (word.j - border) * row + 64 * size * word.column);
-    int ends[] = {__builtin_ctzll(cells), 63 - __builtin_clzll(cells)};
+/* Asks for the samples that vertices will need, so that they arrive while the triangles are being numbered.
+ */
+MC_INLINE void prefetch_samples(const mc_lookahead *ahead, mc_word word, uint64_t cells) {
+    int64_t first = (int64_t)word.i * ahead->along_i + (int64_t)word.j * ahead->along_j + 64L * word.column;
+    uint32_t ends[] = {lowest_bit(cells), 63 - (uint32_t)__builtin_clzll(cells)};
     for (int n = 0; n < 2; n++) {
-        __builtin_prefetch((const void *)(start + (uintptr_t)(ends[n] * size + row)));
-        __builtin_prefetch(
-            (const void *)(start + (uintptr_t)(ends[n] * size + listing->planes_ahead * plane)));
+        int64_t bytes = (first + ends[n]) * ahead->size;
+        __builtin_prefetch(ahead->next_row + bytes);
+        __builtin_prefetch(ahead->next_plane + bytes);
     }
 }
 
@@ -239,9 +244,9 @@ MC_INLINE void list_words(const mc_lattice *lattice, const mc_lattice *shared, c
                                (uint32_t)((word.index - origin) << 8 | axis << 6), edges);
 
         uint64_t active = mc_word_active_cells(lattice, word, &corners);
-        prefetch_samples(listing, lattice->border, word, active);
         uint64_t easy = active == mc_word_cut_cells(lattice, word, &corners) ? active & ~0ULL >> 1 : 0;
         if (easy) {
+            if (listing->ahead.size) prefetch_samples(&listing->ahead, word, easy);
             mc_lines lines = mc_word_lines(lattice, word, &corners, base);
             indices = walk_cells(cases, &corners, &lines, easy, indices);
         }

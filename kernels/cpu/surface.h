@@ -33,11 +33,17 @@ typedef struct {
     int32_t size, strides[3];
 } mc_stored_field;
 
+/* Where a stored field's samples are prefetched from, for the lattice's first point. Otherwise all zero. */
+typedef struct {
+    const char *next_row, *next_plane;
+    int64_t size, along_i, along_j;
+} mc_lookahead;
+
 /* What a stretch of words gives, until either list is full. */
 typedef struct {
     int32_t origin, next, end; /* words; `origin` and `end` start bundles */
-    mc_stored_field stored;    /* its samples are prefetched, up to `planes_ahead` of a word */
-    int planes_ahead, edge_count, index_count;
+    mc_lookahead ahead;
+    int edge_count, index_count;
     uint32_t
         edges[MC_LISTED_EDGES + MC_WORD_EDGES + MC_LIST_SLACK]; /* (word - origin) << 8 | axis << 6 | bit */
     uint32_t indices[MC_LISTED_INDICES + MC_WORD_INDICES + MC_LIST_SLACK];

@@ -177,8 +177,7 @@ static mc_status emit_groups(void *context, mc_tasks *tasks) {
     e->streams = triangles * 3 * (int64_t)sizeof(int32_t) >= MC_STREAM_BYTES;
 
     mc_listing *listing = &e->listing;
-    listing->stored = e->maker.stored;
-    listing->planes_ahead = request->normals ? 2 : 1;
+    listing->ahead = mc_lookahead_of(&e->maker);
     for (int64_t task; mc_next_task(tasks, &task);) {
         int32_t group = request->first_group + (int32_t)task * TASK_GROUPS;
         mc_counts before = lattice->before[group];

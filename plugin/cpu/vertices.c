@@ -22,6 +22,17 @@ mc_status mc_vertex_maker_open(mc_vertex_maker *maker, const mc_lattice *lattice
     return maker->runner ? MC_OK : MC_ERR_MEMORY;
 }
 
+/* Normals read one plane further. */
+mc_lookahead mc_lookahead_of(const mc_vertex_maker *maker) {
+    const mc_stored_field *field = &maker->stored;
+    if (!field->data) return (mc_lookahead){0};
+    int64_t plane = field->strides[0], row = field->strides[1], border = maker->lattice->border;
+    int64_t first = -border * (plane + row), planes_ahead = maker->request->normals ? 2 : 1;
+    return (mc_lookahead){field->data + (first + row) * field->size,
+                          field->data + (first + planes_ahead * plane) * field->size, field->size, plane,
+                          row};
+}
+
 static void sample_heights(mc_vertex_maker *m, int place, int step, double *heights) {
     int count = 2 * m->batch.count;
     mc_cpu->vertex->probe(m->lattice, &m->batch, place, step, &m->probes);

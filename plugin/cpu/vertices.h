@@ -17,5 +17,6 @@ typedef struct {
 
 /* Leaves a runner to be freed with mc_record_free. */
 mc_status mc_vertex_maker_open(mc_vertex_maker *maker, const mc_lattice *lattice, const mc_emission *request);
+mc_lookahead mc_lookahead_of(const mc_vertex_maker *maker);
 /* Fills `vertices`, and `normals` if the request has any, from at most MC_VERTEX_BATCH edges of a listing. */
 void mc_make_vertices(mc_vertex_maker *maker, int32_t origin, const uint32_t *edges, int count);
