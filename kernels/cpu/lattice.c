@@ -217,8 +217,11 @@ MC_INLINE void prefetch_samples(const mc_lookahead *ahead, mc_word word, uint64_
     uint32_t ends[] = {lowest_bit(cells), 63 - (uint32_t)__builtin_clzll(cells)};
     for (int n = 0; n < 2; n++) {
         int64_t bytes = (first + ends[n]) * ahead->size;
-        __builtin_prefetch(ahead->next_row + bytes);
-        __builtin_prefetch(ahead->next_plane + bytes);
+        __builtin_prefetch(ahead->rows[0] + bytes);
+        __builtin_prefetch(ahead->rows[1] + bytes);
+        if (!ahead->rows[2]) continue;
+        __builtin_prefetch(ahead->rows[2] + bytes);
+        __builtin_prefetch(ahead->rows[3] + bytes);
     }
 }
 

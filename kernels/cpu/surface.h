@@ -35,7 +35,7 @@ typedef struct {
 
 /* Where a stored field's samples are prefetched from, for the lattice's first point. Otherwise all zero. */
 typedef struct {
-    const char *next_row, *next_plane;
+    const char *rows[4]; /* one in each plane that is read; the last two only for normals */
     int64_t size, along_i, along_j;
 } mc_lookahead;
 

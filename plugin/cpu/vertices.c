@@ -22,15 +22,16 @@ mc_status mc_vertex_maker_open(mc_vertex_maker *maker, const mc_lattice *lattice
     return maker->runner ? MC_OK : MC_ERR_MEMORY;
 }
 
-/* Normals read one plane further. */
 mc_lookahead mc_lookahead_of(const mc_vertex_maker *maker) {
+    static const int steps[4][2] = {{0, 1}, {1, 0}, {2, 0}, {-1, 0}}; /* planes and rows */
     const mc_stored_field *field = &maker->stored;
     if (!field->data) return (mc_lookahead){0};
-    int64_t plane = field->strides[0], row = field->strides[1], border = maker->lattice->border;
-    int64_t first = -border * (plane + row), planes_ahead = maker->request->normals ? 2 : 1;
-    return (mc_lookahead){field->data + (first + row) * field->size,
-                          field->data + (first + planes_ahead * plane) * field->size, field->size, plane,
-                          row};
+    mc_lookahead ahead = {{0}, field->size, field->strides[0], field->strides[1]};
+    for (int n = 0, border = maker->lattice->border; n < (maker->request->normals ? 4 : 2); n++)
+        ahead.rows[n] =
+            field->data +
+            ((steps[n][0] - border) * ahead.along_i + (steps[n][1] - border) * ahead.along_j) * ahead.size;
+    return ahead;
 }
 
 static void sample_heights(mc_vertex_maker *m, int place, int step, double *heights) {
