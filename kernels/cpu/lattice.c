@@ -213,10 +213,10 @@ __attribute__((noinline)) static uint32_t *rank_rare_cells(const mc_lattice *lat
 /* Asks for the samples that vertices will need, so that they arrive while the triangles are being numbered.
  */
 MC_INLINE void prefetch_samples(const mc_lookahead *ahead, mc_word word, uint64_t cells) {
-    int64_t first = (int64_t)word.i * ahead->along_i + (int64_t)word.j * ahead->along_j + 64L * word.column;
+    int64_t first = (int64_t)word.i * ahead->along_i + (int64_t)word.j * ahead->along_j;
     uint32_t ends[] = {lowest_bit(cells), 63 - (uint32_t)__builtin_clzll(cells)};
     for (int n = 0; n < 2; n++) {
-        int64_t bytes = (first + ends[n]) * ahead->size;
+        int64_t bytes = (first + (64L * word.column + ends[n]) * ahead->along_k) * ahead->size;
         __builtin_prefetch(ahead->rows[0] + bytes);
         __builtin_prefetch(ahead->rows[1] + bytes);
         if (!ahead->rows[2]) continue;

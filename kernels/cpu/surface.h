@@ -22,12 +22,13 @@ enum {
     MC_VERTEX_BATCH = 256,
     MC_WORD_EDGES = 3 * 64,
     MC_WORD_INDICES = 15 * 64,
+    MC_LISTED_WORDS = 8 * MC_GROUP_WORDS,
     MC_LISTED_EDGES = 2048,
     MC_LISTED_INDICES = 3072,
     MC_LIST_SLACK = 16 /* loops write whole vectors */
 };
 
-/* Samples that lie in memory in the lattice's order, with no holes. `data` is NULL for any other field. */
+/* Samples that lie in memory, with no holes. `data` is NULL for any other field. */
 typedef struct {
     const char *data;
     int32_t size, strides[3];
@@ -36,7 +37,7 @@ typedef struct {
 /* Where a stored field's samples are prefetched from, for the lattice's first point. Otherwise all zero. */
 typedef struct {
     const char *rows[4]; /* one in each plane that is read; the last two only for normals */
-    int64_t size, along_i, along_j;
+    int64_t size, along_i, along_j, along_k;
 } mc_lookahead;
 
 /* What a stretch of words gives, until either list is full. */

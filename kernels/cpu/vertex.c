@@ -50,11 +50,12 @@ static void locate(const mc_lattice *shared, const mc_stored_field *field,
     inner.border += depth;
     const int32_t *is = batch->points[0], *js = batch->points[1], *ks = batch->points[2];
     int32_t border = shared->border, plane = MC_MAX(is[0], border);
-    int32_t along_i = field->strides[0], along_j = field->strides[1];
+    int32_t along_i = field->strides[0], along_j = field->strides[1], along_k = field->strides[2];
     places->first = field->data + (int64_t)(plane - border) * along_i * field->size;
     for (int n = 0, count = 2 * batch->count; n < count; n++) {
         places->usable[n] = -(int32_t)mc_point_is_usable(&inner, is[n], js[n], ks[n]);
-        places->offsets[n] = (is[n] - plane) * along_i + (js[n] - border) * along_j + (ks[n] - border);
+        places->offsets[n] =
+            (is[n] - plane) * along_i + (js[n] - border) * along_j + (ks[n] - border) * along_k;
     }
 }
 

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-enum { TASK_GROUPS = 8, TASK_WORDS = TASK_GROUPS * MC_GROUP_WORDS };
+enum { TASK_WORDS = MC_LISTED_WORDS, TASK_GROUPS = TASK_WORDS / MC_GROUP_WORDS };
 
 static int64_t task_count(const mc_lattice *lattice) { return mc_ceil_div(lattice->words, TASK_WORDS); }
 static int32_t task_end(const mc_lattice *lattice, int64_t task) {

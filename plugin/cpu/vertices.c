@@ -4,20 +4,26 @@
 
 _Static_assert(2 * MC_VERTEX_BATCH <= MC_BLOCK, "both ends of a batch are sampled in one run");
 
-enum { MOST_PLANE_WORDS = 1 << 22 }; /* so that offsets over a few planes fit in 32 bits */
+/* Offsets within the planes that one listing and its normals reach must fit in 32 bits. */
+static mc_stored_field stored_field(const mc_lattice *lattice, const mc_program *samples) {
+    if (lattice->valid || samples->step_count != 1 || samples->steps[0].kind != MC_STEP_LOAD)
+        return (mc_stored_field){0};
+    const mc_input *input = samples->inputs;
+    mc_shape near = {
+        3, {MC_LISTED_WORDS / lattice->plane_words + 4, lattice->extent[1] + 1LL, lattice->extent[2] + 1LL}};
+    if (mc_reach(&near, input->strides) > INT32_MAX) return (mc_stored_field){0};
+    int32_t size = mc_dtypes[input->dtype].size;
+    return (mc_stored_field){
+        (const char *)input->data + input->offset * size,
+        size,
+        {(int32_t)input->strides[0], (int32_t)input->strides[1], (int32_t)input->strides[2]}};
+}
 
 mc_status mc_vertex_maker_open(mc_vertex_maker *maker, const mc_lattice *lattice,
                                const mc_emission *request) {
     maker->lattice = lattice;
     maker->request = request;
-    maker->stored = (mc_stored_field){0};
-    if (!lattice->valid && lattice->plane_words <= MOST_PLANE_WORDS) {
-        int32_t row = lattice->extent[2] - 2 * lattice->border,
-                rows = lattice->extent[1] - 2 * lattice->border;
-        maker->stored = (mc_stored_field){mc_program_contiguous_data(request->samples),
-                                          mc_dtypes[mc_program_dtype(request->samples)].size,
-                                          {rows * row, row, 1}};
-    }
+    maker->stored = stored_field(lattice, request->samples);
     maker->runner = mc_runner_open(request->samples, MC_BLOCK);
     return maker->runner ? MC_OK : MC_ERR_MEMORY;
 }
@@ -26,7 +32,7 @@ mc_lookahead mc_lookahead_of(const mc_vertex_maker *maker) {
     static const int steps[4][2] = {{0, 1}, {1, 0}, {2, 0}, {-1, 0}}; /* planes and rows */
     const mc_stored_field *field = &maker->stored;
     if (!field->data) return (mc_lookahead){0};
-    mc_lookahead ahead = {{0}, field->size, field->strides[0], field->strides[1]};
+    mc_lookahead ahead = {{0}, field->size, field->strides[0], field->strides[1], field->strides[2]};
     for (int n = 0, border = maker->lattice->border; n < (maker->request->normals ? 4 : 2); n++)
         ahead.rows[n] =
             field->data +
