@@ -22,7 +22,7 @@ string(APPEND source "static const unsigned char declarations[] = ${bytes};\n")
 string(APPEND source "const char *mc_declarations(void) { return (const char *)declarations; }\n")
 
 file(GLOB names RELATIVE ${ROOT}/kernels ${ROOT}/kernels/common/*.h ${ROOT}/kernels/cuda/*.cuh
-     ${ROOT}/kernels/cpu/lua_kernel.h ${ROOT}/kernels/cpu/vector_maths.h)
+     ${ROOT}/kernels/cpu/lua_*.h ${ROOT}/kernels/cpu/vector_maths.h)
 foreach(name IN LISTS names)
   file(READ ${ROOT}/kernels/${name} text)
   as_c_bytes("${text}" bytes)

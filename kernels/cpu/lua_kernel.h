@@ -6,13 +6,25 @@ enum { MC_STAGED = 1024, MC_LEAST_STREAMED_ROW = 256 /* bytes */ };
 
 typedef void (*mc_streamer)(void *to, const void *from, size_t bytes);
 
-MC_INLINE mc_place mc_place_at(const int64_t *index, int64_t column, int64_t position, uint64_t *tape) {
-    mc_place place = {.position = position, .tape = tape};
-    for (int axis = 0; axis < MC_AXES - 1; axis++)
-        place.tid[axis] = index[axis] + 1;
-    place.tid[MC_AXES - 1] = column + 1;
+/* The thread `steps` further along the row. */
+MC_INLINE mc_place mc_place_ahead(mc_place place, int64_t steps) {
+    place.tid[MC_AXES - 1] += steps;
+    place.position += steps;
+#ifdef MC_RESULT
+    place.result = (MC_RESULT *)place.result + steps;
+#endif
     return place;
 }
+
+#ifdef MC_TOGETHER
+#include "cpu/lua_lanes.h"
+#else
+MC_INLINE void mc_run_row(const uint64_t *words, mc_place first, int64_t count) {
+    MC_ROW_LOOP
+    for (int64_t n = 0; n < count; n++)
+        mc_thread(words, mc_place_ahead(first, n));
+}
+#endif
 
 __attribute__((visibility("default"))) void mc_lua_kernel(const uint64_t *shared, const int64_t *extent,
                                                           int64_t first, int64_t end, uint64_t *tape,
@@ -26,25 +38,20 @@ __attribute__((visibility("default"))) void mc_lua_kernel(const uint64_t *shared
         index[axis] = rest % extent[axis];
 
     while (first < end) {
-        int64_t start = index[MC_AXES - 1], count = MC_MIN(extent[MC_AXES - 1] - start, end - first);
+        int64_t count = MC_MIN(extent[MC_AXES - 1] - index[MC_AXES - 1], end - first);
+        mc_place place = {.position = first, .tape = tape};
+        for (int axis = 0; axis < MC_AXES; axis++)
+            place.tid[axis] = index[axis] + 1;
 #ifdef MC_RESULT
         _Alignas(64) MC_RESULT stage[MC_STAGED];
-        MC_RESULT *home = mc_result_address(words, mc_place_at(index, start, first, tape)), *results = home;
-        if (stream && count * sizeof *home >= MC_LEAST_STREAMED_ROW) {
-            results = stage;
-            count = MC_MIN(count, MC_STAGED);
-        }
-#endif
-        MC_ROW_LOOP
-        for (int64_t n = 0; n < count; n++) {
-            mc_place place = mc_place_at(index, start + n, first + n, tape);
-#ifdef MC_RESULT
-            place.result = results + n;
-#endif
-            mc_thread(words, place);
-        }
-#ifdef MC_RESULT
-        if (results == stage) stream(home, stage, count * sizeof *home);
+        MC_RESULT *home = mc_result_address(words, place);
+        bool streams = stream && count * sizeof *home >= MC_LEAST_STREAMED_ROW;
+        place.result = streams ? stage : home;
+        if (streams) count = MC_MIN(count, MC_STAGED);
+        mc_run_row(words, place, count);
+        if (streams) stream(home, stage, count * sizeof *home);
+#else
+        mc_run_row(words, place, count);
 #endif
         first += count;
         index[MC_AXES - 1] += count;

@@ -1,5 +1,6 @@
 ---Writes the intermediate form as source that both a C compiler and NVRTC take. No name or text of the user's is in it.
 local find_result = require "mooncube.kernel.result"
+local lanes = require "mooncube.kernel.lanes"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"
 local views = require "mooncube.kernel.views"
@@ -26,7 +27,7 @@ local emit = {}
 emit.REPORT = { dtype = "int64", extents = { false } }
 emit.LOG = { dtype = "int64", extents = { false, false } }
 
-local LARGEST_UNROLLED = 6
+local LARGEST_UNROLLED, TOGETHER = 6, 32
 
 ---@param dtype mc.Dtype
 ---@return string
@@ -55,8 +56,9 @@ end
 ---@class mc.kernel.Writer
 ---@field target mc.kernel.Target
 ---@field source mc.kernel.Source
----@field lines string[]
----@field declarations string[]
+---@field lines string[] of the function being written
+---@field declarations string[] of variables; with lanes, of what each lane keeps between functions
+---@field lanes? mc.kernel.Lanes
 ---@field helpers string[]
 ---@field names table<any, string>
 ---@field counts table<string, integer>
@@ -147,11 +149,21 @@ function Writer:address(statement, indices)
   return table.concat(terms, " + ")
 end
 
+---@param value { type: mc.kernel.Type }
+---@param name string
+function Writer:keep(value, name)
+  table.insert(self.declarations, ("%s %s[MC_TOGETHER];"):format(c_type(self:dtype(value)), name))
+end
+
 ---@param statement mc.kernel.Statement a get or a set
 ---@return string
 function Writer:element(statement)
   local variable = statement.variable
   local name, is_new = self:name(variable, "x")
+  if self.lanes then
+    if is_new then self:keep(variable, ("%s[%d]"):format(name, variable.size)) end
+    return ("kept->%s[%s][lane]"):format(name, self:use(statement.args[1]))
+  end
   if is_new then
     local declaration = variable.size == 1 and "%s %s = 0;" or "%s %s[%d] = {0};"
     table.insert(self.declarations, declaration:format(c_type(self:dtype(variable)), name, variable.size))
@@ -282,18 +294,23 @@ function statements.print(w, s)
   w:line("}")
 end
 
+---@param s mc.kernel.Statement
+function Writer:statement(s)
+  if statements[s.op] then return statements[s.op](self, s) end
+  local text, name = expressions[s.op](self, s), self:name(s, "v")
+  if not (self.lanes and self.lanes.is_kept[s]) then
+    return self:line("const %s %s = %s;", c_type(self:dtype(s)), name, text)
+  end
+  self:keep(s, name)
+  self.names[s] = ("kept->%s[lane]"):format(name)
+  self:line("%s = %s;", self.names[s], text)
+end
+
 ---@param region mc.kernel.Region
 function Writer:region(region)
   local outer = self.indent
   self.indent = outer .. "    "
-  for _, s in ipairs(region) do
-    if statements[s.op] then
-      statements[s.op](self, s)
-    else
-      local text = expressions[s.op](self, s)
-      self:line("const %s %s = %s;", c_type(self:dtype(s)), self:name(s, "v"), text)
-    end
-  end
+  for _, s in ipairs(region) do self:statement(s) end
   self.indent = outer
 end
 
@@ -348,13 +365,16 @@ function Writer:arguments()
 end
 
 ---@param result mc.kernel.Result
----@return string
+---@return mc.kernel.Function
 function Writer:result_address(result)
   local indices = {}
   for n, index in ipairs(result.indices) do
     indices[n] = ("(%s%.0fL)"):format(index.axis and ("place.tid[%d] + "):format(index.axis - 1) or "", index.shift)
   end
-  return self:address(result.store, indices)
+  table.insert(self.helpers, "#define MC_RESULT " .. c_type(result.store.array.dtype))
+  return self:define("MC_RESULT *mc_result_address(const uint64_t *word, mc_place place)", function()
+    self:line("return %s;", self:address(result.store, indices))
+  end)
 end
 
 ---@param words integer
@@ -375,34 +395,54 @@ function Writer:preamble(words)
   return lines
 end
 
+---@class mc.kernel.Function
+---@field signature string
+---@field lines string[]
+
+---@param signature string
+---@param write function makes the body's lines
+---@return mc.kernel.Function
+function Writer:define(signature, write)
+  self.lines = {}
+  write()
+  return { signature = signature, lines = self.lines }
+end
+
+---@param region mc.kernel.Region
+---@return mc.kernel.Function[]
+function Writer:thread(region)
+  if self.lanes then
+    local functions = lanes.write(self, self.lanes)
+    local struct = "#define MC_TOGETHER %d\ntypedef struct {\n    int is_looping[MC_TOGETHER], goes_on[MC_TOGETHER];\n    %s\n}"
+    table.insert(self.helpers, struct:format(TOGETHER, table.concat(self.declarations, "\n    ")) .. " mc_kept;")
+    return functions
+  end
+  local thread = self:define("void mc_thread(const uint64_t *word, mc_place place)", function()
+    for _, s in ipairs(region) do self:statement(s) end
+  end)
+  table.insert(thread.lines, 1, self.indent .. table.concat(self.declarations, "\n" .. self.indent))
+  return { thread }
+end
+
 ---@param region mc.kernel.Region
 ---@param target mc.kernel.Target
 ---@return mc.kernel.Source
 function emit.source(region, target)
   local source = { numbers = {}, arrays = {}, sites = {}, result = find_result(region, target) }
   local w = setmetatable({
-    target = target, source = source, lines = {}, declarations = {}, helpers = {}, names = {}, counts = {}, indent = "",
+    target = target, source = source, lanes = lanes.plan(region, target), lines = {}, declarations = {}, helpers = {},
+    names = {}, counts = {}, indent = "    ",
   }, Writer)
-  w:region(region)
-  local result_address = source.result and w:result_address(source.result)
+  local functions = w:thread(region)
+  if source.result then table.insert(functions, w:result_address(source.result)) end
   local arguments, words = w:arguments()
-  if result_address then
-    table.insert(w.helpers, table.concat({
-      "#define MC_RESULT " .. c_type(source.result.store.array.dtype),
-      "MC_INLINE MC_RESULT *mc_result_address(const uint64_t *word, mc_place place) {",
-      "    " .. table.concat(arguments, "\n    "),
-      ("    return %s;\n}"):format(result_address),
-    }, "\n"))
+  local parts = { table.concat(w:preamble(words), "\n"), table.concat(w.helpers, "\n") }
+  for _, fn in ipairs(functions) do
+    parts[#parts + 1] = ("\nMC_INLINE %s {\n    %s\n%s\n}")
+      :format(fn.signature, table.concat(arguments, "\n    "), table.concat(fn.lines, "\n"))
   end
-  source.text = table.concat({
-    table.concat(w:preamble(words), "\n"),
-    table.concat(w.helpers, "\n"),
-    "\nMC_INLINE void mc_thread(const uint64_t *word, mc_place place) {",
-    "    " .. table.concat(arguments, "\n    "),
-    "    " .. table.concat(w.declarations, "\n    "),
-    table.concat(w.lines, "\n"),
-    ('}\n\n#include "%s"\n'):format(target.is_gpu and "cuda/lua_kernel.cuh" or "cpu/lua_kernel.h"),
-  }, "\n")
+  parts[#parts + 1] = ('\n#include "%s"\n'):format(target.is_gpu and "cuda/lua_kernel.cuh" or "cpu/lua_kernel.h")
+  source.text = table.concat(parts, "\n")
   return source
 end
 
