@@ -35,7 +35,7 @@ local function random_source(seed)
         ::continue::
       end
       out[i][j] = a + 3 * b + 5 * v[1] + 7 * v[2] + m + (flag and start or 0)
-    end]]):format(statements(3))
+    end]]):format(statements(2))
 end
 
 describe("a loop in vector lanes", function()
