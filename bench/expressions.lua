@@ -1,9 +1,9 @@
----What the workloads on arrays and on their gradients share.
+---Inputs and expressions that several families of workloads share.
 local mc = require "mooncube"
 
 local expressions = {}
 
-local SIDES, MODULUS = { cpu = 8192, cuda = 16384 }, 1021
+local SIDES, MODULUS, PERIOD = { cpu = 8192, cuda = 16384 }, 1021, 64
 
 ---A square of multiples of 1/1024 between 0 and 1, which every library computes alike.
 ---@param device string
@@ -24,5 +24,15 @@ function expressions.inputs(device) return square(device, 389, 613), square(devi
 ---@param y mc.Array
 ---@return mc.Array
 function expressions.chain(x, y) return mc.tanh(x * y + 0.5) * mc.exp(-x * x) + mc.sqrt(mc.abs(y)) end
+
+---@param shape integer[]
+---@param device string
+---@return mc.Array
+function expressions.gyroid(shape, device)
+  local last = {}
+  for axis, extent in ipairs(shape) do last[axis] = 0.1 + (extent - 1) * 2 * math.pi / PERIOD end
+  return mc.sample(function(x, y, z) return x:sin() * y:cos() + y:sin() * z:cos() + z:sin() * x:cos() end,
+    { shape = shape, min = 0.1, max = last, dtype = "float32", device = device }).data:eval()
+end
 
 return expressions

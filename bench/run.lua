@@ -11,7 +11,7 @@ local report = require "bench.report"
 
 ---Each is a file in bench/workloads/ that gives a list of workloads.
 local FAMILIES = { "mesh", "variety", "array", "implicit", "labels", "command", "matrix", "network", "kernel",
-  "gradient" }
+  "gradient", "growth" }
 
 ---@class bench.Target
 ---@field speedup? number at least this many times the fastest peer's speed

@@ -1,19 +1,12 @@
 ---Marching cubes on other shapes, types and options. Each is set against the plain case, a cube of float32, at that
 ---case's cost for each sample and each triangle.
+local expressions = require "bench.expressions"
 local mc = require "mooncube"
 local measure = require "bench.measure"
 
-local SIDES, PERIOD, CHUNK, CHUNK_CALLS = { cpu = 384, cuda = 768 }, 64, 32, 10000
+local gyroid = expressions.gyroid
 
----@param shape integer[]
----@param device string
----@return mc.Array
-local function gyroid(shape, device)
-  local last = {}
-  for axis, extent in ipairs(shape) do last[axis] = 0.1 + (extent - 1) * 2 * math.pi / PERIOD end
-  return mc.sample(function(x, y, z) return x:sin() * y:cos() + y:sin() * z:cos() + z:sin() * x:cos() end,
-    { shape = shape, min = 0.1, max = last, dtype = "float32", device = device }).data:eval()
-end
+local SIDES, CHUNK, CHUNK_CALLS = { cpu = 384, cuda = 768 }, 32, 10000
 
 ---@param device string
 ---@return mc.Array

@@ -115,6 +115,20 @@ describe("the bytes of a mesh", function()
     end
   end)
 
+  it("are the same from a stored field as from a lazy or masked one, which take the general loops", function()
+    local field = mc.random.normal({ 40, 37, 130 }, { seed = 3, dtype = "float32" })
+    local data = mc.where(field:abs():gt(3), field * mc.inf, field):eval()
+    for _, view in ipairs({ data, data:flip(2):slice({ 1, 40 }, { 1, 37 }, { 1, 130, 2 }) }) do
+      for _, closed in ipairs({ false, true }) do
+        local options = { normals = true, closed = closed }
+        local stored = mc.marching_cubes(view, 0.3, options)
+        assert.is_nil(topology.difference(stored, mc.marching_cubes(view * 1, 0.3, options)))
+        options.mask = mc.ones(view.shape, { dtype = "bool" })
+        assert.is_nil(topology.difference(stored, mc.marching_cubes(view, 0.3, options)))
+      end
+    end
+  end)
+
   it("do not depend on the instruction set", function()
     local script = [[
       local scenes = require "spec.support.scenes"

@@ -1,0 +1,67 @@
+---Work ten times as large, against ten times the time and memory of the smaller.
+local expressions = require "bench.expressions"
+local mc = require "mooncube"
+local measure = require "bench.measure"
+
+local FACTOR, SPARE_MEMORY, SPARE_BYTES = 10, 1.1, 2 ^ 20
+
+---@class bench.Sized
+---@field run fun(): mc.Array[]
+---@field input_bytes integer
+
+---@param arrays mc.Array[]
+local function release(arrays)
+  for _, array in ipairs(arrays) do array:free() end
+end
+
+---@param times integer
+---@param device string
+---@return bench.Sized
+local function mesh(times, device)
+  local field = expressions.gyroid({ 256 * times, 384, 384 }, device)
+  return {
+    input_bytes = 4 * field.size,
+    run = function()
+      local surface = mc.marching_cubes(field, 0)
+      return { surface.vertices, surface.faces }
+    end,
+  }
+end
+
+---@param times integer
+---@param device string
+---@return bench.Sized
+local function chain(times, device)
+  local x = mc.random.uniform({ 2 ^ 24 * times }, { seed = 1, dtype = "float32", device = device }):eval()
+  local y = (1 - x):eval()
+  return { input_bytes = 8 * x.size, run = function() return { expressions.chain(x, y):eval() } end }
+end
+
+---@param name string
+---@param make fun(times: integer, device: string): bench.Sized
+---@return bench.Workload
+local function workload(name, make)
+  local function prepare(device)
+    local small, large = make(1, device), make(FACTOR, device)
+    local function inspect(result)
+      local peaks, bytes = {}, 0
+      for n, sized in ipairs({ small, large }) do
+        local arrays, peak = measure.peak(sized.run)
+        release(arrays)
+        peaks[n] = peak
+      end
+      for _, array in ipairs(result) do bytes = bytes + 4 * array.size end
+      local summary = ("%.2f times the memory"):format(peaks[2] / peaks[1])
+      return {
+        input_bytes = large.input_bytes, output_bytes = bytes, summary = summary,
+        fault = peaks[2] > FACTOR * SPARE_MEMORY * peaks[1] + SPARE_BYTES and "memory grows faster than the work" or nil,
+        twin = { name = "10 small", seconds = FACTOR * measure.median_time(small.run, release), summary = summary },
+      }
+    end
+    return { run = large.run, release = release, inspect = inspect }
+  end
+  return { name = "growth/" .. name, targets = { cpu = { speedup = 0.8 }, cuda = { speedup = 0.8 } }, prepare = prepare }
+end
+
+---@type bench.Workload[]
+return { workload("mesh", mesh), workload("chain", chain) }
