@@ -71,7 +71,7 @@ end
 ---@param options? mc.JobOptions
 ---@return mc.Array a or a job
 function methods.eval(a, options)
-  if job.is_wanted("eval", check.options("eval", options, EVAL_OPTIONS)) then
+  if type(options) ~= "nil" and job.is_wanted("eval", check.options("eval", options, EVAL_OPTIONS)) then
     return start_eval(handle.check("eval", a)) --[[@as any]]
   end
   call("eval", C.mc_eval, handle.check("eval", a))

@@ -17,12 +17,13 @@ local elementwise = { api = { pi = math.pi, inf = math.huge, nan = 0 / 0 } }
 elementwise.functions = {}
 
 local arguments, result = ffi.new("mc_argument[3]"), scalar.slot()
+-- Looked up once, since LuaJIT may stop compiling these calls, and its interpreter is slow at the FFI.
+local first, second, third, apply = arguments[0], arguments[1], arguments[2], C.mc_apply
 
 ---@param name string
----@param place integer
+---@param argument any
 ---@param value any
-local function pass(name, place, value)
-  local argument = arguments[place]
+local function pass(name, argument, value)
   if is_array(value) then
     argument.array = value
   else
@@ -68,14 +69,14 @@ local function define(op, name, arity, parameters)
       a, b, c = with_arrays_for_tables(name, a, b, c)
     end
     local out = (is_array(a) or is_array(b) or is_array(c)) and handle.new()
-    pass(name, 0, a)
-    if arity > 1 then pass(name, 1, b) end
-    if arity > 2 then pass(name, 2, c) end
+    pass(name, first, a)
+    if arity > 1 then pass(name, second, b) end
+    if arity > 2 then pass(name, third, c) end
     if not out then
       call(name, C.mc_apply_to_scalars, op, arguments, arity, result)
       return scalar.read(result)
     end
-    call(name, C.mc_apply, op, arguments, arity, out)
+    call(name, apply, op, arguments, arity, out)
     return out
   end
 end
