@@ -1,6 +1,6 @@
 ---Prints the chart of docs/performance.md from that page's table for the CPU.
 ---usage: tools/lua tools/speed_chart.lua > docs/images/speed.svg
-local LEFT, TOP, ROW, UNIT, WIDTH = 150, 30, 22, 36, 800
+local LEFT, TOP, ROW, UNIT, WIDTH = 150, 30, 22, 30, 800
 local INK, FASTER, SLOWER = "#444", "#2b6cb0", "#c05621"
 
 local page = assert(io.open("docs/performance.md")):read("*a")
