@@ -4,6 +4,7 @@ local mc = require "mooncube"
 local measure = require "bench.measure"
 
 local FACTOR, SPARE_MEMORY, SPARE_BYTES = 10, 1.1, 2 ^ 20
+local TARGET = { speedup = 0.8 }
 
 ---@class bench.Sized
 ---@field run fun(): mc.Array[]
@@ -52,15 +53,16 @@ local function workload(name, make)
       end
       for _, array in ipairs(result) do bytes = bytes + 4 * array.size end
       local summary = ("%.2f times the memory"):format(peaks[2] / peaks[1])
+      local is_greedy = peaks[2] > FACTOR * SPARE_MEMORY * peaks[1] + SPARE_BYTES
       return {
         input_bytes = large.input_bytes, output_bytes = bytes, summary = summary,
-        fault = peaks[2] > FACTOR * SPARE_MEMORY * peaks[1] + SPARE_BYTES and "memory grows faster than the work" or nil,
+        fault = is_greedy and "memory grows faster than the work" or nil,
         twin = { name = "10 small", seconds = FACTOR * measure.median_time(small.run, release), summary = summary },
       }
     end
     return { run = large.run, release = release, inspect = inspect }
   end
-  return { name = "growth/" .. name, targets = { cpu = { speedup = 0.8 }, cuda = { speedup = 0.8 } }, prepare = prepare }
+  return { name = "growth/" .. name, targets = { cpu = TARGET, cuda = TARGET }, prepare = prepare }
 end
 
 ---@type bench.Workload[]

@@ -3,12 +3,14 @@ local Random = require "spec.support.random"
 local mc = require "mooncube"
 
 local SEEDS = tonumber(os.getenv("MOONCUBE_SEEDS")) or 8
+local FLOATS = { "a", "b", "v[1]", "v[2]", "start", "scale", "0.75", "(n / 4)", "(j / 8)" }
+local CONDITIONS = { "%s < %s", "not (%s >= %s)", "%s > %s and n > 2", "%s <= %s or flag" }
 
 local function random_source(seed)
   local random = Random.new(seed)
-  local function float() return random:pick({ "a", "b", "v[1]", "v[2]", "start", "scale", "0.75", "(n / 4)", "(j / 8)" }) end
+  local function float() return random:pick(FLOATS) end
   local function condition()
-    return random:pick({ "%s < %s", "not (%s >= %s)", "%s > %s and n > 2", "%s <= %s or flag" }):format(float(), float())
+    return random:pick(CONDITIONS):format(float(), float())
   end
   local function statements(depth)
     local lines = {}

@@ -413,8 +413,9 @@ end
 function Writer:thread(region)
   if self.lanes then
     local functions = lanes.write(self, self.lanes)
-    local struct = "#define MC_TOGETHER %d\ntypedef struct {\n    int is_looping[MC_TOGETHER], goes_on[MC_TOGETHER];\n    %s\n}"
-    table.insert(self.helpers, struct:format(TOGETHER, table.concat(self.declarations, "\n    ")) .. " mc_kept;")
+    table.insert(self.declarations, "int is_looping[MC_TOGETHER], goes_on[MC_TOGETHER];")
+    table.insert(self.helpers, ("#define MC_TOGETHER %d\ntypedef struct {\n    %s\n} mc_kept;")
+      :format(TOGETHER, table.concat(self.declarations, "\n    ")))
     return functions
   end
   local thread = self:define("void mc_thread(const uint64_t *word, mc_place place)", function()

@@ -7,7 +7,7 @@ local scalars = require "mooncube.kernel.scalars"
 local lanes = {}
 
 ---@class mc.kernel.Lanes
----@field before mc.kernel.Region
+---@field before mc.kernel.Region the start of the block too
 ---@field block mc.kernel.Statement holds the loop last, and is what leaves it
 ---@field loop mc.kernel.Statement
 ---@field after mc.kernel.Region
@@ -51,10 +51,9 @@ end
 ---@return integer? count nil if what crosses is no single value
 local function find_kept(plan)
   local homes, count, suits = {}, 0, true
-  local entrance = { unpack(plan.block.body, 1, #plan.block.body - 1) }
-  for _, part in ipairs({ { plan.before, "before" }, { entrance, "before" }, { plan.loop.body, "round" }, { plan.after } }) do
-    ir.walk(part[1], function(s)
-      homes[s] = part[2] or "after"
+  for _, part in ipairs({ plan.before, plan.loop.body, plan.after }) do
+    ir.walk(part, function(s)
+      homes[s] = part
       for _, arg in ipairs(s.args) do
         if homes[arg] and homes[arg] ~= homes[s] and not plan.is_kept[arg] then
           plan.is_kept[arg], count, suits = true, count + 1, suits and arg.op ~= "routine"
@@ -77,6 +76,7 @@ function lanes.plan(region, target)
       for other, statement in ipairs(region) do
         if other ~= n then table.insert(other < n and plan.before or plan.after, statement) end
       end
+      for inner = 1, #block.body - 1 do table.insert(plan.before, block.body[inner]) end
       local kept = find_kept(plan)
       return kept and kept + count_elements(region) <= MOST_ELEMENTS and plan or nil
     end
@@ -122,9 +122,8 @@ local PARAMETERS = "const uint64_t *word, mc_place place, mc_kept *kept, int lan
 function lanes.write(w, plan)
   return {
     w:define(("void mc_before(%s)"):format(PARAMETERS), function()
-      local label, body = w:name(plan.block, "after"), plan.block.body
+      local label = w:name(plan.block, "after")
       for _, s in ipairs(plan.before) do w:statement(s) end
-      for n = 1, #body - 1 do w:statement(body[n]) end
       w:line("kept->is_looping[lane] = 1;")
       w:line("%s: kept->goes_on[lane] = 1;", label)
     end),
