@@ -67,10 +67,6 @@ MC_INLINE double mc_slope(mc_profile p, double scale) {
     return mc_is_finite(ahead) && mc_is_finite(behind) ? mc_central_slope(behind, ahead) : forward + backward;
 }
 
-MC_INLINE double mc_blend(double fraction, double from, double to) {
-    return (1 - fraction) * from + fraction * to;
-}
-
 /* Along the edge it always leads from the inside end to the outside one, as the triangles do. */
 MC_INLINE double mc_measured_outward(const mc_geometry *geometry, bool along_edge, double rise,
                                      double slope) {
@@ -83,7 +79,7 @@ MC_INLINE double mc_measured_outward(const mc_geometry *geometry, bool along_edg
 MC_INLINE double mc_outward(const mc_geometry *geometry, bool along_edge, bool starts_inside, double fraction,
                             mc_profile from, mc_profile to) {
     double scale = mc_edge_scale(from.here, to.here), rise = scale * to.here - scale * from.here;
-    double slope = mc_blend(fraction, mc_slope(from, scale), mc_slope(to, scale));
+    double slope = (1 - fraction) * mc_slope(from, scale) + fraction * mc_slope(to, scale);
     double measured = mc_measured_outward(geometry, along_edge, rise, slope);
     double assumed = !along_edge ? 0 : starts_inside ? 1 : -1;
     return mc_edge_has_slope(from.here, to.here) ? measured : assumed;

@@ -100,8 +100,9 @@ static void central_outward(const mc_geometry *shared, int axis, mc_edge_batch *
     for (int n = 0; n < count; n++) {
         int end = count + n;
         double scale = mc_edge_scale(here[n], here[end]), rise = scale * here[end] - scale * here[n];
-        double slope = mc_blend(batch->fractions[n], mc_central_slope(scale * behind[n], scale * ahead[n]),
-                                mc_central_slope(scale * behind[end], scale * ahead[end]));
+        double from = mc_central_slope(scale * behind[n], scale * ahead[n]);
+        double to = mc_central_slope(scale * behind[end], scale * ahead[end]);
+        double slope = (1 - batch->fractions[n]) * from + batch->fractions[n] * to;
         double measured = mc_measured_outward(&g, batch->axis[n] == along, rise, slope);
         out[n] = mc_is_finite(slope) && mc_is_finite(rise) && rise != 0 ? measured : NAN;
     }
