@@ -23,7 +23,7 @@ describe("four Lua states on four threads", function()
   end
 
   -- The first round meets every first use together. In the second, each thread has an order of its own.
-  it("do every kind of work at once, from a cold start #slow", function()
+  it("do every kind of work at once, from a cold start", function()
     local output = on_four_threads([[
       local thread, round, folder = ...
       local workloads, names = require "spec.support.workloads", {}
