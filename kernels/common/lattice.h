@@ -112,13 +112,10 @@ MC_INLINE uint64_t mc_all_corners(const mc_corners *c) {
     return c->at[0] & c->at[1] & c->at[2] & c->at[3] & c->at[4] & c->at[5] & c->at[6] & c->at[7];
 }
 
-MC_INLINE uint64_t mc_any_corner(const mc_corners *c) {
-    return c->at[0] | c->at[1] | c->at[2] | c->at[3] | c->at[4] | c->at[5] | c->at[6] | c->at[7];
-}
-
 /* The cells that the surface passes through, skipped or not. */
 MC_INLINE uint64_t mc_word_cut_cells(const mc_lattice *lattice, mc_word word, const mc_corners *c) {
-    return mc_any_corner(c) & ~mc_all_corners(c) & mc_word_whole_cells(lattice, word);
+    uint64_t any = c->at[0] | c->at[1] | c->at[2] | c->at[3] | c->at[4] | c->at[5] | c->at[6] | c->at[7];
+    return any & ~mc_all_corners(c) & mc_word_whole_cells(lattice, word);
 }
 
 MC_INLINE uint64_t mc_word_active_cells(const mc_lattice *lattice, mc_word word, const mc_corners *corners) {
@@ -169,15 +166,10 @@ MC_INLINE int mc_word_vertex_count(const mc_lattice *lattice, mc_word word, cons
 
 MC_INLINE uint64_t mc_majority(uint64_t a, uint64_t b, uint64_t c) { return (a & b) | (c & (a | b)); }
 
-/* A number below 8 for each of 64 cells, a bit in each word. */
-typedef struct {
-    uint64_t ones, twos, fours;
-} mc_cell_counts;
-
 /* By Euler's formula a cut cell has as many triangles as inside corners, less two for each face that is
  * wholly inside. The one exception, two opposite corners outside, would give 6 and has 2. This adds that up
  * for 64 cells at once, in three bits. */
-MC_INLINE mc_cell_counts mc_word_triangles(const mc_corners *corners, uint64_t active) {
+MC_INLINE int mc_word_triangle_count(const mc_corners *corners, uint64_t active) {
     const uint64_t *c = corners->at;
     uint64_t ones_a = c[0] ^ c[1] ^ c[2], ones_b = c[3] ^ c[4] ^ c[5], ones_c = ones_a ^ ones_b ^ c[6];
     uint64_t twos_a = mc_majority(c[0], c[1], c[2]), twos_b = mc_majority(c[3], c[4], c[5]);
@@ -192,13 +184,8 @@ MC_INLINE mc_cell_counts mc_word_triangles(const mc_corners *corners, uint64_t a
     uint64_t odd_faces = face_i ^ face_j ^ face_k;
     fours ^= mc_majority(face_i, face_j, face_k) ^ (~twos & odd_faces);
     twos ^= odd_faces;
-    mc_cell_counts counts = {ones & active, twos & active, fours & ~twos & active};
-    return counts;
-}
-
-MC_INLINE int mc_word_triangle_count(const mc_corners *corners, uint64_t active) {
-    mc_cell_counts counts = mc_word_triangles(corners, active);
-    return mc_popcount(counts.ones) + 2 * mc_popcount(counts.twos) + 4 * mc_popcount(counts.fours);
+    return mc_popcount(ones & active) + 2 * mc_popcount(twos & active) +
+           4 * mc_popcount(fours & ~twos & active);
 }
 
 /* A row of cells meets eight lines of parallel edges: along i at dj = 0, 1; along j at di = 0, 1; along k at

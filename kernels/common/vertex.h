@@ -57,30 +57,22 @@ typedef struct {
     double behind, here, ahead;
 } mc_profile;
 
-MC_INLINE double mc_central_slope(double behind, double ahead) { return 0.5 * ahead - 0.5 * behind; }
-
 /* The central difference, one-sided next to a sample that is missing or infinite. */
 MC_INLINE double mc_slope(mc_profile p, double scale) {
     double behind = scale * p.behind, here = scale * p.here, ahead = scale * p.ahead;
     double forward = mc_is_finite(ahead) ? ahead - here : 0,
            backward = mc_is_finite(behind) ? here - behind : 0;
-    return mc_is_finite(ahead) && mc_is_finite(behind) ? mc_central_slope(behind, ahead) : forward + backward;
+    return mc_is_finite(ahead) && mc_is_finite(behind) ? 0.5 * ahead - 0.5 * behind : forward + backward;
 }
 
-/* Along the edge it always leads from the inside end to the outside one, as the triangles do. */
-MC_INLINE double mc_measured_outward(const mc_geometry *geometry, bool along_edge, double rise,
-                                     double slope) {
-    bool agrees = ((rise > 0) && (slope > 0)) || ((rise < 0) && (slope < 0));
-    return geometry->outward * (along_edge && !agrees ? rise : slope);
-}
-
-/* One component of the outward direction, in sample units. Where an end is missing, only the edge's own
- * direction is known. */
+/* One component of the outward direction, in sample units. Along the edge it always leads from the inside
+ * end to the outside one, as the triangles do; where an end is missing, that is all there is to go by. */
 MC_INLINE double mc_outward(const mc_geometry *geometry, bool along_edge, bool starts_inside, double fraction,
                             mc_profile from, mc_profile to) {
     double scale = mc_edge_scale(from.here, to.here), rise = scale * to.here - scale * from.here;
     double slope = (1 - fraction) * mc_slope(from, scale) + fraction * mc_slope(to, scale);
-    double measured = mc_measured_outward(geometry, along_edge, rise, slope);
+    bool agrees = ((rise > 0) && (slope > 0)) || ((rise < 0) && (slope < 0));
+    double measured = geometry->outward * (along_edge && !agrees ? rise : slope);
     double assumed = !along_edge ? 0 : starts_inside ? 1 : -1;
     return mc_edge_has_slope(from.here, to.here) ? measured : assumed;
 }

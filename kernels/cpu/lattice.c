@@ -45,68 +45,35 @@ MC_INLINE uint32_t suspects(const mc_lattice *lattice, int32_t first) {
     return (uint32_t)found;
 }
 
-/* Every word of a bundle that has all its rows and no holes: its triangles << 16 | its vertices. */
-MC_INLINE void count_bundle(const mc_lattice *lattice, int32_t first, uint32_t *counts) {
-    uint64_t interior[MC_BUNDLE_WORDS], has_next_row[MC_BUNDLE_WORDS], planes[6][MC_BUNDLE_WORDS];
-    for (int n = 0; n < MC_BUNDLE_WORDS; n++) {
-        mc_word word = mc_word_at(lattice, first + n);
-        interior[n] = mc_word_interior(lattice, word);
-        has_next_row[n] = word.j + 1 < lattice->extent[1] ? ~0ULL : 0;
-    }
-    const int64_t rows[] = {0, lattice->row_words, lattice->plane_words,
-                            lattice->plane_words + lattice->row_words};
-    const uint64_t *bits = lattice->inside + first;
-    for (int64_t n = 0; n < MC_BUNDLE_WORDS; n++) {
-        mc_corners c;
-        MC_UNROLL
-        for (int row = 0; row < 4; row++) {
-            c.at[row] = bits[n + rows[row]];
-            c.at[row + 4] = c.at[row] >> 1 | bits[n + rows[row] + 1] << 63;
-        }
-        mc_cell_counts cells =
-            mc_word_triangles(&c, mc_any_corner(&c) & ~mc_all_corners(&c) & interior[n] & has_next_row[n]);
-        planes[0][n] = cells.ones;
-        planes[1][n] = cells.twos;
-        planes[2][n] = cells.fours;
-        planes[3][n] = c.at[0] ^ c.at[2];
-        planes[4][n] = (c.at[0] ^ c.at[1]) & has_next_row[n];
-        planes[5][n] = (c.at[0] ^ c.at[4]) & interior[n];
-    }
-    for (int n = 0; n < MC_BUNDLE_WORDS; n++) {
-        int triangles =
-            mc_popcount(planes[0][n]) + 2 * mc_popcount(planes[1][n]) + 4 * mc_popcount(planes[2][n]);
-        counts[n] = (uint32_t)(triangles << 16 | (mc_popcount(planes[3][n]) + mc_popcount(planes[4][n]) +
-                                                  mc_popcount(planes[5][n])));
-    }
-}
-
-MC_INLINE mc_counts count_words(const mc_lattice *lattice, int32_t group) {
+MC_INLINE mc_counts count_words(const mc_lattice *lattice, const mc_lattice *shared, int32_t group) {
     uint32_t vertices = 0, triangles = 0;
     for (int32_t bundle = group * MC_GROUP_BUNDLES; bundle < (group + 1) * MC_GROUP_BUNDLES; bundle++) {
         mc_bundle counted = {0, triangles};
         int32_t first = bundle * MC_BUNDLE_WORDS;
-        uint32_t left = suspects(lattice, first), counts[MC_BUNDLE_WORDS];
+        uint32_t left = suspects(lattice, first);
         if (mc_popcount(left) >= CROWDED && !lattice->cells && has_all_rows(lattice, first)) {
-            count_bundle(lattice, first, counts);
+            mc_bundle_counts counts;
+            MC_FOR_ISA(mc_count_crowded)(shared, first, &counts);
             for (int n = 0; n < MC_BUNDLE_WORDS; n++) {
                 lattice->rank[first + n] = (uint16_t)vertices;
-                vertices += counts[n] & 0xffff;
-                triangles += counts[n] >> 16;
+                vertices += (uint32_t)counts.vertices[n];
             }
-            for (int n = 0; n < MC_BUNDLE_WORDS; n++)
-                counted.busy |= (uint32_t)(counts[n] != 0) << n;
-            left = 0;
-        }
-        for (; left; left &= left - 1) {
-            int n = __builtin_ctz(left);
-            mc_word word = mc_word_at(lattice, first + n);
-            mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
-            uint64_t active = mc_word_active_cells(lattice, word, &corners);
-            int own = mc_word_vertex_count(lattice, word, &corners);
-            lattice->rank[word.index] = (uint16_t)vertices;
-            vertices += (uint32_t)own;
-            triangles += (uint32_t)mc_word_triangle_count(&corners, active);
-            counted.busy |= (uint32_t)((active | (uint64_t)own) != 0) << n;
+            for (int n = 0; n < MC_BUNDLE_WORDS; n++) {
+                triangles += (uint32_t)counts.triangles[n];
+                counted.busy |= (uint32_t)((counts.vertices[n] | counts.triangles[n]) != 0) << n;
+            }
+        } else {
+            for (; left; left &= left - 1) {
+                int n = __builtin_ctz(left);
+                mc_word word = mc_word_at(lattice, first + n);
+                mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
+                uint64_t active = mc_word_active_cells(lattice, word, &corners);
+                int own = mc_word_vertex_count(lattice, word, &corners);
+                lattice->rank[word.index] = (uint16_t)vertices;
+                vertices += (uint32_t)own;
+                triangles += (uint32_t)mc_word_triangle_count(&corners, active);
+                counted.busy |= (uint32_t)((active | (uint64_t)own) != 0) << n;
+            }
         }
         lattice->bundles[bundle] = counted;
     }
@@ -116,9 +83,9 @@ MC_INLINE mc_counts count_words(const mc_lattice *lattice, int32_t group) {
 /* Here and in `list`, the usual lattice without holes gets a copy of the loop that knows it. */
 static mc_counts count_group(const mc_lattice *shared, int32_t group) {
     mc_lattice lattice = *shared;
-    if (lattice.cells) return count_words(shared, group);
+    if (lattice.cells) return count_words(shared, shared, group);
     lattice.cells = NULL;
-    return count_words(&lattice, group);
+    return count_words(&lattice, shared, group);
 }
 
 /* Any number below 65 if no bit is set. */

@@ -28,46 +28,45 @@ MC_INLINE uint32_t pack_flags(const int8_t flags[MC_LANES]) {
 #define IS_NAN_SIGNED(value) 0
 #define IS_NAN_UNSIGNED(value) 0
 
-#define SAMPLE_LOOPS(id, name, T, kind, ...)                                                            \
-    static bool classify_##name(const void *samples, int count, uint64_t threshold, uint32_t flip,      \
-                                void *bits) {                                                           \
-        T least;                                                                                        \
-        memcpy(&least, &threshold, sizeof least);                                                       \
-        NAN_FLAGS(T) nans[MC_LANES] = {0}, any_nan = 0;                                                 \
-        char *out = bits;                                                                               \
-        for (const T *in = samples; count > 0; count -= MC_LANES, in += MC_LANES, out += sizeof flip) { \
-            for (size_t byte = 0; byte < MC_LANES * sizeof(T); byte += CACHE_LINE)                      \
-                __builtin_prefetch((const char *)in + BYTES_AHEAD + byte);                              \
-            int8_t flags[MC_LANES];                                                                     \
-            _Pragma("omp simd") for (int lane = 0; lane < MC_LANES; lane++) {                           \
-                flags[lane] = in[lane] >= least ? -1 : 0;                                               \
-                nans[lane] |= IS_NAN_##kind(in[lane]) ? -1 : 0;                                         \
-            }                                                                                           \
-            uint32_t packed = pack_flags(flags) ^ flip;                                                 \
-            memcpy(out, &packed, sizeof packed);                                                        \
-        }                                                                                               \
-        for (int lane = 0; lane < MC_LANES; lane++)                                                     \
-            any_nan |= nans[lane];                                                                      \
-        return any_nan != 0;                                                                            \
-    }                                                                                                   \
-                                                                                                        \
-    static void heights_##name(const void *samples, const int32_t *usable, int count, mc_level level,   \
-                               double *heights) {                                                       \
-        const T *in = samples;                                                                          \
-        _Pragma("omp simd") for (int n = 0; n < count; n++) {                                           \
-            double height = MC_HEIGHT_##kind(T, in[n], level);                                          \
-            heights[n] = usable[n] ? height : NAN;                                                      \
-        }                                                                                               \
-    }                                                                                                   \
-                                                                                                        \
-    static void heights_at_##name(const mc_places *places, int32_t step, int count, mc_level level,     \
-                                  double *heights) {                                                    \
-        const T *in = places->first;                                                                    \
-        _Pragma("omp simd") for (int n = 0; n < count; n++) {                                           \
-            T sample = in[(places->offsets[n] + step) & places->usable[n]];                             \
-            double height = MC_HEIGHT_##kind(T, sample, level);                                         \
-            heights[n] = places->usable[n] ? height : NAN;                                              \
-        }                                                                                               \
+#define SAMPLE_LOOPS(id, name, T, kind, ...)                                                             \
+    static bool classify_##name(const void *samples, int count, uint64_t threshold, uint32_t flip,       \
+                                void *bits) {                                                            \
+        T least;                                                                                         \
+        memcpy(&least, &threshold, sizeof least);                                                        \
+        NAN_FLAGS(T) nans[MC_LANES] = {0}, any_nan = 0;                                                  \
+        char *out = bits;                                                                                \
+        for (const T *in = samples; count > 0; count -= MC_LANES, in += MC_LANES, out += sizeof flip) {  \
+            for (size_t byte = 0; byte < MC_LANES * sizeof(T); byte += CACHE_LINE)                       \
+                __builtin_prefetch((const char *)in + BYTES_AHEAD + byte);                               \
+            int8_t flags[MC_LANES];                                                                      \
+            _Pragma("omp simd") for (int lane = 0; lane < MC_LANES; lane++) {                            \
+                flags[lane] = in[lane] >= least ? -1 : 0;                                                \
+                nans[lane] |= IS_NAN_##kind(in[lane]) ? -1 : 0;                                          \
+            }                                                                                            \
+            uint32_t packed = pack_flags(flags) ^ flip;                                                  \
+            memcpy(out, &packed, sizeof packed);                                                         \
+        }                                                                                                \
+        for (int lane = 0; lane < MC_LANES; lane++)                                                      \
+            any_nan |= nans[lane];                                                                       \
+        return any_nan != 0;                                                                             \
+    }                                                                                                    \
+                                                                                                         \
+    static void heights_##name(const void *samples, const int32_t *usable, int count, mc_level level,    \
+                               double *heights) {                                                        \
+        const T *in = samples;                                                                           \
+        _Pragma("omp simd") for (int n = 0; n < count; n++) {                                            \
+            double height = MC_HEIGHT_##kind(T, in[n], level);                                           \
+            heights[n] = usable[n] ? height : NAN;                                                       \
+        }                                                                                                \
+    }                                                                                                    \
+                                                                                                         \
+    static void heights_at_##name(const mc_places *places, int count, mc_level level, double *heights) { \
+        const T *in = places->first;                                                                     \
+        _Pragma("omp simd") for (int n = 0; n < count; n++) {                                            \
+            T sample = in[places->offsets[n]];                                                           \
+            double height = MC_HEIGHT_##kind(T, sample, level);                                          \
+            heights[n] = places->usable[n] ? height : NAN;                                               \
+        }                                                                                                \
     }
 
 MC_NUMBER_TYPES(SAMPLE_LOOPS, )

@@ -78,11 +78,19 @@ typedef struct {
                                      void *bits);
     void (*heights[MC_DTYPE_COUNT])(const void *samples, const int32_t *usable, int count, mc_level level,
                                     double *heights);
-    /* The same, of the samples `step` beyond the places. */
-    void (*heights_at[MC_DTYPE_COUNT])(const mc_places *places, int32_t step, int count, mc_level level,
-                                       double *heights);
+    /* The same, of the samples at the places. */
+    void (*heights_at[MC_DTYPE_COUNT])(const mc_places *places, int count, mc_level level, double *heights);
 } mc_sample_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_sample_loops, mc_sample_loops);
+
+typedef struct {
+    int vertices[MC_BUNDLE_WORDS], triangles[MC_BUNDLE_WORDS];
+} mc_bundle_counts;
+
+#ifdef MC_ISA
+/* For a bundle without holes, whose corners' rows and the words after them all exist. */
+void MC_FOR_ISA(mc_count_crowded)(const mc_lattice *shared, int32_t first, mc_bundle_counts *restrict counts);
+#endif
 
 typedef struct {
     /* `packed` starts at the sample `origin`. */
@@ -99,14 +107,12 @@ typedef struct {
     /* Both ends of each edge, moved by `step` along `place`. */
     void (*probe)(const mc_lattice *lattice, const mc_edge_batch *batch, int place, int step,
                   mc_probes *probes);
-    /* Both ends of each edge. They are usable if at least `depth` samples lie beyond them on every side. */
+    /* The same, in a stored field. */
     void (*locate)(const mc_lattice *lattice, const mc_stored_field *field, const mc_edge_batch *batch,
-                   int32_t depth, mc_places *places);
+                   int place, int step, mc_places *places);
     void (*place)(const mc_geometry *geometry, mc_edge_batch *batch, float *vertices);
     /* Component `axis` of x, y, z, from `behind` and `ahead`. */
     void (*outward)(const mc_geometry *geometry, int axis, mc_edge_batch *batch);
-    /* The same, faster, where the edge has a slope and all its heights are finite. Elsewhere it is NaN. */
-    void (*central_outward)(const mc_geometry *geometry, int axis, mc_edge_batch *batch);
     void (*normals)(const mc_geometry *geometry, const mc_edge_batch *batch, float *normals);
 } mc_vertex_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_vertex_loops, mc_vertex_loops);

@@ -44,18 +44,18 @@ static void probe(const mc_lattice *shared, const mc_edge_batch *batch, int plac
 }
 
 static void locate(const mc_lattice *shared, const mc_stored_field *field,
-                   const mc_edge_batch *restrict batch, int32_t depth, mc_places *restrict places) {
-    mc_lattice inner = *shared;
-    inner.valid = NULL;
-    inner.border += depth;
-    const int32_t *is = batch->points[0], *js = batch->points[1], *ks = batch->points[2];
-    int32_t border = shared->border, plane = MC_MAX(is[0], border);
+                   const mc_edge_batch *restrict batch, int place, int step, mc_places *restrict places) {
+    mc_lattice lattice = *shared;
+    lattice.valid = NULL;
+    int32_t di = place == 0 ? step : 0, dj = place == 1 ? step : 0, dk = place == 2 ? step : 0;
+    int32_t border = lattice.border, plane = MC_MAX(batch->points[0][0], border);
     int32_t along_i = field->strides[0], along_j = field->strides[1], along_k = field->strides[2];
     places->first = field->data + (int64_t)(plane - border) * along_i * field->size;
     for (int n = 0, count = 2 * batch->count; n < count; n++) {
-        places->usable[n] = -(int32_t)mc_point_is_usable(&inner, is[n], js[n], ks[n]);
+        int32_t i = batch->points[0][n] + di, j = batch->points[1][n] + dj, k = batch->points[2][n] + dk;
+        int32_t usable = places->usable[n] = -(int32_t)mc_point_is_usable(&lattice, i, j, k);
         places->offsets[n] =
-            (is[n] - plane) * along_i + (js[n] - border) * along_j + (ks[n] - border) * along_k;
+            ((i - plane) * along_i + (j - border) * along_j + (k - border) * along_k) & usable;
     }
 }
 
@@ -91,28 +91,10 @@ static void outward(const mc_geometry *shared, int axis, mc_edge_batch *batch) {
     }
 }
 
-static void central_outward(const mc_geometry *shared, int axis, mc_edge_batch *batch) {
-    const mc_geometry g = *shared;
-    int32_t count = batch->count, along = g.place[axis];
-    const double *here = batch->heights, *behind = batch->behind, *ahead = batch->ahead;
-    double *out = batch->outward[axis];
-    MC_INDEPENDENT
-    for (int n = 0; n < count; n++) {
-        int end = count + n;
-        double scale = mc_edge_scale(here[n], here[end]), rise = scale * here[end] - scale * here[n];
-        double from = mc_central_slope(scale * behind[n], scale * ahead[n]);
-        double to = mc_central_slope(scale * behind[end], scale * ahead[end]);
-        double slope = (1 - batch->fractions[n]) * from + batch->fractions[n] * to;
-        double measured = mc_measured_outward(&g, batch->axis[n] == along, rise, slope);
-        out[n] = mc_is_finite(slope) && mc_is_finite(rise) && rise != 0 ? measured : NAN;
-    }
-}
-
 static void normals(const mc_geometry *shared, const mc_edge_batch *restrict batch, float *restrict out) {
     const mc_geometry g = *shared;
     for (int64_t n = 0, count = batch->count; n < count; n++)
         mc_world_normal(&g, batch->outward[0][n], batch->outward[1][n], batch->outward[2][n], out + 3 * n);
 }
 
-const mc_vertex_loops MC_FOR_ISA(mc_vertex_loops) = {unpack,  probe,           locate, place,
-                                                     outward, central_outward, normals};
+const mc_vertex_loops MC_FOR_ISA(mc_vertex_loops) = {unpack, probe, locate, place, outward, normals};

@@ -6,7 +6,8 @@ MC_KERNEL(MC_GROUP_WORDS)(MC_PARAMETER mc_lattice given, mc_surface_workspace *w
     int32_t index = blockIdx.x * MC_GROUP_WORDS + threadIdx.x;
     mc_word word = mc_word_at(&lattice, MC_MIN(index, lattice.words - 1));
     mc_corners corners = mc_word_corners(&lattice, lattice.inside, word);
-    bool uniform = mc_any_corner(&corners) == mc_all_corners(&corners);
+    bool uniform = (corners.at[0] | corners.at[1] | corners.at[2] | corners.at[3] | corners.at[4] |
+                    corners.at[5] | corners.at[6] | corners.at[7]) == mc_all_corners(&corners);
 
     /* A warp's triangles and vertices each fit in 16 bits, so one scan does both. */
     uint32_t own = 0, running = 0;

@@ -53,14 +53,18 @@ int mc_program_tile_axis(const mc_program *program) {
     return -1;
 }
 
-const void *mc_program_contiguous_data(const mc_program *program) {
+const void *mc_program_stored_data(const mc_program *program) {
     if (program->step_count != 1 || program->steps[0].kind != MC_STEP_LOAD) return NULL;
     const mc_input *input = program->inputs;
+    return (const char *)input->data + input->offset * mc_dtypes[input->dtype].size;
+}
+
+const void *mc_program_contiguous_data(const mc_program *program) {
+    const void *data = mc_program_stored_data(program);
+    if (!data) return NULL;
     mc_layout layout = {program->shape};
-    memcpy(layout.strides, input->strides, sizeof layout.strides);
-    return mc_layout_is_row_major(&layout)
-               ? (const char *)input->data + input->offset * mc_dtypes[input->dtype].size
-               : NULL;
+    memcpy(layout.strides, program->inputs->strides, sizeof layout.strides);
+    return mc_layout_is_row_major(&layout) ? data : NULL;
 }
 
 mc_status mc_program_copy(const mc_program *program, mc_program *copy) {

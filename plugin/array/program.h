@@ -65,6 +65,8 @@ bool mc_input_is_transposed(const mc_program *program, const mc_input *input, in
 
 /* The results, if all the program does is read them from row-major memory; else NULL. */
 const void *mc_program_contiguous_data(const mc_program *program);
+/* The same for any strides, which are those of the one input. */
+const void *mc_program_stored_data(const mc_program *program);
 
 /* A copy whose axes can be merged. It borrows the steps. */
 mc_status mc_program_copy(const mc_program *program, mc_program *copy);
