@@ -71,6 +71,20 @@ describe("the CUDA module #nosanitize", function()
     assert.equal(1, compilations({ MOONCUBE_CACHE = "/dev/null/cache" }))
   end)
 
+  it("keeps a loop's garbage to about a sixteenth of the GPU, and does not collect on every pass", function()
+    local peak, collections = run({ "-e", [[
+      local mc, collect, count = require "mooncube", collectgarbage, 0
+      function collectgarbage(option) count = count + (option and 0 or 1) return collect(option) end
+      local heap = {}
+      for n = 1, 2e5 do heap[n] = {} end -- so that a collection takes far longer than a pass
+      mc.ones({ 1 }, { device = "cuda" }):eval()
+      for _ = 1, 100 do mc.ones({ 2 ^ 24 }, { device = "cuda" }):eval() end
+      print(mc.stats().peak_bytes / 2 ^ 34, count)
+    ]] }, {}):match("(%S+)%s+(%S+)")
+    assert.is_true(tonumber(peak) < 0.1, peak)
+    assert.is_true(tonumber(collections) < 25, collections)
+  end)
+
   it("names the number of GPUs when asked for one more", function()
     local message = run({ "-e", 'print(select(2, pcall(require("mooncube").set_device, "cuda:1")))' }, {})
     assert.matches("cuda:1 is not available: the number of GPUs is 1", message, 1, true)

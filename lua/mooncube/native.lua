@@ -66,7 +66,8 @@ function native.call(operation, fn, ...)
   local bytes = native_bytes()
   if bytes < least_bytes then
     least_bytes = bytes
-  elseif has_grown(bytes, least_bytes) and (has_grown(bytes, kept_bytes) or C.mc_clock() > patient_until) then
+  elseif has_grown(bytes, least_bytes)
+    and (has_grown(bytes - C.mc_spare_bytes(), kept_bytes) or C.mc_clock() > patient_until) then
     collect() -- a loop that frees what it makes would otherwise collect in vain on every pass
   end
   local status = fn(...)
