@@ -4,7 +4,7 @@
  *
  * Also needs WANTS_INPUT, the share `entrance` of the input's gradient, the program `incoming`, and in each
  * kind its slope, its share of the weights, and NEXT_OUTPUTS, which is 0 for the last layer. */
-#include "cuda/network_weights.cuh"
+#include "cuda/network_product.cuh"
 
 /* What a block works on at one layer. */
 struct stage {
@@ -13,42 +13,6 @@ struct stage {
     real_t *inputs, *results, *scratch;
 
     __device__ __forceinline__ const mc_layer_entry &layer() const { return job.net.layers[n]; }
-};
-
-/* A share in a product that one pass covers. */
-template <typename Kind> struct product : share<Kind> {
-    typedef share<Kind> own;
-    static constexpr int PASS = MC_NETWORK_THREADS / own::ROW_THREADS * own::OUTPUTS;
-    static_assert(Kind::OUTPUTS <= PASS, "the tile is too tall");
-    count_t first, end; /* of its outputs */
-
-    /* Sums left unset by idle threads would hold their registers through the whole kernel. */
-    __device__ __forceinline__ product(const mc_network_launch &net, int64_t parameters, real_t *tile,
-                                       count_t inputs)
-        : own{} {
-        own::row_thread = seat<own::ROW_THREADS>::column();
-        first = seat<own::ROW_THREADS>::row() * own::OUTPUTS;
-        end = Kind::OUTPUTS == PASS ? first + own::OUTPUTS : MC_MIN(first + own::OUTPUTS, Kind::OUTPUTS);
-        if (first < end) own::multiply((const real_t *)net.parameters + parameters + first, tile, inputs);
-    }
-
-    /* If SCALED, the tile holds the factors. */
-    template <bool SCALED> __device__ __forceinline__ void store(real_t *tile) {
-        if (first >= end) return;
-        MC_UNROLL
-        for (int o = 0; o < own::OUTPUTS; o++) {
-            if (!own::has_output(first, o)) break;
-            MC_UNROLL
-            for (int r = 0; r < own::RUNS; r++) {
-                typename own::run values = own::sums[o][r],
-                                  factors = SCALED ? own::run_at(tile, first + o, r) : values;
-                MC_UNROLL
-                for (int n = 0; SCALED && n < own::RUN; n++)
-                    values.at[n] = mul_or_zero(values.at[n], factors.at[n]);
-                own::run_at(tile, first + o, r) = values;
-            }
-        }
-    }
 };
 
 template <count_t FEATURES, bool KEEPS> MC_INLINE void move_tile(real_t *tile, real_t *kept) {
@@ -73,7 +37,7 @@ template <typename Kind> MC_INLINE void go_forward(const stage &at) {
     if (!Kind::HAS_SLOPE && Kind::NEXT_OUTPUTS == 0) return;
     const mc_layer_entry layer = at.layer();
     if (layer.inputs_kept >= 0) move_tile<Kind::INPUTS, true>(at.inputs, at.scratch + layer.inputs_kept);
-    product<Kind> part(at.job.net, layer.parameters, at.inputs, Kind::INPUTS);
+    product<Kind, Kind::INPUTS> part(at.job.net, layer.parameters, at.inputs);
     part.template store<false>(at.results);
 #pragma unroll 1
     for (count_t output = part.first; Kind::HAS_SLOPE && output < part.end; output++) {
@@ -119,7 +83,7 @@ template <typename Kind> MC_INLINE void receive_incoming(const stage &at, int64_
 /* The next layer's gradient is where this one's inputs were. */
 template <typename Kind> MC_INLINE void receive_from_next(const stage &at) {
     const mc_layer_entry layer = at.layer();
-    product<Kind> part(at.job.net, at.job.net.layers[at.n + 1].transposed, at.inputs, Kind::NEXT_OUTPUTS);
+    product<Kind, Kind::NEXT_OUTPUTS> part(at.job.net, at.job.net.layers[at.n + 1].transposed, at.inputs);
     __syncthreads();
     if constexpr (Kind::HAS_SLOPE) {
 #pragma unroll 1
@@ -174,7 +138,7 @@ MC_KERNEL(MC_NETWORK_THREADS, sizeof(real_t) == 4 && WIDEST * ROWS <= 4096 ? 4 :
             KINDS(BACK_IF_KIND)
         }
         if (WANTS_INPUT) {
-            product<entrance> part(net, net.layers[0].transposed, tiles + SIZE, entrance::NEXT_OUTPUTS);
+            product<entrance, entrance::NEXT_OUTPUTS> part(net, net.layers[0].transposed, tiles + SIZE);
             __syncthreads();
             part.store<false>(tiles);
             __syncthreads();

@@ -75,6 +75,7 @@ devices.each(function(device)
     for _, dtype in ipairs({ "float32", "float64" }) do
       it("agrees with matrix products in " .. dtype, function()
         compare({ 331 }, { 3, 64, 64, 64, 1 }, { "tanh", "tanh", "tanh" }, dtype)
+        compare({ 200 }, { 32, 32, 16, 3 }, { "tanh", "relu" }, dtype)
         compare({ 5, 15 }, { 7, 33, 2, 100, 13 }, { "relu", false, wave, "sigmoid" }, dtype)
         compare({ 70 }, { 130, 170, 1, 5 }, { "sin", "exp", wave }, dtype)
         compare({ 300 }, { 1, 20 }, {}, dtype)
@@ -149,6 +150,21 @@ devices.each(function(device)
         layers = own
         return check()
       end)(layers)
+    end)
+
+    it("keeps infinite gradients, and rows without one, apart from the rest in wide layers", function()
+      local layers = make({ 64, 64, 64 }, {}, "float32")
+      for _, layer in ipairs(layers) do layer.weights = (layer.weights:abs() + 0.01):eval() end
+      local x, incoming = numbers({ 70, 64 }, "float32"), numbers({ 70, 64 }, "float32")
+      incoming[9]:assign(0)
+      local function pull() return select(2, mc.vjp(mc.mlp, x, layers))(incoming) end
+      local expected_x, expected = pull()
+      x[9]:assign(mc.inf)
+      assert_close(expected[1].weights, select(2, pull())[1].weights, 1e-5)
+      incoming[70]:assign(mc.inf)
+      local of_x = pull()
+      assert.is_true(of_x[70]:eq(mc.inf):all())
+      assert_close(expected_x:slice({ 1, 69 }), of_x:slice({ 1, 69 }), 1e-5)
     end)
 
     it("sums millions of rows accurately in float32, and stores no hidden values", function()
