@@ -65,28 +65,52 @@ MC_INLINE double mc_slope(mc_profile p, double scale) {
     return mc_is_finite(ahead) && mc_is_finite(behind) ? 0.5 * ahead - 0.5 * behind : forward + backward;
 }
 
+/* The same up to its scale, for finite samples of under 8 bytes, whose differences cannot overflow. At the
+ * field's side the point itself stands in for the missing neighbour. */
+MC_INLINE double mc_plain_slope(double behind, double ahead, bool is_central) {
+    return (is_central ? 0.5 : 1) * (ahead - behind);
+}
+
+MC_INLINE double mc_blend(double from, double to, double fraction) {
+    return (1 - fraction) * from + fraction * to;
+}
+
 /* One component of the outward direction, in sample units. Along the edge it always leads from the inside
- * end to the outside one, as the triangles do; where an end is missing, that is all there is to go by. */
+ * end to the outside one, as the triangles do. */
+MC_INLINE double mc_measured_outward(const mc_geometry *geometry, bool along_edge, double rise,
+                                     double slope) {
+    bool agrees = ((rise > 0) & (slope > 0)) | ((rise < 0) & (slope < 0));
+    return geometry->outward * (along_edge & !agrees ? rise : slope);
+}
+
+/* Where an edge has no slope, its direction is all there is to go by. */
+MC_INLINE double mc_assumed_outward(bool along_edge, bool starts_inside) {
+    return !along_edge ? 0 : starts_inside ? 1 : -1;
+}
+
 MC_INLINE double mc_outward(const mc_geometry *geometry, bool along_edge, bool starts_inside, double fraction,
                             mc_profile from, mc_profile to) {
     double scale = mc_edge_scale(from.here, to.here), rise = scale * to.here - scale * from.here;
-    double slope = (1 - fraction) * mc_slope(from, scale) + fraction * mc_slope(to, scale);
-    bool agrees = ((rise > 0) && (slope > 0)) || ((rise < 0) && (slope < 0));
-    double measured = geometry->outward * (along_edge && !agrees ? rise : slope);
-    double assumed = !along_edge ? 0 : starts_inside ? 1 : -1;
-    return mc_edge_has_slope(from.here, to.here) ? measured : assumed;
+    double slope = mc_blend(mc_slope(from, scale), mc_slope(to, scale), fraction);
+    double measured = mc_measured_outward(geometry, along_edge, rise, slope);
+    return mc_edge_has_slope(from.here, to.here) ? measured : mc_assumed_outward(along_edge, starts_inside);
 }
 
-MC_INLINE double mc_largest_of(double x, double y, double z) {
-    double larger = MC_MAX(fabs(x), fabs(y));
-    return MC_MAX(larger, fabs(z));
+/* A power of two that brings the largest of the three near 1, so that their squares stay in range. */
+MC_INLINE double mc_unit_scale(double x, double y, double z) {
+    double size = 0.25 * fabs(x) + 0.25 * fabs(y) + 0.25 * fabs(z) + 0x1p-1000;
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    bits = (2046ULL << 52) - (bits & 2047ULL << 52);
+    memcpy(&size, &bits, sizeof size);
+    return size;
 }
 
 MC_INLINE void mc_world_normal(const mc_geometry *geometry, double x, double y, double z, float normal[3]) {
-    double largest = mc_largest_of(x, y, z), world[3];
-    x /= largest;
-    y /= largest;
-    z /= largest;
+    double unit = mc_unit_scale(x, y, z), world[3];
+    x *= unit;
+    y *= unit;
+    z *= unit;
     MC_UNROLL
     for (int n = 0; n < 3; n++)
         world[n] = geometry->inverse[0][n] * x + geometry->inverse[1][n] * y + geometry->inverse[2][n] * z;

@@ -28,6 +28,16 @@ MC_INLINE uint32_t pack_flags(const int8_t flags[MC_LANES]) {
 #define IS_NAN_SIGNED(value) 0
 #define IS_NAN_UNSIGNED(value) 0
 
+/* At the field's side, and for a point that is no sample, they are the point itself. */
+static void find_neighbours(const mc_places *places, int count, mc_slope_axis axis, int32_t *restrict back,
+                            int32_t *restrict on) {
+    for (int n = 0; n < count; n++) {
+        int32_t step = places->usable[n] & axis.stride;
+        back[n] = places->offsets[n] - (axis.coordinates[n] > axis.first ? step : 0);
+        on[n] = places->offsets[n] + (axis.coordinates[n] < axis.last ? step : 0);
+    }
+}
+
 #define SAMPLE_LOOPS(id, name, T, kind, ...)                                                             \
     static bool classify_##name(const void *samples, int count, uint64_t threshold, uint32_t flip,       \
                                 void *bits) {                                                            \
@@ -60,13 +70,27 @@ MC_INLINE uint32_t pack_flags(const int8_t flags[MC_LANES]) {
         }                                                                                                \
     }                                                                                                    \
                                                                                                          \
+    /* Vectors of offsets would only be taken apart again. */                                            \
+    static void gather_##name(const T *in, const volatile int32_t *offsets, int count, T *samples) {     \
+        _Pragma("GCC unroll 8") for (int n = 0; n < count; n++) samples[n] = in[offsets[n]];             \
+    }                                                                                                    \
+                                                                                                         \
     static void heights_at_##name(const mc_places *places, int count, mc_level level, double *heights) { \
-        const T *in = places->first;                                                                     \
-        _Pragma("omp simd") for (int n = 0; n < count; n++) {                                            \
-            T sample = in[places->offsets[n]];                                                           \
-            double height = MC_HEIGHT_##kind(T, sample, level);                                          \
-            heights[n] = places->usable[n] ? height : NAN;                                               \
-        }                                                                                                \
+        T samples[2 * MC_VERTEX_BATCH];                                                                  \
+        gather_##name(places->first, places->offsets, count, samples);                                   \
+        heights_##name(samples, places->usable, count, level, heights);                                  \
+    }                                                                                                    \
+                                                                                                         \
+    static void slopes_at_##name(const mc_places *places, int count, mc_level level, mc_slope_axis axis, \
+                                 double *slopes) {                                                       \
+        int32_t back[2 * MC_VERTEX_BATCH], on[2 * MC_VERTEX_BATCH];                                      \
+        T behind[2 * MC_VERTEX_BATCH], ahead[2 * MC_VERTEX_BATCH];                                       \
+        find_neighbours(places, count, axis, back, on);                                                  \
+        gather_##name(places->first, back, count, behind);                                               \
+        gather_##name(places->first, on, count, ahead);                                                  \
+        _Pragma("omp simd") for (int n = 0; n < count; n++) slopes[n] =                                  \
+            mc_plain_slope(MC_HEIGHT_##kind(T, behind[n], level), MC_HEIGHT_##kind(T, ahead[n], level),  \
+                           on[n] - back[n] == 2 * axis.stride);                                          \
     }
 
 MC_NUMBER_TYPES(SAMPLE_LOOPS, )
@@ -74,4 +98,5 @@ MC_NUMBER_TYPES(SAMPLE_LOOPS, )
 #define ENTRY(id, name, T, kind, loop) [MC_##id] = loop##_##name,
 const mc_sample_loops MC_FOR_ISA(mc_sample_loops) = {{MC_NUMBER_TYPES(ENTRY, classify)},
                                                      {MC_NUMBER_TYPES(ENTRY, heights)},
-                                                     {MC_NUMBER_TYPES(ENTRY, heights_at)}};
+                                                     {MC_NUMBER_TYPES(ENTRY, heights_at)},
+                                                     {MC_NUMBER_TYPES(ENTRY, slopes_at)}};

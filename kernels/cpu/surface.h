@@ -56,7 +56,8 @@ typedef struct {
     int32_t axis[MC_VERTEX_BATCH];
     int32_t points[3][2 * MC_VERTEX_BATCH];
     double heights[2 * MC_VERTEX_BATCH], fractions[MC_VERTEX_BATCH];
-    double behind[2 * MC_VERTEX_BATCH], ahead[2 * MC_VERTEX_BATCH], outward[3][MC_VERTEX_BATCH];
+    double behind[2 * MC_VERTEX_BATCH], ahead[2 * MC_VERTEX_BATCH], slopes[3][2 * MC_VERTEX_BATCH];
+    double outward[3][MC_VERTEX_BATCH];
     int32_t starts_inside[MC_VERTEX_BATCH];
 } mc_edge_batch;
 
@@ -71,6 +72,12 @@ typedef struct {
     int32_t offsets[2 * MC_VERTEX_BATCH], usable[2 * MC_VERTEX_BATCH];
 } mc_places;
 
+/* Points' coordinates along one axis, which has samples from `first` to `last`. */
+typedef struct {
+    const int32_t *coordinates;
+    int32_t first, last, stride;
+} mc_slope_axis;
+
 typedef struct {
     /* A bit for each of `count` samples, a multiple of MC_LANES, XORed with `flip`. Gives whether one is NaN.
      */
@@ -80,6 +87,9 @@ typedef struct {
                                     double *heights);
     /* The same, of the samples at the places. */
     void (*heights_at[MC_DTYPE_COUNT])(const mc_places *places, int count, mc_level level, double *heights);
+    /* mc_plain_slope there. */
+    void (*slopes_at[MC_DTYPE_COUNT])(const mc_places *places, int count, mc_level level, mc_slope_axis axis,
+                                      double *slopes);
 } mc_sample_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_sample_loops, mc_sample_loops);
 
@@ -113,6 +123,8 @@ typedef struct {
     void (*place)(const mc_geometry *geometry, mc_edge_batch *batch, float *vertices);
     /* Component `axis` of x, y, z, from `behind` and `ahead`. */
     void (*outward)(const mc_geometry *geometry, int axis, mc_edge_batch *batch);
+    /* All three from `slopes`, unless a sample around some edge is not finite. */
+    bool (*plain_outward)(const mc_geometry *geometry, mc_edge_batch *batch);
     void (*normals)(const mc_geometry *geometry, const mc_edge_batch *batch, float *normals);
 } mc_vertex_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_vertex_loops, mc_vertex_loops);

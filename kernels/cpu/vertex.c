@@ -91,10 +91,35 @@ static void outward(const mc_geometry *shared, int axis, mc_edge_batch *batch) {
     }
 }
 
+/* A height that is NaN is that of the border, which is outside. */
+static bool plain_outward(const mc_geometry *shared, mc_edge_batch *batch) {
+    const mc_geometry g = *shared;
+    int32_t count = batch->count;
+    int64_t unusual = 0;
+    MC_INDEPENDENT
+    for (int n = 0; n < count; n++) {
+        double from = batch->heights[n], to = batch->heights[count + n], rise = to - from, all = 0;
+        double assumed = mc_assumed_outward(true, isnan(to));
+        MC_UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            const double *slopes = batch->slopes[axis];
+            double slope = mc_blend(slopes[n], slopes[count + n], batch->fractions[n]);
+            bool along_edge = batch->axis[n] == g.place[axis];
+            double measured = mc_measured_outward(&g, along_edge, rise, slope);
+            double at_border = along_edge ? assumed : 0;
+            batch->outward[axis][n] = isnan(rise) ? at_border : measured;
+            all += slope;
+        }
+        unusual |= mc_is_finite(all) & (fabs(rise) != INFINITY) & (rise != 0) ? 0 : -1;
+    }
+    return !unusual;
+}
+
 static void normals(const mc_geometry *shared, const mc_edge_batch *restrict batch, float *restrict out) {
     const mc_geometry g = *shared;
     for (int64_t n = 0, count = batch->count; n < count; n++)
         mc_world_normal(&g, batch->outward[0][n], batch->outward[1][n], batch->outward[2][n], out + 3 * n);
 }
 
-const mc_vertex_loops MC_FOR_ISA(mc_vertex_loops) = {unpack, probe, locate, place, outward, normals};
+const mc_vertex_loops MC_FOR_ISA(mc_vertex_loops) = {unpack,  probe,         locate, place,
+                                                     outward, plain_outward, normals};

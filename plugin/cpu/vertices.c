@@ -54,6 +54,33 @@ static void sample_heights(mc_vertex_maker *m, int place, int step, double *heig
     }
 }
 
+/* From the places of the edges' ends, which the last sampling left. */
+static bool find_plain_outward(mc_vertex_maker *m) {
+    const mc_geometry *geometry = &m->request->geometry;
+    mc_dtype dtype = mc_program_dtype(m->request->samples);
+    if (!m->stored.data || mc_dtypes[dtype].size == sizeof(double)) return false;
+    for (int axis = 0; axis < 3; axis++) {
+        int32_t place = geometry->place[axis], border = m->lattice->border;
+        mc_slope_axis along = {m->batch.points[place], border, m->lattice->extent[place] - 1 - border,
+                               m->stored.strides[place]};
+        mc_cpu->sample->slopes_at[dtype](&m->places, 2 * m->batch.count, geometry->level, along,
+                                         m->batch.slopes[axis]);
+    }
+    return mc_cpu->vertex->plain_outward(geometry, &m->batch);
+}
+
+static void find_outward(mc_vertex_maker *m) {
+    const mc_geometry *geometry = &m->request->geometry;
+    int32_t(*points)[2 * MC_VERTEX_BATCH] = m->batch.points;
+    for (int n = 0; n < m->batch.count; n++)
+        m->batch.starts_inside[n] = mc_point_is_inside(m->lattice, points[0][n], points[1][n], points[2][n]);
+    for (int axis = 0; axis < 3; axis++) {
+        sample_heights(m, geometry->place[axis], -1, m->batch.behind);
+        sample_heights(m, geometry->place[axis], 1, m->batch.ahead);
+        mc_cpu->vertex->outward(geometry, axis, &m->batch);
+    }
+}
+
 void mc_make_vertices(mc_vertex_maker *maker, int32_t origin, const uint32_t *edges, int count) {
     const mc_geometry *geometry = &maker->request->geometry;
     mc_edge_batch *batch = &maker->batch;
@@ -62,13 +89,6 @@ void mc_make_vertices(mc_vertex_maker *maker, int32_t origin, const uint32_t *ed
     mc_cpu->vertex->place(geometry, batch, maker->vertices);
     if (!maker->request->normals) return;
 
-    for (int n = 0; n < count; n++)
-        batch->starts_inside[n] =
-            mc_point_is_inside(maker->lattice, batch->points[0][n], batch->points[1][n], batch->points[2][n]);
-    for (int axis = 0; axis < 3; axis++) {
-        sample_heights(maker, geometry->place[axis], -1, batch->behind);
-        sample_heights(maker, geometry->place[axis], 1, batch->ahead);
-        mc_cpu->vertex->outward(geometry, axis, batch);
-    }
+    if (!find_plain_outward(maker)) find_outward(maker);
     mc_cpu->vertex->normals(geometry, batch, maker->normals);
 }
