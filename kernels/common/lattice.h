@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    uint32_t busy;      /* a bit for each word that has a vertex or a triangle */
+    uint32_t busy;      /* a bit for each word that may have a vertex or a triangle */
     uint32_t triangles; /* before it in its group */
 } mc_bundle;
 
@@ -197,6 +197,11 @@ typedef struct {
     uint32_t first[MC_LINES]; /* the number of the line's first vertex in this word, modulo 2^32 */
 } mc_lines;
 
+/* For a word that has a vertex; on a GPU, also for the first of each bundle. */
+MC_INLINE int64_t mc_vertices_before(const mc_lattice *lattice, int32_t index) {
+    return lattice->before[(uint32_t)index / MC_GROUP_WORDS].vertices + lattice->rank[index];
+}
+
 /* For a word that is in neither the last plane nor the last row. */
 MC_INLINE mc_lines mc_word_lines(const mc_lattice *lattice, mc_word word, const mc_corners *corners,
                                  uint32_t base) {
@@ -205,8 +210,7 @@ MC_INLINE mc_lines mc_word_lines(const mc_lattice *lattice, mc_word word, const 
     for (int row = 0; row < 4; row++) {
         int32_t index = mc_word_beside(lattice, word, row >> 1, row & 1, 0).index;
         lines.edges[4 + row] = mc_word_edges(lattice, word, corners, row, 2);
-        lines.first[4 + row] = base + (uint32_t)lattice->before[(uint32_t)index / MC_GROUP_WORDS].vertices +
-                               lattice->rank[index];
+        lines.first[4 + row] = base + (uint32_t)mc_vertices_before(lattice, index);
     }
     lines.edges[0] = mc_word_edges(lattice, word, corners, 0, 0);
     lines.edges[1] = mc_word_edges(lattice, word, corners, 1, 0);

@@ -53,7 +53,7 @@ typedef struct {
     mc_counts sections[1]; /* one for every MC_THREADS groups */
 } mc_surface_workspace;
 
-enum { MC_EMIT_THREADS = 64 };
+enum { MC_COUNT_THREADS = 128, MC_EMIT_THREADS = 128 };
 
 typedef struct {
     mc_geometry geometry;
@@ -61,7 +61,10 @@ typedef struct {
     float *vertices, *normals;
     void *faces;
     int64_t index_base;
-    int32_t first_word; /* of a group */
+    int32_t first_bundle, end_bundle;
+    /* A warp takes the bundles that start in its share of the work. Each vertex counts as one, and each
+     * bundle as `bundle_work`; a share is MC_WARP times that, so it holds at most a bundle for each lane. */
+    int64_t skipped_vertices, bundle_work;
 } mc_emit_job;
 
 enum { MC_SMALL_THREADS = 128 };

@@ -9,6 +9,12 @@ constexpr unsigned ALL_LANES = ~0U;
 
 MC_INLINE int lane_id() { return threadIdx.x % MC_WARP; }
 
+/* In a launch with blocks of `threads`. */
+MC_INLINE int warp_number(int threads) { return blockIdx.x * (threads / MC_WARP) + threadIdx.x / MC_WARP; }
+
+/* How many are set below `bit`, which is taken modulo 32. */
+MC_INLINE int bits_below(uint32_t bits, uint32_t bit) { return __popc(__funnelshift_r(0, bits, bit)); }
+
 template <typename T> MC_INLINE T from_lane(T value, int lane) { return __shfl_sync(ALL_LANES, value, lane); }
 
 /* The sum over this lane and those below it. */

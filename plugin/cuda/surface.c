@@ -2,6 +2,10 @@
 #include "cuda/generate.h"
 #include "cuda/gpu.h"
 
+#include <stdlib.h>
+
+enum { ENOUGH_WARPS = 8192, LEAST_SHARE = 64, MOST_SHARE = 1024 };
+
 static int64_t section_count(const mc_lattice *lattice) {
     return mc_ceil_div(mc_group_count(lattice), MC_THREADS);
 }
@@ -14,6 +18,10 @@ static mc_launch on_words(const mc_extraction *extraction, const char *name) {
     return (mc_launch){extraction->device, name, mc_group_count(&extraction->lattice), MC_GROUP_WORDS};
 }
 
+static mc_launch on_warps(const mc_extraction *extraction, const char *name, int64_t warps, int threads) {
+    return (mc_launch){extraction->device, name, mc_ceil_div(warps * MC_WARP, threads), threads};
+}
+
 static mc_status open_workspace(mc_extraction *extraction) {
     if (extraction->workspace.data) return MC_OK;
     size_t bytes = workspace_bytes(&extraction->lattice);
@@ -21,10 +29,30 @@ static mc_status open_workspace(mc_extraction *extraction) {
     return mc_cuda_clear(extraction->device, extraction->workspace.data, bytes);
 }
 
+/* Whether memory runs across the lattice's rows, as it does in a thin field. */
+static bool lies_across_rows(const mc_program *samples) {
+    bool across = false;
+    for (int n = 0; n < samples->input_count; n++) {
+        const mc_input *input = &samples->inputs[n];
+        across |= input->data && llabs(input->strides[1]) == 1 && llabs(input->strides[2]) > 1;
+    }
+    return across;
+}
+
+static void swap_last_two(int64_t of[3]) {
+    int64_t last = of[2];
+    of[2] = of[1];
+    of[1] = last;
+}
+
 /* One bit for each sample, without regard to rows. */
-static mc_status pack_samples(mc_extraction *extraction, const mc_classification *request, void *bits) {
+static mc_status pack_samples(mc_extraction *extraction, const mc_classification *request, bool across,
+                              void *bits) {
     mc_program program;
     MC_TRY(mc_program_copy(request->samples, &program));
+    if (across) swap_last_two(program.shape.extent);
+    for (int n = 0; across && n < program.input_count; n++)
+        swap_last_two(program.inputs[n].strides);
     mc_program_merge_axes(&program, NULL);
     mc_generated code = {.pack = mc_best_pack(&program, 1)};
     mc_status status = mc_generate(&program, &code);
@@ -46,13 +74,16 @@ static mc_status pack_samples(mc_extraction *extraction, const mc_classification
 static mc_status classify(mc_extraction *extraction, const mc_classification *request) {
     MC_TRY(open_workspace(extraction));
     mc_lattice *lattice = &extraction->lattice;
-    if (mc_needs_no_cutting(lattice, request)) return pack_samples(extraction, request, request->plane);
+    bool across = lies_across_rows(request->samples);
+    if (!across && mc_needs_no_cutting(lattice, request))
+        return pack_samples(extraction, request, false, request->plane);
 
     mc_buffer packed;
     size_t words = (size_t)mc_ceil_div(mc_shape_size(&request->samples->shape), 64);
     MC_TRY(mc_buffer_allocate(extraction->device, words * sizeof(uint64_t), &packed));
-    mc_status status = pack_samples(extraction, request, packed.data);
-    void *arguments[] = {lattice, &packed.data, (void *)&request->intersect, (void *)&request->plane};
+    mc_status status = pack_samples(extraction, request, across, packed.data);
+    void *arguments[] = {lattice, &packed.data, &across, (void *)&request->intersect,
+                         (void *)&request->plane};
     if (status == MC_OK) status = mc_cuda_launch(on_words(extraction, "cut_words"), NULL, arguments);
     mc_buffer_free(&packed);
     return status;
@@ -79,7 +110,8 @@ static mc_status count(mc_extraction *extraction) {
     mc_text source = {0};
     start_lattice_kernel(lattice, &source);
     void *arguments[] = {lattice, &workspace, (void *)extraction->cases->entries};
-    MC_TRY(mc_cuda_launch(on_words(extraction, "count"), &source, arguments));
+    MC_TRY(mc_cuda_launch(on_warps(extraction, "count", mc_group_count(lattice), MC_COUNT_THREADS), &source,
+                          arguments));
     MC_TRY(mc_cuda_launch((mc_launch){device, "scan_groups", section_count(lattice), MC_THREADS}, NULL,
                           arguments));
 
@@ -90,8 +122,14 @@ static mc_status count(mc_extraction *extraction) {
     return MC_OK;
 }
 
-_Static_assert(MC_GROUP_WORDS % MC_EMIT_THREADS == 0,
-               "no block reaches past the last group that is asked for");
+/* A warp's share is as large as leaves enough warps to fill a GPU. One below a bundle's would leave some
+ * idle. */
+static int64_t vertex_share(const mc_emission *request) {
+    int64_t share = MC_MIN(request->vertex_count / ENOUGH_WARPS, MOST_SHARE);
+    int64_t of_bundle =
+        request->vertex_count / (request->end_group - request->first_group) / MC_GROUP_BUNDLES;
+    return MC_MAX(MC_MAX(share, of_bundle), LEAST_SHARE);
+}
 
 static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
     const mc_lattice *lattice = &extraction->lattice;
@@ -99,10 +137,10 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
     MC_TRY(mc_generate(request->samples, &code));
     start_lattice_kernel(lattice, &code.source);
     mc_text_add(&code.source,
-                "enum { NORMALS = %d, FACES = %d };\ntypedef int%d_t face_t;\n"
+                "enum { CLOSED = %d, NORMALS = %d, FACES = %d };\ntypedef int%d_t face_t;\n"
                 "#define HEIGHT MC_HEIGHT_%s\n#define SAMPLER %s\n",
-                request->normals != NULL, request->faces != NULL, request->wide_faces ? 64 : 32,
-                mc_dtypes[mc_program_dtype(request->samples)].kind_name,
+                lattice->border, request->normals != NULL, request->faces != NULL,
+                request->wide_faces ? 64 : 32, mc_dtypes[mc_program_dtype(request->samples)].kind_name,
                 mc_is_short(request->samples) ? "__forceinline__" : "__noinline__");
     const mc_surface_workspace *workspace = extraction->workspace.data;
     /* The kernel counts rows from the lattice's start. */
@@ -114,9 +152,13 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
                        request->normals ? request->normals - floats : NULL,
                        request->faces ? (char *)request->faces - face_bytes : NULL,
                        request->index_base,
-                       request->first_group * MC_GROUP_WORDS};
-    int64_t words = MC_MIN(lattice->words, request->end_group * MC_GROUP_WORDS) - job.first_word;
-    mc_launch launch = {extraction->device, "emit", mc_ceil_div(words, MC_EMIT_THREADS), MC_EMIT_THREADS};
+                       request->first_group * MC_GROUP_BUNDLES,
+                       request->end_group * MC_GROUP_BUNDLES,
+                       request->skipped.vertices,
+                       vertex_share(request) / MC_WARP};
+    int64_t work = request->vertex_count + (job.end_bundle - job.first_bundle) * job.bundle_work;
+    mc_launch launch =
+        on_warps(extraction, "emit", mc_ceil_div(work, MC_WARP * job.bundle_work), MC_EMIT_THREADS);
     return mc_launch_generated(launch, &code, lattice, &job);
 }
 

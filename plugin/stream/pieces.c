@@ -58,10 +58,18 @@ static groups most_that_fit(const mc_stream_plan *plan, const mc_slab *slab, int
 /* Faces come numbered from the piece's first vertex. */
 static mc_status emit(mc_slab *slab, groups run, float *vertices, float *normals, void *faces) {
     mc_counts skipped = slab->lattice.before[run.first];
-    if (run.first == run.end || (!faces && vertices_in(&slab->lattice, run) == 0)) return MC_OK;
-    mc_emission request = {
-        &slab->survey.samples,          slab->geometry, run.first, run.end, skipped, vertices, normals, faces,
-        .index_base = -skipped.vertices};
+    int64_t count = vertices_in(&slab->lattice, run);
+    if (run.first == run.end || (!faces && count == 0)) return MC_OK;
+    mc_emission request = {&slab->survey.samples,
+                           slab->geometry,
+                           run.first,
+                           run.end,
+                           skipped,
+                           count,
+                           vertices,
+                           normals,
+                           faces,
+                           .index_base = -skipped.vertices};
     return slab->survey.passes->emit(&slab->survey.extraction, &request);
 }
 

@@ -35,9 +35,12 @@ static bool overwrites(mc_array *const *old, const mc_array *fresh) {
 
 static mc_status emit(mc_survey *s, int64_t base, mc_array *const *old, mc_array *fresh) {
     int64_t vertices = s->extraction.total.vertices;
-    mc_emission request = {&s->samples, s->setup->geometry,
+    mc_emission request = {&s->samples,
+                           s->setup->geometry,
                            .end_group = mc_group_count(&s->extraction.lattice),
-                           .wide_faces = vertices > 0 && base + vertices - 1 > INT32_MAX, .index_base = base};
+                           .vertex_count = vertices,
+                           .wide_faces = vertices > 0 && base + vertices - 1 > INT32_MAX,
+                           .index_base = base};
     /* Kernels number vertices modulo 2^32, and a triangle reaches at most one plane ahead. */
     if (vertices > UINT32_MAX && s->extraction.lattice.plane_words > 1 << 23)
         return mc_fail(MC_ERR_SHAPE,

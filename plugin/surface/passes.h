@@ -29,6 +29,7 @@ typedef struct {
     mc_geometry geometry;
     int32_t first_group, end_group;
     mc_counts skipped;         /* what the lattice counts before the first */
+    int64_t vertex_count;      /* in the groups */
     float *vertices, *normals; /* normals may be NULL */
     void *faces;               /* may be NULL */
     bool wide_faces;

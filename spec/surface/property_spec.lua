@@ -117,8 +117,9 @@ describe("the bytes of a mesh", function()
 
   it("are the same from a stored field as from a lazy or masked one, which take the general loops", function()
     local field = mc.random.normal({ 40, 37, 130 }, { seed = 3, dtype = "float32" })
-    local data = mc.where(field:abs():gt(3), field * mc.inf, field):eval()
-    for _, view in ipairs({ data, data:flip(2):slice({ 1, 40 }, { 1, 37 }, { 1, 130, 2 }) }) do
+    local function spoilt(above, factor) return mc.where(field:abs():gt(above), field * factor, field):eval() end
+    local strided = spoilt(4, 0 / 0):flip(2):slice({ 1, 40 }, { 1, 37 }, { 1, 130, 2 })
+    for _, view in ipairs({ spoilt(3.5, mc.inf), strided, (field * 20):astype("int8"):eval() }) do
       for _, closed in ipairs({ false, true }) do
         local options = { normals = true, closed = closed }
         local stored = mc.marching_cubes(view, 0.3, options)
@@ -150,5 +151,23 @@ end)
 devices.on_gpu("the bytes of a mesh", function(device)
   it("are the CPU's for a large noisy volume", function()
     assert_same_bytes(noisy_meshes("cpu"), noisy_meshes(device))
+  end)
+
+  it("are the CPU's where the surface is sparse or flat, or the field thin", function()
+    local functions = {
+      function(x, y, z) return 0.9 - x * x - y * y - z * z end,
+      function(x, y, z) return x + (y + z) / 1e4 end,
+      function(x, y, z) return mc.sin(9 * x) * mc.cos(7 * y) + mc.sin(11 * z) end,
+    }
+    for _, shape in ipairs({ { 50, 70, 320 }, { 33, 45, 449 }, { 60, 200, 5 } }) do
+      for _, f in ipairs(functions) do
+        local data = mc.sample(f, { shape = shape, min = -1, max = 1, dtype = "float32" }).data:eval()
+        for _, options in ipairs({ { normals = true }, { normals = true, closed = true, inside = "below" } }) do
+          local expected = mc.marching_cubes(data, 0, options)
+          assert.is_true(#expected.faces > 1000)
+          assert.is_nil(topology.difference(expected, mc.marching_cubes(data:to(device), 0, options)))
+        end
+      end
+    end
   end)
 end)

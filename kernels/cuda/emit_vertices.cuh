@@ -1,0 +1,143 @@
+/* Writes the vertices that a batch lists. Needs a generated program, CLOSED, NORMALS, HEIGHT and SAMPLER. */
+#pragma once
+#include "cuda/word_batch.cuh"
+
+static __device__ SAMPLER result_t sample_at(const arguments &a, int32_t i, int32_t j, int32_t k) {
+    index_t at[3] = {i, j, k};
+    return evaluate(a, at, 1).at[0];
+}
+
+template <typename T> MC_INLINE T pick(const T (&of)[3], int place) {
+    return place == 0 ? of[0] : place == 1 ? of[1] : of[2];
+}
+
+struct point {
+    int32_t at[3];
+    __device__ __forceinline__ point moved(int place, int step) const {
+        return {{at[0] + (place == 0 ? step : 0), at[1] + (place == 1 ? step : 0),
+                 at[2] + (place == 2 ? step : 0)}};
+    }
+};
+
+struct field {
+    const arguments &a;
+    const mc_lattice &lattice;
+    const mc_geometry &geometry;
+
+    __device__ __forceinline__ bool is_usable(point p) const {
+        return mc_point_is_usable(&lattice, p.at[0], p.at[1], p.at[2]);
+    }
+
+    __device__ __forceinline__ result_t sample(point p, bool usable) const {
+        return sample_at(a, usable ? p.at[0] - CLOSED : 0, usable ? p.at[1] - CLOSED : 0,
+                         usable ? p.at[2] - CLOSED : 0);
+    }
+
+    __device__ __forceinline__ double height(result_t sample, bool usable) const {
+        return usable ? HEIGHT(result_t, sample, geometry.level) : (double)NAN;
+    }
+
+    /* Of a point that is a sample. */
+    __device__ __forceinline__ double height(point p) const { return height(sample(p, true), true); }
+
+    __device__ __forceinline__ double height_or_nan(point p) const {
+        return height(sample(p, is_usable(p)), is_usable(p));
+    }
+
+    __device__ __forceinline__ double plain_slope(point p, int place) const {
+        int behind = p.at[place] > CLOSED, ahead = p.at[place] + 1 < lattice.extent[place] - CLOSED;
+        return mc_plain_slope(height(p.moved(place, -behind)), height(p.moved(place, ahead)),
+                              behind && ahead);
+    }
+};
+
+struct crossed_edge {
+    point from, to;
+    int axis;
+    bool usable[2];
+    result_t samples[2];
+    double start, end, fraction;
+};
+
+/* The outward direction along i, j and k, if no sample around the edge is missing or extreme. */
+MC_INLINE bool find_plain_outward(const field &f, const crossed_edge &e, double (&outward)[3]) {
+    if (HAS_VALID || sizeof(result_t) == 8 || !mc_edge_has_slope(e.start, e.end)) return false;
+    bool is_plain = true;
+    MC_UNROLL
+    for (int place = 0; place < 3; place++) {
+        double slope = mc_blend(f.plain_slope(e.from, place), f.plain_slope(e.to, place), e.fraction);
+        is_plain &= mc_is_finite(slope);
+        outward[place] = mc_measured_outward(&f.geometry, e.axis == place, e.end - e.start, slope);
+    }
+    return is_plain;
+}
+
+MC_INLINE void find_outward(const field &f, const crossed_edge &e, double (&outward)[3]) {
+    bool starts_inside = mc_point_is_inside(&f.lattice, e.from.at[0], e.from.at[1], e.from.at[2]);
+#pragma unroll 1
+    for (int place = 0; place < 3; place++) {
+        mc_profile from = {f.height_or_nan(e.from.moved(place, -1)), e.start,
+                           f.height_or_nan(e.from.moved(place, 1))};
+        mc_profile to = {f.height_or_nan(e.to.moved(place, -1)), e.end,
+                         f.height_or_nan(e.to.moved(place, 1))};
+        outward[0] = outward[1];
+        outward[1] = outward[2];
+        outward[2] = mc_outward(&f.geometry, e.axis == place, starts_inside, e.fraction, from, to);
+    }
+}
+
+/* Through shared memory, so that stores are contiguous. */
+MC_INLINE void store_triples(float *out, int count, const float (&triple)[3], uint32_t *stage) {
+    MC_UNROLL
+    for (int n = 0; n < 3; n++)
+        stage[3 * lane_id() + n] = __float_as_uint(triple[n]);
+    __syncwarp();
+    MC_UNROLL
+    for (int n = 0; n < 3 * MC_WARP; n += MC_WARP) {
+        float value = __uint_as_float(stage[n + lane_id()]);
+        if (n + lane_id() < 3 * count) __stcs(out + n, value);
+    }
+    __syncwarp();
+}
+
+/* Starts to read a listed edge for each lane, from `first`. Lanes past `end` read some point twice. */
+MC_INLINE crossed_edge read_edge(const word_batch &batch, int first, int end, mc_word word, const field &f) {
+    constexpr int NO_AXIS = 3;
+    uint32_t listed = first + lane_id() < end ? batch.edges[first + lane_id()] : NO_AXIS * AXIS_UNIT;
+    int owner = listed % AXIS_UNIT / 64;
+    crossed_edge e = {{{from_lane(word.i, owner), from_lane(word.j, owner),
+                        64 * from_lane(word.column, owner) + (int32_t)(listed % 64)}}};
+    e.axis = listed / AXIS_UNIT;
+    e.to = e.from.moved(e.axis, 1);
+    MC_UNROLL
+    for (int n = 0; n < 2; n++) {
+        e.usable[n] = !CLOSED || f.is_usable(n ? e.to : e.from);
+        e.samples[n] = f.sample(n ? e.to : e.from, e.usable[n]);
+    }
+    return e;
+}
+
+/* `at` is this lane's first float in each output. */
+MC_INLINE void emit_vertices(word_batch &batch, crossed_edge e, int count, const field &f,
+                             const mc_emit_job &job, int64_t at) {
+    const mc_geometry &geometry = job.geometry;
+    const int32_t(&places)[3] = geometry.place;
+    e.start = f.height(e.samples[0], e.usable[0]);
+    e.end = f.height(e.samples[1], e.usable[1]);
+    e.fraction = mc_edge_fraction(e.start, e.end, geometry.margin);
+    double index[3], outward[3] = {};
+    float triple[3];
+    MC_UNROLL
+    for (int c = 0; c < 3; c++)
+        index[c] = (pick(e.from.at, places[c]) + geometry.start[c]) + (e.axis == places[c] ? e.fraction : 0);
+    MC_UNROLL
+    for (int c = 0; c < 3; c++)
+        triple[c] = mc_to_world(geometry.affine[c], index[0], index[1], index[2]);
+    store_triples(job.vertices + at, count, triple, batch.stage);
+    if (!NORMALS) return;
+
+    if (lane_id() < count && !find_plain_outward(f, e, outward)) find_outward(f, e, outward);
+    mc_world_normal(&geometry, pick(outward, places[0]), pick(outward, places[1]), pick(outward, places[2]),
+                    triple);
+    store_triples(job.normals + at, count, triple, batch.stage);
+}
