@@ -1,14 +1,12 @@
 ---Runs peers.py under the interpreter named by $PYTHON.
+local quote = require("spec.support.process").quote
+
 local peers = {}
 
 ---@class bench.Peer
 ---@field name string
 ---@field seconds number
 ---@field summary string
-
----@param word string
----@return string
-local function quote(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 
 ---The peers that could run each workload. The script names the others on standard error.
 ---@param script string

@@ -1,4 +1,4 @@
-# The one part that needs the CUDA Toolkit: a module over the driver and NVRTC, loaded on first use.
+# Keeps the CUDA Toolkit out of the library: a module over the driver and NVRTC, loaded on first use.
 if(MOONCUBE_CUDA)
   find_package(CUDAToolkit 12.1 QUIET)
 endif()

@@ -1,14 +1,11 @@
 ---The whole command, from starting the process to a PLY file, beside merely unpacking its input.
 local mc = require "mooncube"
 local measure = require "bench.measure"
+local quote = require("spec.support.process").quote
 
 local MRI = os.getenv("MRI") or "/usr/share/mricron/templates/ch2better.nii.gz"
 local LEVEL = 80.5
 local PROGRAM = debug.getinfo(1, "S").source:match("^@(.*)/") .. "/../../bin/mooncube"
-
----@param word string
----@return string
-local function quote(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 
 ---@param line string
 local function execute(line)

@@ -4,6 +4,7 @@ local mc = require "mooncube"
 local measure = require "bench.measure"
 local native = require "mooncube.native"
 local runtime = require "mooncube.runtime"
+local summarize = require("bench.expressions").summarize_mesh
 
 local MOST_MEMORY_SHARE = 0.7 -- of the device's, for the stored field and two meshes
 
@@ -41,10 +42,6 @@ local function release(mesh)
   mesh.vertices:free()
   mesh.faces:free()
 end
-
----@param mesh any
----@return string
-local function summarize(mesh) return ("%d vertices, %d triangles"):format(#mesh.vertices, #mesh.faces) end
 
 ---@param a any
 ---@param b any

@@ -1,6 +1,7 @@
 ---Marching cubes on a sphere, a gyroid and an MRI. peers.py builds the same samples: in double, rounded once.
 local ffi = require "ffi"
 local mc = require "mooncube"
+local summarize = require("bench.expressions").summarize_mesh
 
 local MRI = os.getenv("MRI") or "/usr/share/mricron/templates/ch2better.nii.gz"
 local MRI_SAMPLES = 301 * 370 * 316
@@ -57,10 +58,6 @@ local function gyroid(n, device)
   end
   return field:eval()
 end
-
----@param mesh any
----@return string
-local function summarize(mesh) return ("%d vertices, %d triangles"):format(#mesh.vertices, #mesh.faces) end
 
 ---@param field mc.Array
 ---@param sample_bytes integer

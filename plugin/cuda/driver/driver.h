@@ -1,5 +1,5 @@
-/* All that the library asks of the CUDA driver and NVRTC. The module that provides it is the only code that
- * needs the toolkit. Functions give NULL, or what went wrong, valid until the thread's next failure. */
+/* All that the library asks of the CUDA driver and NVRTC. A module provides it, so that the library needs
+ * no toolkit. Functions give NULL, or what went wrong, valid until the thread's next failure. */
 #pragma once
 #include "jit/embedded.h"
 
