@@ -152,8 +152,8 @@ mc_status mc_eval_together(const mc_array *const *arrays, int64_t count) {
     return MC_OK;
 }
 
-mc_status mc_plan(const mc_operand *root, const mc_shape *shape, mc_device device, mc_reuse reuse,
-                  mc_program *program) {
+static mc_status plan(const mc_operand *root, const mc_shape *shape, mc_device device, mc_reuse reuse,
+                      mc_program *program) {
     for (;;) {
         mc_value *first = NULL;
         MC_TRY(mc_fuse(&(mc_fusion){device, shape, root, false, reuse == MC_MAY_STORE}, program, &first));
@@ -168,12 +168,12 @@ mc_status mc_plan_array(const mc_array *a, const mc_order *order, mc_dtype dtype
     mc_operand root = mc_operand_of(a, &a->view->layout, order);
     mc_operand_use_as(&root, a, dtype);
     mc_layout walked = mc_layout_permuted(&a->view->layout, order);
-    return mc_plan(&root, &walked.shape, a->view->device, reuse, program);
+    return plan(&root, &walked.shape, a->view->device, reuse, program);
 }
 
 mc_status mc_compute(const mc_operand *root, const mc_shape *shape, mc_device device, mc_target target) {
     if (mc_shape_size(shape) == 0) return MC_OK;
     mc_program program;
-    MC_TRY(mc_plan(root, shape, device, MC_MAY_STORE, &program));
+    MC_TRY(plan(root, shape, device, MC_MAY_STORE, &program));
     return run(&program, target);
 }

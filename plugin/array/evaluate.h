@@ -13,11 +13,9 @@ mc_status mc_value_evaluate(mc_value *value);
 
 typedef enum { MC_MAY_STORE, MC_STAY_LAZY } mc_reuse;
 
-/* A program for `root` over a shape that is not empty. What cannot or should not fuse is evaluated first;
- * under MC_MAY_STORE that includes what has been recomputed too often. It borrows from the root's graph. */
-mc_status mc_plan(const mc_operand *root, const mc_shape *shape, mc_device device, mc_reuse reuse,
-                  mc_program *program);
-/* The same for an array, as `dtype`, with its axes in `order`. */
+/* A program for an array that is not empty, as `dtype`, with its axes in `order`. What cannot or should not
+ * fuse is evaluated first; under MC_MAY_STORE that includes what has been recomputed too often. It borrows
+ * from the array's graph. */
 mc_status mc_plan_array(const mc_array *a, const mc_order *order, mc_dtype dtype, mc_reuse reuse,
                         mc_program *program);
 

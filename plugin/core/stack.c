@@ -3,7 +3,6 @@
 #include "core/threads.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -30,12 +29,8 @@ mc_status mc_on_large_stack(mc_status (*call)(void *context), void *context) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    int refusal = pthread_create(&thread, &attributes, run, &e);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int refusal = mc_create_thread(&thread, &attributes, run, &e);
     pthread_attr_destroy(&attributes);
     if (refusal) return mc_fail(MC_ERR_MEMORY, "out of memory or of threads: %s", strerror(refusal));
     pthread_join(thread, NULL);

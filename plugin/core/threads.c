@@ -217,14 +217,19 @@ static void forget_threads(void) {
 
 static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_threads); }
 
-bool mc_start_thread(void *(*run)(void *unused), const char *name) {
-    sigset_t all, before; /* the host's signals belong to the host's threads */
+int mc_create_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *context),
+                     void *context) {
+    sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run, NULL) == 0;
+    int refusal = pthread_create(thread, attributes, run, context);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!started) return false;
+    return refusal;
+}
+
+bool mc_start_thread(void *(*run)(void *unused), const char *name) {
+    pthread_t thread;
+    if (mc_create_thread(&thread, NULL, run, NULL) != 0) return false;
     pthread_setname_np(thread, name);
     pthread_detach(thread);
     return true;

@@ -2,6 +2,8 @@
 #pragma once
 #include "core/status.h"
 
+#include <pthread.h>
+
 typedef struct mc_tasks mc_tasks;
 
 /* Runs once on each thread that takes part: set up scratch, loop on mc_next_task, clean up. */
@@ -53,5 +55,8 @@ void mc_report_progress(int64_t done, int64_t total);
 void mc_mute_progress(void);
 void mc_unmute_progress(void);
 
-/* Starts a thread that nobody joins, with every signal blocked. False if the system refuses. */
+/* pthread_create, with every signal blocked in the new thread: the host's signals belong to its own. */
+int mc_create_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *context),
+                     void *context);
+/* Starts such a thread, which nobody joins. False if the system refuses. */
 bool mc_start_thread(void *(*run)(void *unused), const char *name);

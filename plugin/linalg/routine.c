@@ -1,7 +1,5 @@
 /* Checks a call, picks its engine, and converts what goes in and comes out. */
-#include "array/apply.h"
 #include "linalg/job.h"
-
 #include "linalg/table.h"
 
 #include <stdio.h>

@@ -49,7 +49,7 @@ static void add_face(mc_piece *piece, const mc_host_mesh *mesh, int64_t face) {
         mc_vector_dot(mc_vector_add(mc_corner_position(mesh, face, 0), -0.5, twice_middle), cross) / 6;
 }
 
-mc_status mc_find_pieces(const mc_host_mesh *mesh, mc_scratch *scratch, mc_pieces *pieces) {
+static mc_status find_pieces(const mc_host_mesh *mesh, mc_scratch *scratch, mc_pieces *pieces) {
     uint64_t *borders = NULL;
     MC_TRY(mc_find_borders(mesh, scratch, &borders));
     MC_TAKE(scratch, mesh->vertex_count, pieces->of_vertex);
@@ -111,7 +111,7 @@ static mc_status split(mc_edit *edit, void *counts_array) {
     mc_pieces pieces;
     rank *ranks = NULL;
     place *places = NULL;
-    MC_TRY(mc_find_pieces(&edit->source, &edit->scratch, &pieces));
+    MC_TRY(find_pieces(&edit->source, &edit->scratch, &pieces));
     MC_TAKE(&edit->scratch, pieces.count, ranks);
     MC_TAKE(&edit->scratch, pieces.count, places);
     for (int64_t piece = 0; piece < pieces.count; piece++)
@@ -160,7 +160,7 @@ static mc_piece *find_largest(const mc_pieces *pieces, const mc_piece *cavity) {
 static mc_status keep_largest(mc_edit *edit, void *context) {
     (void)context;
     mc_pieces pieces;
-    MC_TRY(mc_find_pieces(&edit->source, &edit->scratch, &pieces));
+    MC_TRY(find_pieces(&edit->source, &edit->scratch, &pieces));
     mc_piece *body = find_largest(&pieces, NULL);
     if (!body) return mc_edit_allocate(edit, 0, 0);
     /* An open wall can measure less than the cavity within it. */

@@ -16,8 +16,6 @@ typedef struct {
     int64_t *of_vertex; /* -1 for a vertex that no face uses */
 } mc_pieces;
 
-mc_status mc_find_pieces(const mc_host_mesh *mesh, mc_scratch *scratch, mc_pieces *pieces);
-
 /* What pieces are ranked by. An open one counts as no thinner than its triangles are wide, or any speck would
  * outrank a sheet. */
 static inline double mc_piece_size(const mc_piece *piece) {

@@ -1,7 +1,6 @@
 #include "network/prepare.h"
 
 #include "array/evaluate.h"
-#include "indexing/axis.h"
 #include "network/activation.h"
 
 /* What keeps a layer's packed numbers alive. */

@@ -1,6 +1,5 @@
 #include "stream/errand.h"
 
-#include <signal.h>
 #include <stdio.h>
 
 static void *run_errand(void *argument) {
@@ -17,11 +16,7 @@ void mc_errand_start(mc_errand *errand, mc_status (*run)(void *context), void *c
     errand->run = run;
     errand->context = context;
     errand->watch = mc_get_watch();
-    sigset_t all, before; /* the host's signals belong to the host's threads */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errand->has_thread = pthread_create(&errand->thread, NULL, run_errand, errand) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errand->has_thread = mc_create_thread(&errand->thread, NULL, run_errand, errand) == 0;
     if (!errand->has_thread) run_errand(errand);
 }
 

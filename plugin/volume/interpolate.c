@@ -1,7 +1,6 @@
 /* A field's values between its samples: on another grid, or at listed points. */
 #include "array/whole.h"
 #include "core/backend.h"
-#include "ordering/operands.h"
 #include "surface/affine.h"
 #include "volume/field.h"
 

@@ -113,10 +113,6 @@ static const char *gemm(const mc_gemm *product) {
     return failure;
 }
 
-static size_t element_size(const mc_lapack_call *call) {
-    return call->dtype == MC_FLOAT32 ? sizeof(float) : sizeof(double);
-}
-
 static cublasFillMode_t triangle(const mc_lapack_call *call) {
     return call->upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
 }
@@ -157,7 +153,7 @@ static const char *run_batch(const handles *h, const mc_lapack_call *call) {
 
 static const char *run_one(const handles *h, const mc_lapack_call *call, int place) {
     bool single = call->dtype == MC_FLOAT32;
-    int m = call->m, n = call->n, size = (int)(call->work_bytes / element_size(call)),
+    int m = call->m, n = call->n, size = (int)(call->work_bytes / mc_work_element_size(call)),
         *info = call->info + place;
     void *a = mc_operand_at(call->a, place), *vector = mc_operand_at(call->vector, place);
     void *b = mc_operand_at(call->b, place), *vt = mc_operand_at(call->vt, place), *work = call->work;
@@ -206,7 +202,7 @@ static const char *size_work(mc_lapack_call *call) {
     if (!failure) failure = ask_size(h, call, &size);
     pthread_mutex_unlock(&h->lock);
     if (size < 0) return "the matrix needs more workspace than cuSOLVER's 32-bit sizes allow";
-    call->work_bytes = (size_t)size * element_size(call);
+    call->work_bytes = (size_t)size * mc_work_element_size(call);
     return failure;
 }
 

@@ -56,6 +56,10 @@ typedef struct {
     size_t work_bytes;
 } mc_lapack_call;
 
+static inline size_t mc_work_element_size(const mc_lapack_call *call) {
+    return call->dtype == MC_FLOAT32 ? sizeof(float) : sizeof(double);
+}
+
 typedef struct {
     const char *version; /* MC_VERSION, which must be the library's */
     const char *(*gemm)(const mc_gemm *product);

@@ -80,10 +80,6 @@ static int run_one(const mc_lapack_call *call, int place, int *integers, void *w
 }
 
 static bool takes_work(const mc_lapack_call *call) { return call->routine >= MC_GEQRF; }
-static size_t element_size(const mc_lapack_call *call) {
-    return call->dtype == MC_FLOAT32 ? sizeof(float) : sizeof(double);
-}
-
 static const char *size_work(mc_lapack_call *call) {
     call->work_bytes = 0;
     if (!takes_work(call)) return NULL;
@@ -96,7 +92,7 @@ static const char *size_work(mc_lapack_call *call) {
     /* As a float, the size may have been rounded down. */
     double size = call->dtype == MC_FLOAT32 ? best.single * (1.0 + FLT_EPSILON) : best.full;
     if (size < 1 || size > INT_MAX) return "the matrix needs more workspace than LAPACK's 32-bit sizes allow";
-    call->work_bytes = (size_t)integer_count(call) * sizeof(int) + (size_t)size * element_size(call);
+    call->work_bytes = (size_t)integer_count(call) * sizeof(int) + (size_t)size * mc_work_element_size(call);
     return NULL;
 }
 
@@ -105,7 +101,8 @@ static const char *run(const mc_lapack_call *call) {
     void *work = NULL;
     if (takes_work(call)) {
         work = integers + integer_count(call);
-        size = (int)((call->work_bytes - (size_t)integer_count(call) * sizeof(int)) / element_size(call));
+        size = (int)((call->work_bytes - (size_t)integer_count(call) * sizeof(int)) /
+                     mc_work_element_size(call));
     }
     if (call->threads > 1) {
         wait_until_alone();
