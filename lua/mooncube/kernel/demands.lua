@@ -125,7 +125,6 @@ end
 
 local ROUNDERS = {}
 for name in ("floor ceil trunc round rint floordiv truncdiv"):gmatch("%S+") do ROUNDERS[name] = true end
-local FARTHEST = 2 ^ 62
 
 ---A rounded float becomes an integer once it is found to feed an index. NaN then lies outside every array.
 ---@param name string the operation that gave the result
@@ -137,8 +136,7 @@ function demands.after_rounding(name, result)
   result.could_be_integer = source
   if not ir.unit.decisions[source] then return result end
   local wide = scalars.cast(result, result.type == "float16" and "float32" or result.type)
-  local bounded = scalars.apply("where", scalars.apply("gt", wide, -FARTHEST), wide, -FARTHEST)
-  return scalars.cast(scalars.apply("minimum", bounded, FARTHEST), "int")
+  return scalars.cast(scalars.bounded(wide), "int")
 end
 
 return demands

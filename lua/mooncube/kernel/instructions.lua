@@ -258,8 +258,6 @@ function run.TSETM(frame, i)
   for n = 1, frame.results.n do tables.set(frame:read(i.a - 1), first + n - 1, frame.results[n]) end
 end
 
-local FARTHEST = 2 ^ 62
-
 ---The last integer that a counter may reach; NaN lets it reach none.
 ---@param limit mc.kernel.Scalar
 ---@param sign integer of the step
@@ -267,8 +265,7 @@ local FARTHEST = 2 ^ 62
 local function integer_limit(limit, sign)
   if not types.is_float(scalars.type(limit)) then return limit end
   if type(limit) ~= "number" then limit = scalars.cast(limit, "float64") end
-  limit = apply("floor", sign > 0 and limit or apply("neg", limit))
-  limit = apply("minimum", apply("where", apply("gt", limit, -FARTHEST), limit, -FARTHEST), FARTHEST)
+  limit = scalars.bounded(apply("floor", sign > 0 and limit or apply("neg", limit)))
   return scalars.times(type(limit) == "number" and limit or scalars.cast(limit, "int"), sign)
 end
 

@@ -198,6 +198,16 @@ function scalars.apply(name, ...)
   return scalars.arithmetic(name, apply, ...)
 end
 
+local FARTHEST = 2 ^ 62
+
+---Bounds a float so that it fits an integer, with room to add to it. NaN goes to the lower bound.
+---@param x mc.kernel.Scalar
+---@return mc.kernel.Scalar
+function scalars.bounded(x)
+  local above = scalars.apply("where", scalars.apply("gt", x, -FARTHEST), x, -FARTHEST)
+  return scalars.apply("minimum", above, FARTHEST)
+end
+
 ---@alias mc.kernel.Integer mc.kernel.Statement|integer
 
 ---Arithmetic on indices, which leaves out what changes nothing.
