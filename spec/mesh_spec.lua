@@ -1,12 +1,7 @@
 local devices = require "spec.support.devices"
+local fails = require "spec.support.fails"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
-
-local function fails(text, fn, ...)
-  local ok, message = pcall(fn, ...)
-  assert.is_false(ok)
-  assert.matches(text, message, 1, true)
-end
 
 local function shifted(rows, by)
   local result = {}

@@ -70,17 +70,6 @@ local function metaimage(fields) return "NDims = 3\nDimSize = 5 4 7\nElementType
 
 local function hex(bytes) return (bytes:gsub(".", function(byte) return ("%02x "):format(byte:byte()) end)) end
 
--- One stored block in zlib's wrapper.
-local function zlib(bytes)
-  local low, high = 1, 0
-  for i = 1, #bytes do
-    low = (low + bytes:byte(i)) % 65521
-    high = (high + low) % 65521
-  end
-  return "\120\1\1" .. nifti.pack("uint16_t", { #bytes, 65535 - #bytes }) .. bytes
-    .. nifti.pack("uint16_t", { high, low }, true)
-end
-
 local function beside(path, name, bytes) files.write(path:match("^.*/") .. name, bytes) end
 
 local function nrrd_with_slices(encoding, name, pack)
@@ -137,7 +126,7 @@ local SOURCES = {
     return path
   end },
   { "compressed MetaImage", function()
-    return put("a.mha", metaimage("CompressedData = True\nElementDataFile = LOCAL\n") .. zlib(FIRST))
+    return put("a.mha", metaimage("CompressedData = True\nElementDataFile = LOCAL\n") .. nifti.zlib(FIRST))
   end, forwards = true },
   { "plain TIFF", function() return put("a.tif", tiff.encode(pages(7, {}), { big_endian = true })) end },
   { "packed TIFF", function() return put("a.tif", tiff.encode(pages(7, { rows = 3, packbits = true }), {})) end },

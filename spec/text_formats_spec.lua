@@ -11,17 +11,6 @@ local LITTLE, BIG = nifti.pack("int16_t", VALUES), nifti.pack("int16_t", VALUES,
 local NUMBERS = table.concat(VALUES, " ") .. "\n"
 local HEX = BIG:gsub(".", function(byte) return ("%02X\n"):format(byte:byte()) end)
 
--- One stored block in zlib's wrapper.
-local function zlib(bytes)
-  local low, high = 1, 0
-  for i = 1, #bytes do
-    low = (low + bytes:byte(i)) % 65521
-    high = (high + low) % 65521
-  end
-  local lengths = nifti.pack("uint16_t", { #bytes, 65535 - #bytes })
-  return "\x78\x01\x01" .. lengths .. bytes .. nifti.pack("uint16_t", { high, low }, true)
-end
-
 local function write(name, bytes, others)
   local folder = files.temp_dir()
   for other, content in pairs(others or {}) do files.write(folder .. "/" .. other, content) end
@@ -78,7 +67,7 @@ describe("samples", function()
     },
     ["MetaImage"] = { "a.mha", META .. "ElementByteOrderMSB = True\n" .. LOCAL .. BIG },
     ["MetaImage in zlib"] = {
-      "a.mha", META .. "BinaryDataByteOrderMSB = True\nCompressedData = True\n" .. LOCAL .. zlib(BIG),
+      "a.mha", META .. "BinaryDataByteOrderMSB = True\nCompressedData = True\n" .. LOCAL .. nifti.zlib(BIG),
     },
     ["MetaImage as text"] = { "a.mha", META .. "BinaryData = False\n" .. LOCAL .. NUMBERS },
     ["after HeaderSize"] = { "a.mhd", META .. "HeaderSize = 3\nElementDataFile = d\n", { d = "abc" .. LITTLE } },
@@ -231,7 +220,7 @@ describe("a header reads the same", function()
 end)
 
 describe("a bad file is refused:", function()
-  local packed = zlib(LITTLE)
+  local packed = nifti.zlib(LITTLE)
   local ZLIB = META .. "CompressedData = True\n" .. LOCAL
   for cause, case in pairs({
     ["not an NRRD file"] = { "a.nrrd", "" },
@@ -264,7 +253,7 @@ describe("a bad file is refused:", function()
       { "a.nrrd", GZIP_NRRD .. "\n" .. nifti.gzip(filler) },
       { "a.nrrd", NRRD .. "encoding: ascii\n\n" .. NUMBERS },
       { "a.nhdr", RAW_NRRD .. "data file: s %02d.raw 8 9 1\n", SLICES },
-      { "a.mha", ZLIB .. zlib(filler) },
+      { "a.mha", ZLIB .. nifti.zlib(filler) },
     }) do
       local path = write(case[1], case[2]:gsub("4 3 2", "1000 1000 2", 1), case[3])
       mc.stats({ reset_peak = true })

@@ -1,14 +1,9 @@
 local Random = require "spec.support.random"
 local devices = require "spec.support.devices"
+local fails = require "spec.support.fails"
 local fields = require "spec.support.fields"
 local mc = require "mooncube"
 local plain = require "spec.support.plain"
-
-local function fails(text, fn, ...)
-  local ok, message = pcall(fn, ...)
-  assert.is_false(ok)
-  assert.matches(text, message, 1, true)
-end
 
 -- The flat positions that indices along an axis pick.
 local function picked(shape, indices, axis)

@@ -1,9 +1,8 @@
 local Random = require "spec.support.random"
 local devices = require "spec.support.devices"
+local fails = require "spec.support.fails"
 local mc = require "mooncube"
 local plain = require "spec.support.plain"
-
-local function fails(text, fn, ...) assert.matches(text, select(2, pcall(fn, ...)), 1, true) end
 
 devices.each(function(device)
   local function array(nested, dtype) return mc.array(nested, { dtype = dtype, device = device }) end

@@ -1,9 +1,9 @@
 local Random = require "spec.support.random"
 local devices = require "spec.support.devices"
+local fails = require "spec.support.fails"
 local mc = require "mooncube"
 local plain = require "spec.support.plain"
 
-local function fails(text, fn, ...) assert.matches(text, select(2, pcall(fn, ...)), 1, true) end
 local function affine(x, gain, bias) return x * gain + bias end
 
 local SHAPE = { 2, 3, 4 }

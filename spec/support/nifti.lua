@@ -55,4 +55,15 @@ function nifti.gzip(bytes)
   return files.read(path .. ".gz")
 end
 
+-- `bytes` as one stored block in zlib's wrapper.
+function nifti.zlib(bytes)
+  local low, high = 1, 0
+  for i = 1, #bytes do
+    low = (low + bytes:byte(i)) % 65521
+    high = (high + low) % 65521
+  end
+  local lengths = nifti.pack("uint16_t", { #bytes, 65535 - #bytes })
+  return "\x78\x01\x01" .. lengths .. bytes .. nifti.pack("uint16_t", { high, low }, true)
+end
+
 return nifti
