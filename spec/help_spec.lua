@@ -31,6 +31,12 @@ describe("mc.help", function()
     assert.matches("closed%?: boolean %-%- count NaN", text("marching_cubes"))
   end)
 
+  it("shows the options of every parent class once, and the fields of a result", function()
+    assert.matches("crop%?.*endian%?.*async%?", text("load_volume"))
+    assert.equal(1, select(2, text("mesh_to_file"):gsub("\n  device%?", "")))
+    assert.matches("Returns:.*live_bytes.*compilations", text("stats"))
+  end)
+
   it("takes values, and shows all that share a name", function()
     assert.equal(text("sum"), text(mc.sum))
     assert.matches("^mc.smooth%(self, sigma%)", text(mc.smooth))

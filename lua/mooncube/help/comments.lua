@@ -12,7 +12,7 @@ local comments = {}
 ---@field results mc.help.Item[]
 ---@field field mc.help.Item[]
 ---@field class? string
----@field parent? string
+---@field parents? string as written, with commas
 ---@field alias? string
 ---@field meaning? string of the alias
 
@@ -51,7 +51,7 @@ local function parse(lines)
       last = item("", rest)
       table.insert(comment.results, last)
     elseif tag == "class" then
-      comment.class, comment.parent = name, rest:match("^[%w_.]+:%s*([%w_.]+)")
+      comment.class, comment.parents = name, rest:match("^[%w_.]+:%s*([%w_., ]+)")
     elseif tag == "alias" then
       comment.alias, comment.meaning = name, after
     elseif comment.alias and line:find("^|") then
@@ -88,7 +88,7 @@ local function read(source)
     elseif #block > 0 then
       local comment = parse(block)
       found.above[number], block = comment, {}
-      if comment.alias or comment.parent or #comment.field > 0 then
+      if comment.alias or comment.parents or #comment.field > 0 then
         found.types[comment.alias or comment.class or ""] = comment
       end
     end
@@ -130,17 +130,19 @@ function comments.of_type(name)
   end
 end
 
----The fields of a class, with those that it inherits.
----@param name string?
+---The fields of a class, then those that it inherits and does not redefine.
+---@param name string
 ---@return mc.help.Item[]
 function comments.fields(name)
-  local fields = {}
-  while name do
-    local class = comments.of_type(name)
-    if not class then break end
-    for _, field in ipairs(class.field) do fields[#fields + 1] = field end
-    name = class.parent
+  local fields, seen = {}, {}
+  local function add(class)
+    if not class then return end
+    for _, field in ipairs(class.field) do
+      if not seen[field.name] then fields[#fields + 1], seen[field.name] = field, true end
+    end
+    for parent in (class.parents or ""):gmatch("[%w_.]+") do add(comments.of_type(parent)) end
   end
+  add(comments.of_type(name))
   return fields
 end
 

@@ -39,14 +39,14 @@ local function add_items(lines, title, items)
   end
 end
 
----Explains the types that a function's parameters name, apart from those with a page of their own.
+---Explains the types that a function's parameters or results name, apart from those with a page of their own.
 ---@param lines string[]
----@param parameters mc.help.Item[]
-local function add_types(lines, parameters)
+---@param items mc.help.Item[]
+local function add_types(lines, items)
   local seen, aliases = {}, {}
   for _, kind in ipairs(kinds.all) do seen[kind.class] = true end
-  for _, parameter in ipairs(parameters) do
-    for name in parameter.type:gmatch("mc%.[%w_.]+") do
+  for _, item in ipairs(items) do
+    for name in item.type:gmatch("mc%.[%w_.]+") do
       local comment = not seen[name] and comments.of_type(name)
       seen[name] = true
       if comment and comment.alias then
@@ -88,6 +88,7 @@ local function function_page(title, fn)
     add_items(lines, "Parameters", { unpack(comment.param, takes_self and 2 or 1) })
     add_types(lines, comment.param)
     add_items(lines, "Returns", comment.results)
+    add_types(lines, comment.results)
   end
   return table.concat(lines, "\n")
 end
