@@ -1,6 +1,8 @@
 -- The manual and the demo work as written.
 local devices = require "spec.support.devices"
 local files = require "spec.support.files"
+local kinds = require "mooncube.help.kinds"
+local mc = require "mooncube"
 local process = require "spec.support.process"
 
 local pages = { "README.md" }
@@ -82,6 +84,26 @@ for _, page in ipairs(pages) do
     end
   end)
 end
+
+describe("the manual #nosanitize", function()
+  it("names every public function and method", function()
+    local named, missing = {}, {}
+    for _, page in ipairs(pages) do
+      for code in files.read(page):gsub("```", "`"):gmatch("`(.-)`") do
+        for word in code:gmatch("[%w_]+") do named[word] = true end
+      end
+    end
+    local function visit(members)
+      for name, value in pairs(members) do
+        if type(value) == "table" then visit(value) end
+        if not named[name] then missing[#missing + 1] = name end
+      end
+    end
+    visit(mc)
+    for _, kind in ipairs(kinds.all) do visit(kind.methods) end
+    assert.same({}, missing)
+  end)
+end)
 
 describe("examples/demo.lua", function()
   it("saves the closed mesh that it reports", function()
