@@ -5,6 +5,8 @@
 
 /* The problems in a block. */
 enum { MC_MATRIX_LANES = 32 };
+/* Vectors are shuffled and stored in pieces of this size. */
+enum { MC_PIECE_BYTES = 16 };
 
 typedef struct {
     mc_extents extents;
@@ -12,6 +14,7 @@ typedef struct {
     const void *inputs[MC_ROUTINE_OPERANDS];
     void *outputs[MC_ROUTINE_OPERANDS], *scratch;
     int input_steps[MC_ROUTINE_OPERANDS], output_steps[MC_ROUTINE_OPERANDS]; /* from problem to problem */
+    bool streams; /* for a loop in lanes whose results are whole, aligned pieces: write past the cache */
     int32_t failed[MC_MATRIX_LANES];
 } mc_matrix_block;
 
@@ -37,8 +40,8 @@ extern const mc_fixed_matrix_loops mc_unrolled_matrix_loops[];
 bool mc_solve_again_on_cpu(mc_routine routine, mc_extents extents, const int counts[3], const float *a,
                            const float *b, float *x, double *wide);
 
-/* These put a problem in each vector lane. They take full blocks in which element i of problem p is at
- * i * MC_MATRIX_LANES + p. */
+/* These put a problem in each vector lane. They round the count up, so operands need room for a full block.
+ */
 typedef struct {
     const mc_fixed_matrix_loops *list;
 } mc_lane_matrix_loops;

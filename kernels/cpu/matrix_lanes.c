@@ -1,25 +1,40 @@
 /* Elimination on a problem in each vector lane. */
 #include "cpu/matrix.h"
+#include "cpu/matrix_vectors.h"
 
 #define MC_SMALL MC_INLINE
 #define MC_SMALL_UNROLL MC_UNROLL
 #include "common/small_floats.h"
 
-#define LOOP(name, type, T, N, b_size, x_size)                                                   \
-    static bool name##_##type##_##N(mc_matrix_block *block) {                                    \
-        const T *as = block->inputs[0], *bs = block->inputs[1];                                  \
-        T *xs = block->outputs[0];                                                               \
-        int32_t any_failed = 0;                                                                  \
-        MC_INDEPENDENT                                                                           \
-        for (int lane = 0; lane < MC_MATRIX_LANES; lane++) {                                     \
-            T a[N * N], b[N * N], x[N * N], scratch[N * N];                                      \
-            MC_EACH(i, 0, N *N) a[i] = as[i * MC_MATRIX_LANES + lane];                           \
-            MC_EACH(i, 0, b_size) b[i] = bs[i * MC_MATRIX_LANES + lane];                         \
-            bool regular = mc_##name##_##type((mc_extents){1, N, 1}, a, b, b, x, x, x, scratch); \
-            MC_EACH(i, 0, x_size) xs[i * MC_MATRIX_LANES + lane] = x[i];                         \
-            any_failed |= block->failed[lane] = !regular;                                        \
-        }                                                                                        \
-        return any_failed;                                                                       \
+/* One vector of problems is read, solved and written before the next, so that memory works meanwhile. */
+#define LOOP(name, type, T, N, b_size, x_size)                                                       \
+    static bool name##_##type##_##N(mc_matrix_block *block) {                                        \
+        enum { SIZE = sizeof(T) };                                                                   \
+        const char *a_rows = block->inputs[0], *b_rows = block->inputs[1];                           \
+        int64_t a_step = (int64_t)block->input_steps[0] * SIZE,                                      \
+                b_step = (int64_t)block->input_steps[1] * SIZE;                                      \
+        int32_t any_failed = 0;                                                                      \
+        for (int64_t first = 0; first < block->count; first += LANES) {                              \
+            IN_LANES(T, N *N) as, bs, xs;                                                            \
+            int32_t *failed = block->failed + first;                                                 \
+            load_problems(SIZE, N *N, a_rows + first * a_step, a_step, as.vectors);                  \
+            load_problems(SIZE, b_size, b_rows + first * b_step, b_step, bs.vectors);                \
+            MC_INDEPENDENT                                                                           \
+            _Pragma("GCC unroll 1") for (int lane = 0; lane < LANES; lane++) {                       \
+                T a[N * N], b[N * N], x[N * N], scratch[N * N];                                      \
+                MC_EACH(i, 0, N *N) a[i] = as.at[i][lane];                                           \
+                MC_EACH(i, 0, b_size) b[i] = bs.at[i][lane];                                         \
+                bool regular = mc_##name##_##type((mc_extents){1, N, 1}, a, b, b, x, x, x, scratch); \
+                MC_EACH(i, 0, x_size) xs.at[i][lane] = x[i];                                         \
+                any_failed |= failed[lane] = !regular;                                               \
+            }                                                                                        \
+            char *x_rows = (char *)block->outputs[0] + first * (x_size)*SIZE;                        \
+            if ((x_size)*SIZE % MC_PIECE_BYTES == 0 && block->streams)                               \
+                store_problems(SIZE, x_size, xs.vectors, true, x_rows);                              \
+            else                                                                                     \
+                store_problems(SIZE, x_size, xs.vectors, false, x_rows);                             \
+        }                                                                                            \
+        return any_failed;                                                                           \
     }
 
 /* X(id, name, n, the elements of the second input, those of the output) */

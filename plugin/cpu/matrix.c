@@ -12,7 +12,7 @@ enum { TASK = 32 * MC_MATRIX_LANES, FEWEST_IN_LANES = 4, BLOCKS_AHEAD = 4, CACHE
 typedef struct {
     const mc_small_job *job;
     mc_matrix_loop loop;
-    bool in_lanes, streams;
+    bool in_lanes, streams, loop_streams;
     int size; /* of an element */
     int64_t count;
     size_t block_bytes; /* enough for any operand of a block */
@@ -20,9 +20,9 @@ typedef struct {
     _Atomic int64_t first_failure;
 } batch;
 
-/* One thread's memory: each operand as its rows lie, and as lanes take it. */
+/* One thread's memory: a block of each operand. */
 typedef struct {
-    char *inputs[MC_ROUTINE_OPERANDS], *outputs[MC_ROUTINE_OPERANDS], *input_lanes[2], *output_lanes;
+    char *inputs[MC_ROUTINE_OPERANDS], *outputs[MC_ROUTINE_OPERANDS];
 } staging;
 
 static mc_matrix_loop find_fixed(const mc_fixed_matrix_loops *list, const mc_small_job *job, int type) {
@@ -41,16 +41,21 @@ static void choose_loop(batch *b) {
     if (!b->loop) b->loop = mc_general_matrix_loops[job->routine].of[type];
 }
 
+static bool has_spare_lanes(const batch *b, const mc_matrix_block *block) {
+    return b->in_lanes && block->count < MC_MATRIX_LANES;
+}
+
 /* Points the block at row-major problems a fixed step apart: where they lie, if they can. */
 static void load_input(const batch *b, int n, int64_t start, mc_matrix_block *block, char *staged) {
     const mc_small_input *input = &b->job->inputs[n];
     const mc_walk *walk = &b->walks[n];
     int64_t left, step = mc_walk_stride(walk), size = b->size;
     const char *first = (const char *)input->data + mc_walk_offset(walk, start, &left) * size;
-    if (left >= block->count && mc_small_is_row_major(input) && step >= INT32_MIN && step <= INT32_MAX) {
+    if (left >= block->count && !has_spare_lanes(b, block) && mc_small_is_row_major(input) &&
+        step >= INT32_MIN && step <= INT32_MAX) {
         block->inputs[n] = first;
         block->input_steps[n] = (int)step;
-        int64_t bytes = step == mc_small_size(input) ? MC_MATRIX_LANES * step * size : 0;
+        int64_t bytes = step == mc_small_size(input) && !b->in_lanes ? MC_MATRIX_LANES * step * size : 0;
         for (int64_t byte = 0; byte < bytes && left >= (int64_t)(BLOCKS_AHEAD + 1) * MC_MATRIX_LANES;
              byte += CACHE_LINE)
             __builtin_prefetch(first + BLOCKS_AHEAD * bytes + byte);
@@ -67,22 +72,6 @@ static void load_input(const batch *b, int n, int64_t start, mc_matrix_block *bl
     }
     block->inputs[n] = staged;
     block->input_steps[n] = (int)pitch;
-}
-
-/* Lanes past the last problem keep the numbers of an earlier block, or zeros. */
-static bool run_in_lanes(const batch *b, mc_matrix_block *block, const staging *own) {
-    const mc_small_job *job = b->job;
-    mc_transpose transpose = mc_cpu->move->by_size[b->size].transpose;
-    mc_matrix_block lanes = {.inputs = {own->input_lanes[0], own->input_lanes[1]},
-                             .outputs = {own->output_lanes}};
-    for (int n = 0; n < job->input_count; n++)
-        transpose(own->input_lanes[n], MC_MATRIX_LANES, block->inputs[n], block->input_steps[n],
-                  mc_small_size(&job->inputs[n]), block->count);
-    bool any_failed = b->loop(&lanes);
-    transpose(block->outputs[0], block->output_steps[0], own->output_lanes, MC_MATRIX_LANES, block->count,
-              block->output_steps[0]);
-    if (any_failed) memcpy(block->failed, lanes.failed, sizeof lanes.failed);
-    return any_failed;
 }
 
 static bool is_singular_after_all(const batch *b, const mc_matrix_block *block, int64_t n) {
@@ -104,23 +93,29 @@ static void note_failure(batch *b, int64_t place) {
 static void run_block(batch *b, const staging *own, int64_t start, mc_matrix_block *block) {
     const mc_small_job *job = b->job;
     char *results[MC_ROUTINE_OPERANDS] = {0};
+    block->streams = b->loop_streams && !has_spare_lanes(b, block);
+    bool is_staged = has_spare_lanes(b, block) || (b->streams && !b->loop_streams);
     for (int n = 0; n < job->input_count; n++)
         load_input(b, n, start, block, own->inputs[n]);
     for (int n = 0; n < job->output_count; n++) {
         results[n] = (char *)job->outputs[n] + start * job->output_sizes[n] * b->size;
-        block->outputs[n] = b->streams ? own->outputs[n] : results[n];
+        block->outputs[n] = is_staged ? own->outputs[n] : results[n];
     }
-    bool any_failed = b->in_lanes ? run_in_lanes(b, block, own) : b->loop(block);
+    bool any_failed = b->loop(block);
     for (int n = 0; any_failed && n < block->count; n++)
         if (block->failed[n] && is_singular_after_all(b, block, n)) note_failure(b, start + n);
-    for (int n = 0; b->streams && n < job->output_count; n++)
-        mc_cpu->move->stream(results[n], own->outputs[n],
-                             (size_t)block->count * job->output_sizes[n] * b->size);
+    for (int n = 0; is_staged && n < job->output_count; n++) {
+        size_t bytes = (size_t)block->count * job->output_sizes[n] * b->size;
+        if (b->streams)
+            mc_cpu->move->stream(results[n], own->outputs[n], bytes);
+        else
+            memcpy(results[n], own->outputs[n], bytes);
+    }
 }
 
 static mc_status run_tasks(void *context, mc_tasks *tasks) {
     batch *b = context;
-    enum { BLOCKS = 2 * MC_ROUTINE_OPERANDS + 3 };
+    enum { BLOCKS = 2 * MC_ROUTINE_OPERANDS };
     size_t most = (size_t)mc_largest_extent(b->job->extents);
     char *memory = mc_record_allocate(CACHE_LINE + BLOCKS * b->block_bytes +
                                       2 * MC_ROUTINE_SCRATCH(most * most) * sizeof(double));
@@ -129,11 +124,8 @@ static mc_status run_tasks(void *context, mc_tasks *tasks) {
     char *next = memory + -(uintptr_t)memory % CACHE_LINE, *blocks[BLOCKS];
     for (int n = 0; n < BLOCKS; n++, next += b->block_bytes)
         blocks[n] = next;
-    staging own = {{blocks[0], blocks[1], blocks[2]},
-                   {blocks[3], blocks[4], blocks[5]},
-                   {blocks[6], blocks[7]},
-                   blocks[8]};
-    if (b->in_lanes) memset(own.input_lanes[0], 0, 2 * b->block_bytes);
+    staging own = {{blocks[0], blocks[1], blocks[2]}, {blocks[3], blocks[4], blocks[5]}};
+    if (b->in_lanes) memset(own.inputs[0], 0, 2 * b->block_bytes); /* for the spare lanes */
     /* An operand that the routine lacks is never touched, but may not be NULL. */
     mc_matrix_block block = {b->job->extents, 0, {next, next, next}, {next, next, next}, next};
     memcpy(block.output_steps, b->job->output_sizes, sizeof block.output_steps);
@@ -162,6 +154,8 @@ mc_status mc_cpu_small_matrices(mc_small_job *job) {
     b.block_bytes = (size_t)largest * MC_MATRIX_LANES * b.size;
     b.streams = b.count * job->output_sizes[0] * b.size >= MC_STREAM_BYTES;
     choose_loop(&b);
+    b.loop_streams = b.streams && b.in_lanes && job->output_sizes[0] * b.size % MC_PIECE_BYTES == 0 &&
+                     (uintptr_t)job->outputs[0] % MC_PIECE_BYTES == 0;
     MC_TRY(mc_parallel(mc_ceil_div(b.count, TASK), run_tasks, &b));
     job->first_failure = b.first_failure;
     return MC_OK;

@@ -59,6 +59,16 @@ devices.each(function(device)
     assert.is_true(a:inverse({ singular = "zero" }):eq(a:eq(0):where(0, 1 / a)):all())
   end)
 
+  it("gives a result too large for the cache the bits of its matrices alone", function()
+    for _, case in ipairs({ { 2, "float32" }, { 3, "float32" }, { 4, "float32" }, { 2, "float64" } }) do
+      local n, dtype = unpack(case)
+      local few = mc.random.normal({ 3, n, n }, { seed = n, dtype = dtype, device = device })
+      local copies = math.ceil(2 ^ 24 / #few:tobytes()) + 1
+      local many = few:broadcast({ copies, 3, n, n }):copy():eval()
+      assert.is_true(many:inverse():eq(few:inverse()):all())
+    end
+  end)
+
   it("takes empty batches and empty matrices", function()
     for _, shape in ipairs({ { 0, 3, 3 }, { 0, 17, 17 }, { 2, 0, 0 } }) do
       local a = zeros(unpack(shape))

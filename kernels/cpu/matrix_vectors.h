@@ -1,0 +1,131 @@
+/* Moves row-major problems into vectors that hold one element of each, and back. A problem has `count`
+ * elements of `size` bytes; both are constants wherever these functions are inlined. */
+#pragma once
+#include "cpu/matrix.h"
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#if defined(__AVX512F__)
+#define WIDE(name) _mm512_##name
+enum { VECTOR_BYTES = 64 };
+#elif defined(__AVX2__)
+#define WIDE(name) _mm256_##name
+enum { VECTOR_BYTES = 32 };
+#else
+#define WIDE(name) _mm_##name
+enum { VECTOR_BYTES = 16 };
+#endif
+
+enum {
+    LANES = VECTOR_BYTES / 4, /* for doubles too, whose loops also hold 32-bit integers */
+    PIECES = VECTOR_BYTES / MC_PIECE_BYTES,
+    MOST_ELEMENTS = 4 * 4,
+    CACHE_LINE = 64,
+    BYTES_AHEAD = 2048
+};
+
+typedef float vector __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Element i of the problem in a lane is at[i][lane]. */
+#define IN_LANES(T, count)                       \
+    union {                                      \
+        T at[count][LANES];                      \
+        vector vectors[sizeof(T) / 4 * (count)]; \
+    }
+
+#define EACH(i, end) MC_UNROLL for (int64_t i = 0; i < (end); i++)
+
+#ifdef __SSE2__
+MC_INLINE vector load_pieces(const char *from, int64_t step) {
+#define PIECE(n) _mm_loadu_ps((const float *)(from + (n)*step))
+#if defined(__AVX512F__)
+    __m512 low = _mm512_insertf32x4(_mm512_castps128_ps512(PIECE(0)), PIECE(1), 1);
+    return _mm512_insertf32x4(_mm512_insertf32x4(low, PIECE(2), 2), PIECE(3), 3);
+#elif defined(__AVX2__)
+    return _mm256_set_m128(PIECE(1), PIECE(0));
+#else
+    (void)step;
+    return PIECE(0);
+#endif
+}
+
+/* Transposes the square that the first pieces of the rows make, that of their second pieces, and so on. */
+MC_INLINE void transpose_pieces(int size, vector rows[4]) {
+    if (size == 8) {
+        typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
+        doubles top = (doubles)rows[0], bottom = (doubles)rows[1];
+        rows[0] = (vector)WIDE(unpacklo_pd)(top, bottom);
+        rows[1] = (vector)WIDE(unpackhi_pd)(top, bottom);
+        return;
+    }
+    EACH(round, 2) {
+        vector before[4] = {rows[0], rows[1], rows[2], rows[3]};
+        EACH(n, 2) {
+            rows[2 * n] = WIDE(unpacklo_ps)(before[n], before[n + 2]);
+            rows[2 * n + 1] = WIDE(unpackhi_ps)(before[n], before[n + 2]);
+        }
+    }
+}
+#endif
+
+/* Where a problem is no whole number of pieces, its last piece overlaps the one before. */
+MC_INLINE void load_problems(int size, int count, const char *from, int64_t step, vector *elements) {
+    EACH(line, mc_ceil_div((int64_t)LANES * count * size, CACHE_LINE)) {
+        __builtin_prefetch(from + BYTES_AHEAD + line * CACHE_LINE);
+    }
+#ifdef __SSE2__
+    int64_t side = MC_PIECE_BYTES / size;
+    if (count >= side) {
+        for (int64_t v = 0; v < size / 4; v++, from += PIECES * side * step) {
+            EACH(square, mc_ceil_div(count, side)) {
+                int64_t first = MC_MIN(square * side, count - side);
+                vector rows[4];
+                EACH(n, side) rows[n] = load_pieces(from + n * step + first * size, side * step);
+                transpose_pieces(size, rows);
+                EACH(n, side) elements[(first + n) * size / 4 + v] = rows[n];
+            }
+        }
+        return;
+    }
+#endif
+    EACH(i, count) {
+        EACH(lane, LANES) {
+            memcpy((char *)elements + (i * LANES + lane) * size, from + lane * step + i * size, size);
+        }
+    }
+}
+
+/* To stream past the cache, problems must be whole, aligned pieces. */
+MC_INLINE void store_problems(int size, int count, const vector *elements, bool streams, char *to) {
+#ifdef __SSE2__
+    int64_t side = MC_PIECE_BYTES / size, squares = mc_ceil_div(count, side);
+    if (count >= side) {
+        for (int64_t v = 0; v < size / 4; v++, to += (int64_t)count * VECTOR_BYTES) {
+            vector rows[MOST_ELEMENTS / 2][4];
+            EACH(square, squares) {
+                EACH(n, side) {
+                    rows[square][n] = elements[(MC_MIN(square * side, count - side) + n) * size / 4 + v];
+                }
+                transpose_pieces(size, rows[square]);
+            }
+            EACH(problem, PIECES * side) EACH(square, squares) {
+                float *place = (float *)(to + (problem * count + MC_MIN(square * side, count - side)) * size);
+                __m128 piece = ((const __m128 *)&rows[square][problem % side])[problem / side];
+                if (streams)
+                    _mm_stream_ps(place, piece);
+                else
+                    _mm_storeu_ps(place, piece);
+            }
+        }
+        return;
+    }
+#endif
+    (void)streams;
+    EACH(lane, LANES) {
+        EACH(i, count) {
+            memcpy(to + (lane * count + i) * size, (const char *)elements + (i * LANES + lane) * size, size);
+        }
+    }
+}
