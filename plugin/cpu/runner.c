@@ -14,13 +14,18 @@ typedef struct {
     mc_walk walk;
     const char *data; /* at position zero */
     const void *supplied;
+    const char *unfetched, *fetch_end; /* of a later block */
 } source;
+
+enum { MOST_FETCHED = 8, LEAST_FETCHED_BYTES = 1 << 20, BLOCKS_AHEAD = 2 };
 
 struct mc_runner {
     const mc_program *program;
     slot *slots;
     source *sources;
     void *spread; /* a block for a uniform result, or for offsets */
+    int loop_count, fetched_count;
+    source *fetched[MOST_FETCHED]; /* the large, contiguous ones */
 };
 
 enum { ALIGNMENT = 64, CONSTANT_BYTES = MC_LANES * sizeof(mc_element) };
@@ -52,6 +57,12 @@ mc_element mc_cpu_apply_once(int op, const mc_element *operands, const mc_dtype 
     return results[0];
 }
 
+static bool is_worth_fetching(const source *from) {
+    const mc_walk *walk = &from->walk;
+    return from->data && mc_walk_stride(walk) == 1 &&
+           mc_reach(&walk->shape, walk->strides) >= LEAST_FETCHED_BYTES / walk->size;
+}
+
 mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
     /* The extra line keeps blocks from falling on the same cache sets. */
     int capacity = mc_whole_lanes((int)MC_MIN(MC_BLOCK, longest_run));
@@ -73,6 +84,7 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
         const mc_step *step = &program->steps[n];
         runner->slots[n] =
             (slot){{constants, 0}, registers + (size_t)step->home * block_bytes, loop_of(step)};
+        runner->loop_count += step->arity > 0;
         if (step->kind != MC_STEP_CONSTANT) continue;
         fill(constants, &step->constant, mc_dtypes[step->dtype].size, MC_LANES);
         constants += CONSTANT_BYTES;
@@ -82,7 +94,9 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
         source *from = &runner->sources[n];
         mc_walk_start(&from->walk, &program->shape, input->strides, mc_dtypes[input->dtype].size);
         from->data = input->data ? (const char *)input->data + input->offset * from->walk.size : NULL;
-        from->supplied = NULL;
+        from->supplied = from->unfetched = from->fetch_end = NULL;
+        if (capacity == MC_BLOCK && is_worth_fetching(from) && runner->fetched_count < MOST_FETCHED)
+            runner->fetched[runner->fetched_count++] = from;
     }
     return runner;
 }
@@ -159,14 +173,43 @@ static void store(const mc_runner *runner, const mc_step *step, int64_t start, i
         memcpy(to, elements, (size_t)(count * size));
 }
 
+static void aim_fetches(mc_runner *runner, int64_t start) {
+    for (int n = 0; n < runner->fetched_count; n++) {
+        source *from = runner->fetched[n];
+        int64_t left, size = from->walk.size, ahead = (int64_t)BLOCKS_AHEAD * MC_BLOCK;
+        const char *first = from->data + mc_walk_offset(&from->walk, start, &left) * size;
+        from->unfetched = first + MC_MIN(left, ahead) * size;
+        from->fetch_end = first + MC_MIN(left, ahead + MC_BLOCK) * size;
+    }
+}
+
+/* Only a program's first loops read memory, which would then idle. So every loop asks for a share of a later
+ * block, into L2: a whole block at once would wait for the few misses that a core can have open. */
+static void fetch_share(mc_runner *runner, int64_t elements) {
+    for (int n = 0; n < runner->fetched_count; n++) {
+        source *from = runner->fetched[n];
+        const char *next = from->unfetched;
+        for (int64_t bytes = MC_MIN(elements * from->walk.size, from->fetch_end - next); bytes > 0;
+             bytes -= ALIGNMENT, next += ALIGNMENT)
+            __builtin_prefetch(next, 0, 2);
+        from->unfetched = next;
+    }
+}
+
 static void run_steps(mc_runner *runner, int steps, int64_t start, int count, void *spare) {
     const mc_program *program = runner->program;
+    int share = 0, loops = runner->loop_count - (program->step_count - steps);
+    if (runner->fetched_count && loops && count == MC_BLOCK) {
+        aim_fetches(runner, start);
+        share = (MC_BLOCK + loops - 1) / loops;
+    }
     for (int n = 0; n < steps; n++) {
         const mc_step *step = &program->steps[n];
         slot *own = &runner->slots[n];
         if (step->kind == MC_STEP_STORE) {
             store(runner, step, start, count);
         } else if (step->arity > 0) {
+            if (share) fetch_share(runner, share);
             own->value = compute(runner, n, count, n == program->step_count - 1 ? spare : NULL);
         } else if (step->kind == MC_STEP_LOAD) {
             own->value = load(&runner->sources[step->args[0]], start, count, own->home);
