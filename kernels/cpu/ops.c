@@ -1,5 +1,8 @@
 /* A loop for each row of the operation table and each type that it has a value on. */
+#include "cpu/tanh.h"
 #include "cpu/vector_maths.h"
+
+#define tanhf mc_tanhf
 
 #include "cpu/loops.h"
 

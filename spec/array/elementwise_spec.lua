@@ -170,6 +170,17 @@ devices.each(function(device)
     end)
   end
 
+  it("keeps float32 tanh within 3 ulp and within 1, from the least number to saturation", function()
+    local xs, wanted = {}, {}
+    for n = 1, 3000 do
+      xs[n] = elements.round((-1) ^ n * (n <= 2700 and n / 230 or 2 ^ (0.9 * (n - 2865))), "float32")
+      wanted[n] = elements.round(math.tanh(xs[n]), "float32")
+    end
+    local got = elements.array(xs, "float32", device):tanh()
+    elements.expect("tanh", got, "float32", wanted, 3, { xs })
+    assert.equal(1, got:abs():max():item())
+  end)
+
   it("gives an element the same bits at any position and thread count", function()
     local threads = mc.set_threads(1)
     finally(function() mc.set_threads(threads) end)
