@@ -1,10 +1,16 @@
 /* Runs mc_thread, the body of a Lua kernel, at a range of positions. Needs MC_AXES, MC_WORDS and MC_ROW_LOOP,
  * which stands before the loop along a row. If MC_RESULT is a type, each thread leaves one at `place.result`,
- * which belongs at mc_result_address. */
+ * which belongs at mc_result_address, and mc_fetch calls mc_fetch_after on what a row reads. */
 
-enum { MC_STAGED = 1024, MC_LEAST_STREAMED_ROW = 256 /* bytes */ };
+enum { MC_STAGED = 1024, MC_LEAST_STREAMED_ROW = 256 /* bytes */, MC_BYTES_AHEAD = 8192, MC_CACHE_LINE = 64 };
 
 typedef void (*mc_streamer)(void *to, const void *from, size_t bytes);
+
+/* Into L2, so that memory is read while rows are computed and written. */
+MC_INLINE void mc_fetch_after(const void *run, size_t bytes) {
+    for (size_t byte = 0; byte < bytes; byte += MC_CACHE_LINE)
+        __builtin_prefetch((const char *)run + MC_BYTES_AHEAD + byte, 0, 2);
+}
 
 /* The thread `steps` further along the row. */
 MC_INLINE mc_place mc_place_ahead(mc_place place, int64_t steps) {
@@ -43,11 +49,12 @@ __attribute__((visibility("default"))) void mc_lua_kernel(const uint64_t *shared
         for (int axis = 0; axis < MC_AXES; axis++)
             place.tid[axis] = index[axis] + 1;
 #ifdef MC_RESULT
-        _Alignas(64) MC_RESULT stage[MC_STAGED];
+        _Alignas(MC_CACHE_LINE) MC_RESULT stage[MC_STAGED];
         MC_RESULT *home = mc_result_address(words, place);
         bool streams = stream && count * sizeof *home >= MC_LEAST_STREAMED_ROW;
         place.result = streams ? stage : home;
         if (streams) count = MC_MIN(count, MC_STAGED);
+        if (streams) mc_fetch(words, place, count);
         mc_run_row(words, place, count);
         if (streams) stream(home, stage, count * sizeof *home);
 #else

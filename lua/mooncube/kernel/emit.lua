@@ -232,7 +232,7 @@ function expressions.pop(w, s) return ("mc_%s_of_word(mc_pop(&place))"):format(w
 
 function statements.store(w, s)
   local value, result = s.args[#s.args], w.source.result
-  local address = result and result.store == s and "(MC_RESULT *)place.result" or w:address(s)
+  local address = result and result.access == s and "(MC_RESULT *)place.result" or w:address(s)
   w:line("*(%s) = %s;", address, converted(w:use(value), w:dtype(value), s.array.dtype))
 end
 
@@ -364,17 +364,29 @@ function Writer:arguments()
   return lines, words
 end
 
----@param result mc.kernel.Result
----@return mc.kernel.Function
-function Writer:result_address(result)
+---@param run mc.kernel.Run
+---@return string
+function Writer:run_address(run)
   local indices = {}
-  for n, index in ipairs(result.indices) do
+  for n, index in ipairs(run.indices) do
     indices[n] = ("(%s%.0fL)"):format(index.axis and ("place.tid[%d] + "):format(index.axis - 1) or "", index.shift)
   end
-  table.insert(self.helpers, "#define MC_RESULT " .. c_type(result.store.array.dtype))
-  return self:define("MC_RESULT *mc_result_address(const uint64_t *word, mc_place place)", function()
-    self:line("return %s;", self:address(result.store, indices))
-  end)
+  return self:address(run.access, indices)
+end
+
+---@param result mc.kernel.Result
+---@param functions mc.kernel.Function[] gains what lua_kernel.h needs to stream it
+function Writer:streaming(result, functions)
+  table.insert(self.helpers, "#define MC_RESULT " .. c_type(result.access.array.dtype))
+  table.insert(self.helpers, "MC_INLINE void mc_fetch_after(const void *run, size_t bytes);")
+  table.insert(functions, self:define("MC_RESULT *mc_result_address(const uint64_t *word, mc_place place)", function()
+    self:line("return %s;", self:run_address(result))
+  end))
+  table.insert(functions, self:define("void mc_fetch(const uint64_t *word, mc_place place, int64_t count)", function()
+    for _, run in ipairs(result.leaders) do
+      self:line("mc_fetch_after(%s, count * sizeof *%s);", self:run_address(run), self:array(run.access.array))
+    end
+  end))
 end
 
 ---@param words integer
@@ -435,7 +447,7 @@ function emit.source(region, target)
     names = {}, counts = {}, indent = "    ",
   }, Writer)
   local functions = w:thread(region)
-  if source.result then table.insert(functions, w:result_address(source.result)) end
+  if source.result then w:streaming(source.result, functions) end
   local arguments, words = w:arguments()
   local parts = { table.concat(w:preamble(words), "\n"), table.concat(w.helpers, "\n") }
   for _, fn in ipairs(functions) do

@@ -74,7 +74,7 @@ function Program.new(region, settings)
   })
   local numbers, arrays = ffi.new("uint64_t[?]", #source.numbers), ffi.new("mc_kernel_array[?]", #source.arrays)
   for n, array in ipairs(source.arrays) do arrays[n - 1].written = written[array] or not array.input end
-  local result_size = source.result and C.mc_dtype_size(check.dtype(settings.name, source.result.store.array.dtype))
+  local result_size = source.result and C.mc_dtype_size(check.dtype(settings.name, source.result.access.array.dtype))
   return setmetatable({
     name = settings.name, source = source, options = settings.options, written = written,
     numbers = numbers, arrays = arrays,
