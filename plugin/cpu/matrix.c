@@ -155,7 +155,7 @@ mc_status mc_cpu_small_matrices(mc_small_job *job) {
     b.streams = b.count * job->output_sizes[0] * b.size >= MC_STREAM_BYTES;
     choose_loop(&b);
     b.loop_streams = b.streams && b.in_lanes && job->output_sizes[0] * b.size % MC_PIECE_BYTES == 0 &&
-                     (uintptr_t)job->outputs[0] % MC_PIECE_BYTES == 0;
+                     (uintptr_t)job->outputs[0] % CACHE_LINE == 0;
     MC_TRY(mc_parallel(mc_ceil_div(b.count, TASK), run_tasks, &b));
     job->first_failure = b.first_failure;
     return MC_OK;
