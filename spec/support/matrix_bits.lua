@@ -3,7 +3,7 @@ local mc = require "mooncube"
 
 return function(device)
   local found = {}
-  for _, case in ipairs({ { 3, "float32" }, { 4, "float64" }, { 7, "float32" } }) do
+  for _, case in ipairs({ { 3, "float32" }, { 4, "float32" }, { 4, "float64" }, { 7, "float32" } }) do
     local n, dtype = unpack(case)
     local a = mc.random.normal({ 101, n, n }, { seed = n, dtype = dtype, device = "cpu" })
     local square = a:matmul(a:transpose()) + mc.eye(n, n, { dtype = dtype, device = "cpu" })
@@ -17,7 +17,7 @@ return function(device)
       to_matrix = n == 4 and { mc.quat.to_matrix(row) } or nil,
     }
     for name, arrays in pairs(results) do
-      for index, array in ipairs(arrays) do found[("%s_%d_%d"):format(name, n, index)] = array end
+      for index, array in ipairs(arrays) do found[("%s_%d_%s_%d"):format(name, n, dtype, index)] = array end
     end
   end
   return found
