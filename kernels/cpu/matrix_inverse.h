@@ -6,7 +6,9 @@
 
 #if defined(__AVX2__) && !defined(__AVX512F__)
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): small extents cannot overflow
-MC_INLINE vector magnitude(vector x) { return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), x); }
+typedef int32_t mask __attribute__((vector_size(VECTOR_BYTES)));
+
+MC_INLINE vector magnitude(vector x) { return (vector)((mask)x & INT32_MAX); }
 
 MC_INLINE void swap_where(vector wanted, vector *a, vector *b) {
     vector first = *a;
@@ -16,7 +18,7 @@ MC_INLINE void swap_where(vector wanted, vector *a, vector *b) {
 
 /* LU in place. Gives whether every pivot is well above its rounding error. */
 MC_INLINE bool factor(int n, vector *lu, vector *origins) {
-    int small_pivots = 0;
+    mask is_small = {0};
     MC_EACH(row, 0, n) origins[row] = _mm256_set1_ps((float)row);
     MC_EACH(column, 0, n) {
         vector *top = lu + column * n, cancelled = {0};
@@ -31,10 +33,9 @@ MC_INLINE bool factor(int n, vector *lu, vector *origins) {
             MC_EACH(j, column + 1, n) lu[row * n + j] -= share * top[j];
         }
         MC_EACH(j, 0, column) cancelled += magnitude(top[j] * lu[j * n + column]);
-        vector error = MC_PIVOT_ROUNDINGS * 0x1p-24F * cancelled;
-        small_pivots |= _mm256_movemask_ps(_mm256_cmp_ps(magnitude(top[column]), error, _CMP_LE_OQ));
+        is_small |= magnitude(top[column]) <= MC_PIVOT_ROUNDINGS * 0x1p-24F * cancelled;
     }
-    return !small_pivots;
+    return !_mm256_movemask_ps((vector)is_small);
 }
 
 /* False, with `x` unset, unless the matrices of all lanes are regular. */
@@ -43,7 +44,7 @@ MC_INLINE bool try_to_invert(int n, const vector *a, vector *x) {
     MC_EACH(i, 0, n * n) lu[i] = a[i];
     if (!factor(n, lu, origins)) return false;
     MC_EACH(row, 0, n) MC_EACH(j, 0, n) {
-        vector rest = _mm256_and_ps((vector)(origins[row] == (float)j), _mm256_set1_ps(1));
+        vector rest = (vector)((origins[row] == (float)j) & (mask)_mm256_set1_ps(1));
         MC_EACH(known, 0, row) rest -= lu[row * n + known] * x[known * n + j];
         x[row * n + j] = rest;
     }
