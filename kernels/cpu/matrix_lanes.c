@@ -16,7 +16,7 @@
                 b_step = (int64_t)block->input_steps[1] * SIZE;                                          \
         int32_t any_failed = 0;                                                                          \
         for (int64_t first = 0; first < block->count; first += LANES) {                                  \
-            IN_LANES(T, N *N) as, bs, xs;                                                                \
+            IN_LANES(T, (size_t)N *N) as, bs, xs;                                                        \
             int32_t *failed = block->failed + first;                                                     \
             load_problems(SIZE, N *N, a_rows + first * a_step, a_step, as.vectors);                      \
             load_problems(SIZE, b_size, b_rows + first * b_step, b_step, bs.vectors);                    \
@@ -34,7 +34,7 @@
                     any_failed |= failed[lane] = !regular;                                               \
                 }                                                                                        \
             }                                                                                            \
-            char *x_rows = (char *)block->outputs[0] + first * (x_size)*SIZE;                            \
+            char *x_rows = (char *)block->outputs[0] + first * SIZE * (int)(x_size);                     \
             if ((x_size)*SIZE % MC_PIECE_BYTES == 0 && block->streams)                                   \
                 store_problems(SIZE, x_size, xs.vectors, true, x_rows);                                  \
             else                                                                                         \
