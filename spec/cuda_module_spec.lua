@@ -71,18 +71,25 @@ describe("the CUDA module #nosanitize", function()
     assert.equal(1, compilations({ MOONCUBE_CACHE = "/dev/null/cache" }))
   end)
 
-  it("keeps a loop's garbage to about a sixteenth of the GPU, and does not collect on every pass", function()
-    local peak, collections = run({ "-e", [[
-      local mc, collect, count = require "mooncube", collectgarbage, 0
+  -- The peak that a loop's garbage reaches, as a share of the GPU's 16 GiB, and the collections that it causes.
+  local function litter(device, passes)
+    local peak, collections = run({ "-e", ([[
+      local mc, collect, count, heap = require "mooncube", collectgarbage, 0, {}
       function collectgarbage(option) count = count + (option and 0 or 1) return collect(option) end
-      local heap = {}
       for n = 1, 2e5 do heap[n] = {} end -- so that a collection takes far longer than a pass
-      mc.ones({ 1 }, { device = "cuda" }):eval()
-      for _ = 1, 100 do mc.ones({ 2 ^ 24 }, { device = "cuda" }):eval() end
-      print(mc.stats().peak_bytes / 2 ^ 34, count)
-    ]] }, {}):match("(%S+)%s+(%S+)")
-    assert.is_true(tonumber(peak) < 0.1, peak)
-    assert.is_true(tonumber(collections) < 25, collections)
+      heap.kept = mc.ones({ 2 ^ 26 }, { device = "cuda" }):eval()
+      local before = mc.stats().live_bytes
+      for _ = 1, %d do mc.empty({ 2 ^ 23 }, { device = %q }):eval() end
+      print((mc.stats().peak_bytes - before) / 2 ^ 34, count)
+    ]]):format(passes, device) }, {}):match("(%S+)%s+(%S+)")
+    return tonumber(peak), tonumber(collections)
+  end
+
+  it("lets garbage take about a sixteenth of the GPU between collections, and no more of the host for that", function()
+    local peak, collections = litter("cuda", 100)
+    assert.is_true(peak < 0.1, peak)
+    assert.is_true(collections < 15, collections)
+    assert.is_true(litter("cpu", 30) < 0.02)
   end)
 
   it("names the number of GPUs when asked for one more", function()

@@ -16,16 +16,16 @@ local native = { C = C }
 ---@type table<any, function>
 native.when_tracked = {}
 
-local MIN_GROWTH, PATIENCE = 64 * 2 ^ 20, 50
+local MIN_GROWTH, PATIENCE, GPU_SHARE = 64 * 2 ^ 20, 50, 1 / 16
 local native_bytes, OK, NO_MEMORY = C.mc_native_bytes, C.MC_OK, C.MC_ERR_MEMORY
 local least_bytes, heap_bytes = 0, 0 -- native bytes at their lowest since the last collection; Lua's after it
-local kept_bytes, patient_until = 0, 0 -- native bytes after it
+local kept_bytes, kept_gpu_bytes, patient_until = 0, 0, 0 -- after it
 
 local function collect()
   local start = C.mc_clock()
   collectgarbage()
   least_bytes, heap_bytes = native_bytes(), collectgarbage("count") * 1024
-  kept_bytes, patient_until = least_bytes, start + PATIENCE * (C.mc_clock() - start)
+  kept_bytes, kept_gpu_bytes, patient_until = least_bytes, C.mc_gpu_bytes(), start + PATIENCE * (C.mc_clock() - start)
 end
 
 ---A collection costs in proportion to Lua's heap, so a large heap earns a longer wait.
@@ -33,6 +33,15 @@ end
 ---@param before number
 ---@return boolean
 local function has_grown(bytes, before) return bytes - before > math.max(MIN_GROWTH, before / 4, heap_bytes) end
+
+---A loop that frees what it makes would otherwise collect in vain on every pass. And a GPU fills its share in less
+---time than a collection takes.
+---@param bytes number
+---@return boolean
+local function can_wait(bytes)
+  local spared = math.min(math.max(C.mc_gpu_bytes() - kept_gpu_bytes, 0), GPU_SHARE * C.mc_gpu_capacity())
+  return not has_grown(bytes - spared, kept_bytes) and C.mc_clock() <= patient_until
+end
 
 ---Raises for a failure. Enough for a function that takes no memory, which need not pay for a collection.
 ---@param operation string
@@ -66,9 +75,8 @@ function native.call(operation, fn, ...)
   local bytes = native_bytes()
   if bytes < least_bytes then
     least_bytes = bytes
-  elseif has_grown(bytes, least_bytes)
-    and (has_grown(bytes - C.mc_spare_bytes(), kept_bytes) or C.mc_clock() > patient_until) then
-    collect() -- a loop that frees what it makes would otherwise collect in vain on every pass
+  elseif has_grown(bytes, least_bytes) and not can_wait(bytes) then
+    collect()
   end
   local status = fn(...)
   if status ~= OK then retry_or_raise(operation, status, fn, ...) end

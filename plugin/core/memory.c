@@ -13,8 +13,7 @@ enum {
     SMALLEST_BLOCK = 512,
     SMALLEST_CACHED_ON_HOST = 128 << 10, /* malloc is good below this */
     CACHE_ALLOWANCE = 256 << 20,         /* a cache this small is never trimmed to make way */
-    CACHE_SHARE = 4,                     /* at most this fraction of a device is cached */
-    SPARE_SHARE = 16
+    CACHE_SHARE = 4                      /* at most this fraction of a device is cached */
 };
 
 typedef struct block {
@@ -260,10 +259,17 @@ void mc_reset_peak(void) { peak_bytes = live_bytes; }
 
 double mc_native_bytes(void) { return (double)(live_bytes + record_bytes); }
 
-double mc_spare_bytes(void) {
+double mc_gpu_bytes(void) {
     int64_t bytes = 0;
     for (mc_device device = MC_CUDA; device < MC_MAX_DEVICES; device++)
-        bytes += MC_MIN(pools[device].live_bytes, pools[device].capacity / SPARE_SHARE);
+        bytes += pools[device].live_bytes;
+    return (double)bytes;
+}
+
+double mc_gpu_capacity(void) {
+    int64_t bytes = 0;
+    for (mc_device device = MC_CUDA; device < MC_MAX_DEVICES; device++)
+        bytes += pools[device].capacity;
     return (double)bytes;
 }
 

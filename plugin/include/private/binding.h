@@ -5,9 +5,9 @@ MC_API const char *mc_declarations(void);
 
 /* live_bytes plus the library's own records: what a garbage collector should pace itself by. */
 MC_API double mc_native_bytes(void);
-/* The part of that which need not hurry it: up to a sixteenth of each GPU, which fills that much in less time
- * than a collection takes. */
-MC_API double mc_spare_bytes(void);
+/* The part of that on GPUs, and the whole memory of those that have been used. */
+MC_API double mc_gpu_bytes(void);
+MC_API double mc_gpu_capacity(void);
 
 /* For hosts that cannot be called back, and ask instead whether their memory is still in use. */
 typedef struct mc_loan mc_loan;
