@@ -190,7 +190,7 @@ MC_INLINE int mc_word_triangle_count(const mc_corners *corners, uint64_t active)
 
 /* A row of cells meets eight lines of parallel edges: along i at dj = 0, 1; along j at di = 0, 1; along k at
  * the four rows. A cell's edge n < 8 lies in line n, and its edge 8 + n in line n at the next bit. */
-enum { MC_LINES = 8, MC_CELL_EDGES = 12 };
+enum { MC_LINES = 8, MC_CELL_EDGES = 12, MC_MOST_CELL_TRIANGLES = 5 };
 
 typedef struct {
     uint64_t edges[MC_LINES];

@@ -65,10 +65,17 @@ MC_INLINE double mc_slope(mc_profile p, double scale) {
     return mc_is_finite(ahead) && mc_is_finite(behind) ? 0.5 * ahead - 0.5 * behind : forward + backward;
 }
 
-/* The same up to its scale, for finite samples of under 8 bytes, whose differences cannot overflow. At the
- * field's side the point itself stands in for the missing neighbour. */
+MC_INLINE bool mc_is_tiny(double value) { return value != 0 && fabs(value) < 0x1p-200; }
+
+/* Whether finite samples of this size give normals that neither overflow nor underflow, and need no scale. */
+MC_INLINE bool mc_has_plain_slopes(const mc_geometry *geometry, int sample_size) {
+    return sample_size < 8 && !mc_is_tiny(geometry->level.value) && !mc_is_tiny(geometry->margin);
+}
+
+/* mc_slope for those, down to the sign of a zero. At the field's side the point itself stands in for the
+ * missing neighbour. */
 MC_INLINE double mc_plain_slope(double behind, double ahead, bool is_central) {
-    return (is_central ? 0.5 : 1) * (ahead - behind);
+    return is_central ? 0.5 * (ahead - behind) : ahead - behind + 0.0;
 }
 
 MC_INLINE double mc_blend(double from, double to, double fraction) {

@@ -123,7 +123,7 @@ typedef struct {
     void (*place)(const mc_geometry *geometry, mc_edge_batch *batch, float *vertices);
     /* Component `axis` of x, y, z, from `behind` and `ahead`. */
     void (*outward)(const mc_geometry *geometry, int axis, mc_edge_batch *batch);
-    /* All three from `slopes`, unless a sample around some edge is not finite. */
+    /* All three from `slopes`, unless some edge is flat or has a sample around it that is not finite. */
     bool (*plain_outward)(const mc_geometry *geometry, mc_edge_batch *batch);
     void (*normals)(const mc_geometry *geometry, const mc_edge_batch *batch, float *normals);
 } mc_vertex_loops;

@@ -45,7 +45,7 @@ MC_INLINE void emit_faces(word_batch &batch, int first, int end, const uint64_t 
     int own = first + lane_id() < end ? mc_case_triangles(entry) : 0, through = warp_running_sum(own);
     uint32_t *triangles = batch.stage + (through - own);
     MC_UNROLL
-    for (int n = 0; n < MOST_CELL_TRIANGLES; n++)
+    for (int n = 0; n < MC_MOST_CELL_TRIANGLES; n++)
         if (n < own) triangles[n] = place << PLACE_SHIFT | (uint32_t)(entry >> 12 * n) & 0xfff;
     __syncwarp();
     int total = from_lane(through, MC_WARP - 1);

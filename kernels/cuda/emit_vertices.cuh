@@ -61,7 +61,9 @@ struct crossed_edge {
 
 /* The outward direction along i, j and k, if no sample around the edge is missing or extreme. */
 MC_INLINE bool find_plain_outward(const field &f, const crossed_edge &e, double (&outward)[3]) {
-    if (HAS_VALID || sizeof(result_t) == 8 || !mc_edge_has_slope(e.start, e.end)) return false;
+    if (HAS_VALID || !mc_has_plain_slopes(&f.geometry, sizeof(result_t)) ||
+        !mc_edge_has_slope(e.start, e.end))
+        return false;
     bool is_plain = true;
     MC_UNROLL
     for (int place = 0; place < 3; place++) {

@@ -95,6 +95,7 @@ template <typename Kind> struct weight_share {
     /* A lane brings the input for column lane / 4 of each tile, and gets the sums of two other columns. Any
      * rows will do for it, so it takes vectors that do not meet in a bank. */
     __device__ __forceinline__ void multiply_on_tensor_cores(run (&sums)[OUTPUTS]) const {
+        static_assert(!ON_TENSOR_CORES || (ROWS % 32 == 0 && OUTPUT_STEP == 8), "as the lanes are laid out");
         int column = lane_id() / 4, brought = input - lane_id() % 4 + column / 2 + column % 2 * INPUT_STEP;
 #pragma unroll 1
         for (int step = 0; step < ROWS / 16; step++) {

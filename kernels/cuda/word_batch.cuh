@@ -8,7 +8,6 @@ enum {
     BATCH_WORDS = MC_WARP - 1, /* the last lane has the word after them, where far edges may be */
     LISTED_ITEMS = 256,        /* cells, and vertices; one word has at most 192 */
     FEW_WORDS = 4,
-    MOST_CELL_TRIANGLES = 5,
     LINE_ALONG_I = 0, /* the lines of a word's own edges: twice their axis */
     LINE_ALONG_J = 2,
     LINE_ALONG_K = 4
@@ -25,7 +24,7 @@ struct alignas(16) word_batch {
     uint32_t inside[2 * MC_WARP];
     uint16_t cells[LISTED_ITEMS]; /* places */
     uint16_t edges[LISTED_ITEMS]; /* for each vertex, its point's place, plus AXIS_UNIT times its axis */
-    uint32_t stage[MOST_CELL_TRIANGLES * MC_WARP];
+    uint32_t stage[MC_MOST_CELL_TRIANGLES * MC_WARP];
 
     /* Those of this lane's word. */
     __device__ __forceinline__ pack<half_line, 2> &halves(int line) {

@@ -58,7 +58,7 @@ static void sample_heights(mc_vertex_maker *m, int place, int step, double *heig
 static bool find_plain_outward(mc_vertex_maker *m) {
     const mc_geometry *geometry = &m->request->geometry;
     mc_dtype dtype = mc_program_dtype(m->request->samples);
-    if (!m->stored.data || mc_dtypes[dtype].size == sizeof(double)) return false;
+    if (!m->stored.data || !mc_has_plain_slopes(geometry, m->stored.size)) return false;
     for (int axis = 0; axis < 3; axis++) {
         int32_t place = geometry->place[axis], border = m->lattice->border;
         mc_slope_axis along = {m->batch.points[place], border, m->lattice->extent[place] - 1 - border,

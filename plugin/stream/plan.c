@@ -16,8 +16,7 @@ enum {
     WORD_BYTES = 11,
     HOLE_BYTES = 16,
     GPU_BYTES = 25,
-    MOST_POINT_VERTICES = 3,
-    MOST_CELL_TRIANGLES = 5
+    MOST_POINT_VERTICES = 3
 };
 
 static int64_t window_planes(const mc_stream_plan *plan) {
@@ -51,7 +50,7 @@ static size_t piece_for(const mc_stream_plan *plan, const mc_slabs *slabs, int64
                         int64_t corner_words) {
     double words = window_words(plan, slabs);
     mc_counts most = {(int64_t)fmin(words, (double)corner_words) * 64 * MOST_POINT_VERTICES,
-                      (int64_t)fmin(words, (double)own_words) * 64 * MOST_CELL_TRIANGLES};
+                      (int64_t)fmin(words, (double)own_words) * 64 * MC_MOST_CELL_TRIANGLES};
     return (size_t)mc_piece_bytes(plan, most);
 }
 

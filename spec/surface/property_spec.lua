@@ -130,6 +130,16 @@ describe("the bytes of a mesh", function()
     end
   end)
 
+  it("are the same from both for zeros of either sign and tiny levels, with no margin", function()
+    local steps = mc.random.integers({ 4, 5, 70 }, { min = -1, max = 1, seed = 1, dtype = "int8" }):eval()
+    local signs = mc.random.normal(steps.shape, { seed = 2, dtype = "float32" }):sign()
+    for level, data in pairs({ [0] = (steps * signs):eval(), [1e-322] = steps }) do
+      local options = { normals = true, margin = 0 }
+      local stored = mc.marching_cubes(data, level, options)
+      assert.is_nil(topology.difference(stored, mc.marching_cubes(data * 1, level, options)))
+    end
+  end)
+
   it("do not depend on the instruction set", function()
     local script = [[
       local scenes = require "spec.support.scenes"
