@@ -87,7 +87,7 @@ MC_INLINE double mc_blend(double from, double to, double fraction) {
 MC_INLINE double mc_measured_outward(const mc_geometry *geometry, bool along_edge, double rise,
                                      double slope) {
     bool agrees = ((rise > 0) & (slope > 0)) | ((rise < 0) & (slope < 0));
-    return geometry->outward * (along_edge & !agrees ? rise : slope);
+    return geometry->outward * ((along_edge & !agrees) ? rise : slope);
 }
 
 /* Where an edge has no slope, its direction is all there is to go by. */

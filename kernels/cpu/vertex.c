@@ -110,7 +110,7 @@ static bool plain_outward(const mc_geometry *shared, mc_edge_batch *batch) {
             batch->outward[axis][n] = isnan(rise) ? at_border : measured;
             all += slope;
         }
-        unusual |= mc_is_finite(all) & (fabs(rise) != INFINITY) & (rise != 0) ? 0 : -1;
+        unusual |= (mc_is_finite(all) & (fabs(rise) != INFINITY) & (rise != 0)) ? 0 : -1;
     }
     return !unusual;
 }
