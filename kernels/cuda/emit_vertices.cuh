@@ -37,37 +37,57 @@ struct field {
         return usable ? HEIGHT(result_t, sample, geometry.level) : (double)NAN;
     }
 
-    /* Of a point that is a sample. */
-    __device__ __forceinline__ double height(point p) const { return height(sample(p, true), true); }
-
     __device__ __forceinline__ double height_or_nan(point p) const {
         return height(sample(p, is_usable(p)), is_usable(p));
     }
 
-    __device__ __forceinline__ double plain_slope(point p, int place) const {
-        int behind = p.at[place] > CLOSED, ahead = p.at[place] + 1 < lattice.extent[place] - CLOSED;
-        return mc_plain_slope(height(p.moved(place, -behind)), height(p.moved(place, ahead)),
-                              behind && ahead);
+    __device__ __forceinline__ bool has_behind(point p, int place) const { return p.at[place] > CLOSED; }
+    __device__ __forceinline__ bool has_ahead(point p, int place) const {
+        return p.at[place] + 1 < lattice.extent[place] - CLOSED;
+    }
+};
+
+constexpr bool READS_AROUND = NORMALS && !HAS_VALID && sizeof(result_t) < 8;
+
+struct edge_end {
+    point where;
+    bool usable;
+    result_t sample, behind[3], ahead[3]; /* the last two if READS_AROUND */
+
+    __device__ __forceinline__ edge_end(const field &f, point p)
+        : where(p), usable(!CLOSED || f.is_usable(p)), sample(f.sample(p, usable)) {
+        MC_UNROLL
+        for (int place = 0; READS_AROUND && place < 3; place++) {
+            behind[place] = f.sample(p.moved(place, -f.has_behind(p, place)), usable);
+            ahead[place] = f.sample(p.moved(place, f.has_ahead(p, place)), usable);
+        }
+    }
+
+    __device__ __forceinline__ double plain_slope(const field &f, int place) const {
+        return mc_plain_slope(f.height(behind[place], true), f.height(ahead[place], true),
+                              f.has_behind(where, place) && f.has_ahead(where, place));
+    }
+
+    __device__ __forceinline__ mc_profile profile(const field &f, int place, double here) const {
+        return {f.height_or_nan(where.moved(place, -1)), here, f.height_or_nan(where.moved(place, 1))};
     }
 };
 
 struct crossed_edge {
-    point from, to;
+    edge_end from, to;
     int axis;
-    bool usable[2];
-    result_t samples[2];
     double start, end, fraction;
 };
 
 /* The outward direction along i, j and k, if no sample around the edge is missing or extreme. */
 MC_INLINE bool find_plain_outward(const field &f, const crossed_edge &e, double (&outward)[3]) {
-    if (HAS_VALID || !mc_has_plain_slopes(&f.geometry, sizeof(result_t)) ||
+    if (!READS_AROUND || !mc_has_plain_slopes(&f.geometry, sizeof(result_t)) ||
         !mc_edge_has_slope(e.start, e.end))
         return false;
     bool is_plain = true;
     MC_UNROLL
     for (int place = 0; place < 3; place++) {
-        double slope = mc_blend(f.plain_slope(e.from, place), f.plain_slope(e.to, place), e.fraction);
+        double slope = mc_blend(e.from.plain_slope(f, place), e.to.plain_slope(f, place), e.fraction);
         is_plain &= mc_is_finite(slope);
         outward[place] = mc_measured_outward(&f.geometry, e.axis == place, e.end - e.start, slope);
     }
@@ -75,13 +95,11 @@ MC_INLINE bool find_plain_outward(const field &f, const crossed_edge &e, double 
 }
 
 MC_INLINE void find_outward(const field &f, const crossed_edge &e, double (&outward)[3]) {
-    bool starts_inside = mc_point_is_inside(&f.lattice, e.from.at[0], e.from.at[1], e.from.at[2]);
+    const point p = e.from.where;
+    bool starts_inside = mc_point_is_inside(&f.lattice, p.at[0], p.at[1], p.at[2]);
 #pragma unroll 1
     for (int place = 0; place < 3; place++) {
-        mc_profile from = {f.height_or_nan(e.from.moved(place, -1)), e.start,
-                           f.height_or_nan(e.from.moved(place, 1))};
-        mc_profile to = {f.height_or_nan(e.to.moved(place, -1)), e.end,
-                         f.height_or_nan(e.to.moved(place, 1))};
+        mc_profile from = e.from.profile(f, place, e.start), to = e.to.profile(f, place, e.end);
         outward[0] = outward[1];
         outward[1] = outward[2];
         outward[2] = mc_outward(&f.geometry, e.axis == place, starts_inside, e.fraction, from, to);
@@ -107,16 +125,10 @@ MC_INLINE crossed_edge read_edge(const word_batch &batch, int first, int end, mc
     constexpr int NO_AXIS = 3;
     uint32_t listed = first + lane_id() < end ? batch.edges[first + lane_id()] : NO_AXIS * AXIS_UNIT;
     int owner = listed % AXIS_UNIT / 64;
-    crossed_edge e = {{{from_lane(word.i, owner), from_lane(word.j, owner),
-                        64 * from_lane(word.column, owner) + (int32_t)(listed % 64)}}};
-    e.axis = listed / AXIS_UNIT;
-    e.to = e.from.moved(e.axis, 1);
-    MC_UNROLL
-    for (int n = 0; n < 2; n++) {
-        e.usable[n] = !CLOSED || f.is_usable(n ? e.to : e.from);
-        e.samples[n] = f.sample(n ? e.to : e.from, e.usable[n]);
-    }
-    return e;
+    int axis = listed / AXIS_UNIT;
+    point from = {{from_lane(word.i, owner), from_lane(word.j, owner),
+                   64 * from_lane(word.column, owner) + (int32_t)(listed % 64)}};
+    return {{f, from}, {f, from.moved(axis, 1)}, axis};
 }
 
 /* `at` is this lane's first float in each output. */
@@ -124,14 +136,15 @@ MC_INLINE void emit_vertices(word_batch &batch, crossed_edge e, int count, const
                              const mc_emit_job &job, int64_t at) {
     const mc_geometry &geometry = job.geometry;
     const int32_t(&places)[3] = geometry.place;
-    e.start = f.height(e.samples[0], e.usable[0]);
-    e.end = f.height(e.samples[1], e.usable[1]);
+    e.start = f.height(e.from.sample, e.from.usable);
+    e.end = f.height(e.to.sample, e.to.usable);
     e.fraction = mc_edge_fraction(e.start, e.end, geometry.margin);
     double index[3], outward[3] = {};
     float triple[3];
     MC_UNROLL
     for (int c = 0; c < 3; c++)
-        index[c] = (pick(e.from.at, places[c]) + geometry.start[c]) + (e.axis == places[c] ? e.fraction : 0);
+        index[c] =
+            (pick(e.from.where.at, places[c]) + geometry.start[c]) + (e.axis == places[c] ? e.fraction : 0);
     MC_UNROLL
     for (int c = 0; c < 3; c++)
         triple[c] = mc_to_world(geometry.affine[c], index[0], index[1], index[2]);
