@@ -21,9 +21,13 @@ struct team {
     int count;
 };
 
-/* Problems lie an odd number of elements apart there, which spreads them over the banks. */
-template <int SIZE> MC_INLINE int shared_place(int element) {
-    return element / SIZE * (SIZE | 1) + element % SIZE;
+/* Where this lane's element of a round goes. Problems lie an odd number of elements apart, which spreads them
+ * over the banks. */
+template <int SIZE> MC_INLINE int shared_place(int round) {
+    unsigned element = round * MC_WARP + lane_id();
+    if (MC_WARP % SIZE == 0) /* so that each round is a constant further on */
+        return round * (MC_WARP / SIZE) * (SIZE | 1) + lane_id() / SIZE * (SIZE | 1) + lane_id() % SIZE;
+    return element + (SIZE % 2 ? 0 : element / SIZE);
 }
 
 template <int ROWS, int COLUMNS, bool STAGED> struct input {
@@ -35,10 +39,10 @@ template <int ROWS, int COLUMNS, bool STAGED> struct input {
                                           const team &warp) {
         const element_t *data = (const element_t *)from.data;
         if constexpr (STAGED) {
+            data += warp.first * SIZE + lane_id();
             MC_UNROLL
             for (int i = 0; i < SIZE; i++)
-                at[i] =
-                    __ldg(data + warp.first * SIZE + MC_MIN(i * MC_WARP + lane_id(), warp.count * SIZE - 1));
+                at[i] = i * MC_WARP + lane_id() < warp.count * SIZE ? __ldg(data + i * MC_WARP) : 0;
         } else if constexpr (SIZE > 0) {
             int64_t place[AXES];
             locate(grid, warp.first + MC_MIN(lane_id(), warp.count - 1), 1, place);
@@ -55,7 +59,7 @@ template <int ROWS, int COLUMNS, bool STAGED> struct input {
         if constexpr (STAGED && SIZE > 1) {
             MC_UNROLL
             for (int i = 0; i < SIZE; i++)
-                warp.shared[shared_place<SIZE>(i * MC_WARP + lane_id())] = at[i];
+                warp.shared[shared_place<SIZE>(i)] = at[i];
             __syncwarp();
             MC_UNROLL
             for (int i = 0; i < SIZE; i++)
@@ -77,8 +81,9 @@ template <int SIZE, bool STAGED> struct output {
             __syncwarp();
             MC_UNROLL
             for (int i = 0; i < SIZE; i++) {
-                int element = i * MC_WARP + lane_id();
-                if (element < warp.count * SIZE) data[element] = warp.shared[shared_place<SIZE>(element)];
+                element_t value = warp.shared[shared_place<SIZE>(i)];
+                if (i * MC_WARP + lane_id() < warp.count * SIZE)
+                    __stwb(data + lane_id() + i * MC_WARP, value);
             }
             __syncwarp();
         } else if (lane_id() < warp.count) {
