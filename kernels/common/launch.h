@@ -19,8 +19,9 @@ typedef struct {
     int64_t rows, columns; /* the extents of the tiled axis and of the last */
 } mc_map_target;
 
-/* A tile is this many rows by this many packs. */
-enum { MC_TILE_ROWS = 64, MC_TILE_PACKS = 16 };
+/* A tile is this many packs by this many rows. Tall ones read a transposed input in longer runs. */
+#define MC_TILE_PACKS(pack) ((pack) < 4 ? 16 : 8)
+#define MC_TILE_ROWS(pack) (4 * MC_THREADS / MC_TILE_PACKS(pack))
 
 enum { MC_QUAD = 4 };
 

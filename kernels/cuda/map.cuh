@@ -33,16 +33,17 @@ MC_INLINE void map_rows(const arguments &a, const mc_grid &grid, const mc_map_ta
 /* A warp covers 8 rows by 4 packs, so it uses whole sectors whichever of the two axes an input is contiguous
  * along. The block covers a quarter of the tile at a time. */
 MC_INLINE void map_tile(const arguments &a, const mc_grid &grid, const mc_map_target &target) {
-    constexpr int ROW = TILE_AXIS < 0 ? 0 : TILE_AXIS, COLUMN = AXES - 1, QUARTERS = 4;
+    constexpr int ROW = TILE_AXIS < 0 ? 0 : TILE_AXIS, COLUMN = AXES - 1, QUARTERS = 4,
+                  ACROSS = MC_TILE_PACKS(PACK) / 8;
     int warp = threadIdx.x / MC_WARP;
     index_t at[QUARTERS][AXES];
     results values[QUARTERS];
     bool within[QUARTERS];
     MC_UNROLL
     for (int n = 0; n < QUARTERS; n++) {
-        locate(grid, (index_t)blockIdx.x, PACK * MC_TILE_PACKS, at[n]);
-        index_t row = at[n][ROW] * MC_TILE_ROWS + n / 2 * 32 + warp / 2 * 8 + lane_id() / 4;
-        index_t column = at[n][COLUMN] + (n % 2 * 8 + warp % 2 * 4 + lane_id() % 4) * PACK;
+        locate(grid, (index_t)blockIdx.x, PACK * MC_TILE_PACKS(PACK), at[n]);
+        index_t row = at[n][ROW] * MC_TILE_ROWS(PACK) + n / ACROSS * 32 + warp / 2 * 8 + lane_id() / 4;
+        index_t column = at[n][COLUMN] + (n % ACROSS * 8 + warp % 2 * 4 + lane_id() % 4) * PACK;
         within[n] = row < (index_t)target.rows && column < (index_t)target.columns;
         at[n][ROW] = within[n] ? row : 0;
         at[n][COLUMN] = within[n] ? column : 0;
