@@ -72,24 +72,28 @@ describe("the CUDA module #nosanitize", function()
   end)
 
   -- The peak that a loop's garbage reaches, as a share of the GPU's 16 GiB, and the collections that it causes.
-  local function litter(device, passes)
+  local function litter(kept, device, passes)
     local peak, collections = run({ "-e", ([[
       local mc, collect, count, heap = require "mooncube", collectgarbage, 0, {}
       function collectgarbage(option) count = count + (option and 0 or 1) return collect(option) end
       for n = 1, 2e5 do heap[n] = {} end -- so that a collection takes far longer than a pass
-      heap.kept = mc.ones({ 2 ^ 26 }, { device = "cuda" }):eval()
+      heap.kept = mc.ones({ %d }, { device = "cuda" }):eval()
       local before = mc.stats().live_bytes
       for _ = 1, %d do mc.empty({ 2 ^ 23 }, { device = %q }):eval() end
       print((mc.stats().peak_bytes - before) / 2 ^ 34, count)
-    ]]):format(passes, device) }, {}):match("(%S+)%s+(%S+)")
+    ]]):format(kept, passes, device) }, {}):match("(%S+)%s+(%S+)")
     return tonumber(peak), tonumber(collections)
   end
 
   it("lets garbage take about a sixteenth of the GPU between collections, and no more of the host for that", function()
-    local peak, collections = litter("cuda", 100)
+    local peak, collections = litter(2 ^ 26, "cuda", 100)
     assert.is_true(peak < 0.1, peak)
     assert.is_true(collections < 15, collections)
-    assert.is_true(litter("cpu", 30) < 0.02)
+    assert.is_true(litter(2 ^ 26, "cpu", 30) < 0.02)
+  end)
+
+  it("allows little garbage where little is in use", function()
+    assert.is_true(litter(1, "cuda", 30) < 0.02)
   end)
 
   it("names the number of GPUs when asked for one more", function()

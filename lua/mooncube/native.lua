@@ -16,7 +16,7 @@ local native = { C = C }
 ---@type table<any, function>
 native.when_tracked = {}
 
-local MIN_GROWTH, PATIENCE, GPU_SHARE = 64 * 2 ^ 20, 50, 1 / 16
+local MIN_GROWTH, PATIENCE, GPU_GROWTH, GPU_SHARE = 64 * 2 ^ 20, 50, 4, 1 / 16
 local native_bytes, OK, NO_MEMORY = C.mc_native_bytes, C.MC_OK, C.MC_ERR_MEMORY
 local least_bytes, heap_bytes = 0, 0 -- native bytes at their lowest since the last collection; Lua's after it
 local kept_bytes, kept_gpu_bytes, patient_until = 0, 0, 0 -- after it
@@ -34,12 +34,13 @@ end
 ---@return boolean
 local function has_grown(bytes, before) return bytes - before > math.max(MIN_GROWTH, before / 4, heap_bytes) end
 
----A loop that frees what it makes would otherwise collect in vain on every pass. And a GPU fills its share in less
----time than a collection takes.
+---A loop that frees what it makes would otherwise collect in vain on every pass. And a GPU makes several times what it
+---holds in less time than a collection takes.
 ---@param bytes number
 ---@return boolean
 local function can_wait(bytes)
-  local spared = math.min(math.max(C.mc_gpu_bytes() - kept_gpu_bytes, 0), GPU_SHARE * C.mc_gpu_capacity())
+  local most = math.min(GPU_GROWTH * (kept_gpu_bytes - MIN_GROWTH), GPU_SHARE * C.mc_gpu_capacity())
+  local spared = math.max(math.min(C.mc_gpu_bytes() - kept_gpu_bytes, most), 0)
   return not has_grown(bytes - spared, kept_bytes) and C.mc_clock() <= patient_until
 end
 
