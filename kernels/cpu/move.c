@@ -87,7 +87,7 @@ MC_INLINE void transpose(int64_t size, char *to, int64_t to_stride, const char *
         copy_strided(size, to, to_stride, from, from_stride, count);                                         \
     }                                                                                                        \
     static void gather_##size(void *to, const void *from, const int64_t *offsets, int count) {               \
-        for (int64_t n = 0; n < count; n++)                                                                  \
+        _Pragma("GCC unroll 8") for (int64_t n = 0; n < count; n++)                                          \
             memcpy((char *)to + n * (size), (const char *)from + offsets[n] * (size), size);                 \
     }                                                                                                        \
     static void transpose_##size(void *to, int64_t to_stride, const void *from, int64_t from_stride,         \
