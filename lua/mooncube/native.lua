@@ -34,14 +34,14 @@ end
 ---@return boolean
 local function has_grown(bytes, before) return bytes - before > math.max(MIN_GROWTH, before / 4, heap_bytes) end
 
----A loop that frees what it makes would otherwise collect in vain on every pass. And a GPU makes several times what it
----holds in less time than a collection takes.
+---A loop would otherwise collect on every pass, for little more than the one temporary that is dead at its peak. And a
+---GPU makes several times what it holds in less time than a collection takes.
 ---@param bytes number
 ---@return boolean
 local function can_wait(bytes)
   local most = math.min(GPU_GROWTH * (kept_gpu_bytes - MIN_GROWTH), GPU_SHARE * C.mc_gpu_capacity())
   local spared = math.max(math.min(C.mc_gpu_bytes() - kept_gpu_bytes, most), 0)
-  return not has_grown(bytes - spared, kept_bytes) and C.mc_clock() <= patient_until
+  return not has_grown(bytes - spared - (kept_bytes - kept_gpu_bytes) / 4, kept_bytes) and C.mc_clock() <= patient_until
 end
 
 ---Raises for a failure. Enough for a function that takes no memory, which need not pay for a collection.
