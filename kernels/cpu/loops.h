@@ -11,6 +11,8 @@
 
 /* Loops take whole groups of this many elements, so no element meets a scalar tail with other rounding. */
 enum { MC_LANES = 32 };
+/* Vectors are shuffled and stored in pieces of this size. */
+enum { MC_PIECE_BYTES = 16 };
 
 /* Elements in a row; or, if `advance` is 0, one group of equal elements that stands for them all. */
 typedef struct {

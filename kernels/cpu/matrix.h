@@ -5,8 +5,6 @@
 
 /* The problems in a block. */
 enum { MC_MATRIX_LANES = 32 };
-/* Vectors are shuffled and stored in pieces of this size. */
-enum { MC_PIECE_BYTES = 16 };
 
 typedef struct {
     mc_extents extents;
