@@ -16,6 +16,8 @@ foreach(line IN LISTS public_parts private_parts)
   string(REPLACE "MC_API " "" text "${text}")
   string(APPEND declarations "${text}")
 endforeach()
+# LuaJIT's interpreter would box each status that is an enum, and compare it through a metamethod.
+string(REGEX REPLACE "typedef (enum {[^}]*}) mc_status;" "\\1; typedef int mc_status;" declarations "${declarations}")
 as_c_bytes("${declarations}" bytes)
 set(source "#include \"jit/embedded.h\"\n#include \"mooncube_private.h\"\n")
 string(APPEND source "static const unsigned char declarations[] = ${bytes};\n")

@@ -9,7 +9,7 @@ local runtime = require "mooncube.runtime"
 local scalar = require "mooncube.scalar"
 
 local C, call = native.C, native.call
-local methods = handle.methods
+local methods, evaluate = handle.methods, C.mc_eval
 
 local MOST_STRING_BYTES = 0x7fffff00 - 1 -- LuaJIT's limit
 local MOST_TABLE_ENTRIES = 2 ^ 27
@@ -74,7 +74,7 @@ function methods.eval(a, options)
   if type(options) ~= "nil" and job.is_wanted("eval", check.options("eval", options, EVAL_OPTIONS)) then
     return start_eval(handle.check("eval", a)) --[[@as any]]
   end
-  call("eval", C.mc_eval, handle.check("eval", a))
+  call("eval", evaluate, handle.check("eval", a))
   return a
 end
 

@@ -4,6 +4,7 @@ local ffi = require "ffi"
 local native = require "mooncube.native"
 
 local C = native.C
+local release = C.mc_array_release -- looked up once, since finalizers are never compiled
 
 ---@alias mc.Dtype
 ---| "bool"
@@ -45,7 +46,7 @@ handle.methods = {}
 ---Metamethods. `seal` hands them to LuaJIT, after which they must not change.
 ---@type table<string, function>
 handle.metatable = {
-  __gc = function(a) C.mc_array_release(a) end,
+  __gc = function(a) release(a) end,
 }
 
 local Array = ffi.typeof("mc_array")
@@ -55,7 +56,8 @@ function handle.seal() ffi.metatype(Array, handle.metatable) end
 ---An empty handle, which releases what C puts in it when it is collected.
 ---@return mc.Array
 function handle.new()
-  return Array() --[[@as mc.Array]]
+  -- After a tail call LuaJIT cannot finish this function's trace, and so stops compiling every loop that calls it.
+  return (Array() --[[@as mc.Array]])
 end
 
 ---Whether the value is a mooncube array.
