@@ -11,15 +11,18 @@ enum {
     CLASSES_PER_DOUBLING = 8,
     CLASS_COUNT = 64 * CLASSES_PER_DOUBLING,
     SMALLEST_BLOCK = 512,
-    SMALLEST_CACHED_ON_HOST = 128 << 10, /* malloc is good below this */
-    CACHE_ALLOWANCE = 256 << 20,         /* a cache this small is never trimmed to make way */
-    CACHE_SHARE = 4                      /* at most this fraction of a device is cached */
+    SMALLEST_CACHED_ON_HOST = 8 << 10,
+    SMALL_ON_HOST = 128 << 10,
+    MOST_SMALL_BLOCKS = 4,       /* in a class */
+    CACHE_ALLOWANCE = 256 << 20, /* a cache this small is never trimmed to make way */
+    CACHE_SHARE = 4              /* at most this fraction of a device is cached */
 };
 
 typedef struct block {
     struct block *next;
     void *data;
     size_t bytes;
+    int64_t behind; /* blocks in the list after it */
 } block;
 
 typedef struct {
@@ -120,26 +123,36 @@ static void *take(mc_device device, size_t bytes) {
     return backend->allocate(device, bytes);
 }
 
-static void give_back(mc_device device, void *data, size_t bytes) {
-    block *kept = NULL;
-    int class = 0;
-    if (is_cached(device, bytes)) {
-        class = size_class(&bytes);
-        kept = malloc(sizeof *kept);
-    }
-    if (!kept) {
-        mc_backend_of(device)->release(device, data, bytes);
-        return;
-    }
+/* malloc does well with small blocks, unless a call's few make it grow and shrink its heap every time. The
+ * lock is held. */
+static bool has_enough(mc_device device, const block *first) {
+    return device == MC_CPU && first && first->bytes < SMALL_ON_HOST &&
+           first->behind + 1 >= MOST_SMALL_BLOCKS;
+}
+
+/* Gives whether the cache took it. */
+static bool put_cached(mc_device device, void *data, size_t bytes, int class) {
     pool *to = &pools[device];
     lock();
-    *kept = (block){to->free[class], data, bytes};
-    to->free[class] = kept;
-    to->cached_bytes += (int64_t)bytes;
-    cached_bytes += (int64_t)bytes;
-    trim(device, to->capacity / CACHE_SHARE);
+    block *first = to->free[class], *kept = has_enough(device, first) ? NULL : malloc(sizeof *kept);
+    bool is_kept = kept != NULL;
+    if (is_kept) {
+        *kept = (block){first, data, bytes, first ? first->behind + 1 : 0};
+        to->free[class] = kept;
+        to->cached_bytes += (int64_t)bytes;
+        cached_bytes += (int64_t)bytes;
+        trim(device, to->capacity / CACHE_SHARE);
+    }
     unlock();
-    trim_to_limit();
+    return is_kept;
+}
+
+static void give_back(mc_device device, void *data, size_t bytes) {
+    int class = is_cached(device, bytes) ? size_class(&bytes) : -1;
+    if (class >= 0 && put_cached(device, data, bytes, class))
+        trim_to_limit();
+    else
+        mc_backend_of(device)->release(device, data, bytes);
 }
 
 /* Adds `bytes` to a count unless it would pass `most`, and gives the count before. A refused request never
