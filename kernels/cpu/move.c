@@ -1,9 +1,5 @@
 /* Loops that move elements: casts, strided copies, gathers and transposes. */
-#include "cpu/loops.h"
-
-#ifdef __SSE2__
-#include <immintrin.h>
-#endif
+#include "cpu/vectors.h"
 
 #define CAST_LOOP(to_id, to_name, To, to_kind, from_name, From, from_kind)                       \
     static void cast_##from_name##_to_##to_name(void *result, const mc_lanes *args, int count) { \
@@ -29,23 +25,6 @@ EXPAND(MC_TYPES(CAST_LOOPS, ))
 
 enum { SQUARE = 8, COLUMNS_AHEAD = 16, CACHE_LINE = 64 };
 
-#ifdef __AVX2__
-MC_INLINE void transpose_square_of_words(float *to, int64_t to_stride, const float *from,
-                                         int64_t from_stride) {
-    for (int64_t half = 0; half < SQUARE; half += 4) {
-        __m256 r[4];
-        for (int n = 0; n < 4; n++)
-            r[n] = _mm256_loadu2_m128(from + (n + 4) * from_stride + half, from + n * from_stride + half);
-        __m256 low01 = _mm256_unpacklo_ps(r[0], r[1]), high01 = _mm256_unpackhi_ps(r[0], r[1]);
-        __m256 low23 = _mm256_unpacklo_ps(r[2], r[3]), high23 = _mm256_unpackhi_ps(r[2], r[3]);
-        _mm256_storeu_ps(to + half * to_stride, _mm256_shuffle_ps(low01, low23, 0x44));
-        _mm256_storeu_ps(to + (half + 1) * to_stride, _mm256_shuffle_ps(low01, low23, 0xee));
-        _mm256_storeu_ps(to + (half + 2) * to_stride, _mm256_shuffle_ps(high01, high23, 0x44));
-        _mm256_storeu_ps(to + (half + 3) * to_stride, _mm256_shuffle_ps(high01, high23, 0xee));
-    }
-}
-#endif
-
 /* `size` is a constant wherever these are inlined, so each memcpy is one move. */
 MC_INLINE void copy_strided(int64_t size, char *to, int64_t to_stride, const char *from, int64_t from_stride,
                             int count) {
@@ -62,18 +41,35 @@ MC_INLINE void copy_strided(int64_t size, char *to, int64_t to_stride, const cha
     }
 }
 
+#ifdef __SSE2__
+/* As many columns as fill a vector, of 4 or 8 bytes each. Gives how many rows it did. */
+MC_INLINE int64_t transpose_band(int64_t size, char *to, int64_t to_stride, const char *from,
+                                 int64_t from_stride, int rows) {
+    int64_t side = MC_PIECE_BYTES / size, row = 0;
+    for (; row + side <= rows; row += side) {
+        vector squares[4];
+        EACH(n, side)
+        squares[n] = load_pieces(from + (n * from_stride + row) * size, side * from_stride * size);
+        transpose_pieces((int)size, squares);
+        EACH(n, side) memcpy(to + (row + n) * to_stride * size, &squares[n], VECTOR_BYTES);
+    }
+    return row;
+}
+#endif
+
 MC_INLINE void transpose(int64_t size, char *to, int64_t to_stride, const char *from, int64_t from_stride,
                          int rows, int columns) {
-    for (int64_t column = 0; column < columns; column += SQUARE) {
-        int64_t width = MC_MIN(SQUARE, columns - column), row = 0;
-        for (int64_t ahead = column + COLUMNS_AHEAD; ahead < MC_MIN(columns, column + COLUMNS_AHEAD + SQUARE);
+    int64_t band = size >= 4 ? VECTOR_BYTES / size : SQUARE;
+    for (int64_t column = 0; column < columns; column += band) {
+        int64_t width = MC_MIN(band, columns - column), row = 0;
+        for (int64_t ahead = column + COLUMNS_AHEAD; ahead < MC_MIN(columns, column + COLUMNS_AHEAD + band);
              ahead++)
             for (int64_t byte = 0; byte < rows * size; byte += CACHE_LINE)
                 __builtin_prefetch(from + ahead * from_stride * size + byte, 0, 1);
-#ifdef __AVX2__
-        for (; size == 4 && width == SQUARE && row + SQUARE <= rows; row += SQUARE)
-            transpose_square_of_words((float *)to + row * to_stride + column, to_stride,
-                                      (const float *)from + column * from_stride + row, from_stride);
+#ifdef __SSE2__
+        if (size >= 4 && width == band)
+            row = transpose_band(size, to + column * size, to_stride, from + column * from_stride * size,
+                                 from_stride, rows);
 #endif
         for (; row < rows; row++)
             for (int64_t n = column; n < column + width; n++)

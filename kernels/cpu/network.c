@@ -72,27 +72,6 @@ enum { VECTORS = VECTOR_BYTES == 64 ? 4 : 2, MOST_OUTPUTS = 6 }; /* AVX-512 has 
     }
 // clang-format on
 
-MC_INLINE void turn(int size, char *out, const char *in, int features) {
-    int64_t pitch = (int64_t)MC_NETWORK_ROWS * size, done = 0;
-    if (features < MC_NETWORK_ROWS) memset(out, 0, (size_t)(MC_NETWORK_ROWS * pitch));
-#ifdef __SSE2__
-    int64_t side = MC_PIECE_BYTES / size;
-    for (; done + PIECES * side <= features; done += PIECES * side)
-        for (int64_t row = 0; row < MC_NETWORK_ROWS; row += side) {
-            vector squares[4];
-            EACH(n, side) squares[n] = load_pieces(in + (done + n) * pitch + row * size, side * pitch);
-            transpose_pieces(size, squares);
-            EACH(n, side) memcpy(out + (row + n) * pitch + done * size, &squares[n], VECTOR_BYTES);
-        }
-#endif
-    for (; done < features; done++)
-        for (int64_t row = 0; row < MC_NETWORK_ROWS; row++)
-            memcpy(out + row * pitch + done * size, in + done * pitch + row * size, size);
-}
-
-static void float_turn(void *out, const void *in, int features) { turn(sizeof(float), out, in, features); }
-static void double_turn(void *out, const void *in, int features) { turn(sizeof(double), out, in, features); }
-
 LAYER_LOOP(float, ps)
 LAYER_LOOP(double, pd)
 TOTAL_LOOPS(float)
@@ -100,6 +79,5 @@ TOTAL_LOOPS(double)
 
 const mc_network_loops MC_FOR_ISA(mc_network_loops) = {
     {[MC_FLOAT32] = float_layer, [MC_FLOAT64] = double_layer},
-    {[MC_FLOAT32] = float_turn, [MC_FLOAT64] = double_turn},
     {[MC_FLOAT32] = float_add_elements, [MC_FLOAT64] = double_add_elements},
     {[MC_FLOAT32] = float_add_rows, [MC_FLOAT64] = double_add_rows}};

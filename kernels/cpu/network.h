@@ -11,8 +11,6 @@ typedef void (*mc_layer_loop)(void *out, const void *in, const void *weights, co
 
 typedef struct {
     mc_layer_loop layer[MC_DTYPE_COUNT];
-    /* Transposes up to MC_NETWORK_ROWS features into a square tile. Missing ones become zeros. */
-    void (*turn[MC_DTYPE_COUNT])(void *out, const void *in, int features);
     /* Adds each element of a tile to its own total. If one is NaN, it adds none and gives false. */
     bool (*add_elements[MC_DTYPE_COUNT])(double *totals, const void *tile, int64_t features);
     /* Adds all rows of each feature to its total. */

@@ -22,7 +22,6 @@ typedef struct block {
     struct block *next;
     void *data;
     size_t bytes;
-    int64_t behind; /* blocks in the list after it */
 } block;
 
 typedef struct {
@@ -126,8 +125,11 @@ static void *take(mc_device device, size_t bytes) {
 /* malloc does well with small blocks, unless a call's few make it grow and shrink its heap every time. The
  * lock is held. */
 static bool has_enough(mc_device device, const block *first) {
-    return device == MC_CPU && first && first->bytes < SMALL_ON_HOST &&
-           first->behind + 1 >= MOST_SMALL_BLOCKS;
+    int count = 0;
+    for (const block *next = first; device == MC_CPU && next && next->bytes < SMALL_ON_HOST;
+         next = next->next)
+        count++;
+    return count >= MOST_SMALL_BLOCKS;
 }
 
 /* Gives whether the cache took it. */
@@ -137,7 +139,7 @@ static bool put_cached(mc_device device, void *data, size_t bytes, int class) {
     block *first = to->free[class], *kept = has_enough(device, first) ? NULL : malloc(sizeof *kept);
     bool is_kept = kept != NULL;
     if (is_kept) {
-        *kept = (block){first, data, bytes, first ? first->behind + 1 : 0};
+        *kept = (block){first, data, bytes};
         to->free[class] = kept;
         to->cached_bytes += (int64_t)bytes;
         cached_bytes += (int64_t)bytes;

@@ -87,7 +87,9 @@ static void add_weights(const network *net, const workspace *own, const layer_pl
          *kept = plan->turns_inputs ? own->gradient : inputs;
     for (int64_t first = 0; first < plan->turned; first += ROWS) {
         int count = (int)MC_MIN(ROWS, plan->turned - first);
-        mc_cpu->network->turn[dtype](own->turned, tile_at(net, turned, first), count);
+        if (count < ROWS) memset(own->turned, 0, (size_t)ROWS * ROWS * net->size);
+        mc_cpu->move->by_size[net->size].transpose(own->turned, ROWS, tile_at(net, turned, first), ROWS, ROWS,
+                                                   count);
         mc_cpu->network->layer[dtype](own->spare, own->turned, kept, NULL, plan->kept, ROWS);
         double *totals = own->totals + plan->weights + first * plan->kept;
         if (!mc_cpu->network->add_elements[dtype](totals, own->spare, plan->kept))
