@@ -136,4 +136,25 @@ function levels.otsu(dtype, pass, merge)
   return (rounded or level) > below and level or above
 end
 
+---@param _ string the rule
+---@param scan mc.Volume
+---@param options table
+---@return number
+function levels.of_volume(_, scan, options)
+  local data = (options.smoothed or options.smooth and scan:smooth(options.smooth) or scan).data
+  return (levels.otsu(data.dtype, function(visit) visit(data) end))
+end
+
+---@param _ string the rule
+---@param open fun(): mc.Slabs
+---@param options table
+---@return number
+function levels.of_slabs(_, open, options)
+  local function start() return options.smooth and open():smoothed(options.smooth, options.device) or open() end
+  local first = start()
+  first:close()
+  local function pass(visit) start():each(visit, options.max_bytes, options.share, options.shares) end
+  return (levels.otsu(first.dtype, pass, options.merge))
+end
+
 return levels

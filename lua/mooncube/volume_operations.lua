@@ -178,6 +178,19 @@ function Volume:otsu()
   return (levels.otsu(samples.dtype, function(visit) visit(samples) end))
 end
 
+local LEVEL_OPTIONS = check.names("inside", "smooth")
+
+---The level that a rule chooses. `"auto"`, which the command takes, finds the object: it is Otsu's level without a CT's
+---padding and a few wild samples. With `smooth`, it is the level for `volume:smooth(smooth)`.
+---@param rule? "auto"
+---@param options? { inside?: "above"|"below", smooth?: number|number[] }
+---@return number
+function Volume:level(rule, options)
+  local scan = checked_copy("level", "the first argument", self)
+  return (levels.of_volume(rule, scan, check.options("level", options, LEVEL_OPTIONS)))
+end
+
 return {
-  api = { smooth = Volume.smooth, crop = Volume.crop, resample = Volume.resample, at = Volume.at, otsu = Volume.otsu },
+  api = { smooth = Volume.smooth, crop = Volume.crop, resample = Volume.resample, at = Volume.at, otsu = Volume.otsu,
+    level = Volume.level },
 }

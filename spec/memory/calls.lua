@@ -169,6 +169,7 @@ calls.volumes = {
   resample = method(scan, "resample", { spacing = 1.5 }),
   at = on(scan, function(v) return v:at(mc.linspace(0, 4, 9), 2, 3) end),
   otsu = method(scan, "otsu"),
+  level = method(scan, "level"),
 }
 
 calls.surfaces = {
