@@ -17,6 +17,8 @@ __attribute__((constructor)) static void locate_library(void) {
     free(path);
 }
 
+const char *mc_library_folder(void) { return folder; }
+
 mc_status mc_module_load(const char *file, const char *symbol, const void **table) {
     char path[PATH_MAX + NAME_MAX + 1];
     snprintf(path, sizeof path, "%s/%s", folder, file);

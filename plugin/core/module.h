@@ -2,6 +2,9 @@
 #pragma once
 #include "core/status.h"
 
+/* Where the library lies, with its modules and helper programs. */
+const char *mc_library_folder(void);
+
 /* Loads the module in `file` and gives its table `symbol`, whose first member is its MC_VERSION.
  * MC_ERR_UNSUPPORTED, with no message, if there is no such file. */
 mc_status mc_module_load(const char *file, const char *symbol, const void **table);

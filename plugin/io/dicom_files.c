@@ -117,6 +117,12 @@ static mc_status inspect_files(void *context, mc_tasks *tasks) {
     return MC_OK;
 }
 
+mc_status mc_check_dicom_helper(const char **path) {
+    const void *module = NULL;
+    *path = MC_DICOM_MODULE;
+    return mc_module_load(MC_DICOM_MODULE, MC_DICOM_SYMBOL, &module);
+}
+
 mc_status mc_dicom_find_files(const char *path, mc_dicom_scan *scan) {
     const void *module = NULL;
     mc_status status = mc_module_load(MC_DICOM_MODULE, MC_DICOM_SYMBOL, &module);

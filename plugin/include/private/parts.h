@@ -7,3 +7,6 @@ typedef struct {
 } mc_part;
 /* NULL past the last. */
 MC_API const mc_part *mc_optional_part(int index);
+
+/* Starts the program that reads DICOM, to see that it works. Its path stays valid. */
+MC_API mc_status mc_check_dicom_helper(const char **path);
