@@ -7,6 +7,8 @@ typedef enum {
     MC_PART_ZIP,
     MC_PART_PNG,
     MC_PART_TIFF,
+    MC_PART_XML,
+    MC_PART_JSON,
     MC_PART_DICOM,
     MC_PART_SIMPLIFY,
     MC_PART_BLAS,
