@@ -49,13 +49,13 @@ function Mesh.encode(self, format, options)
   return (take_string(bytes))
 end
 
-local DECODE_OPTIONS, DEFAULT_MAX_BYTES = check.names("max_bytes", "device", "async"), 2 ^ 30
+local DECODE_OPTIONS, DEFAULT_MAX_BYTES = check.names("max_bytes", "index", "device", "async"), 2 ^ 30
 
 ---Reads a volume from the bytes of a file, and opens no file whatever they say. `max_bytes`, 1 GiB by default, limits
 ---the string, what it unpacks to, and the samples.
 ---@param bytes string
 ---@param format "nii"|"nii.gz"|"npy"|"npy.gz"|"mrc"|"mrc.gz"
----@param options? { max_bytes?: integer, device?: string, async?: boolean }
+---@param options? { max_bytes?: integer, index?: integer, device?: string, async?: boolean }
 ---@return mc.Volume # or a job, with `async`
 function api.decode_volume(bytes, format, options)
   if type(bytes) ~= "string" then
@@ -67,15 +67,20 @@ function api.decode_volume(bytes, format, options)
   if type(options.max_bytes) ~= "nil" then
     max_bytes = check.integer("decode_volume", "max_bytes", options.max_bytes, 0)
   end
-  local device, data, info = runtime.device("decode_volume", options.device), handle.new(), ffi.new("mc_volume_info")
+  local wanted, kept = ffi.new("mc_volume_options") --[[@as any]], { index = options.index }
+  wanted.device = runtime.device("decode_volume", options.device)
+  if type(options.index) ~= "nil" then
+    wanted.index, wanted.has_index = check.integer("decode_volume", "index", options.index, 1) - 1, true
+  end
+  local data, info = handle.new(), ffi.new("mc_volume_info")
   if job.is_wanted("decode_volume", options) then
     return job.start("decode_volume", function(running)
       native.check("decode_volume", C.mc_decode_volume_finish(running, data, info))
-      return files.loaded_volume(data, info)
-    end, C.mc_decode_volume_start, bytes, #bytes, format, max_bytes, device) --[[@as any]]
+      return files.loaded_volume(data, info, kept)
+    end, C.mc_decode_volume_with_start, bytes, #bytes, format, max_bytes, wanted) --[[@as any]]
   end
-  native.call("decode_volume", C.mc_decode_volume, bytes, #bytes, format, max_bytes, device, data, info)
-  return files.loaded_volume(data, info)
+  native.call("decode_volume", C.mc_decode_volume_with, bytes, #bytes, format, max_bytes, wanted, data, info)
+  return files.loaded_volume(data, info, kept)
 end
 
 return { api = api }

@@ -17,19 +17,22 @@ local api = {}
 local files = { api = api }
 
 local FRAME_NAMES = { [C.MC_FRAME_RAS] = "RAS", [C.MC_FRAME_LPS] = "LPS" }
-local LOAD_OPTIONS, NO_OPTIONS = check.names("device"), check.names()
+local SPACE_NAMES, SPACES = { "scanner", "aligned", "talairach", "mni", "template" }, {}
+for code, name in ipairs(SPACE_NAMES) do SPACES[name] = code end
+local LOAD_OPTIONS, NO_OPTIONS = check.names("device", "map"), check.names()
 
 ---Reads an array from an NPY file, or a table of named arrays from an NPZ file. Writing to an array never
 ---changes the file.
 ---@param path string
----@param options? { device?: string }
+---@param options? { device?: string, map?: boolean }
 ---@return mc.Array|table<string, mc.Array>
 function api.load(path, options)
   check.text("load", "the path", path)
   options = check.options("load", options, LOAD_OPTIONS)
   local out, device = handle.new(), runtime.device("load", options.device)
+  local mapped = check.flag("load", "map", options.map)
   if path:lower():find("%.npz$") then return (archive.load(path, device)) end
-  native.call("load", C.mc_load, path, device, out)
+  native.call("load", mapped and C.mc_load_mapped or C.mc_load, path, device, out)
   return out
 end
 
@@ -45,8 +48,10 @@ function Volume.save(self, path, options)
   volume.check("save", "the receiver", self)
   check.options("save", options, NO_OPTIONS)
   local frame, unit = volume.frame_and_unit("save", self)
-  native.call("save", C.mc_save_volume, handle.check("save", self.data), volume.affine_to_c("save", self.affine),
-    C["MC_FRAME_" .. (frame or "NONE")], unit, check.text("save", "the path", path))
+  local extras = ffi.new("mc_volume_save_options") --[[@as any]]
+  if self.space then extras.space = check.choice("save", "space", self.space, SPACES) end
+  native.call("save", C.mc_save_volume_with, handle.check("save", self.data), volume.affine_to_c("save", self.affine),
+    C["MC_FRAME_" .. (frame or "NONE")], unit, extras, check.text("save", "the path", path))
 end
 
 ---Writes an array to an NPY file, a table of named arrays to an NPZ file, or a volume as its `save` does.
@@ -86,10 +91,34 @@ end
 ---@field spacing number[]
 ---@field frame? mc.Frame
 ---@field unit? string
+---@field space? mc.Space
+---@field labels? table<integer, mc.Label>
+---@field needs_index? boolean its volumes are colours, or the like, so `load_volume` takes none by default
+
+---@param bytes mc.Array those of a list of C `mc_label`
+---@param count integer
+---@return table<integer, mc.Label>
+local function labels_from_c(bytes, count)
+  local labels, list = {}, ffi.new("mc_label[?]", count) --[[@as any]]
+  ffi.copy(list, bytes:tobytes(), ffi.sizeof(list) --[[@as integer]])
+  bytes:free()
+  for n = 0, count - 1 do
+    local label, name = list[n], ffi.string(list[n].name)
+    labels[tonumber(label.number)] = {
+      name = name ~= "" and name or nil,
+      color = label.has_color and { label.color[0], label.color[1], label.color[2] } or nil,
+      index = tonumber(label.index) + 1,
+      value = tonumber(label.value),
+    }
+  end
+  return labels
+end
 
 ---@param info any a C `mc_volume_info`
+---@param labels? mc.Array as `mc_load_labelled` gives them
 ---@return mc.FileInfo
-local function info_from_c(info)
+local function info_from_c(info, labels)
+  local label_count = tonumber(info.label_count) --[[@as integer]]
   local affine, unit = volume.affine_from_c(info.affine), ffi.string(info.unit)
   return {
     format = ffi.string(info.format),
@@ -100,6 +129,9 @@ local function info_from_c(info)
     spacing = volume.spacing_of(affine),
     frame = FRAME_NAMES[tonumber(info.frame)],
     unit = unit ~= "" and unit or nil,
+    space = SPACE_NAMES[tonumber(info.space)],
+    labels = labels and label_count > 0 and labels_from_c(labels, label_count) or nil,
+    needs_index = info.needs_index or nil,
   }
 end
 
@@ -109,8 +141,9 @@ end
 ---@field dtype? mc.Dtype of raw samples
 ---@field endian? "little"|"big" of raw samples; little by default
 ---@field offset? integer the bytes before raw samples; without it, they must fill the file
+---@field outside_folder? boolean lets a header name data files outside its own folder
 
-local INFO_OPTIONS = check.names("series", "shape", "dtype", "endian", "offset")
+local INFO_OPTIONS = check.names("series", "shape", "dtype", "endian", "offset", "outside_folder")
 local IS_BIG_ENDIAN = { little = false, big = true }
 files.byte_orders = IS_BIG_ENDIAN
 local series_texts = setmetatable({}, { __mode = "k" })
@@ -138,6 +171,7 @@ end
 ---@return any wanted a C `mc_volume_options`
 local function source_options(operation, options)
   local wanted = ffi.new("mc_volume_options") --[[@as any]]
+  wanted.outside_folder = check.flag(operation, "outside_folder", options.outside_folder)
   local series = options.series
   if type(series) ~= "nil" then
     if type(series) == "number" then series = ("%.0f"):format(check.integer(operation, "series", series)) end
@@ -158,9 +192,20 @@ end
 ---@param wanted any a C `mc_volume_options`
 ---@return mc.FileInfo
 local function describe(operation, path, wanted)
-  local info = ffi.new("mc_volume_info")
-  native.call(operation, C.mc_volume_describe, check.text(operation, "the path", path), wanted, info)
-  return info_from_c(info)
+  local info, labels = ffi.new("mc_volume_info"), handle.new()
+  native.call(operation, C.mc_load_labelled, check.text(operation, "the path", path), wanted, nil, info, labels)
+  return info_from_c(info, labels)
+end
+
+---The other files that `path` stands for, such as a header's data files. It raises as `info` does.
+---@param path string
+---@param options? mc.InfoOptions any others are passed over
+---@return string[]
+function files.data_files(path, options)
+  local bytes, paths = handle.new(), {}
+  native.call("info", C.mc_list_data_files, path, source_options("info", options or {}), bytes)
+  for name in bytes:tobytes():gmatch("%Z+") do paths[#paths + 1] = name end
+  return paths
 end
 
 ---Describes a volume file from its header alone.
@@ -202,8 +247,9 @@ end
 ---@field spacing? number|number[] replaces the file's spacing
 ---@field unit? string replaces the name of the file's unit; no number is converted
 ---@field device? string
+---@field map? boolean maps the samples where it can, so the file must not change while they live
 
-local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device", "async")
+local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device", "map", "async")
 for name in pairs(INFO_OPTIONS) do VOLUME_OPTIONS[name] = true end
 
 ---Checks the options of `load_volume`. An index or a crop makes it read the header.
@@ -215,11 +261,11 @@ function files.wanted_volume(path, options, operation)
   operation = operation or "load_volume"
   check.text(operation, "the path", path)
   local wanted = source_options(operation, options)
-  wanted.device = runtime.device(operation, options.device)
+  wanted.device, wanted.map = runtime.device(operation, options.device), check.flag(operation, "map", options.map)
   if type(options.index) ~= "nil" or type(options.crop) ~= "nil" then
     local header = describe(operation, path, wanted)
     if type(options.index) ~= "nil" then
-      wanted.index = check.integer(operation, "index", options.index, 1, header.count) - 1
+      wanted.index, wanted.has_index = check.integer(operation, "index", options.index, 1, header.count) - 1, true
     end
     if type(options.crop) ~= "nil" then resolve_crop(operation, options.crop, header.shape, wanted.crop) end
   end
@@ -230,11 +276,14 @@ end
 
 ---@param data mc.Array
 ---@param info any a C `mc_volume_info`
----@param unit? string in place of the file's
+---@param options { unit?: string, index?: integer } that it was loaded with
+---@param labels? mc.Array as `mc_load_labelled` gives them
 ---@return mc.Volume
-function files.loaded_volume(data, info, unit)
-  local loaded = info_from_c(info)
-  return volume.new(data, loaded.affine, loaded.frame, unit or loaded.unit)
+function files.loaded_volume(data, info, options, labels)
+  local loaded = info_from_c(info, labels)
+  local result = volume.new(data, loaded.affine, loaded.frame, options.unit or loaded.unit)
+  result.space, result.labels, result.index = loaded.space, loaded.labels, tonumber(options.index)
+  return result
 end
 
 ---Reads a scan as a volume whose axes are the file's x, y, z: NIfTI, NRRD, MetaImage, legacy VTK, MRC, TIFF, DICOM,
@@ -245,15 +294,15 @@ end
 function api.load_volume(path, options)
   options = check.options("load_volume", options, VOLUME_OPTIONS)
   local wanted, data, info = files.wanted_volume(path, options), handle.new(), ffi.new("mc_volume_info")
+  local labels, kept = handle.new(), { unit = options.unit, index = options.index }
   if job.is_wanted("load_volume", options) then
-    local unit = options.unit
     return job.start("load_volume", function(running)
-      native.check("load_volume", C.mc_load_volume_finish(running, data, info))
-      return files.loaded_volume(data, info, unit)
+      native.check("load_volume", C.mc_load_labelled_finish(running, data, info, labels))
+      return files.loaded_volume(data, info, kept, labels)
     end, C.mc_load_volume_start, path, wanted) --[[@as any]]
   end
-  native.call("load_volume", C.mc_load_volume, path, wanted, data, info)
-  return files.loaded_volume(data, info, options.unit)
+  native.call("load_volume", C.mc_load_labelled, path, wanted, data, info, labels)
+  return files.loaded_volume(data, info, kept, labels)
 end
 
 return files

@@ -9,11 +9,22 @@ local C = native.C
 
 ---@alias mc.Frame "RAS"|"LPS"
 
+---@alias mc.Space "scanner"|"aligned"|"talairach"|"mni"|"template"
+
+---@class mc.Label
+---@field name? string
+---@field color? integer[] red, green and blue, from 0 to 255
+---@field index integer which volume of the file holds it
+---@field value integer the number that stands for it there
+
 ---@class mc.Volume
 ---@field data mc.Array the samples, with axes x, y, z
 ---@field affine number[][] 4 by 4, from the sample offset (i-1, j-1, k-1) to the world
 ---@field frame? mc.Frame
 ---@field unit? string of length in the world, such as "mm"
+---@field space? mc.Space what the world's coordinates are relative to
+---@field labels? table<integer, mc.Label> the segments that its file names, in all of the file's volumes
+---@field index? integer which volume of its file it is, if one was picked
 ---@field shape integer[] that of `data`
 ---@field spacing number[] the distance between samples along each axis, from `affine`
 local Volume = {}
@@ -22,7 +33,7 @@ local Volume = {}
 local api = {}
 local volume = { api = api, methods = Volume }
 
-local FIELDS = check.names("data", "affine", "frame", "unit")
+local FIELDS = check.names("data", "affine", "frame", "unit", "space", "labels", "index")
 local FRAMES = { RAS = "RAS", LPS = "LPS" }
 
 ---The length of each axis' step.
@@ -94,6 +105,27 @@ end
 ---@return mc.Volume
 function volume.new(data, affine, frame, unit)
   return setmetatable({ data = data, affine = affine, frame = frame, unit = unit }, metatable)
+end
+
+---@param value any
+---@return any
+local function deep_copy(value)
+  if type(value) ~= "table" then return value end
+  local copy = {}
+  for key, item in pairs(value) do copy[key] = deep_copy(item) end
+  return copy
+end
+
+---A volume that carries all else over from `source`: frame, unit, space, labels and index. It checks nothing, and
+---keeps `affine` itself.
+---@param source mc.Volume
+---@param data mc.Array
+---@param affine number[][]
+---@return mc.Volume
+function volume.derive(source, data, affine)
+  local result = volume.new(data, affine, source.frame, source.unit)
+  result.space, result.labels, result.index = source.space, deep_copy(source.labels), source.index
+  return result
 end
 
 ---@param operation string
@@ -222,7 +254,7 @@ end
 ---@field spacing? number|number[] between samples; 1 by default
 ---@field origin? number|number[] where the first sample lies; 0 by default
 ---@field affine? number[][]|mc.Array instead of `spacing` and `origin`
----@field like? mc.Volume one of the same shape, whose affine, frame and unit to take
+---@field like? mc.Volume one of the same shape, from which to take all but the data
 ---@field frame? mc.Frame
 ---@field unit? string
 
@@ -244,9 +276,11 @@ function api.volume(data, options)
     if shape ~= table.concat(data.shape, ", ") then
       errors.raise("volume", "like has the shape {%s}, but the data is an %s", shape, handle.show(data))
     end
-    frame, unit = frame or like.frame, unit or like.unit
   end
-  return volume.new(data, volume.checked_affine("volume", wanted_affine(options)), frame, unit)
+  local affine = volume.checked_affine("volume", wanted_affine(options))
+  local result = options.like and volume.derive(options.like, data, affine) or volume.new(data, affine)
+  result.frame, result.unit = frame or result.frame, unit or result.unit
+  return result
 end
 handle.methods.volume = api.volume
 
@@ -256,7 +290,7 @@ handle.methods.volume = api.volume
 function Volume:to(device)
   volume.check("to", "the receiver", self)
   local affine = volume.checked_affine("to", self.affine)
-  return volume.new(self.data:to(device), affine, self.frame, self.unit)
+  return volume.derive(self, self.data:to(device), affine)
 end
 
 return volume

@@ -114,6 +114,7 @@ static mc_status add_named(mc_description *file, const char *name) {
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%.*s%s", folder, file->data_path, name) >= PATH_MAX)
         return mc_fail(MC_ERR_IO, "the path of its data file is too long");
+    MC_TRY(mc_add_source(&file->sources, path));
     /* Bare samples can start with any bytes, gzip's mark too. */
     bool wrapped = all->packing.coding != MC_CODING_DEFLATE && mc_find_extension(path, ".gz");
     return add(file, path, wrapped ? MC_GZIP_IF_MARKED : MC_RAW, 0);
@@ -126,7 +127,7 @@ static mc_status finish(mc_description *file) {
     snprintf(file->data_path, sizeof file->data_path, "%s", only->path);
     file->encoding = only->encoding;
     file->data_position = only->position;
-    mc_description_release(file);
+    mc_release_state(file);
     return MC_OK;
 }
 

@@ -75,13 +75,12 @@ static mc_status unpack(mc_bytes *source, int64_t max_bytes, mc_buffer *buffer) 
     return status;
 }
 
-static mc_status decode(mc_bytes source, const char *format, int64_t max_bytes, mc_device device,
-                        mc_array *data, mc_volume_info *info) {
+static mc_status decode(mc_bytes source, const char *format, int64_t max_bytes,
+                        const mc_volume_options *options, mc_array *data, mc_volume_info *info) {
     char name[8];
     snprintf(name, sizeof name, ".%.*s", (int)strcspn(format, "."), format);
-    mc_volume_options options = {.device = device};
     mc_description file;
-    MC_TRY(mc_describe_bytes(name, source, &options, &file));
+    MC_TRY(mc_describe_bytes(name, source, options, &file));
     /* Scaling can widen the samples. */
     int64_t loaded = mc_shape_size(&file.shape) * mc_dtypes[mc_loaded_dtype(&file)].size;
     mc_status status = check_size("the samples take", loaded, max_bytes);
@@ -92,14 +91,22 @@ static mc_status decode(mc_bytes source, const char *format, int64_t max_bytes, 
 
 mc_status mc_decode_volume(const void *bytes, int64_t size, const char *format, int64_t max_bytes,
                            mc_device device, mc_array *data, mc_volume_info *info) {
-    if (!data || !info) return mc_fail(MC_ERR_ARGUMENT, "an output is NULL");
+    return mc_decode_volume_with(bytes, size, format, max_bytes, &(mc_volume_options){.device = device}, data,
+                                 info);
+}
+
+mc_status mc_decode_volume_with(const void *bytes, int64_t size, const char *format, int64_t max_bytes,
+                                const mc_volume_options *options, mc_array *data, mc_volume_info *info) {
+    if (!options || !data || !info) return mc_fail(MC_ERR_ARGUMENT, "the options or an output is NULL");
+    if (options->raw.shape.ndim)
+        return mc_fail(MC_ERR_ARGUMENT, "raw samples are not decoded: use mc_from_bytes");
     MC_TRY(mc_decode_check(bytes, size, format, max_bytes));
 
     mc_bytes source = {bytes, size};
     mc_buffer unpacked = {0};
     mc_volume_info loaded;
     mc_status status = strstr(format, ".gz") ? unpack(&source, max_bytes, &unpacked) : MC_OK;
-    if (status == MC_OK) status = decode(source, format, max_bytes, device, data, &loaded);
+    if (status == MC_OK) status = decode(source, format, max_bytes, options, data, &loaded);
     mc_buffer_free(&unpacked);
     if (status == MC_OK) *info = loaded;
     return status;

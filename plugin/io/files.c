@@ -7,21 +7,26 @@ mc_status mc_reading(const char *path, mc_status status) {
     return status == MC_OK ? MC_OK : mc_fail(status, "cannot read \"%.1024s\": %s", path, mc_last_error());
 }
 
-static mc_status load_array(const char *path, mc_device device, mc_array *out) {
+static mc_status load_array(const char *path, const mc_volume_options *options, mc_array *out) {
     const mc_format *format;
     if (mc_format_of(path, &format) != MC_OK || !format->write_array)
         return mc_fail(MC_ERR_UNSUPPORTED, "an array file ends in .npy or .npz; for a scan, use load_volume");
     mc_description file;
-    MC_TRY(mc_describe_file(path, NULL, &file));
+    MC_TRY(mc_describe_file(path, options, &file));
     mc_layout whole = mc_layout_dense(&file.shape, &file.order);
-    mc_status status = mc_read_samples(&file, &whole, device, out);
+    mc_status status = mc_read_samples(&file, &whole, options->device, out);
     mc_description_release(&file);
     return status;
 }
 
 mc_status mc_load(const char *path, mc_device device, mc_array *out) {
     if (!path || !out) return mc_fail(MC_ERR_ARGUMENT, "the path or the output is NULL");
-    return mc_reading(path, load_array(path, device, out));
+    return mc_reading(path, load_array(path, &(mc_volume_options){.device = device}, out));
+}
+
+mc_status mc_load_mapped(const char *path, mc_device device, mc_array *out) {
+    if (!path || !out) return mc_fail(MC_ERR_ARGUMENT, "the path or the output is NULL");
+    return mc_reading(path, load_array(path, &(mc_volume_options){.device = device, .map = true}, out));
 }
 
 mc_status mc_save(const mc_array *a, const char *path) {
@@ -49,16 +54,10 @@ static mc_status summarise(const mc_description *file, mc_volume_info *info) {
     for (int axis = 0; axis < shape->ndim; axis++)
         *(axis < 3 ? &info->extent[axis] : &info->count) *= shape->extent[axis];
     snprintf(info->unit, sizeof info->unit, "%s", file->unit);
+    info->label_count = file->labels.count;
+    info->space = file->space;
+    info->needs_index = file->index_picks && info->count > 1;
     return MC_OK;
-}
-
-mc_status mc_volume_describe(const char *path, const mc_volume_options *options, mc_volume_info *info) {
-    if (!path || !info) return mc_fail(MC_ERR_ARGUMENT, "the path or the output is NULL");
-    mc_description file;
-    MC_TRY(mc_reading(path, mc_describe_file(path, options, &file)));
-    mc_status status = summarise(&file, info);
-    mc_description_release(&file);
-    return mc_reading(path, status);
 }
 
 /* The place of one volume among the file's samples. */
@@ -109,8 +108,10 @@ mc_status mc_locate_volume(const mc_description *file, mc_layout *part, mc_volum
     const mc_volume_options *options = file->options;
     MC_TRY(summarise(file, info));
     if (options->index < 0 || options->index >= info->count)
-        return mc_fail(MC_ERR_INDEX, "index %lld is not among its %lld volumes", (long long)options->index,
-                       (long long)info->count);
+        return mc_fail(MC_ERR_INDEX, "the index is not among its %lld volumes", (long long)info->count);
+    if (info->needs_index && !options->has_index && options->index == 0)
+        return mc_fail(MC_ERR_ARGUMENT, "it holds %lld %s: pick one with index", (long long)info->count,
+                       file->index_picks);
     *part = pick_volume(file, options->index);
     for (int axis = 0; axis < 3; axis++) {
         if (options->spacing[axis] != 0) MC_TRY(set_spacing(&info->affine, axis, options->spacing[axis]));
@@ -128,15 +129,55 @@ mc_status mc_load_described(const mc_description *file, mc_array *data, mc_volum
     return mc_read_samples(file, &part, file->options->device, data);
 }
 
+static mc_status array_of_bytes(const void *bytes, int64_t size, mc_array *out) {
+    return mc_from_bytes(size ? bytes : "", size, &(mc_shape){1, {size}}, MC_UINT8, MC_CPU, out);
+}
+
+mc_status mc_load_labelled(const char *path, const mc_volume_options *options, mc_array *data,
+                           mc_volume_info *info, mc_array *labels) {
+    if (!path || !info) return mc_fail(MC_ERR_ARGUMENT, "the path or an output is NULL");
+    mc_description file;
+    MC_TRY(mc_reading(path, mc_describe_file(path, options, &file)));
+    mc_status status = MC_OK;
+    if (labels && file.labels.count)
+        status = array_of_bytes(file.labels.list.data, file.labels.count * (int64_t)sizeof(mc_label), labels);
+    mc_volume_info loaded;
+    if (status == MC_OK) status = data ? mc_load_described(&file, data, &loaded) : summarise(&file, &loaded);
+    mc_description_release(&file);
+    if (status == MC_OK) *info = loaded;
+    return mc_reading(path, status);
+}
+
 mc_status mc_load_volume(const char *path, const mc_volume_options *options, mc_array *data,
                          mc_volume_info *info) {
     if (!path || !options || !data || !info)
         return mc_fail(MC_ERR_ARGUMENT, "the path, the options or an output is NULL");
-    mc_volume_info loaded;
+    return mc_load_labelled(path, options, data, info, NULL);
+}
+
+mc_status mc_volume_describe(const char *path, const mc_volume_options *options, mc_volume_info *info) {
+    return mc_load_labelled(path, options, NULL, info, NULL);
+}
+
+mc_status mc_volume_labels(const char *path, const mc_volume_options *options, mc_label *labels,
+                           int64_t capacity, int64_t *count) {
+    if (!path || !count || (capacity > 0 && !labels))
+        return mc_fail(MC_ERR_ARGUMENT, "the path or an output is NULL");
     mc_description file;
     MC_TRY(mc_reading(path, mc_describe_file(path, options, &file)));
-    mc_status status = mc_load_described(&file, data, &loaded);
+    *count = file.labels.count;
+    for (int64_t n = 0; n < MC_MIN(capacity, *count); n++)
+        labels[n] = ((const mc_label *)file.labels.list.data)[n];
     mc_description_release(&file);
-    if (status == MC_OK) *info = loaded;
-    return mc_reading(path, status);
+    return MC_OK;
+}
+
+mc_status mc_list_data_files(const char *path, const mc_volume_options *options, mc_array *paths) {
+    mc_description file;
+    MC_TRY(mc_reading(path, mc_describe_file(path, options, &file)));
+    int64_t own = (int64_t)strlen(path) + 1;
+    mc_status status =
+        array_of_bytes((const char *)file.sources.paths.data + own, file.sources.path_bytes - own, paths);
+    mc_description_release(&file);
+    return status;
 }

@@ -92,9 +92,15 @@ static mc_status check_claim(const char *path, const mc_description *description
     return status;
 }
 
-void mc_description_release(mc_description *description) {
+void mc_release_state(mc_description *description) {
     if (description->state) description->reader->release(description->state);
     description->state = NULL;
+}
+
+void mc_description_release(mc_description *description) {
+    mc_release_state(description);
+    mc_buffer_free(&description->labels.list);
+    mc_sources_free(&description->sources);
 }
 
 mc_status mc_describe_bytes(const char *path, mc_bytes bytes, const mc_volume_options *options,
@@ -113,9 +119,13 @@ mc_status mc_describe_bytes(const char *path, mc_bytes bytes, const mc_volume_op
                                     .memory = bytes,
                                     .encoding = MC_GZIP_IF_MARKED};
     memcpy(description->data_path, path, strlen(path));
-    mc_status status = format->describe(path, description);
+    mc_status status = bytes.data ? MC_OK : mc_add_source(&description->sources, path);
+    if (status == MC_OK) status = format->describe(path, description);
     if (status == MC_OK) status = check_claim(path, description);
-    if (status != MC_OK) mc_description_release(description);
+    if (status == MC_OK) status = mc_number_labels(&description->labels);
+    if (status == MC_OK) return MC_OK;
+    status = mc_check_sources(&description->sources, status);
+    mc_description_release(description);
     return status;
 }
 

@@ -5,7 +5,9 @@
 
 #include "array/array.h"
 #include "io/input.h"
+#include "io/labels.h"
 #include "io/output.h"
+#include "io/sources.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "little-endian samples are used as they are");
 
@@ -27,6 +29,12 @@ typedef struct {
     mc_frame frame;
     const char *unit; /* static, or `unit_text` */
     char unit_text[16];
+    mc_space space;
+
+    /* What its volumes are, such as "colour channels", if the first is no fair default; static. */
+    const char *index_picks;
+    mc_labels labels;   /* filled by mc_add_label */
+    mc_sources sources; /* `path`, and every other file that a format gives to mc_add_source */
 
     char data_path[PATH_MAX];
     mc_encoding encoding;
@@ -86,6 +94,8 @@ mc_status mc_describe_file(const char *path, const mc_volume_options *options, m
 /* Likewise for a file in memory, which `path` only names. Its format must open it by mc_open_samples. */
 mc_status mc_describe_bytes(const char *path, mc_bytes bytes, const mc_volume_options *options,
                             mc_description *description);
+/* Frees the `state` alone, which leaves the samples to the shared stage. */
+void mc_release_state(mc_description *description);
 void mc_description_release(mc_description *description);
 
 /* mc_load_volume, after the header. A failure may change `info`. */

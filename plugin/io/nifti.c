@@ -129,6 +129,7 @@ static mc_status locate_data(const header *from, const char *path, mc_descriptio
             return mc_fail(MC_ERR_FORMAT,
                            "its header is that of a .hdr and .img pair, but it is not named so");
         MC_TRY(find_partner(path, ".hdr", ".img", file->data_path));
+        MC_TRY(mc_add_source(&file->sources, file->data_path));
     }
     /* Bare samples can start with any bytes, gzip's mark too. */
     file->encoding = mc_find_extension(file->data_path, ".gz") ? MC_GZIP : MC_RAW;
@@ -203,6 +204,8 @@ static void read_geometry(const header *from, mc_description *file) {
     bool has_qform = number(from, fields->form_codes, 0) > 0,
          has_sform = number(from, fields->form_codes, 1) > 0;
     file->frame = has_sform || has_qform ? MC_FRAME_RAS : MC_FRAME_NONE;
+    double code = number(from, fields->form_codes, has_sform);
+    file->space = code >= 0 && code <= MC_SPACE_TEMPLATE ? (mc_space)code : MC_SPACE_ALIGNED;
     if (has_sform) {
         for (int entry = 0; entry < 12; entry++)
             file->affine.rows[entry / 4][entry % 4] = number(from, fields->srow, entry);
@@ -217,7 +220,10 @@ static void read_geometry(const header *from, mc_description *file) {
 static mc_status describe(const char *path, mc_description *file) {
     char partner[PATH_MAX];
     bool named_as_image = mc_find_extension(path, ".img");
-    if (named_as_image) MC_TRY(find_partner(path, ".img", ".hdr", partner));
+    if (named_as_image) {
+        MC_TRY(find_partner(path, ".img", ".hdr", partner));
+        MC_TRY(mc_add_source(&file->sources, partner));
+    }
     mc_input input;
     header found;
     MC_TRY(named_as_image ? mc_input_open(partner, MC_GZIP_IF_MARKED, &input)
@@ -280,7 +286,7 @@ static bool has_right_angles(double directions[3][3]) {
 
 /* Some programs read only the qform, so it is set too, unless the affine has a shear that it would lose. */
 static void put_geometry(mc_volume_plan *plan, const version *fields) {
-    enum { SCANNER_COORDINATES = 1 };
+    mc_space code = plan->options.space ? plan->options.space : MC_SPACE_SCANNER;
     const mc_affine *affine = &plan->affine;
     double inverse[3][3], rotation[3][3], quaternion[4], qfac = mc_affine_invert(affine, inverse) ? -1 : 1;
     put(plan, fields->pixdim, 0, qfac);
@@ -290,12 +296,12 @@ static void put_geometry(mc_volume_plan *plan, const version *fields) {
         for (int row = 0; row < 3; row++)
             rotation[row][axis] = affine->rows[row][axis] / step * (axis == 2 ? qfac : 1);
     }
-    put(plan, fields->form_codes, 1, SCANNER_COORDINATES);
+    put(plan, fields->form_codes, 1, code);
     for (int entry = 0; entry < 12; entry++)
         put(plan, fields->srow, entry, affine->rows[entry / 4][entry % 4]);
     if (!has_right_angles(rotation)) return;
 
-    put(plan, fields->form_codes, 0, SCANNER_COORDINATES);
+    put(plan, fields->form_codes, 0, code);
     find_quaternion(rotation, quaternion);
     for (int row = 0; row < 3; row++) {
         put(plan, fields->quaternion, row, quaternion[row + 1]);

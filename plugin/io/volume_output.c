@@ -114,6 +114,8 @@ static mc_status plan_file(mc_volume_plan *plan, const char *path) {
                        mc_show_shape(shape).text);
     if (plan->frame != MC_FRAME_NONE && plan->frame != MC_FRAME_RAS && plan->frame != MC_FRAME_LPS)
         return mc_fail(MC_ERR_ARGUMENT, "%d is not a frame", (int)plan->frame);
+    if ((unsigned)plan->options.space > MC_SPACE_TEMPLATE)
+        return mc_fail(MC_ERR_ARGUMENT, "%d is not a space", (int)plan->options.space);
     MC_TRY(mc_affine_check(&plan->affine));
     for (size_t row = 0; row < sizeof writers / sizeof writers[0]; row++)
         if (mc_has_extension(path, writers[row].extension)) return writers[row].plan(plan);
@@ -125,9 +127,15 @@ static mc_status plan_file(mc_volume_plan *plan, const char *path) {
 
 mc_status mc_save_volume(const mc_array *data, const mc_affine *affine, mc_frame frame, const char *unit,
                          const char *path) {
+    return mc_save_volume_with(data, affine, frame, unit, &(mc_volume_save_options){0}, path);
+}
+
+mc_status mc_save_volume_with(const mc_array *data, const mc_affine *affine, mc_frame frame, const char *unit,
+                              const mc_volume_save_options *options, const char *path) {
     MC_TRY(mc_array_check(data));
-    if (!affine || !path) return mc_fail(MC_ERR_ARGUMENT, "the affine or the path is NULL");
-    mc_volume_plan plan = {{0}, data->view->dtype, *affine, frame, unit ? unit : ""};
+    if (!affine || !options || !path)
+        return mc_fail(MC_ERR_ARGUMENT, "the affine, the options or the path is NULL");
+    mc_volume_plan plan = {{0}, data->view->dtype, *affine, frame, unit ? unit : "", *options};
     MC_TRY(mc_readonly(data, &plan.data));
     mc_status status = plan_file(&plan, path);
     if (status == MC_OK)

@@ -11,6 +11,7 @@ typedef struct {
     mc_affine affine;
     mc_frame frame;
     const char *unit; /* empty for none */
+    mc_volume_save_options options;
 
     _Alignas(double) char header[MC_VOLUME_HEADER_SIZE]; /* starts zeroed */
     size_t header_size;

@@ -1,6 +1,4 @@
 /* Reading a volume as a job. */
-#include <unistd.h>
-
 #include "jobs/job.h"
 
 typedef struct {
@@ -8,29 +6,11 @@ typedef struct {
     mc_volume_info info;
 } loading;
 
-/* A mapped file is read only when it is touched, which would hold up the host. That is no use to a thread
- * that is blocked already, and a file too large to stay in memory would be read twice. */
-static mc_status page_in(const mc_array *data) {
-    mc_array_info about;
-    MC_TRY(mc_array_describe(data, &about));
-    int64_t page = sysconf(_SC_PAGESIZE), bytes = about.size * mc_dtype_size(about.dtype);
-    bool fits = bytes / page <= sysconf(_SC_PHYS_PAGES) / 4;
-    if (about.device != MC_CPU || !fits || !mc_layout_is_dense(&data->view->layout)) return MC_OK;
-    const void *first;
-    MC_TRY(mc_array_data(data, &first));
-    for (int64_t offset = 0; offset < bytes && !mc_get_watch()->awaited; offset += page) {
-        MC_TRY(mc_check_interrupt());
-        mc_report_progress(offset, bytes);
-        (void)((const volatile char *)first)[offset];
-    }
-    return MC_OK;
-}
-
 static mc_status load(mc_call *call) {
     loading *volume = call->settings;
     volume->options.series = call->texts[1];
-    MC_TRY(mc_load_volume(call->texts[0], &volume->options, &call->outputs[0], &volume->info));
-    return page_in(&call->outputs[0]);
+    return mc_load_labelled(call->texts[0], &volume->options, &call->outputs[0], &volume->info,
+                            &call->outputs[1]);
 }
 
 static const mc_call_kind kind = {load, .slow_to_stop = true};
@@ -43,9 +23,13 @@ mc_status mc_load_volume_start(const char *path, const mc_volume_options *option
 }
 
 mc_status mc_load_volume_finish(mc_job *job, mc_array *data, mc_volume_info *info) {
+    return mc_load_labelled_finish(job, data, info, NULL);
+}
+
+mc_status mc_load_labelled_finish(mc_job *job, mc_array *data, mc_volume_info *info, mc_array *labels) {
     if (!data || !info) return mc_fail(MC_ERR_ARGUMENT, "an output is NULL");
     loading volume;
-    MC_TRY(mc_job_finish(job, &kind, &data, 1, &volume, sizeof volume));
+    MC_TRY(mc_job_finish(job, &kind, (mc_array *[]){data, labels}, 2, &volume, sizeof volume));
     *info = volume.info;
     return MC_OK;
 }

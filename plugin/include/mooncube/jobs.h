@@ -9,7 +9,7 @@
  *
  * Any thread may call mc_job_wait, _progress, _fd and _cancel at any time before mc_job_free. The rest belong
  * to one thread at a time. In a forked child, all but mc_job_free fail on the parent's jobs. When the process
- * exits, jobs are cancelled. */
+ * exits, it waits for the jobs that write a file, and cancels the rest. */
 
 typedef struct mc_job mc_job;
 
@@ -55,4 +55,7 @@ MC_API mc_status mc_mesh_encode_finish(mc_job *job, mc_array *bytes);
 
 MC_API mc_status mc_decode_volume_start(const void *bytes, int64_t size, const char *format,
                                         int64_t max_bytes, mc_device device, mc_job **job);
+MC_API mc_status mc_decode_volume_with_start(const void *bytes, int64_t size, const char *format,
+                                             int64_t max_bytes, const mc_volume_options *options,
+                                             mc_job **job);
 MC_API mc_status mc_decode_volume_finish(mc_job *job, mc_array *data, mc_volume_info *info);
