@@ -1,19 +1,15 @@
 -- The CUDA module under a driver whose kernels do nothing: all that can be checked without a GPU.
 local files = require "spec.support.files"
+local idle_driver = require "spec.support.idle_driver"
 local process = require "spec.support.process"
 
-local driver = files.build .. "/idle_driver"
-
 describe("the CUDA module #nosanitize", function()
-  if not files.exists(driver) then
+  if not idle_driver.built then
     pending("needs a build with the CUDA Toolkit and MOONCUBE_TESTS")
     return
   end
 
-  local function run(arguments, env)
-    env.LD_LIBRARY_PATH = driver .. ":" .. (os.getenv("LD_LIBRARY_PATH") or "")
-    return process.check({ process.luajit, unpack(arguments) }, { env = env })
-  end
+  local run = idle_driver.run
 
   local function compilations(env)
     return tonumber(run({ "-e", [[
@@ -23,16 +19,8 @@ describe("the CUDA module #nosanitize", function()
     ]] }, env))
   end
 
-  it("compiles every device source", function()
-    local cache = files.temp_dir()
-    run({ "spec/support/device_sources.lua" }, { MOONCUBE_CACHE = cache, IDLE_DRIVER_ONES = "1" })
-    local compiled = {}
-    for _, name in ipairs(files.list(cache)) do compiled[#compiled + 1] = files.read(cache .. "/" .. name) end
-    for _, name in ipairs(files.list("kernels/cuda")) do
-      if files.read("kernels/cuda/" .. name):find("\nMC_KERNEL") then
-        assert.is_truthy(table.concat(compiled):find('"cuda/' .. name .. '"', 1, true), name .. " was not compiled")
-      end
-    end
+  it("compiles every device source #slow", function()
+    assert.matches("-arch=sm_90", idle_driver.compile_all({}), 1, true)
   end)
 
   it("compiles once whatever the constants and sizes, and not at all in the next process", function()

@@ -10,8 +10,10 @@ MC_KERNEL(MC_THREADS)(MC_PARAMETER mc_distinct_job job) {
     uint64_t kept = job.out && segment ? job.totals[segment - 1] : 0;
     for (; first < end; first += MC_WARP) {
         int64_t at = first + lane_id();
-        bool is_first =
-            at < end && (at == 0 || mc_key(sorted[at], job.coding) != mc_key(sorted[at - 1], job.coding));
+        /* Every lane reads: with these reads behind a condition, NVRTC 12.1 to 12.6 never finishes. */
+        int64_t own = MC_MIN(at, end - 1);
+        bool differs = mc_key(sorted[own], job.coding) != mc_key(sorted[MC_MAX(own - 1, 0)], job.coding);
+        bool is_first = at < end && (at == 0 || differs);
         unsigned firsts = __ballot_sync(ALL_LANES, is_first);
         if (job.out && is_first)
             ((bits_t *)job.out)[kept + __popc(firsts & ((1U << lane_id()) - 1))] = sorted[at];

@@ -45,8 +45,10 @@ function runtime.device_name(device) return ffi.string(C.mc_device_name(device))
 ---The names of the usable devices, "cpu" first.
 ---@return string[]
 function api.devices()
-  local names = {}
-  for device = 0, C.mc_device_count() - 1 do names[device + 1] = runtime.device_name(device) end
+  local names, verdict = { "cpu" }, ffi.new("mc_gpu_verdict")
+  for device = C.MC_CUDA, C.mc_device_count() - 1 do
+    if C.mc_gpu_judge(device, verdict) == C.MC_OK then names[#names + 1] = runtime.device_name(device) end
+  end
   return names
 end
 

@@ -185,6 +185,8 @@ mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer) 
     if (!data) {
         if (fits) from->live_bytes -= wanted;
         if (fits && allowed) live_bytes -= wanted;
+        /* A GPU that has failed refuses memory too. */
+        if (fits && allowed) MC_TRY(mc_backend_of(device)->synchronize(device));
         if (bound && wanted > bound - live)
             return mc_fail(MC_ERR_MEMORY,
                            "out of memory: %zu bytes more would pass the limit of %lld (%lld in use)", bytes,

@@ -14,3 +14,10 @@ const mc_gpu *mc_cuda_gpu(mc_device device);
 
 /* The status for what a driver function gave. */
 mc_status mc_cuda_status(mc_device device, const char *failure);
+
+typedef struct {
+    int compiler_version;
+    int architecture; /* the newest that NVRTC knows and the GPU runs */
+    bool is_virtual;  /* it is not the GPU's own, so the driver must compile PTX */
+} mc_cuda_target;
+mc_cuda_target mc_cuda_target_of(mc_device device);

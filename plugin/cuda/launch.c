@@ -6,7 +6,7 @@
 #include "jit/loaded.h"
 
 enum {
-    FIRST_CACHING_NVRTC = 1209 /* its cache would only repeat ours */,
+    FIRST_CACHING_NVRTC = 12090 /* its cache would only repeat ours */,
     MOST_OPTIONS = 4,
     SETTINGS_SIZE = 96
 };
@@ -45,10 +45,11 @@ mc_status mc_cuda_build(mc_device device, const char *source, const char *symbol
                         void **code) {
     MC_TRY(mc_cuda_open(device));
     char settings[SETTINGS_SIZE];
-    int version = mc_driver->compiler_version();
-    snprintf(settings, sizeof settings, "nvrtc-%d -arch=sm_%d --fmad=%s --std=c++17%s", version,
-             mc_cuda_gpu(device)->architecture, contracts ? "true" : "false",
-             version >= FIRST_CACHING_NVRTC ? " --no-cache" : "");
+    mc_cuda_target target = mc_cuda_target_of(device);
+    snprintf(settings, sizeof settings, "nvrtc-%d -arch=%s_%d --fmad=%s --std=c++17%s",
+             target.compiler_version, target.is_virtual ? "compute" : "sm", target.architecture,
+             contracts ? "true" : "false",
+             target.compiler_version >= FIRST_CACHING_NVRTC ? " --no-cache" : "");
     return mc_find_code(&(mc_build){device, source, symbol, settings, compile, load}, code);
 }
 

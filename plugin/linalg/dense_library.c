@@ -76,17 +76,23 @@ mc_status mc_lapack_open(mc_device device) {
 }
 
 /* Makes a call in the device's context. */
-#define CALL(device, function, argument)                                                       \
-    ((device) == MC_CPU                   ? cpu_status(cpu_library->function(argument))        \
-     : mc_driver->enter((device)-MC_CUDA) ? leave_gpu(device, gpu_library->function(argument)) \
-                                          : mc_cuda_status(device, "its context cannot be made current"))
+#define CALL(device, function, argument)                                               \
+    ((device) == MC_CPU           ? cpu_status(cpu_library->function(argument))        \
+     : enter_gpu(device) == MC_OK ? leave_gpu(device, gpu_library->function(argument)) \
+                                  : MC_ERR_DEVICE)
 
 static mc_status cpu_status(const char *failure) {
     return failure ? mc_fail(MC_ERR_SHAPE, "%s", failure) : MC_OK;
 }
 
+static mc_status enter_gpu(mc_device device) {
+    return mc_cuda_status(device, mc_driver->enter(device - MC_CUDA));
+}
+
 static mc_status leave_gpu(mc_device device, const char *failure) {
     mc_driver->leave();
+    /* On a GPU that has failed, cuBLAS and cuSOLVER blame themselves or the memory. */
+    if (failure) MC_TRY(mc_backend_of(device)->synchronize(device));
     return mc_cuda_status(device, failure);
 }
 

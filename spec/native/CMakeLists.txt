@@ -18,6 +18,16 @@ if(TARGET mooncube_cuda)
   set_target_properties(idle_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/idle_driver)
   target_compile_options(idle_driver PRIVATE -Wno-unused-parameter)
+
+  # The CUDA module again, over the oldest NVRTC that it supports, which tools/setup fetches.
+  set(oldest_nvrtc ${PROJECT_SOURCE_DIR}/.tools/nvrtc/nvidia/cuda_nvrtc)
+  if(EXISTS ${oldest_nvrtc}/lib/libnvrtc.so.12)
+    add_library(oldest_nvrtc MODULE ${PROJECT_SOURCE_DIR}/plugin/cuda/driver/driver.c)
+    target_include_directories(oldest_nvrtc SYSTEM PRIVATE ${oldest_nvrtc}/include ${CUDAToolkit_INCLUDE_DIRS})
+    target_link_libraries(oldest_nvrtc PRIVATE ${oldest_nvrtc}/lib/libnvrtc.so.12 ${CMAKE_DL_LIBS})
+    set_target_properties(oldest_nvrtc PROPERTIES OUTPUT_NAME mooncube_cuda EXPORT_COMPILE_COMMANDS OFF
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/oldest_nvrtc)
+  endif()
 endif()
 
 find_package(PkgConfig)

@@ -1,19 +1,38 @@
 /* Stands in for libcuda.so.1 where there is no GPU, so that specs can take every device source through NVRTC
- * and the disk cache. Its memory is the host's, and its kernels do nothing. */
+ * and the disk cache. Its memory is the host's, and its kernels do nothing. Settings in the environment make
+ * it another card, an older driver, or one whose context has died. */
 #include <cuda.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 // NOLINTBEGIN(performance-no-int-to-ptr, misc-unused-parameters): the driver's own signatures
 
-CUresult cuInit(unsigned Flags) { return CUDA_SUCCESS; }
+static int setting(const char *name, int otherwise) {
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+static CUresult fault(void) { return (CUresult)setting("IDLE_DRIVER_FAULT", CUDA_SUCCESS); }
+
+CUresult cuInit(unsigned Flags) { return fault(); }
 CUresult cuCtxPushCurrent(CUcontext ctx) { return CUDA_SUCCESS; }
 CUresult cuCtxPopCurrent(CUcontext *pctx) { return CUDA_SUCCESS; }
-CUresult cuStreamSynchronize(CUstream hStream) { return CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream hStream) { return fault(); }
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) { return CUDA_SUCCESS; }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { return CUDA_SUCCESS; }
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) { return CUDA_SUCCESS; }
+
+CUresult cuDriverGetVersion(int *driverVersion) {
+    *driverVersion = setting("IDLE_DRIVER_VERSION", CUDA_VERSION);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId) {
+    *ctxId = (unsigned)setting("IDLE_DRIVER_CONTEXT", 1);
+    return CUDA_SUCCESS;
+}
 
 CUresult cuGetErrorString(CUresult error, const char **pStr) {
     *pStr = "refused by the idle driver";
@@ -36,11 +55,13 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) {
 }
 
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
-    *pi = attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0;
+    int architecture = setting("IDLE_DRIVER_ARCHITECTURE", 90);
+    *pi = attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? architecture / 10 : architecture % 10;
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
+    if (fault()) return fault();
     *dptr = (CUdeviceptr)calloc(bytesize, 1);
     return *dptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
@@ -73,12 +94,14 @@ static CUresult borrow_memory(void) {
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
-    return memcmp(image, "\177ELF", 4) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
+    bool is_code = memcmp(image, "\177ELF", 4) == 0 || strstr(image, "\n.target sm_");
+    return is_code ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
                         CUstream hStream, void **kernelParams, void **extra) {
+    if (fault()) return fault();
     return gridDimX > 0 && blockDimX > 0 ? borrow_memory() : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -21,6 +21,17 @@ local function describe_device(device)
   return format:format(ffi.string(info.model), tonumber(info.memory_bytes) / 2 ^ 30)
 end
 
+---A GPU that cannot be used stops no command on the CPU, so it is no failure.
+---@param device integer
+---@return string
+local function judge_gpu(device)
+  local verdict = ffi.new("mc_gpu_verdict") --[[@as any]]
+  if C.mc_gpu_judge(device, verdict) ~= C.MC_OK or C.mc_device_check(device) ~= C.MC_OK then
+    return "none: " .. ffi.string(C.mc_last_error())
+  end
+  return describe_device(device) .. ", " .. ffi.string(verdict.text)
+end
+
 ---@return string
 local function thread_count()
   local count = ffi.new("int[1]")
@@ -63,10 +74,9 @@ local function run(operands)
 
   row("mooncube", ("%s on %s, %s"):format(mc.version, jit.version, jit.arch))
   row("library", package.searchpath("libmooncube", package.cpath) or "")
-  for device = 0, C.mc_device_count() - 1 do examine(runtime.device_name(device), describe_device, device) end
-  if C.mc_device_count() == 1 and C.mc_device_check(C.MC_CUDA) ~= C.MC_OK then
-    row("cuda", "none: " .. ffi.string(C.mc_last_error()))
-  end
+  examine("cpu", describe_device, C.MC_CPU)
+  if C.mc_device_count() == 1 then examine("cuda", judge_gpu, C.MC_CUDA) end
+  for device = C.MC_CUDA, C.mc_device_count() - 1 do examine(runtime.device_name(device), judge_gpu, device) end
   examine("default device", default_device)
   examine("threads", thread_count)
   row("cache folder", cache_folder())

@@ -3,22 +3,30 @@
 #pragma once
 #include "jit/embedded.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
     char name[128];
     size_t memory_bytes;
-    int architecture; /* 90 for sm_90 */
+    int architecture; /* 90 for compute capability 9.0 */
 } mc_gpu;
+
+/* Versions are CUDA's own numbers: 12010 for 12.1. */
+typedef struct {
+    int device_count;
+    int compiler_version;
+    int target_count;
+    int targets[64]; /* the architectures that NVRTC compiles for, in rising order */
+} mc_cuda_system;
 
 typedef struct {
     const char *version; /* MC_VERSION, which must be the library's */
-    const char *(*start)(int *device_count);
-    const char *(*open)(int ordinal, mc_gpu *gpu);
+    const char *(*start)(mc_cuda_system *system);
+    const char *(*describe)(int ordinal, mc_gpu *gpu); /* starts no context */
+    const char *(*open)(int ordinal);
     const char *(*synchronize)(int ordinal);
     /* Between these, other CUDA libraries work in the device's context. Leave only if entering succeeds. */
-    bool (*enter)(int ordinal);
+    const char *(*enter)(int ordinal);
     void (*leave)(void);
 
     void *(*allocate)(int ordinal, size_t bytes);
@@ -26,13 +34,14 @@ typedef struct {
     const char *(*copy)(int ordinal, void *to, const void *from, size_t bytes);
     const char *(*clear)(int ordinal, void *data, size_t bytes);
 
-    int (*compiler_version)(void);
-    /* The caller frees `image`. */
+    /* Gives machine code, or PTX for a virtual architecture. The caller frees `image`. */
     const char *(*compile)(const char *source, const mc_sources *headers, const char *const *options,
                            int option_count, void **image, size_t *size);
     const char *(*load)(int ordinal, const void *image, const char *name, void **kernel);
     const char *(*launch)(int ordinal, void *kernel, unsigned blocks, unsigned threads, void **arguments);
 } mc_cuda_driver;
+
+#define MC_CUDA_VERSION_NUMBERS(version) (version) / 1000, (version) % 1000 / 10
 
 /* The failure that giving back cached memory may cure. */
 #define MC_CUDA_NO_MEMORY "out of memory"

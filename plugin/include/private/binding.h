@@ -9,6 +9,12 @@ MC_API double mc_native_bytes(void);
 MC_API double mc_gpu_bytes(void);
 MC_API double mc_gpu_capacity(void);
 
+typedef struct {
+    char text[96]; /* its compute capability, and how it gets its code */
+} mc_gpu_verdict;
+/* mc_device_check for a GPU, with no context started. */
+MC_API mc_status mc_gpu_judge(mc_device device, mc_gpu_verdict *verdict);
+
 /* For hosts that cannot be called back, and ask instead whether their memory is still in use. */
 typedef struct mc_loan mc_loan;
 /* mc_wrap, with a loan in place of `release`. */

@@ -1,0 +1,30 @@
+-- Runs LuaJIT under a CUDA driver whose kernels do nothing.
+local files = require "spec.support.files"
+local process = require "spec.support.process"
+
+local folder = files.build .. "/idle_driver"
+local idle_driver = { built = files.exists(folder) }
+
+function idle_driver.environment(env)
+  env.LD_LIBRARY_PATH = folder .. ":" .. (os.getenv("LD_LIBRARY_PATH") or "")
+  return env
+end
+
+function idle_driver.run(arguments, env)
+  return process.check({ process.luajit, unpack(arguments) }, { env = idle_driver.environment(env), timeout = 900 })
+end
+
+-- Takes every device source through NVRTC, and gives the entries of the cache, as one text.
+function idle_driver.compile_all(env)
+  local cache, entries = files.temp_dir(), {}
+  env.MOONCUBE_CACHE, env.IDLE_DRIVER_ONES = cache, "1"
+  idle_driver.run({ "spec/support/device_sources.lua" }, env)
+  for _, name in ipairs(files.list(cache)) do entries[#entries + 1] = files.read(cache .. "/" .. name) end
+  local compiled = table.concat(entries)
+  for source in process.check({ "grep", "-rl", "^MC_KERNEL", "cuda" }, { cwd = "kernels" }):gmatch("[^\n]+") do
+    assert(compiled:find('"' .. source .. '"', 1, true), source .. " was not compiled")
+  end
+  return compiled
+end
+
+return idle_driver
