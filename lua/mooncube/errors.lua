@@ -1,4 +1,6 @@
 ---Errors that point at the user's line, however deep in the library they are found.
+local suggest = require "mooncube.suggest"
+
 local errors = {}
 
 local library_prefix = debug.getinfo(1, "S").source:gsub("errors%.lua$", "")
@@ -37,45 +39,14 @@ function errors.show(value)
   return tostring(value):match("^[^\n]*")
 end
 
----Edits between two names; swapping neighbours is one.
----@param a string
----@param b string
----@return integer
-local function edit_distance(a, b)
-  local before, previous = {}, {}
-  for j = 0, #b do previous[j] = j end
-  for i = 1, #a do
-    local row = { [0] = i }
-    for j = 1, #b do
-      row[j] = math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
-      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
-        row[j] = math.min(row[j], before[j - 2] + 1)
-      end
-    end
-    before, previous = previous, row
-  end
-  return previous[#b]
-end
-
----Raises for a name that is not a key of any of the `known` tables, and suggests the nearest one.
+---Raises for a name that is not a key of any of the `known` tables, and suggests what was meant.
 ---@param operation string
 ---@param what string such as "option"
 ---@param name any
 ---@param ... table<string, any> known
 function errors.unknown(operation, what, name, ...)
-  local wanted, nearest, least = tostring(name):sub(1, 64):lower(), nil, math.huge
-  for _, known in ipairs({ ... }) do
-    for candidate in pairs(known) do
-      if type(candidate) == "string" and candidate:sub(1, 1) ~= "_" then
-        local distance = edit_distance(wanted, candidate:lower())
-        if distance < least or (distance == least and candidate < nearest) then
-          nearest, least = candidate, distance
-        end
-      end
-    end
-  end
-  local hint = nearest and ('; did you mean "%s"?'):format(nearest) or ""
-  errors.raise(operation, "unknown %s %s%s", what, errors.show(name), hint)
+  local advice = suggest.instead_of(tostring(name), ...)
+  errors.raise(operation, "unknown %s %s%s", what, errors.show(name), advice and "; " .. advice or "")
 end
 
 return errors

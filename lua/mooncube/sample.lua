@@ -5,6 +5,7 @@ local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local native = require "mooncube.native"
 local runtime = require "mooncube.runtime"
+local sequence = require "mooncube.array.sequence"
 local volume = require "mooncube.volume"
 
 local raise = errors.raise
@@ -36,7 +37,7 @@ end
 local function coordinates(axis, count, first, last, placement)
   local shape = { 1, 1, 1 }
   shape[axis] = count
-  return require("mooncube").linspace(first, last, count, placement):reshape(shape)
+  return sequence.api.linspace(first, last, count, placement):reshape(shape)
 end
 
 ---@class mc.SampleOptions

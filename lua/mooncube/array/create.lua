@@ -65,6 +65,25 @@ local function implied_shape(operation, nested)
   end
 end
 
+---`#` may stop at any nil, and so leave out the entries after it.
+---@param operation string
+---@param list table
+---@param path integer[]
+---@param depth integer
+local function check_no_stray(operation, list, path, depth)
+  local length = #list
+  for key in pairs(list) do
+    if type(key) ~= "number" and length == 0 then
+      raise(operation, "expected a list, got a table with the key %s", errors.show(key))
+    elseif type(key) == "number" and (key > length or key < 1 or key % 1 ~= 0) then
+      local after_nil = key > length and key % 1 == 0
+      path[depth + 1] = after_nil and length + 1 or key
+      local format = after_nil and "expected an entry at %s, got nil" or "a list counts from 1, but has an entry at %s"
+      raise(operation, format, show_place(path, depth + 1))
+    end
+  end
+end
+
 ---Calls `store(position, value)` for each element in row-major order, checking that the tables are regular.
 ---@param operation string
 ---@param nested any
@@ -75,6 +94,7 @@ local function each_element(operation, nested, shape, store)
   local function visit(entry, depth)
     if handle.is_array(entry) then entry = entry:totable() end
     local extent = shape[depth + 1]
+    if extent and type(entry) == "table" then check_no_stray(operation, entry, path, depth) end
     if not extent then
       if not store(position, entry) then
         local place = depth > 0 and " at " .. show_place(path, depth) or ""
@@ -85,9 +105,6 @@ local function each_element(operation, nested, shape, store)
       local found = type(entry) == "table" and #entry .. " entries" or errors.show(entry)
       raise(operation, "ragged table: expected %d entries at %s, got %s", extent, show_place(path, depth), found)
     else
-      if extent == 0 and next(entry) ~= nil then
-        raise(operation, "expected a list, got a table with the key %s", errors.show((next(entry))))
-      end
       for index = 1, extent do
         path[depth + 1] = index
         visit(entry[index], depth + 1)

@@ -6,6 +6,7 @@ local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local native = require "mooncube.native"
 local scalar = require "mooncube.scalar"
+local truth = require "mooncube.array.truth"
 
 local C, call, raise = native.C, native.call, errors.raise
 local is_array, methods, metatable = handle.is_array, handle.methods, handle.metatable
@@ -61,6 +62,8 @@ end
 ---@param parameters string
 ---@return function
 local function define(op, name, arity, parameters)
+  local zeros = ffi.new("mc_argument[3]", { { nil, { C.MC_INT64 } } })
+  local gives_truths = C.mc_apply_to_scalars(op, zeros, arity, result) == C.MC_OK and result.dtype == C.MC_BOOL
   return function(a, b, c, extra)
     local given = type(extra) ~= "nil" and 4 or type(c) ~= "nil" and 3 or type(b) ~= "nil" and 2 or 1
     if given > arity then raise(name, "too many arguments: expected (%s)", parameters) end
@@ -77,6 +80,7 @@ local function define(op, name, arity, parameters)
       return scalar.read(result)
     end
     call(name, apply, op, arguments, arity, out)
+    if gives_truths then truth.check_use(name) end
     return out
   end
 end
