@@ -68,6 +68,7 @@ function job.start_by(call, operation, finish, start, ...)
   arguments[count] = out
   call(operation, start, unpack(arguments, 1, count))
   local running = ffi.gc(out[0], C.mc_job_free)
+  C.mc_job_owe_report(running, true)
   local state = { operation = operation, running = running, finish = finish, waiters = 0 }
   return setmetatable({ _state = state }, metatable)
 end
@@ -193,9 +194,21 @@ function Job:wait(timeout)
     end
   end
   if state.results then return unpack(state.results) end
+  C.mc_job_owe_report(state.running, false)
   errors.raise(state.operation, "%s", state.problem)
 end
 jit.off(Job.wait) -- a compiled loop never looks at hooks
+
+---Waits for every job that writes a file, as exit would, and prints the failures that no `wait` has raised.
+---@return boolean saved whether there was never such a failure
+function job.finish_files()
+  repeat until C.mc_file_jobs_wait(LONGEST_BLOCK)
+  return C.mc_file_jobs_report() == 0
+end
+jit.off(job.finish_files)
+
+---Keeps exit from waiting for them.
+function job.cancel_files() C.mc_file_jobs_cancel() end
 
 ---Whether the job has ended, with results, with an error or cancelled, so that `wait` returns at once.
 ---@return boolean
@@ -213,6 +226,7 @@ end
 function Job:cancel()
   local state = state_of("cancel", self)
   state.retried = true
+  C.mc_job_owe_report(state.running, false)
   native.check(state.operation, C.mc_job_cancel(state.running))
 end
 

@@ -8,6 +8,7 @@ extern "C" {
 #endif
 
 #include "private/binding.h"
+#include "private/command.h"
 #include "private/jobs.h"
 #include "private/kernel.h"
 #include "private/names.h"

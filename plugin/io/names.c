@@ -1,10 +1,8 @@
 /* Finding and naming files. */
 #include <errno.h>
-#include <fcntl.h>
 #include <glob.h>
 #include <locale.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/memory.h"
 #include "io/formats.h"
@@ -77,10 +75,4 @@ size_t mc_volume_stem_length(const char *path) {
         if (ending) return ending - path;
     }
     return strlen(path);
-}
-
-bool mc_has_unnamed_files(const char *folder) {
-    int fd = folder ? openat(AT_FDCWD, folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600) : -1;
-    if (fd >= 0) close(fd);
-    return fd >= 0;
 }

@@ -294,8 +294,14 @@ mc_status mc_output_share(mc_output *output, bool must_be_named, mc_output_addre
     return report(output->path, error ? error : locate(output, address));
 }
 
+static _Atomic uint64_t last_inode;
+
+uint64_t mc_output_last_inode(void) { return last_inode; }
+
 static int publish(mc_output *output) {
     if (output->folder < 0) return 0;
+    struct stat file;
+    last_inode = fstat(output->fd, &file) == 0 ? file.st_ino : 0;
     if (!output->temporary[0]) {
         /* A link cannot replace a file, so that takes a temporary name after all, for an instant. */
         int error = link_as(output, output->name);

@@ -43,5 +43,7 @@ mc_status mc_output_seek(mc_output *output, int64_t position);
 
 /* Gives the file its name, and frees `output`, also on failure. */
 mc_status mc_output_commit(mc_output *output);
+/* Of the file that this process last gave its name. */
+uint64_t mc_output_last_inode(void);
 /* Leaves the path as it was, and frees `output`. Accepts NULL. */
 void mc_output_discard(mc_output *output);

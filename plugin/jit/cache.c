@@ -15,13 +15,9 @@
 
 #include "mooncube_private.h"
 
-#define SUFFIX ".mckernel"
-enum {
-    MOST_BYTES = 256 << 20,
-    BYTES_AFTER_PRUNING = 192 << 20,
-    WRITES_BETWEEN_PRUNINGS = 64,
-    NAME_SIZE = 64
-};
+enum { MOST_BYTES = 256 << 20, NAME_SIZE = 64 };
+
+static const mc_shelf kernels = {"", ".mckernel", INT_MAX, .writes_between_prunings = 64};
 
 typedef struct {
     uint64_t key_size, image_size, checksum;
@@ -50,9 +46,10 @@ static bool is_private(int descriptor, struct stat *status) {
            !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static int open_folder(bool create) {
+static int open_folder(const mc_shelf *shelf, bool create) {
     char path[PATH_MAX];
-    if (!mc_cache_folder(path, sizeof path)) return -1;
+    if (!mc_cache_folder(path, sizeof path - strlen(shelf->folder))) return -1;
+    memcpy(path + strlen(path), shelf->folder, strlen(shelf->folder) + 1);
     for (char *slash = strchr(path + 1, '/'); create && slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(path, 0700);
@@ -62,8 +59,8 @@ static int open_folder(bool create) {
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-static void name_entry(const char *key, char name[NAME_SIZE]) {
-    snprintf(name, NAME_SIZE, "%016llx" SUFFIX, (unsigned long long)mc_hash_text(key));
+static void name_entry(const mc_shelf *shelf, const char *key, char name[NAME_SIZE]) {
+    snprintf(name, NAME_SIZE, "%016llx%s", (unsigned long long)mc_hash_text(key), shelf->suffix);
 }
 
 static void *read_entry(int file, const char *key, size_t *size) {
@@ -87,10 +84,10 @@ static void *read_entry(int file, const char *key, size_t *size) {
     return NULL;
 }
 
-void *mc_cache_read(const char *key, size_t *size) {
+void *mc_shelf_read(const mc_shelf *shelf, const char *key, size_t *size) {
     char name[NAME_SIZE];
-    name_entry(key, name);
-    int folder = open_folder(false);
+    name_entry(shelf, key, name);
+    int folder = open_folder(shelf, false);
     if (folder < 0) return NULL;
     int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     close(folder);
@@ -106,28 +103,29 @@ typedef struct {
     off_t bytes;
 } entry;
 
-static int is_ours(const struct dirent *found) { return strstr(found->d_name, SUFFIX) != NULL; }
-
 static int by_use(const void *a, const void *b) {
     time_t first = ((const entry *)a)->used, second = ((const entry *)b)->used;
     return (first > second) - (first < second);
 }
 
-static void prune(int folder) {
+/* Past a limit, three quarters of it stay. */
+static void prune(const mc_shelf *shelf, int folder) {
     struct dirent **found;
-    int count = scandirat(folder, ".", &found, is_ours, NULL);
+    int count = scandirat(folder, ".", &found, NULL, NULL), ours = 0;
     if (count < 0) return;
     entry *entries = calloc((size_t)count + 1, sizeof *entries);
     off_t total = 0;
     for (int n = 0; entries && n < count; n++) {
+        if (!strstr(found[n]->d_name, shelf->suffix)) continue;
         struct stat status = {0};
         fstatat(folder, found[n]->d_name, &status, AT_SYMLINK_NOFOLLOW);
-        entries[n] = (entry){found[n]->d_name, status.st_mtime, status.st_size};
+        entries[ours++] = (entry){found[n]->d_name, status.st_mtime, status.st_size};
         total += status.st_size;
     }
-    if (total > MOST_BYTES) {
-        qsort(entries, (size_t)count, sizeof *entries, by_use);
-        for (int n = 0; n < count && total > BYTES_AFTER_PRUNING; n++)
+    if (entries && (total > MOST_BYTES || ours > shelf->most_entries)) {
+        qsort(entries, (size_t)ours, sizeof *entries, by_use);
+        for (int n = 0;
+             n < ours && (total > (off_t)MOST_BYTES / 4 * 3 || ours - n > shelf->most_entries / 4 * 3); n++)
             if (unlinkat(folder, entries[n].name, 0) == 0) total -= entries[n].bytes;
     }
     for (int n = 0; n < count; n++)
@@ -136,23 +134,29 @@ static void prune(int folder) {
     free(entries);
 }
 
-void mc_cache_write(const char *key, const void *image, size_t size) {
+void mc_shelf_write(const mc_shelf *shelf, const char *key, const void *image, size_t size) {
     static _Atomic unsigned writes;
     unsigned number = writes++;
-    int folder = open_folder(true);
+    int folder = open_folder(shelf, true);
     if (folder < 0) return;
-    if (number % WRITES_BETWEEN_PRUNINGS == 0) prune(folder);
+    if (number % shelf->writes_between_prunings == 0) prune(shelf, folder);
 
     char name[NAME_SIZE], draft[2 * NAME_SIZE];
-    name_entry(key, name);
+    name_entry(shelf, key, name);
     snprintf(draft, sizeof draft, "%s.%d.%u", name, (int)getpid(), number);
     int file = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file >= 0) {
         header head = {strlen(key), size, crc32_z(0, image, size)};
-        struct iovec parts[] = {{&head, sizeof head}, {(void *)key, head.key_size}, {(void *)image, size}};
-        bool whole = writev(file, parts, 3) == (ssize_t)(sizeof head + head.key_size + size);
-        if (close(file) != 0 || !whole || renameat(folder, draft, folder, name) != 0)
+        struct iovec sections[] = {{&head, sizeof head}, {(void *)key, head.key_size}, {(void *)image, size}};
+        bool complete = writev(file, sections, 3) == (ssize_t)(sizeof head + head.key_size + size);
+        if (close(file) != 0 || !complete || renameat(folder, draft, folder, name) != 0)
             unlinkat(folder, draft, 0);
     }
     close(folder);
+}
+
+void *mc_cache_read(const char *key, size_t *size) { return mc_shelf_read(&kernels, key, size); }
+
+void mc_cache_write(const char *key, const void *image, size_t size) {
+    mc_shelf_write(&kernels, key, image, size);
 }

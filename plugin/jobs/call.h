@@ -12,7 +12,8 @@ typedef struct {
     mc_status (*run)(mc_call *call);
     /* May be NULL. Frees what the settings own, on any thread, even if the call could not be made. */
     void (*release)(void *settings);
-    /* It runs on when its job is freed, and nobody is told that it was cancelled if it succeeds. */
+    /* The file that its first text names. It runs on when its job is freed, exit waits for it, and nobody is
+     * told that it was cancelled if it succeeds. */
     bool writes_file;
     /* It may be deep in a library that cannot stop, so a cancelled job ends without waiting for it. */
     bool slow_to_stop;

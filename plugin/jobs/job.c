@@ -18,10 +18,10 @@ static const char CANCELLED[] = "the job was cancelled";
 
 /* But for `watch`, and `call` while it runs, the lock guards every field. */
 struct mc_job {
-    TAILQ_ENTRY(mc_job) link;
+    TAILQ_ENTRY(mc_job) link, owed_link;
     enum { QUEUED, RUNNING, STOPPED } stage;
     bool done; /* perhaps before it has stopped */
-    bool freed;
+    bool freed, owes_report;
     unsigned generation;
     const mc_call_kind *kind;
     mc_call *call; /* NULL once it has nothing left to give */
@@ -29,16 +29,22 @@ struct mc_job {
     int fd; /* -1 until somebody asks */
     mc_status status;
     char message[MC_MESSAGE_SIZE];
+    char output[]; /* the path, if it writes a file */
 };
 
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t work, ended;
-    TAILQ_HEAD(, mc_job) queued, running;
+    TAILQ_HEAD(, mc_job) queued, running, owed;
     int runners, wanted; /* wanted: the jobs that are queued or running */
+    int reports;         /* that have been printed */
     unsigned generation; /* the forks behind this process */
-} jobs = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER,
-          TAILQ_HEAD_INITIALIZER(jobs.queued), TAILQ_HEAD_INITIALIZER(jobs.running)};
+} jobs = {PTHREAD_MUTEX_INITIALIZER,
+          PTHREAD_COND_INITIALIZER,
+          PTHREAD_COND_INITIALIZER,
+          TAILQ_HEAD_INITIALIZER(jobs.queued),
+          TAILQ_HEAD_INITIALIZER(jobs.running),
+          TAILQ_HEAD_INITIALIZER(jobs.owed)};
 
 static void lock(void) { pthread_mutex_lock(&jobs.lock); }
 static void unlock(void) { pthread_mutex_unlock(&jobs.lock); }
@@ -57,6 +63,21 @@ static void announce(mc_job *job, mc_status status, const char *message) {
     snprintf(job->message, sizeof job->message, "%s", status == MC_OK ? "" : message);
     if (job->fd >= 0) eventfd_write(job->fd, 1);
     pthread_cond_broadcast(&jobs.ended);
+}
+
+static void owe_report(mc_job *job, bool owed) {
+    if (owed && !job->owes_report) TAILQ_INSERT_TAIL(&jobs.owed, job, owed_link);
+    if (!owed && job->owes_report) TAILQ_REMOVE(&jobs.owed, job, owed_link);
+    job->owes_report = owed;
+}
+
+static void report_if_owed(mc_job *job) {
+    if (!job->owes_report || !job->done) return;
+    owe_report(job, false);
+    if (job->status == MC_OK || job->status == MC_ERR_CANCELLED) return;
+    jobs.reports++;
+    dprintf(STDERR_FILENO, "mooncube: \"%s\" was not saved, and nothing waited for its job: %s\n",
+            job->output, job->message);
 }
 
 static mc_call *take_call(mc_job *job) {
@@ -104,7 +125,9 @@ static void run(mc_job *job) {
     jobs.wanted--;
     job->stage = STOPPED;
     pthread_cond_broadcast(&jobs.ended);
-    if (job->freed) mc_record_free(job);
+    if (!job->freed) return;
+    report_if_owed(job);
+    mc_record_free(job);
 }
 
 static void *serve(void *unused) {
@@ -136,15 +159,74 @@ static void forget_jobs(void) {
     pthread_cond_init(&jobs.ended, NULL);
     TAILQ_INIT(&jobs.queued);
     TAILQ_INIT(&jobs.running);
-    jobs.runners = jobs.wanted = 0;
+    TAILQ_INIT(&jobs.owed);
+    jobs.runners = jobs.wanted = jobs.reports = 0;
     jobs.generation++;
+}
+
+static mc_job *find_job(mc_job *first, bool writes_file) {
+    while (first && first->kind->writes_file != writes_file)
+        first = TAILQ_NEXT(first, link);
+    return first;
+}
+
+static void cancel_all(bool writes_file) {
+    for (mc_job *job; (job = find_job(TAILQ_FIRST(&jobs.queued), writes_file));) {
+        mc_call *call = cancel(job);
+        if (job->freed) {
+            owe_report(job, false);
+            mc_record_free(job);
+        }
+        free_unlocked(call);
+    }
+    for (mc_job *job = TAILQ_FIRST(&jobs.running); job; job = TAILQ_NEXT(job, link))
+        if (job->kind->writes_file == writes_file) cancel(job);
+}
+
+static bool is_writing(void) {
+    if (find_job(TAILQ_FIRST(&jobs.queued), true)) return true;
+    for (mc_job *job = TAILQ_FIRST(&jobs.running); job; job = TAILQ_NEXT(job, link))
+        if (job->kind->writes_file && !job->watch.cancelled) return true;
+    return false;
+}
+
+bool mc_file_jobs_wait(double seconds) {
+    double deadline = mc_clock() + seconds;
+    lock();
+    while (is_writing() && mc_clock() < deadline)
+        wait_for_an_end(fmin(deadline, mc_clock() + EXIT_PATIENCE_SECONDS));
+    bool ended = !is_writing();
+    unlock();
+    return ended;
+}
+
+void mc_file_jobs_cancel(void) {
+    lock();
+    cancel_all(true);
+    unlock();
+}
+
+int mc_file_jobs_report(void) {
+    lock();
+    for (mc_job *job = TAILQ_FIRST(&jobs.owed), *next; job; job = next) {
+        next = TAILQ_NEXT(job, owed_link);
+        report_if_owed(job);
+    }
+    int reports = jobs.reports;
+    unlock();
+    return reports;
 }
 
 /* At exit, libraries take themselves apart under any thread that is still inside them. */
 static void stop_jobs(void) {
     lock();
-    while (!TAILQ_EMPTY(&jobs.queued))
-        free_unlocked(cancel(TAILQ_FIRST(&jobs.queued)));
+    cancel_all(false); /* first, since they may hold the threads that a file waits for */
+    unlock();
+    mc_file_jobs_wait(INFINITY);
+    mc_file_jobs_report();
+    mc_file_jobs_cancel();
+    lock();
+    cancel_all(false); /* those that other threads have started meanwhile */
     double deadline = mc_clock() + EXIT_PATIENCE_SECONDS;
     for (bool waits = true; waits;) {
         waits = false;
@@ -186,10 +268,12 @@ mc_status mc_job_start(const mc_call_request *request, mc_job **job) {
     watch_main_thread();
     mc_call *call = NULL;
     MC_TRY(mc_call_make(request, &call));
-    mc_job *started = job ? mc_record_allocate(sizeof *started) : NULL;
+    const char *output = request->kind->writes_file && request->texts[0] ? request->texts[0] : "";
+    mc_job *started = job ? mc_record_allocate(sizeof *started + strlen(output) + 1) : NULL;
     mc_status status = job ? MC_ERR_MEMORY : mc_fail(MC_ERR_ARGUMENT, "the place for the job is NULL");
     if (started) {
         *started = (mc_job){.generation = jobs.generation, .kind = request->kind, .call = call, .fd = -1};
+        memcpy(started->output, output, strlen(output) + 1);
         lock();
         status = enqueue(started);
         unlock();
@@ -258,6 +342,13 @@ mc_status mc_job_cancel(mc_job *job) {
     return MC_OK;
 }
 
+void mc_job_owe_report(mc_job *job, bool owed) {
+    if (!job || job->generation != jobs.generation) return;
+    lock();
+    owe_report(job, owed && job->kind->writes_file);
+    unlock();
+}
+
 bool mc_job_can_retry(mc_job *job) {
     if (check(job, job) != MC_OK) return false;
     lock();
@@ -305,6 +396,7 @@ void mc_job_free(mc_job *job) {
     job->freed = true;
     mc_call *call = inherited || job->kind->writes_file ? NULL : cancel(job);
     bool is_last_user = inherited || job->stage == STOPPED;
+    if (is_last_user && !inherited) report_if_owed(job);
     /* A call that a fork caught running is in no state to be freed. */
     if (!call && is_last_user && job->stage != RUNNING) call = take_call(job);
     unlock();

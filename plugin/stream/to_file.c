@@ -1,11 +1,14 @@
 /* A mesh file in one pass. The faces wait in a spool until the last vertex is written, and the header, whose
  * size is fixed, goes in last. */
+#include "stream/to_file.h"
+
 #include "stream/source.h"
 #include "stream/walk.h"
 
 typedef struct {
     mc_stream_plan plan;
     mc_output *output, *spool;
+    uint64_t *rim_area;
 } mesh_file;
 
 static mc_status check_so_far(const mc_walk *walk, int64_t end) {
@@ -39,15 +42,17 @@ static mc_status write_file(mesh_file *file, mc_slabs *slabs, mc_mesh_size *size
                     {0, plan->planes},
                     .vertices = mc_sink_of_output(file->output),
                     .faces = mc_sink_of_output(file->spool ? file->spool : file->output),
-                    .check = check_so_far};
+                    .check = check_so_far,
+                    .rim_area = file->rim_area};
     MC_TRY(mc_walk_planes(&walk));
     *size = (mc_mesh_size){walk.counts.vertices, walk.counts.triangles};
     return finish(file, &walk);
 }
 
-static mc_status save(mc_slabs *slabs, const mc_stream_options *options, const char *path,
-                      mc_mesh_size *size) {
-    mesh_file file = {0};
+static mc_status save(mc_slabs *slabs, const mc_stream_options *options, const char *path, mc_mesh_size *size,
+                      bool *has_rim) {
+    uint64_t rim_area = 0;
+    mesh_file file = {.rim_area = has_rim && !options->surface.closed ? &rim_area : NULL};
     MC_TRY(mc_stream_plan_for(slabs, options, path, MC_USUAL_PIECE_ROWS, &file.plan));
     MC_TRY(mc_output_open_file(path, &file.output));
     mc_mesh_size made;
@@ -59,16 +64,22 @@ static mc_status save(mc_slabs *slabs, const mc_stream_options *options, const c
     }
     MC_TRY(mc_output_commit(file.output));
     if (size) *size = made;
+    if (has_rim) *has_rim = rim_area != 0;
     return MC_OK;
+}
+
+mc_status mc_stream_to_file(const mc_volume_source *source, const mc_stream_options *options,
+                            const char *path, mc_mesh_size *size, bool *has_rim) {
+    mc_slabs *slabs = NULL;
+    MC_TRY(mc_source_open(source, options, &slabs));
+    mc_status status = save(slabs, options, path, size, has_rim);
+    mc_slabs_close(slabs);
+    return status;
 }
 
 mc_status mc_mesh_to_file(const mc_volume_source *source, const mc_stream_options *options, const char *path,
                           mc_mesh_size *size) {
-    mc_slabs *slabs = NULL;
-    MC_TRY(mc_source_open(source, options, &slabs));
-    mc_status status = save(slabs, options, path, size);
-    mc_slabs_close(slabs);
-    return status;
+    return mc_stream_to_file(source, options, path, size, NULL);
 }
 
 mc_status mc_mesh_to_file_check(const mc_volume_source *source, const mc_stream_options *options,

@@ -1,6 +1,7 @@
 #include "stream/walk.h"
 
 #include "core/threads.h"
+#include "mesh/rim.h"
 #include "stream/pieces.h"
 
 typedef struct {
@@ -53,7 +54,11 @@ static mc_status close_scribe(scribe *s, mc_status status) {
 static mc_status write_slab(scribe *s, mc_slab *slab, int64_t number) {
     for (int32_t group = slab->first_group; group < slab->end_group;) {
         MC_TRY(mc_check_interrupt());
-        MC_TRY(mc_piece_emit(s->walk->plan, slab, number, &s->staging, &group, &s->pieces[s->filling]));
+        mc_piece *piece = &s->pieces[s->filling];
+        MC_TRY(mc_piece_emit(s->walk->plan, slab, number, &s->staging, &group, piece));
+        if (s->walk->rim_area)
+            MC_TRY(mc_add_rim_area(&piece->mesh, piece->first.triangles, piece->end.triangles,
+                                   mc_faces_carry_corners(s->walk->plan), s->walk->rim_area));
         MC_TRY(mc_errand_wait(&s->writer, MC_OK));
         s->filling = !s->filling;
         mc_errand_start(&s->writer, write_piece, s);

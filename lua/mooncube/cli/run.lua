@@ -1,6 +1,7 @@
 ---`mooncube run`: a Lua script, with the module loaded.
 local mc = require "mooncube"
 
+local job = require "mooncube.job"
 local report = require "mooncube.cli.report"
 
 ---The traceback of an error, down to the script's own main chunk.
@@ -8,6 +9,20 @@ local report = require "mooncube.cli.report"
 ---@return string
 local function trace(problem)
   return (debug.traceback(tostring(problem), 2):gsub("^(.*)\n%s*%[C%]: in function 'xpcall'.*$", "%1"))
+end
+
+---@param fn function
+---@param ... any
+---@return integer status
+---@return any result
+local function attempt(fn, ...)
+  local finished, outcome = xpcall(fn, trace, ...)
+  io.stdout:flush()
+  if finished then return report.DONE, outcome end
+  io.stderr:write("mooncube: ", outcome, "\n")
+  if not outcome:find("^[^\n]*interrupted!\n") then return report.FAILED end
+  job.cancel_files()
+  return report.INTERRUPTED
 end
 
 ---@type mc.cli.Command
@@ -28,10 +43,8 @@ return {
     words[0] = path
     rawset(_G, "arg", words)
     rawset(_G, "mc", mc)
-    local finished, traceback = xpcall(script, trace, unpack(words))
-    if finished then return report.DONE end
-    io.stdout:flush()
-    io.stderr:write("mooncube: ", traceback, "\n")
-    return traceback:find("^[^\n]*interrupted!\n") and report.INTERRUPTED or report.FAILED
+    local status = attempt(script, unpack(words))
+    local ending, saved = attempt(job.finish_files)
+    return math.max(status, ending, saved and report.DONE or report.FAILED)
   end,
 }

@@ -124,7 +124,8 @@ end
 local function write(task, settings)
   local input, level, output = task.item.input, task.result.level, task.result.output --[[@as string]]
   if task.options.together then
-    return stream.run(C.mc_ranks_mesh_to_file, input, level, output, settings) --[[@as mc.MeshSize]]
+    return stream.run(function(a, b, c, d) return C.mc_ranks_mesh_to_file(a, b, c, d, ffi.new("bool[1]")) end,
+      input, level, output, settings) --[[@as mc.MeshSize]]
   end
   local size
   settings.async = true

@@ -2,38 +2,22 @@
 local ffi = require "ffi"
 local native = require "mooncube.native"
 
-ffi.cdef [[
-int access(const char *path, int mode);
-int isatty(int fd);
-int mkdir(const char *path, unsigned mode);
-long readlink(const char *path, char *target, size_t size);
-char *realpath(const char *path, char *resolved);
-void *signal(int number, void *handler);
-int sigaction(int number, const void *action, void *before);
-int sigaddset(void *set, int number);
-int sigismember(const void *set, int number);
-int sigpending(void *set);
-int sigprocmask(int how, const void *set, void *before);
-char *strerror(int number);
-]]
+local C = native.C
 
----@type table<string, any>
-local libc = ffi.C
-
-local PATH_MAX, MOST_LINKS, EEXIST, W_OK = 4096, 40, 17, 2
-local SIGHUP, SIGINT, SIGTERM, SIG_BLOCK, SIG_SETMASK = 1, 2, 15, 0, 2
-local ENDINGS, SIG_IGN = { SIGHUP, SIGINT, SIGTERM }, 1
-local SignalSet, path_buffer = ffi.typeof("uint64_t[16]"), ffi.new("char[?]", PATH_MAX)
+local MOST_LINKS, LONGEST_PATH = 40, 4096 -- that `resolve` follows
+local STANDARD_ERROR = 2
 
 local system = {}
 
----@param path string
----@return boolean
-function system.exists(path) return libc.access(path, 0) == 0 end
+local state = ffi.new("mc_path_state") --[[@as any]]
 
 ---@param path string
 ---@return boolean
-function system.is_folder(path) return system.exists(path .. "/") and path ~= "" end
+function system.exists(path) return C.mc_path_state_of(path, state) end
+
+---@param path string
+---@return boolean
+function system.is_folder(path) return system.exists(path) and state.is_folder end
 
 ---@param path string
 ---@return string folder
@@ -50,16 +34,17 @@ end
 ---@return string
 function system.resolve(path, links)
   links = links or 0
-  if libc.realpath(path, path_buffer) ~= nil then return ffi.string(path_buffer) end
+  local real = C.mc_real_path(path)
+  if real ~= nil then return ffi.string(real) end
   local folder, name = system.split(path)
-  if folder == path or #path >= PATH_MAX then return path end
+  if folder == path or #path >= LONGEST_PATH then return path end
   folder = system.resolve(folder, links)
   if name == "." then return folder end
   if name == ".." then return (system.split(folder)) end
   path = folder:gsub("/$", "") .. "/" .. name
-  local length = libc.readlink(path, path_buffer, PATH_MAX)
-  if length < 0 or links == MOST_LINKS then return path end
-  local target = ffi.string(path_buffer, length)
+  local link = C.mc_link_target(path)
+  if link == nil or links == MOST_LINKS then return path end
+  local target = ffi.string(link)
   return system.resolve(target:find("^/") and target or folder .. "/" .. target, links + 1)
 end
 
@@ -68,11 +53,8 @@ end
 function system.make_folder(path)
   for stop in (path .. "/"):gmatch("[^/]()/") do
     local folder = path:sub(1, stop - 1)
-    if not system.exists(folder) and libc.mkdir(folder, tonumber("777", 8)) ~= 0 then
-      local number = ffi.errno()
-      if number ~= EEXIST then
-        error(('cannot make the folder "%s": %s'):format(folder, ffi.string(libc.strerror(number))), 0)
-      end
+    if C.mc_make_folder(folder) ~= C.MC_OK then
+      error(('cannot make the folder "%s": %s'):format(folder, ffi.string(C.mc_last_error())), 0)
     end
   end
 end
@@ -80,43 +62,32 @@ end
 ---@param folder string
 ---@param path string what is to be written there
 function system.check_writable(folder, path)
-  if libc.access(folder .. "/", W_OK) == 0 then return end
-  local reason = ffi.string(libc.strerror(ffi.errno()))
-  error(('cannot write "%s": %s'):format(path, reason), 0)
+  if C.mc_check_writable(folder .. "/") == C.MC_OK then return end
+  error(('cannot write "%s": %s'):format(path, ffi.string(C.mc_last_error())), 0)
 end
 
 ---@return boolean
-function system.errors_go_to_terminal() return libc.isatty(2) == 1 and os.getenv("TERM") ~= "dumb" end
+function system.errors_go_to_terminal() return C.mc_is_terminal(STANDARD_ERROR) and os.getenv("TERM") ~= "dumb" end
 
 ---LuaJIT's own handler of Ctrl-C waits for a running C call to end.
-function system.die_on_interrupt() libc.signal(SIGINT, nil) end
+function system.die_on_interrupt() C.mc_die_on_interrupt() end
 
----Calls `write`. Where dying meanwhile would leave a hidden part of the file, signals wait until it is whole.
+---Calls `write`. Where dying meanwhile would leave a hidden part of the file, signals wait until it is complete.
 ---@param path string
 ---@param write fun()
 function system.write_whole(path, write)
-  if native.C.mc_has_unnamed_files((system.split(system.resolve(path)))) then
+  if C.mc_has_unnamed_files((system.split(system.resolve(path)))) then
     write()
     return
   end
-  local held, before = SignalSet(), SignalSet()
-  for _, number in ipairs(ENDINGS) do libc.sigaddset(held, number) end
-  libc.sigprocmask(SIG_BLOCK, held, before)
+  C.mc_hold_endings()
   local written, problem = pcall(write)
-  libc.sigprocmask(SIG_SETMASK, before, nil)
+  C.mc_release_endings()
   if not written then error(problem, 0) end
 end
 
 ---Whether `write_whole` is holding back a signal that will end the process.
 ---@return boolean
-function system.is_asked_to_end()
-  local waiting, action = SignalSet(), ffi.new("uintptr_t[64]") -- a struct sigaction starts with its handler
-  libc.sigpending(waiting)
-  for _, number in ipairs(ENDINGS) do
-    libc.sigaction(number, nil, action)
-    if libc.sigismember(waiting, number) == 1 and action[0] ~= SIG_IGN then return true end
-  end
-  return false
-end
+function system.is_asked_to_end() return C.mc_is_asked_to_end() end
 
 return system

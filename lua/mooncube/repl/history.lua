@@ -1,6 +1,6 @@
 ---Entries kept between runs: one a line, with CR for a line break inside. Each is appended as it is made, so
 ---several REPLs can share the file and a crash loses nothing.
-local module = require "mooncube.repl.module"
+local native = require "mooncube.native"
 
 local history = { SIZE = 1000 }
 
@@ -13,9 +13,8 @@ local path = os.getenv("MOONCUBE_HISTORY") or home and home .. "/.mooncube_histo
 ---@param entries string[]
 ---@return boolean? written
 local function write(name, mode, entries)
-  local mask = module.system.mc_repl_umask(tonumber("077", 8))
+  native.C.mc_make_private_file(name)
   local file = io.open(name, mode)
-  module.system.mc_repl_umask(mask)
   if not file then return false end
   local lines = {}
   for n, entry in ipairs(entries) do lines[n] = entry:gsub("\n", "\r") .. "\n" end

@@ -4,6 +4,7 @@ local ffi = require "ffi"
 local history = require "mooncube.repl.history"
 local layout = require "mooncube.help.layout"
 local module = require "mooncube.repl.module"
+local native = require "mooncube.native"
 
 local C = module.C
 
@@ -14,7 +15,7 @@ local C = module.C
 
 local input = {}
 
-local MOST_CHOICES, EINTR = 400, 4
+local MOST_CHOICES = 400
 
 local addition ---@type string outlives the callback that hands it to C
 
@@ -64,15 +65,15 @@ local function plain(interactive)
   function source.read(prompt)
     if interactive then io.stderr:write(prompt) end
     local line, _, code = io.stdin:read("*l")
-    return line, code == EINTR
+    return line, code ~= nil and native.C.mc_is_interruption(code)
   end
   return source
 end
 
 ---@return mc.repl.Input
 function input.open()
-  local interactive = module.system.mc_repl_isatty(0) == 1
-  return interactive and module.system.mc_repl_isatty(1) == 1 and edited() or plain(interactive)
+  local interactive = native.C.mc_is_terminal(0)
+  return interactive and native.C.mc_is_terminal(1) and edited() or plain(interactive)
 end
 
 return input

@@ -1,6 +1,7 @@
 ---Reads entries, runs them and prints their results.
 local ctrl_c = require "mooncube.repl.ctrl_c"
 local input = require "mooncube.repl.input"
+local job = require "mooncube.job"
 local mc = require "mooncube"
 local report = require "mooncube.cli.report"
 local scope = require "mooncube.repl.scope"
@@ -58,8 +59,7 @@ local function run(chunk, entry)
 end
 
 ---@return integer status
-function loop.run()
-  ctrl_c.install()
+local function take_entries()
   local source = input.open()
   rawset(_G, "mc", mc)
   if source.interactive then report.say("mooncube %s. Try mc.help(); Ctrl-D leaves.", mc.version) end
@@ -89,6 +89,17 @@ function loop.run()
     end
   end
   return status
+end
+
+---@return integer status
+function loop.run()
+  ctrl_c.install()
+  local status, saved = take_entries(), false
+  if status == report.INTERRUPTED or select(2, ctrl_c.run(function() saved = job.finish_files() end, tostring)) then
+    job.cancel_files()
+    return report.INTERRUPTED
+  end
+  return saved and status or report.FAILED
 end
 
 return loop

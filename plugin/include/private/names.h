@@ -10,6 +10,3 @@ MC_API void mc_matches_free(mc_matches *matches);
 
 /* The length of `path` without the extension of a volume format and any ".gz" after that. */
 MC_API size_t mc_volume_stem_length(const char *path);
-
-/* Whether a file being written in `folder` vanishes if the process dies. If not, a hidden file stays. */
-MC_API bool mc_has_unnamed_files(const char *folder);

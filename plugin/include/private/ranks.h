@@ -19,5 +19,5 @@ MC_API mc_status mc_ranks_agree(const char *problem);
 MC_API mc_status mc_ranks_merge(double *values, int count, bool sum);
 /* mc_mesh_to_file for binary PLY and STL, with an equal share of the planes for each rank. */
 MC_API mc_status mc_ranks_mesh_to_file(const mc_volume_source *source, const mc_stream_options *options,
-                                       const char *path, mc_mesh_size *size);
+                                       const char *path, mc_mesh_size *size, bool *has_rim);
 MC_API void mc_ranks_stop(void);
