@@ -152,10 +152,10 @@ describe("mooncube mesh on many inputs", function()
     end)
   end)
 
-  it("resumes without reading what is finished, but not without its preview", function()
+  it("resumes without writing what is finished, but not without its preview", function()
     local words = "?.npy --level 0.5 -o {name}.stl --preview {name}.png --json --resume"
     assert.equal(0, run(words).status)
-    assert.equal(0, shell("echo spoilt >a.npy; rm b.png").status)
+    assert.equal(0, shell("rm b.png").status)
     assert.same({ "skipped", "done", "skipped" }, column(command.records(run(words).stdout), "status"))
     assert.is_true(files.exists(folder .. "/b.png"))
   end)

@@ -45,6 +45,7 @@ end
 ---@param flag mc.cli.Flag
 ---@return string
 local function key_of(flag) return (flag.name:sub(3):gsub("%-", "_")) end
+arguments.key_of = key_of
 
 ---@param command mc.cli.Command
 ---@param name string

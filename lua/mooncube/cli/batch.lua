@@ -2,12 +2,14 @@
 local mc = require "mooncube"
 
 local Progress = require "mooncube.cli.progress"
+local Recipe = require "mooncube.cli.recipe"
 local json = require "mooncube.cli.json"
 local pipeline = require "mooncube.cli.pipeline"
 local ranks = require "mooncube.cli.ranks"
 local reader = require "mooncube.cli.reader"
 local report = require "mooncube.cli.report"
 local samples = require "mooncube.cli.samples"
+local segments = require "mooncube.cli.segments"
 local streaming = require "mooncube.cli.streaming"
 
 local batch = {}
@@ -15,23 +17,26 @@ local batch = {}
 ---@param files mc.cli.Files
 ---@param ending string
 local function say_files(files, ending)
+  local name = files.name and (' "%s"'):format(files.name) or ""
   if files.status == "skipped" then
-    report.say("%s: already there", files.output)
+    report.say("%s%s: already there", files.output, name)
   else
-    report.say("%s: %d vertices, %d triangles%s", files.output, files.vertices, files.triangles, ending)
+    report.say("%s%s: %d vertices, %d triangles%s", files.output, name, files.vertices, files.triangles, ending)
   end
 end
 
 ---@param result mc.cli.Result
 ---@param options table<string, any>
 local function tell(result, options)
+  local notes = result.notes and table.concat(result.notes, ", ")
   if options.json then
     report.say("%s", json.encode(result))
   elseif result.labels then
     for _, files in ipairs(result.labels) do say_files(files, "") end
+    if notes and not result.error then report.say("%s: %s", result.input, notes) end
   elseif not result.error then
     local level = result.level and not options.level and ", level " .. samples.show(result.level) or ""
-    say_files(result, ("%s, %.2f s"):format(level, result.seconds))
+    say_files(result, ("%s%s, %.2f s"):format(level, notes and ", " .. notes or "", result.seconds))
   end
   if result.warning then report.warn("%s", result.warning) end
   if result.error then report.warn("%s", result.error) end
@@ -47,12 +52,14 @@ local function record_failure(task, problem)
   collectgarbage() -- the next input needs the memory that this one held
 end
 
----Ranks on other machines may not see a new file at the same moment.
----@param options table<string, any>
----@param files mc.cli.Files
+---Of ranks that share an input, the first keeps the receipt.
+---@param task mc.cli.Task
 ---@return boolean
-local function is_finished(options, files)
-  local finished = not options.labels and pipeline.is_finished(options, files)
+local function is_finished(task)
+  local options = task.options
+  if not options.resume or options.labels then return false end
+  local finished = options.together and ranks.rank > 0
+    or pipeline.is_finished(Recipe.new(task.plan, task.item, options), task.result)
   if not options.together then return finished end
   return ranks.merge("max", { finished and 0 or 1 })[1] == 0
 end
@@ -72,47 +79,64 @@ local function make_tasks(plan, options)
     local result = options.labels and { labels = {} } or pipeline.files(options, item) ---@type any
     result.input = item.input
     tasks[#tasks + 1] = { item = item, plan = plan, options = options, progress = progress, result = result }
-    if is_finished(options, result) then result.status = "skipped" else queue[#queue + 1] = tasks[#tasks] end
+    if is_finished(tasks[#tasks]) then result.status = "skipped" else queue[#queue + 1] = tasks[#tasks] end
   end
   return tasks, queue, progress
 end
 
----`next_volume` waits for an input, and starts on the one after it even if that fails. It gives nothing for an input
----that is to be streamed.
----@param queue mc.cli.Task[]
----@param options table<string, any>
----@return fun(): mc.Volume? next_volume
-local function read_ahead(queue, options)
-  local position = 0
-  local function start_next()
-    position = position + 1
-    local input = queue[position] and queue[position].item.input
-    return input and not streaming.is_wanted(input, options) and reader.start(input, options) or function() end
+---@param task mc.cli.Task
+---@param is_ahead boolean whether the input before it is still in memory
+---@return fun(): mc.Volume?, integer? wait gives nothing for an input that is to be streamed
+local function start_reading(task, is_ahead)
+  local input, options = task.item.input, task.options
+  if streaming.is_wanted(input, options) then return function() end end
+  task.recipe = Recipe.new(task.plan, task.item, options)
+  if is_ahead and not streaming.is_possible(options) and streaming.is_too_large(input, options) then
+    return function() return reader.start(input, options)() end
   end
-  local wait = start_next()
+  return reader.start(input, options)
+end
+
+---`next_volume` waits for an input, and starts on the one after it even if that fails.
+---@param queue mc.cli.Task[]
+---@return fun(): mc.Volume?, integer? next_volume
+local function read_ahead(queue)
+  local position, wait = 1, queue[1] and start_reading(queue[1], false)
   return function()
-    local loaded, outcome = pcall(wait)
-    wait = start_next()
+    local loaded, outcome, count = pcall(wait)
+    position = position + 1
+    wait = queue[position] and start_reading(queue[position], true)
     if not loaded then error(outcome, 0) end
-    return outcome
+    return outcome, count
   end
 end
 
 ---A header cannot tell how large the mesh will be, or what others have taken of a GPU.
 ---@param task mc.cli.Task
----@param next_volume fun(): mc.Volume?
+---@param next_volume fun(): mc.Volume?, integer?
 local function work(task, next_volume)
   local succeeded, outcome = pcall(function()
-    local volume = next_volume()
-    if volume then pipeline.run(task, volume) end
+    local volume, count = next_volume()
+    local steps = task.options.labels and segments or pipeline
+    if volume and count then steps.run(task, volume, count) end
     return volume ~= nil
   end)
   if succeeded and outcome then return end
   if not succeeded then
     if not streaming.may_help(outcome, task.options) then error(outcome, 0) end
+    task.result.notes, task.result.warning = nil, nil
     collectgarbage()
   end
   streaming.run(task)
+end
+
+---@param task mc.cli.Task
+local function warn_of_left_out(task)
+  local item = task.item
+  task.result.left_out = item.left_out
+  if not item.left_out then return end
+  pipeline.warn(task, ('only the series of "%s" is taken, not %s; put {name} in --output to mesh each')
+    :format(item.input, samples.show_some(item.left_out)))
 end
 
 ---@param plan mc.cli.Plan
@@ -120,7 +144,7 @@ end
 ---@return integer status
 function batch.run(plan, options)
   local tasks, queue, progress = make_tasks(plan, options)
-  local next_volume, failures = read_ahead(queue, options), 0
+  local next_volume, failures = read_ahead(queue), 0
   for _, task in ipairs(tasks) do
     local result, start = task.result, mc.clock()
     if result.status ~= "skipped" then
@@ -131,6 +155,8 @@ function batch.run(plan, options)
         failures = failures + 1
       end
     end
+    task.recipe = nil -- a folder's is large
+    warn_of_left_out(task)
     result.seconds = math.floor((mc.clock() - start) * 1000 + 0.5) / 1000
     progress:advance(result.status == "skipped")
     if ranks.rank == 0 or not options.together then tell(result, options) end

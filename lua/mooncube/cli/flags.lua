@@ -1,8 +1,21 @@
----The flags that say what to read, which `mesh` and `info` share.
+---The flags of `mesh` and `info`. A flag's row also says where its value goes, and what it rules out.
+local arguments = require "mooncube.cli.arguments"
 local check = require "mooncube.check"
 local files = require "mooncube.files"
+local mesh = require "mooncube.mesh"
 local report = require "mooncube.cli.report"
+local stream = require "mooncube.stream"
+local surface = require "mooncube.surface"
 local values = require "mooncube.cli.values"
+
+---@alias mc.cli.Call "info"|"load_volume"|"marching_cubes"|"save"|"mesh_to_file"
+
+---@class mc.cli.Flag
+---@field option_of? mc.cli.Call the call that takes the value as an option
+---@field option? string that option's name, unless it is the flag's, as it always is for `mesh_to_file`
+---@field needs_in_memory? "volume"|"mesh" what keeps it from streaming
+---@field needs_amounts? boolean it makes no sense of labels
+---@field leaves_bytes? boolean no file's contents depend on it
 
 local flags = {}
 
@@ -11,36 +24,130 @@ for _, name in pairs(check.dtype_names) do DTYPES[name] = true end
 
 ---@type mc.cli.Flag[]
 local READING = {
-  { name = "--series", value = "SERIES", help = "which series of a DICOM folder" },
+  { name = "--series", value = "SERIES", option_of = "info", help = "which series of a DICOM folder" },
   {
-    name = "--index", value = "N", read = values.ordinal, expects = "a whole number from 1",
-    help = "which volume of a 4-d file (default: 1)",
+    name = "--index", value = "N", read = values.ordinal, expects = "a whole number from 1", option_of = "load_volume",
+    help = "which time, channel or layer (default: the first)",
   },
   {
-    name = "--shape", value = "X,Y,Z", read = values.shape, more = values.rest_of_triple,
+    name = "--shape", value = "X,Y,Z", read = values.shape, more = values.rest_of_triple, option_of = "info",
     expects = "two or more whole numbers from 1, such as 512,512,300",
     help = "read raw samples, x the fastest; needs --dtype",
   },
   {
     name = "--dtype", value = "TYPE", read = values.choice(DTYPES), expects = "a type such as uint8, int16 or float32",
-    help = "the type of raw samples, such as uint16",
+    option_of = "info", help = "the type of raw samples, such as uint16",
   },
   {
     name = "--endian", value = "little|big", read = values.choice(files.byte_orders), expects = "little or big",
-    help = "the byte order of raw samples (default: little)",
+    option_of = "info", help = "the byte order of raw samples (default: little)",
   },
   {
-    name = "--offset", value = "BYTES", read = values.count, expects = "a whole number from 0",
+    name = "--offset", value = "BYTES", read = values.count, expects = "a whole number from 0", option_of = "info",
     help = "the bytes before raw samples",
   },
-  { name = "--unit", value = "UNIT", help = "the unit of length, such as mm (default: the input's)" },
+  { name = "--outside-folder", option_of = "info", help = "let a header name data files outside its folder" },
+  {
+    name = "--unit", value = "UNIT", option_of = "load_volume",
+    help = "the input's unit of length, such as mm (default: what it names)",
+  },
 }
 
 ---@param own mc.cli.Flag[]
 ---@return mc.cli.Flag[] all a command's own flags, then those for reading
-function flags.with_reading(own)
+local function with_reading(own)
   for _, flag in ipairs(READING) do own[#own + 1] = flag end
   return own
+end
+
+flags.OF_INFO = with_reading({ { name = "--json", help = "print one line of JSON" } })
+
+flags.OF_MESH = with_reading({
+  {
+    name = "--output", short = "-o", value = "OUTPUT", required = true, leaves_bytes = true,
+    help = "a .ply, .stl, .obj or .glb file; may hold {name} and {label}",
+  },
+  {
+    name = "--level", value = "X|auto", read = values.level, expects = "auto or a number, such as 100 or -0.5",
+    needs_amounts = true, help = "the value on the surface (default: auto)",
+  },
+  {
+    name = "--inside", value = "above|below", read = values.choice(surface.sides), expects = "above or below",
+    option_of = "marching_cubes", needs_amounts = true, help = "which samples are inside (default: above, or equal)",
+  },
+  { name = "--labels", needs_in_memory = "volume", help = "write a closed mesh for each label of a segmentation" },
+  { name = "--force-labels", leaves_bytes = true, help = "--labels, even if the input looks like a greyscale scan" },
+  { name = "--closed", option_of = "marching_cubes", help = "close the surface at the border and around NaN" },
+  {
+    name = "--crop", value = "X,Y,Z", read = values.crop, more = values.rest_of_triple, option_of = "load_volume",
+    expects = "three ranges FIRST:LAST or FIRST:LAST:STEP that count from 1, such as 10:200,:,1:-1:2",
+    help = "the samples to keep, each axis as FIRST:LAST[:STEP]",
+  },
+  {
+    name = "--spacing", value = "X,Y,Z", read = values.spacing, more = values.rest_of_triple, option_of = "load_volume",
+    expects = "one or three positive numbers, such as 0.5 or 0.5,0.5,2",
+    help = "the distance between samples (default: the input's)",
+  },
+  {
+    name = "--smooth", value = "SIGMA", read = values.length, expects = "a number from 0 up, such as 0.8",
+    option_of = "mesh_to_file", needs_amounts = true, help = "blur the volume first; SIGMA is in its unit of length",
+  },
+  { name = "--largest", needs_in_memory = "mesh", help = "keep only the largest part, with its cavities" },
+  {
+    name = "--simplify", value = "FRACTION", read = values.fraction, needs_in_memory = "mesh",
+    expects = "a number above 0 and at most 1, such as 0.25", help = "keep this share of the triangles",
+  },
+  {
+    name = "--frame", value = "RAS|LPS", read = values.choice(mesh.frames), expects = "RAS or LPS", option_of = "save",
+    help = "the frame to save in (default: the input's)",
+  },
+  { name = "--ascii", option_of = "save", help = "write PLY or STL as text" },
+  {
+    name = "--preview", value = "PNG", needs_in_memory = "mesh", leaves_bytes = true,
+    help = "also draw the mesh; may hold {name} and {label}",
+  },
+  {
+    name = "--device", value = "D", read = values.device, expects = "cpu, cuda or cuda:N", option_of = "mesh_to_file",
+    leaves_bytes = true, help = "cpu, cuda or cuda:N (default: MOONCUBE_DEVICE, or cpu)",
+  },
+  {
+    name = "--max-memory", value = "SIZE", read = stream.bytes_of, expects = "a size such as 256M or 4G",
+    option_of = "mesh_to_file", leaves_bytes = true, help = "mesh a few planes at a time, within this much memory",
+  },
+  { name = "--mpi", leaves_bytes = true, help = "share one volume, or many inputs, among MPI's ranks" },
+  { name = "--json", leaves_bytes = true, help = "print one line of JSON for each input" },
+  { name = "--resume", leaves_bytes = true, help = "skip the files that the same input and options have made" },
+})
+
+---@param options table<string, any>
+---@return fun(): mc.cli.Flag?, any each flag that was given, and its value
+function flags.given(options)
+  local position = 0
+  return function()
+    while position < #flags.OF_MESH do
+      position = position + 1
+      local flag = flags.OF_MESH[position]
+      local value = options[arguments.key_of(flag)]
+      if value then return flag, value end
+    end
+    return nil, nil
+  end
+end
+
+---`load_volume` takes the options of `info` too, and `mesh_to_file` those of every call.
+---@param call mc.cli.Call
+---@param options table<string, any>
+---@return any options of that call
+function flags.options_for(call, options)
+  local chosen = { device = call == "load_volume" and "cpu" or nil }
+  for flag, value in flags.given(options) do
+    if call == "mesh_to_file" then
+      if flag.option_of then chosen[arguments.key_of(flag)] = value end
+    elseif flag.option_of == call or (flag.option_of == "info" and call == "load_volume") then
+      chosen[flag.option or arguments.key_of(flag)] = value
+    end
+  end
+  return chosen
 end
 
 ---@param options table<string, any>
@@ -48,24 +155,11 @@ function flags.check(options)
   if (options.shape or options.dtype or options.endian or options.offset) and not (options.shape and options.dtype) then
     report.wrong_usage("raw samples need both --shape and --dtype")
   end
-end
-
----@param options table<string, any>
----@return mc.InfoOptions
-function flags.for_info(options)
-  return {
-    series = options.series, shape = options.shape, dtype = options.dtype, endian = options.endian,
-    offset = options.offset,
-  }
-end
-
----@param options table<string, any>
----@return mc.LoadVolumeOptions for the CPU
-function flags.for_load(options)
-  local wanted = flags.for_info(options) --[[@as mc.LoadVolumeOptions]]
-  wanted.index, wanted.crop, wanted.spacing, wanted.unit = options.index, options.crop, options.spacing, options.unit
-  wanted.device = "cpu"
-  return wanted
+  for flag in flags.given(options) do
+    if flag.needs_amounts and options.labels then
+      report.wrong_usage("%s does not go with --labels, as labels are not amounts", flag.name)
+    end
+  end
 end
 
 return flags

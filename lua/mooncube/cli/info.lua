@@ -34,7 +34,7 @@ local function add_values(facts, volume)
   facts.range = { min, max }
   facts.histogram = histogram(volume.data, tonumber(min) --[[@as number]], tonumber(max) --[[@as number]])
   for _, count in ipairs(facts.histogram.counts) do facts.not_finite = facts.not_finite - count end
-  if min ~= max then facts.level = volume:otsu() end
+  if min ~= max then facts.level = volume:level("auto") end
 end
 
 ---@param numbers number[]
@@ -58,11 +58,28 @@ local function print_geometry(facts)
   row("file", facts.input)
   row("format", facts.format)
   row("samples", list(facts.shape, " x ") .. " " .. facts.dtype)
-  if facts.count > 1 then row("volumes", ("%d; choose one with --index"):format(facts.count)) end
+  if facts.count > 1 then
+    row("volume", (facts.index and facts.index .. " of " or "none of ") .. facts.count .. "; choose with --index")
+  end
   row("spacing", list(facts.spacing, " x ") .. unit)
   row("size", list(size, " x ") .. unit)
   row("frame", facts.frame or "none")
   for line = 1, 3 do row(line == 1 and "affine" or "", list(facts.affine[line], " ", "%13s")) end
+  for position, label in ipairs(facts.labels or {}) do
+    local layer = facts.count > 1 and (" (%d in volume %d)"):format(label.value, label.index) or ""
+    row(position == 1 and "labels" or "", ('%d "%s"%s'):format(label.label, label.name or "", layer))
+  end
+end
+
+---@param labels table<integer, mc.Label>
+---@return table[] list in rising order, each with its number as `label`
+local function list_labels(labels)
+  local entries = {}
+  for number, label in pairs(labels) do
+    entries[#entries + 1] = { label = number, name = label.name, color = label.color, index = label.index, value = label.value }
+  end
+  table.sort(entries, function(a, b) return a.label < b.label end)
+  return entries
 end
 
 ---@param facts table<string, any>
@@ -70,7 +87,7 @@ local function print_values(facts)
   if facts.not_finite > 0 then row("not finite", ("%d samples"):format(facts.not_finite)) end
   if not facts.range then return end
   row("range", samples.show(facts.range[1]) .. " to " .. samples.show(facts.range[2]))
-  if facts.level then row("level", samples.show(facts.level) .. " (suggested, by Otsu's method)") end
+  if facts.level then row("level", samples.show(facts.level) .. " (what mesh takes by default)") end
   local counts, edges = facts.histogram.counts, facts.histogram.edges
   local most = math.max(unpack(counts))
   report.say("")
@@ -86,15 +103,17 @@ return {
   name = "info",
   summary = "Show a volume's geometry, a histogram and a suggested level",
   operands = "FILE",
-  flags = flags.with_reading({ { name = "--json", help = "print one line of JSON" } }),
+  flags = flags.OF_INFO,
   run = function(inputs, options)
     if #inputs ~= 1 then report.wrong_usage('info takes one FILE, got %d; see "mooncube info --help"', #inputs) end
     flags.check(options)
     system.die_on_interrupt()
-    local facts = mc.info(inputs[1], flags.for_info(options))
+    local facts = mc.info(inputs[1], flags.options_for("info", options))
     facts.input, facts.unit = inputs[1], options.unit or facts.unit
+    facts.labels = facts.labels and list_labels(facts.labels)
+    facts.index = facts.count > 1 and (options.index or not facts.needs_index and 1) or nil
     if not options.json then print_geometry(facts) end -- first, as it may explain why the samples cannot be read
-    add_values(facts, mc.load_volume(inputs[1], flags.for_load(options)))
+    add_values(facts, mc.load_volume(inputs[1], flags.options_for("load_volume", options)))
     if options.json then report.say("%s", json.encode(facts)) else print_values(facts) end
     return report.DONE
   end,

@@ -12,11 +12,13 @@ local SEQUENCES = {
   "^\xf4[\x80-\x8f][\x80-\xbf][\x80-\xbf]",
 }
 
+---Also escapes the controls beyond ASCII, which a terminal would obey.
 ---@param run string a byte above 127, and the continuation bytes after it
 ---@return string
 local function replace_malformed(run)
   local good = ""
   for _, sequence in ipairs(SEQUENCES) do good = run:match(sequence) or good end
+  if good:find("^\xc2[\x80-\x9f]") then return ("\\u%04x"):format(good:byte(2)) .. ("\\ufffd"):rep(#run - 2) end
   return good .. ("\\ufffd"):rep(#run - #good)
 end
 
@@ -49,14 +51,14 @@ function json.encode(value)
   if kind == "boolean" then return tostring(value) end
   if kind ~= "table" then return value - value == 0 and json.digits(value) or "null" end
 
-  local parts = {}
+  local members = {}
   if type(next(value)) ~= "string" then
-    for position, item in ipairs(value) do parts[position] = json.encode(item) end
-    return "[" .. table.concat(parts, ",") .. "]"
+    for position, item in ipairs(value) do members[position] = json.encode(item) end
+    return "[" .. table.concat(members, ",") .. "]"
   end
-  for key, item in pairs(value) do parts[#parts + 1] = json.encode(key) .. ":" .. json.encode(item) end
-  table.sort(parts)
-  return "{" .. table.concat(parts, ",") .. "}"
+  for key, item in pairs(value) do members[#members + 1] = json.encode(key) .. ":" .. json.encode(item) end
+  table.sort(members)
+  return "{" .. table.concat(members, ",") .. "}"
 end
 
 return json

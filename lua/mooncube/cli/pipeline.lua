@@ -2,7 +2,11 @@
 local mc = require "mooncube"
 
 local Plan = require "mooncube.cli.plan"
-local json = require "mooncube.cli.json"
+local ffi = require "ffi"
+local flags = require "mooncube.cli.flags"
+local levels = require "mooncube.levels"
+local mesh = require "mooncube.mesh"
+local native = require "mooncube.native"
 local samples = require "mooncube.cli.samples"
 local system = require "mooncube.cli.system"
 
@@ -10,6 +14,7 @@ local system = require "mooncube.cli.system"
 ---@field output string
 ---@field preview? string
 ---@field label? integer
+---@field name? string the label's
 ---@field status? "done"|"skipped"
 ---@field vertices? integer
 ---@field triangles? integer
@@ -22,6 +27,12 @@ local system = require "mooncube.cli.system"
 ---@field level? any
 ---@field range? any[] of the samples, if there is no surface
 ---@field streamed? boolean
+---@field index? integer which volume, if the input holds several
+---@field count? integer how many
+---@field open? boolean
+---@field empty_labels? integer[]
+---@field left_out? string[]
+---@field notes? string[]
 ---@field warning? string
 ---@field error? string
 ---@field seconds? number
@@ -30,6 +41,7 @@ local system = require "mooncube.cli.system"
 ---@field item mc.cli.Item
 ---@field plan mc.cli.Plan
 ---@field options table<string, any>
+---@field recipe mc.cli.Recipe from when the input is first opened
 ---@field progress mc.cli.Progress
 ---@field result mc.cli.Result filled in along the way, so that a failure keeps what was done
 
@@ -47,26 +59,46 @@ function pipeline.files(options, item, label)
   }
 end
 
----Files appear whole or not at all, so one that is there is finished.
----@param options table<string, any>
----@param path? string
----@return boolean
-local function is_wanted(options, path)
-  if not path then return false end
-  return not options.resume or not system.exists(path) or system.is_folder(path)
-end
-
----@param options table<string, any>
+---@param recipe mc.cli.Recipe
 ---@param files mc.cli.Files
 ---@return boolean
-function pipeline.is_finished(options, files)
-  return not is_wanted(options, files.output) and not is_wanted(options, files.preview)
+function pipeline.is_finished(recipe, files)
+  return recipe:has_made(files.output, files.label) and (not files.preview or recipe:has_made(files.preview, files.label))
+end
+
+---Adds to what the line of a result says.
+---@param task mc.cli.Task
+---@param text string
+function pipeline.note(task, text)
+  task.result.notes = task.result.notes or {}
+  table.insert(task.result.notes, text)
+end
+
+---@param task mc.cli.Task
+---@param text string
+function pipeline.warn(task, text)
+  task.result.warning = task.result.warning and task.result.warning .. "; " .. text or text
+end
+
+---@param task mc.cli.Task
+---@param count integer the volumes in the input
+function pipeline.note_volume(task, count)
+  if count == 1 then return end
+  local index = task.options.index
+  task.result.index, task.result.count = index or 1, count
+  pipeline.note(task, ("volume %d of %d%s"):format(index or 1, count, index and "" or " (--index picks another)"))
+end
+
+---@param task mc.cli.Task
+function pipeline.note_open(task)
+  task.result.open = true
+  pipeline.note(task, "open (--closed closes it)")
 end
 
 ---@param task mc.cli.Task
 ---@param surface mc.Mesh
 ---@return mc.Mesh
-local function clean_up(task, surface)
+function pipeline.clean_up(task, surface)
   if #surface.faces == 0 then return surface end
   if task.options.largest then surface = surface:largest() end
   if not task.options.simplify then return surface end
@@ -77,34 +109,37 @@ end
 ---@param task mc.cli.Task
 ---@param surface mc.Mesh
 ---@param path string
-local function draw(task, surface, path)
+---@param label? integer
+function pipeline.draw(task, surface, path, label)
   task.progress:show("drawing", path)
-  Plan.make_room(task.options.preview, path)
-  system.write_whole(path, function() surface:render(path) end)
+  Plan.make_folder(task.options.preview, path)
+  system.write_undisturbed(path, function()
+    surface:render(path)
+    task.recipe:record(path, label)
+  end)
 end
 
----A mesh whose preview is missing is saved again, so that the two always agree.
 ---@param task mc.cli.Task
 ---@param surface mc.Mesh
 ---@param files mc.cli.Files
-local function save(task, surface, files)
-  local options = task.options
+function pipeline.save(task, surface, files)
   task.progress:show("writing", files.output)
-  Plan.make_room(options.output, files.output)
-  system.write_whole(files.output, function()
-    surface:save(files.output, { frame = options.frame, ascii = options.ascii })
+  Plan.make_folder(task.options.output, files.output)
+  system.write_undisturbed(files.output, function()
+    surface:save(files.output, flags.options_for("save", task.options))
+    task.recipe:record(files.output, files.label)
   end)
-  if files.preview then draw(task, surface, files.preview) end
+  if files.preview then pipeline.draw(task, surface, files.preview, files.label) end
   files.status, files.vertices, files.triangles = "done", #surface.vertices, #surface.faces
 end
 
----@param result mc.cli.Result
+---@param task mc.cli.Task
 ---@param lack string
 ---@param min any of the finite samples, if there are any
 ---@param max any
-local function explain_emptiness(result, lack, min, max)
-  result.range = min and { min, max }
-  result.warning = ('"%s" has %s: %s'):format(result.input, lack, samples.show_range(min, max))
+function pipeline.explain_emptiness(task, lack, min, max)
+  task.result.range = min and { min, max }
+  pipeline.warn(task, ('"%s" has %s: %s'):format(task.item.input, lack, samples.show_range(min, max)))
 end
 
 ---@param task mc.cli.Task
@@ -112,82 +147,16 @@ end
 ---@param max any
 function pipeline.explain_no_surface(task, min, max)
   local stage = task.options.smooth and " after smoothing" or ""
-  explain_emptiness(task.result, ("no surface at level %s%s"):format(samples.show(task.result.level), stage), min, max)
+  pipeline.explain_emptiness(task, ("no surface at level %s%s"):format(samples.show(task.result.level), stage), min, max)
 end
 
+---Without a cell there is no surface at any level, which an empty mesh would not explain.
 ---@param task mc.cli.Task
----@param volume mc.Volume
-local function mesh_level(task, volume)
-  local options, result = task.options, task.result
-  if options.smooth then
-    task.progress:show("smoothing", result.input)
-    local smoothed = volume:smooth(options.smooth)
-    smoothed.data:eval()
-    volume.data:free()
-    volume = smoothed
-  end
-  task.progress:show("meshing", result.input)
-  result.level = options.level or volume:otsu()
-  local surface = mc.marching_cubes(volume, result.level, { inside = options.inside, closed = options.closed })
-  if #surface.faces == 0 then pipeline.explain_no_surface(task, samples.range(volume.data)) end
-  volume.data:free()
-  save(task, clean_up(task, surface), result)
-end
-
----@param parts mc.Mesh[] one or more, whose faces count from 1
----@return mc.Mesh
-local function join(parts)
-  local vertices, faces, count = {}, {}, 0
-  for position, part in ipairs(parts) do
-    vertices[position], faces[position] = part.vertices, part.faces:astype("int64") + count
-    count = count + #part.vertices
-  end
-  return mc.mesh(mc.concat(vertices), mc.concat(faces), { frame = parts[1].frame })
-end
-
----The files of each label, in rising order. All are claimed before one is written.
----@param task mc.cli.Task
----@param surfaces table<any, mc.Mesh>
----@return mc.cli.Files[]
-local function claim_labels(task, surfaces)
-  local list = {}
-  for label in pairs(surfaces) do
-    local files = pipeline.files(task.options, task.item, json.digits(label))
-    for _, path in pairs(files) do
-      local clash = task.plan:claim(path, task.item)
-      if clash then error(clash, 0) end
-    end
-    files.label, list[#list + 1] = label, files
-  end
-  table.sort(list, function(a, b) return a.label < b.label end)
-  return list
-end
-
----@param task mc.cli.Task
----@param volume mc.Volume
-local function mesh_labels(task, volume)
-  local options, result = task.options, task.result
-  task.progress:show("meshing", result.input)
-  local surfaces = mc.label_meshes(volume)
-  local list = claim_labels(task, surfaces)
-  if #list == 0 then explain_emptiness(result, "no labels", samples.range(volume.data)) end
-  volume.data:free()
-
-  if #list > 0 and options.preview and not Plan.holds(options.preview, "label") then
-    result.preview = Plan.path(options.preview, task.item)
-  end
-  local together = is_wanted(options, result.preview) and {} or nil
-  local worked = #list == 0 or together ~= nil
-  for position, files in ipairs(list) do
-    local finished, surface = pipeline.is_finished(options, files), surfaces[files.label]
-    surfaces[files.label] = nil
-    if together or not finished then surface = clean_up(task, surface) end
-    if together then together[position] = surface end
-    if finished then files.status = "skipped" else save(task, surface, files) end
-    result.labels[position], worked = files, worked or not finished
-  end
-  if together then draw(task, join(together), result.preview) end
-  result.status = worked and "done" or "skipped"
+---@param shape integer[]
+function pipeline.warn_if_flat(task, shape)
+  if task.options.closed or math.min(unpack(shape)) > 1 then return end
+  pipeline.warn(task, ("%d x %d x %d samples are too thin for a surface (for a series of slices, name their folder)")
+    :format(unpack(shape)))
 end
 
 ---@param task mc.cli.Task
@@ -198,19 +167,55 @@ function pipeline.check_frame(task, has_frame)
   error(('cannot convert to %s: "%s" does not say which frame it is in'):format(wanted, task.item.input), 0)
 end
 
+---@param surface mc.Mesh
+---@return boolean
+local function is_open(surface)
+  local has_rim = ffi.new("bool[1]")
+  mesh.call("mesh", native.C.mc_mesh_has_rim, surface, has_rim)
+  return has_rim[0]
+end
+
 ---Frees the volume's data as soon as it can.
 ---@param task mc.cli.Task
+---@param volume mc.Volume
+---@return mc.Mesh
+local function extract(task, volume)
+  local options, result, smoothed = task.options, task.result, nil
+  if options.smooth then
+    task.progress:show("smoothing", result.input)
+    smoothed = volume:smooth(options.smooth)
+    smoothed.data:eval()
+  end
+  task.progress:show("meshing", result.input)
+  result.level = options.level
+    or levels.of_volume("auto", volume, { inside = options.inside, smooth = options.smooth, smoothed = smoothed })
+  if smoothed then
+    volume.data:free()
+    volume = smoothed
+  end
+  local surface = mc.marching_cubes(volume, result.level, flags.options_for("marching_cubes", options))
+  if #surface.faces == 0 then pipeline.explain_no_surface(task, samples.range(volume.data)) end
+  volume.data:free()
+  return surface
+end
+
+---@param task mc.cli.Task
 ---@param volume mc.Volume on the CPU
-function pipeline.run(task, volume)
+---@param count integer the volumes in the input
+function pipeline.run(task, volume, count)
   local options = task.options
   pipeline.check_frame(task, volume.frame ~= nil)
+  pipeline.warn_if_flat(task, volume.data.shape)
+  pipeline.note_volume(task, count)
   if options.device ~= "cpu" then
     local moved = volume:to(options.device)
     moved.data:eval()
     volume.data:free()
     volume = moved
   end
-  if options.labels then mesh_labels(task, volume) else mesh_level(task, volume) end
+  local surface = pipeline.clean_up(task, extract(task, volume))
+  if not options.closed and is_open(surface) then pipeline.note_open(task) end
+  pipeline.save(task, surface, task.result)
 end
 
 return pipeline

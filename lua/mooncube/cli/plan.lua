@@ -6,26 +6,12 @@ local system = require "mooncube.cli.system"
 
 local C = native.C
 
----@class mc.cli.Item
----@field input string
----@field name string what "{name}" stands for
-
 ---@class mc.cli.Plan
 ---@field items mc.cli.Item[]
----@field inputs table<string, string> by resolved path
+---@field inputs table<string, string> by resolved path, what each file that is read is called
 ---@field writers table<string, mc.cli.Item> by resolved path
 local Plan = {}
 Plan.__index = Plan
-
----@param input string
----@return string
-local function name_of(input)
-  local _, name = system.split(input)
-  if name == "." or name == ".." then _, name = system.split(system.resolve(input)) end
-  if system.is_folder(input) then return name end
-  local stem = name:sub(1, tonumber(C.mc_volume_stem_length(name)))
-  return stem:find("[^.]") and stem or name -- "..npy" must not name another folder
-end
 
 ---@param pattern string
 ---@param field string
@@ -74,7 +60,7 @@ end
 function Plan:claim(path, item)
   local resolved = system.resolve(path)
   local input, writer = self.inputs[resolved], self.writers[resolved]
-  if input then return ('the output "%s" is the input "%s"'):format(path, input) end
+  if input then return ('the output "%s" is %s'):format(path, input) end
   if writer and writer ~= item then
     return ('"%s" and "%s" would both write "%s"'):format(writer.input, item.input, path)
   end
@@ -82,10 +68,18 @@ function Plan:claim(path, item)
   return nil
 end
 
+---Whether a file that is there is a mesh, or a preview of this command's.
+---@param path string
+---@return boolean
+function Plan:may_write(path)
+  if path:lower():find("%.png$") then return self.writers[system.resolve(path)] ~= nil end
+  return C.mc_mesh_check_extension(path) == C.MC_OK
+end
+
 ---Makes the folder for `path`, unless `pattern` names one file: then a missing folder is more likely a slip.
 ---@param pattern string
 ---@param path string
-function Plan.make_room(pattern, path)
+function Plan.make_folder(pattern, path)
   if pattern:find("{%a+}") then system.make_folder((system.split(path))) end
 end
 
@@ -104,18 +98,20 @@ local function check_destination(pattern, is_mesh)
 end
 
 ---Labels are known only once an input is read, so "{label}" stays in the paths that are claimed here.
----@param inputs string[]
+---@param items mc.cli.Item[]
 ---@param options table<string, any>
 ---@return mc.cli.Plan
-function Plan.new(inputs, options)
-  local plan, patterns = setmetatable({ items = {}, inputs = {}, writers = {} }, Plan), { options.output }
+function Plan.new(items, options)
+  local plan, patterns = setmetatable({ items = items, inputs = {}, writers = {} }, Plan), { options.output }
   patterns[2] = options.preview
-  for position, input in ipairs(inputs) do
-    plan.items[position] = { input = input, name = name_of(input) }
-    plan.inputs[system.resolve(input)] = input
+  for _, item in ipairs(items) do
+    for _, path in ipairs(item.data_files) do
+      plan.inputs[system.resolve(path)] = ('a data file of "%s"'):format(item.input)
+    end
+    plan.inputs[system.resolve(item.input)] = ('the input "%s"'):format(item.input)
   end
   for _, pattern in ipairs(patterns) do
-    local hint = #inputs > 1 and not Plan.holds(pattern, "name") and "; put {name} in it" or ""
+    local hint = #items > 1 and not Plan.holds(pattern, "name") and "; put {name} in it" or ""
     for _, item in ipairs(plan.items) do
       local clash = plan:claim(Plan.path(pattern, item), item)
       if clash then report.wrong_usage("%s%s", clash, hint) end

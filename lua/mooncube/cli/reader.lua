@@ -1,22 +1,42 @@
 ---Reads a volume on another thread, while this one meshes the volume before it.
+local ffi = require "ffi"
 local files = require "mooncube.files"
 local flags = require "mooncube.cli.flags"
+local handle = require "mooncube.array.handle"
+local job = require "mooncube.job"
+local native = require "mooncube.native"
+
+local C = native.C
+local NAME = "load_volume"
 
 local reader = {}
 
+---The job of `load_volume`, which also gives the input's number of volumes without a second look at its header.
+---@param path string
+---@param options mc.LoadVolumeOptions
+---@return mc.Job
+local function start_job(path, options)
+  return job.start(NAME, function(running)
+    local data, info, labels = handle.new(), ffi.new("mc_volume_info") --[[@as any]], handle.new()
+    native.check(NAME, C.mc_load_labelled_finish(running, data, info, labels))
+    return files.loaded_volume(data, info, options, labels), tonumber(info.count)
+  end, C.mc_load_volume_start, path, files.wanted_volume(path, options))
+end
+
 ---@param path string
 ---@param options table<string, any>
----@return fun(): mc.Volume wait call it once; it raises whatever went wrong, also at the start
-function reader.start(path, options)
-  local wanted = flags.for_load(options)
-  wanted.async = true
+---@param index? integer in place of the flag's
+---@return fun(): mc.Volume, integer wait call it once; it raises whatever went wrong, also at the start
+function reader.start(path, options, index)
+  local wanted = flags.options_for("load_volume", options)
+  wanted.index = index or wanted.index
   ---@type boolean, any
-  local started, job = pcall(files.api.load_volume, path, wanted)
+  local started, loading = pcall(start_job, path, wanted)
   return function()
-    if not started then error(job, 0) end
-    local volume = job:wait()
-    job = nil -- it would keep the volume alive
-    return volume
+    if not started then error(loading, 0) end
+    local volume, count = loading:wait()
+    loading = nil -- it would keep the volume alive
+    return volume, count
   end
 end
 

@@ -1,12 +1,14 @@
 ---What the command line says, and the status it ends with.
 local report = { DONE = 0, FAILED = 1, WRONG_USAGE = 2, INTERRUPTED = 130 }
 
----File names may hold line ends and terminal escapes.
+---@param bytes string
+---@return string
+local function escape(bytes) return (bytes:gsub(".", function(byte) return ("\\x%02x"):format(byte:byte()) end)) end
+
+---The names of files and segments may hold line ends and terminal escapes, also those that UTF-8 has beyond ASCII.
 ---@param text string
 ---@return string
-function report.one_line(text)
-  return (text:gsub("%c", function(control) return ("\\x%02x"):format(control:byte()) end))
-end
+function report.one_line(text) return (text:gsub("%c", escape):gsub("\xc2[\x80-\x9f]", escape)) end
 
 ---Prints a line of results at once, so that a kill loses none.
 ---@param format string

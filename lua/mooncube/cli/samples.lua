@@ -28,6 +28,20 @@ function samples.show(value)
   return (type(value) == "cdata" or value % 1 == 0) and json.digits(value) or ("%.7g"):format(value)
 end
 
+local MOST_SHOWN = 8
+
+---The start of a list of numbers or texts.
+---@param list any[]
+---@return string
+function samples.show_some(list)
+  local shown = {}
+  for position = 1, math.min(#list, MOST_SHOWN) do
+    local item = list[position]
+    shown[position] = type(item) == "string" and '"' .. item .. '"' or samples.show(item)
+  end
+  return table.concat(shown, ", ") .. (#list > #shown and (" and %d more"):format(#list - #shown) or "")
+end
+
 ---@param min any
 ---@param max any
 ---@return string

@@ -1,11 +1,11 @@
 ---When and how `mooncube mesh` takes an input a few planes at a time.
-local mc = require "mooncube"
-
 local Plan = require "mooncube.cli.plan"
+local Recipe = require "mooncube.cli.recipe"
 local check = require "mooncube.check"
 local ffi = require "ffi"
 local files = require "mooncube.files"
 local flags = require "mooncube.cli.flags"
+local job = require "mooncube.job"
 local levels = require "mooncube.levels"
 local native = require "mooncube.native"
 local pipeline = require "mooncube.cli.pipeline"
@@ -20,23 +20,22 @@ local C = native.C
 
 local streaming = {}
 
-local NEED_THE_WHOLE = { labels = "volume", largest = "mesh", simplify = "mesh", preview = "mesh" }
 local SMOOTHED_SAMPLE, REFRESH_SECONDS = 8, 0.2 -- float32, and as much again between the axes
 
 ---@param options table<string, any>
----@return string? flag one that cannot stream
+---@return mc.cli.Flag? flag one that cannot stream
 local function obstacle(options)
-  for _, name in ipairs({ "labels", "largest", "simplify", "preview" }) do
-    if options[name] then return name end
+  for flag in flags.given(options) do
+    if flag.needs_in_memory then return flag end
   end
   return nil
 end
 
 ---@param options table<string, any> `together` says that all ranks share the one input
 function streaming.check_usage(options)
-  local name, cause = obstacle(options), options.together and "--mpi on one input" or "--max-memory"
-  if name and (options.max_memory or options.together) then
-    report.wrong_usage("--%s needs the whole %s in memory, so it does not go with %s", name, NEED_THE_WHOLE[name],
+  local flag, cause = obstacle(options), options.together and "--mpi on one input" or "--max-memory"
+  if flag and (options.max_memory or options.together) then
+    report.wrong_usage("%s needs the whole %s in memory, so it does not go with %s", flag.name, flag.needs_in_memory,
       cause)
   end
   local extension = options.output:lower():match("%.%a+$")
@@ -48,7 +47,7 @@ end
 ---Half of this rank's share, on the host or on the device, whichever has less.
 ---@param options table<string, any>
 ---@return number
-local function room(options)
+local function spare_bytes(options)
   local host, device = ffi.new("int64_t[1]"), ffi.new("int64_t[1]")
   native.check("mesh", C.mc_usable_memory(C.MC_CPU, host))
   native.check("mesh", C.mc_usable_memory(runtime.device("mesh", options.device), device))
@@ -61,21 +60,32 @@ end
 ---@param options table<string, any>
 ---@return mc.Slabs
 local function open(input, options)
-  return slabs.open("mesh", input, files.wanted_volume(input, flags.for_load(options)))
+  return slabs.open("mesh", input, files.wanted_volume(input, flags.options_for("load_volume", options)))
 end
 
----Whether to stream from the start. An input that cannot be opened so is left for loading to try, and to report.
+---@param options table<string, any>
+---@return boolean
+function streaming.is_possible(options) return not obstacle(options) end
+
+---An input that cannot be opened in slabs is left for loading to try, and to report.
+---@param input string
+---@param options table<string, any>
+---@return boolean
+function streaming.is_too_large(input, options)
+  local opened, source = pcall(open, input, options)
+  if not opened then return false end
+  source:close()
+  local sample = C.mc_dtype_size(check.dtype("mesh", source.dtype)) + (options.smooth and SMOOTHED_SAMPLE or 0)
+  return source.planes * source.plane_size * sample > spare_bytes(options)
+end
+
+---Whether to stream from the start.
 ---@param input string
 ---@param options table<string, any>
 ---@return boolean
 function streaming.is_wanted(input, options)
   if options.max_memory or options.together then return true end
-  if obstacle(options) then return false end
-  local opened, source = pcall(open, input, options)
-  if not opened then return false end
-  source:close()
-  local sample = C.mc_dtype_size(check.dtype("mesh", source.dtype)) + (options.smooth and SMOOTHED_SAMPLE or 0)
-  return source.planes * source.plane_size * sample > room(options)
+  return not obstacle(options) and streaming.is_too_large(input, options)
 end
 
 ---Whether streaming may succeed where working in memory has failed.
@@ -86,77 +96,94 @@ function streaming.may_help(problem, options)
   return not obstacle(options) and report.cause(problem):find("out of memory", 1, true) ~= nil
 end
 
----This rank's passes over the samples that are to be meshed.
+---How this rank takes its share of the samples.
+---@param options table<string, any>
+---@return table settings of `levels.of_slabs`
+local function sharing(options)
+  return {
+    inside = options.inside, smooth = options.smooth, device = runtime.device("mesh", options.device),
+    max_bytes = options.max_memory or spare_bytes(options), merge = options.together and ranks.merge or nil,
+    share = options.together and ranks.rank + 1 or 1, shares = options.together and ranks.count or 1,
+  }
+end
+
 ---@param task mc.cli.Task
----@return mc.Pass
----@return mc.Dtype
----@return boolean has_frame
-local function passes(task)
-  local options = task.options
-  local function start()
-    local source = open(task.item.input, options)
-    return options.smooth and source:smoothed(options.smooth, runtime.device("mesh", options.device)) or source
-  end
-  local share, shares = options.together and ranks.rank + 1 or 1, options.together and ranks.count or 1
-  local first = start()
-  first:close()
-  local function pass(visit) start():each(visit, options.max_memory or room(options), share, shares) end
-  return pass, first.dtype, first.info.frame ~= C.MC_FRAME_NONE
+local function explain_no_surface(task)
+  local how = sharing(task.options)
+  local least, most = levels.finite_range(function(visit)
+    local source = open(task.item.input, task.options)
+    if how.smooth then source = source:smoothed(how.smooth, how.device) end
+    source:each(visit, how.max_bytes, how.share, how.shares)
+  end, how.merge)
+  pipeline.explain_no_surface(task, least <= most and least or nil, most)
 end
 
 ---Where a kill would leave a hidden part of the file, a signal cancels the job before it ends the process.
 ---@param task mc.cli.Task
----@param job mc.Job
----@return mc.MeshSize
-local function follow(task, job)
-  local size
+---@param meshing mc.Job
+local function follow(task, meshing)
   repeat
-    task.progress:show("streaming", task.item.input, job:progress())
-    if system.is_asked_to_end() then job:cancel() end
-    size = job:wait(REFRESH_SECONDS)
-  until size
-  return size
+    task.progress:show("streaming", task.item.input, meshing:progress())
+    if system.is_asked_to_end() then meshing:cancel() end
+  until meshing:wait(REFRESH_SECONDS)
 end
 
 ---@param task mc.cli.Task
 ---@param settings mc.StreamOptions
 ---@return mc.MeshSize
+---@return boolean is_open
 local function write(task, settings)
-  local input, level, output = task.item.input, task.result.level, task.result.output --[[@as string]]
-  if task.options.together then
-    return stream.run(function(a, b, c, d) return C.mc_ranks_mesh_to_file(a, b, c, d, ffi.new("bool[1]")) end,
-      input, level, output, settings) --[[@as mc.MeshSize]]
+  local has_rim = ffi.new("bool[1]")
+  local function write_together(source, options, output, size)
+    local status = C.mc_ranks_mesh_to_file(source, options, output, size, has_rim)
+    if status == C.MC_OK and ranks.rank == 0 then task.recipe:record(output) end
+    return status
   end
-  local size
-  settings.async = true
-  system.write_whole(output, function() size = follow(task, mc.mesh_to_file(input, level, output, settings)) end)
-  return size
+  local function write_alone(source, options, output, size)
+    local function finish(running)
+      native.check("mesh", C.mc_stream_with_rim_finish(running, size, has_rim))
+      return true
+    end
+    system.write_undisturbed(output, function()
+      follow(task, job.start("mesh", finish, C.mc_stream_with_rim_start, source, options, output))
+      task.recipe:record(output)
+    end)
+    return C.MC_OK
+  end
+  local size = stream.run(task.options.together and write_together or write_alone, task.item.input, task.result.level,
+    task.result.output, settings)
+  return size --[[@as mc.MeshSize]], has_rim[0]
+end
+
+---@param task mc.cli.Task
+local function look_at_header(task)
+  local source = open(task.item.input, task.options)
+  source:close()
+  local info = source.info
+  pipeline.check_frame(task, info.frame ~= C.MC_FRAME_NONE)
+  pipeline.warn_if_flat(task, { tonumber(info.extent[0]), tonumber(info.extent[1]), tonumber(info.extent[2]) })
+  pipeline.note_volume(task, tonumber(info.count) --[[@as integer]])
 end
 
 ---@param task mc.cli.Task
 function streaming.run(task)
-  local options, result = task.options, task.result
-  local merge = options.together and ranks.merge or nil
-  local settings = flags.for_load(options) --[[@as mc.StreamOptions]]
-  for _, name in ipairs({ "device", "inside", "closed", "smooth", "frame", "ascii", "max_memory" }) do
-    settings[name] = options[name]
-  end
-  if ranks.local_count > 1 then settings.max_memory = options.max_memory or room(options) end
-  local pass, dtype, has_frame = passes(task)
-  pipeline.check_frame(task, has_frame)
+  local input, options, result = task.item.input, task.options, task.result
+  local settings = flags.options_for("mesh_to_file", options)
+  if ranks.local_count > 1 then settings.max_memory = options.max_memory or spare_bytes(options) end
+  task.recipe = Recipe.new(task.plan, task.item, options)
+  look_at_header(task)
   result.level, result.streamed = options.level, true
   if not result.level then
-    stream.check(task.item.input, result.output, settings)
-    task.progress:show("choosing a level for", result.input)
-    result.level = levels.otsu(dtype, pass, merge)
+    stream.check(input, result.output, settings)
+    task.progress:show("choosing a level for", input)
+    result.level = levels.of_slabs("auto", function() return open(input, options) end, sharing(options))
   end
+  task.recipe:check_input_unchanged()
 
-  Plan.make_room(options.output, result.output)
-  local size = write(task, settings)
-  if size.triangles == 0 then
-    local least, most = levels.finite_range(pass, merge)
-    pipeline.explain_no_surface(task, least <= most and least or nil, most)
-  end
+  Plan.make_folder(options.output, result.output)
+  local size, is_open = write(task, settings)
+  if size.triangles == 0 then explain_no_surface(task) end
+  if is_open then pipeline.note_open(task) end
   result.status, result.vertices, result.triangles = "done", size.vertices, size.triangles
 end
 

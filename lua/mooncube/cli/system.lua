@@ -1,5 +1,6 @@
 ---What the command needs of the process and the file system, and a library must not touch.
 local ffi = require "ffi"
+local glob = require "mooncube.glob"
 local native = require "mooncube.native"
 
 local C = native.C
@@ -12,12 +13,27 @@ local system = {}
 local state = ffi.new("mc_path_state") --[[@as any]]
 
 ---@param path string
----@return boolean
-function system.exists(path) return C.mc_path_state_of(path, state) end
+---@return any state a C `mc_path_state` that lasts until the next call, or nil if nothing is there
+function system.state_of(path) return C.mc_path_state_of(path, state) and state or nil end
 
 ---@param path string
 ---@return boolean
-function system.is_folder(path) return system.exists(path) and state.is_folder end
+function system.is_folder(path) return C.mc_path_state_of(path, state) and state.is_folder end
+
+---@param path string
+---@return boolean
+function system.is_file(path) return C.mc_path_state_of(path, state) and state.is_file end
+
+---@param path string
+---@return boolean
+function system.is_link(path) return C.mc_link_target(path) ~= nil end
+
+---@param folder string
+---@return string[] paths of what it holds and does not hide, sorted; none if it cannot be listed
+function system.list(folder)
+  local listed, paths = pcall(glob.api.glob, folder:gsub("/+$", ""):gsub("[*?[\\]", "\\%0") .. "/*")
+  return listed and paths or {}
+end
 
 ---@param path string
 ---@return string folder
@@ -75,7 +91,7 @@ function system.die_on_interrupt() C.mc_die_on_interrupt() end
 ---Calls `write`. Where dying meanwhile would leave a hidden part of the file, signals wait until it is complete.
 ---@param path string
 ---@param write fun()
-function system.write_whole(path, write)
+function system.write_undisturbed(path, write)
   if C.mc_has_unnamed_files((system.split(system.resolve(path)))) then
     write()
     return
@@ -86,7 +102,7 @@ function system.write_whole(path, write)
   if not written then error(problem, 0) end
 end
 
----Whether `write_whole` is holding back a signal that will end the process.
+---Whether `write_undisturbed` is holding back a signal that will end the process.
 ---@return boolean
 function system.is_asked_to_end() return C.mc_is_asked_to_end() end
 

@@ -15,9 +15,9 @@ function values.number(text)
   local sign, digits = text:match("^%s*([+-]?)0*(%d+)%s*$")
   if not digits or math.abs(number or 0) < 2 ^ 53 then return number end
   if not at_most(digits, sign == "-" and "9223372036854775808" or "18446744073709551615") then return number end
-  local whole = sign == "-" and 0LL or 0ULL
-  for digit in digits:gmatch("%d") do whole = whole * 10 + tonumber(sign .. digit) end
-  return whole
+  local exact = sign == "-" and 0LL or 0ULL
+  for digit in digits:gmatch("%d") do exact = exact * 10 + tonumber(sign .. digit) end
+  return exact
 end
 
 ---@param text string
@@ -80,16 +80,16 @@ end
 ---@param word string
 ---@return table? range as `slice` takes it
 local function range(word)
-  local parts, count = {}, 0
+  local bounds, count = {}, 0
   for part in (word .. ":"):gmatch("(.-):") do
     count = count + 1
     if part ~= "" then
       if not values.ordinal(part:match("^[+-]?(%d+)$") or "") then return nil end
-      parts[count] = tonumber(part)
+      bounds[count] = tonumber(part)
     end
   end
-  if count == 1 then return parts[1] and { parts[1], parts[1] } end
-  return count <= 3 and parts or nil
+  if count == 1 then return bounds[1] and { bounds[1], bounds[1] } end
+  return count <= 3 and bounds or nil
 end
 
 ---A range each for x, y and z.

@@ -1,0 +1,174 @@
+---Turns the words that name inputs into volumes: a folder may hold many, and a header's data file is none.
+local mc = require "mooncube"
+
+local files = require "mooncube.files"
+local flags = require "mooncube.cli.flags"
+local native = require "mooncube.native"
+local system = require "mooncube.cli.system"
+
+---@class mc.cli.Item
+---@field input string
+---@field name string what "{name}" stands for
+---@field data_files string[] that a header names
+---@field folder? mc.cli.Item the folder in which it was found
+---@field left_out? string[] a folder's other volumes, for which the output has no name
+
+local inputs = {}
+
+local TIFF, DATA = { tif = true, tiff = true, btf = true }, { img = true, raw = true }
+
+---@param path string
+---@return string stem without a volume format's extension
+---@return string? extension that one, in lower case
+local function split_extension(path)
+  local length = tonumber(native.C.mc_volume_stem_length(path)) --[[@as integer]]
+  return path:sub(1, length), path:sub(length + 1):lower():match("^%.(%w+)")
+end
+
+---@param input string
+---@return mc.cli.Item
+local function item_of(input)
+  local _, name = system.split(input)
+  if name == "." or name == ".." then _, name = system.split(system.resolve(input)) end
+  local stem = system.is_folder(input) and name or split_extension(name)
+  return { input = input, name = stem:find("[^.]") and stem or name, data_files = {} } -- "..npy" names no folder
+end
+
+---Whatever is wrong with the input is left for loading to report.
+---@param input string
+---@param options table<string, any>
+---@return string[]
+function inputs.data_files(input, options)
+  local listed, paths = pcall(files.data_files, input, flags.options_for("info", options))
+  return listed and paths or {}
+end
+
+---Of files that name each other, the first stays.
+---@param items mc.cli.Item[]
+---@param options table<string, any>
+---@return mc.cli.Item[]
+local function without_data_files(items, options)
+  local named, places, kept = {}, {}, {}
+  for position, item in ipairs(items) do
+    places[position] = system.resolve(item.input)
+    -- A pipe can be read only once, and a DICOM file names no other.
+    if not named[places[position]] and system.is_file(item.input) and not item.input:lower():find("%.dcm$") then
+      item.data_files = inputs.data_files(item.input, options)
+      for _, path in ipairs(item.data_files) do
+        local place = system.resolve(path)
+        named[place] = named[place] or place ~= places[position]
+      end
+    end
+  end
+  for position, item in ipairs(items) do
+    if not named[places[position]] then kept[#kept + 1] = item end
+  end
+  return kept
+end
+
+---@param path string
+---@return boolean
+local function has_many_slices(path)
+  local described, facts = pcall(mc.info, path)
+  return described and facts.shape[3] > 1
+end
+
+---Several DICOM files that are each a volume, and together none.
+---@param folder string
+---@param paths string[]
+---@return boolean
+local function are_separate_volumes(folder, paths)
+  if #paths < 2 then return false end
+  for _, path in ipairs(paths) do
+    if not has_many_slices(path) then return false end
+  end
+  return not pcall(mc.info, folder)
+end
+
+---@param folder string
+---@param slices integer how many TIFF files there are no volume by themselves
+---@return boolean
+local function holds_series(folder, slices)
+  if slices > 1 then return true end
+  local described, outcome = pcall(mc.info, folder) ---@type boolean, any
+  if described then return not outcome.format:find("TIFF") end
+  return not (outcome:find("no slices of a known format") or outcome:find("stack"))
+end
+
+---@param folder string
+---@return string[] paths of the files that are each a volume
+---@return boolean series whether the folder is one too
+local function volumes_in(folder)
+  local volumes, dicom, slices, named = {}, {}, 0, {}
+  for _, path in ipairs(system.list(folder)) do
+    local _, extension = split_extension(path)
+    if extension == "dcm" then
+      dicom[#dicom + 1] = path
+    elseif TIFF[extension] then
+      if not named[system.resolve(path)] and has_many_slices(path) then
+        volumes[#volumes + 1] = path
+        for _, other in ipairs(inputs.data_files(path, {})) do named[system.resolve(other)] = true end
+      elseif not named[system.resolve(path)] then
+        slices = slices + 1
+      end
+    elseif extension and not DATA[extension] and system.is_file(path) then
+      volumes[#volumes + 1] = path
+    end
+  end
+  if not are_separate_volumes(folder, dicom) then return volumes, #volumes == 0 or holds_series(folder, slices) end
+  for _, path in ipairs(dicom) do volumes[#volumes + 1] = path end
+  return volumes, false
+end
+
+---@param folder mc.cli.Item
+---@param named boolean whether each input has outputs of its own
+---@param items mc.cli.Item[] to add to
+local function add_folder(folder, named, items)
+  local volumes, series = volumes_in(folder.input)
+  if series then items[#items + 1] = folder end
+  if series and not named then
+    folder.left_out = volumes[1] and volumes
+    return
+  end
+  for _, path in ipairs(volumes) do
+    local item = item_of(path)
+    if #volumes == 1 and not series then item.name = folder.name else item.folder = folder end
+    items[#items + 1] = item
+  end
+end
+
+---Volumes of one name from several folders take their folder's name in front, and their extension if that is not
+---enough.
+---@param items mc.cli.Item[]
+local function tell_apart(items)
+  for _, rename in ipairs({
+    function(item) return item.folder.name .. "_" .. item.name end,
+    function(item) return item.folder.name .. "_" .. select(2, system.split(item.input)) end,
+  }) do
+    local uses = {}
+    for _, item in ipairs(items) do uses[item.name] = (uses[item.name] or 0) + 1 end
+    for _, item in ipairs(items) do
+      if item.folder and uses[item.name] > 1 then item.name = rename(item) end
+    end
+  end
+end
+
+---@param words string[]
+---@param named boolean whether each input has outputs of its own
+---@param options table<string, any>
+---@return mc.cli.Item[]
+function inputs.find(words, named, options)
+  local items = {}
+  for _, word in ipairs(words) do
+    if system.is_folder(word) and not (options.series or options.shape) then
+      add_folder(item_of(word), named, items)
+    else
+      items[#items + 1] = item_of(word)
+    end
+  end
+  items = without_data_files(items, options)
+  tell_apart(items)
+  return items
+end
+
+return inputs
