@@ -58,6 +58,39 @@ devices.each(function(device)
     end
   end)
 
+  it("keeps the cavities of long pieces, where rays along them would meet many walls", function()
+    -- A rod of cells. Each has a cavity, and in that floats an island with a cavity of its own.
+    local cell = mc.ones({ 8, 9, 9 }, { dtype = "uint8", device = device })
+    for depth = 1, 3 do
+      cell:slice({ depth + 1, 9 - depth }, { depth + 1, 9 - depth }, { depth + 1, 9 - depth }):assign((depth + 1) % 2)
+    end
+    local hollow = cell:copy()
+    hollow:slice({ 2, 8 }, { 2, 8 }, { 2, 8 }):assign(0)
+    local function rod(of, order, spacing, closed)
+      local cells = mc.concat({ of:broadcast({ 150, 8, 9, 9 }):reshape({ 1200, 9, 9 }), of:slice({ 1, 1 }) })
+      local data = cells:pad({ { closed and 1 or 0, 1 }, { 1, 1 }, { 1, 1 } }):permute(order)
+      return mc.volume(data, { spacing = spacing }):marching_cubes(0.5)
+    end
+    for _, closed in ipairs({ true, false }) do
+      -- Squeezed, the rod is shortest along its row of cells.
+      for order, spacing in pairs({ [{ 1, 2, 3 }] = { 1e-3, 1, 1 }, [{ 2, 3, 1 }] = 1 }) do
+        local expected, found = rod(hollow, order, spacing, closed), rod(cell, order, spacing, closed):largest()
+        assert.equal(expected.vertices:tobytes(), found.vertices:tobytes())
+      end
+    end
+  end)
+
+  it("keeps a cavity that has many walls around it on every axis", function()
+    local corners, sides = meshes.tetrahedron()
+    local function shell(size, faces) return mc.mesh((mc.array(corners) - 0.25) * size, faces) end
+    local inwards = mc.array(sides):flip(2)
+    -- Each face of the body is there 400 times.
+    local body, cavity = shell(10, mc.array(sides):broadcast({ 400, 4, 3 }):reshape({ 1600, 3 })), shell(1, inwards)
+    local mesh = mc.mesh(mc.concat({ body.vertices, cavity.vertices, cavity.vertices + 6 }):to(device),
+      mc.concat({ body.faces, cavity.faces + 4, cavity.faces + 8 }):to(device))
+    assert.equal(1604, #mesh:largest().faces)
+  end)
+
   it("smooths without shrinking, and leaves borders", function()
     local rough = onion(9):largest()
     local smooth = mc.smooth(rough, 20)
