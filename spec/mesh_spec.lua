@@ -87,6 +87,34 @@ describe("a mesh", function()
     assert.near(near:volume(), far:volume(), 1e-8)
   end)
 
+  it("has no volume if it has a hole or a face that is turned over", function()
+    local function refuses(mesh) fails("volume: the mesh is not closed", mesh.volume, mesh) end
+    refuses(mc.mesh(corners, { sides[1], sides[2], sides[3] }))
+    refuses(mc.mesh(corners, { sides[1], sides[2], sides[3], { 2, 4, 3 } }))
+    -- The two holes of a tube cancel in every sum of areas or volumes.
+    local tube = mc.sample(function(x, y) return x * x + y * y end, { shape = { 5, 5, 3 }, min = -2, max = 2 })
+    refuses(tube:marching_cubes(2.5, { inside = "below" }))
+    for code = 1, 254 do
+      local cell = mc.band(mc.full({ 2, 2, 2 }, code, { dtype = "uint8" }),
+        mc.array({ 1, 2, 4, 8, 16, 32, 64, 128 }, { dtype = "uint8" }):reshape({ 2, 2, 2 })):gt(0)
+      refuses(mc.volume(cell, { origin = -1, spacing = 2 }):marching_cubes(0.5))
+    end
+  end)
+
+  it("has a volume if its triangles meet by position alone, or four at an edge", function()
+    local loose, faces = {}, {}
+    for n, side in ipairs(sides) do
+      for _, vertex in ipairs(side) do loose[#loose + 1] = corners[vertex] end
+      faces[n] = { 3 * n - 2, 3 * n - 1, 3 * n }
+    end
+    local mesh = mc.mesh(loose, faces)
+    mesh.vertices:set(1, 1, -1 / math.huge)
+    assert.same({ false, 1 / 6 }, { mesh:is_closed(), mesh:volume() })
+    local pair = mc.mesh(mc.concat({ mc.array(corners), mc.array({ { -1, 0, 0 }, { 0, -1, 0 } }) }),
+      mc.concat({ mc.array(sides), mc.array({ { 1, 6, 5 }, { 1, 5, 4 }, { 1, 4, 6 }, { 5, 6, 4 } }) }))
+    assert.same({ false, 1 / 3 }, { pair:is_closed(), pair:volume() })
+  end)
+
   it("may be empty", function()
     local mesh = mc.mesh({}, {})
     assert.same({ { 0, 3 }, { 0, 3 } }, { mesh.vertices.shape, mesh.faces.shape })

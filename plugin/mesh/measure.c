@@ -1,5 +1,6 @@
 /* Area, volume and bounds. */
 #include "mesh/blocks.h"
+#include "mesh/rim.h"
 
 static void sum_double_areas(const mc_host_mesh *mesh, int64_t first, int64_t end, void *summary) {
     double sum = 0;
@@ -18,17 +19,13 @@ static void sum_determinants(const mc_host_mesh *mesh, int64_t first, int64_t en
     *(double *)summary = sum;
 }
 
-static mc_status sum_faces(const mc_mesh *mesh, mc_block_summary sum_block, double divisor, double *result) {
-    mc_host_mesh host;
-    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES | MC_MESH_FACES, &host));
+static mc_status sum_faces(const mc_host_mesh *mesh, mc_block_summary sum_block, double divisor,
+                           double *result) {
     mc_buffer buffer;
-    mc_status status = mc_summarise_blocks(&host, host.face_count, sum_block, sizeof(double), &buffer);
-    mc_host_mesh_close(&host);
-    MC_TRY(status);
-
+    MC_TRY(mc_summarise_blocks(mesh, mesh->face_count, sum_block, sizeof(double), &buffer));
     const double *sums = buffer.data;
     double total = 0;
-    for (int64_t block = 0; block < mc_block_count(host.face_count); block++)
+    for (int64_t block = 0; block < mc_block_count(mesh->face_count); block++)
         total += sums[block];
     mc_buffer_free(&buffer);
     *result = total / divisor;
@@ -36,11 +33,32 @@ static mc_status sum_faces(const mc_mesh *mesh, mc_block_summary sum_block, doub
 }
 
 mc_status mc_mesh_area(const mc_mesh *mesh, double *area) {
-    return sum_faces(mesh, sum_double_areas, 2, area);
+    mc_host_mesh host;
+    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES | MC_MESH_FACES, &host));
+    mc_status status = sum_faces(&host, sum_double_areas, 2, area);
+    mc_host_mesh_close(&host);
+    return status;
+}
+
+/* Numbers are the cheaper test. Positions also pass triangles that meet without sharing their vertices. */
+static mc_status check_encloses(const mc_host_mesh *mesh) {
+    for (int by_position = 0; by_position < 2; by_position++) {
+        uint64_t rim_area = 0;
+        MC_TRY(mc_add_rim_area(mesh, 0, mesh->face_count, by_position, &rim_area));
+        if (rim_area == 0) return MC_OK;
+    }
+    return mc_fail(MC_ERR_ARGUMENT,
+                   "the mesh is not closed, so it has no volume: it has a hole, or faces that point "
+                   "different ways; marching_cubes caps holes with closed = true");
 }
 
 mc_status mc_mesh_volume(const mc_mesh *mesh, double *volume) {
-    return sum_faces(mesh, sum_determinants, 6, volume);
+    mc_host_mesh host;
+    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES | MC_MESH_FACES, &host));
+    mc_status status = check_encloses(&host);
+    if (status == MC_OK) status = sum_faces(&host, sum_determinants, 6, volume);
+    mc_host_mesh_close(&host);
+    return status;
 }
 
 static const mc_bounds no_bounds = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};

@@ -21,11 +21,10 @@ MC_INLINE uint64_t scramble(uint64_t bits) {
 MC_INLINE uint64_t identity_of(const mc_host_mesh *mesh, int64_t face, int corner, bool by_position) {
     int64_t vertex = mc_corner(mesh, face, corner);
     if (!by_position) return (uint64_t)vertex;
-    uint64_t xy;
-    uint32_t z;
-    memcpy(&xy, mesh->vertices + 3 * vertex, sizeof xy);
-    memcpy(&z, mesh->vertices + 3 * vertex + 2, sizeof z);
-    return scramble(xy) + z;
+    const float *at = mesh->vertices + 3 * vertex;
+    /* Adding zero makes -0 the same as 0. */
+    uint64_t x = mc_float_bits(at[0] + 0), y = mc_float_bits(at[1] + 0), z = mc_float_bits(at[2] + 0);
+    return scramble(scramble(scramble(x) + y) + z);
 }
 
 MC_INLINE uint64_t area_of(mc_host_mesh mesh, int64_t first, int64_t end, bool by_position) {
