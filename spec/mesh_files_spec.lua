@@ -1,7 +1,6 @@
 local devices = require "spec.support.devices"
 local ffi = require "ffi"
 local files = require "spec.support.files"
-local json = require "dkjson"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
 local process = require "spec.support.process"
@@ -73,7 +72,7 @@ describe("mesh:save", function()
 
   it("names the mesh's frame in the file", function()
     local mesh = mc.mesh(corners, sides, { frame = "RAS" })
-    assert.matches("\ncomment mooncube SPACE=RAS *\n", meshes.read_ply(saved(mesh, "a.ply")).header)
+    assert.matches("\ncomment mooncube SPACE=RAS UNITS=mm *\n", meshes.read_ply(saved(mesh, "a.ply")).header)
     assert.matches("SPACE=RAS", meshes.read_stl(saved(mesh, "a.stl")).header)
     assert.equal(saved(mesh, "a.ply"), saved(mesh, "b.ply", { frame = "RAS" }))
   end)
@@ -96,9 +95,9 @@ describe("mesh:save", function()
     local ply = saved(mesh, "a.ply", { ascii = true })
     assert.matches("^ply\nformat ascii 1.0\n", ply)
     assert.equal("0.1 0 250\n-1.5 0 250\n0.1 1e-10 250\n3 2 1 0\n", ply:match("end_header\n(.*)"))
-    assert.equal("# mooncube SPACE=RAS\nv -0.1 0 250\nv 1.5 0 250\nv -0.1 -1e-10 250\nf 3 2 1\n",
+    assert.equal("# mooncube SPACE=RAS UNITS=mm\nv -0.1 0 250\nv 1.5 0 250\nv -0.1 -1e-10 250\nf 3 2 1\n",
       saved(mesh, "a.obj", { frame = "RAS" }))
-    assert.equal("solid mooncube SPACE=LPS\nfacet normal 0 0 1\n outer loop\n  vertex 0.1 1e-10 250\n"
+    assert.equal("solid mooncube SPACE=LPS UNITS=mm\nfacet normal 0 0 1\n outer loop\n  vertex 0.1 1e-10 250\n"
       .. "  vertex -1.5 0 250\n  vertex 0.1 0 250\n endloop\nendfacet\nendsolid\n",
       (saved(mesh, "a.stl", { ascii = true }):gsub("%-0 ", "0 ")))
   end)
@@ -138,17 +137,10 @@ describe("mesh:save", function()
     assert.matches('"min":[0.5,1.5,2.5]', files.read(folder .. "/a.glb"), 1, true)
   end)
 
-  local function read_glb(bytes)
-    local words = ffi.cast("const uint32_t *", bytes)
-    assert.same({ "glTF", 2, #bytes, 0, "JSON" },
-      { bytes:sub(1, 4), words[1], words[2], words[3] % 4, bytes:sub(17, 20) })
-    return assert(json.decode(bytes:sub(21, 20 + words[3]))), bytes:sub(21 + words[3])
-  end
-
   it("writes GLB with exact bounds and normals of unit length", function()
     local mesh = mc.mesh({ { 1, 2, 3 }, { 4, 0, 6 }, { 7, 8, -0.5 } }, { { 7, 5, 6 } },
       { frame = "RAS", index_base = 5, normals = { { 2, 0, 0 }, { 0, 0, 0 }, { 0, -1, 0 } } })
-    local gltf, chunk = read_glb(saved(mesh, "a.glb", { frame = "LPS" }))
+    local gltf, chunk = meshes.read_glb(saved(mesh, "a.glb", { frame = "LPS" }))
     assert.matches("SPACE=LPS", gltf.asset.generator)
     local positions = gltf.accessors[gltf.meshes[1].primitives[1].attributes.POSITION + 1]
     assert.same({ { -7, -8, -0.5 }, { -1, 0, 6 } }, { positions.min, positions.max })
@@ -158,7 +150,7 @@ describe("mesh:save", function()
   end)
 
   it("writes GLB without faces as an empty scene", function()
-    local gltf, chunk = read_glb(saved(mc.mesh(corners, {}), "a.glb"))
+    local gltf, chunk = meshes.read_glb(saved(mc.mesh(corners, {}), "a.glb"))
     assert.same({ { {} }, "" }, { gltf.scenes, chunk })
     assert.is_nil(gltf.buffers)
   end)

@@ -24,6 +24,14 @@ describe("an independent mesh reader", function()
     return numbers
   end
 
+  -- From RAS to the patient's left, top and front.
+  local function upright(numbers, scale)
+    for n = 1, #numbers, 3 do
+      numbers[n], numbers[n + 1], numbers[n + 2] = -scale * numbers[n], scale * numbers[n + 2], scale * numbers[n + 1]
+    end
+    return numbers
+  end
+
   local function assert_close(expected, found, tolerance, path)
     assert.equal(#expected, #found, path)
     local worst = 0
@@ -48,11 +56,15 @@ describe("an independent mesh reader", function()
       local found = assert(loadstring(result.stdout))()
       for i, case in ipairs(cases) do
         local mesh, path = case.mesh, case.path
-        assert_close(at_corners(mesh, mesh.vertices, case.frame), found[i].positions, 0, path)
-        if mesh.normals and not path:find("stl$") then
-          assert_close(at_corners(mesh, mesh.normals, case.frame), found[i].normals, 1e-6, path)
+        local is_scene = path:find("glb$")
+        local function expected(rows, scale)
+          return is_scene and upright(at_corners(mesh, rows, "RAS"), scale) or at_corners(mesh, rows, case.frame)
         end
-        if reader == "vtkmodules" and not path:find("glb$") then
+        assert_close(expected(mesh.vertices, 1e-3), found[i].positions, is_scene and 1e-8 or 0, path)
+        if mesh.normals and not path:find("stl$") then
+          assert_close(expected(mesh.normals, 1), found[i].normals, 1e-6, path)
+        end
+        if reader == "vtkmodules" and not is_scene then
           assert.matches("SPACE=" .. case.frame, found[i].comment)
         end
       end

@@ -61,6 +61,7 @@ typedef struct {
     const uint64_t *cases;
     float *vertices, *normals;
     void *faces;
+    int32_t *edges;
     int64_t index_base;
     int32_t first_bundle, end_bundle;
     /* A warp takes the bundles that start in its share of the work. Each vertex counts as one, and each

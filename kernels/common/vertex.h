@@ -12,9 +12,11 @@ typedef struct {
 typedef struct {
     double affine[3][4], inverse[3][3];
     double margin;
-    double outward;   /* 1 if the field grows outward, else -1 */
-    int32_t place[3]; /* which of i, j, k each of x, y, z is */
-    int32_t start[3]; /* the offset in the volume, along x, y, z, of the lattice's first point */
+    bool margin_varies;  /* `margin` is then the widest that mc_edge_margin gives */
+    float zero_reach[3]; /* a world coordinate within this of 0 is 0 */
+    double outward;      /* 1 if the field grows outward, else -1 */
+    int32_t place[3];    /* which of i, j, k each of x, y, z is */
+    int32_t start[3];    /* the offset in the volume, along x, y, z, of the lattice's first point */
     mc_level level;
 } mc_geometry;
 
@@ -48,8 +50,79 @@ MC_INLINE double mc_edge_fraction(double from, double to, double margin) {
     return mc_edge_has_slope(from, to) ? fraction : 0.5;
 }
 
-MC_INLINE float mc_to_world(const double row[4], double x, double y, double z) {
-    return (float)(row[0] * x + row[1] * y + row[2] * z + row[3]);
+/* Chunks that meet reach one place by different sums. Rounding to float hides the difference everywhere but
+ * at 0, where nothing else is left. */
+MC_INLINE float mc_to_world(const mc_geometry *geometry, int n, double x, double y, double z) {
+    const double *row = geometry->affine[n];
+    float coordinate = (float)(row[0] * x + row[1] * y + row[2] * z + row[3]);
+    return fabsf(coordinate) < geometry->zero_reach[n] ? 0 : coordinate;
+}
+
+#define MC_LEAST_DEFAULT_MARGIN (1.0 / 1024)
+
+/* The gap from a float of that size to the next. */
+MC_INLINE double mc_float_step(float size) {
+    uint32_t exponent = mc_float_bits(size) & 255U << 23;
+    return 0x1p-23 * mc_float_from_bits(MC_MAX(exponent, 1U << 23));
+}
+
+/* Twice the share of an edge that rounding to float can move a vertex by, where the world's coordinates have
+ * those sizes. It is itself rounded, so that the last bits of a chunk's spacing do not show in it. */
+MC_INLINE double mc_default_margin(const mc_geometry *geometry, const float sizes[3]) {
+    double x = mc_float_step(sizes[0]), y = mc_float_step(sizes[1]), z = mc_float_step(sizes[2]);
+    double margin = MC_LEAST_DEFAULT_MARGIN;
+    MC_UNROLL
+    for (int n = 0; n < 3; n++) {
+        const double *row = geometry->inverse[n];
+        double needed = (float)(2 * (fabs(row[0]) * x + fabs(row[1]) * y + fabs(row[2]) * z));
+        margin = MC_MAX(margin, needed);
+    }
+    return margin;
+}
+
+/* An edge from a sample of the volume, along one of x, y, z. */
+typedef struct {
+    int32_t x, y, z, axis;
+} mc_edge;
+
+/* The edge from the lattice's point that lies at `x`, `y`, `z`, along `place` of i, j, k. */
+MC_INLINE mc_edge mc_edge_from(const mc_geometry *geometry, int32_t x, int32_t y, int32_t z, int place) {
+    mc_edge edge = {x + geometry->start[0], y + geometry->start[1], z + geometry->start[2],
+                    (place == geometry->place[1]) + 2 * (place == geometry->place[2])};
+    return edge;
+}
+
+MC_INLINE float mc_along_edge(const mc_geometry *geometry, int n, mc_edge edge, double fraction) {
+    return mc_to_world(geometry, n, edge.x + (edge.axis == 0 ? fraction : 0),
+                       edge.y + (edge.axis == 1 ? fraction : 0), edge.z + (edge.axis == 2 ? fraction : 0));
+}
+
+/* Depends on where the edge lies in the world, not on the volume around it, so chunks agree on it. */
+MC_INLINE double mc_edge_margin(const mc_geometry *geometry, mc_edge edge) {
+    float sizes[3];
+    MC_UNROLL
+    for (int n = 0; n < 3; n++) {
+        float from = fabsf(mc_along_edge(geometry, n, edge, 0)),
+              to = fabsf(mc_along_edge(geometry, n, edge, 1));
+        sizes[n] = MC_MAX(from, to);
+    }
+    return mc_default_margin(geometry, sizes);
+}
+
+MC_INLINE bool mc_is_at_margin(const mc_geometry *geometry, double fraction) {
+    return (fraction == geometry->margin) | (fraction == 1 - geometry->margin);
+}
+
+/* Fills a row of the edges that private/meshes.h describes. */
+enum { MC_EDGE_ROW = 5 };
+MC_INLINE void mc_store_edge(const mc_geometry *geometry, mc_edge edge, double from, double to,
+                             double fraction, int32_t *row) {
+    row[0] = edge.x;
+    row[1] = edge.y;
+    row[2] = edge.z;
+    row[3] = edge.axis;
+    row[4] =
+        mc_edge_has_slope(from, to) && geometry->margin < 0.5 && fraction == mc_edge_fraction(from, to, 0);
 }
 
 /* The heights of three points in a line. */

@@ -71,9 +71,9 @@ static void place(const mc_geometry *shared, mc_edge_batch *restrict batch, floa
         double x = (xs[n] + g.start[0]) + (batch->axis[n] == g.place[0] ? t : 0);
         double y = (ys[n] + g.start[1]) + (batch->axis[n] == g.place[1] ? t : 0);
         double z = (zs[n] + g.start[2]) + (batch->axis[n] == g.place[2] ? t : 0);
-        vertices[3 * n] = mc_to_world(g.affine[0], x, y, z);
-        vertices[3 * n + 1] = mc_to_world(g.affine[1], x, y, z);
-        vertices[3 * n + 2] = mc_to_world(g.affine[2], x, y, z);
+        vertices[3 * n] = mc_to_world(&g, 0, x, y, z);
+        vertices[3 * n + 1] = mc_to_world(&g, 1, x, y, z);
+        vertices[3 * n + 2] = mc_to_world(&g, 2, x, y, z);
     }
 }
 

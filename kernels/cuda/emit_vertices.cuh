@@ -1,4 +1,5 @@
-/* Writes the vertices that a batch lists. Needs a generated program, CLOSED, NORMALS, HEIGHT and SAMPLER. */
+/* Writes the vertices that a batch lists. Needs a generated program, CLOSED, NORMALS, EDGES, MARGIN_VARIES,
+ * HEIGHT and SAMPLER. */
 #pragma once
 #include "cuda/word_batch.cuh"
 
@@ -139,15 +140,23 @@ MC_INLINE void emit_vertices(word_batch &batch, crossed_edge e, int count, const
     e.start = f.height(e.from.sample, e.from.usable);
     e.end = f.height(e.to.sample, e.to.usable);
     e.fraction = mc_edge_fraction(e.start, e.end, geometry.margin);
+    const int32_t(&from)[3] = e.from.where.at;
+    mc_edge edge =
+        mc_edge_from(&geometry, pick(from, places[0]), pick(from, places[1]), pick(from, places[2]), e.axis);
+    if (MARGIN_VARIES && mc_is_at_margin(&geometry, e.fraction))
+        e.fraction = mc_edge_fraction(e.start, e.end, mc_edge_margin(&geometry, edge));
+    if (EDGES && lane_id() < count) {
+        int64_t vertex = (at - lane_id()) / 3 + lane_id();
+        mc_store_edge(&geometry, edge, e.start, e.end, e.fraction, job.edges + MC_EDGE_ROW * vertex);
+    }
     double index[3], outward[3] = {};
     float triple[3];
     MC_UNROLL
     for (int c = 0; c < 3; c++)
-        index[c] =
-            (pick(e.from.where.at, places[c]) + geometry.start[c]) + (e.axis == places[c] ? e.fraction : 0);
+        index[c] = (pick(from, places[c]) + geometry.start[c]) + (e.axis == places[c] ? e.fraction : 0);
     MC_UNROLL
     for (int c = 0; c < 3; c++)
-        triple[c] = mc_to_world(geometry.affine[c], index[0], index[1], index[2]);
+        triple[c] = mc_to_world(&geometry, c, index[0], index[1], index[2]);
     store_triples(job.vertices + at, count, triple, batch.stage);
     if (!NORMALS) return;
 

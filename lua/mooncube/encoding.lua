@@ -17,8 +17,6 @@ local api = {}
 ---@class mc.Mesh
 local Mesh = mesh.methods
 
-local ENCODE_OPTIONS = check.names("frame", "ascii", "async")
-
 ---@param bytes mc.Array
 ---@return string
 local function take_string(bytes)
@@ -30,14 +28,12 @@ end
 ---The bytes that `save` would write, as a string.
 ---@param self mc.Mesh
 ---@param format "ply"|"stl"|"obj"|"glb"
----@param options? { frame?: mc.Frame, ascii?: boolean, async?: boolean }
+---@param options? mc.MeshFileOptions
 ---@return string # or a job, with `async`
 function Mesh.encode(self, format, options)
   mesh.check("encode", self)
-  options = check.options("encode", options, ENCODE_OPTIONS)
-  local settings, bytes = ffi.new("mc_mesh_save_options") --[[@as any]], handle.new()
-  if type(options.frame) ~= "nil" then settings.frame = check.choice("encode", "frame", options.frame, mesh.frames) end
-  settings.ascii = check.flag("encode", "ascii", options.ascii)
+  options = check.options("encode", options, mesh.FILE_OPTIONS)
+  local settings, bytes = mesh.file_settings("encode", options, "unit"), handle.new()
   check.text("encode", "the format", format)
   if job.is_wanted("encode", options) then
     return job.start_by(mesh.call, "encode", function(running)

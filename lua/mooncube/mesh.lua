@@ -93,6 +93,15 @@ end
 mesh.frame_to_c = frame_to_c
 
 ---@param operation string
+---@param what string
+---@param name any
+---@return string?
+local function checked_unit(operation, what, name)
+  if type(name) == "nil" then return nil end
+  return check.text(operation, what, name)
+end
+
+---@param operation string
 ---@param self any
 ---@return mc.Mesh
 function mesh.check(operation, self)
@@ -102,7 +111,7 @@ function mesh.check(operation, self)
   return self
 end
 
----Keeps each mesh alive while a C struct points to its arrays.
+---Keeps alive what each C struct points to.
 local borrowed = setmetatable({}, { __mode = "k" })
 
 ---Calls a C function whose first argument is a mesh. Users may have replaced any field, so all are checked.
@@ -121,6 +130,7 @@ local function call(operation, fn, self, ...)
   if type(self.normals) ~= "nil" then described.normals = check_array(operation, "normals", self.normals) end
   described.index_base = mesh.index_base(operation, self.index_base)
   described.frame = frame_to_c(operation, self.frame)
+  described.unit = checked_unit(operation, "the mesh's unit", self.unit)
   borrowed[described] = self
   native.call(operation, fn, described, ...)
   borrowed[described] = nil
@@ -159,8 +169,8 @@ end
 ---@return number
 function Mesh:area() return total("area", C.mc_mesh_area, self) --[[@as number]] end
 
----The volume that a closed mesh encloses: positive if it faces outwards, negative if inwards. While a gradient is taken
----through the mesh, it is an array with no axes.
+---The volume that a closed mesh encloses: positive if it faces outwards, negative if inwards. A hole is an error,
+---but triangles may meet by position alone. While a gradient is taken through the mesh, it is an array with no axes.
 ---@return number
 function Mesh:volume() return total("volume", C.mc_mesh_volume, self) --[[@as number]] end
 
@@ -182,21 +192,38 @@ function Mesh:is_closed()
   return measure("is_closed", C.mc_mesh_is_closed, mesh.untracked("is_closed", self), "bool")[0]
 end
 
-local SAVE_OPTIONS = check.names("frame", "ascii", "async")
+---@class mc.MeshFileOptions: mc.JobOptions
+---@field frame? mc.Frame to convert to
+---@field unit? string to convert to, in place of the format's own choice
+---@field ascii? boolean PLY or STL as text
+
+mesh.FILE_OPTIONS = check.names("frame", "unit", "ascii", "async")
+
+---@param operation string
+---@param options mc.MeshFileOptions
+---@param unit_option string the name under which `options` has the unit
+---@return any settings a C `mc_mesh_save_options`
+function mesh.file_settings(operation, options, unit_option)
+  local settings = ffi.new("mc_mesh_save_options") --[[@as any]]
+  local unit = checked_unit(operation, unit_option, options[unit_option])
+  settings.frame = frame_to_c(operation, options.frame)
+  settings.ascii = check.flag(operation, "ascii", options.ascii)
+  settings.unit, borrowed[settings] = unit, unit
+  return settings
+end
 
 ---@param running ffi.cdata*
 local function finish_save(running) native.check("save", C.mc_mesh_save_finish(running)) end
 
 ---Writes PLY, STL, OBJ or GLB, as the path's extension says; `ascii` makes PLY and STL text. The file appears
----whole or not at all. It is in the mesh's own frame unless `frame` names the other, and says which it is in.
+---whole or not at all. It is in the mesh's own frame unless `frame` names the other. A mesh with a frame is written in
+---millimetres, or as GLB upright and in metres, unless `unit` names another. The header names both.
 ---@param path string
----@param options? { frame?: mc.Frame, ascii?: boolean, async?: boolean }
+---@param options? mc.MeshFileOptions
 ---@return mc.Job? job with `async`
 function Mesh:save(path, options)
-  options = check.options("save", options, SAVE_OPTIONS)
-  local settings = ffi.new("mc_mesh_save_options") --[[@as any]]
-  settings.frame = frame_to_c("save", options.frame)
-  settings.ascii = check.flag("save", "ascii", options.ascii)
+  options = check.options("save", options, mesh.FILE_OPTIONS)
+  local settings = mesh.file_settings("save", options, "unit")
   mesh.check("save", self)
   check.text("save", "the path", path)
   if job.is_wanted("save", options) then
@@ -218,13 +245,13 @@ local function as_array(what, rows, device)
   return create.from_nested("mesh", rows, nil, device)
 end
 
-local MESH_OPTIONS = check.names("normals", "frame", "index_base")
+local MESH_OPTIONS = check.names("normals", "frame", "unit", "index_base")
 
 ---Makes a mesh from copies of arrays or lists of triples. Faces number the vertices from `index_base`
 ---(1 unless named) and go counter-clockwise seen from outside.
 ---@param vertices mc.Array|number[][] (n, 3)
 ---@param faces mc.Array|integer[][] (m, 3) whole numbers
----@param options? { normals?: mc.Array|number[][], frame?: mc.Frame, index_base?: integer }
+---@param options? { normals?: mc.Array|number[][], frame?: mc.Frame, unit?: string, index_base?: integer }
 ---@return mc.Mesh
 function api.mesh(vertices, faces, options)
   options = check.options("mesh", options, MESH_OPTIONS)
@@ -242,6 +269,7 @@ function api.mesh(vertices, faces, options)
   end
   source.index_base, source.frame = mesh.index_base("mesh", options.index_base), options.frame
   result.index_base, result.frame = source.index_base, source.frame
+  result.unit = checked_unit("mesh", "unit", options.unit)
   call("mesh", C.mc_mesh_copy, mesh.untracked("mesh", source), result.vertices, result.faces, result.normals)
   if rules.is_tracked(source) then
     result.vertices = source.vertices:astype("float32")

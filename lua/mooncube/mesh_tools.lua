@@ -26,12 +26,14 @@ end
 ---@param operation string
 ---@param fn function
 ---@param self mc.Mesh
+---@param vertex_map mc.Array? takes the row, from 0, that each vertex comes from
 ---@param ... any
 ---@return mc.Mesh
-local function derive(operation, fn, self, ...)
+local function derive(operation, fn, self, vertex_map, ...)
   local result, handles = like(mesh.check(operation, self)), ffi.new("mc_mesh_result") --[[@as any]]
   result.vertices, result.faces, result.normals = handle.new(), handle.new(), self.normals and handle.new()
   handles.vertices, handles.faces, handles.normals = result.vertices, result.faces, result.normals or nil
+  handles.vertex_map = vertex_map
   mesh.call(operation, fn, self, handles, ...)
   return result
 end
@@ -40,14 +42,14 @@ end
 ---@param operation string
 ---@param fn function
 ---@param self mc.Mesh
----@param counts? mc.Array
+---@param ... any
 ---@return mc.Mesh
-local function pick(operation, fn, self, counts)
-  local function run(plain) return derive(operation, fn, plain, unpack({ counts })) end
+local function pick(operation, fn, self, ...)
   local plain = mesh.untracked(operation, self)
-  if rawequal(plain, self) then return run(self) end
-  mesh.call(operation, C.mc_mesh_bounds, plain, ffi.new("mc_bounds")) -- only to check the mesh
-  return rules.pick(self, run)
+  local vertex_map = not rawequal(plain, self) and handle.new() or nil
+  local picked = derive(operation, fn, plain, vertex_map, ...)
+  if vertex_map then rules.record_pick(self, vertex_map, picked) end
+  return picked
 end
 
 ---The connected pieces as a list of meshes, the one that encloses most first. A cavity is a piece of its own,
@@ -75,7 +77,7 @@ function Mesh:largest() return pick("largest", C.mc_mesh_largest, self) end
 ---@return mc.Mesh
 function Mesh:smooth(iterations)
   iterations = type(iterations) == "nil" and 10 or check.integer("smooth", "iterations", iterations, 0)
-  return derive("smooth", C.mc_mesh_smooth, self, iterations)
+  return derive("smooth", C.mc_mesh_smooth, self, nil, iterations)
 end
 
 ---A mesh with about this fraction of the triangles. A closed mesh stays closed; small pieces may vanish.
@@ -86,7 +88,7 @@ function Mesh:simplify(fraction_kept)
   if not (fraction > 0 and fraction <= 1) then
     errors.raise("simplify", "the fraction kept must be above 0 and at most 1, got %s", errors.show(fraction))
   end
-  return derive("simplify", C.mc_mesh_simplify, self, fraction)
+  return derive("simplify", C.mc_mesh_simplify, self, nil, fraction)
 end
 
 ---@param matrix any
@@ -117,7 +119,7 @@ end
 function Mesh:transform(matrix)
   local plain, is_tracked = mesh.untracked("transform", self), tape.node(matrix)
   local affine = read_matrix(is_tracked and tape.snapshot(matrix --[[@as mc.Array]]) or matrix)
-  local moved = derive("transform", C.mc_mesh_transform, plain, affine)
+  local moved = derive("transform", C.mc_mesh_transform, plain, nil, affine)
   if is_tracked or not rawequal(plain, self) then
     rules.record_transform(self, is_tracked and matrix or volume.affine_from_c(affine), moved)
   end

@@ -18,26 +18,22 @@ local NAME = "mesh_to_file"
 local api = {}
 local stream = { api = api }
 
----@class mc.StreamOptions: mc.LoadVolumeOptions
+---@class mc.StreamOptions: mc.LoadVolumeOptions, mc.SurfaceShape
 ---@field max_memory? number|string bytes, or a size such as "256M"; half of what is free by default
 ---@field slab_planes? integer the most planes to mesh at once
 ---@field smooth? number|number[] blur first, as a volume's `smooth` does
 ---@field device? string that makes the surface; an array's own by default
----@field inside? "above"|"below" as for `marching_cubes`, like the next four
----@field closed? boolean
----@field normals? boolean
----@field mask? mc.Array|mc.Volume
----@field margin? number
 ---@field frame? mc.Frame as for a mesh's `save`, like the next
 ---@field ascii? boolean
+---@field output_unit? string as `unit` is for a mesh's `save`
 
 ---@class mc.MeshSize
 ---@field vertices integer
 ---@field triangles integer
 
 local FOR_FILES = { "index", "crop", "spacing", "unit", "series", "shape", "dtype", "endian", "offset" }
-local OPTIONS = check.names("max_memory", "slab_planes", "smooth", "device", "inside", "closed", "normals", "mask",
-  "margin", "frame", "ascii", "async", unpack(FOR_FILES))
+local OPTIONS = surface.option_names("max_memory", "slab_planes", "smooth", "device", "frame", "ascii", "output_unit",
+  "async", unpack(FOR_FILES))
 local NEED_THE_WHOLE = { "largest", "simplify", "labels", "out" }
 local UNITS = { [""] = 1, K = 2 ^ 10, M = 2 ^ 20, G = 2 ^ 30, T = 2 ^ 40 }
 
@@ -66,7 +62,8 @@ local function source_for(from, options)
   end
   if type(from) == "string" then
     local wanted = files.wanted_volume(from, options, NAME)
-    source.path, source.options, borrowed[source] = from, wanted, { from, wanted }
+    source.path, source.options, source.unit = from, wanted, options.unit
+    borrowed[source] = { from, wanted, options.unit }
     return source, wanted.device
   end
 
@@ -80,8 +77,10 @@ local function source_for(from, options)
       errors.raise(NAME, "%s says how to read a file, but the source is none", name)
     end
   end
-  if volume.is_volume(from) then source.frame = mesh.frame_to_c(NAME, (volume.frame_and_unit(NAME, from))) end
-  source.array, borrowed[source] = samples, { samples }
+  local frame, unit
+  if volume.is_volume(from) then frame, unit = volume.frame_and_unit(NAME, from) end
+  source.array, source.frame, source.unit = samples, mesh.frame_to_c(NAME, frame), unit
+  borrowed[source] = { samples, unit }
   return source, runtime.device(NAME, type(options.device) == "nil" and samples.device or options.device)
 end
 
@@ -91,10 +90,10 @@ end
 ---@return any settings a C `mc_stream_options`, but for the device
 local function settings_for(from, level, options)
   local settings = ffi.new("mc_stream_options") --[[@as any]]
-  borrowed[settings] = surface.settings_for(NAME, from, level, options --[[@as mc.SurfaceOptions]])
-  settings.surface, settings.normals = borrowed[settings], check.flag(NAME, "normals", options.normals)
-  settings.save.frame = mesh.frame_to_c(NAME, options.frame)
-  settings.save.ascii = check.flag(NAME, "ascii", options.ascii)
+  local wanted = surface.read_options(NAME, from, level, options)
+  local file = mesh.file_settings(NAME, options --[[@as mc.MeshFileOptions]], "output_unit")
+  settings.surface, settings.normals, settings.save = wanted.settings, wanted.normals, file
+  borrowed[settings] = { wanted, file }
   if type(options.slab_planes) ~= "nil" then
     settings.slab_planes = check.integer(NAME, "slab_planes", options.slab_planes, 1)
   end

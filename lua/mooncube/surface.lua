@@ -23,16 +23,17 @@ local surface = { api = api }
 ---@type table<string, boolean>
 surface.sides = { above = false, below = true }
 
----@class mc.SurfaceOptions: mc.JobOptions
+---The options that `marching_cubes` and `mesh_to_file` share.
+---@class mc.SurfaceShape
 ---@field inside? "above"|"below" the samples `>= level` (the default), or those `< level`
 ---@field closed? boolean count NaN, masked-out samples and all beyond the border as outside, so there are no holes
 ---@field normals? boolean also give unit normals, from the field's gradient
 ---@field mask? mc.Array|mc.Volume of the field's shape; zero or false marks a sample to leave out
 ---@field margin? number the share of an edge that a vertex keeps from both ends, 0 to 0.5
+
+---@class mc.SurfaceOptions: mc.SurfaceShape, mc.JobOptions
 ---@field index_base? integer the number that faces give the first vertex; 1 unless named
 ---@field out? mc.Mesh a mesh to overwrite and return, reusing its memory
-
-local OPTIONS = check.names("inside", "closed", "normals", "mask", "margin", "index_base", "out", "async")
 
 ---@param operation string
 ---@param what string
@@ -47,48 +48,99 @@ local function samples_of(operation, what, value)
   return data
 end
 
+---@param operation string
+---@param source mc.Volume
+---@return boolean # whether its affine says more than a bare array's
+local function is_placed(operation, source)
+  local affine = volume.checked_affine(operation, source.affine)
+  for row = 1, 3 do
+    for column = 1, 4 do
+      if affine[row][column] ~= (row == column and 1 or 0) then return true end
+    end
+  end
+  return false
+end
+
 ---A scan's mask that was saved turned or shifted often has the right shape, and would hide the wrong samples.
 ---@param operation string
 ---@param field any
 ---@param mask any
 local function check_mask_place(operation, field, mask)
-  if not (volume.is_volume(field) and volume.is_volume(mask) and field.frame and mask.frame) then return end
-  if #field.shape == 3 and not volume.coincide(operation, field, mask) then
+  if not (volume.is_volume(field) and volume.is_volume(mask)) then return end
+  local share_a_world = field.frame and mask.frame
+    or not (field.frame or mask.frame) and field.unit == mask.unit and is_placed(operation, field)
+    and is_placed(operation, mask)
+  if share_a_world and #field.shape == 3 and not volume.coincide(operation, field, mask) then
     errors.raise(operation,
       "the mask's affine differs from the field's; to use its samples as they are, pass mask.data")
   end
 end
 
----Keeps alive what each C `mc_surface_options` points to.
-local borrowed = setmetatable({}, { __mode = "k" })
+---A surface that was asked for, checked. It keeps alive what its settings point to.
+---@class mc.WantedSurface
+---@field settings any a C `mc_surface_options`
+---@field field any
+---@field affine any a C `mc_affine`, or nil
+---@field mask? mc.Array
+---@field normals boolean
+---@field frame? mc.Frame
+---@field unit? string
+
+---How each field of `mc.SurfaceShape` is read. Streams, jobs, gradients and the command all go by this table.
+---@type table<string, fun(operation: string, value: any, wanted: mc.WantedSurface)>
+local SHARED_OPTIONS = {
+  inside = function(operation, value, wanted)
+    wanted.settings.below = check.choice(operation, "inside", value, surface.sides)
+  end,
+  closed = function(operation, value, wanted) wanted.settings.closed = check.flag(operation, "closed", value) end,
+  normals = function(operation, value, wanted) wanted.normals = check.flag(operation, "normals", value) end,
+  mask = function(operation, value, wanted)
+    wanted.mask = samples_of(operation, "the mask", value)
+    wanted.settings.mask = wanted.mask
+    check_mask_place(operation, wanted.field, value)
+  end,
+  margin = function(operation, value, wanted)
+    wanted.settings.has_margin, wanted.settings.margin = true, check.finite(operation, "margin", value)
+  end,
+}
+
+---@param ... string a caller's own options
+---@return table<string, boolean> # those and the shared ones
+function surface.option_names(...)
+  local names = check.names(...)
+  for name in pairs(SHARED_OPTIONS) do names[name] = true end
+  return names
+end
+
+---@param options table
+---@return table # a copy of the shared options among them
+function surface.shared_options(options)
+  local picked = {}
+  for name in pairs(SHARED_OPTIONS) do picked[name] = options[name] end
+  return picked
+end
 
 ---@param operation string
 ---@param field any
 ---@param level any
----@param options mc.SurfaceOptions
----@return any settings a C `mc_surface_options`
----@return mc.Array? mask
-function surface.settings_for(operation, field, level, options)
+---@param options mc.SurfaceShape
+---@return mc.WantedSurface
+function surface.read_options(operation, field, level, options)
   local settings = ffi.new("mc_surface_options") --[[@as any]]
+  local wanted = { settings = settings, field = field, normals = false }
   if not handle.is_array(level) then check.number(operation, "the level", level) end
   scalar.write(operation, settings.level, tape.node(level) and tape.snapshot(level) or level)
-  if type(options.inside) ~= "nil" then
-    settings.below = check.choice(operation, "inside", options.inside, surface.sides)
+  if volume.is_volume(field) then
+    wanted.affine = volume.affine_to_c(operation, field.affine)
+    settings.affine, wanted.frame, wanted.unit = wanted.affine, volume.frame_and_unit(operation, field)
   end
-  settings.closed = check.flag(operation, "closed", options.closed)
-  if type(options.margin) ~= "nil" then
-    settings.has_margin, settings.margin = true, check.finite(operation, "margin", options.margin)
+  for name, read in pairs(SHARED_OPTIONS) do
+    if type(options[name]) ~= "nil" then read(operation, options[name], wanted) end
   end
-  settings.index_base = mesh.index_base(operation, options.index_base)
-
-  local affine, mask
-  if volume.is_volume(field) then affine = volume.affine_to_c(operation, field.affine) end
-  if type(options.mask) ~= "nil" then mask = samples_of(operation, "the mask", options.mask) end
-  check_mask_place(operation, field, options.mask)
-  settings.affine, settings.mask = affine, mask
-  borrowed[settings] = { affine, mask }
-  return settings, mask
+  return wanted
 end
+
+local OPTIONS = surface.option_names("index_base", "out", "async")
 
 ---The handle that `out` has under `name`, or a new one if that is missing or also serves another purpose.
 ---@param out mc.Mesh
@@ -105,29 +157,27 @@ local function output_handle(out, name, ...)
 end
 
 ---@param result mc.Mesh
----@param about { index_base: any, frame?: mc.Frame, unit?: string }
+---@param wanted mc.WantedSurface
 ---@param vertices mc.Array
 ---@param faces mc.Array
 ---@param normals mc.Array?
 ---@return mc.Mesh result
-local function fill(result, about, vertices, faces, normals)
+local function fill(result, wanted, vertices, faces, normals)
   result.vertices, result.faces, result.normals = vertices, faces, normals
-  result.index_base, result.frame, result.unit = about.index_base, about.frame, about.unit
+  result.index_base, result.frame, result.unit = tonumber(wanted.settings.index_base), wanted.frame, wanted.unit
   return result
 end
 
 ---@param samples mc.Array
----@param settings any a C `mc_surface_options`
----@param with_normals boolean
+---@param wanted mc.WantedSurface
 ---@param result mc.Mesh stays as it is until the job gives it
----@param about table as for `fill`
 ---@return mc.Job
-local function start(samples, settings, with_normals, result, about)
+local function start(samples, wanted, result)
   return job.start(NAME, function(running)
-    local vertices, faces, normals = handle.new(), handle.new(), with_normals and handle.new() or nil
+    local vertices, faces, normals = handle.new(), handle.new(), wanted.normals and handle.new() or nil
     native.check(NAME, C.mc_marching_cubes_finish(running, vertices, faces, normals))
-    return fill(result, about, vertices, faces, normals)
-  end, C.mc_marching_cubes_start, samples, settings, with_normals)
+    return fill(result, wanted, vertices, faces, normals)
+  end, C.mc_marching_cubes_start, samples, wanted.settings, wanted.normals)
 end
 
 ---The surface where a volume or a 3-d array crosses `level`, with one vertex for each crossed edge and triangles
@@ -141,30 +191,26 @@ end
 function api.marching_cubes(field, level, options)
   options = check.options(NAME, options, OPTIONS)
   local samples = samples_of(NAME, "the field", field)
-  local settings, mask = surface.settings_for(NAME, field, level, options)
-  local frame, unit
-  if volume.is_volume(field) then frame, unit = volume.frame_and_unit(NAME, field) end
+  local wanted = surface.read_options(NAME, field, level, options)
+  wanted.settings.index_base = mesh.index_base(NAME, options.index_base)
   local result = options.out
   if type(result) == "nil" then result = mesh.new() end
   if not mesh.is_mesh(result) then errors.raise(NAME, "out must be a mesh, got %s", errors.show(result)) end
 
-  local with_normals = check.flag(NAME, "normals", options.normals)
   local is_tracked = tape.is_any_open()
-    and (tape.node(samples) or tape.node(level) or tape.node(mask) or mesh_rules.is_tracked(result))
-  local about = { index_base = tonumber(settings.index_base), frame = frame, unit = unit }
+    and (tape.node(samples) or tape.node(level) or tape.node(wanted.mask) or mesh_rules.is_tracked(result))
   if job.is_wanted(NAME, options) then
     if is_tracked then errors.raise(NAME, "a gradient is being taken through an argument, and cannot follow a job") end
-    result = start(samples, settings, with_normals, result, about) --[[@as any]]
+    result = start(samples, wanted, result) --[[@as any]]
   elseif is_tracked then
-    fill(result, about, rules.marching_cubes(samples, level, mask, settings, with_normals))
+    fill(result, wanted, rules.marching_cubes(samples, level, wanted))
   else
     local vertices = output_handle(result, "vertices", samples)
     local faces = output_handle(result, "faces", samples, vertices)
-    local normals = with_normals and output_handle(result, "normals", samples, vertices, faces) or nil
-    native.call(NAME, C.mc_marching_cubes, samples, settings, vertices, faces, normals)
-    fill(result, about, vertices, faces, normals)
+    local normals = wanted.normals and output_handle(result, "normals", samples, vertices, faces) or nil
+    native.call(NAME, C.mc_marching_cubes, samples, wanted.settings, vertices, faces, normals)
+    fill(result, wanted, vertices, faces, normals)
   end
-  borrowed[settings] = nil
   return result
 end
 handle.methods.marching_cubes = api.marching_cubes

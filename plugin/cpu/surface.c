@@ -145,6 +145,7 @@ static void flush_vertices(emitter *e) {
         mc_make_vertices(&e->maker, e->listing.origin, e->listing.edges + done, count);
         put(e, request->vertices + 3 * e->vertices, e->maker.vertices, bytes);
         if (request->normals) put(e, request->normals + 3 * e->vertices, e->maker.normals, bytes);
+        if (request->edges) mc_store_edges(&e->maker, request->edges + MC_EDGE_ROW * e->vertices);
         e->vertices += count;
     }
     e->listing.edge_count = 0;

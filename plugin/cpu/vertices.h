@@ -20,3 +20,5 @@ mc_status mc_vertex_maker_open(mc_vertex_maker *maker, const mc_lattice *lattice
 mc_lookahead mc_lookahead_of(const mc_vertex_maker *maker);
 /* Fills `vertices`, and `normals` if the request has any, from at most MC_VERTEX_BATCH edges of a listing. */
 void mc_make_vertices(mc_vertex_maker *maker, int32_t origin, const uint32_t *edges, int count);
+/* The edges of the vertices that it made last. */
+void mc_store_edges(const mc_vertex_maker *maker, int32_t *rows);

@@ -142,6 +142,8 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
                 lattice->border, request->normals != NULL, request->faces != NULL,
                 request->wide_faces ? 64 : 32, mc_dtypes[mc_program_dtype(request->samples)].kind_name,
                 mc_is_short(request->samples) ? "__forceinline__" : "__noinline__");
+    mc_text_add(&code.source, "enum { EDGES = %d, MARGIN_VARIES = %d };\n", request->edges != NULL,
+                request->geometry.margin_varies);
     const mc_surface_workspace *workspace = extraction->workspace.data;
     /* The kernel counts rows from the lattice's start. */
     int64_t floats = 3 * request->skipped.vertices,
@@ -151,6 +153,7 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
                        request->vertices - floats,
                        request->normals ? request->normals - floats : NULL,
                        request->faces ? (char *)request->faces - face_bytes : NULL,
+                       request->edges ? request->edges - MC_EDGE_ROW * request->skipped.vertices : NULL,
                        request->index_base,
                        request->first_group * MC_GROUP_BUNDLES,
                        request->end_group * MC_GROUP_BUNDLES,

@@ -11,6 +11,7 @@ extern "C" {
 #include "private/command.h"
 #include "private/jobs.h"
 #include "private/kernel.h"
+#include "private/meshes.h"
 #include "private/names.h"
 #include "private/network.h"
 #include "private/parts.h"

@@ -29,14 +29,26 @@ typedef struct {
     char text[MC_LONGEST_TRIPLE];
 } json_triple;
 
-static json_triple show_triple(const float triple[3]) {
+static json_triple show_triple(double x, double y, double z) {
     json_triple shown;
-    char *next = shown.text;
-    for (int axis = 0; axis < 3; axis++) {
-        next = mc_print_float(next, triple[axis]);
-        *next++ = axis < 2 ? ',' : '\0';
-    }
+    char *next = MC_PUT(mc_print_float(shown.text, (float)x), ",");
+    next = MC_PUT(mc_print_float(next, (float)y), ",");
+    *mc_print_float(next, (float)z) = '\0';
     return shown;
+}
+
+/* In glTF +y is up, +z is the front and +x is the model's own left. Both frames get there by a rotation. A
+ * matrix lists its columns, and is left out where it would be the identity. */
+static int describe_scene(const mc_file_space *space, char *json, size_t size) {
+    char matrix[32 + 3 * sizeof(json_triple)] = "";
+    double s = space->node_scale, left = space->frame == MC_FRAME_RAS ? -s : s;
+    bool stands_up = space->frame != MC_FRAME_NONE;
+    if (stands_up || s != 1)
+        (void)snprintf(matrix, sizeof matrix, ",\"matrix\":[%s,0,%s,0,%s,0,0,0,0,1]",
+                       show_triple(left, 0, 0).text,
+                       (stands_up ? show_triple(0, 0, -left) : show_triple(0, s, 0)).text,
+                       (stands_up ? show_triple(0, s, 0) : show_triple(0, 0, s)).text);
+    return snprintf(json, size, "\"scenes\":[{\"nodes\":[0]}],\"nodes\":[{\"mesh\":0%s}],", matrix);
 }
 
 /* glTF's codes: 5125 is uint32, 5126 float32, 34962 a buffer of vertices and 34963 one of indices. Without a
@@ -48,10 +60,10 @@ static int describe_mesh(const mc_mesh_outline *outline, char *json, size_t room
                        ",{\"bufferView\":0,\"byteOffset\":%d,\"componentType\":5126,\"type\":\"VEC3\","
                        "\"count\":%" PRId64 "}",
                        TRIPLE_SIZE, outline->vertex_count);
+    mc_triple min = outline->min, max = outline->max;
     int64_t vertex_bytes = outline->vertex_count * vertex_size(outline);
     return snprintf(
         json, room,
-        "\"scenes\":[{\"nodes\":[0]}],\"nodes\":[{\"mesh\":0}],"
         "\"meshes\":[{\"primitives\":[{\"indices\":0,\"attributes\":{\"POSITION\":1%s},\"material\":0}]}],"
         "\"materials\":[{\"pbrMetallicRoughness\":{\"metallicFactor\":0},\"doubleSided\":true}],"
         "\"accessors\":[{\"bufferView\":1,\"componentType\":5125,\"type\":\"SCALAR\",\"count\":%" PRId64 "},"
@@ -62,7 +74,7 @@ static int describe_mesh(const mc_mesh_outline *outline, char *json, size_t room
         "{\"buffer\":0,\"byteOffset\":%" PRId64 ",\"byteLength\":%" PRId64 ",\"target\":34963}],"
         "\"buffers\":[{\"byteLength\":%" PRId64 "}]}",
         outline->has_normals ? ",\"NORMAL\":2" : "", 3 * outline->face_count, outline->vertex_count,
-        show_triple(outline->min).text, show_triple(outline->max).text, normals, vertex_bytes,
+        show_triple(min.x, min.y, min.z).text, show_triple(max.x, max.y, max.z).text, normals, vertex_bytes,
         vertex_size(outline), vertex_bytes, outline->face_count * TRIPLE_SIZE, data_size(outline));
 }
 
@@ -81,7 +93,8 @@ static size_t encode_header(const mc_mesh_outline *outline, char bytes[MC_MESH_H
 
     int length =
         snprintf(json, JSON_SIZE, "{\"asset\":{\"version\":\"2.0\",\"generator\":\"%s\"},\"scene\":0,%s",
-                 mc_mesh_title(outline->frame), empty ? "\"scenes\":[{}]}" : "");
+                 outline->space.title, empty ? "\"scenes\":[{}]}" : "");
+    if (!empty) length += describe_scene(&outline->space, json + length, JSON_SIZE - length);
     if (!empty) length += describe_mesh(outline, json + length, JSON_SIZE - length);
     memset(json + length, ' ', JSON_SIZE - length);
     memcpy(put_word(json + JSON_SIZE, data_size(outline)), "BIN", sizeof "BIN");
@@ -98,11 +111,11 @@ static size_t encode_vertices(const mc_mesh_outline *outline, const mc_host_mesh
                               int64_t end, char *bytes) {
     char *next = bytes;
     for (int64_t vertex = first; vertex < end; vertex++) {
-        next = mc_put_triple(next, mesh->vertices + 3 * vertex, outline->turned);
+        next = mc_put_triple(next, mc_file_position(mesh->vertices + 3 * vertex, outline->space.stored));
         if (!outline->has_normals) continue;
         float normal[3];
         find_normal(mesh, vertex, normal);
-        next = mc_put_triple(next, normal, outline->turned);
+        next = mc_put_triple(next, mc_file_direction(normal, outline->space.stored));
     }
     return next - bytes;
 }
@@ -122,6 +135,7 @@ const mc_mesh_writer mc_glb_writer = {
     .most_vertices = UINT32_MAX,
     .most_faces = UINT32_MAX,
     .check_size = check_size,
+    .units = MC_METRES_BY_NODE,
     .stores_normals = true,
     .stores_bounds = true,
     .needs_faces = true,

@@ -2,6 +2,7 @@
 #include "io/mesh_rows.h"
 #include "io/paths.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -16,13 +17,6 @@ static const struct {
     {".glb", &mc_glb_writer, NULL},
 };
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };
-
-const char *mc_mesh_title(mc_frame frame) {
-    static const char *const titles[] = {[MC_FRAME_NONE] = "mooncube",
-                                         [MC_FRAME_RAS] = "mooncube SPACE=RAS",
-                                         [MC_FRAME_LPS] = "mooncube SPACE=LPS"};
-    return titles[frame];
-}
 
 static mc_status pick_writer(int format, bool ascii, const mc_mesh_writer **writer) {
     *writer = ascii ? formats[format].text : formats[format].usual;
@@ -78,17 +72,16 @@ static mc_status check_count(const mc_mesh_writer *writer, const char *what, int
                    writer->name, most, what, count);
 }
 
-mc_status mc_outline_start(const mc_mesh_writer *writer, mc_frame own, mc_frame wanted, bool has_normals,
-                           mc_mesh_outline *outline) {
-    MC_TRY(mc_frame_check(own));
-    MC_TRY(mc_frame_check(wanted));
-    if (wanted == MC_FRAME_NONE) wanted = own;
-    if (wanted != MC_FRAME_NONE && own == MC_FRAME_NONE)
-        return mc_fail(MC_ERR_ARGUMENT,
-                       "the mesh has no frame to convert from; set its frame if you know it");
-    *outline = (mc_mesh_outline){
-        .has_normals = has_normals && writer->stores_normals, .frame = wanted, .turned = wanted != own};
-    return MC_OK;
+mc_status mc_outline_start(const mc_mesh_writer *writer, mc_mesh_space own,
+                           const mc_mesh_save_options *options, bool has_normals, mc_mesh_outline *outline) {
+    *outline = (mc_mesh_outline){.has_normals = has_normals && writer->stores_normals};
+    mc_mesh_space wanted = options ? (mc_mesh_space){options->frame, options->unit} : (mc_mesh_space){0};
+    return mc_choose_file_space(own, wanted, writer->units, &outline->space);
+}
+
+mc_status mc_outline_check_reach(const mc_mesh_outline *outline, double reach) {
+    if ((float)reach * outline->space.stored.scale <= FLT_MAX) return MC_OK;
+    return mc_fail(MC_ERR_ARGUMENT, "in the file's unit, the mesh reaches beyond the range of float32");
 }
 
 mc_status mc_outline_count(const mc_mesh_writer *writer, int64_t vertices, int64_t faces,
@@ -102,11 +95,12 @@ mc_status mc_outline_count(const mc_mesh_writer *writer, int64_t vertices, int64
 
 /* Adding zero turns a negative zero, which the order of the vertices could decide, into a plain one. */
 void mc_outline_bound(const mc_bounds *bounds, mc_mesh_outline *outline) {
-    for (int axis = 0; axis < 3; axis++) {
-        bool turned = outline->turned && axis < 2;
-        outline->min[axis] = mc_turn((float)(turned ? bounds->max : bounds->min)[axis], turned) + 0;
-        outline->max[axis] = mc_turn((float)(turned ? bounds->min : bounds->max)[axis], turned) + 0;
-    }
+    const double *min = bounds->min, *max = bounds->max;
+    mc_conversion to = outline->space.stored;
+    mc_triple a = mc_file_position((float[]){(float)min[0], (float)min[1], (float)min[2]}, to),
+              b = mc_file_position((float[]){(float)max[0], (float)max[1], (float)max[2]}, to);
+    outline->min = (mc_triple){fminf(a.x, b.x) + 0, fminf(a.y, b.y) + 0, a.z + 0};
+    outline->max = (mc_triple){fmaxf(a.x, b.x) + 0, fmaxf(a.y, b.y) + 0, b.z + 0};
 }
 
 size_t mc_header_size(const mc_mesh_writer *writer, mc_mesh_outline outline) {
@@ -115,16 +109,19 @@ size_t mc_header_size(const mc_mesh_writer *writer, mc_mesh_outline outline) {
     return writer->encode_header(&outline, header);
 }
 
-static mc_status make_outline(const mc_mesh_writer *writer, const mc_mesh *mesh, mc_frame frame,
-                              mc_mesh_outline *outline) {
+static mc_status make_outline(const mc_mesh_writer *writer, const mc_mesh *mesh,
+                              const mc_mesh_save_options *options, mc_mesh_outline *outline) {
     MC_TRY(mc_mesh_check_shapes(mesh));
-    MC_TRY(mc_outline_start(writer, mesh->frame, frame, mesh->normals != NULL, outline));
+    MC_TRY(mc_outline_start(writer, (mc_mesh_space){mesh->frame, mesh->unit}, options, mesh->normals != NULL,
+                            outline));
     return mc_outline_count(writer, mc_row_count(mesh->vertices), mc_row_count(mesh->faces), outline);
 }
 
 static mc_status add_bounds(const mc_host_mesh *mesh, mc_mesh_outline *outline) {
     mc_bounds bounds;
     MC_TRY(mc_host_mesh_bounds(mesh, &bounds));
+    for (int axis = 0; axis < 3; axis++)
+        MC_TRY(mc_outline_check_reach(outline, fmax(-bounds.min[axis], bounds.max[axis])));
     mc_outline_bound(&bounds, outline);
     return MC_OK;
 }
@@ -147,13 +144,14 @@ static mc_status write_mesh(const mc_mesh_writer *writer, const mc_mesh_outline 
 static mc_status put_mesh(const mc_mesh_writer *writer, const mc_mesh *mesh,
                           const mc_mesh_save_options *options, const char *path, mc_array *bytes) {
     mc_mesh_outline outline;
-    MC_TRY(make_outline(writer, mesh, options ? options->frame : MC_FRAME_NONE, &outline));
+    MC_TRY(make_outline(writer, mesh, options, &outline));
     mc_host_mesh host;
     int parts = MC_MESH_VERTICES | MC_MESH_FACES | (outline.has_normals ? MC_MESH_NORMALS : 0);
     MC_TRY(mc_host_mesh_open(mesh, parts, &host));
     mc_output *output = NULL;
     mc_status status = mc_host_mesh_check_finite(&host);
-    if (status == MC_OK && writer->stores_bounds) status = add_bounds(&host, &outline);
+    if (status == MC_OK && (writer->stores_bounds || outline.space.stored.scale > 1))
+        status = add_bounds(&host, &outline);
     if (status == MC_OK) status = path ? mc_output_open(path, &output) : mc_output_open_array(bytes, &output);
     if (status == MC_OK) status = write_mesh(writer, &outline, &host, output);
     mc_host_mesh_close(&host);

@@ -4,16 +4,19 @@
 #include <stdio.h>
 
 static size_t encode_header(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]) {
-    return snprintf(bytes, MC_MESH_HEADER_SIZE, "# %s\n", mc_mesh_title(outline->frame));
+    return snprintf(bytes, MC_MESH_HEADER_SIZE, "# %s\n", outline->space.title);
 }
 
 static size_t encode_vertices(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
                               int64_t end, char *bytes) {
     char *next = bytes;
     for (int64_t vertex = first; vertex < end; vertex++) {
-        next = mc_print_triple(MC_PUT(next, "v "), mesh->vertices + 3 * vertex, outline->turned, '\n');
+        next = mc_print_triple(MC_PUT(next, "v "),
+                               mc_file_position(mesh->vertices + 3 * vertex, outline->space.stored), '\n');
         if (outline->has_normals)
-            next = mc_print_triple(MC_PUT(next, "vn "), mesh->normals + 3 * vertex, outline->turned, '\n');
+            next =
+                mc_print_triple(MC_PUT(next, "vn "),
+                                mc_file_direction(mesh->normals + 3 * vertex, outline->space.stored), '\n');
     }
     return next - bytes;
 }

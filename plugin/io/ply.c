@@ -25,7 +25,7 @@ static size_t describe(const mc_mesh_outline *outline, const char *format, char 
                     "element face %" PRId64 "\n"
                     "property list uchar %s vertex_indices\n"
                     "end_header\n",
-                    format, mc_mesh_title(outline->frame), padding, "", outline->vertex_count,
+                    format, outline->space.title, padding, "", outline->vertex_count,
                     outline->has_normals ? normals : "", outline->face_count, index_type);
 }
 
@@ -36,11 +36,11 @@ static size_t encode_header(const mc_mesh_outline *outline, char bytes[MC_MESH_H
 static size_t encode_vertices(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
                               int64_t end, char *bytes) {
     const float *vertices = mesh->vertices, *normals = outline->has_normals ? mesh->normals : NULL;
-    bool turned = outline->turned;
+    mc_conversion to = outline->space.stored;
     char *next = bytes;
     for (int64_t vertex = first; vertex < end; vertex++) {
-        next = mc_put_triple(next, vertices + 3 * vertex, turned);
-        if (normals) next = mc_put_triple(next, normals + 3 * vertex, turned);
+        next = mc_put_triple(next, mc_file_position(vertices + 3 * vertex, to));
+        if (normals) next = mc_put_triple(next, mc_file_direction(normals + 3 * vertex, to));
     }
     return next - bytes;
 }
@@ -82,10 +82,11 @@ static size_t print_vertices(const mc_mesh_outline *outline, const mc_host_mesh 
                              int64_t end, char *bytes) {
     char *next = bytes;
     for (int64_t vertex = first; vertex < end; vertex++) {
-        next = mc_print_triple(next, mesh->vertices + 3 * vertex, outline->turned,
+        next = mc_print_triple(next, mc_file_position(mesh->vertices + 3 * vertex, outline->space.stored),
                                outline->has_normals ? ' ' : '\n');
         if (outline->has_normals)
-            next = mc_print_triple(next, mesh->normals + 3 * vertex, outline->turned, '\n');
+            next = mc_print_triple(next, mc_file_direction(mesh->normals + 3 * vertex, outline->space.stored),
+                                   '\n');
     }
     return next - bytes;
 }

@@ -8,7 +8,7 @@ enum { TITLE_SIZE = 80, ATTRIBUTE_SIZE = 2, FACE_SIZE = 12 * sizeof(float) + ATT
 /* The title must not start with "solid", which marks the text form. */
 static size_t encode_header(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]) {
     memset(bytes, 0, TITLE_SIZE);
-    (void)snprintf(bytes, TITLE_SIZE, "%s", mc_mesh_title(outline->frame));
+    (void)snprintf(bytes, TITLE_SIZE, "%s", outline->space.title);
     uint32_t count = (uint32_t)outline->face_count;
     memcpy(bytes + TITLE_SIZE, &count, sizeof count);
     return TITLE_SIZE + sizeof count;
@@ -22,15 +22,16 @@ static void find_normal(const mc_host_mesh *mesh, int64_t face, float normal[3])
 static size_t encode_faces(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
                            int64_t end, char *bytes) {
     const mc_host_mesh local = *mesh; /* which the stores below cannot alias */
-    bool turned = outline->turned;
+    mc_conversion to = outline->space.stored;
     char *next = bytes;
     for (int64_t face = first; face < end; face++) {
         float normal[3];
         find_normal(&local, face, normal);
-        next = mc_put_triple(next, normal, turned);
+        next = mc_put_triple(next, mc_file_direction(normal, to));
         MC_UNROLL
         for (int corner = 0; corner < 3; corner++)
-            next = mc_put_triple(next, local.vertices + 3 * mc_corner(&local, face, corner), turned);
+            next = mc_put_triple(next,
+                                 mc_file_position(local.vertices + 3 * mc_corner(&local, face, corner), to));
         memset(next, 0, ATTRIBUTE_SIZE);
         next += ATTRIBUTE_SIZE;
     }
@@ -41,6 +42,7 @@ const mc_mesh_writer mc_stl_writer = {
     .name = "STL",
     .most_vertices = INT64_MAX,
     .most_faces = UINT32_MAX,
+    .units = MC_MILLIMETRES,
     .most_row_size = FACE_SIZE,
     .face_size = FACE_SIZE,
     .encode_header = encode_header,
@@ -48,7 +50,7 @@ const mc_mesh_writer mc_stl_writer = {
 };
 
 static size_t print_header(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]) {
-    return snprintf(bytes, MC_MESH_HEADER_SIZE, "solid %s\n", mc_mesh_title(outline->frame));
+    return snprintf(bytes, MC_MESH_HEADER_SIZE, "solid %s\n", outline->space.title);
 }
 
 #define FACET "facet normal "
@@ -62,11 +64,13 @@ static size_t print_faces(const mc_mesh_outline *outline, const mc_host_mesh *me
     for (int64_t face = first; face < end; face++) {
         float normal[3];
         find_normal(mesh, face, normal);
-        next = mc_print_triple(MC_PUT(next, FACET), normal, outline->turned, '\n');
+        next = mc_print_triple(MC_PUT(next, FACET), mc_file_direction(normal, outline->space.stored), '\n');
         next = MC_PUT(next, LOOP);
         for (int corner = 0; corner < 3; corner++)
-            next = mc_print_triple(MC_PUT(next, VERTEX), mesh->vertices + 3 * mc_corner(mesh, face, corner),
-                                   outline->turned, '\n');
+            next = mc_print_triple(
+                MC_PUT(next, VERTEX),
+                mc_file_position(mesh->vertices + 3 * mc_corner(mesh, face, corner), outline->space.stored),
+                '\n');
         next = MC_PUT(next, ENDS);
     }
     return next - bytes;
@@ -76,6 +80,7 @@ const mc_mesh_writer mc_text_stl_writer = {
     .name = "STL",
     .most_vertices = INT64_MAX,
     .most_faces = INT64_MAX,
+    .units = MC_MILLIMETRES,
     .most_row_size = sizeof(FACET LOOP VERTEX VERTEX VERTEX ENDS) + 4 * (size_t)MC_LONGEST_TRIPLE,
     .encode_header = print_header,
     .encode_faces = print_faces,

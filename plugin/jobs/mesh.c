@@ -38,24 +38,27 @@ typedef struct {
     mc_mesh_save_options options;
 } saving;
 
-static mc_mesh mesh_to_write(const mc_call *call) {
-    mc_mesh mesh = ((const saving *)call->settings)->mesh;
-    mesh.vertices = call->inputs[0];
-    mesh.faces = call->inputs[1];
-    mesh.normals = call->inputs[2];
-    mc_expect_passes(2 + (mc_array_size(mesh.vertices) + mc_array_size(mesh.faces)) / 3 / ROWS_IN_A_PASS, 0);
-    return mesh;
+static const saving *what_to_write(const mc_call *call) {
+    saving *what = call->settings;
+    mc_mesh *mesh = &what->mesh;
+    mesh->vertices = call->inputs[0];
+    mesh->faces = call->inputs[1];
+    mesh->normals = call->inputs[2];
+    mesh->unit = call->texts[1];
+    what->options.unit = call->texts[2];
+    mc_expect_passes(2 + (mc_array_size(mesh->vertices) + mc_array_size(mesh->faces)) / 3 / ROWS_IN_A_PASS,
+                     0);
+    return what;
 }
 
 static mc_status save(mc_call *call) {
-    mc_mesh mesh = mesh_to_write(call);
-    return mc_mesh_save(&mesh, call->texts[0], &((const saving *)call->settings)->options);
+    const saving *what = what_to_write(call);
+    return mc_mesh_save(&what->mesh, call->texts[0], &what->options);
 }
 
 static mc_status encode(mc_call *call) {
-    mc_mesh mesh = mesh_to_write(call);
-    return mc_mesh_encode(&mesh, call->texts[0], &((const saving *)call->settings)->options,
-                          &call->outputs[0]);
+    const saving *what = what_to_write(call);
+    return mc_mesh_encode(&what->mesh, call->texts[0], &what->options, &call->outputs[0]);
 }
 
 static const mc_call_kind save_kind = {save, .writes_file = true}, encode_kind = {encode};
@@ -65,8 +68,11 @@ static mc_status start_writing(const mc_call_kind *kind, const mc_mesh *mesh, co
     if (!mesh || !mesh->vertices || !mesh->faces)
         return mc_fail(MC_ERR_ARGUMENT, "the mesh, its vertices or its faces are NULL");
     saving what = {*mesh, options ? *options : (mc_mesh_save_options){0}};
-    mc_call_request request = {
-        kind, {mesh->vertices, mesh->faces, mesh->normals}, {path_or_format}, &what, sizeof what};
+    mc_call_request request = {kind,
+                               {mesh->vertices, mesh->faces, mesh->normals},
+                               {path_or_format, mesh->unit, what.options.unit},
+                               &what,
+                               sizeof what};
     return mc_job_start(&request, job);
 }
 

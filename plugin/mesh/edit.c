@@ -21,6 +21,14 @@ static mc_status allocate_triples(int64_t rows, mc_dtype dtype, mc_array *holder
     return mc_array_writable_data(holder, data);
 }
 
+static mc_status allocate_map(mc_edit *edit, int64_t vertex_count) {
+    MC_TRY(mc_empty(&(mc_shape){1, {vertex_count}}, MC_INT64, MC_CPU, &edit->map_holder));
+    MC_TRY(mc_array_writable_data(&edit->map_holder, (void **)&edit->vertex_map));
+    for (int64_t vertex = 0; vertex < vertex_count; vertex++)
+        edit->vertex_map[vertex] = vertex;
+    return MC_OK;
+}
+
 mc_status mc_edit_allocate(mc_edit *edit, int64_t vertex_count, int64_t face_count) {
     mc_host_mesh *made = &edit->made;
     made->vertex_count = vertex_count;
@@ -36,7 +44,7 @@ mc_status mc_edit_allocate(mc_edit *edit, int64_t vertex_count, int64_t face_cou
     made->vertices = edit->vertices = vertices;
     made->normals = edit->normals = normals;
     made->faces = edit->faces;
-    return MC_OK;
+    return edit->wants_map ? allocate_map(edit, vertex_count) : MC_OK;
 }
 
 mc_status mc_edit_keep_faces(mc_edit *edit, bool reversed) {
@@ -49,14 +57,15 @@ mc_status mc_edit_keep_faces(mc_edit *edit, bool reversed) {
     return MC_OK;
 }
 
-static mc_status deliver(mc_host_mesh *made, mc_device device, const mc_mesh_result *result) {
-    mc_array *from[] = {&made->vertex_holder, &made->face_holder, &made->normal_holder};
-    mc_array *to[] = {result->vertices, result->faces, result->normals};
-    int count = made->normal_holder.view ? 3 : 2;
-    for (int i = 0; i < count && device != MC_CPU; i++)
-        MC_TRY(mc_to_device(from[i], device, from[i]));
-    for (int i = 0; i < count; i++)
-        mc_array_move(from[i], to[i]);
+static mc_status deliver(mc_edit *edit, mc_device device, const mc_mesh_result *result) {
+    mc_host_mesh *made = &edit->made;
+    mc_array *from[] = {&made->vertex_holder, &made->face_holder, &made->normal_holder, &edit->map_holder};
+    mc_array *to[] = {result->vertices, result->faces, result->normals, result->vertex_map};
+    enum { COUNT = sizeof to / sizeof *to };
+    for (int i = 0; i < COUNT && device != MC_CPU; i++)
+        if (from[i]->view) MC_TRY(mc_to_device(from[i], device, from[i]));
+    for (int i = 0; i < COUNT; i++)
+        if (from[i]->view) mc_array_move(from[i], to[i]);
     return MC_OK;
 }
 
@@ -64,13 +73,14 @@ mc_status mc_edit_mesh(const mc_mesh *mesh, const mc_mesh_result *result, mc_edi
     MC_TRY(mc_mesh_check_shapes(mesh));
     if (!result || !result->vertices || !result->faces || (mesh->normals && !result->normals))
         return mc_fail(MC_ERR_ARGUMENT, "a handle for the result is NULL");
-    mc_edit edit = {0};
+    mc_edit edit = {.wants_map = result->vertex_map != NULL};
     MC_TRY(mc_host_mesh_open(mesh, MC_MESH_ALL, &edit.source));
     mc_status status = mc_host_mesh_check_finite(&edit.source);
     if (status == MC_OK) status = editor(&edit, context);
     mc_scratch_free(&edit.scratch);
     mc_host_mesh_close(&edit.source);
-    if (status == MC_OK) status = deliver(&edit.made, mesh->vertices->view->device, result);
+    if (status == MC_OK) status = deliver(&edit, mesh->vertices->view->device, result);
     mc_host_mesh_close(&edit.made);
+    mc_array_release(&edit.map_holder);
     return status;
 }

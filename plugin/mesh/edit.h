@@ -19,6 +19,10 @@ typedef struct {
     mc_host_mesh source, made;
     float *vertices, *normals; /* of `made`, to write to; normals may be NULL */
     void *faces;
+    bool wants_map;
+    int64_t *
+        vertex_map; /* if wanted; a vertex comes from the same row unless mc_edit_map_vertex says otherwise */
+    mc_array map_holder;
     mc_scratch scratch;
 } mc_edit;
 
@@ -40,8 +44,13 @@ static inline void mc_edit_set_corner(mc_edit *edit, int64_t face, int corner, i
         ((int32_t *)edit->faces)[3 * face + corner] = (int32_t)number;
 }
 
+static inline void mc_edit_map_vertex(mc_edit *edit, int64_t to, int64_t from) {
+    if (edit->vertex_map) edit->vertex_map[to] = from;
+}
+
 /* With its normal. */
 static inline void mc_edit_copy_vertex(mc_edit *edit, int64_t to, int64_t from) {
+    mc_edit_map_vertex(edit, to, from);
     memcpy(edit->vertices + 3 * to, edit->source.vertices + 3 * from, 3 * sizeof(float));
     if (edit->normals) memcpy(edit->normals + 3 * to, edit->source.normals + 3 * from, 3 * sizeof(float));
 }

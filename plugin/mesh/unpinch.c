@@ -144,6 +144,7 @@ static mc_status place_vertices(mc_edit *edit, const mc_host_mesh *mesh, const i
         mc_vector mean = mc_vector_scale(fans[i].neighbour_sum, 1 / (double)fans[i].size);
         /* Fans with the same neighbours must not move alike. */
         double step = 2 * PARTING * (double)earlier / (double)(earlier + 1);
+        mc_edit_map_vertex(edit, i, fans[i].vertex);
         mc_vector_store(edit->vertices, i, mc_vector_add(position, step, mc_vector_add(mean, -1, position)));
     }
     return MC_OK;

@@ -112,11 +112,12 @@ mc_status mc_stream_plan_for(const mc_slabs *slabs, const mc_stream_options *opt
     MC_TRY(mc_device_check(options->device));
     *plan = (mc_stream_plan){.mask = options->surface.mask, .device = options->device};
     MC_TRY(mc_mesh_writer_for(path, options->save.ascii, &plan->format));
-    MC_TRY(mc_outline_start(plan->format, slabs->info.frame, options->save.frame, options->normals,
-                            &plan->outline));
+    MC_TRY(mc_outline_start(plan->format, (mc_mesh_space){slabs->info.frame, slabs->info.unit},
+                            &options->save, options->normals, &plan->outline));
     mc_surface_options surface = options->surface;
     surface.affine = &slabs->info.affine;
     MC_TRY(mc_surface_set_up_for(&slabs->shape, &slabs->order, slabs->dtype, &surface, &plan->setup));
+    MC_TRY(mc_outline_check_reach(&plan->outline, plan->setup.reach));
     if (plan->mask && plan->mask->view->device != plan->device)
         return mc_fail(MC_ERR_DEVICE, "the mask is on %s, but the surface is made on %s",
                        mc_device_name(plan->mask->view->device), mc_device_name(plan->device));

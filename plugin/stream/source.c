@@ -2,6 +2,8 @@
 
 #include "surface/geometry.h"
 
+#include <stdio.h>
+
 static mc_status open_samples(const mc_volume_source *source, mc_slabs **slabs) {
     if (source->path) {
         mc_volume_options options = source->options;
@@ -24,6 +26,7 @@ mc_status mc_source_open(const mc_volume_source *source, const mc_stream_options
     mc_slabs *samples = NULL;
     MC_TRY(open_samples(source, &samples));
     if (options->surface.affine) samples->info.affine = *options->surface.affine;
+    if (source->unit) (void)snprintf(samples->info.unit, sizeof samples->info.unit, "%s", source->unit);
     if (!source->smoothed) {
         *slabs = samples;
         return MC_OK;

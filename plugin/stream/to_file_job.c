@@ -17,6 +17,8 @@ static mc_status run(mc_call *call) {
     if (what->options.surface.affine) what->options.surface.affine = &what->affine;
     what->source.path = call->texts[1];
     what->source.options.series = call->texts[2];
+    what->source.unit = call->texts[3];
+    what->options.save.unit = call->texts[4];
     return mc_stream_to_file(&what->source, &what->options, call->texts[0], &what->size,
                              what->looks_for_rim ? &what->has_rim : NULL);
 }
@@ -30,7 +32,7 @@ static mc_status start(const mc_volume_source *source, const mc_stream_options *
     if (options->surface.affine) what.affine = *options->surface.affine;
     mc_call_request request = {&kind,
                                {source->path ? NULL : source->array, options->surface.mask},
-                               {path, source->path, source->options.series},
+                               {path, source->path, source->options.series, source->unit, options->save.unit},
                                &what,
                                sizeof what};
     return mc_job_start(&request, job);

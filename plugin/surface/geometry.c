@@ -4,7 +4,9 @@
 
 #include <float.h>
 
-static const double LEAST_DEFAULT_MARGIN = 1.0 / 1024, MOST_DEFAULT_MARGIN = 0.25;
+static const double MOST_DEFAULT_MARGIN = 0.25;
+/* As a share of a step: far more than the error of a sum in double, and far less than the margin. */
+static const double ZERO_REACH = 0x1p-30;
 
 static const int64_t MOST_INDEX_BASE = 1LL << 62;
 enum { MOST_ON_AN_AXIS = 1 << 30, SHORTEST_ROW = 22 };
@@ -69,18 +71,13 @@ static double reach(const double row[4], const mc_shape *shape, double beyond) {
     return fmax(fabs(low), fabs(high));
 }
 
-/* Twice the share of an edge that rounding to float32 can move a vertex by. */
 static mc_status default_margin(const mc_shape *shape, mc_geometry *geometry) {
-    double steps[3], margin = LEAST_DEFAULT_MARGIN;
+    float sizes[3];
     for (int n = 0; n < 3; n++)
-        steps[n] = ldexp(FLT_EPSILON, ilogb(fmax(reach(geometry->affine[n], shape, 0), FLT_MIN)));
-    for (int n = 0; n < 3; n++) {
-        const double *row = geometry->inverse[n];
-        margin =
-            fmax(margin, 2 * (fabs(row[0]) * steps[0] + fabs(row[1]) * steps[1] + fabs(row[2]) * steps[2]));
-    }
-    geometry->margin = margin;
-    if (margin <= MOST_DEFAULT_MARGIN) return MC_OK;
+        sizes[n] = (float)reach(geometry->affine[n], shape, 0);
+    geometry->margin = mc_default_margin(geometry, sizes);
+    geometry->margin_varies = geometry->margin > MC_LEAST_DEFAULT_MARGIN;
+    if (geometry->margin <= MOST_DEFAULT_MARGIN) return MC_OK;
     return mc_fail(MC_ERR_ARGUMENT,
                    "the volume lies too far out, for its spacing, for float32 to keep vertices "
                    "apart: move the origin nearer, or set margin");
@@ -89,8 +86,7 @@ static mc_status default_margin(const mc_shape *shape, mc_geometry *geometry) {
 mc_status mc_surface_set_up_for(const mc_shape *shape, const mc_order *order, mc_dtype dtype,
                                 const mc_surface_options *options, mc_surface_setup *setup) {
     MC_TRY(check(shape, options));
-    setup->order = lattice_order(shape, order);
-    setup->closed = options->closed;
+    *setup = (mc_surface_setup){.order = lattice_order(shape, order), .closed = options->closed};
     setup->has_cells =
         MC_MIN(MC_MIN(shape->extent[0], shape->extent[1]), shape->extent[2]) >= (options->closed ? 1 : 2);
     static const mc_affine identity = {{{1}, {0, 1}, {0, 0, 1}}};
@@ -106,9 +102,12 @@ mc_status mc_surface_set_up_for(const mc_shape *shape, const mc_order *order, mc
     for (int n = 0; n < 3; n++) {
         geometry->place[setup->order.axis[n]] = n;
         geometry->start[n] = options->closed ? -1 : 0;
-        if (reach(affine->rows[n], shape, 0.5) > FLT_MAX)
-            return mc_fail(MC_ERR_ARGUMENT, "the affine takes the volume beyond the range of float32");
+        const double *row = affine->rows[n];
+        geometry->zero_reach[n] = (float)(ZERO_REACH * (fabs(row[0]) + fabs(row[1]) + fabs(row[2])));
+        setup->reach = fmax(setup->reach, reach(row, shape, 0.5));
     }
+    if (setup->reach > FLT_MAX)
+        return mc_fail(MC_ERR_ARGUMENT, "the affine takes the volume beyond the range of float32");
 
     bool unreachable = false;
     geometry->level = mc_is_float(dtype)

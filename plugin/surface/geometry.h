@@ -6,6 +6,7 @@
 typedef struct {
     mc_order order; /* the field's axes as i, j, k */
     mc_geometry geometry;
+    double reach;  /* no coordinate of a vertex is greater in magnitude */
     bool inverted; /* inside means below the threshold */
     bool mirrored, closed;
     bool has_cells; /* otherwise the mesh is empty */

@@ -106,7 +106,7 @@ static void emit_cell(const job *j, mc_label_cell cell, mc_tally *done) {
         at[axis] += 0.5;
         for (int n = 0; n < 3; n++)
             to->vertices[3 * numbers[own_line[axis]] + n] =
-                mc_to_world(g->affine[n], at[g->place[0]], at[g->place[1]], at[g->place[2]]);
+                mc_to_world(g, n, at[g->place[0]], at[g->place[1]], at[g->place[2]]);
     }
     for (int64_t n = 0, first = 3 * done->triangles; n < walk->count; n++) {
         int64_t number = j->index_base + numbers[walk->picks[n]];

@@ -3,7 +3,7 @@
 #include "core/threads.h"
 #include "surface/survey.h"
 
-enum { VERTICES, FACES, NORMALS, OUTPUTS };
+enum { VERTICES, FACES, NORMALS, EDGES, OUTPUTS };
 
 static bool is_reusable(const mc_survey *s, mc_array *const *old, int output, mc_dtype dtype, int64_t count) {
     const mc_view *view = old[output]->view;
@@ -19,7 +19,8 @@ static bool is_reusable(const mc_survey *s, mc_array *const *old, int output, mc
 static mc_status make_output(const mc_survey *s, mc_array *const *old, int output, mc_dtype dtype,
                              mc_array *out, void **data) {
     const mc_counts *total = &s->extraction.total;
-    mc_shape shape = {2, {output == FACES ? total->triangles : total->vertices, 3}};
+    mc_shape shape = {
+        2, {output == FACES ? total->triangles : total->vertices, output == EDGES ? MC_EDGE_COLUMNS : 3}};
     mc_layout layout = mc_layout_dense(&shape, &mc_row_major);
     MC_TRY(is_reusable(s, old, output, dtype, mc_shape_size(&shape))
                ? mc_array_view(old[output], &layout, out)
@@ -50,6 +51,7 @@ static mc_status emit(mc_survey *s, int64_t base, mc_array *const *old, mc_array
         make_output(s, old, FACES, request.wide_faces ? MC_INT64 : MC_INT32, &fresh[FACES], &request.faces));
     if (old[NORMALS])
         MC_TRY(make_output(s, old, NORMALS, MC_FLOAT32, &fresh[NORMALS], (void **)&request.normals));
+    if (old[EDGES]) MC_TRY(make_output(s, old, EDGES, MC_INT32, &fresh[EDGES], (void **)&request.edges));
     if (vertices == 0) return MC_OK;
     if (!overwrites(old, fresh)) return s->passes->emit(&s->extraction, &request);
     MC_TRY(mc_begin_write());
@@ -58,11 +60,12 @@ static mc_status emit(mc_survey *s, int64_t base, mc_array *const *old, mc_array
     return status;
 }
 
-mc_status mc_marching_cubes(const mc_array *field, const mc_surface_options *options, mc_array *vertices,
-                            mc_array *faces, mc_array *normals) {
+mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_options *options,
+                                       mc_array *vertices, mc_array *faces, mc_array *normals,
+                                       mc_array *edges) {
     mc_surface_setup setup;
     MC_TRY(mc_surface_set_up(field, options, &setup));
-    mc_array *outputs[OUTPUTS] = {vertices, faces, normals}, fresh[OUTPUTS] = {{0}};
+    mc_array *outputs[OUTPUTS] = {vertices, faces, normals, edges}, fresh[OUTPUTS] = {{0}};
     mc_survey survey;
     mc_status status = mc_survey_field(field, options->mask, &setup, &survey);
     if (status == MC_OK) status = emit(&survey, options->index_base, outputs, fresh);
@@ -72,4 +75,9 @@ mc_status mc_marching_cubes(const mc_array *field, const mc_surface_options *opt
     }
     mc_survey_free(&survey);
     return status;
+}
+
+mc_status mc_marching_cubes(const mc_array *field, const mc_surface_options *options, mc_array *vertices,
+                            mc_array *faces, mc_array *normals) {
+    return mc_marching_cubes_with_edges(field, options, vertices, faces, normals, NULL);
 }

@@ -34,6 +34,7 @@ typedef struct {
     void *faces;               /* may be NULL */
     bool wide_faces;
     int64_t index_base;
+    int32_t *edges; /* may be NULL */
 } mc_emission;
 
 typedef struct {

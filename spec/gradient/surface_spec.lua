@@ -174,13 +174,16 @@ devices.each(function(device)
       assert_close(expected, backward(1), 1e-12)
     end)
 
-    it("raises for normals, and for an axis too long to number", function()
+    it("raises for normals", function()
       local field = noise({ 3, 3, 3 })
       local function normals(data) return mc.marching_cubes(data, 0, { normals = true }).normals:sum() end
       assert.error_matches(function() mc.grad(normals)(field) end, "normals have no gradient")
+    end)
+
+    it("raises for the volume of an open surface", function()
       assert.error_matches(function()
-        mc.grad(function(a) return loss(mc.marching_cubes(a:broadcast({ 2, 2, 2 ^ 23 + 1 }), 0)) end)(array(1))
-      end, "2%^23")
+        mc.grad(function(data) return mc.marching_cubes(data, 0):volume() end)(noise({ 3, 3, 3 }))
+      end, "volume: the mesh is not closed")
     end)
   end)
 

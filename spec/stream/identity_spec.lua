@@ -60,8 +60,9 @@ describe("mc.mesh_to_file", function()
         end
         if random:chance(0.6) then
           local affine = { { 0, 0, 0, 0 }, { 0, 0, 0, 0 }, { 0, 0, 0, 0 }, { 0, 0, 0, 1 } }
+          local reach = seed % 3 == 0 and 5e4 or 1000 -- far out, the margin varies
           for row = 1, 3 do
-            for column = 1, 4 do affine[row][column] = random:uniform(-0.3, 0.3) * (column == 4 and 1000 or 1) end
+            for column = 1, 4 do affine[row][column] = random:uniform(-0.3, 0.3) * (column == 4 and reach or 1) end
             affine[row][row] = random:pick({ -1.1, 0.9, 2 })
           end
           source = mc.volume(source, { affine = affine })

@@ -1,5 +1,6 @@
 -- Meshes with known measures, and plain readers of mesh files.
 local ffi = require "ffi"
+local json = require "dkjson"
 
 local meshes = {}
 
@@ -59,6 +60,29 @@ function meshes.read_stl(bytes)
     assert(bytes:sub(offset + 49, offset + 50) == "\0\0", "an attribute count is not zero")
   end
   return stl
+end
+
+-- Gives the JSON as a table, and the chunk after it.
+function meshes.read_glb(bytes)
+  local words = ffi.cast("const uint32_t *", bytes)
+  assert(bytes:sub(1, 4) == "glTF" and words[1] == 2 and words[2] == #bytes, "the header is wrong")
+  assert(words[3] % 4 == 0 and bytes:sub(17, 20) == "JSON", "the first chunk is wrong")
+  return assert(json.decode(bytes:sub(21, 20 + words[3]))), bytes:sub(21 + words[3])
+end
+
+-- Where the vertices lie in the scene.
+function meshes.glb_positions(bytes)
+  local gltf, chunk = meshes.read_glb(bytes)
+  local accessor = gltf.accessors[gltf.meshes[1].primitives[1].attributes.POSITION + 1]
+  local m = gltf.nodes[1].matrix or { 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1 }
+  assert(#m == 16 and m[4] == 0 and m[8] == 0 and m[12] == 0 and m[16] == 1, "the matrix is not affine")
+  local positions = {}
+  for n = 1, accessor.count do
+    local p = triple(chunk, 8 + (n - 1) * gltf.bufferViews[accessor.bufferView + 1].byteStride, "float[3]")
+    positions[n] = {}
+    for i = 1, 3 do positions[n][i] = m[i] * p[1] + m[4 + i] * p[2] + m[8 + i] * p[3] + m[12 + i] end
+  end
+  return positions
 end
 
 return meshes

@@ -19,7 +19,11 @@ def by_trimesh(path):
 
     mesh = trimesh.load(path, process=False)
     if isinstance(mesh, trimesh.Scene):
-        (mesh,) = mesh.geometry.values()
+        (node,) = mesh.graph.nodes_geometry
+        matrix, name = mesh.graph[node]
+        mesh, turn = mesh.geometry[name], matrix[:3, :3]
+        normals = mesh.vertex_normals @ turn.T / numpy.cbrt(numpy.linalg.det(turn))
+        return mesh.vertices @ turn.T, mesh.faces, normals, ""
     return mesh.vertices, mesh.faces, mesh.vertex_normals, ""
 
 

@@ -45,11 +45,9 @@ end
 
 local function float32_step(x) return 2 ^ (math.max(select(2, math.frexp(x)), -125) - 24) end
 
-function reference.default_margin(shape, affine)
+function reference.default_margin(affine, from, to)
   local inverse, steps, margin = invert(affine), { 0, 0, 0 }, 1 / 1024
-  for corner = 0, 7 do
-    local point = {}
-    for axis = 1, 3 do point[axis] = math.floor(corner / 2 ^ (axis - 1)) % 2 * (shape[axis] - 1) end
+  for _, point in ipairs({ from, to }) do
     for j, x in ipairs(to_world(affine, point)) do steps[j] = math.max(steps[j], x == 0 and 0 or float32_step(x)) end
   end
   for _, row in ipairs(inverse) do
@@ -138,7 +136,8 @@ end
 function Surface:crossing(edge)
   local a, b = self:scaled(edge.start), self:scaled(moved(edge.start, edge.axis, 1))
   if not (a and b) then return 0.5 end
-  return math.min(math.max((a - self.level / 16) / (a - b), self.margin), 1 - self.margin)
+  local margin = self.margin or reference.default_margin(self.affine, edge.start, moved(edge.start, edge.axis, 1))
+  return math.min(math.max((a - self.level / 16) / (a - b), margin), 1 - margin)
 end
 
 function Surface:gradient(point)
@@ -183,7 +182,7 @@ function reference.extract(field, level, options)
     below = options.inside == "below",
     closed = options.closed,
     mask = options.mask,
-    margin = options.margin or reference.default_margin(field.shape, affine),
+    margin = options.margin,
     affine = affine,
     inverse = inverse,
     mirrored = determinant < 0,

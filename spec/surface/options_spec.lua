@@ -21,10 +21,11 @@ devices.each(function(device)
       for _, margin in ipairs({ 0, 0.125, 0.5 }) do assert.equal(margin, along_y(speck(), { margin = margin })) end
     end)
 
-    it("grows with the float32 step at the far end of the volume", function()
+    it("grows with the float32 step where the edge lies", function()
       assert.equal(2 / 128, along_y(mc.volume(speck(), { origin = { 100000, 0, 0 } })))
       assert.equal(2 / 128, along_y(mc.volume(speck(), { origin = { 0, 0, -100000 } })))
       assert.equal(2 / 128, along_y(mc.volume(speck(), { origin = { 65535, 0, 0 } })))
+      assert.equal(1 / 128, along_y(mc.volume(speck(), { origin = { 65534, 0, 0 } })))
       assert.equal(8 / 128, along_y(mc.volume(speck(), { origin = { 100000, 0, 0 }, spacing = { 0.25, 1, 1 } })))
       assert.equal(1 / 4, along_y(mc.volume(speck(), { origin = { 1.5e6, 0, 0 } })))
     end)
@@ -33,7 +34,7 @@ devices.each(function(device)
       local affine = { { 0.5, 0.3, 0, 20000 }, { -0.2, 0.4, 0.1, -9000 }, { 0, 0.3, -0.6, 3000 }, { 0, 0, 0, 1 } }
       local field = scenes.noise({ 6, 6, 6 }, "float32", 5)
       local tied = fields.new(field.shape, "float32", function(...) return math.floor(field.at(...)) end)
-      assert.is_true(reference.default_margin(field.shape, affine) > 1 / 256)
+      assert.is_true(reference.default_margin(affine, { 0, 0, 0 }, { 1, 0, 0 }) > 1 / 256)
       local plain = scenes.verify({ field = tied, level = 0, closed = true, affine = affine }, device)
       assert.equal(#plain.vertices, #topology.weld(plain).vertices)
     end)
@@ -155,6 +156,11 @@ devices.each(function(device)
       end
       refuses("affine.*mask%.data", scan, 0.5, mask({ -1, 7 }, { 1, 5 }, "RAS"))
       refuses("affine.*mask%.data", scan, 0.5, mask({ 1, 5 }, { 1, 5 }, "LPS"))
+      local map = mc.volume(scan.data, { affine = scan.affine })
+      refuses("affine.*mask%.data", map, 0.5, mask({ 1, 6 }, { 1, 5 }))
+      for _, kept in ipairs({ mask({ 1, 5 }, { 1, 5 }).mask, mc.volume(mask({ 1, 6 }, { 1, 5 }).mask.data) }) do
+        assert.equal(#map:marching_cubes(0.5).faces, #map:marching_cubes(0.5, { mask = kept }).faces)
+      end
       assert.equal(8, #mc.marching_cubes(scan, 0.5, mask({ 1, 5.001 }, { 1, 5 }, "RAS")).faces)
       assert.equal(8, #mc.marching_cubes(scan, 0.5, mask({ -1, -5 }, { -1, -5 }, "LPS")).faces)
       assert.equal(8, #mc.marching_cubes(scan, 0.5, mask({ 1, 0 }, { 1, 0 }, nil)).faces)

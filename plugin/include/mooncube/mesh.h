@@ -10,7 +10,8 @@ typedef struct {
     const mc_array *normals;  /* NULL, or like the vertices */
     int64_t index_base;       /* the number that faces give the first vertex */
     mc_frame frame;
-    uint64_t reserved[4];
+    const char *unit; /* of the coordinates, such as "mm"; NULL or empty for none */
+    uint64_t reserved[3];
 } mc_mesh;
 
 /* Checks and copies a mesh whose faces may have any type that holds whole numbers. Gives float32 vertices
@@ -20,7 +21,8 @@ MC_API mc_status mc_mesh_copy(const mc_mesh *source, mc_array *vertices, mc_arra
 
 /* These two sum in float64, in an order that does not depend on the thread count. */
 MC_API mc_status mc_mesh_area(const mc_mesh *mesh, double *area);
-/* Positive if the faces point outwards. For an open mesh, that of the cones from the origin to its faces. */
+/* Positive if the faces point outwards. MC_ERR_ARGUMENT unless the surface is closed: each edge, known by the
+ * positions of its ends, is used as often one way as the other. */
 MC_API mc_status mc_mesh_volume(const mc_mesh *mesh, double *volume);
 
 typedef struct {
@@ -34,9 +36,10 @@ MC_API mc_status mc_mesh_is_closed(const mc_mesh *mesh, bool *closed);
 
 /* All zeros is the default. */
 typedef struct {
-    mc_frame frame; /* to convert to; MC_FRAME_NONE keeps the mesh's own */
-    bool ascii;     /* PLY or STL as text. OBJ always is, and GLB cannot be */
-    uint64_t reserved[4];
+    mc_frame frame;   /* to convert to; MC_FRAME_NONE keeps the mesh's own */
+    bool ascii;       /* PLY or STL as text. OBJ always is, and GLB cannot be */
+    const char *unit; /* to convert to; NULL leaves the choice to the format: see docs/meshes.md */
+    uint64_t reserved[3];
 } mc_mesh_save_options;
 
 /* MC_ERR_FORMAT unless the path ends in .ply, .stl, .obj or .glb, in any letter case. */

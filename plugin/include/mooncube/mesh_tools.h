@@ -5,7 +5,8 @@
  * its index_base. `normals` is used only if the source has them. */
 typedef struct {
     mc_array *vertices, *faces, *normals;
-    uint64_t reserved[4];
+    mc_array *vertex_map; /* may be NULL; (n) int64: the row of the source's vertices that each comes from */
+    uint64_t reserved[3];
 } mc_mesh_result;
 
 /* Stores the connected pieces one after another, largest first, each with its vertices numbered afresh.

@@ -7,8 +7,9 @@ typedef struct {
     const mc_array *array;
     mc_frame frame; /* of the array */
     bool smoothed;
-    double sigma[3]; /* along x, y and z, in world units */
-    uint64_t reserved[4];
+    double sigma[3];  /* along x, y and z, in world units */
+    const char *unit; /* NULL, or the name of that unit, in place of the file's */
+    uint64_t reserved[3];
 } mc_volume_source;
 
 typedef struct {

@@ -26,7 +26,7 @@ typedef struct {
  * An output handle that already holds a large enough writable array has that memory reused. */
 MC_API mc_status mc_marching_cubes(const mc_array *field, const mc_surface_options *options,
                                    mc_array *vertices, mc_array *faces, mc_array *normals);
-/* The margin that mc_marching_cubes keeps: the options', or the default. */
+/* The margin that mc_marching_cubes keeps: the options', or the default where it is widest. */
 MC_API mc_status mc_surface_margin(const mc_array *field, const mc_surface_options *options, double *margin);
 
 typedef struct {

@@ -78,22 +78,14 @@ function meshes.record_transform(self, matrix, moved)
   end)
 end
 
-local EXACT_IN_FLOAT32 = 2 ^ 24
-
----Runs an edit that only picks vertices. Their numbers ride through it in the place of the normals.
+---Puts on the tapes an edit that only picks vertices.
 ---@param self mc.Mesh
----@param pick fun(plain: mc.Mesh): mc.Mesh
----@return mc.Mesh
-function meshes.pick(self, pick)
-  local plain, device = meshes.snapshot(self), self.vertices.device
-  local numbers = require("mooncube").arange(1, #self.vertices, 1, { dtype = "float64", device = device })
-  local low = numbers % EXACT_IN_FLOAT32
-  plain.normals = require("mooncube").stack({ low, numbers - low, numbers:zeros_like() }, 2):astype("float32")
-  local picked = pick(plain)
-  local rows = picked.normals:astype("float64"):sum(2)
+---@param vertex_map mc.Array the row, from 0, that each of the picked comes from
+---@param picked mc.Mesh
+function meshes.record_pick(self, vertex_map, picked)
+  local rows = vertex_map + 1
   picked.vertices = self.vertices:take(rows):astype("float32")
   picked.normals = self.normals and self.normals:take(rows):astype("float32")
-  return picked
 end
 
 return meshes
