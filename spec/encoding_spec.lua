@@ -91,9 +91,10 @@ describe("mc.decode_volume", function()
 
   it("holds the string, what it unpacks to and the scaled samples to max_bytes", function()
     local scaled = nifti.header({ shape = { 10, 10, 10 }, datatype = { 2 }, scaling = { 2, 0 } }) .. ("\1"):rep(1000)
+    local large = nifti.header({ shape = { 100, 100, 5 } }) .. ("\0"):rep(1e5)
     for _, case in ipairs({
       { small, "nii", #small, "the data takes" },
-      { nifti.gzip(small .. ("\0"):rep(1e5)), "nii.gz", #small + 1e5, "the gzip data unpacks to" },
+      { nifti.gzip(large), "nii.gz", #large, "the gzip data unpacks to" },
       { scaled, "nii", 4000, "the samples take" },
     }) do
       local bytes, format, needed, cause = unpack(case)

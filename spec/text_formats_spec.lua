@@ -120,12 +120,12 @@ describe("samples", function()
     end
   end)
 
-  it("are mapped when raw", function()
+  it("can be mapped when raw", function()
     local header = RAW_NRRD:gsub("4 3 2", "256 256 16") .. "data file: d\n"
     local path = write("a.nhdr", header, { d = ("\1\0"):rep(2 ^ 20) })
     mc.stats({ reset_peak = true })
     local before = mc.stats().peak_bytes
-    assert.equal(1, mc.load_volume(path).data:get(256, 256, 16))
+    assert.equal(1, mc.load_volume(path, { map = true }).data:get(256, 256, 16))
     assert.is_true(mc.stats().peak_bytes < before + 2 ^ 18)
   end)
 end)

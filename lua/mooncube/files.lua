@@ -39,7 +39,53 @@ end
 ---@class mc.Volume
 local Volume = volume.methods
 
----Writes the volume as NIfTI, NRRD or MRC, with its affine, frame and unit. What the format cannot hold is
+---@param label any
+---@param into any a C `mc_label`
+local function label_to_c(label, into)
+  into.value = check.integer("save", "a label's value", label.value)
+  if label.name then
+    local name, longest = check.text("save", "a label's name", label.name), ffi.sizeof(into.name) - 1
+    if #name > longest then errors.raise("save", "a label's name has at most %d bytes, got %d", longest, #name) end
+    into.name = name
+  end
+  if not label.color then return end
+  into.has_color = true
+  for channel, share in ipairs(volume.triple("save", "a label's color", label.color)) do
+    into.color[channel - 1] = check.integer("save", "a label's color", share, 0, 255)
+  end
+end
+
+---The labels of the volume's own samples, in the order of their numbers.
+---@param source mc.Volume
+---@return any list of C `mc_label`
+---@return integer count
+local function own_labels(source)
+  local labels, numbers = source.labels or {}, {}
+  if type(labels) ~= "table" then errors.raise("save", "labels must be a table, got %s", errors.show(labels)) end
+  for number, label in pairs(labels) do
+    check.integer("save", "a label's number", number)
+    if type(label) ~= "table" then errors.raise("save", "label %d must be a table", number) end
+    local index = check.integer("save", "a label's index", label.index or source.index or 1)
+    if index == (source.index or 1) then
+      numbers[#numbers + 1] = number
+    elseif not source.index then
+      errors.raise("save", "label %d lies in volume %d of the file, and would be lost; load with index to save one "
+        .. "volume at a time", number, index)
+    end
+  end
+  table.sort(numbers)
+  local list = ffi.new("mc_label[?]", #numbers) --[[@as any]]
+  for place, number in ipairs(numbers) do
+    local label = labels[number]
+    label_to_c({ name = label.name, color = label.color, value = label.value or number }, list[place - 1])
+  end
+  return list, #numbers
+end
+
+---What a C struct points to, kept as long as the struct.
+local pointed_to = setmetatable({}, { __mode = "k" })
+
+---Writes the volume as NIfTI, NRRD or MRC, with its affine, frame, unit and labels. What the format cannot hold is
 ---converted without loss, or refused. The file appears whole or not at all.
 ---@param self mc.Volume
 ---@param path string ends in ".nii", ".nii.gz", ".nrrd", ".mrc", ".mrc.gz", ".map", ".map.gz" or ".ccp4"
@@ -49,6 +95,8 @@ function Volume.save(self, path, options)
   check.options("save", options, NO_OPTIONS)
   local frame, unit = volume.frame_and_unit("save", self)
   local extras = ffi.new("mc_volume_save_options") --[[@as any]]
+  pointed_to[extras], extras.label_count = own_labels(self)
+  extras.labels = pointed_to[extras]
   if self.space then extras.space = check.choice("save", "space", self.space, SPACES) end
   native.call("save", C.mc_save_volume_with, handle.check("save", self.data), volume.affine_to_c("save", self.affine),
     C["MC_FRAME_" .. (frame or "NONE")], unit, extras, check.text("save", "the path", path))
@@ -141,12 +189,12 @@ end
 ---@field dtype? mc.Dtype of raw samples
 ---@field endian? "little"|"big" of raw samples; little by default
 ---@field offset? integer the bytes before raw samples; without it, they must fill the file
+---@field index? integer which volume of a file that holds several; the first by default
 ---@field outside_folder? boolean lets a header name data files outside its own folder
 
-local INFO_OPTIONS = check.names("series", "shape", "dtype", "endian", "offset", "outside_folder")
+local INFO_OPTIONS = check.names("series", "shape", "dtype", "endian", "offset", "outside_folder", "index")
 local IS_BIG_ENDIAN = { little = false, big = true }
 files.byte_orders = IS_BIG_ENDIAN
-local series_texts = setmetatable({}, { __mode = "k" })
 
 ---@param operation string
 ---@param options mc.InfoOptions
@@ -172,10 +220,13 @@ end
 local function source_options(operation, options)
   local wanted = ffi.new("mc_volume_options") --[[@as any]]
   wanted.outside_folder = check.flag(operation, "outside_folder", options.outside_folder)
+  if type(options.index) ~= "nil" then
+    wanted.index, wanted.has_index = check.integer(operation, "index", options.index) - 1, true
+  end
   local series = options.series
   if type(series) ~= "nil" then
     if type(series) == "number" then series = ("%.0f"):format(check.integer(operation, "series", series)) end
-    series_texts[wanted] = check.text(operation, "series", series)
+    pointed_to[wanted] = check.text(operation, "series", series)
     wanted.series = series
   end
   for _, name in ipairs({ "shape", "dtype", "endian", "offset" }) do
@@ -194,6 +245,7 @@ end
 local function describe(operation, path, wanted)
   local info, labels = ffi.new("mc_volume_info"), handle.new()
   native.call(operation, C.mc_load_labelled, check.text(operation, "the path", path), wanted, nil, info, labels)
+  if wanted.has_index then check.integer(operation, "index", tonumber(wanted.index) + 1, 1, tonumber(info.count)) end
   return info_from_c(info, labels)
 end
 
@@ -242,14 +294,13 @@ local function resolve_crop(operation, crop, shape, ranges)
 end
 
 ---@class mc.LoadVolumeOptions: mc.InfoOptions, mc.JobOptions
----@field index? integer which volume of a 4-d file; the first by default
 ---@field crop? mc.Range[] a range each for x, y and z, as `slice` takes them; no axis is dropped
 ---@field spacing? number|number[] replaces the file's spacing
 ---@field unit? string replaces the name of the file's unit; no number is converted
 ---@field device? string
 ---@field map? boolean maps the samples where it can, so the file must not change while they live
 
-local VOLUME_OPTIONS = check.names("index", "crop", "spacing", "unit", "device", "map", "async")
+local VOLUME_OPTIONS = check.names("crop", "spacing", "unit", "device", "map", "async")
 for name in pairs(INFO_OPTIONS) do VOLUME_OPTIONS[name] = true end
 
 ---Checks the options of `load_volume`. An index or a crop makes it read the header.
@@ -264,9 +315,6 @@ function files.wanted_volume(path, options, operation)
   wanted.device, wanted.map = runtime.device(operation, options.device), check.flag(operation, "map", options.map)
   if type(options.index) ~= "nil" or type(options.crop) ~= "nil" then
     local header = describe(operation, path, wanted)
-    if type(options.index) ~= "nil" then
-      wanted.index, wanted.has_index = check.integer(operation, "index", options.index, 1, header.count) - 1, true
-    end
     if type(options.crop) ~= "nil" then resolve_crop(operation, options.crop, header.shape, wanted.crop) end
   end
   if type(options.spacing) ~= "nil" then wanted.spacing = volume.check_spacing(operation, options.spacing) end
@@ -276,10 +324,11 @@ end
 
 ---@param data mc.Array
 ---@param info any a C `mc_volume_info`
----@param options { unit?: string, index?: integer } that it was loaded with
+---@param options? { unit?: string, index?: integer } that it was loaded with
 ---@param labels? mc.Array as `mc_load_labelled` gives them
 ---@return mc.Volume
 function files.loaded_volume(data, info, options, labels)
+  options = options or {}
   local loaded = info_from_c(info, labels)
   local result = volume.new(data, loaded.affine, loaded.frame, options.unit or loaded.unit)
   result.space, result.labels, result.index = loaded.space, loaded.labels, tonumber(options.index)

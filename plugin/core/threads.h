@@ -33,7 +33,6 @@ void mc_end_write(void);
 /* How other threads follow and stop one job. Start it as zeros. */
 typedef struct {
     _Atomic bool cancelled;
-    _Atomic bool awaited;    /* a thread is blocked until the job ends */
     _Atomic double progress; /* below 1, and never falls */
     double before_pass;      /* the progress at the end of the last pass */
     int64_t passes_left, least_tasks;

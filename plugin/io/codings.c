@@ -140,13 +140,15 @@ static mc_status finish_deflate(mc_decoder *decoder) {
 static bool inflate_at_once(const mc_coded *coded, void *samples) {
     bool whole = false;
 #ifdef MC_HAVE_LIBDEFLATE
-    mc_span span = {coded->position, coded->size, coded->position + coded->size, .alignment = 1};
-    mc_buffer buffer = {0};
-    int64_t start;
-    if (mc_input_take(coded->input, &span, &buffer, &start) != MC_OK) return false;
-    const uint8_t *bytes = (const uint8_t *)buffer.data + start;
-    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    bool gzip = starts_gzip(bytes, bytes + coded->size);
+    if (mc_input_is_packed(coded->input)) return false; /* it could not go back after a failure */
+    mc_buffer buffer;
+    if (mc_buffer_allocate(MC_CPU, coded->size, &buffer) != MC_OK) return false;
+    const uint8_t *bytes = buffer.data;
+    mc_mute_progress();
+    mc_status status = mc_input_read(coded->input, coded->position, buffer.data, coded->size);
+    mc_unmute_progress();
+    struct libdeflate_decompressor *decompressor = status == MC_OK ? libdeflate_alloc_decompressor() : NULL;
+    bool gzip = decompressor && starts_gzip(bytes, bytes + coded->size);
     size_t used = 0;
     whole = decompressor &&
             (gzip ? libdeflate_gzip_decompress_ex
@@ -328,12 +330,23 @@ mc_status mc_decode(mc_decoder *decoder, int64_t first, int64_t count, void *sam
     }
 }
 
-mc_status mc_decoder_finish(mc_decoder *decoder) {
-    switch (decoder->coded.coding) {
-    case MC_CODING_DEFLATE: return finish_deflate(decoder);
-    case MC_CODING_HEX: return decode_hex(decoder, decoder->coded.count, 0, &(uint8_t){0});
-    default: return finish_numbers(decoder);
-    }
+static mc_status finish_hex(mc_decoder *decoder) {
+    MC_TRY(decode_hex(decoder, decoder->coded.count, 0, &(uint8_t){0}));
+    int64_t digits = 0;
+    for (; has_more(decoder) && (mc_is_space(*decoder->next) || hex_digit(*decoder->next) >= 0);
+         decoder->next++)
+        digits += !mc_is_space(*decoder->next);
+    decoder->done += digits / 2;
+    return decoder->fault;
+}
+
+mc_status mc_decoder_finish(mc_decoder *decoder, int64_t *held) {
+    *held = claimed_bytes(&decoder->coded);
+    mc_coding coding = decoder->coded.coding;
+    if (coding != MC_CODING_DEFLATE && coding != MC_CODING_HEX) return finish_numbers(decoder);
+    MC_TRY(coding == MC_CODING_HEX ? finish_hex(decoder) : finish_deflate(decoder));
+    *held = decoder->done;
+    return MC_OK;
 }
 
 void mc_decoder_close(mc_decoder *decoder) {

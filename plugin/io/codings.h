@@ -31,7 +31,7 @@ typedef struct mc_decoder mc_decoder;
 mc_status mc_decoder_open(const mc_coded *coded, bool frugal, mc_decoder **decoder);
 /* Stores `count` samples from `first` on, and checks those that it passes. Only forwards. */
 mc_status mc_decode(mc_decoder *decoder, int64_t first, int64_t count, void *samples);
-/* Checks the rest. */
-mc_status mc_decoder_finish(mc_decoder *decoder);
+/* Checks the rest, and gives the bytes that all of it decodes to. */
+mc_status mc_decoder_finish(mc_decoder *decoder, int64_t *held);
 /* Accepts NULL. */
 void mc_decoder_close(mc_decoder *decoder);

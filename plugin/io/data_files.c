@@ -2,11 +2,14 @@
 
 #include <stdio.h>
 
+#include "io/surplus.h"
+
 enum { WIDEST_NUMBER = 64 };
 
 typedef struct {
     mc_encoding encoding;
     int64_t position, length; /* of the first sample, and of the file */
+    int64_t source;           /* its number among the description's sources */
     char path[];
 } data_file;
 
@@ -53,6 +56,8 @@ static mc_status begin(mc_description *file, const mc_packing *packing, int64_t 
     if (!all) return MC_ERR_MEMORY;
     *all = (data_files){*packing, mc_shape_size(&file->shape) / file_count};
     file->state = all;
+    if (file->ending == MC_ENDS_ANYHOW) file->ending = MC_ENDS_WITH_SAMPLES;
+    file->skipped = packing->bytes < 0 ? -1 : packing->header_bytes + packing->bytes;
     if (packing->coding == MC_CODING_NUMBERS || packing->coding == MC_CODING_FRACTIONS)
         file->big_endian = false;
     return MC_OK;
@@ -69,6 +74,15 @@ static mc_coded coded_in(const mc_description *file, const data_file *one) {
                       .skip = all->packing.bytes};
 }
 
+static int64_t bytes_each(const mc_description *file) {
+    return ((const data_files *)file->state)->samples_each * mc_dtypes[file->dtype].size;
+}
+
+/* `held` counts the bytes of one data file that are samples, or that nothing accounts for. */
+static mc_status check_held(const mc_description *file, int64_t held) {
+    return mc_check_surplus(file, bytes_each(file), file->skipped, held - bytes_each(file));
+}
+
 /* Applies the skips, and checks the claim. */
 static mc_status locate(const mc_description *file, mc_text *text, data_file *one) {
     const data_files *all = file->state;
@@ -83,9 +97,16 @@ static mc_status locate(const mc_description *file, mc_text *text, data_file *on
         mc_coded coded = coded_in(file, one);
         return mc_coded_check(&coded);
     }
-    int64_t size = all->samples_each * mc_dtypes[file->dtype].size;
-    if (packing->bytes < 0) one->position = MC_MAX(one->position, one->length - size);
-    return mc_input_check_length(&text->input, one->position + MC_MIN(size, INT64_MAX - one->position));
+    int64_t size = bytes_each(file);
+    MC_TRY(mc_input_check_length(&text->input, one->position + MC_MIN(size, INT64_MAX - one->position)));
+    if (packing->bytes >= 0) {
+        bool sized = !text->input.gzip &&
+                     all->samples_each < mc_shape_size(&file->shape); /* else the shared stage checks */
+        return sized ? check_held(file, text->input.file_size - one->position) : MC_OK;
+    }
+    MC_TRY(check_held(file, one->length - one->position));
+    one->position = MC_MAX(one->position, one->length - size);
+    return MC_OK;
 }
 
 static mc_status add(mc_description *file, const char *path, mc_encoding encoding, int64_t position) {
@@ -94,7 +115,7 @@ static mc_status add(mc_description *file, const char *path, mc_encoding encodin
     size_t path_size = strlen(path) + 1;
     data_file *one = mc_record_allocate(sizeof *one + path_size);
     if (!one) return MC_ERR_MEMORY;
-    *one = (data_file){.encoding = encoding, .position = position};
+    *one = (data_file){.encoding = encoding, .position = position, .source = file->sources.count - 1};
     memcpy(one->path, path, path_size);
     list_of(all)[all->count++] = one;
 
@@ -114,6 +135,7 @@ static mc_status add_named(mc_description *file, const char *name) {
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%.*s%s", folder, file->data_path, name) >= PATH_MAX)
         return mc_fail(MC_ERR_IO, "the path of its data file is too long");
+    MC_TRY(mc_check_within_folder(file, file->data_path, path));
     MC_TRY(mc_add_source(&file->sources, path));
     /* Bare samples can start with any bytes, gzip's mark too. */
     bool wrapped = all->packing.coding != MC_CODING_DEFLATE && mc_find_extension(path, ".gz");
@@ -251,10 +273,6 @@ mc_status mc_data_numbered(mc_description *file, const mc_packing *packing, int6
     return finish(file);
 }
 
-static int64_t bytes_each(const mc_description *file) {
-    return ((const data_files *)file->state)->samples_each * mc_dtypes[file->dtype].size;
-}
-
 static mc_status open_file(data_files *all, const data_file *one) {
     MC_TRY(mc_input_open(one->path, one->encoding, &all->input));
     all->current = one;
@@ -282,12 +300,24 @@ mc_status mc_data_confirm(const mc_description *file) {
     return MC_OK;
 }
 
+static mc_status finish_file(const mc_description *file, const data_file *one) {
+    data_files *all = file->state;
+    int64_t held;
+    if (all->decoder) {
+        MC_TRY(mc_decoder_finish(all->decoder, &held));
+        return check_held(
+            file, held - (all->packing.coding == MC_CODING_DEFLATE ? MC_MAX(all->packing.bytes, 0) : 0));
+    }
+    MC_TRY(mc_input_finish(&all->input, one->position + bytes_each(file)));
+    MC_TRY(mc_input_length(&all->input, &held));
+    return check_held(file, held - one->position);
+}
+
 mc_status mc_data_finish(const mc_description *file) {
     data_files *all = file->state;
     const data_file *one = all->current;
     if (!one) return MC_OK;
-    mc_status status = all->decoder ? mc_decoder_finish(all->decoder)
-                                    : mc_input_finish(&all->input, one->position + bytes_each(file));
+    mc_status status = finish_file(file, one);
     close_current(all);
     return about(file, one, status);
 }
@@ -314,6 +344,8 @@ mc_status mc_data_read(const mc_description *file, int64_t first, int64_t count,
         if (all->current && all->current != one) MC_TRY(mc_data_finish(file));
         char *next = (char *)samples + done * mc_dtypes[file->dtype].size;
         MC_TRY(about(file, one, read_file(file, one, start, here, next)));
+        /* A process that shares a stream with others may never come to its end. */
+        if (file->streamed) MC_TRY(mc_check_source(&file->sources, one->source));
     }
     return MC_OK;
 }

@@ -1,5 +1,5 @@
 /* Where a text header says that its samples are: after it, in another file, or in many. Raw samples in one
- * file are left to the shared stage, which maps them. The description's shape and type must be set first. */
+ * file are left to the shared stage. The description's shape and type must be set first. */
 #pragma once
 #include "io/codings.h"
 #include "io/formats.h"
@@ -16,6 +16,9 @@ typedef struct {
 mc_status mc_data_attached(mc_description *file, const mc_packing *packing, int64_t position);
 /* Refuses attached raw samples that follow stray lines of text, and so would be read from the wrong place. */
 mc_status mc_data_check_start(const mc_description *file);
+
+/* Refuses a file that a header names outside its folder, unless the options allow that. */
+mc_status mc_check_within_folder(const mc_description *file, const char *header_path, const char *data_path);
 
 /* Names are relative to the header's folder. */
 mc_status mc_data_named(mc_description *file, const mc_packing *packing, const char *name);

@@ -2,11 +2,9 @@
 #include <stdio.h>
 
 #include "core/threads.h"
-#include "io/formats.h"
+#include "io/gather.h"
 #include "io/slabs.h"
 
-/* Samples that must be cropped or scaled pass through in pieces, which stay in the processor's cache. */
-enum { PIECE_BYTES = 1 << 19 };
 enum { UNPACKER_BYTES = 1 << 18 };
 /* A thread holds a block, such as a TIFF page, as it is packed and as it is unpacked. */
 enum { COPIES_OF_A_BLOCK = 3, BYTES_FOR_BLOCKS = 1 << 25 };
@@ -18,71 +16,17 @@ typedef struct {
     mc_description file;
     mc_input input;
     mc_layout part; /* of the file's samples */
-    int64_t piece;  /* the most samples of the file that one piece spans */
     bool spoiled;   /* a stream that has failed cannot go back and try again */
 } file_slabs;
 
 static int64_t span_of(const mc_layout *part) { return mc_reach(&part->shape, part->strides) + 1; }
 
-static bool needs_pieces(const mc_description *file, const mc_layout *part) {
-    return !mc_layout_is_dense(part) || mc_is_scaled(file);
-}
-
-static mc_status read_piece(const mc_description *file, const mc_layout *part, const mc_array *planes,
-                            const mc_layout *place) {
-    mc_array piece = {0}, target = {0};
-    mc_status status = mc_is_scaled(file) ? mc_read_samples(file, part, MC_CPU, &piece)
-                                          : mc_fetch_samples(file, part, &piece);
-    if (status == MC_OK) status = mc_array_view(planes, place, &target);
-    if (status == MC_OK) status = mc_assign(&target, &piece);
-    mc_array_release(&target);
-    mc_array_release(&piece);
-    return status;
-}
-
-/* Fills `place` in `planes` from `part`, whose axes all run forwards, in the file's order. */
-// NOLINTNEXTLINE(misc-no-recursion): each level drops one of three axes
-static mc_status read_pieces(const file_slabs *from, const mc_layout *part, const mc_array *planes,
-                             const mc_layout *place) {
-    if (span_of(part) <= from->piece) return read_piece(&from->file, part, planes, place);
-    const int *axis = from->slabs.order.axis;
-    while (part->shape.extent[*axis] == 1)
-        axis++;
-    mc_layout one = mc_layout_part(part, *axis, 0, 1);
-    int64_t extent = part->shape.extent[*axis];
-    int64_t together = 1 + MC_MAX(from->piece - span_of(&one), 0) / part->strides[*axis];
-    for (int64_t first = 0; first < extent; first += together) {
-        int64_t count = MC_MIN(together, extent - first);
-        mc_layout source = mc_layout_part(part, *axis, first, count);
-        mc_layout target = mc_layout_part(place, *axis, first, count);
-        MC_TRY(mc_check_interrupt());
-        MC_TRY(read_pieces(from, &source, planes, &target));
-    }
-    return MC_OK;
-}
-
-static void reverse(mc_layout *layout, int axis) {
-    layout->offset += (layout->shape.extent[axis] - 1) * layout->strides[axis];
-    layout->strides[axis] = -layout->strides[axis];
-}
-
-static mc_status gather(const file_slabs *from, mc_layout part, mc_array *planes) {
-    if (!needs_pieces(&from->file, &part)) return mc_read_samples(&from->file, &part, MC_CPU, planes);
-    MC_TRY(mc_array_allocate(&part.shape, &from->slabs.order, from->slabs.dtype, MC_CPU, planes));
-    mc_layout place = planes->view->layout;
-    for (int axis = 0; axis < 3; axis++) {
-        if (part.strides[axis] > 0) continue;
-        reverse(&part, axis);
-        reverse(&place, axis);
-    }
-    return read_pieces(from, &part, planes, &place);
-}
-
 static mc_status read_planes(mc_slabs *slabs, int64_t first, int64_t count, mc_array *out) {
     file_slabs *from = (file_slabs *)slabs;
     if (from->spoiled) return mc_reading(from->path, mc_fail(MC_ERR_IO, "an earlier read of it failed"));
     mc_array planes = {0};
-    mc_status status = gather(from, mc_layout_part(&from->part, slabs->order.axis[0], first, count), &planes);
+    mc_layout part = mc_layout_part(&from->part, slabs->order.axis[0], first, count);
+    mc_status status = mc_read_samples(&from->file, &part, MC_CPU, &planes);
     if (status == MC_OK && first + count == mc_plane_count(slabs)) status = mc_finish_samples(&from->file);
     from->spoiled = status != MC_OK && from->file.forwards_only;
     return mc_array_deliver(mc_reading(from->path, status), &planes, out);
@@ -100,11 +44,8 @@ static int64_t block_bytes(const mc_description *file) { return file->block * mc
 /* `busy` threads decode blocks. */
 static int64_t own_bytes(const file_slabs *from, int64_t busy) {
     const mc_description *file = &from->file;
-    int64_t stored = mc_dtypes[file->dtype].size, bytes = file->forwards_only ? UNPACKER_BYTES : 0;
-    if (needs_pieces(file, &from->part))
-        bytes += MC_MIN(from->piece, span_of(&from->part)) * (2 * stored + mc_dtypes[from->slabs.dtype].size);
-    /* A read is widened to whole blocks at both ends. */
-    return busy ? bytes + (2 + COPIES_OF_A_BLOCK * busy) * block_bytes(file) : bytes;
+    int64_t bytes = (file->forwards_only ? UNPACKER_BYTES : 0) + mc_gathering_bytes(file, &from->part);
+    return bytes + COPIES_OF_A_BLOCK * busy * block_bytes(file);
 }
 
 static mc_status start(file_slabs *from) {
@@ -117,9 +58,9 @@ static mc_status start(file_slabs *from) {
     slabs->order = mc_layout_order(&from->part);
     file->streamed = true;
     if (!file->state) {
-        MC_TRY(mc_open_samples(file, &from->input));
+        MC_TRY(mc_open_unchanged(file, &from->input));
         file->input = &from->input;
-        file->forwards_only = from->input.gzip || from->input.member;
+        file->forwards_only = mc_input_is_packed(&from->input);
     }
     int axis = slabs->order.axis[0];
     if (file->forwards_only && from->part.strides[axis] < 0)
@@ -128,7 +69,6 @@ static mc_status start(file_slabs *from) {
             "its samples can only be read forwards, so a crop that reverses %c needs the whole volume "
             "in memory",
             "xyz"[axis]);
-    from->piece = MC_MAX(PIECE_BYTES / mc_dtypes[slabs->dtype].size, file->block);
     int64_t busy = 0;
     if (file->block > 1) {
         int threads;

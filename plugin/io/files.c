@@ -7,14 +7,22 @@ mc_status mc_reading(const char *path, mc_status status) {
     return status == MC_OK ? MC_OK : mc_fail(status, "cannot read \"%.1024s\": %s", path, mc_last_error());
 }
 
+static mc_status advise(mc_status status) {
+    if (status != MC_ERR_MEMORY) return status;
+    return mc_fail(status,
+                   "%s; map = true leaves an uncompressed file on disk, and mesh_to_file meshes a volume "
+                   "without holding it",
+                   mc_last_error());
+}
+
 static mc_status load_array(const char *path, const mc_volume_options *options, mc_array *out) {
     const mc_format *format;
     if (mc_format_of(path, &format) != MC_OK || !format->write_array)
         return mc_fail(MC_ERR_UNSUPPORTED, "an array file ends in .npy or .npz; for a scan, use load_volume");
     mc_description file;
-    MC_TRY(mc_describe_file(path, options, &file));
+    MC_TRY(mc_describe_array(path, options, &file));
     mc_layout whole = mc_layout_dense(&file.shape, &file.order);
-    mc_status status = mc_read_samples(&file, &whole, options->device, out);
+    mc_status status = advise(mc_read_samples(&file, &whole, options->device, out));
     mc_description_release(&file);
     return status;
 }
@@ -142,7 +150,8 @@ mc_status mc_load_labelled(const char *path, const mc_volume_options *options, m
     if (labels && file.labels.count)
         status = array_of_bytes(file.labels.list.data, file.labels.count * (int64_t)sizeof(mc_label), labels);
     mc_volume_info loaded;
-    if (status == MC_OK) status = data ? mc_load_described(&file, data, &loaded) : summarise(&file, &loaded);
+    if (status == MC_OK)
+        status = data ? advise(mc_load_described(&file, data, &loaded)) : summarise(&file, &loaded);
     mc_description_release(&file);
     if (status == MC_OK) *info = loaded;
     return mc_reading(path, status);

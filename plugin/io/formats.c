@@ -6,6 +6,7 @@
 
 #include "io/archive.h"
 #include "io/paths.h"
+#include "io/surplus.h"
 
 /* Where several would claim a path, the first wins. */
 static const mc_format *const formats[] = {
@@ -85,6 +86,7 @@ static mc_status check_claim(const char *path, const mc_description *description
     mc_status status = mc_open_samples(description, &input);
     if (status == MC_OK) {
         status = mc_input_check_length(&input, length);
+        if (status == MC_OK && !input.gzip) status = mc_check_ending(description, &input, input.file_size);
         mc_input_close(&input);
     }
     if (status != MC_OK && strcmp(path, description->data_path) != 0)
@@ -103,14 +105,15 @@ void mc_description_release(mc_description *description) {
     mc_sources_free(&description->sources);
 }
 
-mc_status mc_describe_bytes(const char *path, mc_bytes bytes, const mc_volume_options *options,
-                            mc_description *description) {
+static mc_status describe(const char *path, mc_bytes bytes, const mc_volume_options *options, bool bare_array,
+                          mc_description *description) {
     static const mc_volume_options defaults = {0};
     if (strlen(path) >= PATH_MAX) return mc_fail(MC_ERR_IO, "the path is too long");
     const mc_format *format = &mc_raw_format;
     if (!options || options->raw.shape.ndim == 0) MC_TRY(choose_format(path, &format));
     *description = (mc_description){.reader = format,
                                     .options = options ? options : &defaults,
+                                    .bare_array = bare_array,
                                     .block = 1,
                                     .order = mc_row_major,
                                     .slope = 1,
@@ -130,5 +133,14 @@ mc_status mc_describe_bytes(const char *path, mc_bytes bytes, const mc_volume_op
 }
 
 mc_status mc_describe_file(const char *path, const mc_volume_options *options, mc_description *description) {
-    return mc_describe_bytes(path, (mc_bytes){0}, options, description);
+    return describe(path, (mc_bytes){0}, options, false, description);
+}
+
+mc_status mc_describe_bytes(const char *path, mc_bytes bytes, const mc_volume_options *options,
+                            mc_description *description) {
+    return describe(path, bytes, options, false, description);
+}
+
+mc_status mc_describe_array(const char *path, const mc_volume_options *options, mc_description *description) {
+    return describe(path, (mc_bytes){0}, options, true, description);
 }

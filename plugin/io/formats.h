@@ -13,9 +13,17 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "little-endian samples
 
 typedef struct mc_format mc_format;
 
+/* What may follow the samples, besides a few stray bytes. */
+typedef enum {
+    MC_ENDS_ANYHOW,
+    MC_ENDS_WITH_SAMPLES,
+    MC_ENDS_WITH_SECTIONS /* which start with a keyword */
+} mc_ending;
+
 typedef struct {
     const mc_format *reader;          /* set before `describe` */
     const mc_volume_options *options; /* likewise, and never NULL there */
+    bool bare_array;                  /* likewise: it is wanted in its own shape, not as a volume */
     const char *format;
 
     mc_shape shape;  /* for a volume: x, y, z, and then axes that count volumes, the first the fastest */
@@ -39,6 +47,9 @@ typedef struct {
     char data_path[PATH_MAX];
     mc_encoding encoding;
     int64_t data_position;
+    mc_ending ending;
+    int64_t
+        skipped; /* the bytes before the samples that a header says to pass over; -1 for all that there are */
     int64_t member;      /* under MC_ZIP_MEMBER */
     mc_archive *archive; /* if it is open already */
     mc_bytes memory;     /* holds the whole file, unpacked, if its data is not NULL */
@@ -49,8 +60,8 @@ typedef struct {
     int64_t block;      /* `read` gets whole multiples of so many samples, such as a slice; 1 by default */
     bool forwards_only; /* going back among the samples would mean starting over */
 
-    bool streamed;   /* it is read in many parts, with nothing mapped, and then mc_finish_samples is called */
-    mc_input *input; /* stays open for that, unless there is a `state` */
+    bool streamed;       /* it is read in many parts, and then mc_finish_samples is called */
+    mc_input *input;     /* stays open for that, unless there is a `state` */
     int64_t most_blocks; /* that `read` gets at once, since each takes memory to decode; 0 for no limit */
 } mc_description;
 
@@ -94,6 +105,8 @@ mc_status mc_describe_file(const char *path, const mc_volume_options *options, m
 /* Likewise for a file in memory, which `path` only names. Its format must open it by mc_open_samples. */
 mc_status mc_describe_bytes(const char *path, mc_bytes bytes, const mc_volume_options *options,
                             mc_description *description);
+/* Likewise for an array file, whose shape stays as it is. */
+mc_status mc_describe_array(const char *path, const mc_volume_options *options, mc_description *description);
 /* Frees the `state` alone, which leaves the samples to the shared stage. */
 void mc_release_state(mc_description *description);
 void mc_description_release(mc_description *description);
@@ -107,15 +120,16 @@ mc_status mc_locate_volume(const mc_description *file, mc_layout *part, mc_volum
 
 /* Opens what holds the samples. */
 mc_status mc_open_samples(const mc_description *file, mc_input *input);
+/* Likewise, if it is still the file that was described. */
+mc_status mc_open_unchanged(const mc_description *file, mc_input *input);
 
 static inline bool mc_is_scaled(const mc_description *file) {
     return file->slope != 1 || file->intercept != 0;
 }
 /* The type that the values have after scaling. */
 mc_dtype mc_loaded_dtype(const mc_description *file);
-/* A view of the stored values in `part`, on the shortest run of the file that holds them. */
-mc_status mc_fetch_samples(const mc_description *file, const mc_layout *part, mc_array *out);
-/* `part` is a view of the file's dense layout. The result is dense, in the file's axis order. */
+/* `part` is a view of the file's dense layout. The result is dense, in the file's axis order. It fails if a
+ * file has changed meanwhile. */
 mc_status mc_read_samples(const mc_description *description, const mc_layout *part, mc_device device,
                           mc_array *out);
 /* Checks the rest of a streamed file, as mc_read_samples does for any other. */

@@ -22,6 +22,10 @@ mc_status mc_arrange_axes(mc_description *file, int count, const int64_t *extent
     return MC_OK;
 }
 
+void mc_note_components(mc_description *file, int64_t count) {
+    if (count == 3 || count == 4) file->index_picks = "colour channels or vector components";
+}
+
 void mc_complete_slice(mc_affine *affine) {
     double normal[3];
     for (int row = 0; row < 3; row++) {

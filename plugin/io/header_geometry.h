@@ -17,3 +17,7 @@ typedef struct {
     mc_dtype dtype;
 } mc_type_name;
 bool mc_find_type(const mc_type_name *table, const char *name, size_t length, mc_dtype *dtype);
+
+/* Each sample has `count` components. Three or four are a colour or a vector, for which the first cannot
+ * stand; any other number is a series. */
+void mc_note_components(mc_description *file, int64_t count);

@@ -28,12 +28,25 @@ static mc_status too_short(int64_t held, int64_t needed) {
                    (long long)needed, (long long)held);
 }
 
+static int64_t time_of_change(const struct stat *about) {
+    return (int64_t)((uint64_t)about->st_mtim.tv_sec * 1000000000 + about->st_mtim.tv_nsec);
+}
+
+mc_status mc_input_check_unchanged(const mc_input *input) {
+    if (input->member || input->memory) return MC_OK; /* a member has its checksum */
+    struct stat about;
+    if (fstat(input->fd, &about) != 0) return system_failure();
+    if (about.st_size == input->file_size && time_of_change(&about) == input->modified) return MC_OK;
+    return mc_fail(MC_ERR_IO, "it changed while it was being read");
+}
+
 static mc_status start_reading(mc_input *input, mc_encoding encoding) {
     struct stat about;
     if (fstat(input->fd, &about) != 0) return system_failure();
     if (!S_ISREG(about.st_mode))
         return mc_fail(MC_ERR_IO, "it is %s", S_ISDIR(about.st_mode) ? "a folder" : "not a regular file");
     input->file_size = about.st_size;
+    input->modified = time_of_change(&about);
     if (encoding == MC_RAW) return MC_OK;
 
     char mark[2];
@@ -154,8 +167,8 @@ mc_status mc_input_read_some(mc_input *input, int64_t position, void *bytes, int
     return *count > 0 ? MC_OK : gzip_status(input);
 }
 
-/* A gzip file of one member ends with its unpacked length, modulo 2^32. */
-static bool trailer_confirms(const mc_input *input, int64_t length) {
+/* It holds the length modulo 2^32. */
+bool mc_gzip_states_length(const mc_input *input, int64_t length) {
     uint32_t stated;
     return pread(input->fd, &stated, sizeof stated, input->file_size - (off_t)sizeof stated) ==
                sizeof stated &&
@@ -173,8 +186,8 @@ static void unmap(void *context) {
     mc_record_free(mapped);
 }
 
-/* False where the system will not map the file. */
-static bool map(const mc_input *input, int64_t position, int64_t size, mc_buffer *buffer) {
+bool mc_input_map(const mc_input *input, int64_t position, int64_t size, mc_buffer *buffer) {
+    if (mc_input_is_packed(input) || input->memory || size < SMALLEST_MAPPED) return false;
     mapping *mapped = mc_record_allocate(sizeof *mapped);
     if (!mapped) return false;
     int64_t lead = position % sysconf(_SC_PAGESIZE);
@@ -189,13 +202,14 @@ static bool map(const mc_input *input, int64_t position, int64_t size, mc_buffer
     return true;
 }
 
-/* Unpacks a whole file of one member, checksum included. On false, zlib will do the job or name the fault. */
-static bool unpack_at_once(const mc_input *input, int64_t length, mc_buffer *buffer) {
+bool mc_gzip_unpack_at_once(const mc_input *input, int64_t length, mc_buffer *buffer) {
     bool whole = false;
 #ifdef MC_HAVE_LIBDEFLATE
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     mc_buffer packed = {0};
-    if (decompressor && map(input, 0, input->file_size, &packed) &&
+    mc_input raw = {input->fd, input->file_size};
+    if (decompressor && mc_buffer_allocate(MC_CPU, input->file_size, &packed) == MC_OK &&
+        mc_input_read(&raw, 0, packed.data, input->file_size) == MC_OK &&
         mc_buffer_allocate(MC_CPU, length, buffer) == MC_OK) {
         size_t used = 0;
         whole = libdeflate_gzip_decompress_ex(decompressor, packed.data, packed.bytes, buffer->data, length,
@@ -209,30 +223,4 @@ static bool unpack_at_once(const mc_input *input, int64_t length, mc_buffer *buf
     (void)input, (void)length, (void)buffer;
 #endif
     return whole;
-}
-
-mc_status mc_input_take(mc_input *input, const mc_span *span, mc_buffer *buffer, int64_t *start) {
-    MC_TRY(mc_input_check_length(input, span->file_length));
-    bool aligned = span->position % span->alignment == 0, checked = !input->gzip;
-    *start = 0;
-    if (!input->gzip) {
-        bool in_file = !input->member && !input->memory;
-        bool worth_mapping = in_file && aligned && !span->rewritten && span->size >= SMALLEST_MAPPED;
-        if (worth_mapping && map(input, span->position, span->size, buffer)) return MC_OK;
-    } else if (!trailer_confirms(input, span->file_length)) {
-        /* Several members, extra bytes or a wrong claim: only a dry run can tell which. */
-        MC_TRY(check_to_end(input, span->file_length));
-        checked = true;
-    } else if (aligned && span->size > span->file_length / 2 &&
-               unpack_at_once(input, span->file_length, buffer)) {
-        *start = span->position;
-        return MC_OK;
-    }
-
-    MC_TRY(mc_buffer_allocate(MC_CPU, span->size, buffer));
-    mc_status status = mc_input_read(input, span->position, buffer->data, span->size);
-    if (status == MC_OK && !checked) status = check_to_end(input, span->file_length);
-    if (status == MC_OK && input->member) status = mc_member_finish(input->member);
-    if (status != MC_OK) mc_buffer_free(buffer);
-    return status;
 }

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     int fd;
     int64_t file_size;
+    int64_t modified;      /* in nanoseconds, when it was opened */
     struct gzFile_s *gzip; /* NULL for raw bytes */
     mc_member *member;     /* of a zip archive, in place of a file; file_size is then its unpacked size */
     const char *memory;    /* raw bytes, in place of a file */
@@ -31,7 +32,9 @@ typedef struct {
 mc_status mc_input_open(const char *path, mc_encoding encoding, mc_input *input);
 void mc_input_close(mc_input *input);
 
-/* Reads exactly `size` bytes. In a gzip file, only reading forwards is fast. */
+static inline bool mc_input_is_packed(const mc_input *input) { return input->gzip || input->member; }
+
+/* Reads exactly `size` bytes. Packed data is read only forwards, and by one thread. */
 mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t size);
 
 /* Reads up to `size` bytes of a file, and none only at its end. */
@@ -45,13 +48,14 @@ mc_status mc_input_finish(mc_input *input, int64_t length);
 /* Refuses a length that a file of this size cannot hold, without reading it. */
 mc_status mc_input_check_length(const mc_input *input, int64_t length);
 
-typedef struct {
-    int64_t position, size;
-    int64_t file_length; /* what the header claims for the whole file */
-    int alignment;
-    bool rewritten; /* the caller will change every byte, so mapping would gain nothing */
-} mc_span;
+/* Refuses a file that has been written to since it was opened. Renaming another over it does no harm. */
+mc_status mc_input_check_unchanged(const mc_input *input);
 
-/* Brings a span into writable memory, `*start` bytes into `buffer`, a multiple of the alignment. Checks the
- * claimed length before it takes memory, and a gzip file's checksum to its end. */
-mc_status mc_input_take(mc_input *input, const mc_span *span, mc_buffer *buffer, int64_t *start);
+/* Maps bytes of a file that is not packed, writably and privately. False where that gains nothing or the
+ * system will not. */
+bool mc_input_map(const mc_input *input, int64_t position, int64_t size, mc_buffer *buffer);
+
+/* Whether a gzip file's trailer states this length, as it does for a file of one member. */
+bool mc_gzip_states_length(const mc_input *input, int64_t length);
+/* Unpacks such a file quickly, checksum included. On false, reading it will do the job or name the fault. */
+bool mc_gzip_unpack_at_once(const mc_input *input, int64_t length, mc_buffer *buffer);

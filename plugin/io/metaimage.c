@@ -18,6 +18,9 @@ enum {
     BIG_ENDIAN_DATA,
     COMPRESSED,
     HEADER_SIZE,
+    SLOPE,
+    INTERCEPT,
+    ANATOMY,
     FIELD_COUNT
 };
 
@@ -38,6 +41,9 @@ static const char *const field_names[FIELD_COUNT + 1] = {
     [BIG_ENDIAN_DATA] = "binarydatabyteordermsb|elementbyteordermsb",
     [COMPRESSED] = "compresseddata",
     [HEADER_SIZE] = "headersize",
+    [SLOPE] = "elementtointensityfunctionslope",
+    [INTERCEPT] = "elementtointensityfunctionoffset",
+    [ANATOMY] = "anatomicalorientation",
 };
 
 /* MET_LONG has 32 bits on every system. */
@@ -116,7 +122,10 @@ static mc_status read_geometry(const mc_fields *fields, int count, mc_descriptio
             file->affine.rows[row][axis] = matrix[axis * count + row] * spacing[axis];
         file->affine.rows[row][3] = origin[row];
     }
-    file->frame = MC_FRAME_LPS;
+    /* ITK writes RAI for the axes that MetaIO's manual calls LPS, and goes by the matrix alone. Without one,
+     * other letters show only that the axes are not those. */
+    const char *anatomy = mc_field(fields, MATRIX) ? NULL : mc_field(fields, ANATOMY);
+    file->frame = !anatomy || mc_value_is(anatomy, "rai|lps|ra|lp|???|??|") ? MC_FRAME_LPS : MC_FRAME_NONE;
     const char *unit = mc_field(fields, UNIT);
     return unit ? mc_adopt_unit(file, 0, unit, strcspn(unit, "#")) : MC_OK;
 }
@@ -131,6 +140,7 @@ static mc_status read_grid(const mc_fields *fields, int64_t *dimensions, mc_desc
     MC_TRY(mc_field_integers(fields, CHANNELS, 1, 1, extents));
     MC_TRY(mc_field_integers(fields, SIZES, count, 1, extents + 1));
     MC_TRY(mc_arrange_axes(file, count + 1, extents, spatial));
+    mc_note_components(file, extents[0]);
     return read_geometry(fields, count, file);
 }
 
@@ -138,6 +148,11 @@ static mc_status read_packing(const mc_fields *fields, mc_description *file, mc_
     const char *type = mc_field(fields, TYPE);
     if (!mc_find_type(types, type, strcspn(type, "#"), &file->dtype))
         return mc_field_refuse(fields, TYPE, "names a type that is not supported");
+    MC_TRY(mc_field_reals(fields, SLOPE, 1, &file->slope));
+    MC_TRY(mc_field_reals(fields, INTERCEPT, 1, &file->intercept));
+    if (file->slope == 0 || !isfinite(file->slope))
+        return mc_field_refuse(fields, SLOPE, "must be finite, and not 0");
+    if (!isfinite(file->intercept)) return mc_field_refuse(fields, INTERCEPT, "must be finite");
     bool binary = true, compressed = false;
     int64_t skip = 0;
     MC_TRY(read_flag(fields, BINARY, &binary));

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "io/formats.h"
+#include "io/data_files.h"
+#include "io/header_geometry.h"
 #include "io/volume_output.h"
 #include "surface/affine.h"
 
@@ -19,18 +20,18 @@ typedef struct {
     const char *name;
     int size, magic_position;
     const char *single_magic, *pair_magic;
-    field datatype, bitpix, dim, pixdim, vox_offset, scaling, units, form_codes, quaternion, srow;
+    field datatype, bitpix, dim, pixdim, vox_offset, scaling, units, form_codes, quaternion, srow, intent;
 } version;
 
 static const version versions[] = {
     {"NIfTI-1", NIFTI1_SIZE, 344, "n+1", "ni1", .datatype = {70, MC_INT16}, .bitpix = {72, MC_INT16},
      .dim = {40, MC_INT16}, .pixdim = {76, MC_FLOAT32}, .vox_offset = {108, MC_FLOAT32},
      .scaling = {112, MC_FLOAT32}, .units = {123, MC_UINT8}, .form_codes = {252, MC_INT16},
-     .quaternion = {256, MC_FLOAT32}, .srow = {280, MC_FLOAT32}},
+     .quaternion = {256, MC_FLOAT32}, .srow = {280, MC_FLOAT32}, .intent = {68, MC_INT16}},
     {"NIfTI-2", NIFTI2_SIZE, 4, "n+2", "ni2", .datatype = {12, MC_INT16}, .bitpix = {14, MC_INT16},
      .dim = {16, MC_INT64}, .pixdim = {104, MC_FLOAT64}, .vox_offset = {168, MC_INT64},
      .scaling = {176, MC_FLOAT64}, .units = {500, MC_INT32}, .form_codes = {344, MC_INT32},
-     .quaternion = {352, MC_FLOAT64}, .srow = {400, MC_FLOAT64}},
+     .quaternion = {352, MC_FLOAT64}, .srow = {400, MC_FLOAT64}, .intent = {504, MC_INT32}},
 };
 
 static const struct {
@@ -129,6 +130,7 @@ static mc_status locate_data(const header *from, const char *path, mc_descriptio
             return mc_fail(MC_ERR_FORMAT,
                            "its header is that of a .hdr and .img pair, but it is not named so");
         MC_TRY(find_partner(path, ".hdr", ".img", file->data_path));
+        MC_TRY(mc_check_within_folder(file, path, file->data_path));
         MC_TRY(mc_add_source(&file->sources, file->data_path));
     }
     /* Bare samples can start with any bytes, gzip's mark too. */
@@ -148,6 +150,11 @@ static mc_status read_shape(const header *from, mc_description *file) {
             return mc_fail(MC_ERR_FORMAT, "the header gives axis %d the length %.0f", axis + 1, extent);
         file->shape.extent[axis] = (int64_t)extent;
     }
+    enum { RGB_VECTOR = 2003, RGBA_VECTOR = 2004, DISPLACEMENT = 1006, VECTOR = 1007, COMPONENT_AXIS = 4 };
+    double intent = number(from, from->version->intent, 0);
+    bool vectors =
+        intent == RGB_VECTOR || intent == RGBA_VECTOR || intent == DISPLACEMENT || intent == VECTOR;
+    if (vectors && ndim > COMPONENT_AXIS) mc_note_components(file, file->shape.extent[COMPONENT_AXIS]);
     return MC_OK;
 }
 
@@ -222,6 +229,7 @@ static mc_status describe(const char *path, mc_description *file) {
     bool named_as_image = mc_find_extension(path, ".img");
     if (named_as_image) {
         MC_TRY(find_partner(path, ".img", ".hdr", partner));
+        MC_TRY(mc_check_within_folder(file, path, partner));
         MC_TRY(mc_add_source(&file->sources, partner));
     }
     mc_input input;
@@ -233,6 +241,7 @@ static mc_status describe(const char *path, mc_description *file) {
     MC_TRY(status);
 
     file->format = found.version->name;
+    file->ending = MC_ENDS_WITH_SAMPLES;
     MC_TRY(locate_data(&found, path, file));
     MC_TRY(read_shape(&found, file));
     read_geometry(&found, file);

@@ -119,6 +119,7 @@ mc_status mc_npy_read_header(mc_input *input, mc_description *file) {
         return mc_fail(MC_ERR_FORMAT, "its header claims %u bytes, and the limit is %d", length,
                        LONGEST_HEADER);
     file->data_position = VERSION_END + length_size + (int64_t)length;
+    file->ending = MC_ENDS_WITH_SAMPLES;
 
     char *text = mc_record_allocate(length + 1);
     if (!text) return MC_ERR_MEMORY;
@@ -129,6 +130,45 @@ mc_status mc_npy_read_header(mc_input *input, mc_description *file) {
     return status;
 }
 
+/* Axis n becomes what `axes[n]` was. Those past the shape's end have one element. */
+static void rearrange(mc_description *file, const int *axes, int ndim) {
+    struct {
+        mc_shape shape;
+        mc_order order;
+    } old = {file->shape, file->order};
+    file->shape.ndim = ndim;
+    int place = 0;
+    for (int axis = 0; axis < ndim; axis++) {
+        file->shape.extent[axis] = axes[axis] < old.shape.ndim ? old.shape.extent[axes[axis]] : 1;
+        if (axes[axis] >= old.shape.ndim) file->order.axis[place++] = axis;
+    }
+    for (int old_place = 0; old_place < old.shape.ndim; old_place++)
+        for (int axis = 0; axis < ndim; axis++)
+            if (axes[axis] == old.order.axis[old_place]) file->order.axis[place++] = axis;
+}
+
+void mc_npy_find_space(mc_description *file) {
+    enum { MOST_CHANNELS = 4 };
+    const mc_shape *shape = &file->shape;
+    if (shape->ndim <= 3 || mc_shape_size(shape) == 0) return;
+    int kept[MC_MAX_AXES], count = 0;
+    for (int axis = 0; axis < shape->ndim; axis++)
+        if (shape->extent[axis] != 1) kept[count++] = axis;
+    while (count < 3)
+        kept[count++] = MC_MAX_AXES;
+    int64_t first = count > 3 ? shape->extent[kept[0]] : INT64_MAX;
+    if (first > MOST_CHANNELS || first >= shape->extent[kept[count - 1]]) {
+        rearrange(file, kept, count);
+        return;
+    }
+    /* As in PyTorch, space comes last. Of the axes before it, the last counts fastest. */
+    int axes[MC_MAX_AXES];
+    for (int axis = 0; axis < count; axis++)
+        axes[axis] = kept[axis < 3 ? count - 3 + axis : count - 1 - axis];
+    rearrange(file, axes, count);
+    file->index_picks = "volumes along its first axis, which may be colour channels";
+}
+
 static mc_status describe(const char *path, mc_description *file) {
     (void)path;
     file->format = "NPY";
@@ -136,6 +176,9 @@ static mc_status describe(const char *path, mc_description *file) {
     MC_TRY(mc_open_samples(file, &input));
     mc_status status = mc_npy_read_header(&input, file);
     mc_input_close(&input);
+    int64_t length;
+    if (status == MC_OK) status = mc_claimed_length(file, &length);
+    if (status == MC_OK && !file->bare_array) mc_npy_find_space(file);
     return status;
 }
 

@@ -3,6 +3,8 @@
 #include "io/formats.h"
 
 mc_status mc_npy_read_header(mc_input *input, mc_description *file);
+/* Of more than three axes, drops those of length 1, and puts those in space first. */
+void mc_npy_find_space(mc_description *file);
 
 /* The bytes of an NPY file. Start it zeroed, and end it by releasing `holder`, also after a failure. */
 typedef struct {

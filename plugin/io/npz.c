@@ -2,6 +2,7 @@
 #include "io/archive.h"
 #include "io/npy.h"
 #include "io/paths.h"
+#include "io/surplus.h"
 
 static mc_status about_member(const mc_archive *archive, int64_t index, mc_status status) {
     if (status == MC_OK) return MC_OK;
@@ -19,6 +20,7 @@ static mc_status describe_member(mc_archive *archive, int64_t index, mc_descript
     mc_status status = mc_npy_read_header(&input, file);
     if (status == MC_OK) status = mc_claimed_length(file, &length);
     if (status == MC_OK) status = mc_input_check_length(&input, length);
+    if (status == MC_OK) status = mc_check_ending(file, &input, input.file_size);
     mc_input_close(&input);
     return status;
 }
@@ -38,7 +40,9 @@ static mc_status find_volume(mc_archive *archive, mc_description *file) {
         return mc_fail(MC_ERR_FORMAT,
                        "%lld of its %lld arrays have three or more axes, not one; pick from what load gives",
                        (long long)candidates, (long long)count);
-    return describe_member(archive, chosen, file);
+    MC_TRY(describe_member(archive, chosen, file));
+    mc_npy_find_space(file);
+    return MC_OK;
 }
 
 static mc_status describe(const char *path, mc_description *file) {
@@ -64,7 +68,7 @@ const char *mc_archive_name(const mc_archive *archive, int64_t index) {
 mc_status mc_archive_load(mc_archive *archive, int64_t index, mc_device device, mc_array *out) {
     if (!mc_archive_name(archive, index))
         return mc_fail(MC_ERR_INDEX, "it has no member %lld", (long long)index);
-    mc_description file = {.slope = 1, .archive = archive};
+    mc_description file = {.slope = 1, .archive = archive, .block = 1};
     MC_TRY(about_member(archive, index, describe_member(archive, index, &file)));
     mc_layout whole = mc_layout_dense(&file.shape, &file.order);
     return about_member(archive, index, mc_read_samples(&file, &whole, device, out));

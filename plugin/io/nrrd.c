@@ -1,6 +1,7 @@
 /* NRRD, versions 1 to 5, with the samples attached or in other files. */
 #include "io/data_files.h"
 #include "io/header_geometry.h"
+#include "io/slicer_segments.h"
 
 enum {
     TYPE,
@@ -84,6 +85,7 @@ typedef struct {
     int64_t coordinates; /* of the space; 0 until known */
     bool mirrored;
     bool spatial[MC_MAX_AXES];
+    mc_slicer_segments segments;
 } header;
 
 static bool is_pair(const char *line) {
@@ -114,8 +116,9 @@ static mc_status pass_blank_line(mc_text *text, const header *into, bool *more) 
         mc_text_place start = text->place;
         MC_TRY(mc_text_glance(text));
         if (text->ended || text->binary) break;
-        if (mc_at_end(text->line) || is_pair(text->line)) continue;
-        *more = mc_field_of(fields, text->line) >= 0;
+        bool segment = mc_is_segment_pair(text->line);
+        if (!segment && (mc_at_end(text->line) || is_pair(text->line))) continue;
+        *more = segment || mc_field_of(fields, text->line) >= 0;
         text->place = start;
         break;
     }
@@ -134,6 +137,8 @@ static mc_status read_fields(mc_text *text, header *into) {
             return mc_text_refuse(text, "is not text: a field or the blank line after the header is missing");
         if (!*text->line) {
             MC_TRY(pass_blank_line(text, into, &more));
+        } else if (mc_is_segment_pair(text->line)) {
+            MC_TRY(mc_read_segment_pair(text, &into->segments));
         } else if (!mc_at_end(text->line) && !is_pair(text->line)) {
             int field = mc_field_of(&into->fields, text->line);
             if (field < 0 && strstr(text->line, ":=")) continue;
@@ -202,6 +207,19 @@ static mc_status read_kinds(header *from) {
             return mc_field_refuse(&from->fields, KINDS, "must name a kind for each axis");
     }
     return MC_OK;
+}
+
+static void find_components(const header *from, const int64_t *sizes, mc_description *file) {
+    static const char kinds[] =
+        "rgbcolor|rgbacolor|hsvcolor|xyzcolor|3color|4color|vector|covariantvector|normal|"
+        "3vector|3gradient|3normal|4vector|quaternion";
+    const char *value = mc_field(&from->fields, KINDS);
+    for (int axis = 0; value && axis < from->dimension; axis++) {
+        if (!mc_take_name(&value, kinds))
+            mc_take_word(&value);
+        else if (!from->spatial[axis])
+            mc_note_components(file, sizes[axis]);
+    }
 }
 
 /* The geometry of a file without directions. NaN stands for an unknown number. */
@@ -275,6 +293,7 @@ static mc_status read_grid(header *from, mc_description *file) {
     MC_TRY(read_units(from, file));
     for (int column = 0; column < 4 && from->mirrored; column++)
         file->affine.rows[0][column] = 0 - file->affine.rows[0][column];
+    find_components(from, sizes, file);
     return mc_arrange_axes(file, from->dimension, sizes, from->spatial);
 }
 
@@ -326,6 +345,7 @@ static mc_status read_header(mc_text *text, header *into, mc_description *file) 
     mc_packing packing = {0};
     MC_TRY(read_packing(&into->fields, file, &packing));
     MC_TRY(read_grid(into, file));
+    MC_TRY(mc_adopt_segments(&into->segments, file));
     return locate_data(into, &packing, text, file);
 }
 
@@ -336,6 +356,7 @@ static mc_status describe(const char *path, mc_description *file) {
     MC_TRY(mc_text_open(path, MC_GZIP_IF_MARKED, &text));
     mc_status status = read_header(&text, &found, file);
     mc_fields_free(&found.fields);
+    mc_buffer_free(&found.segments.list);
     mc_text_close(&text);
     return status;
 }

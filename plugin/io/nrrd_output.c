@@ -2,7 +2,9 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "io/labels.h"
 #include "io/lengths.h"
+#include "io/text.h"
 #include "io/volume_output.h"
 
 enum { LONGEST_UNIT = 15, DATA_ALIGNMENT = 16 };
@@ -50,11 +52,46 @@ static void append_fields(mc_volume_plan *plan) {
     APPEND(plan, "\nkinds: domain domain domain\nendian: little\nencoding: raw\nspace origin:");
     append_column(plan, 3);
     if (*plan->unit) APPEND(plan, "\nspace units: \"%s\" \"%s\" \"%s\"", plan->unit, plan->unit, plan->unit);
+}
+
+static void write_name(FILE *text, const mc_label *label) {
+    for (size_t n = 0; n < sizeof label->name - 1 && label->name[n]; n++) {
+        char letter = label->name[n];
+        bool line_end = letter == '\n' || letter == '\r';
+        if (line_end || letter == '\\') fputc('\\', text);
+        fputc(line_end ? 'n' : letter, text);
+    }
+}
+
+/* As 3D Slicer reads them. */
+static void write_segments(FILE *text, const mc_volume_plan *plan) {
+    const int64_t *extent = mc_array_shape(&plan->data)->extent;
+    for (int n = 0; n < plan->options.label_count; n++) {
+        const mc_label *label = &plan->options.labels[n];
+        fprintf(text, "\nSegment%d_ID:=Segment_%lld\nSegment%d_Name:=", n, (long long)label->value, n);
+        write_name(text, label);
+        fprintf(text, "\nSegment%d_Layer:=0\nSegment%d_LabelValue:=%lld", n, n, (long long)label->value);
+        fprintf(text, "\nSegment%d_Extent:=0 %lld 0 %lld 0 %lld", n, (long long)extent[0] - 1,
+                (long long)extent[1] - 1, (long long)extent[2] - 1);
+        if (label->has_color)
+            fprintf(text, "\nSegment%d_Color:=%g %g %g", n, label->color[0] / 255.0, label->color[1] / 255.0,
+                    label->color[2] / 255.0);
+    }
+}
+
+static mc_status end_header(mc_volume_plan *plan) {
+    if (plan->options.label_count > MC_MOST_LABELS)
+        return mc_fail(MC_ERR_UNSUPPORTED, "it has more than %d labels", MC_MOST_LABELS);
+    FILE *text = open_memstream(&plan->appendix, &plan->appendix_size);
+    if (!text) return mc_fail(MC_ERR_MEMORY, "out of memory");
+    write_segments(text, plan);
     /* A comment pads the header, since only aligned samples can be mapped. */
-    APPEND(plan, "\n# mooncube");
-    while ((plan->header_size + 2) % DATA_ALIGNMENT != 0)
-        APPEND(plan, " ");
-    APPEND(plan, "\n\n");
+    fputs("\n# mooncube", text);
+    fprintf(text, "%*s\n\n", (int)(-(plan->header_size + ftell(text) + 2) % DATA_ALIGNMENT), "");
+    bool failed = ferror(text);
+    if (fclose(text) != 0 || failed || !plan->appendix) return mc_fail(MC_ERR_MEMORY, "out of memory");
+    if (plan->header_size + plan->appendix_size <= MC_LONGEST_TEXT_HEADER) return MC_OK;
+    return mc_fail(MC_ERR_UNSUPPORTED, "its labels take more than %d MiB", MC_LONGEST_TEXT_HEADER >> 20);
 }
 
 mc_status mc_plan_nrrd(mc_volume_plan *plan) {
@@ -64,7 +101,8 @@ mc_status mc_plan_nrrd(mc_volume_plan *plan) {
     if (!neutral) return mc_fail(MC_ERR_MEMORY, "out of memory");
     locale_t hosts = uselocale(neutral);
     append_fields(plan);
+    mc_status status = end_header(plan);
     uselocale(hosts);
     freelocale(neutral);
-    return MC_OK;
+    return status;
 }

@@ -13,4 +13,6 @@ typedef struct {
 mc_status mc_add_source(mc_sources *sources, const char *path);
 /* Gives `status`, the outcome of reading, unless a file has changed: that explains any failure too. */
 mc_status mc_check_sources(const mc_sources *sources, mc_status status);
+/* Checks the one that was added as number `n`, from 0. */
+mc_status mc_check_source(const mc_sources *sources, int64_t n);
 void mc_sources_free(mc_sources *sources);

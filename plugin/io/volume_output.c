@@ -1,6 +1,7 @@
 #include "io/volume_output.h"
 
 #define ZLIB_CONST
+#include <stdlib.h>
 #include <zlib.h>
 
 #include "io/formats.h"
@@ -91,6 +92,7 @@ static mc_status write_gzipped(const mc_volume_plan *plan, const void *samples, 
 static mc_status write_plain(const mc_volume_plan *plan, const void *samples, size_t size,
                              mc_output *output) {
     MC_TRY(mc_output_write(output, plan->header, plan->header_size));
+    if (plan->appendix) MC_TRY(mc_output_write(output, plan->appendix, plan->appendix_size));
     return mc_output_write(output, samples, size);
 }
 
@@ -117,6 +119,12 @@ static mc_status plan_file(mc_volume_plan *plan, const char *path) {
     if ((unsigned)plan->options.space > MC_SPACE_TEMPLATE)
         return mc_fail(MC_ERR_ARGUMENT, "%d is not a space", (int)plan->options.space);
     MC_TRY(mc_affine_check(&plan->affine));
+    if (plan->options.label_count < 0 || (plan->options.label_count && !plan->options.labels))
+        return mc_fail(MC_ERR_ARGUMENT, "the labels are NULL, or their count is negative");
+    if (plan->options.label_count && !mc_has_extension(path, ".nrrd"))
+        return mc_fail(MC_ERR_UNSUPPORTED,
+                       "only .nrrd keeps the names and colours of labels; to save without them, "
+                       "set the volume's labels to nil");
     for (size_t row = 0; row < sizeof writers / sizeof writers[0]; row++)
         if (mc_has_extension(path, writers[row].extension)) return writers[row].plan(plan);
     return mc_fail(
@@ -143,5 +151,6 @@ mc_status mc_save_volume_with(const mc_array *data, const mc_affine *affine, mc_
     else
         mc_set_message("cannot write \"%.1024s\": %s", path, mc_last_error());
     mc_array_release(&plan.data);
+    free(plan.appendix);
     return status;
 }

@@ -15,6 +15,8 @@ typedef struct {
 
     _Alignas(double) char header[MC_VOLUME_HEADER_SIZE]; /* starts zeroed */
     size_t header_size;
+    char *appendix; /* from malloc, or NULL: the rest of a header of any length */
+    size_t appendix_size;
 } mc_volume_plan;
 
 mc_status mc_plan_nifti(mc_volume_plan *plan);

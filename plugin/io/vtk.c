@@ -231,10 +231,14 @@ static mc_status describe_chosen(const header *from, mc_description *file) {
     MC_TRY(mc_arrange_axes(file, 4, extents, (const bool[]){false, true, true, true}));
     file->dtype = chosen->dtype;
     file->big_endian = true;
+    mc_note_components(file, chosen->components);
     mc_packing packing = {from->binary      ? MC_CODING_RAW
                           : chosen->colours ? MC_CODING_FRACTIONS
                                             : MC_CODING_NUMBERS};
-    return mc_data_attached(file, &packing, chosen->position);
+    MC_TRY(mc_data_attached(file, &packing, chosen->position));
+    /* Whatever follows a lesser array has been read, in the search for a better one. */
+    file->ending = rank(chosen) == BEST_RANK ? MC_ENDS_WITH_SECTIONS : MC_ENDS_ANYHOW;
+    return MC_OK;
 }
 
 static mc_status describe(const char *path, mc_description *file) {

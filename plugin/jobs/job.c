@@ -296,7 +296,6 @@ static mc_status check(const mc_job *job, const void *output) {
 mc_status mc_job_wait(mc_job *job, double seconds, bool *done) {
     MC_TRY(check(job, done));
     if (!(seconds >= 0)) return mc_fail(MC_ERR_ARGUMENT, "the timeout must be 0 or more, not %g", seconds);
-    if (seconds > 0) job->watch.awaited = true;
     double deadline = mc_clock() + seconds;
     mc_status status = MC_OK;
     lock();

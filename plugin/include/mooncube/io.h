@@ -87,7 +87,7 @@ typedef struct {
 } mc_volume_options;
 
 /* Reads only the header. The affine is the file's, even if it is singular. Of the options, which may be NULL,
- * only `series`, `raw` and `outside_folder` count. */
+ * only `index`, `series`, `raw` and `outside_folder` count. */
 MC_API mc_status mc_volume_describe(const char *path, const mc_volume_options *options, mc_volume_info *info);
 /* Likewise. Stores the first `capacity` of the file's labels, and gives the `count` of them all. */
 MC_API mc_status mc_volume_labels(const char *path, const mc_volume_options *options, mc_label *labels,
