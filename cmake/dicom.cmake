@@ -1,9 +1,9 @@
-# The one part in C++: a module over GDCM, loaded on first use. GDCM's own CMake package is not used, since
+# The one part in C++: a helper program over GDCM, which the library starts. GDCM's own CMake package is not used, since
 # Debian's fails unless every language binding is installed.
 include(CheckLanguage)
 find_path(GDCM_INCLUDE_DIR gdcmReader.h PATH_SUFFIXES gdcm-3.2 gdcm-3.0 gdcm)
 set(gdcm_libraries "")
-foreach(part MSFF DSED Common)
+foreach(part MSFF DICT DSED Common)
   find_library(GDCM_${part}_LIBRARY gdcm${part})
   list(APPEND gdcm_libraries ${GDCM_${part}_LIBRARY})
 endforeach()
@@ -14,16 +14,16 @@ if(GDCM_INCLUDE_DIR AND NOT gdcm_libraries MATCHES NOTFOUND AND CMAKE_CXX_COMPIL
   enable_language(CXX)
   set(CMAKE_CXX_FLAGS_RELEASE "-O2")
   file(GLOB dicom_sources CONFIGURE_DEPENDS plugin/io/gdcm/*.cpp)
-  add_library(mooncube_dicom MODULE ${dicom_sources})
-  set_target_properties(mooncube_dicom PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden
+  add_executable(mooncube-dicom ${dicom_sources})
+  set_target_properties(mooncube-dicom PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden
                                                   VISIBILITY_INLINES_HIDDEN ON)
-  # The assertions in GDCM's headers would be compiled into the module, where they cannot be caught.
-  target_compile_definitions(mooncube_dicom PRIVATE NDEBUG)
-  target_include_directories(mooncube_dicom SYSTEM PRIVATE ${GDCM_INCLUDE_DIR})
-  target_link_libraries(mooncube_dicom PRIVATE ${gdcm_libraries})
-  # GDCM must call its own copies of its templates, not the module's.
-  file(CONFIGURE OUTPUT dicom.map CONTENT "{ global: mc_*; local: *; };\n")
-  target_link_options(mooncube_dicom PRIVATE -Wl,--version-script=${PROJECT_BINARY_DIR}/dicom.map)
+  # GDCM's headers assert on damage that it goes on to report properly.
+  target_compile_definitions(mooncube-dicom PRIVATE NDEBUG)
+  target_include_directories(mooncube-dicom SYSTEM PRIVATE ${GDCM_INCLUDE_DIR})
+  target_link_libraries(mooncube-dicom PRIVATE ${gdcm_libraries})
+  # GDCM must call its own copies of its templates, but the program's operator new and delete.
+  file(CONFIGURE OUTPUT dicom.map CONTENT "{ local: *4gdcm*; };\n")
+  target_link_options(mooncube-dicom PRIVATE -Wl,--version-script=${PROJECT_BINARY_DIR}/dicom.map)
   set_property(SOURCE plugin/core/parts.c APPEND PROPERTY COMPILE_DEFINITIONS MC_HAVE_GDCM)
 else()
   message(STATUS "No libgdcm-dev or no C++ compiler: building without DICOM")

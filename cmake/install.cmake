@@ -1,6 +1,6 @@
-# The optional modules go beside the library, which is where it looks for them.
+# The optional modules and the helper program go beside the library, which is where it looks for them.
 set(modules "")
-foreach(module mooncube_blas mooncube_cublas mooncube_cuda mooncube_dicom mooncube_mpi)
+foreach(module mooncube_blas mooncube_cublas mooncube_cuda mooncube-dicom mooncube_mpi)
   if(TARGET ${module})
     list(APPEND modules ${module})
   endif()
@@ -9,7 +9,8 @@ endforeach()
 # A rock holds only what Lua loads, in the three folders that LuaRocks names, and can hold no links.
 if(ROCK_LIBDIR)
   set_property(TARGET mooncube PROPERTY SOVERSION)
-  install(TARGETS mooncube mooncube_repl ${modules} LIBRARY DESTINATION ${ROCK_LIBDIR})
+  install(TARGETS mooncube mooncube_repl ${modules} LIBRARY DESTINATION ${ROCK_LIBDIR}
+          RUNTIME DESTINATION ${ROCK_LIBDIR})
   install(DIRECTORY lua/ DESTINATION ${ROCK_LUADIR})
   install(PROGRAMS bin/mooncube DESTINATION ${ROCK_BINDIR})
   return()
@@ -20,7 +21,7 @@ include(GNUInstallDirs)
 
 install(TARGETS mooncube EXPORT mooncube LIBRARY INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(modules)
-  install(TARGETS ${modules} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  install(TARGETS ${modules} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 install(FILES plugin/include/mooncube.h TYPE INCLUDE)
 install(DIRECTORY plugin/include/mooncube TYPE INCLUDE)

@@ -94,8 +94,7 @@ describe("DICOM", function()
     end
   end)
 
-  -- GDCM leaks what it holds when one of its assertions fails, so damaged files stay away from the leak checker.
-  it("refuses an end slice that is cut short anywhere after its marker #nosanitize", function()
+  it("refuses an end slice that is cut short anywhere after its marker, whatever its name", function()
     local folder, bytes = series({ 1, 2 }), slice(3)
     for length = 132, #bytes - 1 do
       files.write(folder .. "/cut", bytes:sub(1, length))
@@ -103,7 +102,115 @@ describe("DICOM", function()
     end
   end)
 
-  it("refuses a file that claims more than it holds #nosanitize", function()
+  it("refuses an end slice that is empty, cut in its preamble, or zeros from anywhere in its header", function()
+    local folder, bytes = series({ 1, 2 }), slice(3)
+    for _, length in ipairs({ 0, 1, 128, 131 }) do
+      files.write(folder .. "/s6", bytes:sub(1, length))
+      refuses('"s6" is named like a slice, but is empty, cut short or filled with zeros', folder)
+    end
+    for length = 0, #bytes - 16, 3 do
+      files.write(folder .. "/s6", bytes:sub(1, length) .. ("\0"):rep(#bytes - length))
+      refuses('"s6"', folder)
+    end
+  end)
+
+  it("tells a lost slice from an unrelated file by its name", function()
+    for _, case in ipairs({
+      { "IM9", "IM10", lost = { "IM11", "im0" }, unrelated = { "LOCK", "notes.txt", "IM11.jpg", "IM" } },
+      { "a3f1.dcm", "07be.dcm", lost = { "c9d2.DCM" }, unrelated = { "c9d2.json", "done" } },
+      { "A3F1", "07BE", lost = { "C9D2" }, unrelated = { "DONE", "log2.txt" } },
+      { "1.2.840.7", "1.2.840.8", lost = { "1.2.840.10" }, unrelated = { "VERSION", "1.2.840.7.xml" } },
+    }) do
+      local folder = files.temp_dir()
+      for k = 1, 2 do files.write(folder .. "/" .. case[k], slice(k)) end
+      for _, name in ipairs(case.unrelated) do files.write(folder .. "/" .. name, "") end
+      assert.same({ 1, 2 }, corners(mc.load_volume(folder)))
+      for _, name in ipairs(case.lost) do
+        local lost = files.write(folder .. "/" .. name, "")
+        refuses(('"%s" is named like a slice'):format(name), folder)
+        os.remove(lost)
+      end
+    end
+  end)
+
+  it("refuses a page of text, a broken link or an image with no position in place of a slice", function()
+    local folder = series({ 1, 2 })
+    files.write(folder .. "/s6", ("<p>Not found</p>"):rep(20))
+    refuses('"s6" is named like a slice, but is not DICOM', folder)
+    files.write(folder .. "/s6", dicom.bytes({ pixels = dicom.frames_starting({ 3 }) }))
+    refuses('"s6" has no position', folder)
+    os.remove(folder .. "/s6")
+    assert(lfs.link("absent", folder .. "/s6", true))
+    refuses('"s6" is named like a slice, but is a link to nothing', folder)
+  end)
+
+  it("minds a folder that it does not search only if the series is spread over folders", function()
+    local root = series({ 1, 2 })
+    assert(lfs.link(series({ 4 }), root .. "/linked", true))
+    assert.same({ 1, 2 }, corners(mc.load_volume(root)))
+    assert(lfs.mkdir(root .. "/more"))
+    series({ 3 }, nil, root .. "/more")
+    refuses('"linked" may hold more of the series', root)
+  end)
+
+  it("is not troubled by a report that is cut anywhere after its class, or a dose with no grid", function()
+    local folder = series({ 1, 2 })
+    files.write(folder .. "/dose",
+      dicom.bytes({ class = "1.2.840.10008.5.1.4.1.1.481.2", rows = false, histograms = {} }))
+    files.write(folder .. "/registration", dicom.bytes({ class = "1.2.840.10008.5.1.4.1.1.66.1", rows = false }))
+    local bytes = dicom.bytes({ class = "1.2.840.10008.5.1.4.1.1.88.11", rows = false, series = 9 })
+    for length = bytes:find("ORIGINAL") + 22, #bytes, 7 do
+      files.write(folder .. "/report", bytes:sub(1, length))
+      assert.same({ 1, 2 }, corners(mc.load_volume(folder)))
+    end
+  end)
+
+  it("refuses a series whose counts or instance numbers show that an end is missing", function()
+    local function counted(name, count)
+      return series({ 1, 2, 3 }, function(k) return { instance = k, [name] = count } end)
+    end
+    refuses("its NumberOfSlices is 4, but there are 3", counted("slice_count", 4))
+    refuses("its ImagesInAcquisition is 5, but there are only instances 1 to 3", counted("in_acquisition", 5))
+    refuses("split over 4 files, but only 3 are here", counted("in_concatenation", 4))
+    for _, name in ipairs({ "slice_count", "in_acquisition", "in_concatenation" }) do
+      assert.same({ 1, 2, 3 }, corners(mc.load_volume(counted(name, 3))))
+    end
+    assert.same({ 1, 2, 3 }, corners(mc.load_volume(counted("in_acquisition", 6))), "one echo of two")
+    assert.same({ 1 }, corners(mc.load_volume(counted("slice_count", 3) .. "/s8")))
+
+    local function numbered(numbers) return series({ 1, 2, 3, 4 }, function(k) return { instance = numbers[k] } end) end
+    refuses("the instance numbers run from 1 to 5, but there are 4 files", numbered({ 1, 4, 2, 5 }))
+    for _, numbers in ipairs({ { 1, 3, 2, 4 }, { 1, 2, 4, 5 }, { 2, 6, 4, 8 }, { 101, 201, 102, 202 } }) do
+      assert.same({ 1, 2, 3, 4 }, corners(mc.load_volume(numbered(numbers))))
+    end
+  end)
+
+  it("makes a volume of each time or echo, and refuses one that lacks a slice", function()
+    for _, name in ipairs({ "echo", "time", "image_index" }) do
+      local folder = files.temp_dir()
+      for n = 1, 6 do
+        local k, volume = (n - 1) % 3 + 1, math.ceil(n / 3)
+        files.write(folder .. "/" .. 7 - n, slice(k, { [name] = name == "image_index" and n or volume,
+          slice_count = 3, pixels = dicom.frames_starting({ 10 * volume + k }) }))
+      end
+      assert.equal(2, mc.info(folder).count)
+      assert.same({ 11, 12, 13 }, corners(mc.load_volume(folder)))
+      assert.same({ 21, 22, 23 }, corners(mc.load_volume(folder, { index = 2 })))
+      os.remove(folder .. "/1")
+      refuses('slices are missing: the time or echo of "6" has 3, but that of "3" has 2', folder)
+    end
+    assert.same({ 1, 2, 3 }, corners(mc.load_volume(series({ 1, 2, 3 }, function(k) return { time = -k % 4 } end))))
+  end)
+
+  it("never passes over a multi-frame volume beside a series", function()
+    local folder = series({ 1, 2 })
+    files.write(folder .. "/stack",
+      dicom.bytes({ series = 5, frames = 2, step = 1, pixels = dicom.frames_starting({ 8, 9 }) }))
+    refuses("it holds several series", folder)
+    assert.same({ 8, 9 }, corners(mc.load_volume(folder, { series = 5 })))
+  end)
+
+  it("refuses a file that claims more than it holds", function()
     refuses("claims more pixels than it holds", file_of(slice(1, { rows = 65535, columns = 65535 })))
     refuses("claims more pixels than it holds", file_of(slice(1, { frames = 2000000000 })))
     local bytes = slice(1, { private = "mark" }):gsub("\4%z%z%zmark", "\0\0\0\127mark")
@@ -118,7 +225,8 @@ describe("DICOM", function()
       setup(function()
         path = files.temp_dir() .. "/converted"
         local multi_frame = "1.2.840.10008.5.1.4.1.1.7.3"
-        local plain = slice(1, { class = multi_frame, rows = 20, columns = 24, frames = 3, pixels = pixels })
+        local plain = slice(1, { class = multi_frame, rows = 20, columns = 24, frames = 3, step = 1,
+          pixels = pixels })
         process.check({ "gdcmconv", flag, file_of(plain), path })
       end)
 
@@ -141,12 +249,4 @@ describe("DICOM", function()
       end)
     end)
   end
-
-  it("names the package when its module is absent #nosanitize", function()
-    local folder = files.temp_dir()
-    process.check({ "cp", files.build .. "/libmooncube.so", folder })
-    local script = "package.cpath = %q io.write(select(2, pcall(require('mooncube').load_volume, %q)))"
-    local said = process.check({ "luajit", "-e", script:format(folder .. "/?.so", series({ 1 })) })
-    assert.matches("install libgdcm-dev", said, 1, true)
-  end)
 end)

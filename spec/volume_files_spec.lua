@@ -6,6 +6,7 @@ local mc = require "mooncube"
 local FOLDERS = {
   dicom = true, metaimage = true, mrc = true, nifti = true, npy = true, nrrd = true, tiff = true, vtk = true,
 }
+local FOLDERS_OF_MORE = { ["dicom-seg"] = true } -- those that more.tsv describes
 
 -- This header's CompressedDataSize is less than its data file's size. The reference readers stop there, after so
 -- many samples, and leave the last slices empty. The whole stream is sound, and mooncube reads it.
@@ -48,8 +49,12 @@ describe("real volume files", function()
   local listing = files.shared("volumes/expected.tsv")
   if not listing then return pending("need the folder of outside test data") end
 
-  for _, row in ipairs(rows_of(listing)) do
-    if FOLDERS[row.path:match("^[^/]+")] then
+  local rows = rows_of(listing)
+  for _, row in ipairs(rows_of(assert(files.shared("volumes/more.tsv")))) do
+    if FOLDERS_OF_MORE[row.path:match("^[^/]+")] then rows[#rows + 1] = row end
+  end
+  for _, row in ipairs(rows) do
+    if FOLDERS[row.path:match("^[^/]+")] or FOLDERS_OF_MORE[row.path:match("^[^/]+")] then
       it(row.path, function()
         local path = assert(files.shared("volumes/" .. row.path))
         local scan, info = mc.load_volume(path), mc.info(path)

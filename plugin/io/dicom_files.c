@@ -8,52 +8,59 @@
 #include <unistd.h>
 
 #include "common/base.h"
-#include "core/module.h"
-#include "core/parts.h"
 #include "core/threads.h"
 #include "io/dicom.h"
 
 enum { PREAMBLE = 128, MOST_LEVELS = 8 };
 
+typedef enum { DICOM, BLANK, OTHER, UNREADABLE, BROKEN_LINK, FOLDER } entry_kind;
+
 /* Old files have no preamble, and start with one of the first elements of group 2 or 8. */
-static bool starts_as_dicom(const char *path) {
-    struct stat about;
-    uint8_t start[PREAMBLE + 4];
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode)) return false;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return false;
-    bool whole = read(fd, start, sizeof start) == sizeof start;
-    close(fd);
-    if (!whole) return false;
-    if (memcmp(start + PREAMBLE, "DICM", 4) == 0) return true;
+static entry_kind kind_of_start(const uint8_t *start, ssize_t size) {
+    static const uint8_t zeros[PREAMBLE + 4];
+    if (size < (ssize_t)sizeof zeros || memcmp(start, zeros, sizeof zeros) == 0) return BLANK;
+    if (memcmp(start + PREAMBLE, "DICM", 4) == 0) return DICOM;
     bool early_tag = (start[0] == 2 || start[0] == 8) && !start[1] && start[2] <= 0x16 && !start[3];
-    return early_tag && start[4] && !start[7];
+    return early_tag && start[4] && !start[7] ? DICOM : OTHER;
+}
+
+static entry_kind kind_of_file(const char *path) {
+    uint8_t start[PREAMBLE + 4];
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) return UNREADABLE;
+    ssize_t size = TEMP_FAILURE_RETRY(read(fd, start, sizeof start));
+    close(fd);
+    return size < 0 ? UNREADABLE : kind_of_start(start, size);
 }
 
 /* Not fts, whose fts_open crashes when an allocation fails. */
 typedef struct tree_walk {
     char path[PATH_MAX];
     size_t name_start;
-    mc_status (*visit)(struct tree_walk *walk);
+    mc_status (*visit)(struct tree_walk *walk, entry_kind kind);
     mc_dicom_scan *scan;
     bool done;
 } tree_walk;
 
-/* Visits files and links, but none that is hidden or in a hidden folder. */
+/* Visits files, and the folders that it does not enter, but nothing that is hidden. */
 static mc_status walk_from(tree_walk *walk, int level) { // NOLINT(misc-no-recursion): MOST_LEVELS deep
     struct stat about;
-    if ((level > 0 ? lstat : stat)(walk->path, &about) != 0) return MC_OK;
-    if (S_ISREG(about.st_mode) || S_ISLNK(about.st_mode)) return walk->visit(walk);
-    if (!S_ISDIR(about.st_mode) || level > MOST_LEVELS) return MC_OK;
+    if ((level > 0 ? lstat : stat)(walk->path, &about) != 0)
+        return errno == ENOENT ? MC_OK : walk->visit(walk, FOLDER);
+    bool is_link = S_ISLNK(about.st_mode);
+    if (is_link && stat(walk->path, &about) != 0) return walk->visit(walk, BROKEN_LINK);
+    if (S_ISREG(about.st_mode)) return walk->visit(walk, kind_of_file(walk->path));
+    if (!S_ISDIR(about.st_mode)) return MC_OK;
+    if (is_link || level > MOST_LEVELS) return walk->visit(walk, FOLDER);
     DIR *folder = opendir(walk->path);
-    if (!folder) return errno == ENOMEM ? mc_fail(MC_ERR_MEMORY, "out of memory") : MC_OK;
+    if (!folder) return errno == ENOMEM ? mc_fail(MC_ERR_MEMORY, "out of memory") : walk->visit(walk, FOLDER);
 
-    size_t length = strlen(walk->path), room = sizeof walk->path - length;
+    size_t length = strlen(walk->path), space = sizeof walk->path - length;
     if (level == 0) walk->name_start = length;
     mc_status status = MC_OK;
     for (const struct dirent *entry; status == MC_OK && !walk->done && (entry = readdir(folder));) {
         if (entry->d_name[0] == '.') continue;
-        bool fits = (size_t)snprintf(walk->path + length, room, "/%s", entry->d_name) < room;
+        bool fits = (size_t)snprintf(walk->path + length, space, "/%s", entry->d_name) < space;
         if (fits) status = walk_from(walk, level + 1);
     }
     closedir(folder);
@@ -67,8 +74,8 @@ static mc_status walk_tree(const char *path, tree_walk *walk) {
     return walk_from(walk, 0);
 }
 
-static mc_status stop_at_dicom(tree_walk *walk) {
-    walk->done = starts_as_dicom(walk->path);
+static mc_status stop_at_dicom(tree_walk *walk, entry_kind kind) {
+    walk->done = kind == DICOM;
     return MC_OK;
 }
 
@@ -77,58 +84,56 @@ bool mc_dicom_is_at(const char *path) {
     return walk_tree(path, &walk) == MC_OK && walk.done;
 }
 
-static mc_status add_file(mc_dicom_scan *scan, const char *path, size_t name_start) {
-    size_t used = (size_t)scan->file_count * sizeof(mc_dicom_file);
-    if (used + sizeof(mc_dicom_file) > scan->files.bytes) {
-        mc_buffer larger = {0};
-        MC_TRY(mc_buffer_allocate_items(2 * scan->file_count + 1, sizeof(mc_dicom_file), &larger));
-        if (used) memcpy(larger.data, scan->files.data, used);
-        mc_buffer_free(&scan->files);
-        scan->files = larger;
-    }
-    char *copy = mc_record_allocate(strlen(path) + 1);
-    if (!copy) return MC_ERR_MEMORY;
-    memcpy(copy, path, strlen(path) + 1);
-    const char *name = copy + name_start + strspn(copy + name_start, "/");
-    ((mc_dicom_file *)scan->files.data)[scan->file_count++] = (mc_dicom_file){copy, name};
+static mc_status copy_path(const tree_walk *walk, char **path, const char **name) {
+    size_t size = strlen(walk->path) + 1;
+    *path = mc_record_allocate(size);
+    if (!*path) return MC_ERR_MEMORY;
+    memcpy(*path, walk->path, size);
+    *name = *path + walk->name_start + strspn(*path + walk->name_start, "/");
     return MC_OK;
 }
 
-static mc_status add_if_dicom(tree_walk *walk) {
-    /* A slice that may not be read must not pass for a stray file. */
-    bool counts = starts_as_dicom(walk->path) || (access(walk->path, R_OK) != 0 && errno == EACCES);
-    return counts ? add_file(walk->scan, walk->path, walk->name_start) : MC_OK;
+static mc_status add_file(const tree_walk *walk) {
+    static _Atomic int64_t serial;
+    mc_dicom_scan *scan = walk->scan;
+    mc_dicom_file file = {.serial = serial++};
+    MC_TRY(mc_buffer_reserve(&scan->files, (scan->file_count + 1) * sizeof file));
+    MC_TRY(copy_path(walk, &file.path, &file.name));
+    ((mc_dicom_file *)scan->files.data)[scan->file_count++] = file;
+    return MC_OK;
 }
 
-static mc_status list_files(const char *path, mc_dicom_scan *scan) {
-    if (access(path, R_OK) != 0) return mc_fail(MC_ERR_IO, "%s", strerror(errno));
-    MC_TRY(walk_tree(path, &(tree_walk){.visit = add_if_dicom, .scan = scan}));
-    return scan->file_count > 0 ? MC_OK : mc_fail(MC_ERR_FORMAT, "it is not a DICOM file");
+static mc_status add_entry(tree_walk *walk, entry_kind kind) {
+    /* A slice that cannot be read must not pass for a stray file. */
+    if (kind == DICOM || kind == UNREADABLE) return add_file(walk);
+    mc_dicom_scan *scan = walk->scan;
+    mc_dicom_stray stray = {.kind = kind == BLANK         ? MC_DICOM_BLANK_FILE
+                                    : kind == OTHER       ? MC_DICOM_OTHER_FILE
+                                    : kind == BROKEN_LINK ? MC_DICOM_BROKEN_LINK
+                                                          : MC_DICOM_UNSEARCHED_FOLDER};
+    MC_TRY(mc_buffer_reserve(&scan->strays, (scan->stray_count + 1) * sizeof stray));
+    MC_TRY(copy_path(walk, &stray.path, &stray.name));
+    ((mc_dicom_stray *)scan->strays.data)[scan->stray_count++] = stray;
+    return MC_OK;
 }
 
 static mc_status inspect_files(void *context, mc_tasks *tasks) {
     const mc_dicom_scan *scan = context;
-    mc_dicom_file *files = scan->files.data;
-    for (int64_t n; mc_next_task(tasks, &n);) {
-        scan->module->inspect(files[n].path, mc_record_allocate, &files[n].header);
-        if (!strcmp(files[n].header.fault, MC_DICOM_NO_MEMORY))
-            return mc_fail(MC_ERR_MEMORY, MC_DICOM_NO_MEMORY);
-    }
-    return MC_OK;
+    mc_dicom_worker *worker = NULL;
+    mc_status status = MC_OK;
+    for (int64_t n; status == MC_OK && mc_next_task(tasks, &n);)
+        status = mc_dicom_inspect(&worker, (mc_dicom_file *)scan->files.data + n);
+    mc_dicom_return_worker(&worker);
+    return status;
 }
 
-mc_status mc_check_dicom_helper(const char **path) {
-    const void *module = NULL;
-    *path = MC_DICOM_MODULE;
-    return mc_module_load(MC_DICOM_MODULE, MC_DICOM_SYMBOL, &module);
-}
-
-mc_status mc_dicom_find_files(const char *path, mc_dicom_scan *scan) {
-    const void *module = NULL;
-    mc_status status = mc_module_load(MC_DICOM_MODULE, MC_DICOM_SYMBOL, &module);
-    if (status != MC_OK) return status == MC_ERR_UNSUPPORTED ? mc_part_missing(MC_PART_DICOM) : status;
-    scan->module = module;
-    MC_TRY(list_files(path, scan));
+mc_status mc_dicom_find_files(const char *path, mc_sources *sources, mc_dicom_scan *scan) {
+    if (access(path, R_OK) != 0) return mc_fail(MC_ERR_IO, "%s", strerror(errno));
+    MC_TRY(walk_tree(path, &(tree_walk){.visit = add_entry, .scan = scan}));
+    if (scan->file_count == 0) return mc_fail(MC_ERR_FORMAT, "it is not a DICOM file");
+    const mc_dicom_file *files = scan->files.data;
+    for (int64_t n = 0; n < scan->file_count; n++)
+        if (strcmp(files[n].path, path) != 0) MC_TRY(mc_add_source(sources, files[n].path));
     return mc_parallel(scan->file_count, inspect_files, scan);
 }
 
@@ -136,7 +141,11 @@ void mc_dicom_free_files(mc_dicom_scan *scan) {
     mc_dicom_file *files = scan->files.data;
     for (int64_t n = 0; n < scan->file_count; n++) {
         mc_record_free(files[n].path);
-        mc_record_free(files[n].header.frames);
+        mc_record_free(files[n].frames);
+        mc_record_free(files[n].segments);
     }
+    for (int64_t n = 0; n < scan->stray_count; n++)
+        mc_record_free(((mc_dicom_stray *)scan->strays.data)[n].path);
     mc_buffer_free(&scan->files);
+    mc_buffer_free(&scan->strays);
 }

@@ -114,7 +114,8 @@ describe("an installed library #nosanitize", function()
     files.write(work .. "/slice.dcm", dicom.bytes({ position = { 0, 0, 0 }, pixels = { 1, 2, 3, 4, 5, 6 } }))
     local output = check({ "env", "LD_LIBRARY_PATH=" .. files.build .. "/idle_driver", "./modules", "slice.dcm" })
     for module, line in pairs({ blas = "determinant 42\n", dicom = "DICOM of 3 by 2\n", cuda = "a GPU\n" }) do
-      local built = files.exists(("%s/libmooncube_%s.so"):format(files.build, module))
+      local file = module == "dicom" and "mooncube-dicom" or ("libmooncube_%s.so"):format(module)
+      local built = files.exists(files.build .. "/" .. file)
       assert.equal(built, output:find(line, 1, true) ~= nil, output)
     end
   end)

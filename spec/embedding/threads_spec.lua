@@ -67,7 +67,7 @@ describe("four Lua states on four threads", function()
   end)
 
   it("read DICOM", function()
-    if not files.exists(files.build .. "/libmooncube_dicom.so") then return pending("needs GDCM") end
+    if not files.exists(files.build .. "/mooncube-dicom") then return pending("needs GDCM") end
     local folder = files.temp_dir()
     for z = 1, 8 do
       files.write(folder .. "/" .. z, dicom.bytes({ position = { 0, 0, z }, pixels = { 1, 2, 3, 4, 5, z } }))

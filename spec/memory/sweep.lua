@@ -53,11 +53,20 @@ local function empty(path)
   end
 end
 
+-- The sockets of the DICOM helper come and go with time. Its own spec counts them.
+local function open_files()
+  local count = 0
+  for _, name in ipairs(files.list("/proc/self/fd")) do
+    if lfs.attributes("/proc/self/fd/" .. name, "mode") ~= "socket" then count = count + 1 end
+  end
+  return count
+end
+
 local function holdings()
   jit.flush() -- traces keep objects alive
   mc.release_memory()
   local compiles = group == "compilation" or device ~= "cpu" -- and compiled code stays loaded
-  return { bytes = native.C.mc_native_bytes(), descriptors = #files.list("/proc/self/fd"),
+  return { bytes = native.C.mc_native_bytes(), descriptors = open_files(),
     blocks = compiles and 0 or tonumber(scarce.scarce_blocks()) }
 end
 
