@@ -66,6 +66,29 @@ MC_RARE void mc_report_fault(int64_t *report, int64_t position, int size, const 
     }
 }
 
+MC_INLINE bool mc_has_fault_before(int64_t *report, int64_t position) {
+    return MC_PEEK(report + MC_REPORT_FAULT) > MC_INTEGER_MAX(int64_t) - position;
+}
+
+/* Notes that a thread uses an element, and gives false if another does too and either writes. A mark is twice
+ * its user's number, plus one for a write. `stamp` stands for several readers, threads count on from it, and
+ * anything lower is left from an earlier launch. */
+MC_INLINE bool mc_claim(int64_t *mark, int64_t stamp, int64_t position, bool writes) {
+    int64_t self = stamp + 1 + position, seen = MC_PEEK(mark);
+    for (;;) {
+        int64_t user = seen >> 1, wanted = 2 * self + writes;
+        if (user == self) wanted |= seen;
+        if (user != self && user >= stamp) {
+            if (writes || seen & 1) return false;
+            wanted = 2 * stamp;
+        }
+        if (wanted == seen) return true;
+        int64_t found = mc_atomic_cas_int64(mark, seen, wanted);
+        if (found == seen) return true;
+        seen = found;
+    }
+}
+
 /* The log has a row of `width` words for each line. Lines that do not fit are only counted. */
 MC_RARE void mc_report_line(int64_t *report, int64_t *log, int64_t rows, int64_t width, int size,
                             const uint64_t *record) {

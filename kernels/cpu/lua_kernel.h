@@ -1,8 +1,11 @@
 /* Runs mc_thread, the body of a Lua kernel, at a range of positions. Needs MC_AXES, MC_WORDS and MC_ROW_LOOP,
  * which stands before the loop along a row. If MC_RESULT is a type, each thread leaves one at `place.result`,
- * which belongs at mc_result_address, and mc_fetch calls mc_fetch_after on what a row reads. */
+ * which belongs at mc_result_address, and mc_fetch calls mc_fetch_after on what a row reads. With MC_STOPS
+ * come mc_is_stopped and MC_HAS_LOOP. */
 
 enum { MC_STAGED = 1024, MC_LEAST_STREAMED_ROW = 256 /* bytes */, MC_BYTES_AHEAD = 8192, MC_CACHE_LINE = 64 };
+
+enum { MC_STRETCH = 1024, MC_SLOW_STRETCH = 32 }; /* threads between two looks for a fault */
 
 typedef void (*mc_streamer)(void *to, const void *from, size_t bytes);
 
@@ -32,7 +35,8 @@ MC_INLINE void mc_run_row(const uint64_t *words, mc_place first, int64_t count) 
 }
 #endif
 
-__attribute__((visibility("default"))) void mc_lua_kernel(const uint64_t *shared, const int64_t *extent,
+/* False if a thread before `end` has failed, so that no later one need run. */
+__attribute__((visibility("default"))) bool mc_lua_kernel(const uint64_t *shared, const int64_t *extent,
                                                           int64_t first, int64_t end, uint64_t *tape,
                                                           mc_streamer stream) {
     uint64_t words[MC_WORDS]; /* a copy, which no store can change */
@@ -45,6 +49,10 @@ __attribute__((visibility("default"))) void mc_lua_kernel(const uint64_t *shared
 
     while (first < end) {
         int64_t count = MC_MIN(extent[MC_AXES - 1] - index[MC_AXES - 1], end - first);
+#ifdef MC_STOPS
+        if (mc_is_stopped(words, first)) return false;
+        count = MC_MIN(count, MC_HAS_LOOP ? MC_SLOW_STRETCH : MC_STRETCH);
+#endif
         mc_place place = {.position = first, .tape = tape};
         for (int axis = 0; axis < MC_AXES; axis++)
             place.tid[axis] = index[axis] + 1;
@@ -67,4 +75,5 @@ __attribute__((visibility("default"))) void mc_lua_kernel(const uint64_t *shared
             index[axis - 1]++;
         }
     }
+    return true;
 }

@@ -1,7 +1,10 @@
-/* Runs mc_thread, the body of a Lua kernel, at every position. Needs MC_AXES, MC_WORDS and MC_BATCH. */
+/* Runs mc_thread, the body of a Lua kernel, at every position. Needs MC_AXES, MC_WORDS and MC_BATCH. With
+ * MC_STOPS come mc_is_stopped and MC_HAS_LOOP. */
 #include "cuda/program.cuh"
 
 #define MC_KERNEL_NAME mc_lua_kernel
+
+enum { MC_UNWATCHED_BLOCKS = 1 << 18 };
 
 struct words {
     uint64_t at[MC_WORDS];
@@ -15,6 +18,11 @@ MC_KERNEL(MC_THREADS)(MC_PARAMETER words arguments, MC_PARAMETER mc_thread_patch
         (block[0] << (31 - __clz(MC_THREADS) - patches.row_bits)) + (threadIdx.x >> patches.row_bits);
     int64_t column = (block[1] * MC_BATCH << patches.row_bits) + (threadIdx.x & (width - 1));
     if (row >= patches.rows.count) return;
+#ifdef MC_STOPS
+    /* The look costs a trip to memory, which short threads are spared until the launch has been long. */
+    if (MC_HAS_LOOP || patches.first + blockIdx.x >= MC_UNWATCHED_BLOCKS)
+        if (mc_is_stopped(arguments.at, row * patches.columns + column)) return;
+#endif
 
     mc_place place;
     place.tape = patches.tape + (int64_t)blockIdx.x * MC_THREADS * patches.tape_words + threadIdx.x;

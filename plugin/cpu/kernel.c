@@ -15,7 +15,7 @@ enum {
     WHOLE_VECTORS = 64
 };
 
-typedef void (*entry)(const uint64_t *words, const int64_t *extent, int64_t first, int64_t end,
+typedef bool (*entry)(const uint64_t *words, const int64_t *extent, int64_t first, int64_t end,
                       uint64_t *tape, void (*stream)(void *to, const void *from, size_t bytes));
 
 typedef struct {
@@ -37,9 +37,10 @@ static mc_status run_tasks(void *context, mc_tasks *tasks) {
     bool streams = size > 0 && job->count >= MC_STREAM_BYTES / size;
     for (int64_t task; mc_next_task(tasks, &task);) {
         int64_t first = task * r->task_size;
-        ((entry)job->kernel->code)(job->words, job->shape->extent, first,
-                                   MC_MIN(job->count, first + r->task_size), tape.data,
-                                   streams ? mc_cpu->move->stream : NULL);
+        bool goes_on = ((entry)job->kernel->code)(job->words, job->shape->extent, first,
+                                                  MC_MIN(job->count, first + r->task_size), tape.data,
+                                                  streams ? mc_cpu->move->stream : NULL);
+        if (!goes_on) break; /* tasks are handed out in order */
     }
     if (streams) mc_cpu->move->fence();
     mc_buffer_free(&tape);

@@ -233,7 +233,7 @@ devices.each(function(device)
     for message, bodies in pairs({
       ["no two threads may use one element"] = {
         function(x, out) out[1] = x[mc.tid()] end,
-        function(x, out) local i = mc.tid() out[i] = out[i % 3 + 1] + x[i] end,
+        function(x, out) local i = mc.tid() out[i % 2 + 1] = x[i] end,
       },
       ["kernels_spec.lua:%d+: each float array must be only read"] = {
         function(x, out) mc.atomic_add(out, 1, x[1] * out[2]) end,

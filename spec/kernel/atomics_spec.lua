@@ -131,7 +131,7 @@ devices.each(function(device)
         mc.atomic_min(a, 2, math.huge)
         mc.atomic_min(a, 3, wide[1])
         mc.atomic_max(a, 4, -wide[1] - 1)
-        mc.atomic_min(a, 5, mc.uint64(-mc.tid()))
+        mc.atomic_min(a, 5, mc.uint64(-mc.int64(mc.tid())))
       end
     end, -1, array({ 2 ^ 40 }, "int64"))
     for _, a in ipairs(arrays) do assert.same({ 4, 5, 5, 5, 5 }, a:totable()) end

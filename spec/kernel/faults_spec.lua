@@ -82,13 +82,13 @@ devices.each(function(device)
     end)
 
     it("tells a view and a vector from the array, and blames the first thread", function()
-      local a = zeros({ 4, 5 }):named("grid")
+      local a, out = zeros({ 4, 5 }):named("grid"), zeros({ 1 })
       local kernel = mc.kernel(function(way)
         local i, j = mc.tid()
-        if way == 1 then a[1][1] = a[i][j] * 0 end
-        if way == 2 then a[1][1] = a:block(1, 2, 4, 2)[i][j] * 0 end
-        if way == 3 then a[1][1] = mc.vec(0, 0, 0)[j] end
-        if way == 4 then a[1][1] = a:slice(1, -j) * 0 end
+        if way == 1 then out[1] = a[i][j] * 0 end
+        if way == 2 then out[1] = a:block(1, 2, 4, 2)[i][j] * 0 end
+        if way == 3 then out[1] = mc.vec(0, 0, 0)[j] end
+        if way == 4 then out[1] = a:slice(1, -j) * 0 end
       end)
       for way, text in ipairs({
         'index 6 is out of range, on axis 2 of the array "grid" of shape {4, 5}, in thread (1, 6)',

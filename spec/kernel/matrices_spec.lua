@@ -1,5 +1,6 @@
 -- Small vectors and matrices inside a kernel, against the same Lua function run on arrays.
 local devices = require "spec.support.devices"
+local fails = require "spec.support.fails"
 local matrices = require "spec.support.matrices"
 local mc = require "mooncube"
 
@@ -143,9 +144,12 @@ devices.each(function(device)
     end), out:totable())
   end)
 
-  it("gives zero for a singular matrix", function()
+  it("raises on a singular matrix, unless zeros are asked for", function()
     local a, out = array({ { 1, 2 }, { 2, 4 } }), mc.ones({ 3, 2, 2 }, { device = device })
-    launch(function() out[1], out[2], out[3] = a:inverse(), a:solve(a), (-a):cholesky() end)
+    fails("inverse: the matrix is singular, in thread 1", launch, function() out[1] = mc.float32(a):inverse() end)
+    fails("cholesky: the matrix is not positive definite", launch, function() out[1] = (-a):cholesky() end)
+    local zero = { singular = "zero" }
+    launch(function() out[1], out[2], out[3] = a:inverse(zero), a:solve(a, zero), (-a):cholesky(zero) end)
     assert.equal(0, out:abs():sum():item())
   end)
 

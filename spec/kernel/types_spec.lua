@@ -18,11 +18,10 @@ devices.each(function(device)
   local function float32(number) return mc.float32(number) end
 
   describe("integers in a kernel", function()
-    it("are tid, extents, counters and integer loads, with their + - * %", function()
-      assert.same({ 2LL ^ 53 + 1, 2LL ^ 53 + 3, 2LL ^ 53 + 1, 2LL ^ 60 - 1, 2LL ^ 54 + 2 }, results("int64", function(a)
-        local last = 0
-        for n = 1, 1 do last = n + 2 ^ 53 end
-        return mc.tid() + 2 ^ 53, #a + 2 ^ 53, last, a[1] * a[1] - 1, (a[2] * 2 ^ 53 + 2) % (a[1] * a[1])
+    it("are elements of integer arrays and int64 values, whose + - * % wrap", function()
+      assert.same({ 2LL ^ 53 + 1, 2LL ^ 60 - 1, 2LL ^ 54 + 2, 0, -2LL ^ 63 }, results("int64", function(a)
+        return mc.int64(mc.tid()) + 2 ^ 53, a[1] * a[1] - 1, (a[2] * 2 ^ 53 + 2) % (a[1] * a[1]), a[1] * a[1] * a[1],
+          mc.int64(2 ^ 62) * (mc.tid() + 1)
       end, nil, array({ 2 ^ 30, 2, 0 }, "int32")))
     end)
 
@@ -76,7 +75,7 @@ devices.each(function(device)
 
     it("join in a variable", function()
       assert.same({ 2 ^ 24, 2 ^ 24 + 2, 1.5 }, results("float64", function(narrow, wide)
-        local first, second, third = 0, 0, mc.tid()
+        local first, second, third = mc.float32(0), 0, mc.tid()
         for n = 1, #narrow do
           first = first + narrow[n]
           second = second + (n == 1 and narrow[n] or wide[n])

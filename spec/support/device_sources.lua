@@ -79,6 +79,9 @@ mc.kernel(function(m, out)
   mc.atomic_add(out, i, mc.atomic_max(m, i, j, 1, 2))
 end):launch({ 0, 3 }, square:copy(), mc.zeros({ 40 }, { dtype = "float16" }))
 
+-- One whose elements get marks.
+mc.kernel(function(a) a[1] = a[1] + bit.tobit(a[2]) end):launch(2, turn:copy())
+
 -- Gradients that share a pass, and an adjoint with a tape.
 local power = mc.kernel(function(x, out)
   for _ = 1, mc.tid() do out[mc.tid()] = out[mc.tid()] * x[1] end

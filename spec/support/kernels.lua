@@ -7,13 +7,14 @@
 --
 -- Options: `bodies` (4 by default), and `smooth`, for programs that suit finite differences. Those keep their values
 -- moderate, are continuous but for their branches and loop bounds, and also use vectors and matrices. The rest use only
--- exact operations, and keep integers small, so that plain Lua gives the same bits.
+-- exact operations, so that plain Lua gives the same bits.
 local Random = require "spec.support.random"
 
 local kernels = { COLUMNS = 4, WEIGHTS = 5 }
 
 -- Templates. `$F` is a float, `$I` an integer, `$B` a boolean, `$V` a vector and `$M` a matrix; in lower case they are
 -- variables. `$D` is a float from outside, `$K` a fraction, `$N` a small positive integer and `$C` a comparison.
+-- `$U` is a whole number of any size.
 local BOTH = {
   F = {
     "($F + $F)", "($F - $F)", "($F * $F)", "(- $F)", "($F * $K)", "($N - $F)", "($B and $F or $F)", "($i / 4)",
@@ -34,14 +35,15 @@ local EXACT = {
   F = {
     "($F / $F)", "($F % $K)", "($F % $D)", "math.fmod($F, $N)", "math.floor($F)", "math.ceil($F)", "math.sqrt($F)",
     "($B and math.huge or $F)", "($B and 0 / 0 or $F)", "(math.modf($F))", "select(2, math.modf($F))",
-    "w[math.floor(math.max(1, math.min($F, 5)))]",
+    "w[math.floor(math.max(1, math.min($F, 5)))]", "($U % 1009)", "($U / (math.abs($U) + 1))",
   },
+  U = { "($U * $U)", "($U + $U)", "($U - $I)", "(- $U)", "($U % $I)", "math.max($U, $I)", "($B and $U or $I)" },
   I = {
     "(bit.band($I, $I))", "(bit.bxor($I, $I, $N))", "bit.bor($I, $N)", "bit.bnot($I)", "(bit.lshift($I, $I) % 17)",
     "(bit.rshift($I, $I) % 19)", "bit.arshift($I, $I)", "(bit.rol($I, $I) % 23)", "(bit.ror($I, $N) % 7)",
-    "(bit.bswap($I) % 9)", "(bit.tobit($I * 1234567891) % 10)",
+    "(bit.bswap($I) % 9)", "(bit.tobit($I * 1234567891) % 10)", "(bit.bxor($U, $I) % 11)",
   },
-  B = { "($F $C $F)", "($F $C $F)", "(not ($F $C $F))", "($F == $F)", "($f ~= $f)", "($F $C math.huge)" },
+  B = { "($F $C $F)", "($F $C $F)", "(not ($F $C $F))", "($F == $F)", "($f ~= $f)", "($F $C math.huge)", "($U $C $U)" },
 }
 local SMOOTH = {
   F = {
@@ -59,6 +61,7 @@ local LEAVES = {
   F = { "$f", "$f", "$f", "$f", "$D", "$D", "$K", "$N", "0" },
   I = { "$i", "$i", "$i", "$N", "0", "count", "(i % 5)" },
   B = { "$b", "$b", "($i $C $i)", "($D $C $K)", "($D $C $K)", "true", "false" },
+  U = { "$u", "$u", "$i", "(i * 1000003)", "(count + 2 ^ 31)", "#w" },
   V = { "$v", "$v", "mc.vec($f, $D, $K)", "x[i]:slice({ 1, 3 })" },
   M = { "$m", "mc.outer($v, $v)" },
   D = { "x[i][1]", "x[i][2]", "x[i][3]", "x[i][4]", "w[2]", "scale", "x[i][$i % 4 + 1]" },
@@ -77,6 +80,7 @@ local STATEMENTS = {
   "local @f = $G", "local @f, @f = $h($F, $I)", "local @j = $I", "local @b = $B", "local @o", "bump($t, $G)",
   "local @t = { a = $G, inner = { b = $G } }", "local @l = { $G, $G, $G }", "local @t = $t",
 }
+local EXACT_STATEMENTS = { "$u = $U", "$u = $u * $U + 1", "for k = 1, 25 do $u = $u * k end" }
 local SMOOTH_STATEMENTS = {
   "$v = $W", "$m = $X", "$v[$I % 3 + 1] = $G", "$v[2] = $G", "$m[$I % 3 + 1][1] = $G", "$m[2] = $W", "local @v = $W",
 }
@@ -228,7 +232,8 @@ function Writer:statement(depth, context)
   if choice < 0.55 then return self:loop(depth, context) end
   if choice < 0.6 then return self:helper(depth - 1, self.random:pick({ "p", "h" })) end
   if choice < 0.64 then return self:line(("out[i][%d] = out[i][%d] * 0.5 + $G"):format(self.column, self.column)) end
-  self:line(self.random:pick(self.smooth and self.random:chance(0.3) and SMOOTH_STATEMENTS or STATEMENTS))
+  local own = self.smooth and SMOOTH_STATEMENTS or EXACT_STATEMENTS
+  self:line(self.random:pick(self.random:chance(self.smooth and 0.3 or 0.15) and own or STATEMENTS))
 end
 
 -- Every variable counts towards the result. Those that are not finite count as numbers that tell them apart.
@@ -240,12 +245,14 @@ function Writer:body()
   if self.smooth then
     self:line("local @v = mc.vec($D, $D, $K)")
     self:line("local @m = mc.outer($v, mc.vec($K, $D, 1))")
+  else
+    self:line("local @u = i * 7919")
   end
   local terms = {}
   for n, name in ipairs(self.scope) do
     local forms = {
       b = "(@ and 1 or 0)", o = "(@ or 0.3)", t = "@.a, @.inner.b", l = "@[1], @[2], @[3]",
-      v = "@[1], @[2], @[3]", m = "mc.sum(@), @[2][1]",
+      v = "@[1], @[2], @[3]", m = "mc.sum(@), @[2][1]", u = "@ % 1009, bit.tobit(@) % 97",
     }
     terms[n] = (forms[name:sub(1, 1)] or "@"):gsub("@", name)
   end

@@ -2,52 +2,33 @@
 local Frame = require "mooncube.kernel.frame"
 local Program = require "mooncube.kernel.program"
 local bounds = require "mooncube.kernel.bounds"
-local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
 local native = require "mooncube.native"
-local routine = require "mooncube.matrix.routine"
+local races = require "mooncube.kernel.races"
 local runtime = require "mooncube.runtime"
 local tidy = require "mooncube.kernel.tidy"
-local tracer = require "mooncube.kernel.routines"
 local translate = require "mooncube.kernel.translate"
+local wholes = require "mooncube.kernel.wholes"
+local with_unit = require "mooncube.kernel.unit"
 
 local C = native.C
 
 local compile = {}
-
-local MOST_STATEMENTS = 200000
 
 ---@class mc.kernel.Variant
 ---@field inputs mc.kernel.Input[]
 ---@field count integer of arguments
 ---@field arrays mc.kernel.Array[]
 ---@field bounds mc.kernel.Bound[]
+---@field assumptions mc.kernel.Assumption[]
 ---@field region mc.kernel.Region
 ---@field settings mc.kernel.Settings
----@field program mc.kernel.Program
+---@field program mc.kernel.Program|mc.kernel.Watch
 ---@field adjoint? mc.kernel.Adjoint
 local Variant = {}
 Variant.__index = Variant
-
----Runs `build` with a compilation to add statements to. What it refuses is raised with the kernel's name and line.
----@param name string
----@param unit table
----@param build function
----@return boolean finished false if it must start again
-function compile.with_unit(name, unit, build)
-  local outer, outer_tracer = ir.unit, routine.tracer
-  unit.region, unit.budget, unit.serial, unit.site, unit.state, unit.labels = {}, MOST_STATEMENTS, 0, "", {}, {}
-  unit.call, unit.frame = translate.call, nil
-  ir.unit, routine.tracer = unit, tracer
-  local finished, problem = pcall(build)
-  ir.unit, routine.tracer = outer, outer_tracer
-  if finished or problem == ir.RESTART then return finished end
-  local message = type(problem) == "table" and problem.refusal or tostring(problem):gsub("^.-:%d+: ", "")
-  errors.raise(name, "%s%s", unit.place and unit.place .. ": " or "", message)
-  return false
-end
 
 ---@param name string
 ---@param arrays mc.kernel.Array[]
@@ -110,8 +91,9 @@ function compile.variant(kernel, arguments, shape, device)
     if unit.is_gpu ~= (unit.device ~= C.MC_CPU) then ir.restart() end
     if shape then variant.bounds = bounds.hoist(unit.region, shape, taken.found) end
     tidy.all(unit.region)
+    variant.assumptions = wholes.represent(unit.region, shape, taken.found)
   end
-  repeat until compile.with_unit(name, unit, attempt)
+  repeat until with_unit(name, unit, attempt)
 
   variant.region, variant.arrays = unit.region, taken.arrays
   variant.settings = {
@@ -119,7 +101,7 @@ function compile.variant(kernel, arguments, shape, device)
     overlaps = overlaps(taken.arrays, Program.accesses(unit.region), taken.found), unit_axes = {},
   }
   for _, array in ipairs(taken.arrays) do variant.settings.unit_axes[array] = array.unit_axis end
-  variant.program = Program.new(unit.region, variant.settings)
+  variant.program = races.program(unit.region, variant.settings)
   return setmetatable(variant, Variant), taken.found
 end
 
@@ -130,6 +112,7 @@ function Variant:match(shape, arguments)
   local settings = self.settings
   local found = arguments.n == self.count and shape.ndim == settings.axes and inputs.follow(self.inputs, arguments)
   local suits = found and bounds.are_alike(self.bounds, shape, found)
+    and wholes.hold(self.assumptions, shape, found)
     and device_of(settings.name, self.arrays, found) == settings.device
     and overlaps(self.arrays, self.program.written, found) == settings.overlaps
     and (not settings.overlaps or are_distinct(self.arrays, found))

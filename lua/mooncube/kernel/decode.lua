@@ -10,6 +10,7 @@ for name in ([[
   KSTR KCDATA KSHORT KNUM KPRI KNIL UGET USETV USETS USETN USETP UCLO FNEW TNEW TDUP GGET GSET
   TGETV TGETS TGETB TGETR TSETV TSETS TSETB TSETM TSETR CALLM CALL CALLMT CALLT ITERC ITERN VARG ISNEXT
   RETM RET RET0 RET1 FORI JFORI FORL IFORL JFORL ITERL IITERL JITERL LOOP ILOOP JLOOP JMP
+  BNOT BAND BOR BXOR BSHL BSHR BSAR
 ]]):gmatch("%S+") do
   OPCODES[#OPCODES + 1] = name
 end
@@ -18,7 +19,7 @@ local SIGNATURE, STRIPPED, TWO_SLOT_FRAMES, JUMP_BIAS = "\27LJ\2", 2, 8, 0x8000
 local OF_PARENT, INDEX_MASK, FIRST_STRING_TAG, HIDDEN_NAMES = 0x8000, 0x3fff, 5, 7
 
 ---@class mc.kernel.Instruction
----@field op string
+---@field op string its name, or its number if that is not known
 ---@field a integer
 ---@field b integer
 ---@field c integer
@@ -152,8 +153,10 @@ function Reader:prototype(children, flags, chunk)
   for pc = 1, instructions do
     local op, a, c, b = self:bytes(4):byte(1, 4)
     local d = 256 * b + c
-    prototype.code[pc] =
-      { op = OPCODES[op + 1], a = a, b = b, c = c, d = d, pc = pc, target = pc + 1 + d - JUMP_BIAS, line = 0 }
+    prototype.code[pc] = {
+      op = OPCODES[op + 1] or tostring(op), a = a, b = b, c = c, d = d, pc = pc, target = pc + 1 + d - JUMP_BIAS,
+      line = 0,
+    }
   end
   for n = 1, upvalues do
     local source = self:unsigned(2)

@@ -33,7 +33,7 @@ end
 ---@return mc.kernel.Statement[]?
 local function towards_integer(value, sources)
   local source = rawget(value, "could_be_integer")
-  if not types.is_float(value.type) or scalars.integer_form(value) then return {} end
+  if not types.is_float(value.type) then return {} end
   if source then sources[source] = true end
   if source or (value.op == "constant" and types.of_constant(value.value) == "whole") then return {} end
   local keeps = value.op == "cast" or (value.op == "apply" and KEEPS_WHOLE[value.name])
@@ -57,7 +57,7 @@ end
 
 ---@param value any
 ---@param what string such as "an index"
----@param describe? fun(value: number): string the message if it turns out not to be whole
+---@param describe? fun(value: number): string the message if it turns out not to be whole; given for an index
 ---@param ... mc.kernel.Scalar more for that message
 ---@return mc.kernel.Integer
 function demands.integer(value, what, describe, ...)
@@ -65,9 +65,11 @@ function demands.integer(value, what, describe, ...)
   if not kind or kind == "bool" then ir.refuse("%s must be a number, got %s", what, ir.show(value)) end
   if type(value) == "number" and kind == "whole" then return value end
   if ir.is_value(value) and decide_anew(trace(value, towards_integer), "integer") then ir.restart_later() end
-  describe = describe or function(number) return ("%s must be whole, got %s"):format(what, number) end
-  value = scalars.whole(value, describe, ...)
-  return type(value) == "number" and value or scalars.cast(value, "int")
+  local function otherwise(number) return ("%s must be whole, got %s"):format(what, number) end
+  value = scalars.whole(value, describe or otherwise, ...)
+  if type(value) == "number" then return value end
+  value = scalars.cast(value)
+  return (describe or #value.args == 0) and scalars.index(value) or scalars.cast(value, "int")
 end
 
 ---@param value mc.kernel.Statement
@@ -126,7 +128,7 @@ end
 local ROUNDERS = {}
 for name in ("floor ceil trunc round rint floordiv truncdiv"):gmatch("%S+") do ROUNDERS[name] = true end
 
----A rounded float becomes an integer once it is found to feed an index. NaN then lies outside every array.
+---A rounded float becomes a whole once it is found to feed an index.
 ---@param name string the operation that gave the result
 ---@param result any
 ---@return any
@@ -135,8 +137,7 @@ function demands.after_rounding(name, result)
   local source = demands.here("round")
   result.could_be_integer = source
   if not ir.unit.decisions[source] then return result end
-  local wide = scalars.cast(result, result.type == "float16" and "float32" or result.type)
-  return scalars.cast(scalars.bounded(wide), "int")
+  return scalars.cast(result, "whole")
 end
 
 return demands

@@ -63,6 +63,7 @@ end
 ---@field names table<any, string>
 ---@field counts table<string, integer>
 ---@field indent string
+---@field has_check? boolean
 ---@field largest_extent? integer of a matrix routine
 local Writer = {}
 Writer.__index = Writer
@@ -199,6 +200,7 @@ end
 
 function expressions.call(w, s) return ("%s(%s)"):format(s.name, w:list(s.args)) end
 function expressions.get(w, s) return w:element(s) end
+function expressions.solved(w, s) return w.names[s.args[1]] .. "_solved" end
 function expressions.part(w, s)
   return ("%s_%s[%d]"):format(w.names[s.args[1]], ("xyz"):sub(s.output, s.output), s.index)
 end
@@ -214,6 +216,8 @@ function expressions.atomic(w, s)
   local old = ("mc_atomic_%s_%s(%s)"):format(s.name, dtype, table.concat(operands, ", "))
   return dtype == "float16" and ("mc_half_to_float(%s)"):format(old) or old
 end
+
+function expressions.claim(w, s) return ("mc_claim(%s, %s)"):format(w:address(s), w:list(s.args, s.rank + 1)) end
 
 ---@param dtype mc.Dtype
 ---@return string
@@ -254,12 +258,14 @@ function statements.routine(w, s)
   w:line("const mc_extents %s = {%s};", name, table.concat(s.extents, ", "))
   w.largest_extent = math.max(w.largest_extent or 0, unpack(s.extents))
   local call = ("mc_%s_%s(%s, %s, %s_scratch)"):format(s.name, dtype, name, table.concat(operands, ", "), name)
-  if dtype ~= "float32" or not s.can_fail then return w:line("%s;", call) end
-  w:line("if (!%s) {", call)
+  if not s.can_fail then return w:line("%s;", call) end
+  w:line("bool %s_solved = %s;", name, call)
+  if dtype ~= "float32" then return end
+  w:line("if (!%s_solved) {", name)
   w:line("    const int counts[] = {%d, %d, %d};", sizes[1], sizes[2], sizes[4])
   w:line("    double wide[%d];", 2 * sizes[1] + sizes[2] + sizes[4])
-  w:line("    mc_solve_again(mc_%s_float64, %s, counts, %s, %s, %s, wide);", s.name, name, operands[1], operands[2],
-    operands[4])
+  w:line("    %s_solved = mc_solve_again(mc_%s_float64, %s, counts, %s, %s, %s, wide);", name, s.name, name,
+    operands[1], operands[2], operands[4])
   w:line("}")
 end
 
@@ -280,6 +286,7 @@ function Writer:record(s, first)
 end
 
 function statements.check(w, s)
+  w.has_check = true
   w:line("if (!%s) {", w:use(s.args[1]))
   local words = w:record(s, 2)
   w:line("    mc_report_fault(%s, place.position, %d, record);", w:array(emit.REPORT), words)
@@ -389,6 +396,15 @@ function Writer:streaming(result, functions)
   end))
 end
 
+---Lets the threads that come after a failed check stay unstarted.
+---@return mc.kernel.Function
+function Writer:stopping()
+  table.insert(self.helpers, "#define MC_STOPS\n#define MC_HAS_LOOP " .. (self.counts.i and 1 or 0))
+  return self:define("bool mc_is_stopped(const uint64_t *word, int64_t position)", function()
+    self:line("return mc_has_fault_before(%s, position);", self:array(emit.REPORT))
+  end)
+end
+
 ---@param words integer
 ---@return string[]
 function Writer:preamble(words)
@@ -448,6 +464,7 @@ function emit.source(region, target)
   }, Writer)
   local functions = w:thread(region)
   if source.result then w:streaming(source.result, functions) end
+  if w.has_check then table.insert(functions, w:stopping()) end
   local arguments, words = w:arguments()
   local parts = { table.concat(w:preamble(words), "\n"), table.concat(w.helpers, "\n") }
   for _, fn in ipairs(functions) do

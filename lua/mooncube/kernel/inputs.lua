@@ -5,6 +5,7 @@ local decode = require "mooncube.kernel.decode"
 local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local ir = require "mooncube.kernel.ir"
+local ranges = require "mooncube.kernel.ranges"
 local types = require "mooncube.kernel.types"
 local views = require "mooncube.kernel.views"
 
@@ -118,6 +119,10 @@ local function is_exactly(sample)
   return function(value) return type(value) == "number" and value == sample and 1 / value == 1 / sample end
 end
 
+---@param value any
+---@return boolean
+local function is_count(value) return types.of_constant(value) == "whole" and math.abs(value) < ranges.ENDLESS end
+
 ---@param input mc.kernel.Input
 ---@param sample number|ffi.cdata*
 ---@return any
@@ -127,10 +132,9 @@ local function take_number(input, sample)
     input.guard = is_exactly(sample)
     return sample
   end
-  if type(sample) == "cdata" or (decision == "integer" and kind == "whole") then
-    input.guard = function(value) return types.of_constant(value) == kind end
-    local word_type = (kind == "whole" and "int" or kind) --[[@as mc.kernel.Type]]
-    return ir.free_value("word", word_type, { input = input.number, could_be_constant = input })
+  if type(sample) == "cdata" or (decision == "integer" and is_count(sample)) then
+    input.guard = kind == "whole" and is_count or function(value) return types.of_constant(value) == kind end
+    return ir.free_value("word", kind --[[@as mc.kernel.Type]], { input = input.number, could_be_constant = input })
   end
   input.guard = function(value) return type(value) == "number" end
   local exact = ir.free_value("word", "float64", { input = input.number })
@@ -159,7 +163,7 @@ function Inputs:take_array(input, sample)
     local source = ("extent %d %d"):format(number, axis)
     if ir.unit.decisions[source] then fixed[#fixed + 1] = axis end
     array.extents[axis] = ir.unit.decisions[source] and extent
-      or ir.free_value("word", "int", { array = array, axis = axis, sample = extent, could_be_constant = source })
+      or ir.free_value("word", "whole", { array = array, axis = axis, sample = extent, could_be_constant = source })
   end
   function input.guard(value)
     if not handle.is_array(value) then return false end

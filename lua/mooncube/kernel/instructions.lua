@@ -4,8 +4,10 @@ local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
+local maths = require "mooncube.kernel.builtins.maths"
 local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
+local swaps = require "mooncube.kernel.swaps"
 local tables = require "mooncube.kernel.tables"
 local types = require "mooncube.kernel.types"
 local values = require "mooncube.kernel.methods"
@@ -86,28 +88,9 @@ local function numeric(frame, slot, verb, beside_view)
   return value
 end
 
----Lua's own formula for floats, so that a kernel gives what the same function does in Lua.
----@param _ string
----@param a mc.kernel.Scalar
----@param b mc.kernel.Scalar
----@return mc.kernel.Scalar
-local function floored_remainder(_, a, b)
-  if type(a) == "number" and type(b) == "number" then return a % b end
-  local kind = types.join(scalars.type(a), scalars.type(b))
-  if not (kind and types.is_float(kind)) then return apply("mod", a, b) end
-  local result = apply("sub", a, apply("mul", apply("floor", apply("div", a, b)), b))
-  if ir.is_value(result) then result.whole_with = { scalars.cast(a, kind), scalars.cast(b, kind) } end
-  return result
-end
-
----@param a mc.kernel.Scalar
----@param b mc.kernel.Scalar
----@return mc.kernel.Scalar
-local function modulo(a, b) return scalars.arithmetic("mod", floored_remainder, a, b) end
-
 for name, operation in pairs({
   ADD = methods.add, SUB = methods.sub, MUL = methods.mul, DIV = methods.div,
-  MOD = function(a, b) return values.map(modulo, a, b) end, POW = methods.pow,
+  MOD = function(a, b) return values.map(scalars.remainder, a, b) end, POW = methods.pow,
 }) do
   local verb = "do arithmetic on"
   run[name == "POW" and name or name .. "VV"] = function(frame, i)
@@ -122,6 +105,17 @@ for name, operation in pairs({
   end
 end
 function run.UNM(frame, i) frame:write(i.a, methods.neg(numeric(frame, i.d, "negate"))) end
+
+---The operators `~ & | << >> ~>>` are shorthand for `bit`'s functions.
+local BITWISE = "do a bit operation on"
+function run.BNOT(frame, i) frame:write(i.a, maths["bit.bnot"](numeric(frame, i.d, BITWISE))) end
+for op, name in pairs({
+  BAND = "band", BOR = "bor", BXOR = "bxor", BSHL = "lshift", BSHR = "rshift", BSAR = "arshift",
+}) do
+  run[op] = function(frame, i)
+    frame:write(i.a, maths["bit." .. name](numeric(frame, i.b, BITWISE), numeric(frame, i.c, BITWISE)))
+  end
+end
 
 ---@param value any
 ---@return mc.kernel.Scalar
@@ -181,11 +175,15 @@ for letter in ("VSNP"):gmatch(".") do
   tests["ISEQ" .. letter] = function(frame, i) return equal(frame:read(i.a), SOURCES[letter](frame, i.d)) end
 end
 
+---@param extent mc.kernel.Integer
+---@return mc.kernel.Integer
+local function as_whole(extent) return type(extent) == "number" and extent or scalars.cast(extent, "whole") end
+
 function run.LEN(frame, i)
   local value = frame:use(i.d)
   if tables.is_table(value) then return frame:write(i.a, tables.length(value)) end
   if not views.is_view(value) or #value.dimensions == 0 then refuse_value(frame, i.d, "take the length of") end
-  frame:write(i.a, value.dimensions[1].extent)
+  frame:write(i.a, as_whole(value.dimensions[1].extent))
 end
 
 function run.TNEW(frame, i) frame:write(i.a, tables.new({})) end
@@ -201,12 +199,12 @@ local VIEW_FIELDS = {
   ndim = function(view) return #view.dimensions end,
   shape = function(view)
     local extents = {}
-    for axis, dimension in ipairs(view.dimensions) do extents[axis] = dimension.extent end
+    for axis, dimension in ipairs(view.dimensions) do extents[axis] = as_whole(dimension.extent) end
     return tables.new(extents)
   end,
   size = function(view)
     local size = 1 ---@type mc.kernel.Integer
-    for _, dimension in ipairs(view.dimensions) do size = scalars.times(dimension.extent, size) end
+    for _, dimension in ipairs(view.dimensions) do size = scalars.times(as_whole(dimension.extent), size) end
     return size
   end,
   dtype = function(view)
@@ -243,7 +241,9 @@ local function store(frame, i, key)
   local value = frame:use(i.a)
   local can_store = scalars.type(value) or views.is_view(value) or tables.is_table(value)
   if not can_store then refuse_value(frame, i.a, "store") end
-  methods.assign(views.index(target, views.unwrap(key)), tables.plain(value))
+  local part = views.index(target, views.unwrap(key))
+  swaps.check(frame, part, value)
+  methods.assign(part, tables.plain(value))
 end
 
 for letter in ("VSB"):gmatch(".") do
@@ -269,16 +269,32 @@ local function integer_limit(limit, sign)
   return scalars.times(type(limit) == "number" and limit or scalars.cast(limit, "int"), sign)
 end
 
+local FARTHEST_START = 2 ^ 52
+
+---A counter is a Lua number, even if an integer array says where it starts.
+---@param value mc.kernel.Scalar an integer
+---@return mc.kernel.Scalar
+local function as_count(value)
+  if scalars.type(value) == "whole" then return value end
+  if type(value) == "cdata" then return tonumber(value) --[[@as number]] end
+  ---@cast value mc.kernel.Statement
+  if not (value.op == "load" and not value.array.dtype:find("64")) and ir.unit.options.checked then
+    scalars.check(apply("le", apply("abs", scalars.cast(value, "float64")), FARTHEST_START), function(number)
+      return ("a loop cannot count from or by %s, which is beyond 2^52; use while"):format(number)
+    end, value)
+  end
+  return scalars.cast(value, "whole")
+end
+
 ---An integer counter is computed from the loop's iteration, so it needs no variable. Any other is a sum, as in Lua.
 function run.FORI(frame, i)
   local function bound(slot) return comparable(frame, slot, "an element") end
   local first, limit, step = bound(i.a), bound(i.a + 1), bound(i.a + 2)
-  local start, stride = scalars.integer_form(first), scalars.integer_form(step)
-  if start and stride then
-    limit, step = scalars.integer_form(limit) or limit, stride
+  if types.is_integer(scalars.type(first)) and types.is_integer(scalars.type(step)) then
+    first, step = { first = as_count(first), written_limit = limit }, as_count(step)
     if type(step) == "number" then limit = integer_limit(limit, step >= 0 and 1 or -1) end
   end
-  frame:write_list(i.a, 3, { start and stride and { first = start } or first, limit, step, n = 3 })
+  frame:write_list(i.a, 3, { first, limit, step, n = 3 })
 end
 
 ---@param frame mc.kernel.Frame
@@ -297,7 +313,14 @@ end
 function tests.FOR_TEST(frame, i)
   local counter, limit, step = frame:read(i.a), frame:read(i.a + 1), frame:read(i.a + 2)
   if not scalars.type(counter) then
-    counter = scalars.plus(scalars.times(frame.iteration, step), counter.first)
+    local iteration = frame.iteration
+    local travel = scalars.times(iteration, step)
+    if ir.is_value(iteration) then
+      iteration.span = { scalars.cast(counter.first), scalars.cast(counter.written_limit), scalars.cast(step) }
+      if ir.is_value(travel) then travel.span = iteration.span end
+    end
+    -- Adding a start of 0 takes the sign off the first round's -0.
+    counter = step == 1 and scalars.plus(travel, counter.first) or apply("add", travel, counter.first)
   elseif ir.is_value(counter) and ir.is_value(frame.iteration) then
     counter.could_be_constant = frame.iteration.could_be_constant
   end

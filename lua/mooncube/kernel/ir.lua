@@ -1,19 +1,9 @@
 ---The intermediate form, and the compilation that is building it.
 ---
 ---A region is a list of statements. One with a `type` is also a value, assigned once; what changes lives in variables.
----
----    constant, word, tid, iteration   values that stand in no region
----    apply                            `name`, a row of the operation table, on `args`
----    call                             `name`, a C function, on `args`
----    cast                             `args[1]`, by way of the array type `through` if there is one
----    routine, part                    a matrix routine on the elements `args`; element `index` of its `output`
----    load, store, atomic              of `array` at `rank` indices from 0, which come first in `args`
----    get, set                         of `variable` at the index `args[1]`, from 0
----    check, print                     report `args` to the host; a check does so and ends the thread unless `args[1]`
----    if                               `body` if `args[1]`, else `otherwise`
----    block, exit                      `body`, which an exit whose `target` it is leaves
----    loop                             `body`, again and again
+---kinds.lua lists the statements.
 local errors = require "mooncube.errors"
+local kinds = require "mooncube.kernel.kinds"
 local types = require "mooncube.kernel.types"
 
 ---@class mc.kernel.Statement
@@ -28,6 +18,7 @@ local types = require "mooncube.kernel.types"
 ---@field type mc.kernel.Type
 ---@field size integer
 ---@field assigned mc.kernel.Statement[] every value that it is set to
+---@field loop_depth integer how many loops were open where it was made
 ---@field [string] any
 
 ---@class mc.kernel.Options
@@ -49,6 +40,7 @@ local types = require "mooncube.kernel.types"
 ---@field inputs mc.kernel.Inputs
 ---@field steps? integer of work in all attempts
 ---@field is_stale? boolean whether a decision has made this attempt one that must be repeated
+---@field is_carrying? boolean whether the paths that are meeting go round a loop
 ---@field depth integer of the branches that are open
 ---@field literal_loops table<string, true> the decisions that would unroll loops whose bounds are constants
 ---@field loops mc.kernel.Statement[] the iterations of those that are open
@@ -130,6 +122,7 @@ end
 ---@return mc.kernel.Statement
 function ir.add(op, args, fields)
   local unit, statement = ir.unit, fields or {}
+  assert(kinds[op])
   unit.budget = unit.budget - 1
   if unit.budget < 0 then error({ refusal = TOO_LARGE }) end
   ir.spend()
@@ -178,7 +171,7 @@ function ir.block() return ir.add("block", {}, { body = {} }) end
 function ir.exit(block) ir.add("exit", {}, { target = block }) end
 
 ---@return mc.kernel.Statement loop whose `iteration` counts from 0
-function ir.loop() return ir.add("loop", {}, { body = {}, iteration = ir.free_value("iteration", "int") }) end
+function ir.loop() return ir.add("loop", {}, { body = {}, iteration = ir.free_value("iteration", "whole") }) end
 
 ---Runs `body` for each number from 0 to below `count`.
 ---@param count mc.kernel.Statement
@@ -195,7 +188,9 @@ end
 ---@param kind mc.kernel.Type
 ---@param size? integer
 ---@return mc.kernel.Variable
-function ir.variable(kind, size) return { type = kind, size = size or 1, assigned = {} } end
+function ir.variable(kind, size)
+  return { type = kind, size = size or 1, assigned = {}, loop_depth = #ir.unit.loops }
+end
 
 ---@param index mc.kernel.Statement|integer|nil
 ---@return mc.kernel.Statement

@@ -2,6 +2,7 @@
 ---threads leave the loop at different times. The body becomes three functions, which cpu/lua_lanes.h calls: what comes
 ---before the loop, one round of it with masks for its branches, and what comes after.
 local ir = require "mooncube.kernel.ir"
+local kinds = require "mooncube.kernel.kinds"
 local scalars = require "mooncube.kernel.scalars"
 
 local lanes = {}
@@ -21,11 +22,11 @@ for name in ([[add sub mul div neg pos abs sqrt minimum maximum clamp where lerp
   isinf isfinite logical_and logical_or logical_not band bor bxor bnot]]):gmatch("%S+") do PLAIN[name] = true end
 
 ---@param s mc.kernel.Statement
----@return boolean
+---@return boolean?
 local function is_plain(s)
   if s.op == "apply" then return PLAIN[s.name] end
   if s.variable then return not scalars.without_shift(s.args[1]) end
-  return s.op == "cast" or s.op == "if" or s.op == "block" or s.op == "exit"
+  return s.is_rounding or kinds[s.op].is_maskable
 end
 
 ---@param block mc.kernel.Statement

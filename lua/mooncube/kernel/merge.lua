@@ -97,7 +97,8 @@ end
 ---@return mc.kernel.Type? nil unless both are scalars, or vectors or matrices of one shape
 local function common_type(a, b)
   local is_alike = a.kind == b.kind and table.concat(a.shape or {}, ",") == table.concat(b.shape or {}, ",")
-  return is_alike and a.type and types.join(a.type, b.type) or nil
+  local joined = ir.unit.is_carrying and types.join_carried or types.join
+  return is_alike and a.type and joined(a.type, b.type, ir.unit.options.number) or nil
 end
 
 local join

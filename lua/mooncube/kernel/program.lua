@@ -4,6 +4,7 @@ local create = require "mooncube.array.create"
 local emit = require "mooncube.kernel.emit"
 local ffi = require "ffi"
 local ir = require "mooncube.kernel.ir"
+local kinds = require "mooncube.kernel.kinds"
 local native = require "mooncube.native"
 local reports = require "mooncube.kernel.reports"
 local runtime = require "mooncube.runtime"
@@ -33,7 +34,7 @@ function Program.cost_of(region)
   local cost = 0
   for _, statement in ipairs(region) do
     local inner = Program.cost_of(statement.body or {}) + Program.cost_of(statement.otherwise or {})
-    local own = (statement.op == "routine" or statement.op == "atomic") and ROUTINE_COST * #statement.args or 1
+    local own = kinds[statement.op].is_costly and ROUTINE_COST * #statement.args or 1
     cost = cost + own + (statement.op == "loop" and ROUNDS * inner or inner)
   end
   return math.min(cost, 2 ^ 40)
@@ -45,7 +46,7 @@ end
 function Program.accesses(region)
   local written, read = {}, {}
   ir.walk(region, function(statement)
-    if statement.array then (statement.op == "load" and read or written)[statement.array] = true end
+    if statement.array then (kinds[statement.op].writes and written or read)[statement.array] = true end
   end)
   return written, read
 end
@@ -57,7 +58,7 @@ end
 ---@field axes integer
 ---@field overlaps boolean whether a thread may reach one element through two arrays
 ---@field unit_axes table<mc.kernel.Array, integer|false> where each array has a stride of 1
----@field has_tape? boolean
+---@field is_serial? boolean whether a CPU must finish one thread before it starts the next
 
 ---@param region mc.kernel.Region
 ---@param settings mc.kernel.Settings
@@ -69,7 +70,7 @@ function Program.new(region, settings)
   local batch = cost < SHORT and SHORT_BATCH or 1
   local source = emit.source(region, {
     options = settings.options, is_gpu = settings.device ~= C.MC_CPU, axes = settings.axes, batch = batch,
-    is_independent = not settings.overlaps and not settings.has_tape, is_constant = is_constant,
+    is_independent = not settings.overlaps and not settings.is_serial, is_constant = is_constant,
     unit_axes = settings.unit_axes,
   })
   local numbers, arrays = ffi.new("uint64_t[?]", #source.numbers), ffi.new("mc_kernel_array[?]", #source.arrays)

@@ -1,6 +1,7 @@
 ---Finds a store with which a row of threads fills a run of memory. The CPU can then write that run past its cache,
 ---and fetch the runs that later rows will read.
 local ir = require "mooncube.kernel.ir"
+local kinds = require "mooncube.kernel.kinds"
 local scalars = require "mooncube.kernel.scalars"
 
 ---@class mc.kernel.Run
@@ -57,7 +58,7 @@ return function(region, target)
   if target.is_gpu or not target.is_independent then return nil end
   local accesses, may_end_early = {}, false
   ir.walk(region, function(statement)
-    may_end_early = may_end_early or statement.op == "check"
+    may_end_early = may_end_early or kinds[statement.op].may_end_thread or false
     if statement.array then accesses[statement.array] = (accesses[statement.array] or 0) + 1 end
   end)
   for _, statement in ipairs(may_end_early and {} or region) do

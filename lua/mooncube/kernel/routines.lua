@@ -56,6 +56,7 @@ local function extents_from(shape, first)
   return extents
 end
 
+local WORKING_TYPES = { whole = "float64", int = "uint64", int64 = "uint64", float16 = "float32" }
 local SHOWN_OPERANDS = 16
 
 ---One check covers every element, since a check for each would take the compiler minutes.
@@ -90,13 +91,14 @@ end
 
 ---@param operation string
 ---@param name string
+---@param options mc.RoutineOptions?
 ---@param ... any
 ---@return any ...
-function tracer.run(operation, name, ...)
-  local operands, kind = { ... }, "int"
+function tracer.run(operation, name, options, ...)
+  local operands, kind = { ... }, "whole"
   for n, operand in ipairs(operands) do
     operands[n] = values.as_view(operand)
-    kind = types.join(kind, views.type(operands[n])) or kind
+    kind = types.join(kind, views.type(operands[n])) or types.join(kind, "int")
   end
   local plan = plan_for(operation, name, operands, kind)
   if plan.dtype >= C.MC_FLOAT16 and not types.is_float(kind) then kind = "number" end
@@ -110,7 +112,7 @@ function tracer.run(operation, name, ...)
   end
   for n = 1, plan.output_count do outputs[n], results[n] = extents_from(plan.outputs[n - 1], #batch), {} end
 
-  local works_in = kind == "float16" and "float32" or types.is_float(kind) and kind or "uint64"
+  local works_in = WORKING_TYPES[kind] or kind
   views.each(batch, function(offsets)
     local args = {}
     for _, operand in ipairs(operands) do
@@ -121,7 +123,13 @@ function tracer.run(operation, name, ...)
     local extents = { tonumber(plan.m), tonumber(plan.n), tonumber(plan.k) }
     local fields = { name = name, extents = extents, inputs = inputs, outputs = outputs, works_in = works_in }
     fields.can_fail = plan.can_fail
-    take_results(ir.add("routine", args, fields), results, kind)
+    local statement = ir.add("routine", args, fields)
+    if plan.can_fail and not (options and options.zero_if_singular) then
+      local fault = name == "cholesky" and "not positive definite" or "singular"
+      local function describe() return ("%s: the matrix is %s"):format(operation, fault) end
+      scalars.check(ir.value("solved", "bool", { statement }), describe)
+    end
+    take_results(statement, results, kind)
   end)
   for n, elements in ipairs(results) do
     results[n] = views.new(extents_from(plan.outputs[n - 1], 0), elements, kind)

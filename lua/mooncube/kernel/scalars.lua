@@ -34,13 +34,6 @@ end
 ---@return mc.kernel.Type? nil unless it is a scalar
 function scalars.type(value) return ir.is_value(value) and value.type or types.of_constant(value) end
 
----@param value mc.kernel.Scalar
----@return mc.kernel.Scalar? nil unless it is an integer, or a number computed from whole literals alone
-function scalars.integer_form(value)
-  if types.is_integer(scalars.type(value)) then return value end
-  return ir.is_value(value) and rawget(value --[[@as table]], "as_integer") or nil
-end
-
 ---@param scalar mc.kernel.Scalar
 ---@param kind? mc.kernel.Type its own by default
 ---@return mc.kernel.Statement
@@ -51,21 +44,20 @@ function scalars.cast(scalar, kind)
   if constant and kind ~= "float16" and (types.is_float(kind) or (kind ~= "bool" and types.is_integer(value.type))) then
     if value.type == "number" or types.is_integer(value.type) then return ir.constant(value.value, kind) end
   end
-  if kind ~= "bool" and types.is_integer(kind) and rawget(value, "as_integer") then
-    return scalars.cast(value.as_integer, kind)
-  end
   -- A number argument comes as a float64, whatever the kernel's `number` is.
   return ir.value("cast", kind, { rawget(value, "exact") or value }, { through = kind == "float16" and kind or nil })
 end
 
----By the rules of `astype`.
+---By the rules of `astype`, under which a Lua number saturates.
 ---@param value mc.kernel.Scalar
 ---@param dtype mc.Dtype|mc.kernel.Type
 ---@return mc.kernel.Statement
 function scalars.convert(value, dtype)
-  if not dtype:find("int%d") or dtype:find("64") then return scalars.cast(value, dtype --[[@as mc.kernel.Type]]) end
-  value = scalars.integer_form(value) or value
-  return ir.value("cast", "int", { scalars.cast(value) }, { through = dtype })
+  local is_sized, is_whole = dtype:find("int%d"), scalars.type(value) == "whole"
+  local through = is_sized and not dtype:find("64") and dtype or nil
+  if not (through or (is_sized and is_whole)) then return scalars.cast(value, dtype --[[@as mc.kernel.Type]]) end
+  local fields = { through = through, saturates_to = is_whole and dtype or nil }
+  return ir.value("cast", through and "int" or dtype --[[@as mc.kernel.Type]], { scalars.cast(value) }, fields)
 end
 
 ---Ends the thread with an error unless the condition holds.
@@ -105,7 +97,7 @@ local function working_type(rule, args)
   ---@cast kind mc.kernel.Type
   if rule == "COMPARE" and has_integer and types.is_float(kind) then return "float64" end
   if rule == "REAL" and not types.is_float(kind) then return "number" end
-  if rule == "BITS" or rule == "SHIFT" then return types.is_float(kind) and "int" or kind end
+  if rule == "BITS" or rule == "SHIFT" then return (kind == "whole" or types.is_float(kind)) and "int" or kind end
   return kind == "bool" and rule == "ARITHMETIC" and "int" or kind
 end
 
@@ -115,9 +107,7 @@ end
 ---@param ... mc.kernel.Scalar more for the message
 ---@return mc.kernel.Scalar
 function scalars.whole(value, describe, ...)
-  if not types.is_float(scalars.type(value)) or scalars.integer_form(value) then
-    return scalars.integer_form(value) or value
-  end
+  if not types.is_float(scalars.type(value)) then return value end
   local integer = scalars.cast(value, "int")
   scalars.check(scalars.apply("eq", integer, value), describe, value, ...)
   return integer
@@ -126,10 +116,11 @@ end
 local CHECKED_RULES = { ARITHMETIC = true, REAL = true }
 local UNCHECKED = { neg = true, leaky_min = true, leaky_max = true }
 
+---A row of the operation table.
 ---@param name string
 ---@param ... mc.kernel.Scalar
 ---@return mc.kernel.Scalar
-local function apply(name, ...)
+function scalars.apply(name, ...)
   local args, rule, is_constant = { ... }, scalars.operations[name].rule, true
   for _, arg in ipairs(args) do is_constant = is_constant and type(arg) ~= "table" end
   local checks = ir.unit.options.check_floats and CHECKED_RULES[rule] and not UNCHECKED[name]
@@ -152,6 +143,7 @@ local function apply(name, ...)
       arg = scalars.whole(arg, function(value) return ("%s takes whole numbers, got %s"):format(name, value) end)
     end
     args[n] = scalars.cast(arg, rule == "SELECT" and n == 1 and "bool" or kind)
+    if rule == "COMPARE" and args[n] ~= arg and types.is_integer(kind) then args[n].is_compared = true end
   end
   local is_rounded = kind == "float16" and rule ~= "COMPARE"
   local result_type = rule == "COMPARE" and "bool" or is_rounded and "float32" or kind
@@ -161,41 +153,28 @@ local function apply(name, ...)
   return result
 end
 
----True for those that may overflow or give -0 where Lua does not.
-local KEEPS_INTEGERS = { add = false, sub = false, mod = false, mul = true, neg = true, fmod = true }
-
----Arithmetic on variables that have held only whole literals is done both on numbers, as in Lua, and on integers. The
----second result takes over where it meets an integer or is an index; the one that is not used is pruned.
----@param name string
----@param on_numbers fun(name: string, ...: mc.kernel.Scalar): mc.kernel.Scalar
----@param ... mc.kernel.Scalar
+---Lua's `%`, by its own formula for floats.
+---@param a mc.kernel.Scalar
+---@param b mc.kernel.Scalar
 ---@return mc.kernel.Scalar
-function scalars.arithmetic(name, on_numbers, ...)
-  local args, integers, variables, has_integer, is_number = { ... }, {}, 0, false, KEEPS_INTEGERS[name]
-  for n, arg in ipairs(args) do
-    local kind = scalars.type(arg) --[[@as mc.kernel.Type]]
-    integers[n] = scalars.integer_form(arg)
-    if not integers[n] then return on_numbers(name, ...) end
-    variables = variables + (type(arg) == "table" and 1 or 0)
-    is_number, has_integer = is_number or kind == "number", has_integer or (kind ~= "number" and kind ~= "whole")
+function scalars.remainder(a, b)
+  if type(a) == "number" and type(b) == "number" then return a % b end
+  local apply, kind = scalars.apply, types.join(scalars.type(a), scalars.type(b))
+  local is_float = types.is_float(kind)
+  local result = is_float and apply("sub", a, apply("mul", apply("floor", apply("div", a, b)), b)) or apply("mod", a, b)
+  if type(result) == "table" then
+    result.is_operator, result.whole_with = true, is_float and { scalars.cast(a, kind), scalars.cast(b, kind) } or nil
   end
-  -- Sums of two can double in each round of a loop. Only a float64 has room for what counters hold.
-  is_number = is_number or (variables == 2 and ir.unit.options.number == "float64")
-  if variables == 0 then return on_numbers(name, ...) end
-  if has_integer or not is_number then return apply(name, unpack(integers)) end
-  for n, arg in ipairs(args) do args[n], integers[n] = scalars.cast(arg, "number"), scalars.cast(integers[n], "int") end
-  local result = on_numbers(name, unpack(args)) --[[@as mc.kernel.Statement]]
-  result.as_integer = apply(name, unpack(integers))
   return result
 end
 
----A row of the operation table.
----@param name string
----@param ... mc.kernel.Scalar
----@return mc.kernel.Scalar
-function scalars.apply(name, ...)
-  if KEEPS_INTEGERS[name] == nil then return apply(name, ...) end
-  return scalars.arithmetic(name, apply, ...)
+---A word whose low half is what `bit.tobit` makes of a float. LuaJIT adds this constant and looks at the sum's bits.
+---@param x mc.kernel.Scalar
+---@return mc.kernel.Statement
+function scalars.low_bits(x)
+  local sum = ir.value("apply", "float64", { scalars.cast(x, "float64"), ir.constant(2 ^ 52 + 2 ^ 51, "float64") },
+    { name = "add" })
+  return ir.value("call", "uint64", { sum }, { name = "mc_word_of_float64", is_rounding = true })
 end
 
 local FARTHEST = 2 ^ 62
@@ -227,7 +206,17 @@ end
 ---@return mc.kernel.Integer
 function scalars.times(a, factor)
   if factor == 1 or factor == 0 then return factor == 1 and a or 0 end
-  return scalars.apply("mul", type(a) == "table" and scalars.cast(a, "int") or a, factor) --[[@as mc.kernel.Integer]]
+  return scalars.apply("mul", a, factor) --[[@as mc.kernel.Integer]]
+end
+
+---An integer that arithmetic on indices can use. A whole that is too large, or NaN, lies outside every array.
+---@param value mc.kernel.Statement of an integer type
+---@return mc.kernel.Integer
+function scalars.index(value)
+  if value.type ~= "whole" then return scalars.cast(value, "int") end
+  local base, shift = scalars.without_shift(value)
+  if not base or #base.args == 0 then return value end
+  return scalars.plus(ir.value("cast", "int", { base }, { is_index = true }), shift)
 end
 
 ---Takes an integer apart into a value and a constant that is added to it.
@@ -247,6 +236,24 @@ function scalars.without_shift(value)
   shift = shift + (value.name == "add" and constant.value or -constant.value)
   if math.abs(shift) < 2 ^ 52 then return base, shift end
   return value, 0
+end
+
+---Whether two integers are computed in the same way from the same values and elements.
+---@param a mc.kernel.Integer
+---@param b mc.kernel.Integer
+---@return boolean
+function scalars.are_alike(a, b)
+  if rawequal(a, b) or type(a) ~= "table" or type(b) ~= "table" then return rawequal(a, b) end
+  if a.op == "constant" then return b.op == "constant" and a.value == b.value end
+  if a.op ~= "apply" and a.op ~= "cast" and a.op ~= "load" then return false end
+  ir.spend()
+  for _, key in ipairs({ "op", "type", "name", "through", "array" }) do
+    if rawget(a, key) ~= rawget(b, key) then return false end
+  end
+  for n, arg in ipairs(a.args) do
+    if not scalars.are_alike(arg, b.args[n]) then return false end
+  end
+  return true
 end
 
 return scalars

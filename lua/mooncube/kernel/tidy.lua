@@ -1,6 +1,7 @@
 ---Passes that simplify the intermediate form. The C compiler would do most of this too; but these keep the source
 ---readable, and the tape of a gradient short.
 local ir = require "mooncube.kernel.ir"
+local kinds = require "mooncube.kernel.kinds"
 local scalars = require "mooncube.kernel.scalars"
 
 local tidy = {}
@@ -89,8 +90,6 @@ function tidy.forward(region)
   visit(region)
 end
 
-local EFFECTS = { store = true, atomic = true, check = true, print = true }
-
 ---Keeps the statements with effects, and what they depend on.
 ---@param region mc.kernel.Region
 function tidy.prune(region)
@@ -108,7 +107,7 @@ function tidy.prune(region)
     for _, statement in ipairs(list) do
       local op, variable = statement.op, statement.variable
       if parent then depend(statement, parent) end
-      if EFFECTS[op] then waiting[#waiting + 1] = statement end
+      if kinds[op].has_effect then waiting[#waiting + 1] = statement end
       if op == "exit" then depend(statement.target, statement) end
       if statement.partner then depend(statement, statement.partner) end
       if op == "set" then

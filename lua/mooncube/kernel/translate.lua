@@ -10,6 +10,7 @@ local merge = require "mooncube.kernel.merge"
 local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local structure = require "mooncube.kernel.structure"
+local types = require "mooncube.kernel.types"
 local views = require "mooncube.kernel.views"
 
 local translate = {}
@@ -130,7 +131,6 @@ calls.RET0, calls.RET1 = calls.RET, calls.RET
 ---@param i mc.kernel.Instruction
 local function execute(frame, i)
   local run = calls[i.op] or instructions.run[i.op]
-  if not run then ir.refuse("kernels do not know the bytecode %s", i.op) end
   ir.spend()
   run(frame, i)
   local key = frame.base + i.a
@@ -210,14 +210,44 @@ local function run_round(frame, head, iteration)
   return again.edges
 end
 
+---Gives the numbers that an unrolled loop carries the types that they would have in a rolled one.
+---@param frame mc.kernel.Frame
+---@param head mc.kernel.Block
+---@param site string of the loop
+---@return fun(edges: mc.kernel.Edge[]) note learns from the end of the round that starts here
+local function carry_numbers(frame, head, site)
+  local unit, before = ir.unit, {}
+  for _, slot in ipairs(frame:slots_at(head)) do
+    local kind, wanted = scalars.type(unit.state[slot]), unit.decisions[site .. slot]
+    if kind and wanted and types.join(kind, wanted) then
+      unit.state[slot] = scalars.cast(unit.state[slot], types.join(kind, wanted))
+    end
+    before[slot] = scalars.type(unit.state[slot])
+  end
+  return function(edges)
+    for _, edge in ipairs(edges) do
+      for slot, kind in pairs(before) do
+        local after = scalars.type(edge.state[slot])
+        local carried = types.join_carried(kind, after, unit.options.number)
+        if carried ~= types.join(kind, after) then
+          ir.decide(site .. slot, carried)
+          ir.restart_later()
+        end
+      end
+    end
+  end
+end
+
 ---@param frame mc.kernel.Frame
 ---@param head mc.kernel.Block
 ---@return boolean? is_endless
 local function unroll(frame, head)
-  local turn = frame.turn
+  local turn, site = frame.turn, demands.here("carried") .. "/"
   for round = 0, MOST_ROUNDS do
     frame.turn = turn .. "#" .. round
+    local note = carry_numbers(frame, head, site)
     local edges = run_round(frame, head, round)
+    note(edges)
     if #edges == 0 then return end
     frame:move_to(head.code[1])
     ir.unit.state = merge.edges(edges, frame:slots_at(head), ir.unit.site)
@@ -249,7 +279,9 @@ local function roll(frame, head, decision)
     end)
     table.remove(unit.loops)
     frame:move_to(head.code[1])
+    unit.is_carrying = true
     for _, edge in ipairs(edges) do meeting:admit(edge.state) end
+    unit.is_carrying = false
     for _, edge in ipairs(meeting:signature() == before and edges or {}) do meeting:arrive(edge) end
     if meeting:signature() == before then break end
     unit.budget = budget
@@ -303,6 +335,14 @@ end
 ---@return mc.kernel.Graph
 local function graph_of(prototype)
   if prototype.graph then return prototype.graph end
+  -- An unknown instruction might jump, so the graph would be wrong even where no thread seems to come to it.
+  for _, i in ipairs(prototype.code) do
+    if not (calls[i.op] or instructions.run[i.op] or instructions.tests[instructions.opposites[i.op] or i.op]) then
+      ir.unit.place = ("%s:%d"):format(prototype.chunk, i.line)
+      ir.refuse("this line becomes the opcode %s of %s, which kernels do not know; write it in the syntax of Lua 5.1",
+        i.op, jit.version)
+    end
+  end
   local built = graph.of(prototype)
   local jump_in = structure.nest(built)
   if jump_in then
@@ -359,7 +399,7 @@ end
 function translate.call(callee, arguments)
   if type(callee) == "function" then return builtins.call(callee, arguments) end
   local unit, caller = ir.unit, ir.unit.frame
-  if not caller then unit.loops, unit.literal_loops, unit.settled, unit.depth = {}, {}, {}, 0 end
+  if not caller then unit.literal_loops, unit.settled, unit.depth = {}, {}, 0 end
   refuse_recursion(callee, arguments)
   local entry, frame = graph_of(callee.prototype).entry, Frame.enter(callee, caller, arguments)
   local exit = labelled(function(label)

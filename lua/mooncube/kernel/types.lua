@@ -1,8 +1,8 @@
 ---The types of a kernel's scalars.
 ---
----`whole` is a variable that has held only whole literals. It is an integer, but since Lua cannot write `1.0`, its
----products are numbers until they meet an integer (see scalars.lua). `int` is any other integer, and `int64` one that
----`bit` treats as 64 bits wide.
+---`whole` is a Lua number that is known to have no fraction: a coordinate, an extent, a counter, a literal, and their
+---sums and products. It never wraps (see wholes.lua). `int` is an integer that the user asked for, which does, and
+---`int64` one that `bit` treats as 64 bits wide.
 ---`number` is a Lua number: it is stored as the kernel's `number` option says, and yields to float data.
 local ffi = require "ffi"
 
@@ -27,6 +27,17 @@ function types.is_integer(kind) return (RANKS[kind] or RANKS.number) < RANKS.num
 function types.join(a, b)
   if not (RANKS[a] and RANKS[b]) then return a == b and a or nil end
   return RANKS[a] > RANKS[b] and a or b
+end
+
+---The same for a variable that a loop carries, where a Lua number does not yield to narrower floats.
+---@param a mc.kernel.Type? what it has held so far
+---@param b mc.kernel.Type?
+---@param number mc.Dtype the kernel's option
+---@return mc.kernel.Type?
+function types.join_carried(a, b, number)
+  local joined = types.join(a, b)
+  local would_yield = RANKS[joined] and RANKS[a] <= RANKS.number and RANKS[joined] > RANKS.number
+  return would_yield and types.join(joined, number --[[@as mc.kernel.Type]]) or joined
 end
 
 ---The array type whose C type holds the value.

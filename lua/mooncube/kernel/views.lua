@@ -181,7 +181,8 @@ local function prepare_to_write(variable, kind)
     ir.refuse("this vector or matrix may be the same as another, depending on a branch or a loop; %s", advice)
   end
   variable.written = true
-  local joined = types.join(variable.type, kind)
+  local is_carried = #ir.unit.loops > variable.loop_depth
+  local joined = (is_carried and types.join_carried or types.join)(variable.type, kind, ir.unit.options.number)
   if not joined then ir.refuse("a vector or matrix cannot hold both booleans and numbers") end
   if joined ~= variable.type and variable.site and ir.unit.decisions[variable.site] ~= joined then
     ir.decide(variable.site, joined)
@@ -204,7 +205,10 @@ end
 ---@param offsets mc.kernel.Integer[]
 ---@param value mc.kernel.Scalar
 function views.write(view, offsets, value)
-  if view.array and not view.array.dtype:find("float") then value = scalars.integer_form(value) or value end
+  if view.array and view.array.dtype:find("int") and scalars.type(value) == "whole" then
+    value = ir.value("cast", view.array.dtype == "uint64" and "uint64" or "int", { scalars.cast(value) },
+      { saturates_to = view.array.dtype })
+  end
   local args = views.address(view, offsets)
   local kind = scalars.type(value) --[[@as mc.kernel.Type]]
   if view.unwritable then ir.refuse("cannot write to %s; use mc.copy", view.unwritable) end
@@ -264,13 +268,13 @@ end
 function views.new(shape, elements, kind)
   if #shape == 0 then return kind and scalars.cast(elements[1], kind) or elements[1] end
   views.check_size(#elements)
-  local joined = kind
+  local joined, is_literal = kind, true
   for _, element in ipairs(kind and {} or elements) do
     local own = scalars.type(element) --[[@as mc.kernel.Type]]
-    joined = types.join(joined or own, own)
+    joined, is_literal = types.join(joined or own, own), is_literal and type(element) == "number"
     if not joined then ir.refuse("a vector or matrix cannot hold both booleans and numbers") end
   end
-  if joined == nil or joined == "whole" then joined = "number" end
+  if joined == nil or (joined == "whole" and is_literal and not kind) then joined = "number" end
   local variable = ir.variable(joined --[[@as mc.kernel.Type]], math.max(#elements, 1))
   for place, element in ipairs(elements) do ir.set(variable, scalars.cast(element, variable.type), place - 1) end
   return views.of_variable(variable, shape)

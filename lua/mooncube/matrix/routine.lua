@@ -174,7 +174,7 @@ end
 ---@param ... mc.Array
 ---@return any ... arrays, or a job that gives them
 function routine.run(operation, name, options, ...)
-  if routine.tracer then return routine.tracer.run(operation, name, ...) end
+  if routine.tracer then return routine.tracer.run(operation, name, options, ...) end
   local row, operands, results = routine.rows[name], { ... }, {}
   for n = 1, row.outputs do results[n] = handle.new() end
   local settings = ffi.new("mc_matrix_options", options or {}) --[[@as any]]

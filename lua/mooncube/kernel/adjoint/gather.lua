@@ -3,7 +3,7 @@
 local Program = require "mooncube.kernel.program"
 local Sweep = require "mooncube.kernel.adjoint.sweep"
 local check = require "mooncube.check"
-local clone = require "mooncube.kernel.adjoint.clone"
+local clone = require "mooncube.kernel.clone"
 local ir = require "mooncube.kernel.ir"
 local scalars = require "mooncube.kernel.scalars"
 local tidy = require "mooncube.kernel.tidy"

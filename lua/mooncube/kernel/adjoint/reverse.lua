@@ -2,8 +2,9 @@
 ---
 ---Outside loops, the way back uses the forward values as they are. Inside, it computes them again from those that may
 ---have changed since, which each region pushes on the thread's tape as it ends. Pruning drops what is never used.
-local clone = require "mooncube.kernel.adjoint.clone"
+local clone = require "mooncube.kernel.clone"
 local ir = require "mooncube.kernel.ir"
+local kinds = require "mooncube.kernel.kinds"
 local lower_exits = require "mooncube.kernel.adjoint.flags"
 local scalars = require "mooncube.kernel.scalars"
 local tidy = require "mooncube.kernel.tidy"
@@ -50,7 +51,9 @@ function Reversal:find_active(region)
       self.homes[s] = home
       local depends = (s.op == "load" and self.roles[s.array]) or (s.op == "get" and active[s.variable])
       for _, arg in ipairs(s.args) do depends = depends or active[arg] end
-      if depends and s.op == "call" then ir.refuse("%s: a gradient cannot follow a bitcast", s.place) end
+      if depends and s.op == "call" and not s.is_rounding then
+        ir.refuse("%s: a gradient cannot follow a bitcast", s.place)
+      end
       local key = s.op == "set" and s.variable or s
       if depends and not active[key] and (s.op == "routine" or (key.type and types.is_float(key.type))) then
         active[key], changed = true, changed or s.op == "set"
@@ -207,8 +210,6 @@ function undo.loop(r, s)
   s.op, s.body, s.iteration = "block", { { op = "loop", args = {}, body = forward, iteration = s.iteration } }, nil
 end
 
-local REPEATABLE = { apply = true, cast = true, call = true, routine = true, part = true }
-
 ---Brings back the values of a region that ran in some round of a loop.
 ---@param list mc.kernel.Statement[]
 ---@param forward mc.kernel.Region
@@ -224,7 +225,7 @@ function Reversal:recall(list, forward)
     self.again[pushed] = ir.value("pop", pushed.type, {}, { partner = pushes[n] })
   end
   for _, s in ipairs(list) do
-    if REPEATABLE[s.op] or (s.op == "load" and not self.again[s]) then
+    if kinds[s.op].is_pure or (s.op == "load" and not self.again[s]) then
       self.again[s] = clone.statement(s, function(arg) return self:value(arg) end)
       table.insert(ir.unit.region, self.again[s])
     end

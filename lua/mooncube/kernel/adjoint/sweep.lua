@@ -1,9 +1,9 @@
 ---A launch that is made from a kernel's intermediate form, for its gradient.
 local Program = require "mooncube.kernel.program"
-local compile = require "mooncube.kernel.compile"
 local handle = require "mooncube.array.handle"
 local ir = require "mooncube.kernel.ir"
 local tidy = require "mooncube.kernel.tidy"
+local with_unit = require "mooncube.kernel.unit"
 
 ---@class mc.kernel.Sweep
 ---@field region mc.kernel.Region
@@ -38,7 +38,7 @@ function Sweep.new(variant, may_be_fast, build)
   local given, arrays, seen, has_tape, has_loop = variant.settings, {}, {}, false, false
   local options = { number = given.options.number, checked = false, fast = false, check_floats = false }
   local unit = { options = options, decisions = {} }
-  compile.with_unit("grad: " .. given.name, unit, function()
+  with_unit("grad: " .. given.name, unit, function()
     build()
     tidy.all(unit.region)
   end)
@@ -48,7 +48,7 @@ function Sweep.new(variant, may_be_fast, build)
   end)
   options.fast = may_be_fast and given.options.fast and not has_loop
   local settings = { name = "grad: " .. given.name, options = options, device = given.device, axes = given.axes }
-  settings.has_tape = has_tape
+  settings.is_serial = has_tape
   local sweep = { region = unit.region, settings = settings, arrays = arrays, has_tape = has_tape, programs = {} }
   return setmetatable(sweep, Sweep)
 end

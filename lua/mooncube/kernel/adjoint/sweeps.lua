@@ -1,7 +1,8 @@
 ---Builds the sweeps that a kernel's gradient may need. Each runs the threads again, with other effects.
 local Sweep = require "mooncube.kernel.adjoint.sweep"
-local clone = require "mooncube.kernel.adjoint.clone"
+local clone = require "mooncube.kernel.clone"
 local ir = require "mooncube.kernel.ir"
+local kinds = require "mooncube.kernel.kinds"
 local reverse = require "mooncube.kernel.adjoint.reverse"
 local scalars = require "mooncube.kernel.scalars"
 local tidy = require "mooncube.kernel.tidy"
@@ -32,8 +33,8 @@ end
 ---@param before fun(s: mc.kernel.Statement): boolean? true drops the access
 local function rewrite_effects(uses, keeps_checks, before)
   tidy.rewrite(ir.unit.region, function(s)
-    if s.op == "print" or (s.op == "check" and not keeps_checks) then return {} end
-    if not s.array then return nil end
+    local kind = kinds[s.op]
+    if not s.array then return kind.has_effect and not (kind.may_end_thread and keeps_checks) and {} or nil end
     local list, use = {}, uses[s.array]
     ir.unit.place = s.place
     local is_dropped = ir.within(list, before, s) or (use and use.is_written and not use.is_replayed)
@@ -131,7 +132,7 @@ function sweeps.depth(variant, uses, adjoint)
     local depth = ir.variable("int")
     add_copy(adjoint.region)
     tidy.rewrite(ir.unit.region, function(s)
-      if s.op ~= "push" then return s.array and not uses[s.array] and s.op ~= "load" and {} or nil end
+      if s.op ~= "push" then return kinds[s.op].writes and not uses[s.array] and {} or nil end
       local list = {}
       ir.within(list, function() ir.set(depth, ir.get(depth) + 1) end)
       return list

@@ -1,5 +1,7 @@
 ---How a kernel uses each array, which decides whether it has an adjoint, and of what kind.
+local races = require "mooncube.kernel.races"
 local scalars = require "mooncube.kernel.scalars"
+local statement_kinds = require "mooncube.kernel.kinds"
 
 ---@class mc.kernel.Use
 ---@field kinds table<string, string> "load", "store" and the atomics' names, each with a place in the source
@@ -13,26 +15,6 @@ local scalars = require "mooncube.kernel.scalars"
 
 local RULE = "each float array must be only read, only updated by one of atomic_add, atomic_min and atomic_max, or "
   .. "stored at elements that are the thread's own"
-
----@param accesses mc.kernel.Statement[]
----@param axes integer of the launch
----@return boolean
-local function is_own(accesses, axes)
-  local covered = {}
-  for axis = 1, accesses[1].rank do
-    local base, shift = scalars.without_shift(accesses[1].args[axis])
-    local agrees = base and base.op == "tid"
-    for _, access in ipairs(agrees and accesses or {}) do
-      local other, other_shift = scalars.without_shift(access.args[axis])
-      agrees = agrees and other == base and other_shift == shift
-    end
-    if base and agrees then covered[base.axis] = true end
-  end
-  for axis = 1, axes do
-    if not covered[axis] then return false end
-  end
-  return true
-end
 
 ---@param accesses mc.kernel.Statement[]
 ---@param looped table<mc.kernel.Statement, boolean>
@@ -60,10 +42,10 @@ end
 ---@return mc.kernel.Use
 local function summarize(accesses, axes, looped, is_used)
   local kinds, first = {}, accesses[1]
-  local use = { kinds = kinds, is_own = is_own(accesses, axes), is_once = is_once(accesses, looped) }
+  local use = { kinds = kinds, is_own = races.is_own(accesses, axes), is_once = is_once(accesses, looped) }
   for _, access in ipairs(accesses) do
     local kind = access.op == "atomic" and access.name or access.op
-    kinds[kind], use.is_written = access.place, use.is_written or kind ~= "load"
+    kinds[kind], use.is_written = access.place, use.is_written or statement_kinds[access.op].writes or false
     local is_mixed = (access.op == "atomic" or first.op == "atomic") and access.name ~= first.name
     if kind == "exch" or kind == "cas" or is_mixed then use.problem = ("%s: %s"):format(access.place, RULE) end
     if access.op == "atomic" and is_used[access] then

@@ -48,7 +48,7 @@ function own.tid()
   if unit.wanted > most then
     ir.refuse("%d coordinates are taken from mc.tid, but the launch has %d", unit.wanted, most)
   end
-  for axis = #unit.tids + 1, count do unit.tids[axis] = ir.free_value("tid", "int", { axis = axis }) end
+  for axis = #unit.tids + 1, count do unit.tids[axis] = ir.free_value("tid", "whole", { axis = axis }) end
   return unpack(unit.tids)
 end
 

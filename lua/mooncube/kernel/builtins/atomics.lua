@@ -61,14 +61,13 @@ local RANGES = {
 ---@return mc.kernel.Statement
 local function converted(name, value, dtype)
   if dtype:find("float") then return scalars.cast(value, types.of_elements(dtype)) end
-  value = scalars.integer_form(value) or value
   local own = scalars.type(value) --[[@as mc.kernel.Type]]
   if name == "min" or name == "max" then
     local least, most = RANGES[dtype][1], RANGES[dtype][2]
     value = scalars.cast(value, own)
     if own == "uint64" and dtype ~= "uint64" then value = scalars.apply("minimum", value, most) end
     if own ~= "uint64" and types.is_integer(own) then value = scalars.apply("clamp", value, least, most) end
-  elseif name ~= "exch" and name ~= "cas" and types.is_float(own) then
+  elseif name ~= "exch" and name ~= "cas" and (own == "whole" or types.is_float(own)) then
     value = scalars.cast(value, "int")
   end
   return scalars.convert(value, dtype)

@@ -114,6 +114,7 @@ function lua.tonumber(value, base)
   value = views.unwrap(value)
   if not ir.is_value(value) then return tonumber(value, demands.constant(base, "the base")) end
   if base ~= nil then ir.refuse("tonumber takes no base for a number") end
+  if value.type == "int" then return scalars.cast(scalars.cast(value, "float64"), "whole") end
   return value.type ~= "bool" and (value.type:find("int64") and scalars.cast(value, "number") or value) or nil
 end
 

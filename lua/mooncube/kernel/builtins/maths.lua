@@ -1,6 +1,7 @@
 ---`math` and `bit` in a kernel, with the meanings that LuaJIT gives them.
 local ir = require "mooncube.kernel.ir"
 local scalars = require "mooncube.kernel.scalars"
+local types = require "mooncube.kernel.types"
 local values = require "mooncube.kernel.methods"
 local views = require "mooncube.kernel.views"
 
@@ -40,8 +41,9 @@ local function is_wide(x) return scalars.type(x) == "int64" or scalars.type(x) =
 ---@param x mc.kernel.Scalar
 ---@return mc.kernel.Statement
 local function tobit(x)
-  if not scalars.integer_form(x) then x = cast(apply("rint", cast(x, "float64")), "int") end
-  return scalars.convert(x, "int32")
+  local bits = scalars.convert(types.is_float(scalars.type(x)) and scalars.low_bits(x) or x, "int32")
+  bits.keeps_low_bits = true
+  return bits
 end
 
 ---@param x mc.kernel.Scalar
@@ -90,6 +92,13 @@ for name, shift in pairs(SHIFTS) do
     local bits = is_wide(x) and cast(x, "uint64") or scalars.convert(tobit(x), "uint32")
     local result = shift(bits, apply("band", tobit(count or 0), width - 1), width, x)
     return is_wide(x) and cast(result, scalars.type(x)) or tobit(result)
+  end
+end
+
+for name, on_scalars in pairs(of_bit) do
+  of_bit[name] = function(...)
+    local result = on_scalars(...)
+    return is_wide(result) and result or cast(rawget(result, "through") and result or tobit(result), "whole")
   end
 end
 

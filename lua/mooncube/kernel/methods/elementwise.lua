@@ -53,7 +53,7 @@ local function bitcast(element, dtype)
   if kind == "bool" or dtype == "bool" or (types.is_float(kind) and from:match("%d+") ~= dtype:match("%d+")) then
     ir.refuse("bitcast needs numbers of the same size, not %s and %s", from, dtype)
   end
-  local own = scalars.cast(element, kind)
+  local own = scalars.cast(element, kind == "whole" and "int" or kind)
   if from == dtype then return own end
   local bits = call(from == "float16" and "mc_float_to_half" or "mc_word_of_" .. from, "uint64", own)
   if dtype:find("int") then return scalars.convert(bits, dtype) end

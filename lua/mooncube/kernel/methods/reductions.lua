@@ -50,7 +50,7 @@ function reducers.all(view) return fold(view, "bool", true, "logical_and") end
 
 for name, row in pairs({ sum = { "add", 0 }, prod = { "mul", 1 } }) do
   reducers[name] = function(view)
-    local kind = types.join(views.type(view), "int") or "int"
+    local kind = types.join(views.type(view), "whole") or "int"
     return cast(fold(view, types.is_float(kind) and real_types(view) or kind, row[2], row[1]), kind)
   end
 end
@@ -92,7 +92,7 @@ for name, beats in pairs({ min = "lt", max = "gt" }) do
       ir.set(place, cast(apply("where", wins, ir.get(seen), ir.get(place)), "int"))
       return apply("where", wins, value, best)
     end)
-    return ir.get(place)
+    return cast(ir.get(place), "whole")
   end
 end
 

@@ -10,7 +10,7 @@ local clone = {}
 function clone.statement(statement, map)
   local copy = {}
   for key, value in pairs(statement) do copy[key] = value end
-  copy.args, copy.as_integer = {}, nil
+  copy.args = {}
   for n, arg in ipairs(statement.args) do copy.args[n] = map(arg) end
   return setmetatable(copy, getmetatable(statement))
 end
@@ -31,7 +31,7 @@ function clone.region(region, tids)
       if variable and not copies[variable] then
         copies[variable] = variable.is_shared and variable or ir.variable(variable.type, variable.size)
       end
-      if statement.iteration then copies[statement.iteration] = ir.free_value("iteration", "int") end
+      if statement.iteration then copies[statement.iteration] = ir.free_value("iteration", "whole") end
       for _, key in ipairs({ "variable", "iteration", "target", "partner" }) do copy[key] = copies[statement[key]] end
       copy.body = statement.body and visit(statement.body)
       copy.otherwise = statement.otherwise and visit(statement.otherwise)

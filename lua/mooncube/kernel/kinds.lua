@@ -1,0 +1,46 @@
+---Every kind of statement in the intermediate form, with what the passes need to know about it.
+
+---@class mc.kernel.Kind
+---@field has_effect? boolean whether it stays even if nothing uses it
+---@field writes? boolean whether it changes its `array`
+---@field may_end_thread? boolean
+---@field is_pure? boolean whether its result follows from its arguments alone, so that it can be computed again
+---@field is_maskable? boolean whether a vector lane can run it with no branch
+---@field is_costly? boolean
+---@field takes_any_type? boolean whether its arguments, but for indices, can be of any type
+
+---@type table<string, mc.kernel.Kind>
+local kinds = {
+  -- Values that stand in no region.
+  constant = {}, word = {}, tid = {}, position = {}, iteration = {},
+
+  apply = { is_pure = true }, -- `name`, a row of the operation table, on `args`
+  call = { is_pure = true }, -- `name`, a C function, on `args`
+  -- `args[1]`, by way of the array type `through` if there is one
+  cast = { is_pure = true, is_maskable = true, takes_any_type = true },
+  routine = { is_pure = true, is_costly = true }, -- a matrix routine on the elements `args`
+  part = { is_pure = true }, -- element `index` of the `output` of the routine `args[1]`
+  solved = { is_pure = true }, -- whether that routine found its matrix regular
+
+  -- Of `array` at `rank` indices from 0, which come first in `args`.
+  load = {},
+  store = { has_effect = true, writes = true, takes_any_type = true },
+  atomic = { has_effect = true, writes = true, is_costly = true },
+  claim = { has_effect = true, writes = true }, -- whether the thread may use the element whose mark is there
+
+  get = {}, set = {}, -- of `variable` at the index `args[1]`, from 0
+  push = {}, pop = {}, -- of the thread's tape; a pop keeps its `partner`
+
+  -- They report `args` to the host. A check does so, and ends the thread, unless `args[1]`.
+  print = { has_effect = true, takes_any_type = true },
+  check = { has_effect = true, may_end_thread = true, takes_any_type = true },
+
+  ["if"] = { is_maskable = true }, -- `body` if `args[1]`, else `otherwise`
+  block = { is_maskable = true }, -- `body`, which an exit whose `target` it is leaves
+  exit = { is_maskable = true },
+  loop = {}, -- `body`, again and again
+}
+
+return setmetatable(kinds, {
+  __index = function(_, op) error(("%s is no kind of statement; add it to kinds.lua"):format(op), 0) end,
+})
