@@ -29,13 +29,13 @@ bool mc_folder_has_slices(const char *folder, const char *const *extensions) {
 }
 
 static mc_status read_names(DIR *listing, const char *const *extensions, mc_buffer *buffer, int64_t *count) {
-    int64_t room = 0;
+    int64_t most = 0;
     while (next_name(listing, extensions))
-        room++;
-    MC_TRY(mc_buffer_allocate_items(room, sizeof(mc_slice_file), buffer));
+        most++;
+    MC_TRY(mc_buffer_allocate_items(most, sizeof(mc_slice_file), buffer));
     rewinddir(listing);
     const char *name;
-    for (*count = 0; *count < room && (name = next_name(listing, extensions)); ++*count) {
+    for (*count = 0; *count < most && (name = next_name(listing, extensions)); ++*count) {
         mc_slice_file *file = (mc_slice_file *)buffer->data + *count;
         snprintf(file->name, sizeof file->name, "%s", name);
         file->stem = (int)(strrchr(name, '.') - name);
@@ -121,7 +121,7 @@ static mc_status check_steps(const mc_slice_file *files, int64_t count) {
     return MC_OK;
 }
 
-static mc_status keep_series(mc_slice_file *files, int64_t *count) {
+static mc_status keep_series(mc_slice_file *files, int64_t *count, int *chosen) {
     series longest[2];
     int best = 0;
     int64_t most = 0;
@@ -131,6 +131,7 @@ static mc_status keep_series(mc_slice_file *files, int64_t *count) {
         most = MC_MAX(most, longest[0].count);
     }
     find_series(files, *count, best, longest);
+    *chosen = best;
     /* A lone file beside a series is a stray, such as a preview. */
     if (longest[1].count > 1 || longest[1].count == longest[0].count)
         return mc_fail(
@@ -144,11 +145,53 @@ static mc_status keep_series(mc_slice_file *files, int64_t *count) {
     return check_steps(files, *count);
 }
 
-mc_status mc_list_slices(const char *folder, const char *const *extensions, mc_buffer *files,
-                         int64_t *count) {
+mc_status mc_list_files(const char *folder, const char *const *extensions, mc_buffer *files, int64_t *count) {
     DIR *listing = opendir(folder);
     if (!listing) return mc_blame_memory(mc_fail(MC_ERR_IO, "%s", strerror(errno)));
     mc_status status = read_names(listing, extensions, files, count);
     closedir(listing);
-    return status == MC_OK ? keep_series(files->data, count) : status;
+    return status;
+}
+
+static bool are_one_series(mc_slice_file *files, int64_t count) {
+    series longest[2] = {0};
+    for (int skipped = 0; skipped < MOST_NUMBERS && longest[0].count < count; skipped++)
+        find_series(files, count, skipped, longest);
+    return longest[0].count == count;
+}
+
+/* Moves the stacks behind the slices, and counts the slices. */
+static mc_status set_stacks_aside(const char *folder, mc_stack_test *test, mc_slice_file *files,
+                                  int64_t *count) {
+    for (int64_t i = *count - 1; i >= 0; i--) {
+        bool is_stack;
+        MC_TRY(test(folder, files[i].name, &is_stack));
+        if (!is_stack) continue;
+        mc_slice_file stack = files[i];
+        files[i] = files[--*count];
+        files[*count] = stack;
+    }
+    return MC_OK;
+}
+
+mc_status mc_list_slices(const char *folder, const char *const *extensions, mc_stack_test *test,
+                         mc_buffer *list, int64_t *count) {
+    MC_TRY(mc_list_files(folder, extensions, list, count));
+    mc_slice_file *files = list->data;
+    int64_t all = *count;
+    if (!are_one_series(files, all)) MC_TRY(set_stacks_aside(folder, test, files, count));
+    int64_t first_stack = *count;
+    if (first_stack < all && *count < 2)
+        return mc_fail(MC_ERR_FORMAT,
+                       "it holds stacks, such as \"%s\", and no series of slices; name one file",
+                       files[first_stack].name);
+    int skipped;
+    MC_TRY(keep_series(files, count, &skipped));
+    for (int64_t i = first_stack; i < all; i++) {
+        find_number(&files[i], skipped);
+        if (compare_series(&files[0], &files[i]) == 0)
+            return mc_fail(MC_ERR_FORMAT, "\"%s\" is a stack, but is numbered among the slices",
+                           files[i].name);
+    }
+    return MC_OK;
 }

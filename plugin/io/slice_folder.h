@@ -13,6 +13,13 @@ typedef struct {
 /* `extensions` are in lower case, and a NULL ends them. Hidden files never count. */
 bool mc_folder_has_slices(const char *folder, const char *const *extensions);
 
-/* Gives `*count` of mc_slice_file, in numeric order: the files whose names differ in one number alone.
- * Refuses gaps and a second series. Free `files` also after a failure. */
-mc_status mc_list_slices(const char *folder, const char *const *extensions, mc_buffer *files, int64_t *count);
+/* Gives `*count` of mc_slice_file, with only their names, in no order. Free `files` also after a failure. */
+mc_status mc_list_files(const char *folder, const char *const *extensions, mc_buffer *files, int64_t *count);
+
+/* Finds whether a file holds several slices. One that cannot be read does not. */
+typedef mc_status mc_stack_test(const char *folder, const char *name, bool *is_stack);
+
+/* Like mc_list_files, but in numeric order, and only the files whose names differ in one number alone. Stacks
+ * with other names are left out. Refuses gaps and a second series. */
+mc_status mc_list_slices(const char *folder, const char *const *extensions, mc_stack_test *test,
+                         mc_buffer *list, int64_t *count);

@@ -1,97 +1,48 @@
 /* TIFF volumes: the pages of one file, or a folder with a file for each slice. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
-#include "core/threads.h"
-#include "io/formats.h"
-#include "io/imagej.h"
 #include "io/paths.h"
 #include "io/slice_folder.h"
-#include "io/tiff_file.h"
-
-typedef struct {
-    mc_buffer pages; /* of mc_tiff_page */
-    mc_buffer files; /* of mc_slice_file, one for each page; empty unless the stack is a folder */
-    int64_t count;
-} stack;
-
-/* What a file's first page says of the whole. */
-typedef struct {
-    mc_imagej imagej;
-    double resolution[2];
-    int64_t file_size;
-    int64_t ome_slices; /* 0 unless it is an OME-TIFF */
-} summary;
-
-static mc_tiff_page *page_of(const stack *from, int64_t index) {
-    return (mc_tiff_page *)from->pages.data + index;
-}
-
-static const char *name_of(const stack *from, int64_t index) {
-    return ((const mc_slice_file *)from->files.data)[index].name;
-}
-
-/* Of a page that has passed the check against its file's size. */
-static int64_t size_of(const mc_tiff_page *page) {
-    return page->width * page->height * mc_dtypes[page->dtype].size;
-}
+#include "io/tiff_account.h"
 
 static void release(void *state) {
-    stack *pages = state;
-    mc_buffer_free(&pages->pages);
-    mc_buffer_free(&pages->files);
-    mc_record_free(pages);
+    mc_stack_free(state);
+    mc_record_free(state);
 }
 
-static mc_status add_page(stack *to, const mc_tiff_page *page) {
-    const mc_tiff_page *first = to->count ? page_of(to, 0) : page;
-    if (page->width != first->width || page->height != first->height || page->dtype != first->dtype)
-        return mc_fail(MC_ERR_FORMAT, "slice %lld is %lld by %lld %s, but the first is %lld by %lld %s",
-                       (long long)to->count + 1, (long long)page->width, (long long)page->height,
-                       mc_dtypes[page->dtype].name, (long long)first->width, (long long)first->height,
-                       mc_dtypes[first->dtype].name);
-    size_t used = to->count * sizeof *page;
-    if (used + sizeof *page > to->pages.bytes) {
-        mc_buffer larger = {0};
-        MC_TRY(mc_buffer_allocate_items(2 * to->count + 64, sizeof *page, &larger));
-        if (used) memcpy(larger.data, to->pages.data, used);
-        mc_buffer_free(&to->pages);
-        to->pages = larger;
+static mc_status read_account(const mc_tiff_reading *from, mc_tiff_account *account) {
+    bool found;
+    MC_TRY(mc_read_micro_manager_account(from, account, &found));
+    if (found) return MC_OK;
+    const char *text;
+    MC_TRY(mc_tiff_text(from->tiff, NULL, MC_TIFF_DESCRIPTION, &text));
+    if (mc_is_ome(text)) return mc_read_ome_account(from, text, account);
+    if (mc_is_shaped(text)) return mc_read_shaped_account(from, account);
+    if (mc_is_imagej(text)) return mc_read_imagej_account(from, text, account);
+    mc_tiff_member file = mc_own_member(from);
+    mc_tiff_grid grid = mc_plain_grid(from->stack, file.first_page, file.page_count);
+    return mc_take_grid(from, &grid, account);
+}
+
+/* Adds the planes of the wanted volume. If the account states no size, the resolution tags may. */
+static mc_status add_file(mc_description *file, mc_tiff_stack *stack, const char *path, bool in_folder,
+                          mc_tiff_account *account) {
+    mc_tiff_reading from = {file, stack, path, .member = stack->member_count};
+    *account = (mc_tiff_account){.axes = {0, 1, 2}, .unit = ""};
+    int64_t first = stack->plane_count;
+    MC_TRY(mc_stack_open(stack, path, &from.tiff));
+    from.is_slice = in_folder && mc_own_member(&from).page_count == 1;
+    mc_status status = read_account(&from, account);
+    mc_tiff_close(from.tiff);
+    MC_TRY(status);
+    const mc_tiff_page *page = mc_stack_page(stack, mc_stack_plane(stack, first)->page);
+    if (account->step[0] == 0 && account->step[1] == 0 && account->step[2] == 0 && page->pixel_mm[0] > 0) {
+        account->step[account->axes[0]] = page->pixel_mm[0];
+        account->step[account->axes[1]] = page->pixel_mm[1];
+        account->unit = "mm";
     }
-    *page_of(to, to->count++) = *page;
     return MC_OK;
-}
-
-static mc_status summarise(mc_tiff *tiff, summary *about) {
-    static const char ome_key[] = " SizeZ=\"";
-    mc_tiff_notes notes = mc_tiff_read_notes(tiff);
-    const char *ome = strstr(notes.description, "<OME") ? strstr(notes.description, ome_key) : NULL;
-    *about = (summary){.resolution = {notes.resolution[0], notes.resolution[1]},
-                       .file_size = notes.file_size,
-                       .ome_slices = ome ? strtoll(ome + strlen(ome_key), NULL, 10) : 0};
-    return mc_imagej_parse(notes.description, &about->imagej);
-}
-
-static mc_status add_file(stack *to, const char *path, summary *about) {
-    mc_tiff *tiff;
-    MC_TRY(mc_tiff_open(path, &tiff));
-    int64_t before = to->count;
-    mc_status status = summarise(tiff, about);
-    for (bool found = true; status == MC_OK && found;) {
-        mc_tiff_page page;
-        status = mc_tiff_next_page(tiff, &page, &found);
-        if (status == MC_OK && found) status = add_page(to, &page);
-    }
-    mc_tiff_close(tiff);
-    return status == MC_OK && to->count == before ? mc_fail(MC_ERR_FORMAT, "it holds only thumbnails")
-                                                  : status;
-}
-
-/* ImageJ puts all samples after the first directory, and past 4 GiB writes no other directory. */
-static bool holds_unlisted_images(const mc_tiff_page *first, const summary *about) {
-    return first->position >= 0 && about->imagej.images > 1 &&
-           about->imagej.images <= (about->file_size - first->position) / size_of(first);
 }
 
 static mc_status path_of(const char *folder, const char *name, char path[PATH_MAX]) {
@@ -99,165 +50,167 @@ static mc_status path_of(const char *folder, const char *name, char path[PATH_MA
     return mc_fail(MC_ERR_IO, "the path is too long");
 }
 
-static mc_status naming(const char *name, mc_status status) {
-    return status == MC_OK ? MC_OK : mc_fail(status, "\"%s\": %s", name, mc_last_error());
+static bool is_folder(const char *path) {
+    struct stat entry;
+    return stat(path, &entry) == 0 && S_ISDIR(entry.st_mode);
 }
 
-static mc_status add_slice(stack *to, const char *folder, summary *about) {
+static mc_status test_for_stack(const char *folder, const char *name, bool *is_stack) {
     char path[PATH_MAX];
-    int64_t index = to->count;
-    MC_TRY(path_of(folder, name_of(to, index), path));
-    MC_TRY(add_file(to, path, about));
-    if (to->count > index + 1 || holds_unlisted_images(page_of(to, index), about))
+    mc_volume_info info;
+    MC_TRY(path_of(folder, name, path));
+    mc_status status = is_folder(path) ? MC_ERR_FORMAT : mc_volume_describe(path, NULL, &info);
+    *is_stack = status == MC_OK && info.extent[2] > 1;
+    return status == MC_ERR_MEMORY ? status : MC_OK;
+}
+
+static bool states_size(const mc_tiff_account *account) { return account->step[0] != 0; }
+
+static mc_status check_alike(const mc_tiff_account *first, const mc_tiff_account *other) {
+    if (other->volumes != first->volumes)
+        return mc_fail(MC_ERR_FORMAT, "it has %lld channels, but the first slice has %lld",
+                       (long long)other->volumes, (long long)first->volumes);
+    if (!mc_same_calibration(&first->calibration, &other->calibration))
+        return mc_fail(MC_ERR_FORMAT, "its values are not calibrated as those of the first slice are");
+    for (int axis = 0; axis < 2 && states_size(first) && states_size(other); axis++)
+        if (strcmp(first->unit, other->unit) != 0 || fabs(other->step[axis] / first->step[axis] - 1) > 1e-4)
+            return mc_fail(MC_ERR_FORMAT, "its pixel size differs from that of the first slice");
+    return MC_OK;
+}
+
+static mc_status add_slice(mc_description *file, const char *path, int64_t index, mc_tiff_account *first) {
+    mc_tiff_stack *stack = file->state;
+    mc_tiff_account other;
+    MC_TRY(mc_add_source(&file->sources, path));
+    MC_TRY(add_file(file, stack, path, true, index ? &other : first));
+    bool spans_files = index == 0 && stack->member_count > 1;
+    if (stack->plane_count > index + 1 && !spans_files)
         return mc_fail(MC_ERR_FORMAT, "it is a stack, not one slice; name the file itself");
-    return MC_OK;
+    return index ? check_alike(first, &other) : MC_OK;
 }
 
-static mc_status add_folder(stack *to, const char *folder, summary *about) {
-    int64_t count;
-    MC_TRY(mc_list_slices(folder, mc_tiff_format.extensions, &to->files, &count));
-    MC_TRY(naming(name_of(to, 0), add_slice(to, folder, about)));
-    for (int64_t index = 1; index < count; index++) {
-        summary other;
-        MC_TRY(naming(name_of(to, index), add_slice(to, folder, &other)));
+static mc_status add_folder(mc_description *file, const char *folder, mc_tiff_account *account) {
+    mc_buffer names = {0};
+    int64_t count = 0;
+    mc_status status = mc_list_slices(folder, mc_tiff_format.extensions, test_for_stack, &names, &count);
+    const mc_tiff_stack *stack = file->state;
+    bool spans_files = false;
+    for (int64_t index = 0; status == MC_OK && index < count; index++) {
+        char path[PATH_MAX];
+        status = path_of(folder, ((const mc_slice_file *)names.data)[index].name, path);
+        if (status != MC_OK || (spans_files && mc_stack_find(stack, path) >= 0)) continue;
+        status = mc_naming_file(
+            path, spans_files
+                      ? mc_fail(MC_ERR_FORMAT, "it is no part of the first file's volume; name one file")
+                      : add_slice(file, path, index, account));
+        spans_files = index == 0 && stack->member_count > 1; /* the first file's account brought in others */
     }
+    mc_buffer_free(&names);
+    return status;
+}
+
+/* Where every plane has a position, those give z its direction and, unless one is stated, its step. */
+static mc_status follow_positions(const mc_description *file, mc_tiff_account *account) {
+    const mc_tiff_stack *stack = file->state;
+    int64_t count = stack->plane_count;
+    for (int64_t index = 0; index < count; index++)
+        if (!isfinite(mc_stack_plane(stack, index)->z)) return MC_OK;
+    double first = mc_stack_plane(stack, 0)->z, stated = account->step[2];
+    double step = count > 1 ? (mc_stack_plane(stack, count - 1)->z - first) / (double)(count - 1) : 0;
+    if (fabs(step) <= stated / 4) return MC_OK; /* they are those of a stage that stood still */
+    for (int64_t index = 1; index < count && file->options->spacing[2] == 0; index++)
+        if (fabs(mc_stack_plane(stack, index)->z - mc_stack_plane(stack, index - 1)->z - step) >
+            fabs(step) / 2)
+            return mc_fail(MC_ERR_FORMAT,
+                           "its slices are not evenly spaced: slice %lld is at z = %g and the next at %g; "
+                           "pass spacing to stack them evenly",
+                           (long long)index, mc_stack_plane(stack, index - 1)->z,
+                           mc_stack_plane(stack, index)->z);
+    account->step[2] = stated == 0 ? step : copysign(stated, step);
     return MC_OK;
 }
 
-/* Gives the extents of z, channels and frames. */
-static mc_status arrange_images(const stack *pages, const summary *about, int64_t extent[3]) {
-    const mc_imagej *imagej = &about->imagej;
-    int64_t images = imagej->images ? imagej->images : pages->count;
-    if (images != pages->count && !(pages->count == 1 && holds_unlisted_images(page_of(pages, 0), about)))
-        return mc_fail(MC_ERR_FORMAT,
-                       "the file is truncated or its header is wrong: it claims %lld images, and lists %lld",
-                       (long long)images, (long long)pages->count);
-    if (about->ome_slices > 1 && about->ome_slices != images)
-        return mc_fail(
-            MC_ERR_UNSUPPORTED,
-            "it is an OME-TIFF with %lld slices in %lld pages; save one channel and time, or an ImageJ "
-            "hyperstack",
-            (long long)about->ome_slices, (long long)images);
-    int64_t channels = MC_MAX(imagej->channels, 1), frames = MC_MAX(imagej->frames, 1);
-    int64_t slices = images / (channels * frames);
-    if (slices * channels * frames != images || (imagej->slices && imagej->slices != slices))
-        return mc_fail(MC_ERR_FORMAT, "its %lld images are not %lld channels of %lld slices in %lld frames",
-                       (long long)images, (long long)channels, (long long)MC_MAX(imagej->slices, 1),
-                       (long long)frames);
-    /* Writers often call the only axis of a plain stack channels or frames. */
-    bool one_axis = channels == images || frames == images;
-    extent[0] = one_axis ? images : slices;
-    extent[1] = one_axis ? 1 : channels;
-    extent[2] = one_axis ? 1 : frames;
-    return MC_OK;
+/* The samples stay as they are stored, and the affine shows them as the tag asks: x to the right, y down. */
+static void orient(const mc_tiff_page *page, const int axes[3], mc_affine *affine) {
+    int turn = (page->orientation - 1) & 3;
+    bool transposed = page->orientation > 4, reversed[2] = {turn == 1 || turn == 2, turn >= 2};
+    int64_t extents[2] = {page->width, page->height};
+    double steps[2] = {affine->rows[axes[0]][axes[0]], affine->rows[axes[1]][axes[1]]};
+    for (int stored = 0; stored < 2; stored++) {
+        int shown = stored ^ transposed;
+        double *row = affine->rows[axes[shown]];
+        row[axes[shown]] = 0;
+        row[axes[stored]] = reversed[shown] ? -steps[stored] : steps[stored];
+        if (reversed[shown]) row[3] += steps[stored] * (double)(extents[stored] - 1);
+    }
 }
 
-/* Other writers' resolution is mostly a printer's, and says nothing of z. */
-static void set_geometry(const summary *about, mc_description *file) {
-    const mc_imagej *imagej = &about->imagej;
-    if (!imagej->present) return;
-    file->unit = imagej->unit;
+/* A step that is not stated is taken to be that along the rows. If that is not stated, there is no unit. */
+static void set_geometry(const mc_tiff_account *account, const mc_tiff_page *page, mc_description *file) {
+    double width = fabs(account->step[account->axes[0]]);
+    file->unit = width != 0 ? account->unit : "";
     for (int axis = 0; axis < 3; axis++) {
-        double step = (axis < 2 ? 1 / about->resolution[axis] : imagej->depth) * imagej->to_unit[axis];
-        file->affine.rows[axis][axis] = step;
-        file->affine.rows[axis][3] = 0 - imagej->origin[axis] * step;
+        file->affine.rows[axis][axis] = account->step[axis] != 0 ? account->step[axis]
+                                        : width != 0             ? width
+                                                                 : 1;
+        file->affine.rows[axis][3] = width != 0 ? account->origin[axis] : 0;
     }
+    orient(page, account->axes, &file->affine);
 }
 
-static bool lies_in_one_piece(const stack *pages) {
-    if (pages->files.data || page_of(pages, 0)->position < 0) return false;
-    for (int64_t index = 1; index < pages->count; index++) {
-        const mc_tiff_page *before = page_of(pages, index - 1);
-        if (page_of(pages, index)->position != before->position + size_of(before)) return false;
-    }
-    return true;
+/* Only the wanted volume is ever read, so the shared stage can have it if the others might lie around it. */
+static void hand_over_if_raw(mc_description *file, const char *path, int64_t volumes) {
+    const mc_tiff_stack *stack = file->state;
+    const mc_tiff_page *page = mc_stack_page(stack, mc_stack_plane(stack, 0)->page);
+    int64_t position = mc_stack_position(stack), index = file->options->index;
+    if (position < 0 || strcmp(path, mc_stack_path(stack, 0)) != 0 || index < 0 || index >= volumes) return;
+    int64_t bytes = stack->plane_count * mc_tiff_plane_bytes(page);
+    if (index > position / bytes || volumes - index > (mc_stack_member(stack, 0)->size - position) / bytes)
+        return;
+    file->encoding = MC_RAW;
+    file->data_position = position - index * bytes;
+    file->big_endian = page->big_endian;
+    file->block = 1;
+    mc_release_state(file);
 }
 
 static bool claims(const char *path) { return mc_folder_has_slices(path, mc_tiff_format.extensions); }
 
 static mc_status describe(const char *path, mc_description *file) {
     file->format = "TIFF";
-    stack *pages = file->state = mc_record_allocate(sizeof *pages);
-    if (!pages) return MC_ERR_MEMORY;
-    *pages = (stack){0};
+    mc_tiff_stack *stack = file->state = mc_record_allocate(sizeof *stack);
+    if (!stack) return MC_ERR_MEMORY;
+    *stack = (mc_tiff_stack){0};
 
-    struct stat entry;
-    bool is_folder = stat(path, &entry) == 0 && S_ISDIR(entry.st_mode);
-    summary about;
-    file->shape = (mc_shape){.ndim = 5, .extent = {1, 1, 1, 1, 1}};
-    if (is_folder) {
-        MC_TRY(add_folder(pages, path, &about));
-        file->shape.extent[2] = pages->count;
-    } else if (mc_has_extension(path, ".gz")) {
+    if (!is_folder(path) && mc_has_extension(path, ".gz"))
         return mc_fail(MC_ERR_UNSUPPORTED, "a TIFF file is not read in order, so unpack it first");
-    } else {
-        MC_TRY(add_file(pages, path, &about));
-        MC_TRY(arrange_images(pages, &about, &file->shape.extent[2]));
-    }
-    const mc_tiff_page *first = page_of(pages, 0);
-    file->shape.extent[0] = first->width;
-    file->shape.extent[1] = first->height;
-    file->order = (mc_order){{4, 2, 3, 1, 0}}; /* channels change faster than slices */
+    mc_tiff_account account;
+    MC_TRY(is_folder(path) ? add_folder(file, path, &account) : add_file(file, stack, path, false, &account));
+    MC_TRY(follow_positions(file, &account));
+
+    const mc_tiff_page *first = mc_stack_page(stack, mc_stack_plane(stack, 0)->page);
+    const int *axes = account.axes;
+    file->shape = (mc_shape){.ndim = 4, .extent = {[3] = account.volumes}};
+    file->shape.extent[axes[0]] = first->width;
+    file->shape.extent[axes[1]] = first->height;
+    file->shape.extent[axes[2]] = stack->plane_count;
+    file->order = (mc_order){{3, axes[2], axes[1], axes[0]}};
+    file->index_picks = account.index_picks;
+    file->block = first->width * first->height;
     file->dtype = first->dtype;
-    set_geometry(&about, file);
-
-    if (lies_in_one_piece(pages)) {
-        file->encoding = MC_RAW;
-        file->data_position = first->position;
-        file->big_endian = first->big_endian;
-        mc_description_release(file);
-    } else {
-        file->block = first->width * first->height;
-    }
-    return MC_OK;
-}
-
-typedef struct {
-    const stack *pages;
-    const char *path;
-    int64_t first;
-    char *samples;
-} decoding;
-
-static mc_status decode_page(const decoding *job, mc_tiff *tiff, int64_t task) {
-    const mc_tiff_page *page = page_of(job->pages, job->first + task);
-    return mc_tiff_decode(tiff, page, job->samples + task * size_of(page));
-}
-
-static mc_status decode_pages(void *context, mc_tasks *tasks) {
-    const decoding *job = context;
-    mc_tiff *tiff;
-    MC_TRY(mc_tiff_open(job->path, &tiff));
-    mc_status status = MC_OK;
-    for (int64_t task; status == MC_OK && mc_next_task(tasks, &task);)
-        status = decode_page(job, tiff, task);
-    mc_tiff_close(tiff);
-    return status;
-}
-
-static mc_status decode_slice(const decoding *job, const char *name, int64_t task) {
-    char path[PATH_MAX];
-    mc_tiff *tiff;
-    MC_TRY(path_of(job->path, name, path));
-    MC_TRY(mc_tiff_open(path, &tiff));
-    mc_status status = decode_page(job, tiff, task);
-    mc_tiff_close(tiff);
-    return status;
-}
-
-static mc_status decode_slices(void *context, mc_tasks *tasks) {
-    const decoding *job = context;
-    for (int64_t task; mc_next_task(tasks, &task);) {
-        const char *name = name_of(job->pages, job->first + task);
-        MC_TRY(naming(name, decode_slice(job, name, task)));
-    }
+    set_geometry(&account, first, file);
+    MC_TRY(mc_calibrate(&account.calibration, file, &stack->values));
+    hand_over_if_raw(file, path, account.volumes);
     return MC_OK;
 }
 
 static mc_status read_samples(const mc_description *file, int64_t first, int64_t count, void *samples) {
-    decoding job = {file->state, file->data_path, first / file->block, samples};
-    return mc_parallel(count / file->block, job.pages->files.data ? decode_slices : decode_pages, &job);
+    const mc_tiff_stack *stack = file->state;
+    return mc_stack_read(stack, first / file->block % stack->plane_count, count / file->block, samples);
 }
 
-const mc_format mc_tiff_format = {
-    {".tif", ".tiff", ".btf"}, describe, .claims = claims, .read = read_samples, .release = release};
+const mc_format mc_tiff_format = {{".tif", ".tiff", ".btf", ".tf2", ".tf8"},
+                                  describe,
+                                  .claims = claims,
+                                  .read = read_samples,
+                                  .release = release};

@@ -23,6 +23,9 @@ static const format formats[] = {
     {"mrc", "input.mrc"},
     {"tiff", "input.tif"},
     {"imagej", "input.tif"},
+    {"ome", "input.tif"},
+    {"shaped", "input.tif"},
+    {"micromanager", "input.tif"},
     {"nrrd", "input.nrrd", "input.nhdr"},
     {"metaimage", "input.mha", "input.mhd"},
     {"vtk", "input.vtk"},
@@ -69,36 +72,42 @@ static void write_file(const char *name, const void *head, size_t head_size, con
             "cannot write the input");
 }
 
-/* A TIFF of one directory, with room for 12 images of 2 by 2 bytes, whose description is the input. */
-static void write_imagej(const uint8_t *text, size_t size) {
-    enum { TEXT = 2, LONG = 4, TAG_COUNT = 7 };
+/* A TIFF with 12 images of 2 by 2 bytes, whose description is the input. The first `listed` have directories.
+ */
+static void write_described(const uint8_t *text, size_t size, uint32_t listed) {
+    enum { TEXT = 2, LONG = 4, TAG_COUNT = 7, IMAGES = 12 };
     typedef struct __attribute__((packed)) {
-        char mark[4];
-        uint32_t directory;
         uint16_t count;
         struct __attribute__((packed)) {
             uint16_t tag, type;
             uint32_t count, value;
         } tags[TAG_COUNT];
-        uint32_t next_directory;
-        uint8_t samples[48];
+        uint32_t next;
+    } directory;
+    typedef struct __attribute__((packed)) {
+        char mark[4];
+        uint32_t first;
+        directory directories[IMAGES];
+        uint8_t samples[4 * IMAGES];
     } tiff;
-    tiff head = {"II*",
-                 offsetof(tiff, count),
-                 TAG_COUNT,
-                 {{256, LONG, 1, 2},
-                  {257, LONG, 1, 2},
-                  {258, LONG, 1, 8},
-                  {262, LONG, 1, 1},
-                  {270, TEXT, size, sizeof head},
-                  {273, LONG, 1, offsetof(tiff, samples)},
-                  {279, LONG, 1, 4}}};
+    tiff head = {"II*", offsetof(tiff, directories)};
+    for (uint32_t n = 0; n < listed; n++)
+        head.directories[n] = (directory){TAG_COUNT,
+                                          {{256, LONG, 1, 2},
+                                           {257, LONG, 1, 2},
+                                           {258, LONG, 1, 8},
+                                           {262, LONG, 1, 1},
+                                           {270, TEXT, size, sizeof head},
+                                           {273, LONG, 1, offsetof(tiff, samples) + (size_t)4 * n},
+                                           {279, LONG, 1, 4}},
+                                          n + 1 < listed ? head.first + (n + 1) * sizeof(directory) : 0};
     write_file(chosen->file, &head, sizeof head, text, size);
 }
 
 static const char *write_input(const uint8_t *bytes, size_t size) {
-    if (strcmp(chosen->name, "imagej") == 0) {
-        write_imagej(bytes, size);
+    bool is_imagej = strcmp(chosen->name, "imagej") == 0;
+    if (is_imagej || strcmp(chosen->name, "ome") == 0 || strcmp(chosen->name, "shaped") == 0) {
+        write_described(bytes, size, is_imagej ? 1 : 12);
         return chosen->file;
     }
     const uint8_t *mark = chosen->header_file ? memmem(bytes, size, data_mark, strlen(data_mark)) : NULL;
@@ -181,8 +190,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     mc_volume_info info;
     if (mc_volume_describe(path.text, NULL, &info) == MC_OK) {
         load(path.text, &(mc_volume_options){0}, &info);
-        mc_volume_options last_slice = {.index = info.count - 1, .crop[2] = {info.extent[2] - 1, 1, 1}};
-        load(path.text, &last_slice, &info);
+        mc_volume_options last_slice = {.index = info.count - 1};
+        if (mc_volume_describe(path.text, &last_slice, &info) == MC_OK) {
+            last_slice.crop[2] = (mc_range){info.extent[2] - 1, 1, 1};
+            load(path.text, &last_slice, &info);
+        }
     }
     mc_array array = {0};
     if (strcmp(chosen->name, "npy") == 0) mc_load(path.text, MC_CPU, &array);

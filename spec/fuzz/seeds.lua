@@ -35,7 +35,22 @@ end
 local HYPERSTACK = "ImageJ=1.54f\nimages=12\nchannels=2\nslices=3\nframes=2\nunit=\\u00B5m\nspacing=1.5\n"
 seed("imagej", HYPERSTACK)
 seed("imagej", "ImageJ=\r\nimages=4\r\nunit=micron\r\nyunit=mm\r\nzunit=nm\r\nxorigin=1e1\r\nyorigin=2\r\nzorigin=-3")
-seed("imagej", '<OME><Pixels SizeZ="2"/></OME>')
+seed("imagej", "ImageJ=1\nimages=4\nchannels=2\norder=zct\ninverty=true\ncf=7\nc0=1\nc1=2\nc2=3\nc3=4\nzeroclip=true")
+local PIXELS = '<Image><Pixels DimensionOrder="XYCZT" SizeX="2" SizeY="2" SizeZ="3" SizeC="2" PhysicalSizeX="0.5"'
+  .. ' PhysicalSizeZ="2" PhysicalSizeZUnit="nm"><Channel SamplesPerPixel="1"/>%s</Pixels></Image>'
+seed("ome", "<OME>" .. PIXELS:format(""):rep(2) .. "</OME>")
+seed("ome", '<OME UUID="a"><BinaryOnly MetadataFile="input.tif"/></OME>')
+seed("ome", '<OME UUID="a">' .. PIXELS:format('<TiffData/><Plane TheZ="0" PositionZ="1" PositionZUnit="mm"/>')
+  .. PIXELS:format('<TiffData IFD="6" PlaneCount="5"><UUID FileName="x">a</UUID></TiffData><TiffData IFD="11"'
+    .. ' FirstZ="2" FirstC="1"><UUID FileName="./input.tif">b</UUID></TiffData>') .. "</OME>")
+for _, text in ipairs({ '{"shape": [3, 2, 2, 2], "axes": "XCZY", "a": NaN}', '{"shape": [3, 4, 2, 2], "axes": "ZYXC"}',
+  '{"shape": [3, 1, 2, 2], "truncated": true}', "shape=(6, 2, 2, 2)" }) do
+  seed("shaped", text)
+end
+local TAKEN = tiff.counting(4, { width = 2, height = 2, ctype = "uint8_t",
+  tags = { [51123] = '{"PixelSizeUm": 2}\0' } })
+for n, page in ipairs(TAKEN) do page.plane = { n % 2, n > 2 and 1 or 0, 0, 0 } end
+seed("micromanager", tiff.micro_manager(TAKEN, '{"Slices": 2, "Channels": "2", "z-step_um": -1.5}'))
 for _, options in ipairs({ {}, { big = true, big_endian = true } }) do
   for _, page in ipairs({
     { ctype = "uint8_t", description = "ImageJ=1\nimages=2\nunit=mm", resolution = { 3, 2 } },
@@ -43,6 +58,8 @@ for _, options in ipairs({ {}, { big = true, big_endian = true } }) do
     { ctype = "uint8_t", tile = 16 },
     { ctype = "uint8_t", tags = { [258] = { 1 } } },
     { ctype = "float", rows = 1 },
+    { ctype = "int16_t", packbits = true, tags = { [256] = { 2 }, [274] = { 6 }, [277] = { 2 } } },
+    { ctype = "uint8_t", rows = 1, tags = { [257] = { 1 }, [277] = { 3 }, [284] = { 2 } } },
   }) do
     page.width, page.height = 4, 3
     seed("tiff", tiff.encode(tiff.counting(2, page), options))

@@ -1,0 +1,20 @@
+/* JSON, through cJSON. Without it, parsing fails. */
+#pragma once
+#include "core/status.h"
+
+enum { MC_LONGEST_JSON = 1 << 24 };
+
+typedef struct cJSON mc_json;
+
+/* Reads one value from the first `size` bytes. `what` names the text in messages. On MC_OK, end with
+ * mc_json_free. */
+mc_status mc_json_parse(const char *text, size_t size, const char *what, mc_json **json);
+void mc_json_free(mc_json *json);
+
+/* All of these take NULL, and give NULL, NaN or false for it or for a value of another kind. */
+const mc_json *mc_json_member(const mc_json *object, const char *key);
+const mc_json *mc_json_first(const mc_json *array);
+const mc_json *mc_json_next(const mc_json *item);
+const char *mc_json_text(const mc_json *value);
+double mc_json_number(const mc_json *value);
+bool mc_json_is_true(const mc_json *value);
