@@ -22,11 +22,11 @@ for name in ([[add sub mul div neg pos abs sqrt minimum maximum clamp where lerp
   isinf isfinite logical_and logical_or logical_not band bor bxor bnot]]):gmatch("%S+") do PLAIN[name] = true end
 
 ---@param s mc.kernel.Statement
----@return boolean?
+---@return boolean
 local function is_plain(s)
   if s.op == "apply" then return PLAIN[s.name] end
   if s.variable then return not scalars.without_shift(s.args[1]) end
-  return s.is_rounding or kinds[s.op].is_maskable
+  return s.is_rounding or kinds[s.op].is_maskable or false
 end
 
 ---@param block mc.kernel.Statement

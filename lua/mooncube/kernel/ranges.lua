@@ -77,7 +77,7 @@ local rules = {}
 function rules.pos(a) return a end
 function rules.neg(a) return { low = -a.high, high = -a.low, has_minus_zero = has_zero(a) } end
 function rules.abs(a) return { low = max(a.low, -a.high, 0), high = size(a) } end
-function rules.sub(a, b) return rules.add(a, rules.neg(b, b, b), b) end
+function rules.sub(a, b) return rules.add(a, rules.neg(b, b, b) or ANY, b) end
 
 function rules.add(a, b)
   local has_minus_zero = a.has_minus_zero and b.has_minus_zero

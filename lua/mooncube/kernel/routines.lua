@@ -98,7 +98,7 @@ function tracer.run(operation, name, options, ...)
   local operands, kind = { ... }, "whole"
   for n, operand in ipairs(operands) do
     operands[n] = values.as_view(operand)
-    kind = types.join(kind, views.type(operands[n])) or types.join(kind, "int")
+    kind = types.join(kind, views.type(operands[n])) or types.join(kind, "int") or kind
   end
   local plan = plan_for(operation, name, operands, kind)
   if plan.dtype >= C.MC_FLOAT16 and not types.is_float(kind) then kind = "number" end

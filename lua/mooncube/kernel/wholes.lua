@@ -137,14 +137,15 @@ function Twins:convert(s)
   elseif fits(range) or not self.floats[value] then
     local own = not s.keeps_low_bits and ranges.OF_DTYPES[s.saturates_to]
     if own and (range.low < own.low or range.high > own.high) then
-      s.args[1] = scalars.apply("clamp", value, math.max(own.low, -ranges.EXACT), math.min(own.high, ranges.EXACT))
+      local least, most = math.max(own.low, -ranges.EXACT), math.min(own.high, ranges.EXACT)
+      s.args[1] = scalars.cast(scalars.apply("clamp", value, least, most))
     elseif s.type == "int" and not s.through and not self.floats[value] then
       self.replaced[s] = value
     end
   elseif s.is_compared then
     self.floats[s] = self.floats[value]
   elseif s.is_index then
-    s.args[1] = scalars.bounded(self.floats[value])
+    s.args[1] = scalars.cast(scalars.bounded(self.floats[value]))
   else
     local float = self.floats[value]
     scalars.check(scalars.apply("lt", scalars.apply("abs", float), 2 ^ 63), describe_misfit, float)
