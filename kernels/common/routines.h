@@ -42,7 +42,9 @@
     X(QUAT_MUL, quat_mul, "4,4>4", REAL, "the product: the second turn, then the first", __VA_ARGS__) \
     X(QUAT_INVERSE, quat_inverse, "4>4", REAL, "the opposite turn", __VA_ARGS__) \
     X(QUAT_ROTATE, quat_rotate, "4,3>3", REAL, "the vector, turned", __VA_ARGS__) \
-    X(QUAT_SLERP, quat_slerp, "4,4,>4", REAL, "the turn part of the way along the shorter arc", __VA_ARGS__)
+    X(QUAT_SLERP, quat_slerp, "4,4,>4", REAL, "the turn part of the way along the shorter arc", __VA_ARGS__) \
+    X(QUAT_FROM_ROTATION_VECTOR, quat_from_rotation_vector, "3>4", REAL, "the turn about a vector by its length", \
+      __VA_ARGS__)
 // clang-format on
 
 #define MC_AS_ROUTINE(id, ...) MC_ROUTINE_##id,

@@ -67,6 +67,14 @@ MC_ROUTINE(quat_from_axis_angle) {
     return true;
 }
 
+MC_ROUTINE(quat_from_rotation_vector) {
+    MC_T angle = MC_TYPED(mc_norm)(3, a, 1);
+    MC_T share = angle < MC_ROUNDOFF ? (MC_T)0.5 : MC_MATHS(sin, angle / 2) / angle;
+    MC_EACH(i, 0, 3) x[i] = a[i] * share;
+    x[3] = MC_MATHS(cos, angle / 2);
+    return true;
+}
+
 MC_ROUTINE(quat_mul) {
     MC_TYPED(mc_cross_product)(a, b, x);
     MC_EACH(i, 0, 3) x[i] += a[3] * b[i] + b[3] * a[i];

@@ -53,6 +53,7 @@ for _, name in ipairs({
   "labels",
   "sample",
   "network",
+  "gradient.rules",
   "gradient.grad",
   "gradient.check",
   "gradient.adam",

@@ -12,9 +12,25 @@ ffi.cdef(ffi.string(C.mc_declarations()))
 
 local native = { C = C }
 
----By C function, what to call instead when an argument is tracked for a gradient. It takes the operation's name first.
+---The gradients' rules: by function, what to call instead. That of a C function is called when an argument is tracked,
+---and takes the operation's name first. That of a `differentiable` one takes the plain function first.
 ---@type table<any, function>
 native.when_tracked = {}
+
+---Whether a gradient is being taken.
+native.is_recording = false
+
+---A Lua function that gives way to its rule while a gradient is being taken.
+---@generic F: function
+---@param plain F
+---@return F
+function native.differentiable(plain)
+  local function own(...)
+    if native.is_recording then return native.when_tracked[own](plain, ...) end
+    return plain(...)
+  end
+  return own
+end
 
 local MIN_GROWTH, PATIENCE, GPU_GROWTH, GPU_SHARE = 64 * 2 ^ 20, 50, 4, 1 / 16
 local native_bytes, OK, NO_MEMORY = C.mc_native_bytes, C.MC_OK, C.MC_ERR_MEMORY
@@ -81,6 +97,15 @@ function native.call(operation, fn, ...)
   end
   local status = fn(...)
   if status ~= OK then retry_or_raise(operation, status, fn, ...) end
+end
+
+local storage = ffi.new("mc_storage_info") --[[@as any]]
+
+---Whether a gradient is being taken through an array.
+---@param a mc.Array
+---@return boolean
+function native.is_tracked(a)
+  return native.is_recording and C.mc_storage_describe(a, storage) == OK and storage.tag ~= 0
 end
 
 return native

@@ -7,14 +7,11 @@ local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local indexing = require "mooncube.array.indexing"
 local native = require "mooncube.native"
-local tape = require "mooncube.gradient.tape"
 
 local C, call, raise = native.C, native.call, errors.raise
 
 local api = {}
 
----The gradient's rules add `differentiate` and `record`.
----@class mc.Network
 local network = { api = api }
 
 ---@class mc.Layer
@@ -36,8 +33,16 @@ local network = { api = api }
 ---@field bias? mc.Array
 ---@field probe? mc.Array
 ---@field expression? mc.Array the activation, of the probe
+---@field activation? fun(sums: mc.Array): mc.Array which gave that
 ---@field slope? mc.Array its derivative, if a gradient is being taken
 ---@field slope_of? fun(result: mc.Array): mc.Array if set, the slope is this function of the probe
+
+---What the gradient's rule gives a run, to put it on the tapes.
+---@class mc.NetworkRecorder
+---@field count_tapes fun(x: mc.Array, layers: mc.CheckedLayer[]): integer gradients being taken through the network
+---@field is_tracked fun(a: mc.Array): any
+---@field differentiate fun(layer: mc.CheckedLayer, probe: mc.Array): mc.Array, mc.Array, function?
+---@field fuse fun(x: mc.Array, layers: mc.TracedLayer[], dtype: mc.Dtype): mc.Array
 
 local KEYS, ACTIVATIONS = check.names("weights", "bias", "activation"), {}
 network.KEYS, network.ACTIVATIONS = KEYS, ACTIVATIONS
@@ -89,7 +94,6 @@ end
 ---@param expression mc.Array
 ---@return boolean
 local function can_fuse(probe, expression)
-  if tape.node(expression) then return false end -- it uses a tracked array of its own
   local answer = ffi.new("bool[1]")
   call("mlp", C.mc_mlp_can_fuse, probe, expression, answer)
   return answer[0]
@@ -101,17 +105,20 @@ end
 ---@param dtype integer
 ---@param needs_slope boolean
 ---@param traced mc.TracedLayer
-local function trace(layer, dtype, needs_slope, traced)
+---@param recorder mc.NetworkRecorder?
+local function trace(layer, dtype, needs_slope, traced, recorder)
   local probe, info = handle.new(), handle.describe("mlp", layer.weights)
   call("mlp", C.mc_mlp_probe, info.shape.extent[0], dtype, info.device, probe)
   local ok, expression, slope, slope_of = pcall(function()
-    if needs_slope then return network.differentiate(layer, probe) end
+    if recorder and needs_slope then return recorder.differentiate(layer, probe) end
     return (layer.activation(probe))
   end)
   if not ok or not handle.is_array(expression) or handle.is_freed(probe) then return end
+  if recorder and recorder.is_tracked(expression) then return end -- it uses a tracked array of its own
   expression = expression:copy() -- the function may write to it later
   if can_fuse(probe, expression) and (not slope or can_fuse(probe, slope)) then
     traced.probe, traced.expression, traced.slope, traced.slope_of = probe, expression, slope, slope_of
+    traced.activation = layer.activation
   end
 end
 
@@ -148,57 +155,45 @@ function network.fuse(x, layers)
   return out
 end
 
----How many gradients are being taken through a network.
----@param x mc.Array
----@param layers mc.CheckedLayer[]
----@return integer
-local function count_tapes(x, layers)
-  if not tape.is_any_open() then return 0 end
-  local sources, count = { x = tape.source(x) }, 0
-  for n, layer in ipairs(layers) do sources[n], sources[-n] = tape.source(layer.weights), tape.source(layer.bias) end
-  for _ in pairs(tape.tracking(sources)) do count = count + 1 end
-  return count
-end
-
----@param x mc.Array
----@param dtype mc.Dtype
----@return mc.Array # stored and row-major
-local function store(x, dtype)
-  if tape.node(x) then return (tape.record({ x }, function(own) return store(own[1], dtype) end, tape.pass)) end
+---Stored and row-major.
+---@type fun(x: mc.Array, dtype: mc.Dtype): mc.Array
+network.store = native.differentiable(function(x, dtype)
   return create.api.empty(x.shape, { dtype = dtype, device = x.device }):assign(x)
-end
+end)
 
 ---Fuses each run of layers that ends at an activation which cannot be fused, or at the last layer. None can where
 ---gradients nest, since the fused backward pass has no gradient of its own.
 ---@param x mc.Array
 ---@param layers mc.CheckedLayer[]
+---@param recorder? mc.NetworkRecorder
 ---@return mc.Array
-function network.run(x, layers)
+local function run_layers(x, layers, recorder)
   local types = ffi.new("mc_dtype[2]")
   call("mlp", C.mc_mlp_dtype, x, network.list(layers), #layers, types, types + 1)
   local dtype, working = check.dtype_names[tonumber(types[0])], tonumber(types[1]) --[[@as integer]]
 
-  local run, tapes = {}, count_tapes(x, layers)
+  local run, tapes = {}, recorder and recorder.count_tapes(x, layers) or 0
   for n, layer in ipairs(layers) do
     local traced = { name = layer.name, weights = layer.weights, bias = layer.bias }
-    if layer.activation and tapes < 2 then trace(layer, working, tapes > 0, traced) end
+    if layer.activation and tapes < 2 then trace(layer, working, tapes > 0, traced, recorder) end
     run[#run + 1] = traced
     local splits = layer.activation and not traced.probe
     if splits or n == #layers then
       if splits or #run < n then x = x:astype(check.dtype_names[working]) end
-      local out = tapes > 0 and network.record(x, run, check.dtype_names[working]) or network.fuse(x, run)
+      local out = (recorder and tapes > 0 and recorder or network).fuse(x, run, check.dtype_names[working])
       for _, done in ipairs(run) do
         if done.expression then done.expression:free() end
         if done.slope then done.slope:free() end
       end
       if not splits and out.dtype == dtype then return out end
       x, run = splits and activate_whole(layer, out) or out, {}
-      if tape.node(x) then x:eval() end -- the backward pass reads it again
-      if tapes < 2 then tapes = count_tapes(x, layers) end
+      if recorder and recorder.is_tracked(x) then x:eval() end -- the backward pass reads it again
+      if recorder and tapes < 2 then tapes = recorder.count_tapes(x, layers) end
     end
   end
-  return store(x, dtype)
+  return network.store(x, dtype)
 end
+network.run = native.differentiable(run_layers)
 
 ---Takes `x`, of shape (..., inputs), through a list of layers `{weights = , bias = , activation = }`, each of which
 ---gives `activation(weights x + bias)`. Weights are (outputs, inputs). An activation is the name of an elementwise

@@ -82,39 +82,77 @@ static mc_term turned(mc_scope *s, mc_term x, bool as_column) {
     return (mc_term){out};
 }
 
-static mc_term product(mc_scope *s, mc_term a, mc_term b) {
-    mc_array *out = mc_scope_handle(s);
-    MC_STEP(s, mc_routine_apply(MC_ROUTINE_MATMUL, (const mc_array *[]){a.array, b.array}, NULL, &out));
-    return (mc_term){out};
+typedef struct {
+    double rcond;
+    bool scales_columns;
+} cut_off;
+
+static void run(mc_scope *s, mc_routine routine, mc_term a, mc_term b, mc_term *results, int count) {
+    static const mc_matrix_options quietly = {.zero_if_singular = true};
+    mc_array *outputs[MC_ROUTINE_OPERANDS] = {0};
+    for (int n = 0; n < count; n++)
+        results[n] = (mc_term){outputs[n] = mc_scope_handle(s)};
+    MC_STEP(s, mc_routine_apply(routine, (const mc_array *[]){a.array, b.array}, &quietly, outputs));
 }
 
-/* 0 for the values that are cut. */
-static mc_term reciprocals(mc_scope *s, mc_term values, double rcond) {
-    if (s->status != MC_OK || mc_array_size(values.array) == 0) return values;
-    mc_term largest = mc_scope_reduce(s, values, MC_MAXIMUM, 1U << (mc_array_shape(values.array)->ndim - 1));
-    mc_term is_cut = MC_APPLY(s, LE, values, MC_APPLY(s, MUL, largest, mc_number(rcond)));
-    return MC_APPLY(s, WHERE, is_cut, mc_number(0), MC_APPLY(s, DIV, mc_number(1), values));
+static mc_term result_of(mc_scope *s, mc_routine routine, mc_term a, mc_term b) {
+    mc_term result;
+    run(s, routine, a, b, &result, 1);
+    return result;
+}
+
+static mc_term along_last_axis(mc_scope *s, mc_term x, mc_reduction reduction) {
+    if (s->status != MC_OK) return x;
+    return mc_scope_reduce(s, x, reduction, 1U << (mc_array_shape(x.array)->ndim - 1));
+}
+
+static mc_term shortest_basis(mc_scope *s, mc_term v, mc_term lengths, mc_term is_cut) {
+    mc_term factors[2], cut_columns = turned(s, turned(s, is_cut, true), false);
+    mc_term spanning = MC_APPLY(s, WHERE, cut_columns, mc_number(0), MC_APPLY(s, MUL, v, lengths));
+    run(s, MC_ROUTINE_QR, spanning, (mc_term){0}, factors, 2);
+    mc_term is_padding = MC_APPLY(s, LOGICAL_AND, cut_columns, turned(s, is_cut, true));
+    mc_term padded = MC_APPLY(s, WHERE, is_padding, mc_number(1), factors[1]);
+    return turned(s, result_of(s, MC_ROUTINE_SOLVE_UPPER, padded, turned(s, factors[0], false)), false);
 }
 
 /* The steps of lua/mooncube/matrix/least_squares.lua, which keeps their results for its gradient. */
 static mc_status least_squares(mc_call *call) {
+    const cut_off *cut = call->settings;
     mc_scope scope = {0}, *s = &scope;
-    mc_array *parts[] = {mc_scope_handle(s), mc_scope_handle(s), mc_scope_handle(s)};
-    mc_expect_passes(FACTORISATION_PASSES + 2, 0);
-    MC_STEP(s, mc_routine_apply(MC_ROUTINE_SVD, call->inputs, NULL, parts));
-    mc_term scales = turned(s, reciprocals(s, (mc_term){parts[1]}, *(double *)call->settings), true);
-    mc_term projected = product(s, turned(s, (mc_term){parts[0]}, false), (mc_term){call->inputs[1]});
-    mc_term scaled = MC_APPLY(s, MUL, scales, projected);
-    mc_term x = product(s, turned(s, (mc_term){parts[2]}, false), scaled);
+    mc_term a = {call->inputs[0]}, none = {0}, lengths = none, divisors = none, factors[3];
+    bool is_empty = mc_array_size(a.array) == 0, scales = cut->scales_columns && !is_empty;
+    mc_expect_passes((scales ? 3 : 1) * FACTORISATION_PASSES + 2, 0);
+    if (scales) {
+        lengths = turned(s, result_of(s, MC_ROUTINE_LENGTH, turned(s, a, false), none), true);
+        divisors = MC_APPLY(s, WHERE, lengths, lengths, mc_number(1));
+        a = MC_APPLY(s, DIV, a, turned(s, divisors, false));
+    }
+    run(s, MC_ROUTINE_SVD, a, none, factors, 3);
+    mc_term values = factors[1], v = turned(s, factors[2], false);
+    mc_term largest = is_empty ? values : along_last_axis(s, values, MC_MAXIMUM);
+    mc_term is_cut = MC_APPLY(s, LE, values, MC_APPLY(s, MUL, largest, mc_number(cut->rcond)));
+    mc_term reciprocals = MC_APPLY(s, WHERE, is_cut, mc_number(0), MC_APPLY(s, DIV, mc_number(1), values));
+    if (scales && s->status == MC_OK) {
+        const mc_shape *shape = mc_array_shape(v.array);
+        mc_term shortest = shortest_basis(s, v, lengths, is_cut);
+        mc_term is_deficient = turned(s, along_last_axis(s, is_cut, MC_ANY), true);
+        bool is_wide = shape->extent[shape->ndim - 2] > shape->extent[shape->ndim - 1];
+        v = is_wide ? shortest : MC_APPLY(s, WHERE, is_deficient, shortest, MC_APPLY(s, DIV, v, divisors));
+    }
+    mc_term projected =
+        result_of(s, MC_ROUTINE_MATMUL, turned(s, factors[0], false), (mc_term){call->inputs[1]});
+    mc_term x = result_of(s, MC_ROUTINE_MATMUL, v, MC_APPLY(s, MUL, turned(s, reciprocals, true), projected));
     if (s->status == MC_OK) mc_array_move((mc_array *)x.array, &call->outputs[0]);
     return mc_scope_close(s);
 }
 
 static const mc_call_kind least_squares_kind = {least_squares, .slow_to_stop = true, .uses_lapack = true};
 
-mc_status mc_least_squares_start(const mc_array *a, const mc_array *b, double rcond, mc_job **job) {
+mc_status mc_least_squares_start(const mc_array *a, const mc_array *b, double rcond, bool scales_columns,
+                                 mc_job **job) {
     if (!(rcond >= 0)) return mc_fail(MC_ERR_ARGUMENT, "rcond must be 0 or more, not %g", rcond);
-    return start(&(mc_call_request){&least_squares_kind, {a, b}, {NULL}, &rcond, sizeof rcond}, job);
+    cut_off cut = {rcond, scales_columns};
+    return start(&(mc_call_request){&least_squares_kind, {a, b}, {NULL}, &cut, sizeof cut}, job);
 }
 
 mc_status mc_least_squares_finish(mc_job *job, mc_array *x) {

@@ -27,6 +27,7 @@ local ROUTINES = {
   transform_vector = { mc.transform_vector, { 4, 4 }, { 3 } },
   compose = { mc.compose, { 3 }, { 4 }, { 3 } },
   quat_from_axis_angle = { quat.from_axis_angle, { 3 }, {} },
+  quat_from_rotation_vector = { quat.from_rotation_vector, { 3 } },
   quat_from_matrix = { quat.from_matrix, { 3, 3 } },
   quat_to_matrix = { quat.to_matrix, { 4 } },
   quat_mul = { quat.mul, { 4 }, { 4 } },
@@ -72,13 +73,6 @@ devices.each(function(device)
 
   local function assert_near(expected, got, tolerance)
     matrices.assert_near(expected:totable(), got:totable(), tolerance or 1e-12, 1 + expected:abs():max():item())
-  end
-
-  local function assert_undefined(gradient) assert.is_false(gradient:isfinite():all()) end
-
-  -- The derivative of the gradient of `f` at `a` along `direction`.
-  local function second(f, a, direction)
-    return mc.grad(function(x) return (mc.grad(f)(x) * direction):sum() end)(a)
   end
 
   -- Finite differences along one direction, where every element would take too long.
@@ -231,7 +225,7 @@ devices.each(function(device)
     it("has second derivatives where it is singular", function()
       for n = 2, 5 do check_along(mc.det, mc.stack({ random(n, n - 1):matmul(random(n - 1, n)), eye(n) })) end
       check_along(mc.det, array({ 1, 1, 0, 0 }):diag())
-      assert_undefined(second(mc.det, array({ 1, 2, 3, 0, 0 }):diag(), random(5, 5)))
+      check_along(mc.det, array({ 1, 2, 3, 0, 0 }):diag())
     end)
   end)
 
@@ -323,29 +317,6 @@ devices.each(function(device)
       end
       check(function(a) return eigenvectors(a):slice({}, 3) ^ 2 end, turned({ 1, 1, 2 }))
       check(function(a) return only(1, mc.svd)(a):slice({}, 1) ^ 2 end, turned({ 2, 0, 0 }):slice({}, { 1, 2 }))
-    end)
-
-    it("give no number for factors that the matrix leaves open", function()
-      local function corner(f) return function(a) return f(a):slice(1, -1) end end
-      local many = matrices.list(12, function(n) return math.min(n, 11) end)
-      for _, a in ipairs({ eye(3), turned({ 1, 1, 1 }), turned({ 1, 1, 1 }):astype("float32"), turned(many) }) do
-        assert_undefined(mc.grad(corner(eigenvectors))(a))
-        assert_undefined(mc.grad(weighted(only(1, mc.svd)))(a))
-      end
-      local dependent = random(3, 1):matmul(random(1, 2))
-      assert_undefined(mc.grad(corner(only(1, mc.svd)))(dependent))
-      for _, a in ipairs({ dependent, dependent * 0 }) do assert_undefined(mc.grad(weighted(mc.qr))(a)) end
-    end)
-
-    it("give no second derivative that lacks a term", function()
-      local function misfit(f, target) return function(a) return ((f(a) - target) ^ 2):sum() end end
-      local across = array({ { 0, 0 }, { 1, 0 } })
-      for _, target in ipairs({ 0, 1 }) do
-        assert_undefined(second(misfit(eigenvalues, target), eye(2), across))
-        assert_undefined(second(misfit(singular_values, target), eye(2), across))
-      end
-      assert_undefined(second(misfit(singular_values, 0), array({ { 0 }, { 0 } }), array({ { 0 }, { 1 } })))
-      assert_undefined(second(misfit(only(2, mc.qr), 0), eye(2) * 0, across))
     end)
 
     it("give zeros where nothing uses them, in second derivatives too", function()

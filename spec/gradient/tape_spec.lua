@@ -129,7 +129,13 @@ devices.each(function(device)
 
   it("refuses bad calls", function()
     assert.error_matches(function() mc.grad(mc.sin)(array({ 1, 2 })) end, "single float, not an array of shape {2}")
-    assert.error_matches(function() mc.grad(function() end)() end, "single float, not nil")
+    assert.error_matches(function() mc.grad(function() end)(array(1)) end, "single float, not nil")
+    for _, given in ipairs({ 3, { slope = 3 }, array({ 1, 2 }, "int32") }) do
+      for _, call in ipairs({ mc.grad(product), mc.value_and_grad(product), function(x) mc.vjp(product, x) end }) do
+        assert.error_matches(function() call(given) end, "no argument is a float array")
+      end
+    end
+    assert.error_matches(function() mc.grad(product, { wrt = 2 })(array(1), 2) end, "no argument in wrt is a float")
     assert.error_matches(function() mc.grad(3) end, "expected a function")
     assert.error_matches(function() mc.grad(product, { wrt = { 1, 1 } }) end, "argument 1 twice")
     assert.error_matches(function() mc.grad(product, { wrt = 3 })(1, 2) end, "argument 3, but the call has 2")
@@ -170,6 +176,27 @@ devices.each(function(device)
     first()
     second()
     assert.same({ 6, 60 }, { first(), second() })
+  end)
+
+  it("takes memory in proportion to a loop of takes or slices, for second derivatives too", function()
+    local picks = {
+      function(a, i) return a:take({ i, i }):sum() / 2 end,
+      function(a, i) return a:transpose():take(i, 2):sum() end,
+      function(a, i) return a:slice(i):sum() end,
+    }
+    for _, pick in ipairs(picks) do
+      local first = mc.grad(function(a)
+        local total, squares = 0, a * a
+        for i = 1, #a do total = total + pick(squares, i) * i end
+        return total
+      end)
+      for _, gradient in ipairs({ first, mc.grad(function(a) return first(a):sum() end) }) do
+        local a = mc.ones({ 100, 512 }, { device = device }):eval()
+        local spent, found = cost(function() return gradient(a):eval() end)
+        assert.is_true(spent.bytes < 16 * 8 * a.size, spent.bytes)
+        assert.is_true(found:eq(mc.arange(2, 200, 2, { device = device }):unsqueeze(2)):all())
+      end
+    end
   end)
 
   it("goes back along a chain of any length", function()

@@ -89,6 +89,7 @@ devices.each(function(device)
           quat.from_axis_angle(v, p[1]), quat.to_matrix(q), quat.from_matrix(quat.to_matrix(q)), quat.mul(p, q),
           quat.inverse(q), quat.rotate(q, v), quat.slerp(p, q, 0.3), quat.rotate(q, { 0, 0, 1 }), m,
           mc.compose(v, p), mc.compose({ 1, 2, 3 }, p, v), m:transform_point(v), mc.transform_vector(m, v),
+          quat.from_rotation_vector(v),
         }
       end, tolerance, random(dtype, 4), random(dtype, 4):flip(1), random(dtype, 3))
     end)

@@ -1,6 +1,7 @@
 local Random = require "spec.support.random"
 local devices = require "spec.support.devices"
 local matrices = require "spec.support.matrices"
+local mc = require "mooncube"
 
 local EPSILON, list, near, product = matrices.EPSILON, matrices.list, matrices.assert_near, matrices.product
 local transpose, diagonal = matrices.transpose, matrices.diagonal
@@ -99,6 +100,42 @@ devices.each(function(device)
         near(ones, values:totable()[2], 1e-6)
       end
     end
+  end)
+
+  describe("lstsq", function()
+    local function places(count, dtype) return mc.arange(0, count - 1, 1, { dtype = dtype, device = device }) end
+
+    local function fit(columns, y)
+      local a = mc.stack(columns, 2)
+      local x = a:lstsq(y)
+      assert.equal(y.dtype, x.dtype)
+      if #y < 1e6 then assert.same(x:totable(), a:lstsq(y, { async = true }):wait():totable()) end
+      return x:totable()
+    end
+
+    for count, offset in pairs({ [3000] = 500, [9e6] = 5 }) do
+      it(("fits a line to %d points in float32%s"):format(count, count > 1e6 and " #slow" or ""), function()
+        local x = places(count, "float32")
+        near({ 2, offset }, fit({ x, x:ones_like() }, 2 * x + offset), 1e-6)
+      end)
+    end
+
+    it("does not depend on the units of the columns", function()
+      local x = places(6, "float64")
+      local found = fit({ x * 1e-30, x * x * 1e30, x:ones_like() }, 3 * x + x * x - 2)
+      near({ 3, 1, -2 }, { found[1] * 1e-30, found[2] * 1e30, found[3] }, 1e-12)
+    end)
+
+    it("gives the shortest solution where columns depend on each other to within rounding", function()
+      for dtype, tolerance in pairs({ float32 = 1e-5, float64 = 1e-9 }) do
+        for _, count in ipairs({ 5, 1e5 }) do
+          local x = (places(count, dtype) * 0.37):sin()
+          local one, is_up = x:ones_like(), x:gt(0.5):astype(dtype)
+          near({ 1, 0.3, 4, 0 }, fit({ x, x * 0.3, one, one * 0 }, 1.09 * x + 4), tolerance)
+          near({ 2, 3, -1 }, fit({ one, is_up, 1 - is_up }, 1 + 4 * is_up), tolerance)
+        end
+      end
+    end)
   end)
 
   for _, shape in ipairs({ { 5, 2, 2 }, { 2, 5, 2 }, { 4, 4, 2 }, { 40, 9, 9 }, { 17, 40, 5 } }) do

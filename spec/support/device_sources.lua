@@ -57,6 +57,7 @@ square:matmul(square:transpose()):inverse(quietly):svd()
 vector:astype("int16"):cross(vector:astype("int16"))
 mc.ones({ 40, 16, 16 }):eigh()
 mc.quat.slerp(turn, turn, 0.5)
+mc.quat.from_rotation_vector(vector)
 
 local function bend(h) return h * h + 2 * h - 1 end
 for dtype, width in pairs({ float32 = 20, float64 = 1100 }) do -- in shared memory, and too wide for it

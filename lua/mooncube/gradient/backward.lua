@@ -1,15 +1,27 @@
 ---Runs a tape backwards, and adds up what reaches each node.
+local create = require "mooncube.array.create"
+local indexing = require "mooncube.array.indexing"
 local layouts = require "mooncube.gradient.layouts"
 local tape = require "mooncube.gradient.tape"
 
 jit.off(true, true) -- no two passes through this code are alike, so compiling it costs more than it saves
 
+---A gradient that is zero but for the entries that `take` reads. A rule may give one in place of an array.
+---@class mc.Scattered
+---@field values mc.Array
+---@field indices mc.Array untracked
+---@field axis integer from 0, or `C.MC_FLAT`
+
+---Where a gradient of some of a node's elements goes: to a view, or to entries of it.
+---@alias mc.Place { layout: mc.Layout, indices: mc.Array?, axis: integer? }
+
 ---The gradients that have reached a node.
 ---@class mc.Total
 ---@field whole? mc.Array the sum of those of views that cover it, in its base layout
 ---@field is_owned? boolean as in `mc.Entry`
----@field parts mc.Array[] those of other views
----@field places mc.Layout[] of the parts
+---@field parts mc.Array[] the others
+---@field places mc.Place[] of the parts
+---@field waiting integer elements in the parts
 
 ---@class mc.Backward
 ---@field totals table<mc.Node, mc.Total>
@@ -19,11 +31,33 @@ Backward.__index = Backward
 ---@return mc.Backward
 function Backward.new() return setmetatable({ totals = {} }, Backward) end
 
+---@param node mc.Node
+---@return mc.Total
+function Backward:total(node)
+  self.totals[node] = self.totals[node] or { parts = {}, places = {}, waiting = 0 }
+  return self.totals[node]
+end
+
+---Parts wait until they outweigh the node, so adding them up costs no more than they do, and they never pile up.
+---@param node mc.Node
+---@param part mc.Array
+---@param place mc.Place
+function Backward:add_part(node, part, place)
+  local total = self:total(node)
+  total.parts[#total.parts + 1], total.places[#total.places + 1] = part, place
+  total.waiting = total.waiting + part.size
+  if place.indices and total.waiting > node.count and part.dtype ~= "float16" then Backward.settle(node, total) end
+end
+
 ---@param source mc.Source
----@param gradient mc.Array
+---@param gradient mc.Array|mc.Scattered
 ---@param is_owned? boolean
 function Backward:add(source, gradient, is_owned)
   local node, given = source.node, source.layout
+  if type(gradient) == "table" then
+    if gradient.values.size == 0 then return end
+    return self:add_part(node, gradient.values, { layout = given, indices = gradient.indices, axis = gradient.axis })
+  end
   local layout, size = { shape = {}, strides = given.strides, offset = given.offset }, 1
   for axis, extent in ipairs(given.shape) do
     layout.shape[axis], size = given.strides[axis] == 0 and 1 or extent, size * extent
@@ -33,14 +67,10 @@ function Backward:add(source, gradient, is_owned)
   if gradient.dtype ~= source.dtype then gradient = gradient:astype(source.dtype) end
   if gradient.device ~= source.device then gradient = gradient:to(source.device) end
 
-  local total = self.totals[node] or { parts = {}, places = {} }
-  self.totals[node] = total
-  if layouts.covers(layout, node.count) then
-    gradient = layouts.convert(gradient, layout, node.base)
-    total.whole, total.is_owned = total.whole and total.whole + gradient or gradient, is_owned and not total.whole
-  else
-    total.parts[#total.parts + 1], total.places[#total.places + 1] = gradient, layout
-  end
+  if not layouts.covers(layout, node.count) then return self:add_part(node, gradient, { layout = layout }) end
+  local total = self:total(node)
+  gradient = layouts.convert(gradient, layout, node.base)
+  total.whole, total.is_owned = total.whole and total.whole + gradient or gradient, is_owned and not total.whole
 end
 
 ---A gradient for a whole node that may be changed in place.
@@ -49,24 +79,51 @@ end
 ---@param whole? mc.Array untracked, in the base layout; zeros by default
 ---@return mc.Array
 function Backward.own(node, like, whole)
-  local line = require("mooncube").empty({ node.count }, { dtype = like.dtype, device = like.device })
+  local line = create.api.empty({ node.count }, { dtype = like.dtype, device = like.device })
   return layouts.view(line, node.base):assign(whole or 0)
 end
 
----Each part costs only its own size, so a loop over slices stays linear.
+---Each part costs only its own size, so a loop over slices or takes stays linear.
+---@param node mc.Node
+---@param places mc.Place[]
+---@param x mc.Array[] untracked: the parts, and perhaps a gradient of the whole node
+---@param is_owned boolean? whether that may be changed
+---@return mc.Array
+local function assemble(node, places, x, is_owned)
+  local dtype, whole = x[1].dtype, x[#places + 1]
+  if dtype == "float16" or not is_owned then
+    whole = Backward.own(node, { dtype = dtype == "float16" and "float32" or dtype, device = x[1].device }, whole)
+  end
+  local line = layouts.flatten(whole, node.base)
+  for n, place in ipairs(places) do
+    local part = layouts.view(line, place.layout)
+    if place.indices then
+      indexing.put("grad", part, place.indices, place.axis, x[n], true)
+    else
+      part:assign((part + x[n]):eval())
+    end
+  end
+  return dtype == "float16" and Backward.own(node, x[1], whole) or whole
+end
+
+---Adds the parts to the gradient of the whole node.
 ---@param node mc.Node
 ---@param total mc.Total
----@param parts mc.Array[] untracked
----@param whole mc.Array? untracked
----@return mc.Array
-local function assemble(node, total, parts, whole)
-  whole = total.is_owned and whole or Backward.own(node, parts[1], whole)
-  local line = layouts.flatten(whole, node.base)
-  for n, place in ipairs(total.places) do
-    local part = layouts.view(line, place)
-    part:assign((part + parts[n]):eval())
-  end
-  return whole
+function Backward.settle(node, total)
+  local operands, places, is_tracked = total.parts, total.places, false
+  operands[#operands + 1] = total.whole
+  for _, operand in ipairs(operands) do is_tracked = is_tracked or tape.node(operand) ~= nil end
+  total.whole = not is_tracked and assemble(node, places, operands, total.is_owned)
+    or tape.record(operands, function(x) return assemble(node, places, x) end, function(g)
+      local line, gradients = layouts.flatten(g[1], node.base), {}
+      for n, place in ipairs(places) do
+        local part = layouts.view(line, place.layout)
+        gradients[n] = place.indices and indexing.take("grad", part, place.indices, place.axis) or part
+      end
+      gradients[#gradients + 1] = g[1]
+      return gradients
+    end, true)
+  total.is_owned, total.parts, total.places, total.waiting = not is_tracked, {}, {}, 0
 end
 
 ---Gives what has reached a view, and forgets its node.
@@ -77,20 +134,8 @@ function Backward:take(source)
   local node, total = source.node, self.totals[source.node]
   self.totals[node] = nil
   if not total then return nil end
-  local whole, is_owned, operands, is_tracked = total.whole, total.is_owned, total.parts, false
-  if #total.places > 0 then
-    operands[#operands + 1] = whole
-    for _, operand in ipairs(operands) do is_tracked = is_tracked or tape.node(operand) ~= nil end
-    is_owned = not is_tracked
-    whole = not is_tracked and assemble(node, total, operands, whole)
-      or tape.record(operands, function(x) return assemble(node, total, x, x[#total.places + 1]) end, function(g)
-        local line, gradients = layouts.flatten(g[1], node.base), {}
-        for n, place in ipairs(total.places) do gradients[n] = layouts.view(line, place) end
-        gradients[#gradients + 1] = g[1]
-        return gradients
-      end)
-  end
-  return layouts.convert(whole --[[@as mc.Array]], node.base, source.layout), is_owned
+  if #total.places > 0 then Backward.settle(node, total) end
+  return layouts.convert(total.whole --[[@as mc.Array]], node.base, source.layout), total.is_owned
 end
 
 ---@param recorded mc.Tape

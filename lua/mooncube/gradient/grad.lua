@@ -1,17 +1,16 @@
 ---Gradients of functions of arrays.
 local Backward = require "mooncube.gradient.backward"
+local Replay = require "mooncube.gradient.replay"
 local check = require "mooncube.check"
 local create = require "mooncube.array.create"
+local doubts = require "mooncube.gradient.doubts"
 local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local indexing = require "mooncube.array.indexing"
+local limit = require "mooncube.gradient.limit"
 local native = require "mooncube.native"
 local tape = require "mooncube.gradient.tape"
 local trees = require "mooncube.gradient.trees"
-
-for _, name in ipairs({ "elementwise", "reductions", "moves", "routines", "network", "surface", "volume" }) do
-  require("mooncube.gradient.rules." .. name)
-end
 
 local raise = errors.raise
 
@@ -24,21 +23,13 @@ local api = {}
 ---@field result any
 ---@field leaves mc.Leaves of the result
 ---@field sources table<integer, mc.Source> of those of them that are tracked
+---@field values table<mc.Source, mc.Array> of the arguments and the result, for a replay
 
----@param recorded mc.Tape
-local function discard(recorded)
-  for _, entry in ipairs(recorded.entries) do tape.release(entry) end
-  recorded.entries = {}
-end
-
----@param recorded mc.Tape
----@param a mc.Array
----@return mc.Array
-local function watch(recorded, a)
-  local own = tape.separate(a)
-  local node = tape.node(own)
-  if node then tape.include(recorded, node) else tape.track(own, { [recorded] = true }) end
-  return own
+---@param traced mc.Trace
+local function discard(traced)
+  for _, entry in ipairs(traced.tape.entries) do tape.release(entry) end
+  for _, value in pairs(traced.values) do value:free() end
+  traced.tape.entries, traced.values = {}, {}
 end
 
 ---@param operation string
@@ -47,31 +38,57 @@ end
 ---@param ... any
 ---@return mc.Trace
 local function trace(operation, f, positions, ...)
-  local given, count, traced = { ... }, select("#", ...), { arguments = {}, sources = {} }
+  local given, count, traced = { ... }, select("#", ...), { arguments = {}, sources = {}, values = {} }
+  local leaf_count = 0
   for n = 1, positions and #positions or count do
     local position = positions and positions[n] or n
     if position > count then raise(operation, "wrt names argument %d, but the call has %d", position, count) end
     local tree = given[position]
     traced.arguments[n] = { position = position, tree = tree, leaves = trees.leaves(operation, tree), sources = {} }
+    leaf_count = leaf_count + #traced.arguments[n].leaves
+  end
+  if leaf_count == 0 then
+    raise(operation, "no argument%s is a float array, or a table that holds one; write mc.array(3) for the number 3",
+      positions and " in wrt" or "")
   end
   traced.tape = tape.open()
   local finished, problem = pcall(function()
     for _, argument in ipairs(traced.arguments) do
       local watched = {}
       for n, leaf in ipairs(argument.leaves) do
-        watched[n] = watch(traced.tape, leaf.array)
+        watched[n] = tape.watch(traced.tape, leaf.array)
         argument.sources[n] = tape.source(watched[n])
+        traced.values[argument.sources[n]] = tape.snapshot(watched[n])
       end
       given[argument.position] = trees.replace(argument.tree, argument.leaves, watched)
     end
     traced.result = f(unpack(given, 1, count))
     traced.leaves = trees.leaves(operation, traced.result)
-    for n, leaf in ipairs(traced.leaves) do traced.sources[n] = tape.source(leaf.array) end
+    for n, leaf in ipairs(traced.leaves) do
+      local source = tape.source(leaf.array)
+      traced.sources[n] = source
+      if source and traced.tape.expects_doubts then traced.values[source] = tape.snapshot(leaf.array) end
+    end
   end)
   tape.close(traced.tape)
   if finished then return traced end
-  discard(traced.tape)
+  discard(traced)
   error(problem, 0)
+end
+
+---@param traced mc.Trace
+---@param arguments mc.Source[]
+---@param seeds table<integer, mc.Array>
+---@param found mc.Doubts
+---@return mc.Array[]?
+local function as_limit(traced, arguments, seeds, found)
+  local values, sources, results, used = {}, {}, {}, {}
+  for n, source in ipairs(arguments) do values[n] = traced.values[source] end
+  for n, source in pairs(traced.sources) do
+    local place = #used + 1
+    if seeds[n] then sources[place], results[place], used[place] = source, traced.values[source], seeds[n] end
+  end
+  return limit(Replay.new(traced.tape, arguments, values, sources, used), results, found)
 end
 
 ---@param traced mc.Trace
@@ -79,15 +96,22 @@ end
 ---@param is_last boolean
 ---@return any ...
 local function pull(traced, seeds, is_last)
-  local backward, gradients, final = Backward.new(), {}, {}
+  local backward, arguments, gradients, final = Backward.new(), {}, {}, {}
+  for _, argument in ipairs(traced.arguments) do
+    for _, source in ipairs(argument.sources) do arguments[#arguments + 1] = source end
+  end
   for n, source in pairs(traced.sources) do
     if seeds[n] then backward:add(source, seeds[n]) end
   end
-  backward:run(traced.tape, is_last)
+  local may_release = is_last and not traced.tape.expects_doubts
+  local found = doubts.collect(nil, function() backward:run(traced.tape, may_release) end)
+  local limits, taken = found.cause and as_limit(traced, arguments, seeds, found), 0
+  if is_last then discard(traced) end
   for n, argument in ipairs(traced.arguments) do
     local values = {}
     for place, source in ipairs(argument.sources) do
-      local gradient = backward:take(source)
+      taken = taken + 1
+      local gradient = limits and limits[taken] or backward:take(source)
       values[place] = gradient and tape.separate(gradient)
         or create.api.zeros(source.layout.shape, { dtype = source.dtype, device = source.device })
       if not tape.node(values[place]) then final[#final + 1] = values[place] end
@@ -129,7 +153,7 @@ local function with_value(operation, f, options)
     local value = traced.result
     local is_array = handle.is_array(value)
     if type(value) ~= "number" and not (is_array and value.size == 1 and tape.is_float(value)) then
-      discard(traced.tape)
+      discard(traced)
       local shown = is_array and ("an %s of %s"):format(handle.show(value), value.dtype) or errors.show(value)
       raise(operation, "the function must give a single float, not %s; sum it, or use vjp", shown)
     end

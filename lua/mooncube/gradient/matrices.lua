@@ -1,5 +1,6 @@
 ---The gradient of each row of the routine table, by name. The rules serve arrays, and a kernel's values while
 ---`routine.tracer` is set, so they keep to what both offer.
+local doubts = require "mooncube.gradient.doubts"
 local guards = require "mooncube.gradient.matrices.guards"
 local routine = require "mooncube.matrix.routine"
 
@@ -11,6 +12,7 @@ local rules = {}
 for _, part in ipairs({ "products", "determinant", "solvers", "decompositions", "rotations" }) do
   for name, rule in pairs(require("mooncube.gradient.matrices." .. part)) do
     rules[name] = NEEDS_NO_GUARD[name] and rule or guards.rule(rule, routine.rows[name].cores)
+    if doubts.CAUSES[name] then rules[name] = doubts.in_kernels(rules[name]) end
   end
 end
 return rules

@@ -32,10 +32,12 @@ local C, is_array = native.C, handle.is_array
 ---@field pull fun(gradients: table<integer, mc.Array>, wanted: table<integer, true>, owned: table): table, table?
 ---@field saved table<any, any> its arrays are freed with the entry
 ---@field users? integer tapes that still need it
+---@field again? fun(value_of: fun(input: mc.Source?): mc.Array?): table<integer, mc.Array> outputs of other inputs
 
 ---@class mc.Tape
 ---@field entries mc.Entry[]
 ---@field nodes mc.Node[]
+---@field expects_doubts? boolean whether it may have to be replayed, so that its entries must outlast their use
 
 local tape = {}
 
@@ -48,16 +50,37 @@ local SMALL_PART = 16
 ---@return boolean
 function tape.is_any_open() return next(open) ~= nil end
 
+---@return integer
+function tape.count_open()
+  local count = 0
+  for _ in pairs(open) do count = count + 1 end
+  return count
+end
+
+---To be called by an operation whose rule may note a doubt.
+function tape.expect_doubts()
+  for each in pairs(open) do each.expects_doubts = true end
+end
+
+---@return boolean
+function tape.expects_doubts()
+  for each in pairs(open) do
+    if each.expects_doubts then return true end
+  end
+  return false
+end
+
 ---@return mc.Tape
 function tape.open()
   local new = { entries = {}, nodes = {} }
-  open[new] = true
+  open[new], native.is_recording = true, true
   return new
 end
 
 ---@param closing mc.Tape
 function tape.close(closing)
   open[closing] = nil
+  native.is_recording = tape.is_any_open()
   for _, node in ipairs(closing.nodes) do
     local is_needed = false
     for other in pairs(node.tapes) do is_needed = is_needed or open[other] end
@@ -176,11 +199,23 @@ local function save(a)
   local part, tapes = tape.cut_out(a), tape.tracking({ source })
   if not source then return part, nil end
   local own = tape.track(tape.snapshot(part), tapes)
-  tape.append({ inputs = { source }, outputs = { own }, saved = {}, pull = tape.pass }, tapes)
+  local function again(value_of) return { value_of(source) } end
+  tape.append({ inputs = { source }, outputs = { own }, saved = {}, pull = tape.pass, again = again }, tapes)
   return part, own
 end
 
 ---What was saved, tracked again where an outer tape still needs that.
+---@param saved any
+---@param source mc.Source?
+---@return any
+function tape.restore(saved, source)
+  local node = source and nodes[source.node.tag]
+  if not node then return saved end
+  local own = tape.snapshot(saved)
+  tag(own, node)
+  return own
+end
+
 ---@param saved any[]
 ---@param first integer
 ---@param count integer
@@ -188,11 +223,7 @@ end
 ---@return any[]
 local function restore(saved, first, count, sources)
   local list = {}
-  for n = 1, count do
-    local node = sources[n] and nodes[sources[n].node.tag]
-    list[n] = node and tape.snapshot(saved[first + n - 1]) or saved[first + n - 1]
-    if node then tag(list[n], node) end
-  end
+  for n = 1, count do list[n] = tape.restore(saved[first + n - 1], sources[n]) end
   return list
 end
 
@@ -205,8 +236,10 @@ end
 ---@param operands any[] arrays, and other values, which pass as they are; none is nil
 ---@param run fun(x: any[]): mc.Array, ... gives the results, in handles that become the tracked ones
 ---@param rule mc.Rule
+---@param again? true|fun(x: any[], y: mc.Array[]): mc.Array, ... the operation on other operands, which are tracked and
+---may be float64, for a replay; `y` are the first results. True if `run` and `rule` serve for that as they are
 ---@return mc.Array ...
-function tape.record(operands, run, rule)
+function tape.record(operands, run, rule, again)
   local count, inputs, outputs, saved = #operands, {}, {}, {}
   for n, operand in ipairs(operands) do
     if is_array(operand) then saved[n], inputs[n] = save(operand) else saved[n] = operand end
@@ -220,6 +253,12 @@ function tape.record(operands, run, rule)
   local entry, made = { inputs = inputs, outputs = outputs, saved = saved, users = 1 }, #results
   function entry.pull(gradients, wanted)
     return rule(gradients, restore(saved, 1, count, inputs), restore(saved, count + 1, made, outputs), wanted), nil
+  end
+  entry.again = again and function(value_of)
+    local x = {}
+    for n = 1, count do x[n] = value_of(inputs[n]) or saved[n] end
+    if again == true then return { tape.record(x, run, rule, true) } end
+    return { again(x, { unpack(saved, count + 1, count + made) }) }
   end
   if next(outputs) then tape.append(entry, tapes) else tape.release(entry) end
   return unpack(results)
@@ -237,7 +276,18 @@ function tape.separate(a)
   return (tape.record({ a }, function(x)
     local covers = layouts.covers(layouts.of(x[1]), tonumber(layouts.storage(x[1]).count) --[[@as integer]])
     return covers and not handle.describe("grad", x[1]).readonly and tape.snapshot(x[1]) or x[1]:copy()
-  end, tape.pass))
+  end, tape.pass, true))
+end
+
+---A copy that a tape tracks.
+---@param recorded mc.Tape
+---@param a mc.Array
+---@return mc.Array
+function tape.watch(recorded, a)
+  local own = tape.separate(a)
+  local node = tape.node(own)
+  if node then tape.include(recorded, node) else tape.track(own, { [recorded] = true }) end
+  return own
 end
 
 ---A list of pointers that a C function takes, as a Lua list.

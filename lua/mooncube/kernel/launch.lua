@@ -2,7 +2,6 @@
 local check = require "mooncube.check"
 local errors = require "mooncube.errors"
 local native = require "mooncube.native"
-local tape = require "mooncube.gradient.tape"
 
 local C, raise = native.C, errors.raise
 
@@ -87,6 +86,9 @@ local function variant_for(kernel, shape, arguments)
   return variant, found
 end
 
+---@type fun(variant: mc.kernel.Variant, shape: any, found: any[])
+local run = native.differentiable(function(variant, shape, found) variant.program:launch(shape, found) end)
+
 ---Runs the function with these arguments at every position of `shape`, on the device of its arrays.
 ---@param self mc.Kernel
 ---@param shape mc.Shape one to four extents
@@ -98,8 +100,7 @@ function Kernel.launch(self, shape, ...)
     raise(self.operation, "a launch has 1 to %d extents, not %d", C.MC_KERNEL_AXES, extents.ndim)
   end
   local variant, found = variant_for(self, extents, { [0] = self.fn, n = select("#", ...), ... })
-  if tape.is_any_open() then return require("mooncube.gradient.rules.kernel")(variant, extents, found) end
-  variant.program:launch(extents, found)
+  run(variant, extents, found)
 end
 
 ---The C or CUDA source for these arguments, with every index check that a launch might need. It takes no GPU.
@@ -117,4 +118,4 @@ function Kernel.source(self, device, ...)
   return require("mooncube.kernel.compile").variant(self, arguments, nil, target).program.source.text
 end
 
-return { api = api, methods = Kernel, is_kernel = is_kernel }
+return { api = api, methods = Kernel, is_kernel = is_kernel, run = run }

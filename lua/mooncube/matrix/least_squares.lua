@@ -1,62 +1,83 @@
----Least squares by the SVD. It has a gradient of its own (Golub and Pereyra, 1973), since that of the singular vectors
----does not exist where values repeat.
-local guards = require "mooncube.gradient.matrices.guards"
+---Least squares by the SVD, in float64. By default the rank is that of the matrix with columns of length 1 (van der
+---Sluis, Condition numbers and equilibration of matrices, 1969), so that their units do not matter.
 local handle = require "mooncube.array.handle"
 local job = require "mooncube.job"
 local native = require "mooncube.native"
 local routine = require "mooncube.matrix.routine"
-local tape = require "mooncube.gradient.tape"
 
-local EPSILON = { float32 = 2 ^ -23, float64 = 2 ^ -52 }
+local least_squares = {}
 
----The pseudo-inverse `v diag(reciprocals) u'`. No gradient goes through it.
+local KEEP = { keepdims = true }
+
+---Which singular values count as zero.
+---@class mc.CutOff
+---@field rcond number those up to this times the largest
+---@field scales_columns boolean
+---@field cuts_values boolean whether they may be more than rounding
+
+---The pseudo-inverse `v diag(reciprocals) u'`.
 ---@class mc.PseudoInverse
 ---@field u mc.Array
 ---@field v mc.Array
 ---@field reciprocals mc.Array as a column; 0 for the values that are cut
----@field cuts_values boolean whether those may be more than rounding
+
+---Rounding the elements of p unit columns moves a singular value by at most sqrt(p) roundings, however many rows there
+---are. Only the error of the decomposition itself grows with those, and it is float64's.
+---@param a mc.Array
+---@param dtype mc.Dtype that the problem came in
+---@param rcond number? the user's
+---@return mc.CutOff
+function least_squares.cut_off(a, dtype, rcond)
+  local m, n = unpack(a.shape, a.ndim - 1)
+  local epsilon = dtype == "float64" and 2 ^ -52 or 2 ^ -23
+  local rounding = epsilon * math.sqrt(math.min(m, n)) + 2 ^ -50 * math.sqrt(math.max(m, n))
+  local cuts_values = (rcond or 0) > 2 ^ -52 * math.max(m, n)
+  return { rcond = rcond or rounding, scales_columns = not rcond, cuts_values = cuts_values }
+end
+
+---Scaling the columns changes which solution is the shortest. That one lies in the span of the unscaled rows.
+---@param v mc.Array the right singular vectors of the scaled matrix
+---@param lengths mc.Array of its columns before, as a column
+---@param is_cut mc.Array
+---@return mc.Array # the pseudo-inverse of the transpose of `lengths v`, in the columns that are kept
+local function shortest_basis(v, lengths, is_cut)
+  local cut_columns = is_cut:unsqueeze(-2)
+  local q, r = routine.run("lstsq", "qr", nil, cut_columns:where(0, v * lengths))
+  local padded = cut_columns:where(is_cut:unsqueeze(-1):where(1, r), r)
+  return routine.run("lstsq", "solve_upper", { zero_if_singular = true }, padded, q:transpose()):transpose()
+end
+
+---@param a mc.Array float64
+---@param cut mc.CutOff
+---@return mc.PseudoInverse
+function least_squares.invert(a, cut)
+  local m, n = unpack(a.shape, a.ndim - 1)
+  local is_empty = not routine.tracer and a.size == 0
+  local lengths = cut.scales_columns and not is_empty and a:transpose():length():unsqueeze(-1)
+  local divisors = lengths and lengths:eq(0):where(1, lengths)
+  local u, s, vt = routine.run("lstsq", "svd", nil, divisors and a / divisors:transpose() or a)
+  local is_cut, v = is_empty and s or s:le(s:max(-1, KEEP) * cut.rcond), vt:transpose()
+  if lengths and m < n then
+    v = shortest_basis(v, lengths, is_cut)
+  elseif lengths and (routine.tracer or a.device ~= "cpu" or is_cut:any()) then
+    v = is_cut:any(-1, KEEP):unsqueeze(-1):where(shortest_basis(v, lengths, is_cut), v / divisors)
+  elseif lengths then
+    v = v / divisors
+  end
+  return { u = u, v = v, reciprocals = is_cut:where(0, 1 / is_cut:where(1, s)):unsqueeze(-1) }
+end
 
 ---@param inverse mc.PseudoInverse
----@return mc.PseudoInverse
-local function transposed(inverse)
-  return { u = inverse.v, v = inverse.u, reciprocals = inverse.reciprocals, cuts_values = inverse.cuts_values }
+---@param b mc.Array columns
+---@return mc.Array
+function least_squares.apply(inverse, b)
+  return inverse.v:matmul(inverse.reciprocals * inverse.u:transpose():matmul(b))
 end
 
----What the gradient of `a` gains because the values that are cut are not zero.
----@param g mc.Array
----@param a mc.Array
----@param b mc.Array
----@param is_cut mc.Array a column
----@return mc.Array
-local function from_cut_values(g, a, b, is_cut)
-  local u, s, vt = routine.run("lstsq", "svd", nil, a)
-  local is_across, kept = is_cut:transpose():gt(is_cut), s:unsqueeze(-1)
-  local ratio = s:unsqueeze(-2) / kept
-  local weight = is_across:where(ratio / (kept * kept * (1 - ratio * ratio)), 0)
-  local own_weight = weight:mul_or_zero(ratio)
-  local crossed = guards.times_transpose(vt:matmul(g), u:transpose():matmul(b), a)
-  local within = (own_weight + own_weight:transpose()) * crossed:transpose() + (weight + weight:transpose()) * crossed
-  return u:matmul(within):matmul(vt)
-end
-
----@param inverse mc.PseudoInverse of `a`
----@param a mc.Array
----@param b mc.Array
----@return mc.Array
-local function solve(inverse, a, b)
-  local function run(x) return inverse.v:matmul(inverse.reciprocals * inverse.u:transpose():matmul(x[2])) end
-  if routine.tracer then return run({ a, b }) end
-  return (tape.record({ a, b }, run, guards.rule(function(g, x, y, wanted)
-    local matrix, turned, back, solution = x[1], x[1]:transpose(), transposed(inverse), y[1]
-    local of_b = solve(back, turned, g[1])
-    if not wanted[1] then return { nil, of_b } end
-    local of_a = guards.times_transpose(solve(inverse, matrix, of_b), x[2] - matrix:matmul(solution), matrix)
-      + guards.times_transpose(g[1] - turned:matmul(of_b), solve(back, turned, solution), matrix)
-    of_a = of_a:transpose() - guards.times_transpose(of_b, solution, matrix)
-    if inverse.cuts_values then of_a = of_a + from_cut_values(g[1], matrix, x[2], inverse.reciprocals:eq(0)) end
-    return { of_a, of_b }
-  end, { 2, 2 })))
-end
+---@type fun(a: mc.Array, b: mc.Array, cut: mc.CutOff): mc.Array
+least_squares.solve = native.differentiable(function(a, b, cut)
+  return least_squares.apply(least_squares.invert(a, cut), b)
+end)
 
 ---@param running ffi.cdata*
 ---@return mc.Array
@@ -66,17 +87,12 @@ local function finish(running)
   return x
 end
 
----@param a mc.Array float32 or float64
----@param b mc.Array columns, of the same type
----@param rcond number?
----@param async boolean?
----@return mc.Array|mc.Job
-return function(a, b, rcond, async)
-  local shape = a.shape
-  local rounding = EPSILON[a.dtype] * math.max(shape[#shape], shape[#shape - 1])
-  if async then return job.start("lstsq", finish, native.C.mc_least_squares_start, a, b, rcond or rounding) end
-  local u, s, vt = routine.run("lstsq", "svd", nil, routine.tracer and a or tape.snapshot(a))
-  local is_cut = s.size == 0 and s or s:le(s:max(-1, { keepdims = true }) * (rcond or rounding))
-  local reciprocals = is_cut:where(0, 1 / is_cut:where(1, s)):unsqueeze(-1)
-  return solve({ u = u, v = vt:transpose(), reciprocals = reciprocals, cuts_values = (rcond or 0) > rounding }, a, b)
+---@param a mc.Array
+---@param b mc.Array
+---@param cut mc.CutOff
+---@return mc.Job
+function least_squares.start(a, b, cut)
+  return job.start("lstsq", finish, native.C.mc_least_squares_start, a, b, cut.rcond, cut.scales_columns)
 end
+
+return least_squares

@@ -36,6 +36,11 @@ local quat = {}
 ---@return mc.Array
 function quat.from_axis_angle(axis, angle, ...) return plain("quat.from_axis_angle", ..., axis, angle) end
 
+---The turn about `w` by its length in radians. Unlike an axis and an angle, it is smooth through no turn at all.
+---@param w mc.Operand
+---@return mc.Array
+function quat.from_rotation_vector(w, ...) return plain("quat.from_rotation_vector", ..., w) end
+
 ---The unit quaternion of a 3x3 rotation matrix, with w not negative.
 ---@param m mc.Operand
 ---@return mc.Array

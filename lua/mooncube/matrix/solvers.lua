@@ -4,8 +4,8 @@ local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local job = require "mooncube.job"
 local least_squares = require "mooncube.matrix.least_squares"
+local native = require "mooncube.native"
 local routine = require "mooncube.matrix.routine"
-local tape = require "mooncube.gradient.tape"
 
 local methods, raise = handle.methods, errors.raise
 
@@ -97,7 +97,7 @@ local function find_triangle(a)
   local function has_any_outside(triangle) return entries:logical_and(triangle:logical_not()):any() end
   if not has_any_outside(lower) then
     -- A diagonal matrix may grow into either triangle, so both get a gradient.
-    return tape.node(a) and not has_any_outside(lower:transpose()) and "solve" or "solve_lower"
+    return native.is_tracked(a) and not has_any_outside(lower:transpose()) and "solve" or "solve_lower"
   end
   if has_any_outside(lower:transpose()) then
     raise("solve_triangular", "there are entries on both sides of the diagonal; say {lower = true} or {upper = true}")
@@ -155,8 +155,9 @@ function methods.eigh(a, options) return run("eigh", a, options, JOB_OPTIONS) en
 
 local LSTSQ_OPTIONS = check.names("rcond", "async")
 
----The `x` that brings `a x` nearest to `b`, and the shortest such if there are several. Singular values up to `rcond`
----times the largest count as zero; by default that is the type's epsilon times the larger extent.
+---The `x` that brings `a x` nearest to `b`, and the shortest such if there are several. Columns count as dependent only
+---if rounding their elements could make them so, whatever their units. With `rcond`, singular values up to that times
+---the largest count as zero instead.
 ---@param a mc.Operand
 ---@param b mc.Operand
 ---@param options? { rcond?: number, async?: boolean }
@@ -167,8 +168,8 @@ function methods.lstsq(a, b, options)
   if rcond and rcond < 0 then raise("lstsq", "rcond must not be negative, got %s", rcond) end
   a, b = routine.operands("lstsq", a, b)
   local columns, dtype = as_columns("lstsq", a, b, false), routine.real_type(a, b)
-  local working = dtype == "float16" and "float32" or dtype
-  local x = job.after(least_squares(a:astype(working), columns:astype(working), rcond, async), "astype", dtype)
+  local cut, wide_a, wide_b = least_squares.cut_off(a, dtype, rcond), a:astype("float64"), columns:astype("float64")
+  local x = job.after((async and least_squares.start or least_squares.solve)(wide_a, wide_b, cut), "astype", dtype)
   return b.ndim == 1 and job.after(x, "squeeze", -1) or x
 end
 

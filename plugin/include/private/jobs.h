@@ -18,6 +18,7 @@ MC_API void mc_file_jobs_cancel(void);
 MC_API int mc_file_jobs_report(void);
 
 /* The shortest x that brings a x nearest to b, for matrices of one type, float32 or float64. Singular values
- * up to `rcond` times the largest count as zero. */
-MC_API mc_status mc_least_squares_start(const mc_array *a, const mc_array *b, double rcond, mc_job **job);
+ * up to `rcond` times the largest count as zero: those of a with columns of length 1, if `scales_columns`. */
+MC_API mc_status mc_least_squares_start(const mc_array *a, const mc_array *b, double rcond,
+                                        bool scales_columns, mc_job **job);
 MC_API mc_status mc_least_squares_finish(mc_job *job, mc_array *x);

@@ -32,9 +32,7 @@ end
 ---@param list mc.Array[] of one batch
 ---@param axis integer
 ---@return mc.Array
-function algebra.concat(list, axis)
-  return (routine.tracer and require("mooncube.kernel.methods").methods or join.api).concat(list, axis)
-end
+function algebra.concat(list, axis) return (routine.tracer and list[1] or join.api).concat(list, axis) end
 
 ---The dot product, as a vector of one element.
 ---@param a mc.Array

@@ -1,11 +1,11 @@
 ---Gradients of QR (Liao and others, Differentiable programming tensor networks, 2019), of the SVD (Townsend,
----Differentiating the singular value decomposition, 2016) and of eigenvectors. They are NaN where a factor that has a
----gradient is not determined by the matrix.
+---Differentiating the singular value decomposition, 2016) and of eigenvectors.
 local algebra = require "mooncube.gradient.matrices.algebra"
-local guards = require "mooncube.gradient.matrices.guards"
+local doubts = require "mooncube.gradient.doubts"
 local routine = require "mooncube.matrix.routine"
+local ties = require "mooncube.gradient.matrices.ties"
 
-local part, is_noise, nan_where = algebra.part, guards.is_noise, guards.nan_where
+local part = algebra.part
 
 local KEEP = { keepdims = true }
 
@@ -27,8 +27,14 @@ local function through_qr(of_q, of_r, q, r)
   local mixed = plus(of_r and r:matmul(algebra.upper(of_r):transpose()), of_q and -of_q:transpose():matmul(q))
   local symmetric = routine.lower_triangle(r, (algebra.extents(r))):where(mixed, mixed:transpose())
   local gradient = algebra.run("solve_upper", r, plus(of_q, q:matmul(symmetric)):transpose()):transpose()
-  local is_dependent = is_noise(r:get_diag():unsqueeze(-2), r:abs():max(-2, KEEP))
-  return nan_where(is_dependent:any(-1, KEEP), gradient)
+  local is_dependent = ties.is_noise(r:get_diag():unsqueeze(-2), r:abs():max(-2, KEEP)):any(-1, KEEP)
+  if doubts.sample and not routine.tracer then -- they stay dependent, which is harmless only if nothing uses them
+    local came = plus(of_q and of_q:abs():sum({ -2, -1 }, KEEP), of_r and of_r:abs():sum({ -2, -1 }, KEEP))
+    doubts.note(doubts.CAUSES.qr, is_dependent:logical_and(came:gt(0)), is_dependent)
+  else
+    doubts.note(doubts.CAUSES.qr, is_dependent)
+  end
+  return gradient
 end
 
 function rules.qr(g, x, y)
@@ -41,34 +47,14 @@ function rules.qr(g, x, y)
   return { algebra.concat({ of_square, right }, -1) }
 end
 
----Divides, with NaN in the columns that a gradient came to wherever the divisor is lost.
----@param a mc.Array
----@param divisor mc.Array
----@param is_lost mc.Array
----@param came any a row
----@return mc.Array
-local function divide(a, divisor, is_lost, came)
-  return nan_where(is_lost:logical_and(came), a:mul_or_zero(1 / nan_where(is_lost, divisor)))
-end
-
----For each pair i, j of different values, value j plus `sign` times value i.
----@param values mc.Array
----@param sign 1|-1
----@return mc.Array gaps infinite on the diagonal
----@return mc.Array is_lost
-local function pair_up(values, sign)
-  local row = values:unsqueeze(-2)
-  local gaps = row + values:unsqueeze(-1) * sign
-  gaps = algebra.diagonal(gaps):where(math.huge, gaps)
-  return gaps, is_noise(gaps, row:abs():max(-1, KEEP))
-end
-
-function rules.eigh(g, _, y)
-  local vectors, gaps, is_tied = y[2], pair_up(y[1], -1)
-  local turns = g[2] and divide(vectors:transpose():matmul(g[2]), gaps, is_tied, guards.came(g[2], -2))
+function rules.eigh(g, x, y)
+  if algebra.extents(x[1]) == 0 then return {} end
+  local vectors, tied = y[2], ties.of("eigh", y[1], g[1], g[2])
+  local turns = g[2] and tied:turns(vectors:transpose():matmul(g[2]), tied.gaps) / 2
   local left = plus(g[1] and vectors * g[1]:unsqueeze(-2), turns and vectors:matmul(turns))
-  local gradient = algebra.fold_to_lower(left:matmul(vectors:transpose()))
-  return { g[1] and guards.without_slope(gradient, 2, is_tied:any(-1, KEEP):any(-2, KEEP), g[1], 1) or gradient }
+  local probe = ties.probe(left)
+  if probe then left = left + vectors:matmul(tied:within_blocks(probe)) end
+  return { algebra.fold_to_lower(left:matmul(vectors:transpose())) }
 end
 
 ---For a matrix that is not wide.
@@ -80,25 +66,29 @@ end
 ---@param v mc.Array
 ---@return mc.Array
 local function through_svd(of_u, of_s, of_v, u, s, v)
-  local row, m, n = s:unsqueeze(-2), algebra.extents(u)
-  local gaps, is_tied = pair_up(s, -1)
-  local is_zero, left = is_noise(row, part(row, -1, 1)), of_s and u * of_s:unsqueeze(-2)
+  local tied, m, n = ties.of("svd", s, of_s, of_u, of_v), algebra.extents(u)
+  local is_zero, left = ties.is_noise(tied.row, tied.scale), of_s and u * of_s:unsqueeze(-2)
+  if of_s then tied:note_unless_zero(is_zero, of_s:unsqueeze(-2), of_s:unsqueeze(-2)) end
   if of_u or of_v then
     local within_u, within_v = of_u and u:transpose():matmul(of_u), of_v and v:transpose():matmul(of_v)
-    local came_u, came_v = of_u and guards.came(of_u, -2), of_v and guards.came(of_v, -2)
-    local came, sums, are_zeros = came_u and came_v and came_u:logical_or(came_v) or came_u or came_v, pair_up(s, 1)
-    local together = divide(plus(within_u, within_v), gaps, is_tied, came)
-    local apart = divide(plus(within_u, within_v and -within_v), sums, are_zeros, came)
-    left = plus(left, u:matmul((together + together:transpose() + apart - apart:transpose()) / 2))
-    if of_u and m > n then left = left + divide(of_u - u:matmul(within_u), row, is_zero, came_u) end
+    local together = tied:turns(plus(within_u, within_v), tied.gaps)
+    local apart = tied:turns(plus(within_u, within_v and -within_v), tied:pair_up(1))
+    left = plus(left, u:matmul((together + apart) / 2))
+    if of_u and m > n then left = left + tied:divide(of_u - u:matmul(within_u), tied.row, tied.terms) end
+    if of_u and m == n then tied:note_zeros(is_zero) end
   end
-  local gradient, is_loose = left:matmul(v:transpose()), is_tied:any(-2, KEEP)
-  if m > n then is_loose = is_loose:logical_or(is_zero) end
-  return of_s and guards.without_slope(gradient, 2, is_loose:any(-1, KEEP), of_s, 1) or gradient
+  local probe = ties.probe(left)
+  if probe then
+    local beyond, kept = is_zero:where(probe, 0), is_zero:where(0, u)
+    left = left + u:matmul(tied:within_blocks(part(probe, -2, 1, n)))
+      + beyond - kept:matmul(kept:transpose():matmul(beyond))
+  end
+  return left:matmul(v:transpose())
 end
 
 function rules.svd(g, x, y)
   local of_v, v, m, n = g[3] and g[3]:transpose(), y[3]:transpose(), algebra.extents(x[1])
+  if m * n == 0 then return {} end
   if m >= n then return { through_svd(g[1], g[2], of_v, y[1], y[2], v) } end
   return { through_svd(of_v, g[2], g[1], v, y[2], y[1]):transpose() }
 end

@@ -1,6 +1,5 @@
 ---The gradient of the determinant: the cofactors, which a singular matrix has too.
 local algebra = require "mooncube.gradient.matrices.algebra"
-local guards = require "mooncube.gradient.matrices.guards"
 local routine = require "mooncube.matrix.routine"
 
 local KEEP = { keepdims = true }
@@ -35,8 +34,7 @@ local function by_singular_values(a)
   local u, s, vt = a:svd()
   local diagonal, row = algebra.diagonal(a), s:unsqueeze(-2)
   local others = diagonal:where(1, row):prod(-1) * (u:det() * vt:det()):sign():unsqueeze(-1)
-  local is_tied = diagonal:eq(0):logical_and(guards.is_noise(row - s:unsqueeze(-1), row:max(-1, KEEP)))
-  return guards.without_slope((u * others:unsqueeze(-2)):matmul(vt), 2, is_tied:any(-1, KEEP):any(-2, KEEP), s, 1)
+  return (u * others:unsqueeze(-2)):matmul(vt)
 end
 
 ---The inverse times the determinant, unless cancellation has taken half of the latter's digits.

@@ -8,20 +8,6 @@ local guards = {}
 
 local KEEP, NAN = { keepdims = true }, 0 / 0
 
----A decomposition is good to about this many roundings of its largest value.
-local ROUNDINGS = 64
-
----Whether `small` is only rounding beside `scale`. The sum finds the precision, which a kernel's type may not tell.
----@param small mc.Array
----@param scale mc.Array not negative
----@return mc.Array
-function guards.is_noise(small, scale) return (scale + small:abs() / ROUNDINGS):eq(scale) end
-
----@param is_undefined mc.Array
----@param a mc.Array
----@return mc.Array
-function guards.nan_where(is_undefined, a) return is_undefined:where(NAN, a) end
-
 ---Whether a gradient came anywhere along an axis, which stays.
 ---@param g mc.Array
 ---@param axis integer
@@ -85,7 +71,7 @@ end
 ---@param source mc.Array
 ---@param source_core integer
 ---@return mc.Array
-function guards.without_slope(a, core, is_undefined, source, source_core)
+local function without_slope(a, core, is_undefined, source, source_core)
   if not tape.node(source) then return a end
   local total = layouts.sum_to(per_problem(source, source_core, "sum", core), a.shape)
   return a + is_undefined:where(total - total, 0):mul_or_zero(NAN)
@@ -105,7 +91,7 @@ local function clear_unused(gradient, core, g, batch)
   end
   local cleared, is_kept = clear(gradient, came)
   for _, each in ipairs(given) do
-    if tape.node(each) then cleared = guards.without_slope(cleared, core, is_kept:eq(0), each, each.ndim - batch) end
+    if tape.node(each) then cleared = without_slope(cleared, core, is_kept:eq(0), each, each.ndim - batch) end
   end
   return cleared
 end

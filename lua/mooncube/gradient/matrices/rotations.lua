@@ -1,5 +1,6 @@
 ---Gradients of quaternions and 4x4 transforms. A number of one problem is kept as a vector of one element.
 local algebra = require "mooncube.gradient.matrices.algebra"
+local doubts = require "mooncube.gradient.doubts"
 local guards = require "mooncube.gradient.matrices.guards"
 local routine = require "mooncube.matrix.routine"
 
@@ -78,6 +79,10 @@ end
 function rules.quat_from_axis_angle(g, x, _, wanted)
   local half, direction, of_vector = x[2]:unsqueeze(-1) / 2, x[1]:normalize(), xyz(g[1])
   local sine = half:sin()
+  -- An axis that is still zero after a sample's step does not depend on the arguments.
+  if wanted[1] and (routine.tracer or not doubts.sample) then
+    doubts.note(doubts.CAUSES.quat_from_axis_angle, x[1]:eq(0):all(-1, { keepdims = true }):logical_and(half:eq(0)))
+  end
   return {
     wanted[1] and through_direction(of_vector * sine, x[1], direction),
     wanted[2] and ((inner(direction, of_vector) * half:cos() - part(g[1], -1, 4) * sine) / 2):squeeze(-1),
@@ -112,6 +117,12 @@ local function even_functions(square)
     near_sinc, near_bend = 1 - square * near_sinc / (k * (k + 1)), 1 - square * near_bend / (k * (k + 3))
   end
   return is_small:where(near_sinc, sinc), is_small:where(near_bend / 3, (sinc - angle:cos()) / square)
+end
+
+function rules.quat_from_rotation_vector(g, x)
+  local w, of_vector = x[1], xyz(g[1])
+  local sinc, bend = even_functions(inner(w, w) / 4)
+  return { of_vector * (sinc / 2) - w * (inner(w, of_vector) * bend / 8 + part(g[1], -1, 4) * sinc / 4) }
 end
 
 ---The square of the angle between two unit vectors.

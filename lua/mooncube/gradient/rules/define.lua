@@ -1,4 +1,5 @@
 ---Gives a rule to a C function whose first argument is its only float array, and whose last is its result.
+local handle = require "mooncube.array.handle"
 local native = require "mooncube.native"
 local tape = require "mooncube.gradient.tape"
 
@@ -12,6 +13,11 @@ return function(fn, rule)
       native.call(operation, fn, x[1], unpack(rest, 1, count))
       rest[count] = nil -- the tape must not keep the user's handle alive
       return out
-    end, function(g, x, y) return { rule and rule(g[1], x[1], y[1], unpack(rest, 1, count - 1)) } end)
+    end, function(g, x, y) return { rule and rule(g[1], x[1], y[1], unpack(rest, 1, count - 1)) } end, function(x)
+      local arguments = { unpack(rest, 1, count - 1) }
+      arguments[count] = handle.new()
+      native.call(operation, fn, x[1], unpack(arguments, 1, count))
+      return arguments[count]
+    end)
   end
 end

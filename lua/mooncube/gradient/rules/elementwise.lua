@@ -29,15 +29,16 @@ native.when_tracked[C.mc_apply] = function(operation, op, given, count, out)
     local is_scalar = ffi.cast("void *", argument.array) == nil
     if is_scalar then operands[n] = scalar.read(argument.scalar) else operands[n] = argument.array end
   end
-  tape.record(operands, function(x)
+  local function run(x, into)
     for n = 1, count do arguments[n - 1].array = is_array(x[n]) and x[n] or nil end
-    call(operation, C.mc_apply, op, arguments, count, out)
-    return out
-  end, function(g, x, y, wanted)
+    call(operation, C.mc_apply, op, arguments, count, into)
+    return into
+  end
+  tape.record(operands, function(x) return run(x, out) end, function(g, x, y, wanted)
     local dtype = y[1].dtype == "float16" and "float32" or y[1].dtype
     for n = name == "where" and 2 or 1, count do x[n] = working(x[n], dtype) end
     return backward(name, working(g[1], dtype), x, working(y[1], dtype), wanted)
-  end)
+  end, function(x) return run(x, handle.new()) end)
 end
 
 for _, fn in ipairs({ C.mc_astype, C.mc_to_device }) do
@@ -45,6 +46,10 @@ for _, fn in ipairs({ C.mc_astype, C.mc_to_device }) do
     tape.record({ a }, function(x)
       call(operation, fn, x[1], target, out)
       return out
-    end, tape.pass)
+    end, tape.pass, function(x)
+      local own = handle.new()
+      call(operation, fn, x[1], rawequal(fn, C.mc_astype) and C.MC_FLOAT64 or target, own)
+      return own
+    end)
   end
 end

@@ -2,10 +2,14 @@
 local Adjoint = require "mooncube.kernel.adjoint"
 local Backward = require "mooncube.gradient.backward"
 local create = require "mooncube.array.create"
+local doubts = require "mooncube.gradient.doubts"
 local handle = require "mooncube.array.handle"
+local ir = require "mooncube.kernel.ir"
+local launch = require "mooncube.kernel.launch"
 local layouts = require "mooncube.gradient.layouts"
 local native = require "mooncube.native"
 local tape = require "mooncube.gradient.tape"
+local widen = require "mooncube.gradient.rules.wide_kernel"
 
 local C = native.C
 
@@ -27,6 +31,8 @@ local C = native.C
 ---@field inputs table<integer, mc.Source> by the arrays' places in the adjoint's list, then by `old`
 ---@field outputs table<integer, mc.Source> by storage
 ---@field problem? string
+---@field cause? string of the doubts that its routines may have
+---@field is_saved table<mc.kernel.Array, true> else `saved` has only the array's shape
 local Record = {}
 Record.__index = Record
 
@@ -62,11 +68,13 @@ end
 ---Keeps what the adjoint will read. Of a storage that is about to be written, only the part in view is copied.
 ---@param storage mc.KernelStorage
 ---@param found any[]
-function Record:save(storage, found)
+---@param may_replay boolean? a replay also needs what a launch adds to, or leaves as it is
+function Record:save(storage, found, may_replay)
   for _, array in ipairs(storage.arrays) do
     local a, use = found[array.input], self.adjoint.uses[array]
     self.layouts[array] = layouts.of(a)
-    if not (use.kinds.load or use.extreme) then
+    self.is_saved[array] = use.kinds.load or use.extreme or (may_replay and storage.is_written and not storage.node)
+    if not self.is_saved[array] then
       self.saved[array.input] = create.api.empty({}, { dtype = a.dtype, device = a.device }):broadcast(a.shape)
     elseif storage.is_written or tape.is_better_cut_out(a) then
       self.saved[array.input] = tape.cut_out(a)
@@ -140,7 +148,62 @@ function Record:pull(gradients, wanted, owned)
   for n, array in ipairs(adjoint.arrays) do request.wanted[array] = wanted[n] end
   local found = adjoint:run(request)
   for n, array in ipairs(adjoint.arrays) do pulled[n] = found[array] end
+  for _, gradient in pairs(self.cause and pulled or {}) do
+    doubts.note(self.cause, not gradient:isfinite():all()) -- now, since the next launch may change it in place
+  end
   return pulled, are_owned
+end
+
+local CAUSES = setmetatable({}, { __mode = "k" })
+
+---@param variant mc.kernel.Variant
+---@return string? # what it means if the adjoint gives NaN and no limit is found
+local function cause_of_doubts(variant)
+  if not CAUSES[variant] then
+    local causes, is_listed = {}, {}
+    ir.walk(variant.region, function(s)
+      local cause = s.op == "routine" and doubts.CAUSES[s.name]
+      if cause and not is_listed[cause] then causes[#causes + 1], is_listed[cause] = cause, true end
+    end)
+    CAUSES[variant] = causes
+  end
+  local listed = table.concat(CAUSES[variant], ", or ")
+  return listed ~= "" and ("in %s, a gradient is not finite, or %s"):format(variant.settings.name, listed) or nil
+end
+
+---What a written storage held before the launch. Elements that were not saved are NaN, so that no limit rests on them.
+---@param storage mc.KernelStorage
+---@param value_of fun(input: mc.Source?): mc.Array?
+---@return mc.Array line in the order of memory, and free to be written
+function Record:contents(storage, value_of)
+  local dtype, old = widen.dtype(storage.arrays[1].dtype), value_of(self.inputs[storage.old or 0])
+  if old then return tape.separate(layouts.flatten(old, storage.node.base):astype(dtype)) end
+  local unknown = dtype:find("float") and 0 / 0 or 0
+  local line = create.api.full({ storage.count }, unknown, { dtype = dtype, device = storage.device })
+  for _, array in ipairs(storage.arrays) do
+    if self.is_saved[array] then layouts.view(line, self.layouts[array]):assign(self.saved[array.input]) end
+  end
+  return line
+end
+
+---The launch once more, in float64, on copies.
+---@param value_of fun(input: mc.Source?): mc.Array?
+---@return table<integer, mc.Array>
+function Record:again(value_of)
+  local found, lines, made = {}, {}, {}
+  for input, value in pairs(self.saved) do found[input] = value end
+  for n, array in ipairs(self.adjoint.arrays) do
+    found[array.input] = (value_of(self.inputs[n]) or found[array.input]):astype(widen.dtype(array.dtype))
+  end
+  for number, storage in ipairs(self.storages) do
+    lines[number] = storage.is_written and self:contents(storage, value_of) or nil
+    for _, array in ipairs(lines[number] and storage.arrays or {}) do
+      found[array.input] = layouts.view(lines[number], self.layouts[array])
+    end
+  end
+  launch.run(self.adjoint:once("float64", widen.variant, self.adjoint.variant), self.shape, found)
+  for number, output in pairs(self.outputs) do made[number] = layouts.view(lines[number], output.layout) end
+  return made
 end
 
 ---@param node mc.Node
@@ -158,7 +221,9 @@ end
 function Record.new(adjoint, storages, shape, found)
   local self = setmetatable({
     adjoint = adjoint, shape = shape, storages = storages, saved = {}, layouts = {}, inputs = {}, outputs = {},
+    is_saved = {}, cause = cause_of_doubts(adjoint.variant),
   }, Record)
+  if self.cause then tape.expect_doubts() end
   for input, value in pairs(found) do
     if type(value) == "number" or (type(value) == "cdata" and not handle.is_array(value)) then
       self.saved[input] = value
@@ -170,24 +235,25 @@ function Record.new(adjoint, storages, shape, found)
     end
   end
   for number, storage in ipairs(storages) do
-    self:save(storage, found)
+    self:save(storage, found, tape.expects_doubts())
     storage.old = storage.is_written and storage.node and #adjoint.arrays + number or nil
     if storage.old then self.inputs[storage.old] = whole(storage.node, found[storage.arrays[1].input]) end
   end
   return self
 end
 
+---@param plain function that launches with no tape
 ---@param variant mc.kernel.Variant
 ---@param shape any a C `mc_shape`
 ---@param found any[]
-return function(variant, shape, found)
+return function(plain, variant, shape, found)
   local adjoint = Adjoint.of(variant)
   local storages, is_tracked = group(adjoint, found)
-  if not is_tracked then return variant.program:launch(shape, found) end
+  if not is_tracked then return plain(variant, shape, found) end
 
   local record = Record.new(adjoint, storages, shape, found)
   for _, storage in ipairs(storages) do C.mc_set_tag(found[storage.arrays[1].input], 0) end
-  local finished, problem = pcall(variant.program.launch, variant.program, shape, found)
+  local finished, problem = pcall(plain, variant, shape, found)
   local tapes, outputs = tape.tracking(record.inputs), record.outputs
   for number, storage in ipairs(storages) do
     local a = found[storage.arrays[1].input]
@@ -197,6 +263,7 @@ return function(variant, shape, found)
   end
   record.problem = not finished and problem or nil
   local function pull(...) return record:pull(...) end
-  tape.append({ inputs = record.inputs, outputs = outputs, saved = record.saved, pull = pull }, tapes)
+  local function again(value_of) return record:again(value_of) end
+  tape.append({ inputs = record.inputs, outputs = outputs, saved = record.saved, pull = pull, again = again }, tapes)
   if not finished then error(problem, 0) end
 end

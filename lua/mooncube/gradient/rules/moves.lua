@@ -3,7 +3,9 @@ local create = require "mooncube.array.create"
 local define = require "mooncube.gradient.rules.define"
 local handle = require "mooncube.array.handle"
 local indexing = require "mooncube.array.indexing"
+local layouts = require "mooncube.gradient.layouts"
 local native = require "mooncube.native"
+local sequence = require "mooncube.array.sequence"
 local tape = require "mooncube.gradient.tape"
 local view = require "mooncube.array.view"
 
@@ -19,28 +21,33 @@ local moves = {}
 ---@return mc.Array
 function moves.scatter(values, indices, axis, shape)
   return (tape.record({ values, indices }, function(x)
-    local dtype = values.dtype == "float16" and "float32" or values.dtype
+    local dtype = x[1].dtype == "float16" and "float32" or x[1].dtype
     local total = create.api.zeros(shape, { dtype = dtype, device = values.device })
     indexing.put("grad", total, x[2], axis, x[1], true)
     return total
-  end, function(g, x) return { indexing.take("grad", g[1], x[2], axis) } end))
+  end, function(g, x) return { indexing.take("grad", g[1], x[2], axis) } end, true))
 end
 
 native.when_tracked[C.mc_take] = function(operation, a, indices, axis, base, out)
-  tape.record({ a, indices }, function(x)
-    call(operation, C.mc_take, x[1], x[2], axis, base, out)
-    return out
-  end, function(g, x, _, wanted)
-    return { wanted[1] and moves.scatter(g[1], tape.snapshot(x[2]), axis, x[1].shape) }
-  end)
+  local repeats = not layouts.covers(layouts.of(a), a.size) -- nothing can be added to a broadcast view
+  local function run(x, into)
+    call(operation, C.mc_take, x[1], x[2], axis, base, into)
+    return into
+  end
+  tape.record({ a, indices }, function(x) return run(x, out) end, function(g, x, _, wanted)
+    if not wanted[1] then return {} end
+    local at = tape.snapshot(x[2])
+    return { repeats and moves.scatter(g[1], at, axis, x[1].shape) or { values = g[1], indices = at, axis = axis } }
+  end, function(x) return run(x, handle.new()) end)
 end
 
 for _, fn in ipairs({ C.mc_concat, C.mc_stack }) do
   native.when_tracked[fn] = function(operation, pieces, count, axis, out)
-    tape.record(tape.listed(pieces, count), function(x)
-      call(operation, fn, tape.pointers(x), count, axis, out)
-      return out
-    end, function(g, x, _, wanted)
+    local function run(x, into)
+      call(operation, fn, tape.pointers(x), count, axis, into)
+      return into
+    end
+    tape.record(tape.listed(pieces, count), function(x) return run(x, out) end, function(g, x, _, wanted)
       local gradients, last = {}, 0
       for n, piece in ipairs(x) do
         local range = rawequal(fn, C.mc_stack) and n or { last + 1, last + piece.shape[axis + 1] }
@@ -48,14 +55,14 @@ for _, fn in ipairs({ C.mc_concat, C.mc_stack }) do
         last = type(range) == "table" and range[2] or n
       end
       return gradients
-    end)
+    end, function(x) return run(x, handle.new()) end)
   end
 end
 
 ---@param a mc.Array
 ---@return mc.Array # each element's row-major position, from 1
 local function positions(a)
-  return require("mooncube").arange(1, a.size, 1, { dtype = "int64", device = a.device }):reshape(a.shape)
+  return sequence.api.arange(1, a.size, 1, { dtype = "int64", device = a.device }):reshape(a.shape)
 end
 
 define(C.mc_copy, function(g) return g end)

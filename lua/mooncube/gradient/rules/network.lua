@@ -1,14 +1,16 @@
 ---The gradient of a run of fused layers.
 local elementwise = require "mooncube.array.elementwise"
 local ffi = require "ffi"
+local grad = require("mooncube.gradient.grad").api
 local handle = require "mooncube.array.handle"
+local join = require "mooncube.array.join"
 local native = require "mooncube.native"
+local network = require "mooncube.network"
 local tape = require "mooncube.gradient.tape"
 
----@class mc.Network
-local network = require "mooncube.network"
-
 local C, call = native.C, native.call
+
+local recorder = { is_tracked = tape.node }
 
 local CHUNK_ELEMENTS = 2 ^ 24 -- of hidden values, where they must be stored
 local FIELDS = { "weights", "bias", "probe", "expression", "slope" }
@@ -36,7 +38,7 @@ end
 ---@return mc.Array expression
 ---@return mc.Array slope
 ---@return function? slope_of
-function network.differentiate(layer, probe)
+function recorder.differentiate(layer, probe)
   local operation = layer.operation
   if operation and slope_takes_result(operation) then
     local function slope_of(y)
@@ -46,7 +48,7 @@ function network.differentiate(layer, probe)
     return layer.activation(probe), slope_of(probe), slope_of
   end
   local function activate(sums) return layer.activation(sums):astype(probe.dtype) end
-  local expression, pull = require("mooncube").vjp(activate, probe)
+  local expression, pull = grad.vjp(activate, probe)
   return expression, pull(1), nil
 end
 
@@ -100,7 +102,7 @@ end
 local function pull_rows(g, x, layers, wanted)
   local values, gradients = { x }, {}
   for n, layer in ipairs(layers) do
-    if n < #layers or layer.slope_of then values[n + 1] = network.record(values[n], { layer }, x.dtype) end
+    if n < #layers or layer.slope_of then values[n + 1] = recorder.fuse(values[n], { layer }, x.dtype) end
   end
   for n = #layers, 1, -1 do
     local layer = layers[n]
@@ -138,7 +140,7 @@ local function pull_in_chunks(g, x, layers, wanted, dtype)
     totals, pieces[#pieces + 1] = part, part.x
   end
   ---@cast totals -nil
-  if wanted.x then totals.x = (#pieces > 1 and require("mooncube").concat(pieces, 1) or pieces[1]):reshape(shape) end
+  if wanted.x then totals.x = (#pieces > 1 and join.api.concat(pieces, 1) or pieces[1]):reshape(shape) end
   return totals
 end
 
@@ -147,10 +149,11 @@ end
 ---@param layers mc.TracedLayer[] with no activation, if more than one tape tracks them
 ---@param dtype mc.Dtype the working type
 ---@return mc.Array
-function network.record(x, layers, dtype)
+function recorder.fuse(x, layers, dtype)
   local operands, places, models = { x }, {}, {} -- the models hold a layer's other fields
   for n, layer in ipairs(layers) do
-    places[n], models[n] = {}, { __index = { name = layer.name, slope_of = layer.slope_of } }
+    places[n], models[n] = {}, { __index = {} }
+    for _, key in ipairs({ "name", "slope_of", "activation" }) do models[n].__index[key] = layer[key] end
     for _, field in ipairs(FIELDS) do
       operands[#operands + 1] = layer[field]
       places[n][field] = layer[field] and #operands
@@ -176,5 +179,30 @@ function network.record(x, layers, dtype)
       for field, gradient in pairs(parts[n]) do gradients[places[n][field]] = gradient end
     end
     return gradients
+  end, function(own)
+    local given = by_layer(own)
+    local values = given.x
+    for _, layer in ipairs(given) do
+      values = layer.weights:astype("float64"):matvec(values) + (layer.bias or 0)
+      if layer.activation then values = layer.activation(values) end
+    end
+    return values
   end))
+end
+
+---@param x mc.Array
+---@param layers mc.CheckedLayer[]
+---@return integer
+function recorder.count_tapes(x, layers)
+  local sources, count = { x = tape.source(x) }, 0
+  for n, layer in ipairs(layers) do sources[n], sources[-n] = tape.source(layer.weights), tape.source(layer.bias) end
+  for _ in pairs(tape.tracking(sources)) do count = count + 1 end
+  return count
+end
+
+native.when_tracked[network.run] = function(plain, x, layers) return plain(x, layers, recorder) end
+
+native.when_tracked[network.store] = function(plain, x, dtype)
+  if not tape.node(x) then return plain(x, dtype) end
+  return (tape.record({ x }, function(own) return plain(own[1], dtype) end, tape.pass, function(own) return own[1] end))
 end

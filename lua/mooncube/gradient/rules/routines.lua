@@ -1,5 +1,7 @@
 ---Puts the matrix routines on the tape.
 local algebra = require "mooncube.gradient.matrices.algebra"
+local align = require "mooncube.gradient.matrices.alignment"
+local doubts = require "mooncube.gradient.doubts"
 local ffi = require "ffi"
 local native = require "mooncube.native"
 local routine = require "mooncube.matrix.routine"
@@ -20,6 +22,7 @@ end
 native.when_tracked[C.mc_routine_apply] = function(operation, number, inputs, settings, outputs)
   local name = ffi.string(C.mc_routine_describe(number).name)
   local row = routine.rows[name]
+  if doubts.CAUSES[name] then tape.expect_doubts() end
   tape.record(tape.listed(inputs, #row.cores), function(x)
     native.call(operation, C.mc_routine_apply, number, tape.pointers(x), settings, outputs)
     return unpack(tape.listed(outputs, row.outputs))
@@ -28,5 +31,8 @@ native.when_tracked[C.mc_routine_apply] = function(operation, number, inputs, se
     local dtype = is_rounded and "float32" or y[1].dtype
     x = converted(x, dtype)
     return rules[name](converted(g, dtype), x, is_rounded and { algebra.run(name, unpack(x)) } or y, wanted)
+  end, function(x, y)
+    if align[name] then return align[name](y, algebra.run(name, unpack(x))) end
+    return algebra.run(name, unpack(x))
   end)
 end

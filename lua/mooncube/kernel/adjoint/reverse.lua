@@ -6,6 +6,7 @@ local clone = require "mooncube.kernel.clone"
 local ir = require "mooncube.kernel.ir"
 local kinds = require "mooncube.kernel.kinds"
 local lower_exits = require "mooncube.kernel.adjoint.flags"
+local matrix_rules = require "mooncube.gradient.matrices"
 local scalars = require "mooncube.kernel.scalars"
 local tidy = require "mooncube.kernel.tidy"
 local types = require "mooncube.kernel.types"
@@ -184,7 +185,7 @@ function undo.routine(r, s)
     end
     y[n], g[n] = views.new(shape, results, s.works_in), given and views.new(shape, gradients, s.works_in)
   end
-  local gradients = require("mooncube.gradient.matrices")[s.name](g, x, y, wanted)
+  local gradients = matrix_rules[s.name](g, x, y, wanted)
   for n, shape in ipairs(s.inputs) do
     local spread = wanted[n] and gradients[n] and values.methods.broadcast(gradients[n], shape)
     for place, element in ipairs(spread and views.elements(spread) or {}) do
