@@ -190,9 +190,10 @@ end
 ---@field endian? "little"|"big" of raw samples; little by default
 ---@field offset? integer the bytes before raw samples; without it, they must fill the file
 ---@field index? integer which volume of a file that holds several; the first by default
+---@field spacing? number|number[] replaces the file's spacing
 ---@field outside_folder? boolean lets a header name data files outside its own folder
 
-local INFO_OPTIONS = check.names("series", "shape", "dtype", "endian", "offset", "outside_folder", "index")
+local INFO_OPTIONS = check.names("series", "shape", "dtype", "endian", "offset", "outside_folder", "index", "spacing")
 local IS_BIG_ENDIAN = { little = false, big = true }
 files.byte_orders = IS_BIG_ENDIAN
 
@@ -223,6 +224,7 @@ local function source_options(operation, options)
   if type(options.index) ~= "nil" then
     wanted.index, wanted.has_index = check.integer(operation, "index", options.index) - 1, true
   end
+  if type(options.spacing) ~= "nil" then wanted.spacing = volume.check_spacing(operation, options.spacing) end
   local series = options.series
   if type(series) ~= "nil" then
     if type(series) == "number" then series = ("%.0f"):format(check.integer(operation, "series", series)) end
@@ -295,12 +297,11 @@ end
 
 ---@class mc.LoadVolumeOptions: mc.InfoOptions, mc.JobOptions
 ---@field crop? mc.Range[] a range each for x, y and z, as `slice` takes them; no axis is dropped
----@field spacing? number|number[] replaces the file's spacing
 ---@field unit? string replaces the name of the file's unit; no number is converted
 ---@field device? string
 ---@field map? boolean maps the samples where it can, so the file must not change while they live
 
-local VOLUME_OPTIONS = check.names("crop", "spacing", "unit", "device", "map", "async")
+local VOLUME_OPTIONS = check.names("crop", "unit", "device", "map", "async")
 for name in pairs(INFO_OPTIONS) do VOLUME_OPTIONS[name] = true end
 
 ---Checks the options of `load_volume`. An index or a crop makes it read the header.
@@ -317,7 +318,6 @@ function files.wanted_volume(path, options, operation)
     local header = describe(operation, path, wanted)
     if type(options.crop) ~= "nil" then resolve_crop(operation, options.crop, header.shape, wanted.crop) end
   end
-  if type(options.spacing) ~= "nil" then wanted.spacing = volume.check_spacing(operation, options.spacing) end
   if type(options.unit) ~= "nil" then check.text(operation, "unit", options.unit) end
   return wanted
 end

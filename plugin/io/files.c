@@ -95,6 +95,14 @@ static mc_status set_spacing(mc_affine *affine, int axis, double spacing) {
     return MC_OK;
 }
 
+static mc_status summarise_respaced(const mc_description *file, mc_volume_info *info) {
+    MC_TRY(summarise(file, info));
+    for (int axis = 0; axis < 3; axis++)
+        if (file->options->spacing[axis] != 0)
+            MC_TRY(set_spacing(&info->affine, axis, file->options->spacing[axis]));
+    return MC_OK;
+}
+
 static mc_status crop_axis(const mc_range *range, int axis, mc_layout *part, mc_affine *affine) {
     int64_t extent = part->shape.extent[axis], step = range->count > 1 ? range->step : 1;
     bool starts_inside = range->first >= 0 && range->first < extent;
@@ -114,7 +122,7 @@ static mc_status crop_axis(const mc_range *range, int axis, mc_layout *part, mc_
 
 mc_status mc_locate_volume(const mc_description *file, mc_layout *part, mc_volume_info *info) {
     const mc_volume_options *options = file->options;
-    MC_TRY(summarise(file, info));
+    MC_TRY(summarise_respaced(file, info));
     if (options->index < 0 || options->index >= info->count)
         return mc_fail(MC_ERR_INDEX, "the index is not among its %lld volumes", (long long)info->count);
     if (info->needs_index && !options->has_index && options->index == 0)
@@ -122,7 +130,6 @@ mc_status mc_locate_volume(const mc_description *file, mc_layout *part, mc_volum
                        file->index_picks);
     *part = pick_volume(file, options->index);
     for (int axis = 0; axis < 3; axis++) {
-        if (options->spacing[axis] != 0) MC_TRY(set_spacing(&info->affine, axis, options->spacing[axis]));
         if (options->crop[axis].step != 0) MC_TRY(crop_axis(&options->crop[axis], axis, part, &info->affine));
         info->extent[axis] = part->shape.extent[axis];
     }
@@ -151,7 +158,7 @@ mc_status mc_load_labelled(const char *path, const mc_volume_options *options, m
         status = array_of_bytes(file.labels.list.data, file.labels.count * (int64_t)sizeof(mc_label), labels);
     mc_volume_info loaded;
     if (status == MC_OK)
-        status = data ? advise(mc_load_described(&file, data, &loaded)) : summarise(&file, &loaded);
+        status = data ? advise(mc_load_described(&file, data, &loaded)) : summarise_respaced(&file, &loaded);
     mc_description_release(&file);
     if (status == MC_OK) *info = loaded;
     return mc_reading(path, status);
@@ -165,7 +172,12 @@ mc_status mc_load_volume(const char *path, const mc_volume_options *options, mc_
 }
 
 mc_status mc_volume_describe(const char *path, const mc_volume_options *options, mc_volume_info *info) {
-    return mc_load_labelled(path, options, NULL, info, NULL);
+    if (!path || !info) return mc_fail(MC_ERR_ARGUMENT, "the path or the output is NULL");
+    mc_description file;
+    MC_TRY(mc_reading(path, mc_describe_file(path, options, &file)));
+    mc_status status = summarise(&file, info);
+    mc_description_release(&file);
+    return mc_reading(path, status);
 }
 
 mc_status mc_volume_labels(const char *path, const mc_volume_options *options, mc_label *labels,
