@@ -121,7 +121,9 @@ end
 function greyscale.sign_in(data)
   if data.dtype == "bool" then return nil end
   local tallies, changes = survey(data)
-  if #changes / 2 < LEAST_CHANGES and data.size > SAMPLES_PER_AXIS then tallies, changes = survey(occupied_box(data)) end
+  if #changes / 2 < LEAST_CHANGES and data.size > SAMPLES_PER_AXIS then
+    tallies, changes = survey(occupied_box(data))
+  end
   if #changes / 2 < LEAST_CHANGES then return nil end
 
   local values, scattered = {}, 0

@@ -76,7 +76,8 @@ end
 local function list_labels(labels)
   local entries = {}
   for number, label in pairs(labels) do
-    entries[#entries + 1] = { label = number, name = label.name, color = label.color, index = label.index, value = label.value }
+    entries[#entries + 1] =
+      { label = number, name = label.name, color = label.color, index = label.index, value = label.value }
   end
   table.sort(entries, function(a, b) return a.label < b.label end)
   return entries

@@ -92,7 +92,7 @@ local function holds_series(folder, slices)
   if slices > 1 then return true end
   local described, outcome = pcall(mc.info, folder) ---@type boolean, any
   if described then return not outcome.format:find("TIFF") end
-  return not (outcome:find("no slices of a known format") or outcome:find("stack"))
+  return not (outcome:find("no slices of a known format") or outcome:find("no series of slices"))
 end
 
 ---@param folder string

@@ -63,7 +63,8 @@ end
 ---@param files mc.cli.Files
 ---@return boolean
 function pipeline.is_finished(recipe, files)
-  return recipe:has_made(files.output, files.label) and (not files.preview or recipe:has_made(files.preview, files.label))
+  return recipe:has_made(files.output, files.label)
+    and (not files.preview or recipe:has_made(files.preview, files.label))
 end
 
 ---Adds to what the line of a result says.
@@ -147,7 +148,8 @@ end
 ---@param max any
 function pipeline.explain_no_surface(task, min, max)
   local stage = task.options.smooth and " after smoothing" or ""
-  pipeline.explain_emptiness(task, ("no surface at level %s%s"):format(samples.show(task.result.level), stage), min, max)
+  local lack = ("no surface at level %s%s"):format(samples.show(task.result.level), stage)
+  pipeline.explain_emptiness(task, lack, min, max)
 end
 
 ---Without a cell there is no surface at any level, which an empty mesh would not explain.

@@ -1,4 +1,6 @@
 ---What the command line says, and the status it ends with.
+local wording = require "mooncube.cli.wording"
+
 local report = { DONE = 0, FAILED = 1, WRONG_USAGE = 2, INTERRUPTED = 130 }
 
 ---@param bytes string
@@ -36,7 +38,7 @@ function report.wrong_usage(format, ...) error({ usage = format:format(...) }) e
 ---@param problem any
 ---@return string
 function report.cause(problem)
-  return (tostring(problem):gsub("^[^\n]-%.lua:%d+: ", ""):gsub("^[%l_]+: ", ""))
+  return wording.for_flags((tostring(problem):gsub("^[^\n]-%.lua:%d+: ", ""):gsub("^[%l_]+: ", "")))
 end
 
 ---Prints what ended a command.

@@ -1,0 +1,64 @@
+local command = require "spec.support.command"
+local files = require "spec.support.files"
+local mc = require "mooncube"
+local process = require "spec.support.process"
+
+describe("a job that writes a file, and that nothing waits for", function()
+  local folder
+
+  local PRELUDE = [[
+    mc = require "mooncube"
+    ASYNC, field = { async = true }, mc.random.uniform({ 24, 24, 24 }, { seed = 1, device = "cpu" })
+    mesh = mc.marching_cubes(field, 0.5)
+  ]]
+  local RUNNERS = {
+    { "luajit script.lua", 0 }, { "luajit -e 'dofile[[script.lua]] os.exit(0)'", 0 },
+    { command.program .. " run script.lua", 1 }, { command.program .. " repl <script.lua", 1 },
+  }
+
+  local function run(runner, script)
+    folder = files.temp_dir()
+    files.write(folder .. "/script.lua", PRELUDE .. script .. "\n")
+    return process.run(runner, { cwd = folder, timeout = 60 })
+  end
+
+  it("is finished, whether its handle is kept or collected", function()
+    local expected = mc.marching_cubes(mc.random.uniform({ 24, 24, 24 }, { seed = 1, device = "cpu" }), 0.5):encode("obj")
+    for _, runner in ipairs(RUNNERS) do
+      local result = run(runner[1], [[
+        for n = 1, 6 do mesh:save(n .. ".obj", ASYNC) end; collectgarbage()
+        kept = { mesh:save("7.obj", ASYNC), mc.mesh_to_file(field, 0.5, "8.obj", ASYNC) }]])
+      assert.same({ 0, "" }, { result.status, result.output })
+      for n = 1, 8 do assert.is_true(expected == files.read(("%s/%d.obj"):format(folder, n)), runner[1]) end
+    end
+  end)
+
+  it("has its failure told once, unless it was raised or the job cancelled", function()
+    for _, runner in ipairs(RUNNERS) do
+      local result = run(runner[1], [[
+        do mesh:save("absent/dropped.stl", ASYNC) end; collectgarbage()
+        polled = mesh:save("absent/polled.stl", ASYNC); repeat until polled:done()
+        raised = mesh:save("absent/raised.stl", ASYNC); assert(not pcall(raised.wait, raised))
+        mesh:save("absent/cancelled.stl", ASYNC):cancel();
+        kept = mc.mesh_to_file(field, 0.5, "absent/kept.stl", ASYNC)]])
+      local told = {}
+      for name in result.stderr:gmatch('mooncube: "absent/(%a+).stl" was not saved[^\n]*No such file') do
+        told[#told + 1] = name
+      end
+      table.sort(told)
+      assert.same({ runner[2], { "dropped", "kept", "polled" } }, { result.status, told }, runner[1])
+    end
+  end)
+
+  it("is finished after an error in the script, and given up at Ctrl-C", function()
+    assert.equal(1, run(RUNNERS[3][1], 'mesh:save("a.obj", ASYNC) error("stop")').status)
+    assert.is_true(files.exists(folder .. "/a.obj"))
+    local result = run(([[truncate -s 64G hole.raw; %s & pid=$!
+      until [ -e started ] || ! kill -0 $pid; do sleep 0.01; done; kill -INT $pid; wait $pid]]):format(RUNNERS[3][1]), [[
+      mc.mesh_to_file("hole.raw", 1, "a.ply",
+        { shape = { 1024, 1024, 65536 }, dtype = "uint8", max_memory = "64M", async = true })
+      io.open("started", "w"):close()]])
+    assert.equal(130, result.status, result.output)
+    assert.same({ "hole.raw", "script.lua", "started" }, files.list(folder))
+  end)
+end)
