@@ -91,6 +91,16 @@ describe("the mooncube command", function()
     end
   end)
 
+  it("converts to the unit that is asked for, streamed or not", function()
+    for _, words in ipairs({ "", "--max-memory 32M" }) do
+      local cube, header = meshed("cube.npy --level 0 --unit m --output-unit cm " .. words)
+      assert.same({ { 50, 50, 50 }, { 350, 350, 350 } }, { cube:bounds() })
+      assert.matches("UNITS=cm", header)
+      fails(1, "name the input's with --unit", "mesh cube.npy --level 0 --output-unit cm -o out.stl " .. words)
+    end
+    fails(2, "a unit of length", "mesh cube.npy -o out.stl --output-unit furlong")
+  end)
+
   it("picks a volume of a 4-d file", function()
     local field = mc.zeros({ 3, 3, 3, 2 })
     field:set(2, 2, 2, 2, 1)

@@ -23,7 +23,8 @@ describe("a job that writes a file, and that nothing waits for", function()
   end
 
   it("is finished, whether its handle is kept or collected", function()
-    local expected = mc.marching_cubes(mc.random.uniform({ 24, 24, 24 }, { seed = 1, device = "cpu" }), 0.5):encode("obj")
+    local field = mc.random.uniform({ 24, 24, 24 }, { seed = 1, device = "cpu" })
+    local expected = mc.marching_cubes(field, 0.5):encode("obj")
     for _, runner in ipairs(RUNNERS) do
       local result = run(runner[1], [[
         for n = 1, 6 do mesh:save(n .. ".obj", ASYNC) end; collectgarbage()

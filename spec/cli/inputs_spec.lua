@@ -39,7 +39,7 @@ describe("what mooncube mesh makes of its inputs", function()
       local start = #bytes + 78
       bytes = bytes .. "\6\0"
       for _, entry in ipairs({ { 256, 3 }, { 257, 3 }, { 258, 8 }, { 262, 1 }, { 273, start }, { 279, 9 } }) do
-        bytes = bytes .. string.char(entry[1] % 256, 1, 3, 0, 1, 0, 0, 0, entry[2] % 256, math.floor(entry[2] / 256), 0, 0)
+        bytes = bytes .. string.char(entry[1] % 256, 1, 3, 0, 1, 0, 0, 0, entry[2], 0, 0, 0)
       end
       bytes = bytes .. string.char(page < pages and start + 10 or 0, 0, 0, 0) .. "\0\0\0\0\2\0\0\0\0\0"
     end
@@ -130,7 +130,8 @@ describe("what mooncube mesh makes of its inputs", function()
       local all = { false, true, true, false, true }
       for words, expected in pairs({
         ["ply"] = all, ["ply --max-memory 8M"] = all, ["stl --max-memory 8M"] = all,
-        ["ply --largest"] = { false, true, true, false, false }, ["ply --closed"] = { false, false, false, false, false },
+        ["ply --largest"] = { false, true, true, false, false },
+        ["ply --closed"] = { false, false, false, false, false },
       }) do
         local found = {}
         for position, record in ipairs(records(("*.npy --level 1 --device %s -o {name}.%s"):format(device, words))) do

@@ -81,7 +81,8 @@ describe("mooncube mesh --labels", function()
     end)
 
     local function written(words)
-      local record, vertices = command.records(run("mesh a.seg.nrrd --labels --json -o {label}.ply " .. words).stdout)[1], {}
+      local record = command.records(run("mesh a.seg.nrrd --labels --json -o {label}.ply " .. words).stdout)[1]
+      local vertices = {}
       for _, entry in ipairs(record.labels) do
         assert.is_true(files.exists(folder .. "/" .. entry.output))
         vertices[entry.name or entry.label] = entry.vertices

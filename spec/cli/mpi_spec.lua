@@ -65,7 +65,7 @@ describe("mooncube mesh --mpi #nosanitize", function()
     local result = run(count, ("%s -o out/shared.%s --json"):format(words, extension))
     assert.same({ 0, 1 }, { result.status, #command.records(result.stdout) }, result.output)
     same("whole." .. extension, "out/shared." .. extension)
-    for _, key in ipairs({ "level", "vertices", "triangles", "range" }) do
+    for _, key in ipairs({ "level", "vertices", "triangles", "range", "open" }) do
       assert.same(expected[key], command.records(result.stdout)[1][key])
     end
   end
@@ -102,8 +102,9 @@ describe("mooncube mesh --mpi #nosanitize", function()
     same("whole.obj", "out/e.obj")
   end)
 
-  it("skips a shared file that is there", function()
+  it("skips a shared file that it has made, and no other", function()
     files.write(folder .. "/b.ply", "old")
+    assert.matches("triangles", run(2, "b.nii -o b.ply --resume").stdout)
     assert.equal("b.ply: already there\n", run(2, "b.nii -o b.ply --resume").stdout)
   end)
 

@@ -40,19 +40,19 @@ describe("mooncube mesh --resume", function()
     assert.same({ "a.npy", "a.ply" }, files.list(folder))
   end)
 
-  it("works again after a change to an input, a data file, an output or a preview", function()
-    for _, name in ipairs({ "b", "c", "d", "e" }) do save(name .. ".npy") end
+  it("works again after a change to an input, a data file or an output", function()
+    for _, name in ipairs({ "b", "c", "d" }) do save(name .. ".npy") end
     files.write(folder .. "/f.mhd", "NDims = 3\nDimSize = 3 3 3\nElementType = MET_UCHAR\nElementDataFile = f.raw\n")
     files.write(folder .. "/f.raw", dot(2))
-    local words = "?.npy f.mhd --level 1 -o {name}.stl --preview {name}.png"
-    assert.equal("done done done done done done", statuses(words))
+    local words = "?.npy f.mhd --level 1 -o {name}.stl"
+    assert.equal("done done done done done", statuses(words))
     save("other.npy", 3)
     -- Each keeps its size and its time of modification.
     shell([[touch -r b.npy then; cat other.npy >b.npy; touch -r then b.npy
       touch -r c.stl then; printf x | dd of=c.stl conv=notrunc; touch -r then c.stl
-      cp -p d.stl copy; mv copy d.stl; cp a.png e.png]])
+      cp -p d.stl copy; mv copy d.stl]])
     files.write(folder .. "/f.raw", dot(3))
-    assert.equal("skipped done done done done done", statuses(words))
+    assert.equal("skipped done done done done", statuses(words))
     assert.equal("done", statuses("b.npy --level 1 -o a.stl"))
   end)
 
@@ -66,8 +66,13 @@ describe("mooncube mesh --resume", function()
     end
     shell("mkdir scan")
     for number = 1, 3 do slice(number, number == 2 and 2 or 0) end
-    local words = "scan --level 1 -o scan/a.stl --preview scan/a.png"
-    assert.same({ "done", "skipped" }, { statuses(words), statuses(words) })
+    local words = "scan --level 1 -o scan/a.stl "
+    local drawing = words .. "--preview scan/a.png"
+    assert.same({ "done", "skipped" }, { statuses(drawing), statuses(drawing) })
+    shell("echo edited >>scan/a.png")
+    assert.equal("done", statuses(drawing))
+    shell("rm scan/a.png")
+    assert.equal("skipped", statuses(words))
     slice(2, 3)
     assert.equal("done", statuses(words))
     slice(4, 0)

@@ -101,6 +101,10 @@ flags.OF_MESH = with_reading({
     name = "--frame", value = "RAS|LPS", read = values.choice(mesh.frames), expects = "RAS or LPS", option_of = "save",
     help = "the frame to save in (default: the input's)",
   },
+  {
+    name = "--output-unit", value = "UNIT", read = values.unit, expects = "a unit of length, such as mm, um, m or inch",
+    option_of = "save", option = "unit", help = "the unit to convert to (default: the format's)",
+  },
   { name = "--ascii", option_of = "save", help = "write PLY or STL as text" },
   {
     name = "--preview", value = "PNG", needs_in_memory = "mesh", leaves_bytes = true,

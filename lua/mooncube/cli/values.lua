@@ -1,4 +1,6 @@
 ---Readers for the values of flags. Each gives nil for text that it does not accept.
+local C = require("mooncube.native").C
+
 local values = {}
 
 ---@param digits string with no leading zero
@@ -125,6 +127,10 @@ function values.choice(choices)
     return nil
   end
 end
+
+---@param text string
+---@return string?
+function values.unit(text) return C.mc_unit_check(text) == C.MC_OK and text or nil end
 
 ---A device's name, whether or not this machine has it.
 ---@param text string
