@@ -54,8 +54,9 @@ describe("a job that writes a file, and that nothing waits for", function()
   it("is finished after an error in the script, and given up at Ctrl-C", function()
     assert.equal(1, run(RUNNERS[3][1], 'mesh:save("a.obj", ASYNC) error("stop")').status)
     assert.is_true(files.exists(folder .. "/a.obj"))
-    local result = run(([[truncate -s 64G hole.raw; %s & pid=$!
-      until [ -e started ] || ! kill -0 $pid; do sleep 0.01; done; kill -INT $pid; wait $pid]]):format(RUNNERS[3][1]), [[
+    local interrupting = ([[truncate -s 64G hole.raw; %s & pid=$!
+      until [ -e started ] || ! kill -0 $pid; do sleep 0.01; done; kill -INT $pid; wait $pid]]):format(RUNNERS[3][1])
+    local result = run(interrupting, [[
       mc.mesh_to_file("hole.raw", 1, "a.ply",
         { shape = { 1024, 1024, 65536 }, dtype = "uint8", max_memory = "64M", async = true })
       io.open("started", "w"):close()]])

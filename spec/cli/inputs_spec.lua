@@ -3,6 +3,7 @@ local devices = require "spec.support.devices"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local process = require "spec.support.process"
+local tiff = require "spec.support.tiff"
 
 describe("what mooncube mesh makes of its inputs", function()
   local folder
@@ -32,18 +33,12 @@ describe("what mooncube mesh makes of its inputs", function()
       or "NRRD0004\ntype: uint8\ndimension: 3\nsizes: 3 3 3\nencoding: raw\ndata file: " .. data .. "\n")
     files.write(folder .. "/" .. name:gsub("[^/]*$", "") .. data, dot():tobytes())
   end
-  -- Pages of 3 x 3 bytes, each after its directory.
-  local function save_tiff(name, pages)
-    local bytes = "II*\0\8\0\0\0"
-    for page = 1, pages do
-      local start = #bytes + 78
-      bytes = bytes .. "\6\0"
-      for _, entry in ipairs({ { 256, 3 }, { 257, 3 }, { 258, 8 }, { 262, 1 }, { 273, start }, { 279, 9 } }) do
-        bytes = bytes .. string.char(entry[1] % 256, 1, 3, 0, 1, 0, 0, 0, entry[2], 0, 0, 0)
-      end
-      bytes = bytes .. string.char(page < pages and start + 10 or 0, 0, 0, 0) .. "\0\0\0\0\2\0\0\0\0\0"
+  local function save_tiff(name, count)
+    local pages = {}
+    for page = 1, count do
+      pages[page] = { width = 3, height = 3, dtype = "uint8", values = { 0, 0, 0, 0, 2, 0, 0, 0, 0 } }
     end
-    files.write(folder .. "/" .. name, bytes)
+    files.write(folder .. "/" .. name, tiff.encode(pages))
   end
 
   before_each(function() folder = files.temp_dir() end)
@@ -86,6 +81,8 @@ describe("what mooncube mesh makes of its inputs", function()
     local record = records("scan --level 1 -o one.stl")[1]
     assert.same({ "scan/mask.nii", "scan/other.tif" }, record.left_out)
     assert.matches('not "scan/mask.nii", "scan/other.tif"; put {name}', record.warning, 1, true)
+    files.write(folder .. "/scan/cut.tif", "II*")
+    assert.matches('"scan/cut.tif".*1 of 4 inputs failed', run("mesh scan --level 1 -o {name}.stl").stderr)
     assert.matches("name their folder", run("mesh scan/slice1.tif -o one.stl").stderr, 1, true)
   end)
 

@@ -3,6 +3,7 @@ local files = require "spec.support.files"
 local lfs = require "lfs"
 local mc = require "mooncube"
 local process = require "spec.support.process"
+local tiff = require "spec.support.tiff"
 
 describe("mooncube mesh --resume", function()
   local folder, cache
@@ -57,12 +58,9 @@ describe("mooncube mesh --resume", function()
   end)
 
   it("sees a change to a folder's slices, and none in the outputs that it holds", function()
-    local header = "II*\0\8\0\0\0\6\0"
-    for _, entry in ipairs({ { 256, 3 }, { 257, 3 }, { 258, 8 }, { 262, 1 }, { 273, 86 }, { 279, 9 } }) do
-      header = header .. string.char(entry[1] % 256, 1, 3, 0, 1, 0, 0, 0, entry[2], 0, 0, 0)
-    end
     local function slice(number, value)
-      files.write(("%s/scan/%d.tif"):format(folder, number), header .. "\0\0\0\0" .. dot(value):sub(10, 18))
+      local page = { width = 3, height = 3, dtype = "uint8", values = { 0, 0, 0, 0, value, 0, 0, 0, 0 } }
+      files.write(("%s/scan/%d.tif"):format(folder, number), tiff.encode({ page }))
     end
     shell("mkdir scan")
     for number = 1, 3 do slice(number, number == 2 and 2 or 0) end

@@ -26,7 +26,7 @@ for _, name in pairs(check.dtype_names) do DTYPES[name] = true end
 local READING = {
   { name = "--series", value = "SERIES", option_of = "info", help = "which series of a DICOM folder" },
   {
-    name = "--index", value = "N", read = values.ordinal, expects = "a whole number from 1", option_of = "load_volume",
+    name = "--index", value = "N", read = values.ordinal, expects = "a whole number from 1", option_of = "info",
     help = "which time, channel or layer (default: the first)",
   },
   {

@@ -15,7 +15,8 @@ local system = require "mooncube.cli.system"
 
 local inputs = {}
 
-local TIFF, DATA = { tif = true, tiff = true, btf = true }, { img = true, raw = true }
+local TIFF = { tif = true, tiff = true, btf = true, tf2 = true, tf8 = true }
+local DATA = { img = true, raw = true }
 
 ---@param path string
 ---@return string stem without a volume format's extension
@@ -67,10 +68,10 @@ local function without_data_files(items, options)
 end
 
 ---@param path string
----@return boolean
-local function has_many_slices(path)
+---@return integer 0 if the file cannot be read
+local function slices_in(path)
   local described, facts = pcall(mc.info, path)
-  return described and facts.shape[3] > 1
+  return described and facts.shape[3] or 0
 end
 
 ---Several DICOM files that are each a volume, and together none.
@@ -80,7 +81,7 @@ end
 local function are_separate_volumes(folder, paths)
   if #paths < 2 then return false end
   for _, path in ipairs(paths) do
-    if not has_many_slices(path) then return false end
+    if slices_in(path) <= 1 then return false end
   end
   return not pcall(mc.info, folder)
 end
@@ -95,29 +96,51 @@ local function holds_series(folder, slices)
   return not (outcome:find("no slices of a known format") or outcome:find("no series of slices"))
 end
 
+---A file that cannot be read and is no slice of the folder's becomes an input, so that its error is told.
+---@param folder string
+---@param paths string[] of its TIFF files
+---@param volumes string[] to add to
+---@return integer slices how many files hold one
+local function add_stacks(folder, paths, volumes)
+  local slices, unreadable, named = 0, {}, {}
+  local function name_data_files(path)
+    for _, other in ipairs(inputs.data_files(path, {})) do named[system.resolve(other)] = true end
+  end
+  for _, path in ipairs(paths) do
+    local count = not named[system.resolve(path)] and slices_in(path)
+    if count == 0 then
+      unreadable[#unreadable + 1] = path
+    elseif count == 1 then
+      slices = slices + 1
+    elseif count then
+      volumes[#volumes + 1] = path
+      name_data_files(path)
+    end
+  end
+  if #unreadable > 0 then name_data_files(folder) end
+  if #volumes == 0 and not next(named) then return slices end -- the folder's own error tells
+  for _, path in ipairs(unreadable) do
+    if not named[system.resolve(path)] then volumes[#volumes + 1] = path end
+  end
+  return slices
+end
+
 ---@param folder string
 ---@return string[] paths of the files that are each a volume
 ---@return boolean series whether the folder is one too
 local function volumes_in(folder)
-  local volumes, dicom, slices, named = {}, {}, 0, {}
+  local volumes, dicom, tiff = {}, {}, {}
   for _, path in ipairs(system.list(folder)) do
     local _, extension = split_extension(path)
-    if extension == "dcm" then
-      dicom[#dicom + 1] = path
-    elseif TIFF[extension] then
-      if not named[system.resolve(path)] and has_many_slices(path) then
-        volumes[#volumes + 1] = path
-        for _, other in ipairs(inputs.data_files(path, {})) do named[system.resolve(other)] = true end
-      elseif not named[system.resolve(path)] then
-        slices = slices + 1
-      end
-    elseif extension and not DATA[extension] and system.is_file(path) then
-      volumes[#volumes + 1] = path
+    if extension and not DATA[extension] and not system.is_folder(path) then
+      table.insert(extension == "dcm" and dicom or TIFF[extension] and tiff or volumes, path)
     end
   end
-  if not are_separate_volumes(folder, dicom) then return volumes, #volumes == 0 or holds_series(folder, slices) end
-  for _, path in ipairs(dicom) do volumes[#volumes + 1] = path end
-  return volumes, false
+  local slices = add_stacks(folder, tiff, volumes)
+  local is_dicom_apart = are_separate_volumes(folder, dicom)
+  for _, path in ipairs(is_dicom_apart and dicom or {}) do volumes[#volumes + 1] = path end
+  table.sort(volumes)
+  return volumes, #volumes == 0 or (not is_dicom_apart and holds_series(folder, slices))
 end
 
 ---@param folder mc.cli.Item
