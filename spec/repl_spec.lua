@@ -167,7 +167,7 @@ error: input:2: 'end' expected (to close 'if' at line 1) near '<eof>'
       answers("bal\t:is_cl\t()", "true")
       answers("ball.vert\t.dty\t", '"float32"')
       answers("scan = mc.volume(mc.random.unif\t({2, 3, 4})) return scan.data.ndim", "3")
-      answers("1 .. tostri\t(scan.spac\t[1])", '"11"')
+      answers("1 .. tostri\t(scan.spaci\t[1])", '"11"')
       terminal:type("scan.data:argm\t")
       terminal:expect("argmax  argmin\n> scan.data:argm")
     end)

@@ -31,7 +31,8 @@ local stream = { api = api }
 ---@field vertices integer
 ---@field triangles integer
 
-local FOR_FILES = { "index", "crop", "spacing", "unit", "series", "shape", "dtype", "endian", "offset" }
+local FOR_FILES =
+  { "index", "crop", "spacing", "unit", "series", "shape", "dtype", "endian", "offset", "outside_folder" }
 local OPTIONS = surface.option_names("max_memory", "slab_planes", "smooth", "device", "frame", "ascii", "output_unit",
   "async", unpack(FOR_FILES))
 local NEED_THE_WHOLE = { "largest", "simplify", "labels", "out" }

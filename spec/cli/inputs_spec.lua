@@ -36,7 +36,7 @@ describe("what mooncube mesh makes of its inputs", function()
   local function save_tiff(name, count)
     local pages = {}
     for page = 1, count do
-      pages[page] = { width = 3, height = 3, dtype = "uint8", values = { 0, 0, 0, 0, 2, 0, 0, 0, 0 } }
+      pages[page] = { width = 3, height = 3, ctype = "uint8_t", values = { 0, 0, 0, 0, 2, 0, 0, 0, 0 } }
     end
     files.write(folder .. "/" .. name, tiff.encode(pages))
   end

@@ -59,7 +59,7 @@ describe("mooncube mesh --resume", function()
 
   it("sees a change to a folder's slices, and none in the outputs that it holds", function()
     local function slice(number, value)
-      local page = { width = 3, height = 3, dtype = "uint8", values = { 0, 0, 0, 0, value, 0, 0, 0, 0 } }
+      local page = { width = 3, height = 3, ctype = "uint8_t", values = { 0, 0, 0, 0, value, 0, 0, 0, 0 } }
       files.write(("%s/scan/%d.tif"):format(folder, number), tiff.encode({ page }))
     end
     shell("mkdir scan")
