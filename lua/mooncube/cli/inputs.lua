@@ -17,6 +17,7 @@ local inputs = {}
 
 local TIFF = { tif = true, tiff = true, btf = true, tf2 = true, tf8 = true }
 local DATA = { img = true, raw = true }
+local LACKS_OF_SERIES = { "no slices of a known format", "no series of slices", "is a stack" } -- in the library's words
 
 ---@param path string
 ---@return string stem without a volume format's extension
@@ -93,7 +94,10 @@ local function holds_series(folder, slices)
   if slices > 1 then return true end
   local described, outcome = pcall(mc.info, folder) ---@type boolean, any
   if described then return not outcome.format:find("TIFF") end
-  return not (outcome:find("no slices of a known format") or outcome:find("no series of slices"))
+  for _, lack in ipairs(LACKS_OF_SERIES) do
+    if outcome:find(lack, 1, true) then return false end
+  end
+  return true -- a broken one, whose error is to be told
 end
 
 ---A file that cannot be read and is no slice of the folder's becomes an input, so that its error is told.
