@@ -272,7 +272,8 @@ static void pick_samples(const uint8_t *from, int bits, int interleaved, int sam
         memcpy(to, from, count * size);
         return;
     }
-    for (int64_t pixel = 0, place = sample % interleaved; pixel < count; pixel++, place += interleaved)
+    for (int64_t pixel = 0, place = interleaved > 1 ? sample : 0; pixel < count;
+         pixel++, place += interleaved)
         if (bits == 1)
             to[pixel] = from[place / 8] >> (7 - place % 8) & 1;
         else

@@ -248,7 +248,8 @@ static mc_status read_acquisition(acquisition *all, const header *head, mc_tiff_
     mc_tiff_member file = mc_own_member(from);
     MC_TRY(read_summary(all, head, account));
     MC_TRY(read_map(all, mc_tiff_input(from->tiff), head, NULL));
-    if (all->count != file.page_count) return mc_pages_missing(all->count, file.page_count);
+    if (!all->entries.data || all->count != file.page_count)
+        return mc_pages_missing(all->count, file.page_count);
     MC_TRY(find_pages(all, 0, from->member));
     int samples = mc_stack_page(from->stack, file.first_page)->samples;
     if (samples > 1) account->index_picks = MC_COLOUR_CHANNELS;

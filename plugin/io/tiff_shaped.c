@@ -44,7 +44,11 @@ static mc_status read_members(const mc_json *json, array_shape *shape) {
     shape->unlisted = mc_json_is_true(mc_json_member(json, "truncated"));
     /* Appending to a series puts a new axis in front, and gives it no letter. */
     const char *names = mc_json_text(mc_json_member(json, "axes"));
-    int named = names && strlen(names) <= (size_t)shape->count ? (int)strlen(names) : 0;
+    int named = names ? (int)strlen(names) : 0;
+    if (shape->count > 0 && named > shape->count)
+        return mc_fail(MC_ERR_FORMAT, "its description names the axes \"%.64s\", but its shape has %d", names,
+                       shape->count);
+    named = MC_MIN(named, shape->count);
     for (int i = 0; i < named; i++) {
         char name = (char)(names[i] >= 'a' && names[i] <= 'z' ? names[i] - 'a' + 'A' : names[i]);
         shape->names[shape->count - named + i] = (char)(name == 'I' ? UNNAMED : name);
