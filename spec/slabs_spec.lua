@@ -20,7 +20,7 @@ end
 
 -- Reads `size` planes at a time from plane `start`, with `gap` planes between two slabs.
 local function assert_slabs(whole, source, size, start, gap)
-  local described = volume_files.loaded_volume(whole.data, source.info)
+  local described = volume_files.loaded_volume(whole.data, source.info, {})
   assert.same({ whole.affine, whole.frame, whole.unit }, { described.affine, described.frame, described.unit })
   assert.same({ whole.data.dtype, whole.shape[source.axis] }, { source.dtype, source.planes })
   for first = start or 1, source.planes, size + (gap or 0) do
@@ -344,6 +344,13 @@ devices.each(function(device)
           assert_slabs(whole, smoothed(scan, sigma), unpack(walk))
         end
       end
+    end)
+
+    it("keep those bits where only some slabs have missing samples", function()
+      local data = noise({ 30, 130, 130 }, "float64", device)
+      data:set(4, 1, 7, mc.inf):set(20, 77, 130, -mc.inf)
+      local scan = mc.volume(data)
+      for _, planes in ipairs({ 1, 7 }) do assert_slabs(scan:smooth(0.7), smoothed(scan, 0.7), planes) end
     end)
 
     it("come from a packed file or a lazy field", function()

@@ -52,7 +52,7 @@ local function gaussian_at(values, shape, sigma, at)
       if distance ~= 0 then weight = weight * math.exp(-0.5 * (distance / sigma[axis]) ^ 2) end
       value = value[math.max(1, math.min(shape[axis], at[axis] + distance))]
     end
-    sum, total = sum + weight * value, total + weight
+    if value - value == 0 then sum, total = sum + weight * value, total + weight end
   end)
   return sum / total
 end
@@ -95,10 +95,37 @@ devices.each(function(device)
       end
     end)
 
-    it("spreads NaN as far as 4 sigma", function()
-      local scan = mc.volume(mc.zeros({ 12, 12, 12 }, { device = device }))
-      scan.data:set(6, 6, 6, mc.nan)
-      assert.equal(5 * 9 * 1, mc.smooth(scan, { 0.5, 1, 0 }).data:isnan():sum():item())
+    for dtype, tolerance in pairs({ float16 = 1e-4, float32 = 1e-4, float64 = 1e-11 }) do
+      it("leaves NaN and infinities of " .. dtype .. " out, and as they are", function()
+        local scan, sigma = noise({ 7, 9, 8 }, dtype, device), { 0.5, 1, 0.4 }
+        local data = scan.data
+        scan = mc.volume(data:lt(20):where(mc.nan, data:gt(97):where(mc.inf, data:gt(94):where(-mc.inf, data))))
+        local values, smoothed = scan.data:astype("float64"):totable(), scan:smooth(sigma).data:totable()
+        each_index(scan.shape, function(i, j, k)
+          local before, after = values[i][j][k], smoothed[i][j][k]
+          if before - before ~= 0 then return assert.equal(tostring(before), tostring(after)) end
+          assert.near(gaussian_at(values, scan.shape, sigma, { i, j, k }), after, tolerance)
+        end)
+      end)
+    end
+
+    it("finds a lone NaN in any row, and keeps the bits beyond its reach", function()
+      local scan = mc.volume(noise({ 3, 23, 12 }, "float32", device).data)
+      local plain = scan:smooth({ 0, 1, 0.5 }).data
+      for row = 1, 23 do
+        local holed = mc.volume(scan.data:copy())
+        holed.data:set(2, row, 6, mc.nan)
+        local smoothed = holed:smooth({ 0, 1, 0.5 }).data
+        assert.equal(1, smoothed:isnan():sum():item())
+        smoothed:slice(2, { math.max(row - 4, 1), math.min(row + 4, 23) }, { 4, 8 }):assign(0)
+        assert.is_true(smoothed:eq(plain):logical_or(smoothed:eq(0)):all())
+      end
+    end)
+
+    it("mends gaps with the CPU's bits", function()
+      local data = noise({ 9, 70, 80 }, "float32", "cpu").data
+      local scan = mc.volume(data:lt(1):where(mc.inf, data))
+      assert.is_true(scan:to(device):smooth(1).data:to("cpu"):eq(scan:smooth(1).data):all())
     end)
   end)
 

@@ -14,6 +14,17 @@ typedef struct {
 /* Adds the two samples at one distance. Their plain sum could overflow. */
 #define MC_ADD_PAIR(sum, weight, before, after) ((sum) + ((weight) * (before) + (weight) * (after)))
 
+/* A plain blur is not finite within reach of a sample that is not. There the result is the blur of the finite
+ * samples' values over the blur of their presence (Knutsson and Westin, "Normalized and differential
+ * convolution", 1993). Each sample decides for itself, so its bits do not depend on what else a slab holds.
+ */
+#define MC_IS_PRESENT(sample) ((sample) - (sample) == 0)
+#define MC_TAKE_ALL(sample) (sample)
+#define MC_TAKE_VALUE(sample) (MC_IS_PRESENT(sample) ? (sample) : 0)
+#define MC_TAKE_PRESENCE(sample) (MC_IS_PRESENT(sample) ? 1 : 0)
+#define MC_MENDED(sample, plain, values, presence) \
+    (!MC_IS_PRESENT(sample) ? (sample) : MC_IS_PRESENT(plain) ? (plain) : (values) / (presence))
+
 typedef struct {
     const void *from;
     int64_t strides[3];

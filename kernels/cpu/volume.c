@@ -5,29 +5,51 @@ enum { BLUR_SPAN = 1024 };
 
 #define REAL_OF(T) __typeof__(_Generic((T)0, double : 0.0, default : 0.0F))
 
-#define BLUR(ID, name, T, kind, ...)                                                           \
-    static void blur_##name(void *out, mc_row_stack rows, const void *weights, int64_t radius, \
-                            int64_t count) {                                                   \
-        typedef REAL_OF(T) real;                                                               \
-        const real *weight = weights;                                                          \
-        for (int64_t first = 0; first < count; first += BLUR_SPAN) {                           \
-            int64_t span = MC_MIN(BLUR_SPAN, count - first);                                   \
-            real *restrict sum = (real *)out + first;                                          \
-            const T *centre = (const T *)rows.centre + first;                                  \
-            for (int64_t n = 0; n < span; n++)                                                 \
-                sum[n] = weight[0] * (real)MC_NUMBER_OF_##kind(centre[n]);                     \
-            for (int64_t distance = 1; distance <= radius; distance++) {                       \
-                const T *before = centre - MC_MIN(distance, rows.before) * rows.stride;        \
-                const T *after = centre + MC_MIN(distance, rows.after) * rows.stride;          \
-                real share = weight[distance];                                                 \
-                MC_INDEPENDENT                                                                 \
-                for (int64_t n = 0; n < span; n++)                                             \
-                    sum[n] = MC_ADD_PAIR(sum[n], share, (real)MC_NUMBER_OF_##kind(before[n]),  \
-                                         (real)MC_NUMBER_OF_##kind(after[n]));                 \
-            }                                                                                  \
-        }                                                                                      \
+#define BLUR_TAKING(TAKE, function, T, kind)                                                                 \
+    static void function(void *out, mc_row_stack rows, const void *weights, int64_t radius, int64_t count) { \
+        typedef REAL_OF(T) real;                                                                             \
+        const real *weight = weights;                                                                        \
+        for (int64_t first = 0; first < count; first += BLUR_SPAN) {                                         \
+            int64_t span = MC_MIN(BLUR_SPAN, count - first);                                                 \
+            real *restrict sum = (real *)out + first;                                                        \
+            const T *centre = (const T *)rows.centre + first;                                                \
+            for (int64_t n = 0; n < span; n++)                                                               \
+                sum[n] = weight[0] * (real)TAKE(MC_NUMBER_OF_##kind(centre[n]));                             \
+            for (int64_t distance = 1; distance <= radius; distance++) {                                     \
+                const T *before = centre - MC_MIN(distance, rows.before) * rows.stride;                      \
+                const T *after = centre + MC_MIN(distance, rows.after) * rows.stride;                        \
+                real share = weight[distance];                                                               \
+                MC_INDEPENDENT                                                                               \
+                for (int64_t n = 0; n < span; n++)                                                           \
+                    sum[n] = MC_ADD_PAIR(sum[n], share, (real)TAKE(MC_NUMBER_OF_##kind(before[n])),          \
+                                         (real)TAKE(MC_NUMBER_OF_##kind(after[n])));                         \
+            }                                                                                                \
+        }                                                                                                    \
     }
+#define BLUR(ID, name, T, kind, ...) BLUR_TAKING(MC_TAKE_ALL, blur_##name, T, kind)
 MC_TYPES(BLUR, )
+
+#define GAPS(ID, name, T, kind, ...)                                                                    \
+    BLUR_TAKING(MC_TAKE_VALUE, blur_values_##name, T, kind)                                             \
+    BLUR_TAKING(MC_TAKE_PRESENCE, blur_presence_##name, T, kind)                                        \
+    static bool is_finite_##name(const void *plain, int64_t count) {                                    \
+        const REAL_OF(T) *row = plain;                                                                  \
+        int all = 1;                                                                                    \
+        for (int64_t n = 0; n < count; n++)                                                             \
+            all &= MC_IS_PRESENT(row[n]);                                                               \
+        return all;                                                                                     \
+    }                                                                                                   \
+    static void mend_##name(void *plain, const void *samples, const void *values, const void *presence, \
+                            int64_t count) {                                                            \
+        typedef REAL_OF(T) real;                                                                        \
+        real *restrict row = plain;                                                                     \
+        for (int64_t n = 0; n < count; n++) {                                                           \
+            real sample = (real)MC_NUMBER_OF_##kind(((const T *)samples)[n]);                           \
+            row[n] = MC_MENDED(sample, row[n], ((const real *)values)[n], ((const real *)presence)[n]); \
+        }                                                                                               \
+    }
+#define GAP_TYPES(X) X(FLOAT16, float16, uint16_t, HALF, ) MC_FLOAT_TYPES(X, )
+GAP_TYPES(GAPS)
 
 /* Only the loads depend on the type and cannot be vectorised, so they have a loop of their own. */
 typedef struct {
@@ -105,5 +127,9 @@ static void find_nearest(mc_probe_job job, const double *const at[3], probe_batc
 MC_TYPES(PROBES, )
 
 #define ENTRY(ID, name, T, kind, loop) [MC_##ID] = loop##_##name,
-const mc_volume_loops MC_FOR_ISA(mc_volume_loops) = {
-    {MC_TYPES(ENTRY, blur)}, {MC_TYPES(ENTRY, trilinear)}, {MC_TYPES(ENTRY, nearest)}};
+#define GAP_ENTRY(ID, name, ...) \
+    [MC_##ID] = {blur_values_##name, blur_presence_##name, is_finite_##name, mend_##name},
+const mc_volume_loops MC_FOR_ISA(mc_volume_loops) = {{MC_TYPES(ENTRY, blur)},
+                                                     {MC_TYPES(ENTRY, trilinear)},
+                                                     {MC_TYPES(ENTRY, nearest)},
+                                                     {GAP_TYPES(GAP_ENTRY)}};

@@ -1,7 +1,13 @@
-/* Smooths along one axis. Needs element_t, result_t, NUMBER_OF and AXIS. */
+/* Smooths along one axis. Needs element_t, result_t, NUMBER_OF, TAKE and AXIS. `has_gaps`, unless it is null,
+ * is set if a result is not finite. */
 #include "cuda/patch.cuh"
 
-MC_KERNEL(MC_PATCH_THREADS)(MC_PARAMETER mc_smooth_job job) {
+MC_INLINE result_t taken(element_t element) {
+    result_t sample = (result_t)NUMBER_OF(element);
+    return (result_t)TAKE(sample);
+}
+
+MC_KERNEL(MC_PATCH_THREADS)(MC_PARAMETER mc_smooth_job job, int *has_gaps) {
     int64_t at[3];
     if (!patch_position(job.extent, at)) return;
     int64_t position = (at[0] * job.extent[1] + at[1]) * job.extent[2] + at[2];
@@ -12,11 +18,12 @@ MC_KERNEL(MC_PATCH_THREADS)(MC_PARAMETER mc_smooth_job job) {
     const result_t *weights = (const result_t *)job.weights[AXIS];
     const element_t *before = (const element_t *)job.from + position, *after = before;
 
-    result_t sum = weights[0] * (result_t)NUMBER_OF(*before);
+    result_t sum = weights[0] * taken(*before);
     for (int distance = 1; distance <= radius; distance++) {
         if (distance <= room_before) before -= stride;
         if (distance <= room_after) after += stride;
-        sum = MC_ADD_PAIR(sum, weights[distance], (result_t)NUMBER_OF(*before), (result_t)NUMBER_OF(*after));
+        sum = MC_ADD_PAIR(sum, weights[distance], taken(*before), taken(*after));
     }
     ((result_t *)job.out)[position] = sum;
+    if (has_gaps && !MC_IS_PRESENT(sum)) *has_gaps = 1;
 }

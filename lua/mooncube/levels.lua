@@ -1,160 +1,240 @@
----The range of a volume's samples and Otsu's level, from passes over its parts.
+---Choosing a level, for a volume in memory or in slabs. It does not depend on how the samples are parted.
+local Samples = require "mooncube.levels.samples"
 local check = require "mooncube.check"
 local create = require "mooncube.array.create"
+local ct = require "mooncube.levels.ct"
 local errors = require "mooncube.errors"
+local handle = require "mooncube.array.handle"
+local outliers = require "mooncube.levels.outliers"
+local slabs = require "mooncube.slabs"
+local surface = require "mooncube.surface"
+local tape = require "mooncube.gradient.tape"
+local volume = require "mooncube.volume"
 
 local levels = {}
-
----One pass: calls `visit` with arrays that together hold each of this process's samples once.
----@alias mc.Pass fun(visit: fun(part: mc.Array))
----Joins a list, place by place, with those of the other processes that share the volume. Each must make the call.
----@alias mc.Merge fun(how: "max"|"sum", values: number[]): number[]
-
----@type mc.Merge
-local function alone(_, values) return values end
-
-local OTSU_BINS, MOST_WHOLE_BINS = 4096, 65536
-local MEASURED_AS = { bool = "uint8", float16 = "float32", int64 = "float64", uint64 = "float64" }
-
----Makes an array, takes numbers from it, and frees it: left to the collector, it would keep its part in memory.
----@param array mc.Array
----@param take fun(array: mc.Array): any, any
----@return any
----@return any
-local function consume(array, take)
-  local first, second = take(array)
-  array:free()
-  return first, second
-end
-
----@param array mc.Array
----@return number
-local function number_of(array) return check.number("otsu", "a sample", array) end
-
----@param data mc.Array
----@param kept mc.Array which it frees
----@param reduction "min"|"max"
----@param otherwise number
----@return number
-local function reduce_kept(data, kept, reduction, otherwise)
-  local chosen = kept:where(data, otherwise)
-  kept:free()
-  return (consume(chosen, function() return consume(chosen[reduction](chosen), number_of) end))
-end
-
----@param pass mc.Pass
----@param visit fun(data: mc.Array) gets a type whose every value is a Lua number
-local function measure(pass, visit)
-  pass(function(part)
-    if part.size == 0 then return end
-    if MEASURED_AS[part.dtype] then consume(part:astype(MEASURED_AS[part.dtype]), visit) else visit(part) end
-  end)
-end
-
----@param data mc.Array
----@return number least
----@return number most
-local function finite_range_of(data)
-  local least, most = consume(data:min(), number_of), consume(data:max(), number_of)
-  if most - least < math.huge then return least, most end
-  return reduce_kept(data, data:isfinite(), "min", math.huge), reduce_kept(data, data:isfinite(), "max", -math.huge)
-end
 
 ---@param pass mc.Pass
 ---@param merge? mc.Merge
 ---@return number least of the finite samples; above `most` if there is none
 ---@return number most
-function levels.finite_range(pass, merge)
-  local least, most = math.huge, -math.huge
-  measure(pass, function(data)
-    local low, high = finite_range_of(data)
-    least, most = math.min(least, low), math.max(most, high)
-  end)
-  local merged = (merge or alone)("max", { -least, most })
-  return -merged[1], merged[2]
-end
+function levels.finite_range(pass, merge) return Samples.new("float64", pass, merge):range() end
 
----The split of a histogram with the greatest variance between its two classes.
----@param counts integer[] whose first and last are not 0
----@return integer bin the first of the upper class
-local function best_split(counts)
-  local total, moment = 0, 0
-  for bin, count in ipairs(counts) do total, moment = total + count, moment + bin * count end
-  local best, best_variance, lower, lower_moment = #counts, 0, 0, 0
-  for bin = 1, #counts - 1 do
-    lower, lower_moment = lower + counts[bin], lower_moment + bin * counts[bin]
-    local gap = (moment - lower_moment) / (total - lower) - lower_moment / lower
-    local variance = lower * (total - lower) * gap * gap
-    if variance > best_variance then best, best_variance = bin + 1, variance end
+---@param operation string
+---@param samples mc.Samples
+---@return mc.Histogram # with two bins or more
+local function count_all(operation, samples)
+  local counted = samples:histogram() or errors.raise(operation, "the volume has no finite sample")
+  if counted.size == 1 then
+    errors.raise(operation, "every finite sample is %s, so no level splits them", errors.show(counted.least))
   end
-  return best
+  return counted
 end
 
----@param pass mc.Pass
----@param merge mc.Merge
----@param bins integer
----@param range { min: number, max: number }
----@return number cut the least value of the upper class's first bin; -inf in a process that has no samples
-local function find_cut(pass, merge, bins, range)
-  local total, edges = create.api.zeros({ bins }, { dtype = "int64", device = "cpu" }), nil
-  measure(pass, function(data)
-    if edges then edges:free() end
-    local counts
-    counts, edges = data:histogram(bins, range)
-    consume(counts:to("cpu"), function(here) consume(total + here, function(sum) total:assign(sum) end) end)
-    counts:free()
-  end)
-  local bin = best_split(merge("sum", total:totable()))
-  return edges and edges[bin] or -math.huge
+---@param dtype mc.Dtype
+---@param below number
+---@param above number
+---@return number
+local function halfway(dtype, below, above)
+  local level = below / 2 + above / 2
+  -- Between neighbouring floats, the middle may round down into the lower class.
+  local rounded = dtype:find("^float") and create.api.full({}, level, { dtype = dtype, device = "cpu" }):item()
+  return (rounded or level) > below and level or above
 end
 
----Otsu's level, in three passes. It does not depend on how the samples are parted.
+---@param operation string
+---@param samples mc.Samples
+---@return number
+local function otsu(operation, samples)
+  local counted = count_all(operation, samples)
+  return (halfway(samples.dtype, samples:gap_before(counted, counted:split().bin)))
+end
+
 ---@param dtype mc.Dtype of the samples
 ---@param pass mc.Pass
 ---@param merge? mc.Merge
 ---@return number
-function levels.otsu(dtype, pass, merge)
-  merge = merge or alone
-  local least, most = levels.finite_range(pass, merge)
-  if least > most then errors.raise("otsu", "the volume has no finite sample") end
-  if least == most then
-    errors.raise("otsu", "every finite sample is %s, so no level splits them", errors.show(least))
+function levels.otsu(dtype, pass, merge) return (otsu("otsu", Samples.new(dtype, pass, merge))) end
+
+---@class mc.LevelOptions
+---@field inside? "above"|"below" as for `marching_cubes`
+---@field smooth? number|number[] the level is for the volume after this blur
+
+---@class mc.SlabLevelOptions: mc.LevelOptions
+---@field device? integer a C `mc_device`, which blurs
+---@field max_bytes? number
+---@field share? integer
+---@field shares? integer
+---@field merge? mc.Merge
+
+---@class mc.LevelSource
+---@field open fun(): mc.Slabs the samples, not blurred
+---@field samples mc.Samples the same
+---@field blurred fun(kept?: mc.Histogram): mc.Samples with only the range of `kept` in the blur
+---@field options mc.SlabLevelOptions
+---@field is_below boolean
+
+---@param source mc.LevelSource
+---@param kept? mc.Histogram
+---@return mc.Slabs
+local function open_kept(source, kept) return kept and source.open():within(kept.least, kept.most) or source.open() end
+
+---@param source mc.LevelSource
+---@param kept? mc.Histogram
+---@return mc.Slabs
+local function open_blurred(source, kept)
+  return (open_kept(source, kept):smoothed(source.options.smooth, source.options.device))
+end
+
+local TRIED_AT_ONCE, MOST_TRIES = 7, 8
+---Between two levels whose volumes differ by this share, a straight line is good to about a hundredth.
+local NARROW_BRACKET = 0.15
+
+---The level at which a blurred mask's mesh has the volume of the sharp one's.
+---@param source mc.LevelSource
+---@param kept? mc.Histogram
+---@param outer number the background's value
+---@param inner number the object's
+---@return number
+local function volume_keeping_level(source, kept, outer, inner)
+  local options, is_below = source.options, inner < outer
+  local function enclosed(planes, tried)
+    return (source.samples.merge("sum", planes:enclosed(tried, is_below, options.share, options.shares)))
   end
-
-  local is_float = dtype:find("^float")
-  local bins = not is_float and math.min(most - least + 1, MOST_WHOLE_BINS) or OTSU_BINS
-  local cut, below, above = find_cut(pass, merge, bins, { min = least, max = most }), least, most
-  measure(pass, function(data)
-    below = math.max(below, reduce_kept(data, data:lt(cut), "max", least))
-    above = math.min(above, reduce_kept(data, data:ge(cut), "min", most))
-  end)
-  local merged = merge("max", { below, -above })
-  below, above = merged[1], -merged[2]
-  local level = below / 2 + above / 2
-  -- Between neighbouring floats, the middle may round down into the lower class.
-  local rounded = is_float and create.api.full({}, level, { dtype = dtype, device = "cpu" }):item()
-  return (rounded or level) > below and level or above
+  local wanted = enclosed(open_kept(source, kept), { outer / 2 + inner / 2 })[1]
+  local most, least = math.huge, 0
+  for _ = 1, MOST_TRIES do
+    local tried = {}
+    for n = 1, TRIED_AT_ONCE do tried[n] = outer + (inner / (TRIED_AT_ONCE + 1) - outer / (TRIED_AT_ONCE + 1)) * n end
+    for n, size in ipairs(enclosed(open_blurred(source, kept), tried)) do
+      if size < wanted then
+        inner, least = tried[n], size
+        break
+      end
+      outer, most = tried[n], size
+    end
+    if most - least <= NARROW_BRACKET * wanted then break end
+  end
+  return inner + (outer - inner) * ((wanted - least) / (most - least))
 end
 
----@param _ string the rule
----@param scan mc.Volume
----@param options table
+local MOST_ROUNDS = 32
+
+---Peels padding and wild samples off, from the outside in.
+---@param samples mc.Samples
+---@param counted mc.Histogram
+---@return mc.Histogram
+---@return number? level of a tiny object
+local function content_of(samples, counted)
+  for _ = 1, MOST_ROUNDS do
+    local rest, level = ct.without_padding(samples, counted), nil
+    if not rest then rest, level = outliers.judge(samples, counted) end
+    if not rest then return counted, level end
+    counted = rest
+  end
+  return counted
+end
+
+local SOLID, LEAST_STEEP_BORDERS = 0.5, 0.1
+
+---In a map of labels, the ones fill a region, and other labels meet the background too. On a slope or a blurred edge
+---they are a mere outline. The histogram spares most scans these two passes.
+---@param samples mc.Samples
+---@param counted mc.Histogram
+---@return boolean
+local function is_label_map(samples, counted)
+  if not counted.is_exact or counted.size < 3 or counted.starts[1] ~= 0 or counted.starts[2] ~= 1 then return false end
+  return not counted:is_gradual() and samples:cohesion(1, 1) > SOLID
+    and samples:share_of_steep_borders() > LEAST_STEEP_BORDERS
+end
+
+---@param source mc.LevelSource
 ---@return number
-function levels.of_volume(_, scan, options)
-  local data = (options.smoothed or options.smooth and scan:smooth(options.smooth) or scan).data
-  return (levels.otsu(data.dtype, function(visit) visit(data) end))
+local function automatic(source)
+  local samples, is_blurred = source.samples, source.options.smooth ~= nil
+  local all = count_all("level", samples)
+  if is_label_map(samples, all) then return 0.5 end
+  local content, tiny_level = content_of(samples, all)
+  local kept = content ~= all and content or nil
+
+  if is_blurred and content.size == 2 then
+    local low, high = samples:gap_before(content, 2)
+    if low == content.least and high == content.most then
+      if content.counts[1] < content.counts[2] then low, high = high, low end
+      return (volume_keeping_level(source, kept, low, high))
+    end
+  end
+  local is_signed_field = samples.dtype:find("^float") and content.least < 0 and content.most > 0
+  if source.is_below and is_signed_field and not ct.is_in_hounsfield_units(content) then return 0 end
+  if is_blurred then return (otsu("level", source.blurred(kept))) end
+  return tiny_level or halfway(samples.dtype, samples:gap_before(content, content:split().bin))
 end
 
----@param _ string the rule
+---@type table<string, fun(source: mc.LevelSource): number>
+local RULES = { auto = automatic }
+
 ---@param open fun(): mc.Slabs
----@param options table
----@return number
-function levels.of_slabs(_, open, options)
-  local function start() return options.smooth and open():smoothed(options.smooth, options.device) or open() end
-  local first = start()
+---@param options mc.SlabLevelOptions
+---@return mc.Samples
+local function samples_of_slabs(open, options)
+  local first = open()
   first:close()
-  local function pass(visit) start():each(visit, options.max_bytes, options.share, options.shares) end
-  return (levels.otsu(first.dtype, pass, options.merge))
+  local function pass(visit) open():each(visit, options.max_bytes, options.share, options.shares) end
+  return (Samples.new(first.dtype, pass, options.merge, first.axis))
+end
+
+---@param open fun(): mc.Slabs
+---@param options mc.SlabLevelOptions
+---@return mc.LevelSource
+local function source_of(open, options)
+  local is_below = type(options.inside) ~= "nil" and check.choice("level", "inside", options.inside, surface.sides)
+  local source = { open = open, samples = samples_of_slabs(open, options), options = options, is_below = is_below }
+  function source.blurred(kept) return (samples_of_slabs(function() return open_blurred(source, kept) end, options)) end
+  return source
+end
+
+---@param rule any
+---@return fun(source: mc.LevelSource): number
+local function checked_rule(rule)
+  return (check.choice("level", "rule", type(rule) == "nil" and "auto" or rule, RULES))
+end
+
+---@param rule any
+---@param open fun(): mc.Slabs gives the samples afresh, not blurred
+---@param options mc.SlabLevelOptions
+---@return number
+function levels.of_slabs(rule, open, options) return (checked_rule(rule)(source_of(open, options))) end
+
+---@param data mc.Array
+---@param axis? integer
+---@return mc.Samples
+local function samples_of_array(data, axis)
+  return (Samples.new(data.dtype, function(visit) visit(data) end, nil, axis))
+end
+
+---@param rule any
+---@param scan mc.Volume not blurred
+---@param options mc.LevelOptions|{ smoothed?: mc.Volume } `smoothed`, if the caller has it, saves a blur
+---@return number
+function levels.of_volume(rule, scan, options)
+  local choose = checked_rule(rule)
+  if scan.data.size == 0 then errors.raise("level", "the volume has no samples") end
+  if type(options.smooth) ~= "nil" then volume.sigma_in_samples("level", options.smooth, scan.spacing) end
+  local fixed = volume.derive(scan, tape.snapshot(scan.data), scan.affine)
+  local source = source_of(function() return slabs.of_volume("level", fixed) end,
+    { inside = options.inside, smooth = options.smooth, device = handle.describe("level", fixed.data).device })
+  source.samples = samples_of_array(fixed.data, source.samples.axis)
+  local stored
+  function source.blurred(kept)
+    if options.smoothed and not kept then return (samples_of_array(options.smoothed.data)) end
+    local planes = open_blurred(source, kept)
+    stored = planes:read(1, planes.planes)
+    planes:close()
+    return (samples_of_array(stored))
+  end
+  local level = choose(source)
+  if stored then stored:free() end
+  fixed.data:free()
+  return level
 end
 
 return levels

@@ -91,6 +91,35 @@ function Slabs:smoothed(sigma, device)
   return (adopt(self.operation, out[0]))
 end
 
+---These slabs as floats, with NaN for each sample outside a range. They take over from these.
+---@param least number
+---@param most number
+---@return mc.Slabs
+function Slabs:within(least, most)
+  local out = ffi.new("mc_slabs *[1]")
+  native.check(self.operation, C.mc_slabs_within(self:give_up(), least, most, out))
+  return (adopt(self.operation, out[0]))
+end
+
+---One share of the volume, in cells, that the closed mesh at each level encloses. It closes the slabs.
+---@param levels number[] from the outermost surface inwards
+---@param below boolean
+---@param share? integer as for `each`
+---@param shares? integer
+---@return number[]
+function Slabs:enclosed(levels, below, share, shares)
+  share, shares = share or 1, shares or 1
+  local layers, sums = self.planes + 1, ffi.new("double[?]", #levels)
+  local first, last = math.floor(layers * (share - 1) / shares), math.floor(layers * share / shares)
+  local wanted = ffi.new("mc_enclosure", first, last, #levels, below, levels)
+  local ok, failure = pcall(native.check, self.operation, C.mc_slabs_enclose(self:checked_pointer(), wanted, sums))
+  self:close()
+  if not ok then error(failure, 0) end
+  local volumes = {}
+  for n = 1, #levels do volumes[n] = sums[n - 1] end
+  return volumes
+end
+
 ---@param first integer
 ---@param last integer
 ---@return mc.Array planes with axes x, y, z

@@ -25,7 +25,8 @@ local function checked_copy(operation, what, value)
   if handle.describe(operation, data).shape.ndim ~= 3 then
     raise(operation, "the data must have 3 axes, got an %s", handle.show(data))
   end
-  return volume.new(data, volume.checked_affine(operation, value.affine), volume.frame_and_unit(operation, value))
+  volume.frame_and_unit(operation, value)
+  return (volume.derive(value, data, volume.checked_affine(operation, value.affine)))
 end
 
 ---@param affine number[][]
@@ -35,15 +36,15 @@ local function scale_axis(affine, axis, factor)
   for row = 1, 3 do affine[row][axis] = affine[row][axis] * factor end
 end
 
----Blurs with a Gaussian, cut off at 4 sigma. Border samples repeat outwards, and a NaN spreads as far as the Gaussian
----reaches. Float64 stays float64; every other type gives float32.
+---Blurs with a Gaussian, cut off at 4 sigma. Border samples repeat outwards, and NaN and infinities stay as they are
+---and are left out of their neighbours' means. Float64 stays float64; every other type gives float32.
 ---@param sigma number|number[] in world units: one number, or one for each of the volume's axes
 ---@return mc.Volume
 function Volume:smooth(sigma)
   local result, out = checked_copy("smooth", "the first argument", self), handle.new()
   local in_samples = volume.sigma_in_samples("smooth", sigma, result.spacing)
   native.call("smooth", C.mc_smooth, result.data, in_samples, out)
-  result.data = out
+  result.data, result.labels = out, nil
   return result
 end
 
@@ -70,15 +71,17 @@ function Volume:crop(...)
 end
 
 ---@class mc.InterpolationOptions
----@field nearest? boolean take the nearest sample and keep the type, as labels need
+---@field nearest? boolean take the nearest sample and keep the type; the default if the volume has `labels`
 ---@field outside? number|boolean the value more than half a step past the border; NaN, or 0 for an integer result
 
 ---@param operation string
+---@param source mc.Volume
 ---@param options mc.InterpolationOptions
 ---@return any how a C `mc_interpolation`
-local function interpolation(operation, options)
+local function interpolation(operation, source, options)
   local how = ffi.new("mc_interpolation") --[[@as any]]
   how.nearest, how.has_outside = check.flag(operation, "nearest", options.nearest), type(options.outside) ~= "nil"
+  if type(options.nearest) == "nil" and source.labels then how.nearest = true end
   if how.has_outside then scalar.write(operation, how.outside, options.outside) end
   return how
 end
@@ -92,7 +95,7 @@ local GRID_SLACK = 1e-6
 ---@return integer[] shape
 ---@return number[][] affine
 local function grid_with_spacing(source, spacing)
-  local shape, affine = source.shape, volume.checked_affine("resample", source.affine)
+  local shape, affine = source.data.shape, volume.checked_affine("resample", source.affine)
   for axis, step in ipairs(source.spacing) do
     shape[axis] = math.floor(math.max(shape[axis] - 1, 0) * step / spacing[axis] + GRID_SLACK) + 1
     scale_axis(affine, axis, spacing[axis] / step)
@@ -113,6 +116,7 @@ local function share_world(source, like)
     end
   end
   source.frame, source.unit = like.frame or source.frame, like.unit or source.unit
+  source.space = like.space or source.space
 end
 
 ---@class mc.ResampleOptions: mc.InterpolationOptions
@@ -139,9 +143,10 @@ function Volume:resample(options)
     shape, affine = like.shape, like.affine
   end
   local from, to = volume.affine_to_c("resample", source.affine), volume.affine_to_c("resample", affine)
-  local grid, how = check.shape("resample", shape), interpolation("resample", options)
+  local grid, how = check.shape("resample", shape), interpolation("resample", source, options)
   native.call("resample", C.mc_resample, source.data, from, grid, to, how, out)
-  return volume.new(out, affine, source.frame, source.unit)
+  if not how.nearest then source.labels = nil end
+  return (volume.derive(source, out, affine))
 end
 
 local AT_OPTIONS = check.names("nearest", "outside")
@@ -156,7 +161,8 @@ local AT_OPTIONS = check.names("nearest", "outside")
 ---@return number|mc.Array
 function Volume:at(x, y, z, options)
   local data = volume.check("at", "the first argument", self).data
-  local device, how = handle.describe("at", data).device, interpolation("at", check.options("at", options, AT_OPTIONS))
+  local device = handle.describe("at", data).device
+  local how = interpolation("at", self, check.options("at", options, AT_OPTIONS))
   local point, out = { x, y, z }, handle.new()
   for axis, name in ipairs({ "x", "y", "z" }) do
     if not handle.is_array(point[axis]) then

@@ -6,12 +6,13 @@
 
 /* A task takes a band of rows from one plane through all three axes, so nothing half done leaves the cache.
  */
-enum { BAND_ELEMENTS = 1 << 16, LEAST_BAND_RADII = 16, TASK_POINTS = 1 << 14 };
+enum { BAND_ELEMENTS = 1 << 16, LEAST_BAND_RADII = 16, CACHE_LINE = 64, TASK_POINTS = 1 << 14 };
 
 typedef struct {
     const mc_smooth_job *job;
     mc_dtype dtype;
     int64_t band_rows, bands; /* in a plane */
+    int64_t line_bytes;       /* of a padded row, rounded up so that what follows is aligned */
 } smoothing;
 
 /* Surrounds a row with copies of its end elements. */
@@ -21,26 +22,94 @@ static void pad_row(char *row, int64_t length, int64_t radius, int64_t size) {
     copy(row + length * size, 1, row + (length - 1) * size, 0, (int)radius);
 }
 
+/* Rows `first` to `end - 1` of a plane, which are made from rows `top` to `bottom - 1`. */
+typedef struct {
+    const mc_smooth_job *job;
+    mc_dtype dtype, real;
+    int64_t plane, first, end, top, bottom;
+    int64_t row_bytes; /* of the result */
+} band;
+
+static const char *samples_in(const band *at, int64_t row) {
+    const int64_t *extent = at->job->extent;
+    return (const char *)at->job->from +
+           (at->plane * extent[1] + row) * extent[2] * mc_dtypes[at->dtype].size;
+}
+
+static char *result_in(const band *at, int64_t row) {
+    return (char *)at->job->out + (at->plane * at->job->extent[1] + row) * at->row_bytes;
+}
+
+static void blur_across_planes(const band *at, mc_blur_loop blur, char *rows) {
+    const mc_smooth_job *job = at->job;
+    const int64_t *extent = job->extent;
+    mc_row_stack planes = {samples_in(at, at->top), extent[1] * extent[2], job->before + at->plane,
+                           extent[0] - 1 - at->plane + job->after};
+    blur(rows, planes, job->weights[0], job->radius[0], (at->bottom - at->top) * extent[2]);
+}
+
+static void blur_in_plane(const band *at, const char *rows, int64_t row, char *line, char *out) {
+    const mc_smooth_job *job = at->job;
+    const int64_t *radius = job->radius, length = job->extent[2];
+    mc_blur_loop blur = mc_cpu->volume->blur[at->real];
+    mc_row_stack stack = {rows + (row - at->top) * at->row_bytes, length, row, job->extent[1] - 1 - row};
+    blur(line, stack, job->weights[1], radius[1], length);
+    pad_row(line, length, radius[2], mc_dtypes[at->real].size);
+    blur(out, (mc_row_stack){line, 1, radius[2], radius[2]}, job->weights[2], radius[2], length);
+}
+
+/* What is not finite spreads over the radius on both sides, so a few rows speak for all. */
+static bool has_gaps(const band *at) {
+    const mc_gap_loops *gaps = &mc_cpu->volume->gaps[at->dtype];
+    int64_t length = at->job->extent[2];
+    for (int64_t row = at->first; row < at->end - 1; row += 2 * at->job->radius[1] + 1)
+        if (!gaps->is_finite(result_in(at, row), length)) return true;
+    return !gaps->is_finite(result_in(at, at->end - 1), length);
+}
+
+static void mend_gaps(const band *at, char *line, char *rows) {
+    const mc_gap_loops *gaps = &mc_cpu->volume->gaps[at->dtype];
+    int64_t length = at->job->extent[2], bytes = (at->bottom - at->top) * at->row_bytes;
+    char *other_rows = rows + bytes, *values = other_rows + bytes, *presence = values + at->row_bytes;
+    blur_across_planes(at, gaps->values, rows);
+    blur_across_planes(at, gaps->presence, other_rows);
+    for (int64_t row = at->first; row < at->end; row++) {
+        if (gaps->is_finite(result_in(at, row), length)) continue;
+        blur_in_plane(at, rows, row, line, values);
+        blur_in_plane(at, other_rows, row, line, presence);
+        gaps->mend(result_in(at, row), samples_in(at, row), values, presence, length);
+    }
+}
+
+static band band_of(const smoothing *work, int64_t plane, int64_t first, int64_t end) {
+    const mc_smooth_job *job = work->job;
+    mc_dtype real = mc_blended_dtype(work->dtype);
+    return (band){job,
+                  work->dtype,
+                  real,
+                  plane,
+                  first,
+                  end,
+                  .top = MC_MAX(first - job->radius[1], 0),
+                  .bottom = MC_MIN(end + job->radius[1], job->extent[1]),
+                  .row_bytes = job->extent[2] * mc_dtypes[real].size};
+}
+
 static void smooth_band(const smoothing *work, int64_t plane, int64_t first_row, char *scratch) {
     const mc_smooth_job *job = work->job;
-    const int64_t *extent = job->extent, *radius = job->radius;
-    mc_dtype real = mc_blended_dtype(work->dtype);
-    mc_blur_loop blur = mc_cpu->volume->blur[real];
-    int64_t size = mc_dtypes[real].size, length = extent[2];
-    int64_t end_row = MC_MIN(first_row + work->band_rows, extent[1]);
-    int64_t top = MC_MAX(first_row - radius[1], 0), bottom = MC_MIN(end_row + radius[1], extent[1]);
-    char *band = scratch, *line = band + ((bottom - top) * length + radius[2]) * size;
+    band at = band_of(work, plane, first_row, MC_MIN(first_row + work->band_rows, job->extent[1]));
+    int64_t size = mc_dtypes[at.real].size;
+    char *line = scratch + job->radius[2] * size, *rows = scratch + work->line_bytes;
 
-    const char *from =
-        (const char *)job->from + (plane * extent[1] + top) * length * mc_dtypes[work->dtype].size;
-    mc_row_stack planes = {from, extent[1] * length, job->before + plane, extent[0] - 1 - plane + job->after};
-    mc_cpu->volume->blur[work->dtype](band, planes, job->weights[0], radius[0], (bottom - top) * length);
-    for (int64_t row = first_row; row < end_row; row++) {
-        mc_row_stack rows = {band + (row - top) * length * size, length, row, extent[1] - 1 - row};
-        blur(line, rows, job->weights[1], radius[1], length);
-        pad_row(line, length, radius[2], size);
-        blur((char *)job->out + (plane * extent[1] + row) * length * size,
-             (mc_row_stack){line, 1, radius[2], radius[2]}, job->weights[2], radius[2], length);
+    blur_across_planes(&at, mc_cpu->volume->blur[at.dtype], rows);
+    for (int64_t row = at.first; row < at.end; row++)
+        blur_in_plane(&at, rows, row, line, result_in(&at, row));
+    if (!mc_is_float(at.dtype) || !has_gaps(&at)) return;
+    /* In halves, as mending keeps two sets of rows. */
+    int64_t half = mc_ceil_div(at.end - at.first, 2);
+    for (int64_t first = at.first; first < at.end; first += half) {
+        band mended = band_of(work, plane, first, MC_MIN(first + half, at.end));
+        mend_gaps(&mended, line, rows);
     }
 }
 
@@ -48,9 +117,11 @@ static mc_status smooth_bands(void *context, mc_tasks *tasks) {
     const smoothing *work = context;
     const mc_smooth_job *job = work->job;
     int64_t rows = MC_MIN(work->band_rows + 2 * job->radius[1], job->extent[1]);
+    if (mc_is_float(work->dtype)) rows += MC_MIN(4 * job->radius[1], rows) + 3;
     mc_buffer scratch = {0};
-    MC_TRY(mc_buffer_allocate_items((rows + 1) * job->extent[2] + 2 * job->radius[2],
-                                    mc_dtypes[mc_blended_dtype(work->dtype)].size, &scratch));
+    MC_TRY(mc_buffer_allocate_items(work->line_bytes +
+                                        rows * job->extent[2] * mc_dtypes[mc_blended_dtype(work->dtype)].size,
+                                    1, &scratch));
     /* Planes count fastest: neighbouring ones read nearly the same samples. */
     for (int64_t task; mc_next_task(tasks, &task);)
         smooth_band(work, task % job->extent[0], task / job->extent[0] * work->band_rows, scratch.data);
@@ -62,7 +133,9 @@ static mc_status smooth(mc_device device, mc_dtype dtype, const mc_smooth_job *j
     (void)device;
     mc_count_launch();
     int64_t rows = MC_MAX(mc_ceil_div(BAND_ELEMENTS, job->extent[2]), LEAST_BAND_RADII * job->radius[1]);
-    smoothing work = {job, dtype, rows, mc_ceil_div(job->extent[1], rows)};
+    int64_t line = (job->extent[2] + 2 * job->radius[2]) * mc_dtypes[mc_blended_dtype(dtype)].size;
+    smoothing work = {job, dtype, rows, mc_ceil_div(job->extent[1], rows),
+                      mc_ceil_div(line, CACHE_LINE) * CACHE_LINE};
     return mc_parallel(work.bands * job->extent[0], smooth_bands, &work);
 }
 

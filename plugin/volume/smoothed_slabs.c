@@ -84,12 +84,17 @@ static void close_smoothed(mc_slabs *slabs) {
     mc_record_free(from);
 }
 
-/* A GPU keeps a step's planes between two axes, and each of the CPU's threads a band of rows. */
+/* A GPU keeps a step's planes between two axes, and each of the CPU's threads a band of rows. Mending the
+ * blur of floats takes two more of the first, or a few more rows. */
 static int64_t scratch_bytes(const smoothed_slabs *from, int threads) {
     const mc_smooth_job *job = &from->smoother.job;
-    if (from->smoother.device != MC_CPU) return from->step * mc_plane_bytes(&from->slabs);
+    bool may_mend = mc_is_float(from->source->dtype);
+    if (from->smoother.device != MC_CPU)
+        return (may_mend ? 3 : 1) * from->step * mc_plane_bytes(&from->slabs);
     int64_t rows = mc_ceil_div(SCRATCH_SAMPLES, job->extent[2]) + SCRATCH_RADII * job->radius[1];
-    return threads * (MC_MIN(rows, job->extent[1]) + 3) * job->extent[2] * mc_dtypes[from->slabs.dtype].size;
+    rows = MC_MIN(rows, job->extent[1]);
+    if (may_mend) rows += MC_MIN(4 * job->radius[1], rows) + 3;
+    return threads * (rows + 3) * job->extent[2] * mc_dtypes[from->slabs.dtype].size;
 }
 
 static mc_status start(smoothed_slabs *from, const double sigma[3], mc_device device) {

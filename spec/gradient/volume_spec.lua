@@ -52,6 +52,24 @@ devices.each(function(device)
   end)
 
   describe("the gradient of a volume's data", function()
+    it("goes through a smooth that leaves missing samples out, twice", function()
+      local is_missing = noise({ 3, 4, 3 }, 2):gt(0.6)
+      local function blurred(data, gap) return placed(is_missing:where(gap, data)):smooth({ 1.5, 0.4, 1 }).data end
+      for _, gap in ipairs({ mc.nan, mc.inf }) do
+        gradients.check_twice(function(data) return is_missing:where(0, blurred(data, gap)) end, noise({ 3, 4, 3 }))
+      end
+      local holed = is_missing:where(mc.nan, noise({ 3, 4, 3 }))
+      local slopes = mc.grad(function(data) return (placed(data):smooth(1).data ^ 2):sum() end)(holed)
+      assert.same(is_missing:totable(), slopes:eq(0):totable())
+      assert.is_true(slopes:isfinite():all())
+    end)
+
+    it("carries a slope that is not finite to every sample that it depends on", function()
+      local weights = mc.ones({ 1, 1, 9 }, { device = device }):set(1, 1, 5, mc.nan)
+      local slopes = mc.grad(function(data) return (mc.volume(data):smooth(0.5).data * weights):sum() end)
+      assert.equal(5, slopes(noise({ 1, 1, 9 })):isnan():sum():item())
+    end)
+
     it("goes through smooth", function()
       local function smooth(data, sigma) return placed(data):smooth(sigma).data end
       gradients.check_twice(smooth, noise({ 2, 4, 1 }), 0.7)

@@ -4,7 +4,8 @@
 enum { MC_MAX_SIGMA = 1000000 };
 
 /* A Gaussian of sigma[n] samples along axis n, cut off at 4 sigma; 0 leaves that axis alone. Border samples
- * repeat outwards. The result keeps the order of the axes in memory. */
+ * repeat outwards. NaN and infinities stay as they are, and are left out of their neighbours' means. The
+ * result keeps the order of the axes in memory. */
 MC_API mc_status mc_smooth(const mc_array *field, const double sigma[3], mc_array *out);
 
 /* All zeros is a valid default. */

@@ -16,14 +16,22 @@ local SNAP = 1e-9 -- as MC_SNAP, so that a point belongs to the same samples bot
 local POINTS_AT_ONCE = 2 ^ 16
 
 ---@param a mc.Array
+---@param sigmas any a C `double[3]`
+---@return mc.Array
+local function smooth_by(a, sigmas)
+  local out = handle.new()
+  call("grad", C.mc_smooth, a, sigmas, out)
+  return out
+end
+
+---@param a mc.Array
 ---@param axis integer
 ---@param sigma number
 ---@return mc.Array
 local function smooth_along(a, axis, sigma)
-  local sigmas, out = ffi.new("double[3]"), handle.new()
+  local sigmas = ffi.new("double[3]")
   sigmas[axis - 1] = sigma
-  call("grad", C.mc_smooth, a, sigmas, out)
-  return out
+  return (smooth_by(a, sigmas))
 end
 
 ---Smoothing is its own transpose, but for the border samples, which also stand for all that lies beyond them.
@@ -44,14 +52,33 @@ local function transposed_smooth(g, axis, sigma)
   }, axis)
 end
 
+---@param a mc.Array
+---@return boolean
+local function is_finite(a) return a.size == 0 or tape.snapshot(a):isfinite():all() end
+
+---The transpose of the plain blur, through which whatever is not finite in `g` spreads as NaN.
+---@param g mc.Array
+---@param sigmas any a C `double[3]`
+---@return mc.Array
+local function transposed_blur(g, sigmas)
+  if not is_finite(g) then
+    local is_known = g:isfinite()
+    local is_reached = smooth_by(is_known:logical_not(), sigmas):gt(0)
+    return (is_reached:where(0 / 0, transposed_blur(is_known:where(g, 0), sigmas)))
+  end
+  for axis = 1, g.size > 0 and 3 or 0 do g = transposed_smooth(g, axis, sigmas[axis - 1]) end
+  return g
+end
+
 native.when_tracked[C.mc_smooth] = function(operation, field, sigmas, out)
   tape.record({ field }, function(x)
     call(operation, C.mc_smooth, x[1], sigmas, out)
     return out
-  end, function(g)
-    local gradient = g[1]
-    for axis = 1, gradient.size > 0 and 3 or 0 do gradient = transposed_smooth(gradient, axis, sigmas[axis - 1]) end
-    return { gradient }
+  end, function(g, x)
+    if is_finite(x[1]) then return { transposed_blur(g[1], sigmas) } end
+    local is_present = tape.snapshot(x[1]):isfinite()
+    local presence = is_present:where(smooth_by(is_present:astype(g[1].dtype), sigmas), 1)
+    return { is_present:where(transposed_blur(is_present:where(g[1], 0) / presence, sigmas), 0) }
   end)
 end
 
