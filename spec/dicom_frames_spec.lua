@@ -1,4 +1,5 @@
 -- What the frames of a multi-frame DICOM file are: slices, times, gates or segments.
+local command = require "spec.support.command"
 local dicom = require "spec.support.dicom"
 local files = require "spec.support.files"
 local mc = require "mooncube"
@@ -223,6 +224,23 @@ describe("a DICOM segmentation", function()
     local planes = { { 0, 2, { 200, 0, 0, 0, 0, 0 } }, { 2, 1, { 50, 0, 0, 0, 0, 0 } } }
     assert.same({ { 0, 0.25 }, { 1, 0 } }, volumes(segmentation("FRACTIONAL", planes, { full_value = 200 })))
     refuses("no MaximumFractionalValue", segmentation("FRACTIONAL", planes))
+  end)
+
+  it("has every segment written by the command", function()
+    for form, full in pairs({ BINARY = 1, FRACTIONAL = 200 }) do
+      local pixels, folder = { 0, full, 0, 0, 0, 0 }, files.temp_dir()
+      local path = segmentation(form, { { 2, 1, pixels }, { 4, 1, pixels }, { 4, 2, pixels }, { 10, 2, pixels } },
+        { full_value = full })
+      local result = command.run(folder, "mesh --labels -o '{label}.obj' " .. process.quote(path))
+      assert.equal(0, result.status, result.output)
+      for label, heights in ipairs({ { 1, 5 }, { 3, 11 } }) do
+        local found = {}
+        for z in files.read(("%s/%d.obj"):format(folder, label)):gmatch("\nv %S+ %S+ (%S+)") do
+          found[#found + 1] = tonumber(z)
+        end
+        assert.same(heights, { math.min(unpack(found)), math.max(unpack(found)) })
+      end
+    end
   end)
 
   it("names and colours its segments", function()

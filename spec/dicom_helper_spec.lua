@@ -1,4 +1,5 @@
 -- The program in which GDCM runs. Each case is a host of its own, which spec/support/dicom_host.lua equips.
+local command = require "spec.support.command"
 local dicom = require "spec.support.dicom"
 local files = require "spec.support.files"
 local process = require "spec.support.process"
@@ -117,7 +118,7 @@ describe("the DICOM helper", function()
       kept:close()]], { SECRET = "1" }))
   end)
 
-  it("serves a forked child with a helper of its own", function()
+  it("serves a forked child with a helper of its own #nosanitize", function()
     assert.equal("", output([[
       works()
       local before, child = host.helpers(), C.fork()
@@ -132,7 +133,7 @@ describe("the DICOM helper", function()
       assert(#before == 2 and #host.helpers() == 2)]]))
   end)
 
-  it("ends and is reaped once it is idle, and leaves no socket", function()
+  it("ends and is reaped once it is idle, and leaves no socket #nosanitize", function()
     assert.equal("", output([[
       works()
       assert(#host.helpers() == 2 and host.socket_count() == 2)
@@ -140,7 +141,7 @@ describe("the DICOM helper", function()
       works()]]))
   end)
 
-  it("ends with its host, even if it hangs and the host is killed", function()
+  it("ends with its host, even if it hangs and the host is killed #nosanitize", function()
     local host = require "spec.support.dicom_host"
     for ending, is_left in pairs({ ["os.exit(0)"] = host.exists, ["C.kill(C.getpid(), 9)"] = host.is_running }) do
       local said = run("works() host.stop_worker() print(unpack(host.helpers())) io.flush() " .. ending).stdout
@@ -148,6 +149,25 @@ describe("the DICOM helper", function()
       assert.is_string(worker, said)
       host.await(function() return not is_left(supervisor) and not host.exists(worker) end)
     end
+  end)
+
+  it("serves a mesh that is streamed, and each rank of MPI #nosanitize", function()
+    local folder, pixels = files.temp_dir(), {}
+    for n = 1, 6 * 12 do pixels[n] = n * n % 7 end
+    files.write(folder .. "/plain.dcm",
+      dicom.bytes({ class = "1.2.840.10008.5.1.4.1.1.7.3", frames = 12, step = 1, pixels = pixels }))
+    process.check("gdcmconv --rle plain.dcm packed.dcm", { cwd = folder })
+    local function written(line, name)
+      process.check(("%s --level 2.5 -o %s"):format(line, name), { cwd = folder })
+      return files.read(folder .. "/" .. name)
+    end
+    local expected = written(command.program .. " mesh plain.dcm", "loaded.ply")
+    assert.is_true(expected == written(command.program .. " mesh packed.dcm --max-memory 32M", "streamed.ply"))
+    local has_mpi = files.exists(files.build .. "/libmooncube_mpi.so")
+    if not has_mpi or process.run("command -v mpirun.openmpi").status ~= 0 then return pending("needs Open MPI") end
+    local launcher = "mpirun.openmpi --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader "
+      .. "--mca oob_tcp_if_include lo -n 2 "
+    assert.is_true(expected == written(launcher .. command.program .. " mesh --mpi packed.dcm", "shared.ply"))
   end)
 
   it("is named when it is absent, cannot run or cannot load #nosanitize", function()

@@ -1,5 +1,6 @@
 -- examples/nginx, in Debian's nginx.
 local devices = require "spec.support.devices"
+local dicom = require "spec.support.dicom"
 local files = require "spec.support.files"
 local json = require "dkjson"
 local mc = require "mooncube"
@@ -73,6 +74,20 @@ servers.describe("nginx", function()
     ]] })
     assert_octahedron(nginx.ask(server, NII, SPOT))
     assert.equal("ok", nginx.ask(server, "/workout?device=cpu").body, server:read("error.log"))
+  end)
+
+  it("reads DICOM in a worker, whose master did too, and outlives a file that crashes GDCM", function()
+    local folder, bytes = files.temp_dir(), dicom.bytes({ position = { 0, 0, 0 }, pixels = { 1, 2, 3, 4, 5, 6 } })
+    local sound = files.write(folder .. "/sound", bytes)
+    local cut = files.write(folder .. "/cut", bytes:sub(1, bytes:find("Bone") + 1))
+    server = nginx.start({ init = ([[
+      local mc, sound, cut = require "mooncube", %q, %q
+      mc.load_volume(sound)
+      package.loaded.probe = function()
+        return select(2, pcall(mc.load_volume, cut)) .. "; " .. mc.load_volume(sound).data:sum():item()
+      end
+    ]]):format(sound, cut) })
+    for _ = 1, 3 do assert.matches('"cut": .* crashed on it; 21$', nginx.ask(server, "/probe").body) end
   end)
 
   servers.with_cuda("whose master had started CUDA", function(env)

@@ -9,6 +9,7 @@ local nginx = {}
 local PROBES = [[
 keepalive_requests 100000;
 location = /workout { content_by_lua_block { ngx.print(require("spec.support.workout")(ngx.var.arg_device)) } }
+location = /probe { content_by_lua_block { ngx.print(package.loaded.probe()) } }
 location = /settle { content_by_lua_block { ngx.print(require("spec.support.footprint")()) } }
 ]]
 
@@ -26,6 +27,7 @@ local function replace(text, pattern, with)
 end
 
 -- Options: `env`; `patience`, the seconds that a volume may queue; `init`, Lua that the master runs before it forks.
+-- That may set package.loaded.probe to a function, whose result a worker serves at /probe.
 function nginx.start(options)
   options = options or {}
   local folder, port = files.temp_dir(), free_port()

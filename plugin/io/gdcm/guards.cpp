@@ -23,9 +23,12 @@ ssize_t on_print(void *, const char *text, size_t size) {
 } // namespace
 
 /* These replace the standard library's for the whole program, GDCM included. */
-void *operator new(size_t bytes) {
+void *operator new(size_t bytes, const std::nothrow_t &) noexcept {
     overdrawn |= bytes > allowed_block;
-    void *block = bytes > allowed_block ? nullptr : malloc(bytes ? bytes : 1);
+    return bytes > allowed_block ? nullptr : malloc(bytes ? bytes : 1);
+}
+void *operator new(size_t bytes) {
+    void *block = operator new(bytes, std::nothrow);
     if (!block) throw std::bad_alloc();
     return block;
 }

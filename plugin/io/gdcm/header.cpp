@@ -2,9 +2,7 @@
 #include "io/gdcm/header.h"
 
 #include <algorithm>
-#include <cstring>
 
-#include <gdcmReader.h>
 #include <gdcmUIDs.h>
 
 #include "io/gdcm/pixels.h"
@@ -117,7 +115,7 @@ void identify_file(dicom_input &input, mc_dicom_header &header) {
 
 void inspect_file(dicom_input &input, dicom_account &account) {
     mc_dicom_header &header = account.header;
-    gdcm::Reader reader;
+    gdcm::Reader &reader = account.reader;
     read_up_to(PIXELS, input, reader, header);
     if (!header.is_image) return;
     const DataSet &set = reader.GetFile().GetDataSet();

@@ -1,5 +1,7 @@
 /* What a file says of itself. All of these throw a refusal, and leave in the header what they had found. */
 #pragma once
+#include <gdcmReader.h>
+
 #include "io/gdcm/attributes.h"
 #include "io/gdcm/input.h"
 
@@ -7,6 +9,7 @@ struct dicom_account {
     mc_dicom_header header{};
     std::vector<mc_dicom_frame> frames;
     std::vector<mc_dicom_segment> segments;
+    gdcm::Reader reader; /* here, so that its elements are freed after the reply has gone */
 };
 
 /* Reads all that precedes the pixels, and checks it against the file. */

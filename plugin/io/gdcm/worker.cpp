@@ -3,6 +3,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -26,6 +27,8 @@ bool received_files::receive(int socket, void *message, size_t size) {
 }
 
 namespace {
+
+constexpr int KEPT_BYTES = 16 << 20;
 
 void reply(int socket, const void *message, size_t size) {
     for (size_t done = 0; done < size;) {
@@ -86,6 +89,9 @@ void decode(int socket, const mc_dicom_request &request, const received_files &f
 void serve(int socket) {
     const mc_dicom_note greeting{MC_VERSION};
     watch_printing();
+    /* Each file takes the same blocks again, and mapping them anew would cost more than reading it. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES / 2);
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
     reply(socket, &greeting, sizeof greeting);
     for (;;) {
         mc_dicom_request request;
