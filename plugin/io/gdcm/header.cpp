@@ -32,7 +32,8 @@ bool may_be_image(const gdcm::File &file) {
     if (has(set, DOSE_HISTOGRAMS)) return false;
     std::string stored_class = text_of(file.GetHeader(), STORAGE_CLASS);
     if (!stored_class.empty() && has(file.GetHeader(), TRANSFER_SYNTAX)) return is_image_class(stored_class);
-    if (has(set, SOP_INSTANCE)) return is_image_class(text_of(set, SOP_CLASS));
+    if (has(set, SOP_INSTANCE) || (has(file.GetHeader(), TRANSFER_SYNTAX) && !set.IsEmpty()))
+        return is_image_class(text_of(set, SOP_CLASS));
     return std::all_of(set.Begin(), set.End(),
                        [](const auto &found) { return found.GetTag().GetGroup() <= 8; });
 }
