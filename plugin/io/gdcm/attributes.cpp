@@ -121,9 +121,8 @@ bool read_doubles(const DataSet &set, attribute wanted, double *numbers, int64_t
     return true;
 }
 
-sequence::sequence(const DataSet &set, attribute wanted) {
-    if (has(set, wanted)) items = set.GetDataElement(wanted.tag()).GetValueAsSQ();
-}
+sequence::sequence(const DataSet &set, attribute wanted)
+    : items(has(set, wanted) ? set.GetDataElement(wanted.tag()).GetValueAsSQ() : nullptr) {}
 
 const DataSet &sequence::operator[](int64_t index) const {
     static const DataSet nothing;
@@ -133,6 +132,5 @@ const DataSet &sequence::operator[](int64_t index) const {
 functional_groups::functional_groups(const DataSet &set) : shared(set, SHARED), per_frame(set, PER_FRAME) {}
 
 sequence functional_groups::of(int64_t frame, attribute group) const {
-    sequence own(per_frame[frame], group);
-    return own.size() ? own : sequence(shared[0], group);
+    return sequence(sequence(per_frame[frame], group).size() ? per_frame[frame] : shared[0], group);
 }

@@ -112,10 +112,10 @@ void decompress(const mc_dicom_pixels &pixels, const std::string &bytes, char *d
     guarded(bytes.size() * 4 + size * 8 + WORKING_BYTES, [&] {
         gdcm::Fragment fragment;
         fragment.SetByteValue(bytes.data(), (uint32_t)bytes.size());
-        gdcm::SmartPointer<gdcm::SequenceOfFragments> fragments = new gdcm::SequenceOfFragments;
-        fragments->AddFragment(fragment);
         gdcm::DataElement packed(PIXELS.tag()), unpacked;
-        packed.SetValue(*fragments);
+        auto *fragments = new gdcm::SequenceOfFragments;
+        packed.SetValue(*fragments); /* which owns it */
+        fragments->AddFragment(fragment);
 
         codecs all;
         all.rle.SetBufferLength(size);
