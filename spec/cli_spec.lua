@@ -82,6 +82,7 @@ describe("the mooncube command", function()
     for _, spacing in ipairs({ "1,2,4", "1 2 4", "1, 2, 4", "'1 2 4'" }) do
       assert.same({ 0.5, 1, 2 }, (meshed("--spacing " .. spacing .. " cube.npy --level 0"):bounds()))
     end
+    assert.matches("size +5 x 10 x 20\n", run("info cube.npy --spacing 1,2,4").stdout)
     assert.same({ 1, 1, 1 }, (meshed("--spacing=2 cube.npy --level 0"):bounds()))
   end)
 

@@ -46,6 +46,11 @@ local READING = {
     name = "--offset", value = "BYTES", read = values.count, expects = "a whole number from 0", option_of = "info",
     help = "the bytes before raw samples",
   },
+  {
+    name = "--spacing", value = "X,Y,Z", read = values.spacing, more = values.rest_of_triple, option_of = "info",
+    expects = "one or three positive numbers, such as 0.5 or 0.5,0.5,2",
+    help = "the distance between samples (default: the input's)",
+  },
   { name = "--outside-folder", option_of = "info", help = "let a header name data files outside its folder" },
   {
     name = "--unit", value = "UNIT", option_of = "load_volume",
@@ -82,11 +87,6 @@ flags.OF_MESH = with_reading({
     name = "--crop", value = "X,Y,Z", read = values.crop, more = values.rest_of_triple, option_of = "load_volume",
     expects = "three ranges FIRST:LAST or FIRST:LAST:STEP that count from 1, such as 10:200,:,1:-1:2",
     help = "the samples to keep, each axis as FIRST:LAST[:STEP]",
-  },
-  {
-    name = "--spacing", value = "X,Y,Z", read = values.spacing, more = values.rest_of_triple, option_of = "load_volume",
-    expects = "one or three positive numbers, such as 0.5 or 0.5,0.5,2",
-    help = "the distance between samples (default: the input's)",
   },
   {
     name = "--smooth", value = "SIGMA", read = values.length, expects = "a number from 0 up, such as 0.8",
