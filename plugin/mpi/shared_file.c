@@ -19,7 +19,7 @@ typedef struct {
     mc_output *output; /* on the first rank */
     mc_output_address address;
     mc_counts own, before, total;
-    uint64_t rim_area;
+    bool has_rim;
 } shared_file;
 
 typedef struct {
@@ -62,12 +62,15 @@ static mc_walk own_walk(const shared_file *file) {
 
 static mc_status count_rows(shared_file *file) {
     mc_walk walk = own_walk(file);
+    if (!file->options->surface.closed) walk.has_rim = &file->has_rim;
     MC_TRY(mc_agree(mc_walk_planes(&walk)));
     file->own = walk.counts;
-    int64_t before[2], total[2];
-    file->world->mpi->scan((int64_t[]){walk.counts.vertices, walk.counts.triangles}, 2, before, total);
+    int64_t before[3], total[3];
+    file->world->mpi->scan((int64_t[]){walk.counts.vertices, walk.counts.triangles, file->has_rim}, 3, before,
+                           total);
     file->before = (mc_counts){before[0], before[1]};
     file->total = (mc_counts){total[0], total[1]};
+    file->has_rim = total[2] > 0;
     return MC_OK;
 }
 
@@ -114,7 +117,6 @@ static mc_status write_rows(shared_file *file) {
            faces = {file, position_of(plan, file->total.vertices, file->before.triangles)};
     mc_walk walk = own_walk(file);
     walk.counts = file->before;
-    if (!file->options->surface.closed) walk.rim_area = &file->rim_area;
     walk.vertices = (mc_sink){write_at, &vertices};
     walk.faces = (mc_sink){write_at, &faces};
     MC_TRY(mc_walk_planes(&walk));
@@ -138,20 +140,12 @@ static mc_status write_share(shared_file *file) {
     return status == MC_OK ? report(file, problem) : status;
 }
 
-/* In halves, whose sums cannot overflow. */
-static void sum_rim_areas(shared_file *file) {
-    int64_t halves[2] = {(int64_t)(file->rim_area >> 32), (uint32_t)file->rim_area}, before[2], total[2];
-    file->world->mpi->scan(halves, 2, before, total);
-    file->rim_area = ((uint64_t)total[0] << 32) + (uint64_t)total[1];
-}
-
 static mc_status write_together(shared_file *file) {
     MC_TRY(mc_agree(prepare(file)));
     MC_TRY(count_rows(file));
     MC_TRY(mc_agree(start_output(file)));
     MC_TRY(share_output(file));
     MC_TRY(mc_agree(write_share(file)));
-    sum_rim_areas(file);
     mc_output *output = file->output;
     file->output = NULL;
     return mc_agree(output ? mc_output_commit(output) : MC_OK);
@@ -165,6 +159,6 @@ mc_status mc_ranks_mesh_to_file(const mc_volume_source *source, const mc_stream_
     mc_output_discard(file.output);
     mc_slabs_close(file.slabs);
     if (status == MC_OK) *size = (mc_mesh_size){file.total.vertices, file.total.triangles};
-    *has_rim = file.rim_area != 0;
+    *has_rim = file.has_rim;
     return status;
 }

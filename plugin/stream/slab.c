@@ -65,3 +65,44 @@ void mc_slab_free(mc_slab *slab) {
     mc_buffer_free(&slab->copies);
     mc_array_release(&slab->mask);
 }
+
+static uint64_t meshed_cells(const mc_lattice *lattice, mc_word word) {
+    uint64_t cells = mc_word_whole_cells(lattice, word);
+    return cells && lattice->cells ? lattice->cells[word.index] : cells;
+}
+
+static uint64_t cut_faces(const mc_corners *corners, int a, int b, int c, int d) {
+    const uint64_t *at = corners->at;
+    return (at[a] ^ at[b]) | (at[a] ^ at[c]) | (at[a] ^ at[d]);
+}
+
+/* The surface ends where it cuts a face that has a meshed cell on one side only. */
+static bool word_has_rim(const mc_lattice *lattice, mc_word word, bool is_first_plane) {
+    mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
+    uint64_t own = meshed_cells(lattice, word),
+             behind = word.column > 0 ? meshed_cells(lattice, mc_word_beside(lattice, word, 0, 0, -1)) : 0;
+    uint64_t rim = (own ^ (own << 1 | behind >> 63)) & cut_faces(&corners, 0, 1, 2, 3);
+    rim |= (own ^ meshed_cells(lattice, mc_word_beside(lattice, word, 0, 1, 0))) &
+           cut_faces(&corners, 1, 3, 5, 7);
+    rim |= (own ^ meshed_cells(lattice, mc_word_beside(lattice, word, 1, 0, 0))) &
+           cut_faces(&corners, 2, 3, 6, 7);
+    if (word.j == 0) rim |= own & cut_faces(&corners, 0, 2, 4, 6);
+    if (is_first_plane) rim |= own & cut_faces(&corners, 0, 1, 4, 5);
+    return rim != 0;
+}
+
+bool mc_slab_has_rim(const mc_slab *slab, const mc_window *window) {
+    const mc_lattice *lattice = &slab->lattice;
+    for (int64_t plane = window->own.first; plane < window->own.end; plane++)
+        for (int32_t j = 0; j + 1 < lattice->extent[1]; j++) {
+            int32_t i = (int32_t)(plane - window->held.first);
+            /* Where no cell is skipped, a row within the volume can have a rim only at its ends. */
+            bool is_within = plane > 0 && i + 2 < lattice->extent[0] && j > 0 && j + 2 < lattice->extent[1];
+            int32_t step = is_within && !lattice->cells ? MC_MAX(lattice->row_words - 1, 1) : 1;
+            for (int32_t column = 0; column < lattice->row_words; column += step) {
+                mc_word word = {i * lattice->plane_words + j * lattice->row_words + column, i, j, column};
+                if (word_has_rim(lattice, word, plane == 0)) return true;
+            }
+        }
+    return false;
+}

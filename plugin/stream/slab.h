@@ -17,3 +17,6 @@ typedef struct {
 /* End with mc_slab_free, also on failure. */
 mc_status mc_slab_count(const mc_stream_plan *plan, const mc_window *window, mc_slab *slab);
 void mc_slab_free(mc_slab *slab);
+
+/* Whether a surface that is not `closed` has a rim at the slab's own cells. */
+bool mc_slab_has_rim(const mc_slab *slab, const mc_window *window);

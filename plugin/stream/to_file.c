@@ -8,7 +8,7 @@
 typedef struct {
     mc_stream_plan plan;
     mc_output *output, *spool;
-    uint64_t *rim_area;
+    bool *has_rim;
 } mesh_file;
 
 static mc_status check_so_far(const mc_walk *walk, int64_t end) {
@@ -43,7 +43,7 @@ static mc_status write_file(mesh_file *file, mc_slabs *slabs, mc_mesh_size *size
                     .vertices = mc_sink_of_output(file->output),
                     .faces = mc_sink_of_output(file->spool ? file->spool : file->output),
                     .check = check_so_far,
-                    .rim_area = file->rim_area};
+                    .has_rim = file->has_rim};
     MC_TRY(mc_walk_planes(&walk));
     *size = (mc_mesh_size){walk.counts.vertices, walk.counts.triangles};
     return finish(file, &walk);
@@ -51,8 +51,8 @@ static mc_status write_file(mesh_file *file, mc_slabs *slabs, mc_mesh_size *size
 
 static mc_status save(mc_slabs *slabs, const mc_stream_options *options, const char *path, mc_mesh_size *size,
                       bool *has_rim) {
-    uint64_t rim_area = 0;
-    mesh_file file = {.rim_area = has_rim && !options->surface.closed ? &rim_area : NULL};
+    if (has_rim) *has_rim = false;
+    mesh_file file = {.has_rim = options->surface.closed ? NULL : has_rim};
     MC_TRY(mc_stream_plan_for(slabs, options, path, MC_USUAL_PIECE_ROWS, &file.plan));
     MC_TRY(mc_output_open_file(path, &file.output));
     mc_mesh_size made;
@@ -64,7 +64,6 @@ static mc_status save(mc_slabs *slabs, const mc_stream_options *options, const c
     }
     MC_TRY(mc_output_commit(file.output));
     if (size) *size = made;
-    if (has_rim) *has_rim = rim_area != 0;
     return MC_OK;
 }
 

@@ -1,7 +1,6 @@
 #include "stream/walk.h"
 
 #include "core/threads.h"
-#include "mesh/rim.h"
 #include "stream/pieces.h"
 
 typedef struct {
@@ -56,9 +55,6 @@ static mc_status write_slab(scribe *s, mc_slab *slab, int64_t number) {
         MC_TRY(mc_check_interrupt());
         mc_piece *piece = &s->pieces[s->filling];
         MC_TRY(mc_piece_emit(s->walk->plan, slab, number, &s->staging, &group, piece));
-        if (s->walk->rim_area)
-            MC_TRY(mc_add_rim_area(&piece->mesh, piece->first.triangles, piece->end.triangles,
-                                   mc_faces_carry_corners(s->walk->plan), s->walk->rim_area));
         MC_TRY(mc_errand_wait(&s->writer, MC_OK));
         s->filling = !s->filling;
         mc_errand_start(&s->writer, write_piece, s);
@@ -74,6 +70,7 @@ static mc_status take_slab(scribe *s, mc_slab *slab, const mc_window *window) {
     walk->counts = (mc_counts){before.vertices + own.vertices, before.triangles + own.triangles};
     MC_TRY(walk->check(walk, window->own.end));
     bool has_rows = own.vertices > 0 || own.triangles > 0;
+    if (walk->has_rim && !*walk->has_rim && has_rows) *walk->has_rim = mc_slab_has_rim(slab, window);
     return walk->faces.write && has_rows ? write_slab(s, slab, before.vertices) : MC_OK;
 }
 

@@ -14,8 +14,8 @@ struct mc_walk {
     /* Called when a slab that ends before plane `end` has been added to `counts`, before it is written. */
     mc_status (*check)(const mc_walk *walk, int64_t end);
     const void *context;
-    uint64_t *rim_area; /* NULL, or what mc_add_rim_area is to add the written faces to */
-    mc_bounds bounds;   /* afterwards, if the format stores them */
+    bool *has_rim;    /* NULL, or what to set if the surface, which is not `closed`, has one here */
+    mc_bounds bounds; /* afterwards, if the format stores them */
 };
 
 mc_status mc_walk_planes(mc_walk *walk);

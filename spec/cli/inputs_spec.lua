@@ -138,6 +138,42 @@ describe("what mooncube mesh makes of its inputs", function()
       end
       assert.matches("triangles, open (--closed", run("mesh b_tube.npy --level 1 -o a.stl").stdout, 1, true)
     end)
+
+    it("finds a rim wherever it lies, as a check of every edge does", function()
+      math.randomseed(7)
+      local expected, open = {}, 0
+      for case = 1, 150 do
+        local shape, is_float = { math.random(2, 7), math.random(2, 7), math.random(2, 7) }, case % 3 > 0
+        shape[math.random(3)] = ({ 5, 64, 65, 130 })[math.random(4)]
+        local data = mc.zeros(shape, { dtype = is_float and "float32" or "uint8", device = "cpu" })
+        local at = {}
+        for axis = 1, 3 do
+          at[axis] = ({ math.random(shape[axis]), shape[axis] - 1, math.min(shape[axis], 64), 2, 2 })[math.random(5)]
+        end
+        data:set(at[1], at[2], at[3], 2)
+        for axis = 1, 3 do at[axis] = math.max(math.min(at[axis] + math.random(-2, 2), shape[axis]), 1) end
+        if case % 3 == 1 then data:set(at[1], at[2], at[3], mc.nan) end
+        mc.save(data, ("%s/%03d.npy"):format(folder, case))
+        expected[case] = not mc.marching_cubes(data, 1):is_closed()
+        open = open + (expected[case] and 1 or 0)
+      end
+      assert.is_true(open > 30 and open < 120)
+      -- No flag makes slabs as thin as this.
+      local result = process.run({ "luajit", "-e", ([[
+        local flags, commands = require "mooncube.cli.flags", require "mooncube.cli.commands"
+        local values = require "mooncube.cli.values"
+        table.insert(flags.OF_MESH,
+          { name = "--slab-planes", value = "N", read = values.count, option_of = "mesh_to_file" })
+        for _, more in ipairs({ {}, { "--max-memory=32M" }, { "--max-memory=32M", "--slab-planes=1" } }) do
+          local words = { "mesh", ".", "--level=1", "--json", "--device=%s", "-o", "{name}.stl", unpack(more) }
+          commands.run(words)
+        end]]):format(device) }, { cwd = folder, timeout = 120 })
+      local found = command.records(result.stdout)
+      assert.equal(3 * #expected, #found, result.stderr)
+      for position, record in ipairs(found) do
+        assert.equal(expected[(position - 1) % #expected + 1], record.open or false, record.input .. position)
+      end
+    end)
   end)
 
   it("survives an input that is rewritten or shortened under it", function()

@@ -171,18 +171,35 @@ end
 
 ---@param surface mc.Mesh
 ---@return boolean
-local function is_open(surface)
-  local has_rim = ffi.new("bool[1]")
-  mesh.call("mesh", native.C.mc_mesh_has_rim, surface, has_rim)
-  return has_rim[0]
+local function has_rim(surface)
+  local answer = ffi.new("bool[1]")
+  mesh.call("mesh", native.C.mc_mesh_has_rim, surface, answer)
+  return answer[0]
+end
+
+---Each side of the volume is meshed as a slab of two equal planes, so that it meets the level as the volume does.
+---@param data mc.Array
+---@param level any
+---@return boolean
+local function crosses_border(data, level)
+  for axis = 1, 3 do
+    for _, plane in ipairs({ 1, data.shape[axis] }) do
+      local ranges, shape = { {}, {}, {} }, { unpack(data.shape) }
+      ranges[axis], shape[axis] = { plane, plane }, 2
+      if #mc.marching_cubes(data:slice(unpack(ranges)):broadcast(shape), level).faces > 0 then return true end
+    end
+  end
+  return false
 end
 
 ---Frees the volume's data as soon as it can.
 ---@param task mc.cli.Task
 ---@param volume mc.Volume
 ---@return mc.Mesh
+---@return boolean? is_open nil if only a pass over the mesh can tell
 local function extract(task, volume)
   local options, result, smoothed = task.options, task.result, nil
+  local may_lack_samples = volume.data.dtype:find("^float")
   if options.smooth then
     task.progress:show("smoothing", result.input)
     smoothed = volume:smooth(options.smooth)
@@ -197,8 +214,14 @@ local function extract(task, volume)
   end
   local surface = mc.marching_cubes(volume, result.level, flags.options_for("marching_cubes", options))
   if #surface.faces == 0 then pipeline.explain_no_surface(task, samples.range(volume.data)) end
+  local is_open
+  if options.closed or #surface.faces == 0 then
+    is_open = false
+  elseif not may_lack_samples and options.device == "cpu" then
+    is_open = crosses_border(volume.data, result.level)
+  end
   volume.data:free()
-  return surface
+  return surface, is_open
 end
 
 ---@param task mc.cli.Task
@@ -215,8 +238,10 @@ function pipeline.run(task, volume, count)
     volume.data:free()
     volume = moved
   end
-  local surface = pipeline.clean_up(task, extract(task, volume))
-  if not options.closed and is_open(surface) then pipeline.note_open(task) end
+  local surface, is_open = extract(task, volume)
+  surface = pipeline.clean_up(task, surface)
+  if is_open == nil or (is_open and options.largest) then is_open = has_rim(surface) end
+  if is_open then pipeline.note_open(task) end
   pipeline.save(task, surface, task.result)
 end
 
