@@ -122,7 +122,7 @@ bool read_doubles(const DataSet &set, attribute wanted, double *numbers, int64_t
 }
 
 sequence::sequence(const DataSet &set, attribute wanted)
-    : items(has(set, wanted) ? set.GetDataElement(wanted.tag()).GetValueAsSQ() : nullptr) {}
+    : items(has(set, wanted) ? set.GetDataElement(wanted.tag()).GetValueAsSQ() : decltype(items)()) {}
 
 const DataSet &sequence::operator[](int64_t index) const {
     static const DataSet nothing;
