@@ -109,6 +109,7 @@ describe("the unit of a mesh file", function()
     refuses("range of float32", mc.mesh({ { 0, -1e36, 0 } }, {}, { unit = "m" }))
     local far = mc.volume(mc.ones({ 2, 2, 2 }), { spacing = 1e36, unit = "m" })
     assert.error_matches(function() far:mesh_to_file(0.5, folder .. "/a.stl") end, "range of float32")
+    assert.error_matches(function() far:mesh_to_file(0.5, folder .. "/a.stl", { unit = "m" }) end, "output_unit")
   end)
 
   it("is the same from jobs, which keep their own copies of the names", function()

@@ -61,6 +61,11 @@ typedef struct {
     int32_t starts_inside[MC_VERTEX_BATCH];
 } mc_edge_batch;
 
+MC_INLINE mc_edge mc_edge_of(const mc_geometry *g, const mc_edge_batch *batch, int64_t n) {
+    return mc_edge_from(g, batch->points[g->place[0]][n], batch->points[g->place[1]][n],
+                        batch->points[g->place[2]][n], batch->axis[n]);
+}
+
 /* Points as indices of samples; one that is not usable stands at 0. */
 typedef struct {
     int32_t indices[3][2 * MC_VERTEX_BATCH], usable[2 * MC_VERTEX_BATCH];

@@ -59,6 +59,24 @@ static void locate(const mc_lattice *shared, const mc_stored_field *field,
     }
 }
 
+/* The few vertices that the widest margin holds move as near to their samples as their own allows. */
+static __attribute__((noinline)) void narrow_margins(const mc_geometry *shared, mc_edge_batch *restrict batch,
+                                                     float *restrict vertices) {
+    const mc_geometry g = *shared;
+    int64_t count = batch->count;
+    char held[MC_VERTEX_BATCH];
+    for (int64_t n = 0; n < count; n++)
+        held[n] = (char)mc_is_at_margin(&g, batch->fractions[n]);
+    for (const char *at = held; (at = memchr(at, true, held + count - at)); at++) {
+        int64_t n = at - held;
+        mc_edge edge = mc_edge_of(&g, batch, n);
+        batch->fractions[n] =
+            mc_edge_fraction(batch->heights[n], batch->heights[count + n], mc_edge_margin(&g, edge));
+        for (int axis = 0; axis < 3; axis++)
+            vertices[3 * n + axis] = mc_along_edge(&g, axis, edge, batch->fractions[n]);
+    }
+}
+
 static void place(const mc_geometry *shared, mc_edge_batch *restrict batch, float *restrict vertices) {
     const mc_geometry g = *shared;
     const int32_t *xs = batch->points[g.place[0]], *ys = batch->points[g.place[1]],
@@ -75,6 +93,7 @@ static void place(const mc_geometry *shared, mc_edge_batch *restrict batch, floa
         vertices[3 * n + 1] = mc_to_world(&g, 1, x, y, z);
         vertices[3 * n + 2] = mc_to_world(&g, 2, x, y, z);
     }
+    if (g.margin_varies) narrow_margins(shared, batch, vertices);
 }
 
 static void outward(const mc_geometry *shared, int axis, mc_edge_batch *batch) {

@@ -75,7 +75,8 @@ local function source_for(from, options)
   end
   for _, name in ipairs(FOR_FILES) do
     if type(options[name]) ~= "nil" then
-      errors.raise(NAME, "%s says how to read a file, but the source is none", name)
+      errors.raise(NAME, "%s says how to read a file, but the source is none%s", name,
+        name == "unit" and "; output_unit converts the mesh" or "")
     end
   end
   local frame, unit

@@ -81,37 +81,12 @@ static void find_outward(mc_vertex_maker *m) {
     }
 }
 
-static mc_edge edge_of(const mc_vertex_maker *m, int n) {
-    const mc_geometry *g = &m->request->geometry;
-    const mc_edge_batch *batch = &m->batch;
-    return mc_edge_from(g, batch->points[g->place[0]][n], batch->points[g->place[1]][n],
-                        batch->points[g->place[2]][n], batch->axis[n]);
-}
-
-/* The few vertices that the widest margin holds move as near to their samples as their own allows. */
-static void narrow_margins(mc_vertex_maker *m) {
-    const mc_geometry *g = &m->request->geometry;
-    mc_edge_batch *batch = &m->batch;
-    int64_t held = 0;
-#pragma omp simd reduction(| : held)
-    for (int n = 0; n < batch->count; n++)
-        held |= mc_is_at_margin(g, batch->fractions[n]) ? -1 : 0;
-    for (int n = 0; held && n < batch->count; n++) {
-        if (!mc_is_at_margin(g, batch->fractions[n])) continue;
-        mc_edge edge = edge_of(m, n);
-        batch->fractions[n] =
-            mc_edge_fraction(batch->heights[n], batch->heights[batch->count + n], mc_edge_margin(g, edge));
-        for (int axis = 0; axis < 3; axis++)
-            m->vertices[3 * n + axis] = mc_along_edge(g, axis, edge, batch->fractions[n]);
-    }
-}
-
 void mc_store_edges(const mc_vertex_maker *maker, int32_t *rows) {
     _Static_assert((int)MC_EDGE_ROW == (int)MC_EDGE_COLUMNS, "kernels cannot see the header");
     const mc_edge_batch *batch = &maker->batch;
     for (int n = 0; n < batch->count; n++, rows += MC_EDGE_ROW)
-        mc_store_edge(&maker->request->geometry, edge_of(maker, n), batch->heights[n],
-                      batch->heights[batch->count + n], batch->fractions[n], rows);
+        mc_store_edge(&maker->request->geometry, mc_edge_of(&maker->request->geometry, batch, n),
+                      batch->heights[n], batch->heights[batch->count + n], batch->fractions[n], rows);
 }
 
 void mc_make_vertices(mc_vertex_maker *maker, int32_t origin, const uint32_t *edges, int count) {
@@ -120,7 +95,6 @@ void mc_make_vertices(mc_vertex_maker *maker, int32_t origin, const uint32_t *ed
     mc_cpu->vertex->unpack(maker->lattice, origin, edges, count, batch);
     sample_heights(maker, 0, 0, batch->heights);
     mc_cpu->vertex->place(geometry, batch, maker->vertices);
-    if (geometry->margin_varies) narrow_margins(maker);
     if (!maker->request->normals) return;
 
     if (!find_plain_outward(maker)) find_outward(maker);

@@ -19,10 +19,9 @@ static void find_normal(const mc_host_mesh *mesh, int64_t face, float normal[3])
     mc_vector_store(normal, 0, mc_vector_unit(mc_face_cross(mesh, face)));
 }
 
-static size_t encode_faces(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
-                           int64_t end, char *bytes) {
+MC_INLINE size_t encode_converted(const mc_host_mesh *mesh, mc_conversion to, int64_t first, int64_t end,
+                                  char *bytes) {
     const mc_host_mesh local = *mesh; /* which the stores below cannot alias */
-    mc_conversion to = outline->space.stored;
     char *next = bytes;
     for (int64_t face = first; face < end; face++) {
         float normal[3];
@@ -36,6 +35,13 @@ static size_t encode_faces(const mc_mesh_outline *outline, const mc_host_mesh *m
         next += ATTRIBUTE_SIZE;
     }
     return next - bytes;
+}
+
+static size_t encode_faces(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
+                           int64_t end, char *bytes) {
+    mc_conversion to = outline->space.stored;
+    return to.scaled ? encode_converted(mesh, to, first, end, bytes)
+                     : encode_converted(mesh, (mc_conversion){to.turned}, first, end, bytes);
 }
 
 const mc_mesh_writer mc_stl_writer = {

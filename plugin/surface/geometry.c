@@ -59,8 +59,12 @@ static mc_level integer_level(const mc_scalar *level, mc_dtype dtype, bool *unre
     return (mc_level){mc_dtypes[dtype].size == 8 ? excess : real, mc_scalar_to_element(&threshold, dtype)};
 }
 
-/* The greatest magnitude of one world coordinate over the box that vertices can lie in. */
-static double reach(const double row[4], const mc_shape *shape, double beyond) {
+typedef struct {
+    double least, most;
+} magnitudes;
+
+/* Of one world coordinate, over the box that vertices can lie in. */
+static magnitudes reach(const double row[4], const mc_shape *shape, double beyond) {
     double low = row[3], high = row[3];
     for (int axis = 0; axis < 3; axis++) {
         double first = row[axis] * -beyond,
@@ -68,15 +72,18 @@ static double reach(const double row[4], const mc_shape *shape, double beyond) {
         low += fmin(first, last);
         high += fmax(first, last);
     }
-    return fmax(fabs(low), fabs(high));
+    return (magnitudes){fmax(fmax(low, -high), 0), fmax(fabs(low), fabs(high))};
 }
 
 static mc_status default_margin(const mc_shape *shape, mc_geometry *geometry) {
-    float sizes[3];
-    for (int n = 0; n < 3; n++)
-        sizes[n] = (float)reach(geometry->affine[n], shape, 0);
-    geometry->margin = mc_default_margin(geometry, sizes);
-    geometry->margin_varies = geometry->margin > MC_LEAST_DEFAULT_MARGIN;
+    float least[3], most[3];
+    for (int n = 0; n < 3; n++) {
+        magnitudes sizes = reach(geometry->affine[n], shape, 0);
+        least[n] = (float)sizes.least;
+        most[n] = (float)sizes.most;
+    }
+    geometry->margin = mc_default_margin(geometry, most);
+    geometry->margin_varies = geometry->margin > mc_default_margin(geometry, least);
     if (geometry->margin <= MOST_DEFAULT_MARGIN) return MC_OK;
     return mc_fail(MC_ERR_ARGUMENT,
                    "the volume lies too far out, for its spacing, for float32 to keep vertices "
@@ -104,7 +111,7 @@ mc_status mc_surface_set_up_for(const mc_shape *shape, const mc_order *order, mc
         geometry->start[n] = options->closed ? -1 : 0;
         const double *row = affine->rows[n];
         geometry->zero_reach[n] = (float)(ZERO_REACH * (fabs(row[0]) + fabs(row[1]) + fabs(row[2])));
-        setup->reach = fmax(setup->reach, reach(row, shape, 0.5));
+        setup->reach = fmax(setup->reach, reach(row, shape, 0.5).most);
     }
     if (setup->reach > FLT_MAX)
         return mc_fail(MC_ERR_ARGUMENT, "the affine takes the volume beyond the range of float32");

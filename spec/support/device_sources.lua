@@ -7,7 +7,7 @@ cube:slice({}, {}, { 2, -1, 3 }):astype("float16"):astype("int16"):bitcast("uint
 mc.empty({ 64, 48, 48 }):assign(cube:permute({ 3, 2, 1 }))
 mc.marching_cubes(cube, 0.5)
 mc.marching_cubes(cube:astype("int64"), 1, { closed = true, normals = true, mask = cube, index_base = 2 ^ 40 })
-mc.grad(function(data) return mc.volume(data, { origin = 1e5 }):marching_cubes(0.5).vertices:sum() end)(cube)
+mc.grad(function(data) return mc.volume(data, { origin = 65530 }):marching_cubes(0.5).vertices:sum() end)(cube)
 mc.marching_cubes(mc.ones({ 2048, 2048, 1024 }, { dtype = "uint8" }), 1, { normals = true })
 
 -- Every operation, a few to a kernel, on each kind of type that it takes.
