@@ -6,7 +6,6 @@ local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local job = require "mooncube.job"
 local native = require "mooncube.native"
-local rules = require "mooncube.gradient.rules.meshes"
 local runtime = require "mooncube.runtime"
 
 local C = native.C
@@ -114,13 +113,24 @@ end
 ---Keeps alive what each C struct points to.
 local borrowed = setmetatable({}, { __mode = "k" })
 
+---Whether a gradient is being taken through any of its arrays.
+---@param self mc.Mesh
+---@return boolean
+function mesh.is_tracked(self)
+  if not native.is_recording then return false end
+  for _, a in next, self do
+    if native.is_tracked(a) then return true end
+  end
+  return false
+end
+
 ---Calls a C function whose first argument is a mesh. Users may have replaced any field, so all are checked.
 ---@param operation string
 ---@param fn function
 ---@param self any
 ---@param ... any
 local function call(operation, fn, self, ...)
-  if rules.is_tracked(mesh.check(operation, self)) then
+  if mesh.is_tracked(mesh.check(operation, self)) then
     errors.raise(operation, "a gradient is being taken through the mesh, and cannot follow it here; work on %s",
       "mesh.vertices:take(mesh.faces), or on mc.stop_gradient(mesh)")
   end
@@ -148,31 +158,18 @@ local function measure(operation, fn, self, result_type)
   return result
 end
 
----@param operation string
----@param self any
----@return mc.Mesh # itself, or the same untracked if a gradient is being taken through it
-function mesh.untracked(operation, self)
-  return rules.is_tracked(mesh.check(operation, self)) and rules.snapshot(self) or self
-end
-
----@param operation "area"|"volume"
----@param fn function
----@param self mc.Mesh
----@return number|mc.Array
-local function total(operation, fn, self)
-  local plain = mesh.untracked(operation, self)
-  local number = measure(operation, fn, plain, "double")[0] -- which also checks the mesh
-  return rawequal(plain, self) and number or rules[operation](self)
-end
+---A measure that may be taken of a tracked mesh.
+---@type fun(operation: string, fn: function, self: mc.Mesh, result_type: string): any
+mesh.measure = native.differentiable(function(...) return measure(...)[0] end)
 
 ---The sum of the triangles' areas. While a gradient is taken through the mesh, it is an array with no axes.
 ---@return number
-function Mesh:area() return total("area", C.mc_mesh_area, self) --[[@as number]] end
+function Mesh:area() return mesh.measure("area", C.mc_mesh_area, self, "double") end
 
 ---The volume that a closed mesh encloses: positive if it faces outwards, negative if inwards. A hole is an error,
 ---but triangles may meet by position alone. While a gradient is taken through the mesh, it is an array with no axes.
 ---@return number
-function Mesh:volume() return total("volume", C.mc_mesh_volume, self) --[[@as number]] end
+function Mesh:volume() return mesh.measure("volume", C.mc_mesh_volume, self, "double") end
 
 ---The least and the greatest x, y and z of the vertices, or nil for both if there are none.
 ---@return number[]? min
@@ -188,9 +185,7 @@ end
 ---Whether every edge is used by exactly two triangles, once in each direction. Vertices are told apart by
 ---number, not by position. A mesh with no triangles is closed; one that repeats a vertex in a triangle is not.
 ---@return boolean
-function Mesh:is_closed()
-  return measure("is_closed", C.mc_mesh_is_closed, mesh.untracked("is_closed", self), "bool")[0]
-end
+function Mesh:is_closed() return mesh.measure("is_closed", C.mc_mesh_is_closed, self, "bool") end
 
 ---@class mc.MeshFileOptions: mc.JobOptions
 ---@field frame? mc.Frame to convert to
@@ -245,6 +240,11 @@ local function as_array(what, rows, device)
   return create.from_nested("mesh", rows, nil, device)
 end
 
+---@type fun(source: mc.Mesh, result: mc.Mesh)
+mesh.copy_arrays = native.differentiable(function(source, result)
+  call("mesh", C.mc_mesh_copy, source, result.vertices, result.faces, result.normals)
+end)
+
 local MESH_OPTIONS = check.names("normals", "frame", "unit", "index_base")
 
 ---Makes a mesh from copies of arrays or lists of triples. Faces number the vertices from `index_base`
@@ -270,11 +270,7 @@ function api.mesh(vertices, faces, options)
   source.index_base, source.frame = mesh.index_base("mesh", options.index_base), options.frame
   result.index_base, result.frame = source.index_base, source.frame
   result.unit = checked_unit("mesh", "unit", options.unit)
-  call("mesh", C.mc_mesh_copy, mesh.untracked("mesh", source), result.vertices, result.faces, result.normals)
-  if rules.is_tracked(source) then
-    result.vertices = source.vertices:astype("float32")
-    result.normals = source.normals and source.normals:astype("float32")
-  end
+  mesh.copy_arrays(source, result)
   return result
 end
 

@@ -5,9 +5,6 @@ local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local mesh = require "mooncube.mesh"
 local native = require "mooncube.native"
-local rules = require "mooncube.gradient.rules.meshes"
-local tape = require "mooncube.gradient.tape"
-local volume = require "mooncube.volume"
 
 local C = native.C
 
@@ -39,25 +36,14 @@ local function derive(operation, fn, self, vertex_map, ...)
 end
 
 ---The same for one that only picks vertices, which a gradient can follow.
----@param operation string
----@param fn function
----@param self mc.Mesh
----@param ... any
----@return mc.Mesh
-local function pick(operation, fn, self, ...)
-  local plain = mesh.untracked(operation, self)
-  local vertex_map = not rawequal(plain, self) and handle.new() or nil
-  local picked = derive(operation, fn, plain, vertex_map, ...)
-  if vertex_map then rules.record_pick(self, vertex_map, picked) end
-  return picked
-end
+local pick = native.differentiable(derive)
 
 ---The connected pieces as a list of meshes, the one that encloses most first. A cavity is a piece of its own,
 ---with a negative volume. Vertices that no face uses are left out.
 ---@return mc.Mesh[]
 function Mesh:components()
   local counts = handle.new()
-  local all = pick("components", C.mc_mesh_components, self, counts)
+  local all = pick("components", C.mc_mesh_components, self, nil, counts)
   local pieces, vertex, face = {}, 0, 0
   for i, count in ipairs(counts:totable()) do
     local piece, rows = like(all), { vertex + 1, vertex + count[1] }
@@ -70,7 +56,7 @@ end
 
 ---A mesh of the piece that encloses the most volume, with its cavities but not what floats in them.
 ---@return mc.Mesh
-function Mesh:largest() return pick("largest", C.mc_mesh_largest, self) end
+function Mesh:largest() return pick("largest", C.mc_mesh_largest, self, nil) end
 
 ---A smoother mesh with the same faces, by Taubin's method, which does not shrink it. Borders stay in place.
 ---@param iterations? integer 10 unless named
@@ -112,19 +98,19 @@ local function read_matrix(matrix)
   return affine
 end
 
+---Gives the moved mesh, and the C `mc_affine` that moved it.
+---@type fun(self: mc.Mesh, matrix: any): mc.Mesh, any
+local move = native.differentiable(function(self, matrix)
+  mesh.check("transform", self)
+  local affine = read_matrix(matrix)
+  return derive("transform", C.mc_mesh_transform, self, nil, affine), affine
+end)
+
 ---A mesh moved by an affine matrix, whose last column is the translation. Normals follow, and under a mirror
 ---the faces still point outwards.
 ---@param matrix mc.Array|number[][] 4x4 or 3x4
 ---@return mc.Mesh
-function Mesh:transform(matrix)
-  local plain, is_tracked = mesh.untracked("transform", self), tape.node(matrix)
-  local affine = read_matrix(is_tracked and tape.snapshot(matrix --[[@as mc.Array]]) or matrix)
-  local moved = derive("transform", C.mc_mesh_transform, plain, nil, affine)
-  if is_tracked or not rawequal(plain, self) then
-    rules.record_transform(self, is_tracked and matrix or volume.affine_from_c(affine), moved)
-  end
-  return moved
-end
+function Mesh:transform(matrix) return (move(self, matrix)) end
 
 local RENDER_OPTIONS = check.names("view", "size")
 local VIEWS = {
@@ -165,4 +151,4 @@ function Mesh:render(path, options)
   mesh.call("render", C.mc_mesh_render, self, check.text("render", "the path", path), settings)
 end
 
-return {}
+return { pick = pick, move = move }

@@ -99,13 +99,14 @@ function native.call(operation, fn, ...)
   if status ~= OK then retry_or_raise(operation, status, fn, ...) end
 end
 
-local storage = ffi.new("mc_storage_info") --[[@as any]]
+local array_type, storage = ffi.typeof("mc_array"), ffi.new("mc_storage_info") --[[@as any]]
 
 ---Whether a gradient is being taken through an array.
----@param a mc.Array
+---@param a any
 ---@return boolean
 function native.is_tracked(a)
-  return native.is_recording and C.mc_storage_describe(a, storage) == OK and storage.tag ~= 0
+  return native.is_recording and ffi.istype(array_type, a)
+    and C.mc_storage_describe(a, storage) == OK and storage.tag ~= 0
 end
 
 return native

@@ -5,11 +5,8 @@ local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local job = require "mooncube.job"
 local mesh = require "mooncube.mesh"
-local mesh_rules = require "mooncube.gradient.rules.meshes"
 local native = require "mooncube.native"
-local rules = require "mooncube.gradient.rules.surface"
 local scalar = require "mooncube.scalar"
-local tape = require "mooncube.gradient.tape"
 local volume = require "mooncube.volume"
 
 local C = native.C
@@ -129,7 +126,7 @@ function surface.read_options(operation, field, level, options)
   local settings = ffi.new("mc_surface_options") --[[@as any]]
   local wanted = { settings = settings, field = field, normals = false }
   if not handle.is_array(level) then check.number(operation, "the level", level) end
-  scalar.write(operation, settings.level, tape.node(level) and tape.snapshot(level) or level)
+  scalar.write(operation, settings.level, native.is_tracked(level) and level:stop_gradient() or level)
   if volume.is_volume(field) then
     wanted.affine = volume.affine_to_c(operation, field.affine)
     settings.affine, wanted.frame, wanted.unit = wanted.affine, volume.frame_and_unit(operation, field)
@@ -162,7 +159,7 @@ end
 ---@param faces mc.Array
 ---@param normals mc.Array?
 ---@return mc.Mesh result
-local function fill(result, wanted, vertices, faces, normals)
+function surface.fill(result, wanted, vertices, faces, normals)
   result.vertices, result.faces, result.normals = vertices, faces, normals
   result.index_base, result.frame, result.unit = tonumber(wanted.settings.index_base), wanted.frame, wanted.unit
   return result
@@ -176,9 +173,20 @@ local function start(samples, wanted, result)
   return job.start(NAME, function(running)
     local vertices, faces, normals = handle.new(), handle.new(), wanted.normals and handle.new() or nil
     native.check(NAME, C.mc_marching_cubes_finish(running, vertices, faces, normals))
-    return fill(result, wanted, vertices, faces, normals)
+    return surface.fill(result, wanted, vertices, faces, normals)
   end, C.mc_marching_cubes_start, samples, wanted.settings, wanted.normals)
 end
+
+---Fills `result`, or gives a job that will. The level is in `wanted` too; only its gradient needs it as it was given.
+---@type fun(samples: mc.Array, level: mc.Scalar, wanted: mc.WantedSurface, result: mc.Mesh, is_job: boolean): any
+surface.extract = native.differentiable(function(samples, _, wanted, result, is_job)
+  if is_job then return (start(samples, wanted, result)) end
+  local vertices = output_handle(result, "vertices", samples)
+  local faces = output_handle(result, "faces", samples, vertices)
+  local normals = wanted.normals and output_handle(result, "normals", samples, vertices, faces) or nil
+  native.call(NAME, C.mc_marching_cubes, samples, wanted.settings, vertices, faces, normals)
+  return surface.fill(result, wanted, vertices, faces, normals)
+end)
 
 ---The surface where a volume or a 3-d array crosses `level`, with one vertex for each crossed edge and triangles
 ---that go counter-clockwise seen from outside. A volume gives world coordinates, in its frame and unit. A bare
@@ -197,21 +205,7 @@ function api.marching_cubes(field, level, options)
   if type(result) == "nil" then result = mesh.new() end
   if not mesh.is_mesh(result) then errors.raise(NAME, "out must be a mesh, got %s", errors.show(result)) end
 
-  local is_tracked = tape.is_any_open()
-    and (tape.node(samples) or tape.node(level) or tape.node(wanted.mask) or mesh_rules.is_tracked(result))
-  if job.is_wanted(NAME, options) then
-    if is_tracked then errors.raise(NAME, "a gradient is being taken through an argument, and cannot follow a job") end
-    result = start(samples, wanted, result) --[[@as any]]
-  elseif is_tracked then
-    fill(result, wanted, rules.marching_cubes(samples, level, wanted))
-  else
-    local vertices = output_handle(result, "vertices", samples)
-    local faces = output_handle(result, "faces", samples, vertices)
-    local normals = wanted.normals and output_handle(result, "normals", samples, vertices, faces) or nil
-    native.call(NAME, C.mc_marching_cubes, samples, wanted.settings, vertices, faces, normals)
-    fill(result, wanted, vertices, faces, normals)
-  end
-  return result
+  return (surface.extract(samples, level, wanted, result, job.is_wanted(NAME, options)))
 end
 handle.methods.marching_cubes = api.marching_cubes
 

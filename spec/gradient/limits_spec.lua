@@ -181,6 +181,13 @@ devices.each(function(device)
     raises("eigh", second, top_squared, eye(2) * 0, random(1, 2, 2))
   end)
 
+  it("keeps the kinks of other arguments, and names a value that is not finite", function()
+    local of_a, of_p = mc.grad(function(a, p) return misfit(a) + p:abs():sum() end)(eye(2) * 2, array({ 0, -1 }))
+    assert_near(eye(2) * 2, of_a)
+    assert_near(array({ 1, -1 }), of_p)
+    raises("the function gives nan", mc.grad(misfit), mc.stack({ eye(2), eye(2) * mc.nan }))
+  end)
+
   it("calls the function once, and lets the result of vjp be used again", function()
     local calls = 0
     local _, back = mc.vjp(function(a)

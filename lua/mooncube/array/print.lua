@@ -1,6 +1,6 @@
 ---Arrays as text: aligned, and shortened when large.
 local handle = require "mooncube.array.handle"
-local tape = require "mooncube.gradient.tape"
+local native = require "mooncube.native"
 local view = require "mooncube.array.view"
 
 local MOST_SHOWN = 1000 -- elements, above which the middles of long axes are left out
@@ -122,7 +122,7 @@ end
 ---@return string
 function handle.metatable.__tostring(a)
   if handle.is_freed(a) then return "freed array" end
-  if tape.node(a) then a = tape.snapshot(a) end
+  if native.is_tracked(a) then a = a:stop_gradient() end
   local shape, dtype = a.shape, a.dtype
   local title = ("%s, %s, %s"):format(handle.show(a), dtype, a.device)
   if #shape == 0 then return ("%s (%s, %s)"):format(show_element(a:item(), dtype), dtype, a.device) end

@@ -7,7 +7,7 @@ local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local indexing = require "mooncube.array.indexing"
 local native = require "mooncube.native"
-local tape = require "mooncube.gradient.tape"
+local sequence = require "mooncube.array.sequence"
 local view = require "mooncube.array.view"
 
 local C, raise = native.C, errors.raise
@@ -97,7 +97,7 @@ local function with_entries(a, at, values)
   if at.size == 0 then return a:copy() end
   local options = { dtype = "int64", device = a.device }
   local entries = create.api.zeros(a.shape, options)
-  local numbers = require("mooncube").arange(1, at.size, 1, options):reshape(at.shape)
+  local numbers = sequence.api.arange(1, at.size, 1, options):reshape(at.shape)
   indexing.put(NAME, entries, at, C.MC_FLAT, numbers, false)
   return entries:where(indexing.take(NAME, values, entries:maximum(1), C.MC_FLAT), a)
 end
@@ -135,7 +135,7 @@ function api.transform(op, a, scalar, options)
   end
   local result = checked_result(x, fn(x, scalar, unpack(params, 1, param_count)))
 
-  if has_at and not has_out and (tape.node(a) or tape.node(result)) then
+  if has_at and not has_out and (native.is_tracked(a) or native.is_tracked(result)) then
     out = with_entries(a, at --[[@as mc.Array]], result)
   elseif has_at then
     if not has_out then out = a:astype(check.dtype_names[tonumber(C.mc_promote(dtype_of(a), dtype_of(result)))]) end

@@ -44,7 +44,7 @@ local function moved(replay, operands, sample, depth)
   local list = {}
   for n, operand in ipairs(operands) do
     list[n] = operand
-    if n <= #replay.arguments and operand.size > 0 then
+    if replay.is_moved[n] and operand.size > 0 then
       local size = size_of(tape.snapshot(replay.operands[n]):astype("float64"))
       local seed = (n * 64 + depth) * 2 + sample.direction
       local direction = random.normal(operand.shape, { seed = seed, dtype = "float64", device = operand.device })
@@ -184,7 +184,7 @@ local function record(replay, gradients, cause)
   local depth = tape.count_open()
   for _, entry in ipairs(replay.entries) do entry.users = entry.users + 1 end -- the collector frees these
   for n, operand in ipairs(replay.operands) do replay.operands[n] = tape.separate(operand) end
-  tape.expect_doubts()
+  tape.expect_doubts(replay.operands)
   return { tape.record(replay.operands, function() return unpack(gradients) end, function()
     doubts.note(cause, true)
     return {}
@@ -209,6 +209,8 @@ return function(replay, results, found)
   if gradients then
     for n, source in ipairs(replay.arguments) do gradients[n] = gradients[n]:astype(source.dtype) end
     return record(replay, gradients, found.cause)
+  elseif found.is_lost and search.value and search.value - search.value ~= 0 then
+    errors.raise("grad", "the function gives %s, so no gradient can be found where %s", search.value, found.cause)
   elseif found.is_lost and replay.is_possible then
     errors.raise("grad", "there is no gradient here: %s", found.cause)
   elseif found.is_lost then

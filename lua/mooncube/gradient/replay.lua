@@ -11,6 +11,7 @@ local tape = require "mooncube.gradient.tape"
 ---@field outside mc.Source[] operands of the entries that only outer tapes track
 ---@field results mc.Source[]
 ---@field operands mc.Array[] as they were: the arguments, those from outside, and then the results' gradients
+---@field is_moved table<integer, boolean> by argument, whether it leads to a doubt; the others keep to their kinks
 ---@field is_possible boolean
 ---@field epsilon number of the narrowest type on the way
 local Replay = {}
@@ -26,17 +27,20 @@ local EPSILON = { float16 = 2 ^ -10, float32 = 2 ^ -23, float64 = 2 ^ -52 }
 ---@return mc.Replay
 function Replay.new(recorded, arguments, values, results, seeds)
   local self = { entries = {}, arguments = arguments, outside = {}, results = results, operands = {} }
-  self.is_possible, self.epsilon = true, EPSILON.float64
-  local is_needed, backwards = {}, {}
+  self.is_moved, self.is_possible, self.epsilon = {}, true, EPSILON.float64
+  local is_needed, leads_to_doubt, backwards = {}, {}, {}
   for n, source in ipairs(arguments) do self.operands[n] = tape.restore(values[n], source) end
   for _, source in ipairs(results) do is_needed[source.node] = true end
   for position = #recorded.entries, 1, -1 do
-    local entry, leads = recorded.entries[position], false
-    for _, output in pairs(entry.outputs) do leads = leads or is_needed[output.node] end
+    local entry, leads, is_delicate = recorded.entries[position], false, false
+    for _, output in pairs(entry.outputs) do
+      leads, is_delicate = leads or is_needed[output.node], is_delicate or leads_to_doubt[output.node]
+    end
     if leads then
       backwards[#backwards + 1], self.is_possible = entry, self.is_possible and entry.again ~= nil
       for n, input in pairs(entry.inputs) do
         is_needed[input.node], self.epsilon = true, math.max(self.epsilon, EPSILON[input.dtype])
+        leads_to_doubt[input.node] = leads_to_doubt[input.node] or is_delicate or input.node.is_delicate
         if not input.node.tapes[recorded] and next(tape.tracking({ input })) then
           table.insert(self.outside, input)
           table.insert(self.operands, tape.restore(entry.saved[n], input))
@@ -44,6 +48,7 @@ function Replay.new(recorded, arguments, values, results, seeds)
       end
     end
   end
+  for n, source in ipairs(arguments) do self.is_moved[n] = leads_to_doubt[source.node] end
   for n = #backwards, 1, -1 do table.insert(self.entries, backwards[n]) end
   for _, seed in ipairs(seeds) do table.insert(self.operands, seed) end
   return setmetatable(self, Replay)

@@ -1,6 +1,7 @@
 ---Loads every rule. Each adds itself to `native.when_tracked`, so no operation needs to know of its gradient.
 require "mooncube.gradient.rules.elementwise"
 require "mooncube.gradient.rules.least_squares"
+require "mooncube.gradient.rules.meshes"
 require "mooncube.gradient.rules.moves"
 require "mooncube.gradient.rules.network"
 require "mooncube.gradient.rules.reductions"

@@ -15,6 +15,7 @@ local C, is_array = native.C, handle.is_array
 ---@field count integer of elements
 ---@field base mc.Layout that of its gradient; it covers the storage
 ---@field tapes table<mc.Tape, true>
+---@field is_delicate? boolean whether an operation that may note a doubt reads it
 ---@field holders mc.Array[] a view of each storage that has had its tag
 
 ---A view of a node.
@@ -58,8 +59,12 @@ function tape.count_open()
 end
 
 ---To be called by an operation whose rule may note a doubt.
-function tape.expect_doubts()
-  for each in pairs(open) do each.expects_doubts = true end
+---@param operands table<any, any>
+function tape.expect_doubts(operands)
+  for _, operand in pairs(operands) do
+    local node = tape.node(operand)
+    for each in pairs(node and node.tapes or {}) do each.expects_doubts, node.is_delicate = true, true end
+  end
 end
 
 ---@return boolean

@@ -223,7 +223,7 @@ function Record.new(adjoint, storages, shape, found)
     adjoint = adjoint, shape = shape, storages = storages, saved = {}, layouts = {}, inputs = {}, outputs = {},
     is_saved = {}, cause = cause_of_doubts(adjoint.variant),
   }, Record)
-  if self.cause then tape.expect_doubts() end
+  if self.cause then tape.expect_doubts(found) end
   for input, value in pairs(found) do
     if type(value) == "number" or (type(value) == "cdata" and not handle.is_array(value)) then
       self.saved[input] = value

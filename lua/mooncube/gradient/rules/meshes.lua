@@ -2,25 +2,21 @@
 local create = require "mooncube.array.create"
 local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
+local mesh = require "mooncube.mesh"
+local mesh_tools = require "mooncube.mesh_tools"
+local native = require "mooncube.native"
 local tape = require "mooncube.gradient.tape"
+local volume = require "mooncube.volume"
 
-local meshes = {}
+local meshes, measures = {}, {}
 
----@param self mc.Mesh
----@return boolean
-function meshes.is_tracked(self)
-  if not tape.is_any_open() then return false end
-  for _, a in next, self do
-    if handle.is_array(a) and not handle.is_freed(a) and tape.node(a) then return true end
-  end
-  return false
-end
-
----@param self mc.Mesh
----@return mc.Mesh # the same, untracked
-function meshes.snapshot(self)
+---@param operation string
+---@param self any
+---@return mc.Mesh # itself, or the same untracked if a gradient is being taken through it
+local function untracked(operation, self)
+  if not mesh.is_tracked(mesh.check(operation, self)) then return self end
   local copy = {}
-  for name, value in next, self do copy[name] = tape.node(value) and tape.snapshot(value) or value end
+  for name, value in next, self do copy[name] = native.is_tracked(value) and tape.snapshot(value) or value end
   return setmetatable(copy, getmetatable(self))
 end
 
@@ -43,7 +39,7 @@ end
 
 ---@param self mc.Mesh
 ---@return mc.Array
-function meshes.area(self)
+function measures.area(self)
   local _, normal = triangles(self)
   local square = (normal * normal):sum(2)
   return square:eq(0):where(0, square):sqrt():sum() / 2 -- a triangle with no area has no slope
@@ -51,16 +47,29 @@ end
 
 ---@param self mc.Mesh
 ---@return mc.Array
-function meshes.volume(self)
+function measures.volume(self)
   local first, normal = triangles(self)
   return (first * normal):sum() / 6
+end
+
+native.when_tracked[mesh.measure] = function(plain, operation, fn, self, result_type)
+  local own = untracked(operation, self)
+  local value = plain(operation, fn, own, result_type) -- which also checks the mesh
+  return measures[operation] and not rawequal(own, self) and measures[operation](self) or value
+end
+
+native.when_tracked[mesh.copy_arrays] = function(plain, source, result)
+  plain(untracked("mesh", source), result)
+  if not mesh.is_tracked(source) then return end
+  result.vertices = source.vertices:astype("float32")
+  result.normals = source.normals and source.normals:astype("float32")
 end
 
 ---Puts a transform that is already made on the tapes.
 ---@param self mc.Mesh
 ---@param matrix mc.Array|number[][]
 ---@param moved mc.Mesh
-function meshes.record_transform(self, matrix, moved)
+local function record_transform(self, matrix, moved)
   local device = self.vertices.device
   if not handle.is_array(matrix) then matrix = create.api.array(matrix, { device = device }) end
   local rows = matrix:slice({ 1, 3 }):astype("float64"):to(device)
@@ -78,14 +87,24 @@ function meshes.record_transform(self, matrix, moved)
   end)
 end
 
----Puts on the tapes an edit that only picks vertices.
----@param self mc.Mesh
----@param vertex_map mc.Array the row, from 0, that each of the picked comes from
----@param picked mc.Mesh
-function meshes.record_pick(self, vertex_map, picked)
+native.when_tracked[mesh_tools.move] = function(plain, self, matrix)
+  local is_tracked = native.is_tracked(matrix)
+  local moved, affine = plain(untracked("transform", self), is_tracked and tape.snapshot(matrix) or matrix)
+  if is_tracked or mesh.is_tracked(self) then
+    record_transform(self, is_tracked and matrix or volume.affine_from_c(affine), moved)
+  end
+  return moved, affine
+end
+
+native.when_tracked[mesh_tools.pick] = function(plain, operation, fn, self, _, ...)
+  local own = untracked(operation, self)
+  if rawequal(own, self) then return plain(operation, fn, self, nil, ...) end
+  local vertex_map = handle.new()
+  local picked = plain(operation, fn, own, vertex_map, ...)
   local rows = vertex_map + 1
   picked.vertices = self.vertices:take(rows):astype("float32")
   picked.normals = self.normals and self.normals:take(rows):astype("float32")
+  return picked
 end
 
 return meshes

@@ -22,7 +22,7 @@ end
 native.when_tracked[C.mc_routine_apply] = function(operation, number, inputs, settings, outputs)
   local name = ffi.string(C.mc_routine_describe(number).name)
   local row = routine.rows[name]
-  if doubts.CAUSES[name] then tape.expect_doubts() end
+  if doubts.CAUSES[name] then tape.expect_doubts(tape.listed(inputs, #row.cores)) end
   tape.record(tape.listed(inputs, #row.cores), function(x)
     native.call(operation, C.mc_routine_apply, number, tape.pointers(x), settings, outputs)
     return unpack(tape.listed(outputs, row.outputs))

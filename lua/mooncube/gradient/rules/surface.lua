@@ -1,18 +1,19 @@
 ---Gradients of marching cubes. A vertex slides along its edge, as the two samples at the ends and the level say.
 local create = require "mooncube.array.create"
+local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local indexing = require "mooncube.array.indexing"
 local join = require "mooncube.array.join"
+local mesh = require "mooncube.mesh"
 local meshes = require "mooncube.gradient.rules.meshes"
 local moves = require "mooncube.gradient.rules.moves"
 local native = require "mooncube.native"
 local scalar = require "mooncube.scalar"
+local surface = require "mooncube.surface"
 local tape = require "mooncube.gradient.tape"
 local volume = require "mooncube.volume"
 
 local C, NAME = native.C, "marching_cubes"
-
-local rules = {}
 
 ---@param edges mc.Array as private/meshes.h describes them
 ---@param column integer from 0
@@ -80,7 +81,7 @@ local IDENTITY = { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } }
 ---@return mc.Array vertices
 ---@return mc.Array faces
 ---@return mc.Array? normals
-function rules.marching_cubes(field, level, wanted)
+local function record(field, level, wanted)
   local settings, edges = wanted.settings, handle.new()
   local affine = wanted.affine and volume.affine_from_c(wanted.affine) or IDENTITY
   level = tape.node(level) and level or scalar.read(settings.level)
@@ -107,4 +108,9 @@ function rules.marching_cubes(field, level, wanted)
   end)
 end
 
-return rules
+native.when_tracked[surface.extract] = function(plain, samples, level, wanted, result, is_job)
+  local is_tracked = tape.node(samples) or tape.node(level) or tape.node(wanted.mask) or mesh.is_tracked(result)
+  if not is_tracked then return plain(samples, level, wanted, result, is_job) end
+  if is_job then errors.raise(NAME, "a gradient is being taken through an argument, and cannot follow a job") end
+  return surface.fill(result, wanted, record(samples, level, wanted))
+end
