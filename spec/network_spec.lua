@@ -151,6 +151,15 @@ devices.each(function(device)
       assert.same({ 3, 6, 12 }, through(function(h) return h + x end))
     end)
 
+    it("gives an activation that asks for the size of the batch the true one", function()
+      local x = mc.ones({ 8, 1 }, { device = device })
+      for _, count in ipairs({ function(h) return #h end, function(h) return (h * 2).size end }) do
+        local layers = { { weights = { { 3 } }, activation = function(h) return h / count(h) end } }
+        assert.equal(3, mc.mlp(x, layers):sum():item())
+        assert.equal(3, mc.grad(function(own) return mc.mlp(own, layers):sum() end)(x):sum():item())
+      end
+    end)
+
     it("gives a row the same bits wherever it is", function()
       local layers = make({ 3, 40, 5 }, { TANH, WAVE }, "float32")
       local x = mc.sin(mc.arange(1, 60000, 1, { dtype = "float32", device = device })):reshape({ 20000, 3 }):eval()

@@ -1,4 +1,5 @@
 ---Multilayer perceptrons.
+local access = require "mooncube.array.access"
 local check = require "mooncube.check"
 local create = require "mooncube.array.create"
 local elementwise = require "mooncube.array.elementwise"
@@ -99,8 +100,8 @@ local function can_fuse(probe, expression)
   return answer[0]
 end
 
----Adds the activation as an expression of a probe, unless it is not elementwise. One that fails on the probe may
----still suit the real batch.
+---Adds the activation as an expression of a probe, unless it is not elementwise or asks for the size of the batch.
+---One that fails on the probe may still suit the real batch.
 ---@param layer mc.CheckedLayer
 ---@param dtype integer
 ---@param needs_slope boolean
@@ -109,11 +110,17 @@ end
 local function trace(layer, dtype, needs_slope, traced, recorder)
   local probe, info = handle.new(), handle.describe("mlp", layer.weights)
   call("mlp", C.mc_mlp_probe, info.shape.extent[0], dtype, info.device, probe)
+  local watching, is_measured = access.on_measure, false
+  function access.on_measure(a)
+    local is_of_batch = handle.describe("mlp", a).shape.ndim > 1
+    is_measured = is_measured or (is_of_batch and not errors.is_built_in(debug.getinfo(3, "S")))
+  end
   local ok, expression, slope, slope_of = pcall(function()
     if recorder and needs_slope then return recorder.differentiate(layer, probe) end
     return (layer.activation(probe))
   end)
-  if not ok or not handle.is_array(expression) or handle.is_freed(probe) then return end
+  access.on_measure = watching
+  if not ok or is_measured or not handle.is_array(expression) or handle.is_freed(probe) then return end
   if recorder and recorder.is_tracked(expression) then return end -- it uses a tracked array of its own
   expression = expression:copy() -- the function may write to it later
   if can_fuse(probe, expression) and (not slope or can_fuse(probe, slope)) then

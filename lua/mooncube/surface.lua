@@ -161,7 +161,8 @@ end
 ---@return mc.Mesh result
 function surface.fill(result, wanted, vertices, faces, normals)
   result.vertices, result.faces, result.normals = vertices, faces, normals
-  result.index_base, result.frame, result.unit = tonumber(wanted.settings.index_base), wanted.frame, wanted.unit
+  result.index_base = tonumber(wanted.settings.index_base) --[[@as integer]]
+  result.frame, result.unit = wanted.frame, wanted.unit
   return result
 end
 

@@ -6,7 +6,6 @@ local handle = require "mooncube.array.handle"
 local levels = require "mooncube.levels"
 local native = require "mooncube.native"
 local scalar = require "mooncube.scalar"
-local tape = require "mooncube.gradient.tape"
 local view = require "mooncube.array.view"
 local volume = require "mooncube.volume"
 
@@ -172,7 +171,8 @@ function Volume:at(x, y, z, options)
     end
   end
   native.call("at", C.mc_values_at, data, volume.affine_to_c("at", self.affine), point[1], point[2], point[3], how, out)
-  return (handle.is_array(x) or handle.is_array(y) or handle.is_array(z) or tape.node(out)) and out or out:item()
+  local is_array = handle.is_array(x) or handle.is_array(y) or handle.is_array(z) or native.is_tracked(out)
+  return is_array and out or out:item()
 end
 
 ---The level that best splits the samples in two, by Otsu's method: those `>=` it, and the rest. It lies halfway across

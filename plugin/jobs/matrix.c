@@ -67,7 +67,7 @@ mc_status mc_routine_finish(mc_job *job, mc_array *const *outputs) {
 /* The last two axes swapped, or with `as_column` a new last axis. */
 static mc_term turned(mc_scope *s, mc_term x, bool as_column) {
     mc_array *out = mc_scope_handle(s);
-    if (!out) return (mc_term){0};
+    if (!out || !x.array) return (mc_term){0};
     mc_layout layout = x.array->view->layout;
     int last = layout.shape.ndim - 1;
     if (as_column) {
@@ -102,7 +102,7 @@ static mc_term result_of(mc_scope *s, mc_routine routine, mc_term a, mc_term b) 
 }
 
 static mc_term along_last_axis(mc_scope *s, mc_term x, mc_reduction reduction) {
-    if (s->status != MC_OK) return x;
+    if (s->status != MC_OK || !x.array) return x;
     return mc_scope_reduce(s, x, reduction, 1U << (mc_array_shape(x.array)->ndim - 1));
 }
 
@@ -132,7 +132,7 @@ static mc_status least_squares(mc_call *call) {
     mc_term largest = is_empty ? values : along_last_axis(s, values, MC_MAXIMUM);
     mc_term is_cut = MC_APPLY(s, LE, values, MC_APPLY(s, MUL, largest, mc_number(cut->rcond)));
     mc_term reciprocals = MC_APPLY(s, WHERE, is_cut, mc_number(0), MC_APPLY(s, DIV, mc_number(1), values));
-    if (scales && s->status == MC_OK) {
+    if (scales && v.array) {
         const mc_shape *shape = mc_array_shape(v.array);
         mc_term shortest = shortest_basis(s, v, lengths, is_cut);
         mc_term is_deficient = turned(s, along_last_axis(s, is_cut, MC_ANY), true);

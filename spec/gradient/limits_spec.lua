@@ -209,6 +209,18 @@ devices.each(function(device)
     end, eye(3), random(3, 6))
   end)
 
+  it("takes a limit through volumes, but not through a mesh", function()
+    local field = random(1, 4, 4, 4)
+    check(function(a, data)
+      local r, scan = polar(a), mc.volume(data * a:sum())
+      local p = r:matvec({ 1.2, 1.4, 0.7 })
+      return scan:smooth(0.7):at(p:slice(1), p:slice(2), p:slice(3)), scan:resample({ spacing = 1.5 }).data
+    end, eye(3), field:slice({ 1, 3 }, { 1, 3 }, { 1, 2 }))
+    raises("cannot pass through a mesh", mc.grad(function(a)
+      return mc.marching_cubes(field + polar(a):sum() / 9, 0):area()
+    end), eye(3))
+  end)
+
   describe("in a kernel", function()
     local energy = mc.kernel(function(a, scale, total)
       local m = a[mc.tid()]

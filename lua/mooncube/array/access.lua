@@ -117,6 +117,10 @@ local fields = {
   size = function(a) return tonumber(describe("size", a).size) end,
 }
 
+---If set, it is told of each array whose extents are asked for. Its caller's caller is the code that asks.
+---@type fun(a: mc.Array)?
+access.on_measure = nil
+
 ---@param a mc.Array
 ---@param key any
 ---@return any
@@ -124,6 +128,7 @@ function metatable.__index(a, key)
   if type(key) == "string" then
     if methods[key] then return methods[key] end
     if not fields[key] then errors.unknown("array", "method or field", key, methods, fields) end
+    if access.on_measure and key ~= "dtype" and key ~= "device" then access.on_measure(a) end
     return fields[key](a)
   end
   local offset, is_vector = first_offset(a, key)
@@ -150,6 +155,7 @@ end
 ---@param a mc.Array
 ---@return integer
 function metatable.__len(a)
+  if access.on_measure then access.on_measure(a) end
   local shape = describe("length", a).shape
   if shape.ndim == 0 then raise("length", "an array with no axes has no length") end
   return tonumber(shape.extent[0]) --[[@as integer]]

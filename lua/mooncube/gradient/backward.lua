@@ -58,6 +58,7 @@ function Backward:add(source, gradient, is_owned)
     if gradient.values.size == 0 then return end
     return self:add_part(node, gradient.values, { layout = given, indices = gradient.indices, axis = gradient.axis })
   end
+  ---@cast gradient mc.Array
   local layout, size = { shape = {}, strides = given.strides, offset = given.offset }, 1
   for axis, extent in ipairs(given.shape) do
     layout.shape[axis], size = given.strides[axis] == 0 and 1 or extent, size * extent

@@ -104,7 +104,7 @@ local function pull(traced, seeds, is_last)
     if seeds[n] then backward:add(source, seeds[n]) end
   end
   local may_release = is_last and not traced.tape.expects_doubts
-  local found = doubts.collect(nil, function() backward:run(traced.tape, may_release) end)
+  local found = doubts.collect(nil, function() return backward:run(traced.tape, may_release) end)
   local limits, taken = found.cause and as_limit(traced, arguments, seeds, found), 0
   if is_last then discard(traced) end
   for n, argument in ipairs(traced.arguments) do

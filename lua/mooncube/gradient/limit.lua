@@ -87,9 +87,9 @@ end
 function Search:take(sample)
   local found, gradients = doubts.collect(sample, function()
     local taken, results = self.replay:run(sample and moved(self.replay, self.operands, sample, 0) or self.operands)
-    for _, gradient in ipairs(taken) do gradient:eval() end
-    taken.value = self:weigh(results)
-    return taken
+    local own = { value = self:weigh(results) }
+    for n, gradient in ipairs(taken) do own[n] = gradient:eval() end
+    return own
   end)
   return gradients, found
 end
@@ -214,7 +214,7 @@ return function(replay, results, found)
   elseif found.is_lost and replay.is_possible then
     errors.raise("grad", "there is no gradient here: %s", found.cause)
   elseif found.is_lost then
-    errors.raise("grad", "the gradient must be found as a limit, which cannot pass through meshes or volumes. "
+    errors.raise("grad", "the gradient must be found as a limit, which cannot pass through a mesh. "
       .. "There is none if %s", found.cause)
   end
   return nil

@@ -32,7 +32,7 @@ local C = native.C
 ---@field outputs table<integer, mc.Source> by storage
 ---@field problem? string
 ---@field cause? string of the doubts that its routines may have
----@field is_saved table<mc.kernel.Array, true> else `saved` has only the array's shape
+---@field is_saved table<mc.kernel.Array, any> else `saved` has only the array's shape
 local Record = {}
 Record.__index = Record
 

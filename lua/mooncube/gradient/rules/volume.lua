@@ -4,8 +4,10 @@ local elementwise = require "mooncube.array.elementwise"
 local ffi = require "ffi"
 local handle = require "mooncube.array.handle"
 local indexing = require "mooncube.array.indexing"
+local join = require "mooncube.array.join"
 local moves = require "mooncube.gradient.rules.moves"
 local native = require "mooncube.native"
+local sequence = require "mooncube.array.sequence"
 local tape = require "mooncube.gradient.tape"
 local view = require "mooncube.array.view"
 local volume = require "mooncube.volume"
@@ -45,7 +47,7 @@ local function transposed_smooth(g, axis, sigma)
   widths[axis], line[axis] = { 1, 1 }, extent
   local border = create.api.zeros(line, { dtype = g.dtype, device = g.device }):set(1, 1, 1, 1)
   local weights = smooth_along(border, axis, sigma)
-  return require("mooncube").concat({
+  return join.api.concat({
     mul_or_zero(weights, g):sum(axis, { keepdims = true }),
     view.slice("grad", smooth_along(g:pad(widths), axis, sigma), { [axis] = { 3, extent } }, axis),
     mul_or_zero(weights:flip(axis), g):sum(axis, { keepdims = true }),
@@ -79,7 +81,7 @@ native.when_tracked[C.mc_smooth] = function(operation, field, sigmas, out)
     local is_present = tape.snapshot(x[1]):isfinite()
     local presence = is_present:where(smooth_by(is_present:astype(g[1].dtype), sigmas), 1)
     return { is_present:where(transposed_blur(is_present:where(g[1], 0) / presence, sigmas), 0) }
-  end)
+  end, function(x) return smooth_by(x[1], sigmas) end)
 end
 
 ---@param affine any a C `mc_affine` that places a field
@@ -87,7 +89,7 @@ end
 ---@return number[][] map from a point to its offset in the field
 local function map_to_offsets(affine, points)
   local function matrix(rows) return create.api.array(volume.affine_from_c(rows), { device = "cpu" }) end
-  local field, given = matrix(affine), points and matrix(points) or require("mooncube").eye(4, 4, { device = "cpu" })
+  local field, given = matrix(affine), points and matrix(points) or sequence.api.eye(4, 4, { device = "cpu" })
   given:slice({}, 4):assign(given:slice({}, 4) - field:slice({}, 4))
   return field:block(1, 1, 3, 3):inverse():matmul(given:slice({ 1, 3 })):totable()
 end
@@ -183,6 +185,10 @@ native.when_tracked[C.mc_values_at] = function(operation, field, affine, at_x, a
       for n, gradient in ipairs(pull_point(around, x[1], map, pulled)) do gradients[n + 1] = gradient:reshape(shape) end
     end
     return gradients
+  end, function(x)
+    local again = handle.new()
+    call(operation, C.mc_values_at, x[1], affine, x[2], x[3], x[4], how, again)
+    return again
   end)
 end
 
@@ -196,7 +202,7 @@ local function transposed_resample(g, shape, map, nearest)
   local total, line = create.api.zeros(shape, { dtype = summed_as(g), device = g.device }), g:flatten()
   for first = 1, g.size, POINTS_AT_ONCE do
     local last = math.min(first + POINTS_AT_ONCE - 1, g.size)
-    local places = require("mooncube").arange(first, last, 1, { dtype = "int64", device = g.device })
+    local places = sequence.api.arange(first, last, 1, { dtype = "int64", device = g.device })
     local point = { places:unravel_index(g.shape) }
     for axis = 1, 3 do point[axis] = (point[axis] - 1):astype("float64") end
     local around = surround(shape, map, point, nearest)
@@ -217,7 +223,11 @@ native.when_tracked[C.mc_resample] = function(operation, field, affine, grid, gr
         local again = handle.new()
         call(operation, C.mc_resample, h[1], affine, grid, grid_affine, linear, again)
         return { again }
-      end)),
+      end, true)),
     }
+  end, function(x)
+    local again = handle.new()
+    call(operation, C.mc_resample, x[1], affine, grid, grid_affine, how, again)
+    return again
   end)
 end
