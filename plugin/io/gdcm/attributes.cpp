@@ -18,6 +18,11 @@ std::string_view bytes_of(const DataSet &set, attribute wanted) {
     return {bytes->GetPointer(), bytes->GetLength()};
 }
 
+gdcm::SmartPointer<gdcm::SequenceOfItems> items_of(const DataSet &set, attribute wanted) {
+    if (!has(set, wanted)) return {};
+    return set.GetDataElement(wanted.tag()).GetValueAsSQ();
+}
+
 std::string_view trimmed(std::string_view text, std::string_view padding) {
     size_t first = text.find_first_not_of(padding);
     return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(padding) - first + 1);
@@ -121,8 +126,7 @@ bool read_doubles(const DataSet &set, attribute wanted, double *numbers, int64_t
     return true;
 }
 
-sequence::sequence(const DataSet &set, attribute wanted)
-    : items(has(set, wanted) ? set.GetDataElement(wanted.tag()).GetValueAsSQ() : decltype(items)()) {}
+sequence::sequence(const DataSet &set, attribute wanted) : items(items_of(set, wanted)) {}
 
 const DataSet &sequence::operator[](int64_t index) const {
     static const DataSet nothing;
