@@ -11,9 +11,15 @@ describe("a job that writes a file, and that nothing waits for", function()
     ASYNC, field = { async = true }, mc.random.uniform({ 24, 24, 24 }, { seed = 1, device = "cpu" })
     mesh = mc.marching_cubes(field, 0.5)
   ]]
+  local luajit, tarantool = process.quote(process.luajit), files.root .. "/.tools/hosts/bin/tarantool"
+  local RUN = command.program .. " run script.lua"
+  -- A command, and its status after a failure.
   local RUNNERS = {
-    { "luajit script.lua", 0 }, { "luajit -e 'dofile[[script.lua]] os.exit(0)'", 0 },
-    { command.program .. " run script.lua", 1 }, { command.program .. " repl <script.lua", 1 },
+    ["in LuaJIT"] = { luajit .. " script.lua", 0 },
+    ["at os.exit"] = { luajit .. " -e 'dofile[[script.lua]] os.exit(0)'", 0 },
+    ["in mooncube run"] = { RUN, 1 },
+    ["in the REPL"] = { command.program .. " repl <script.lua", 1 },
+    ["in Tarantool #nosanitize"] = files.exists(tarantool) and { process.quote(tarantool) .. " script.lua", 0 } or nil,
   }
 
   local function run(runner, script)
@@ -22,20 +28,18 @@ describe("a job that writes a file, and that nothing waits for", function()
     return process.run(runner, { cwd = folder, timeout = 60 })
   end
 
-  it("is finished, whether its handle is kept or collected", function()
-    local field = mc.random.uniform({ 24, 24, 24 }, { seed = 1, device = "cpu" })
-    local expected = mc.marching_cubes(field, 0.5):encode("obj")
-    for _, runner in ipairs(RUNNERS) do
+  for where, runner in pairs(RUNNERS) do
+    it("is finished, whether its handle is kept or collected, " .. where, function()
+      local field = mc.random.uniform({ 24, 24, 24 }, { seed = 1, device = "cpu" })
+      local expected = mc.marching_cubes(field, 0.5):encode("obj")
       local result = run(runner[1], [[
         for n = 1, 6 do mesh:save(n .. ".obj", ASYNC) end; collectgarbage()
         kept = { mesh:save("7.obj", ASYNC), mc.mesh_to_file(field, 0.5, "8.obj", ASYNC) }]])
       assert.same({ 0, "" }, { result.status, result.output })
-      for n = 1, 8 do assert.is_true(expected == files.read(("%s/%d.obj"):format(folder, n)), runner[1]) end
-    end
-  end)
+      for n = 1, 8 do assert.is_true(expected == files.read(("%s/%d.obj"):format(folder, n))) end
+    end)
 
-  it("has its failure told once, unless it was raised or the job cancelled", function()
-    for _, runner in ipairs(RUNNERS) do
+    it("has its failure told once, unless it was raised or the job cancelled, " .. where, function()
       local result = run(runner[1], [[
         do mesh:save("absent/dropped.stl", ASYNC) end; collectgarbage()
         polled = mesh:save("absent/polled.stl", ASYNC); repeat until polled:done()
@@ -47,15 +51,15 @@ describe("a job that writes a file, and that nothing waits for", function()
         told[#told + 1] = name
       end
       table.sort(told)
-      assert.same({ runner[2], { "dropped", "kept", "polled" } }, { result.status, told }, runner[1])
-    end
-  end)
+      assert.same({ runner[2], { "dropped", "kept", "polled" } }, { result.status, told })
+    end)
+  end
 
   it("is finished after an error in the script, and given up at Ctrl-C", function()
-    assert.equal(1, run(RUNNERS[3][1], 'mesh:save("a.obj", ASYNC) error("stop")').status)
+    assert.equal(1, run(RUN, 'mesh:save("a.obj", ASYNC) error("stop")').status)
     assert.is_true(files.exists(folder .. "/a.obj"))
     local interrupting = ([[truncate -s 64G hole.raw; %s & pid=$!
-      until [ -e started ] || ! kill -0 $pid; do sleep 0.01; done; kill -INT $pid; wait $pid]]):format(RUNNERS[3][1])
+      until [ -e started ] || ! kill -0 $pid; do sleep 0.01; done; kill -INT $pid; wait $pid]]):format(RUN)
     local result = run(interrupting, [[
       mc.mesh_to_file("hole.raw", 1, "a.ply",
         { shape = { 1024, 1024, 65536 }, dtype = "uint8", max_memory = "64M", async = true })

@@ -159,7 +159,7 @@ describe("what mooncube mesh makes of its inputs", function()
       end
       assert.is_true(open > 30 and open < 120)
       -- No flag makes slabs as thin as this.
-      local result = process.run({ "luajit", "-e", ([[
+      local result = process.run({ process.luajit, "-e", ([[
         local flags, commands = require "mooncube.cli.flags", require "mooncube.cli.commands"
         local values = require "mooncube.cli.values"
         table.insert(flags.OF_MESH,
@@ -197,7 +197,7 @@ describe("what mooncube mesh makes of its inputs", function()
 
   it("fails an input that changes between its level and its mesh", function()
     mc.save(dot(), folder .. "/a.npy")
-    local result = process.run({ "luajit", "-e", [[
+    local result = process.run({ process.luajit, "-e", [[
       local levels = require "mooncube.levels"
       local of_slabs = levels.of_slabs
       function levels.of_slabs(...)

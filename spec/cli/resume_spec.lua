@@ -96,6 +96,15 @@ describe("mooncube mesh --resume", function()
     assert.same({ "done", "done" }, { statuses(words, unusable), statuses(words, unusable) })
   end)
 
+  it("works again under another version", function()
+    local result = process.run({ process.luajit, "-e", [[
+      for _, version in ipairs({ "1", "1", "2" }) do
+        rawset(require "mooncube", "version", version)
+        require("mooncube.cli.commands").run({ "mesh", "a.npy", "-o", "a.stl", "--resume" })
+      end]] }, { cwd = folder, env = { MOONCUBE_CACHE = cache } })
+    assert.matches("^[^\n]*triangles[^\n]*\na.stl: already there\n[^\n]*triangles", result.output)
+  end)
+
   it("keeps a shelf of receipts within its bounds", function()
     statuses("a.npy --level 1 -o a.stl")
     local shelf = cache .. "/receipts/" .. files.list(cache .. "/receipts")[1]
@@ -109,7 +118,7 @@ describe("mooncube mesh --resume", function()
   end)
 
   it("gives no receipt to a file that another command has replaced meanwhile", function()
-    local result = process.run({ "luajit", "-e", [[
+    local result = process.run({ process.luajit, "-e", [[
       local mc, C = require "mooncube", require("mooncube.native").C
       mc.mesh({}, {}):save("a.stl")
       C.mc_receipt_write("a.stl", "first")
