@@ -83,7 +83,7 @@ end
 ---@field frame? mc.Frame
 ---@field unit? string
 
----How each field of `mc.SurfaceShape` is read. Streams, jobs, gradients and the command all go by this table.
+---How each field of `mc.SurfaceShape` is read. Streams, jobs and gradients all go by this table.
 ---@type table<string, fun(operation: string, value: any, wanted: mc.WantedSurface)>
 local SHARED_OPTIONS = {
   inside = function(operation, value, wanted)
@@ -107,14 +107,6 @@ function surface.option_names(...)
   local names = check.names(...)
   for name in pairs(SHARED_OPTIONS) do names[name] = true end
   return names
-end
-
----@param options table
----@return table # a copy of the shared options among them
-function surface.shared_options(options)
-  local picked = {}
-  for name in pairs(SHARED_OPTIONS) do picked[name] = options[name] end
-  return picked
 end
 
 ---@param operation string

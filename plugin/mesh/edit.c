@@ -59,9 +59,10 @@ mc_status mc_edit_keep_faces(mc_edit *edit, bool reversed) {
 
 static mc_status deliver(mc_edit *edit, mc_device device, const mc_mesh_result *result) {
     mc_host_mesh *made = &edit->made;
-    mc_array *from[] = {&made->vertex_holder, &made->face_holder, &made->normal_holder, &edit->map_holder};
-    mc_array *to[] = {result->vertices, result->faces, result->normals, result->vertex_map};
-    enum { COUNT = sizeof to / sizeof *to };
+    enum { COUNT = 4 };
+    mc_array *from[COUNT] = {&made->vertex_holder, &made->face_holder, &made->normal_holder,
+                             &edit->map_holder};
+    mc_array *to[COUNT] = {result->vertices, result->faces, result->normals, result->vertex_map};
     for (int i = 0; i < COUNT && device != MC_CPU; i++)
         if (from[i]->view) MC_TRY(mc_to_device(from[i], device, from[i]));
     for (int i = 0; i < COUNT; i++)
