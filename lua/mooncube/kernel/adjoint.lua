@@ -211,7 +211,7 @@ function Adjoint:run(request)
 
   local sweep, tape_words = self:sweep(roles, may_be_fast), 0
   if sweep.has_tape then
-    saved.depth = self:make({}, "int64")
+    saved.depth = self:make({}, "int64", function(_, options) return create.api.array(0, options) end)
     self:launch(self:once(sweep.region, sweeps.depth, self.variant, self.uses, sweep), request)
     tape_words = saved.depth:item()
   end
