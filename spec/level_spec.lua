@@ -28,6 +28,14 @@ devices.each(function(device)
   end
 
   describe("the automatic level", function()
+    it("leaves the samples to their owner, whatever their type", function()
+      for _, dtype in ipairs({ "uint8", "float32" }) do
+        local volume = scan(radius:lt(8), dtype)
+        volume:level("auto")
+        assert.is_true(volume.data:eq(radius:lt(8)):all())
+      end
+    end)
+
     it("is Otsu's where nothing is amiss", function()
       for _, dtype in ipairs({ "uint8", "int16", "int32", "int64", "float16", "float32", "float64" }) do
         local plain = scan(body(50, 180, 9), dtype)

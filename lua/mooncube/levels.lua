@@ -218,7 +218,7 @@ function levels.of_volume(rule, scan, options)
   local choose = checked_rule(rule)
   if scan.data.size == 0 then errors.raise("level", "the volume has no samples") end
   if type(options.smooth) ~= "nil" then volume.sigma_in_samples("level", options.smooth, scan.spacing) end
-  local fixed = volume.derive(scan, scan.data:stop_gradient(), scan.affine)
+  local fixed = volume.derive(scan, scan.data:stop_gradient():readonly(), scan.affine) -- a handle of its own, to free
   local source = source_of(function() return slabs.of_volume("level", fixed) end,
     { inside = options.inside, smooth = options.smooth, device = handle.describe("level", fixed.data).device })
   source.samples = samples_of_array(fixed.data, source.samples.axis)
