@@ -138,6 +138,7 @@ devices.each(function(device)
       assert.equal(0.5, scan(map, "uint8"):level())
       for _, grey in ipairs({
         radius:lt(12):where(body(4, 9, 2):clamp(1, 14), 0), (5 - radius / 3):clamp(0, 9),
+        radius:lt(12):where(body(60, 140, 2), x:gt(0):where(1, 0)),
         mc.volume(body(0, 255, 0)):smooth(1).data,
       }) do
         assert.equal(scan(grey, "uint8"):otsu(), scan(grey, "uint8"):level())

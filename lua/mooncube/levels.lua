@@ -133,17 +133,18 @@ local function content_of(samples, counted)
   return counted
 end
 
-local SOLID, LEAST_STEEP_BORDERS = 0.5, 0.1
+local SOLID, LEAST_SAMENESS, LEAST_STEEPNESS = 0.5, 0.75, 0.1
 
----In a map of labels, the ones fill a region, and other labels meet the background too. On a slope or a blurred edge
----they are a mere outline. The histogram spares most scans these two passes.
+---In a map of labels, each value fills a region, and not only the ones meet the background. On a slope or a blurred
+---edge the ones are an outline. The histogram spares most scans these two passes.
 ---@param samples mc.Samples
 ---@param counted mc.Histogram
 ---@return boolean
 local function is_label_map(samples, counted)
   if not counted.is_exact or counted.size < 3 or counted.starts[1] ~= 0 or counted.starts[2] ~= 1 then return false end
-  return not counted:is_gradual() and samples:cohesion(1, 1) > SOLID
-    and samples:share_of_steep_borders() > LEAST_STEEP_BORDERS
+  if counted:is_gradual() or samples:cohesion(1, 1) <= SOLID then return false end
+  local sameness, steepness = samples:compare_neighbours(counted.most)
+  return sameness > LEAST_SAMENESS and steepness > LEAST_STEEPNESS
 end
 
 ---@param source mc.LevelSource

@@ -205,16 +205,23 @@ function Samples:cohesion(low, high)
   return (joined / (2 * members) - by_chance) / (1 - by_chance)
 end
 
----@return number # the share of the border of the zeros where they meet more than 1; NaN if they have none
-function Samples:share_of_steep_borders()
-  local function count(data, least)
+---@param most number
+---@return number sameness how often neighbours above 1 are equal, leaving out `most`, which may be saturation
+---@return number steepness the share of the zeros' border where they meet more than 1
+function Samples:compare_neighbours(most)
+  local function borders(data, least)
     return self:count_pairs(data, function(a, b) return both(a:eq(0), b:ge(least)) end)
       + self:count_pairs(data, function(a, b) return both(b:eq(0), a:ge(least)) end)
   end
-  local steep, all = 0, 0
-  self:each(function(data) steep, all = steep + count(data, 2), all + count(data, 1) end)
-  steep, all = unpack(self.merge("sum", { steep, all }))
-  return steep / all
+  local function is_middling(part) return (both(part:gt(1), part:lt(most))) end
+  local equal, all, steep, border = 0, 0, 0, 0
+  self:each(function(data)
+    equal = equal + self:count_pairs(data, function(a, b) return both(is_middling(a), a:eq(b)) end)
+    all = all + self:count_pairs(data, function(a, b) return both(is_middling(a), b:ne(0)) end)
+    steep, border = steep + borders(data, 2), border + borders(data, 1)
+  end)
+  equal, all, steep, border = unpack(self.merge("sum", { equal, all, steep, border }))
+  return all > 0 and equal / all or 1, steep / border
 end
 
 return Samples
