@@ -22,7 +22,9 @@ function levels.finite_range(pass, merge) return Samples.new("float64", pass, me
 ---@param samples mc.Samples
 ---@return mc.Histogram # with two bins or more
 local function count_all(operation, samples)
-  local counted = samples:histogram() or errors.raise(operation, "the volume has no finite sample")
+  local counted = samples:histogram()
+  if not counted then errors.raise(operation, "the volume has no finite sample") end
+  ---@cast counted mc.Histogram
   if counted.size == 1 then
     errors.raise(operation, "every finite sample is %s, so no level splits them", errors.show(counted.least))
   end
