@@ -122,7 +122,7 @@ local SOURCES = {
   { "NRRD with gzip slices", function() return nrrd_with_slices("gzip", "%d.gz", nifti.gzip) end, forwards = true },
   { "detached MetaImage", function()
     local path = put("a.mhd", metaimage("HeaderSize = -1\nElementDataFile = a.raw\n"))
-    beside(path, "a.raw", BYTES)
+    beside(path, "a.raw", "lead" .. FIRST)
     return path
   end },
   { "compressed MetaImage", function()
@@ -250,7 +250,7 @@ describe("the slabs of a file", function()
     local path = saved(SCAN, "a.nii")
     local source = open(path)
     files.write(path, "")
-    assert.error_matches(function() source:read(1, 7) end, "truncated")
+    assert.error_matches(function() source:read(1, 7) end, "changed while it was being read")
   end)
 
   it("refuse planes that a stream has passed or does not have", function()
