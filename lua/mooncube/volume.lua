@@ -26,7 +26,7 @@ local C = native.C
 ---@field labels? table<integer, mc.Label> the segments that its file names, in all of the file's volumes
 ---@field index? integer which volume of its file it is, if one was picked
 ---@field shape integer[] that of `data`
----@field spacing number[] the distance between samples along each axis, from `affine`
+---@field spacing number[] the distance between samples along each axis; setting an entry changes `affine`
 local Volume = {}
 
 ---The public functions.
@@ -45,17 +45,78 @@ function volume.spacing_of(affine)
   return spacing
 end
 
----@type table<string, fun(self: mc.Volume): any>
+---Lua cannot trap a write to a list that still works with `#`, `ipairs` and `unpack`. So a volume keeps the `shape` and
+---`spacing` that it has handed out, and looks for a change at its next use. For that to be every use, its affine moves
+---here as well.
+---@class mc.VolumeLoans
+---@field affine any
+---@field shape? integer[]
+---@field spacing? number[]
+---@field lent { shape?: integer[], spacing?: number[] } what those held when they were handed out
+
+---@type table<mc.Volume, mc.VolumeLoans>
+local loans = setmetatable({}, { __mode = "k" })
+---The lists that are a volume's own `spacing`, with what they held when they were last handed out.
+---@type table<number[], number[]>
+local lent_spacings = setmetatable({}, { __mode = "k" })
+
+---@param list any[]
+---@param values number[]
+---@return boolean
+local function holds(list, values)
+  for place = 1, #values + 1 do
+    if not rawequal(list[place], values[place]) then return false end
+  end
+  return true
+end
+
+---@param own mc.VolumeLoans
+local function settle(own)
+  if own.shape and not holds(own.shape, own.lent.shape) then
+    own.shape = nil
+    errors.raise("volume", "an entry of its shape was changed, but that follows from its data; use crop, pad or "
+      .. "resample, or change a copy, {unpack(volume.shape)}")
+  end
+  local edited, lent = own.spacing, own.lent.spacing
+  if not edited or holds(edited, lent) then return end
+  own.spacing = nil
+  local spacing = volume.check_spacing("volume", { unpack(edited, 1, table.maxn(edited)) })
+  local affine = volume.checked_affine("volume", own.affine)
+  for axis, step in ipairs(volume.spacing_of(affine)) do
+    if spacing[axis] ~= lent[axis] then
+      for row = 1, 3 do affine[row][axis] = affine[row][axis] / step * spacing[axis] end
+    end
+  end
+  own.affine, own.spacing, own.lent.spacing = affine, edited, spacing
+end
+
+---@type table<string, fun(self: mc.Volume): number[]>
 local derived = {
   shape = function(self) return handle.shape("volume", self.data) end,
   spacing = function(self) return volume.spacing_of(volume.checked_affine("volume", self.affine)) end,
 }
 
+---@param self mc.Volume
+---@param name "shape"|"spacing"
+---@return number[]
+local function lend(self, name)
+  local values = derived[name](self)
+  local own = loans[self] or { affine = rawget(self, "affine"), lent = {} }
+  loans[self] = own
+  rawset(self, "affine", nil)
+  if not own[name] or not holds(own[name], values) then own[name], own.lent[name] = { unpack(values) }, values end
+  if name == "spacing" then lent_spacings[own.spacing] = values end
+  return own[name]
+end
+
 local metatable = {}
 
 function metatable.__index(self, name)
+  local own = loans[self]
+  if own then settle(own) end
   if Volume[name] then return Volume[name] end
-  if derived[name] then return derived[name](self) end
+  if derived[name] then return lend(self, name) end
+  if name == "affine" and own then return own.affine end
   if not FIELDS[name] then errors.unknown("volume", "method or field", name, Volume, derived, FIELDS) end
 end
 
@@ -64,7 +125,13 @@ function metatable.__newindex(self, name, value)
     errors.raise("volume", "%s follows from data and affine, so it cannot be set; use mc.volume", name)
   end
   if not FIELDS[name] then errors.unknown("volume", "field", name, FIELDS) end
-  rawset(self, name, value)
+  local own = loans[self]
+  if name == "affine" and own then
+    settle(own)
+    own.affine = value
+  else
+    rawset(self, name, value)
+  end
 end
 
 ---@param self mc.Volume
@@ -204,6 +271,10 @@ end
 ---@param value any three finite numbers, or one for all three
 ---@return number[]
 function volume.triple(operation, what, value)
+  if type(value) == "table" and lent_spacings[value] and not holds(value, lent_spacings[value]) then
+    errors.raise(operation, "%s is a volume's own spacing, and changing it has changed that volume; change a copy, "
+      .. "{unpack(volume.spacing)}", what)
+  end
   if handle.is_array(value) and value.ndim == 1 and value.size == 3 then value = value:totable() end
   if type(value) ~= "table" then value = { value, value, value } end
   if #value ~= 3 then errors.raise(operation, "%s must be one number or three, got a list of %d", what, #value) end
