@@ -23,7 +23,6 @@ typedef enum {
 typedef struct {
     const mc_format *reader;          /* set before `describe` */
     const mc_volume_options *options; /* likewise, and never NULL there */
-    bool bare_array;                  /* likewise: it is wanted in its own shape, not as a volume */
     const char *format;
 
     mc_shape shape;  /* for a volume: x, y, z, and then axes that count volumes, the first the fastest */
@@ -31,13 +30,14 @@ typedef struct {
     int stored_axes; /* set by mc_arrange_axes, which may add one */
     mc_dtype dtype;  /* as stored */
     bool big_endian;
+    bool bare_array;         /* set before `describe` if it is wanted in its own shape, not as a volume */
     double slope, intercept; /* a value is slope * stored + intercept */
 
     mc_affine affine;
     mc_frame frame;
+    mc_space space;
     const char *unit; /* static, or `unit_text` */
     char unit_text[16];
-    mc_space space;
 
     /* What its volumes are, such as "colour channels", if the first is no fair default; static. */
     const char *index_picks;
@@ -46,10 +46,9 @@ typedef struct {
 
     char data_path[PATH_MAX];
     mc_encoding encoding;
-    int64_t data_position;
     mc_ending ending;
-    int64_t
-        skipped; /* the bytes before the samples that a header says to pass over; -1 for all that there are */
+    int64_t data_position;
+    int64_t skipped;     /* of the bytes before that, by a header's word; -1 for all there are */
     int64_t member;      /* under MC_ZIP_MEMBER */
     mc_archive *archive; /* if it is open already */
     mc_bytes memory;     /* holds the whole file, unpacked, if its data is not NULL */

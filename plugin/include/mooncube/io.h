@@ -87,7 +87,8 @@ typedef struct {
 } mc_volume_options;
 
 /* Reads only the header. The affine is the file's, even if it is singular. Of the options, which may be NULL,
- * only `index`, `series`, `raw` and `outside_folder` count. */
+ * only `index`, `series`, `raw` and `outside_folder` count, and `spacing` for a file that is refused without.
+ */
 MC_API mc_status mc_volume_describe(const char *path, const mc_volume_options *options, mc_volume_info *info);
 /* Likewise. Stores the first `capacity` of the file's labels, and gives the `count` of them all. */
 MC_API mc_status mc_volume_labels(const char *path, const mc_volume_options *options, mc_label *labels,
