@@ -31,7 +31,9 @@ describe("under a stand-in driver #nosanitize", function()
     return
   end
 
-  local function doctor(env) return process.check({ "bin/mooncube", "doctor" }, { env = idle_driver.environment(env) }) end
+  local function doctor(env)
+    return process.check({ "bin/mooncube", "doctor" }, { env = idle_driver.environment(env) })
+  end
 
   local function refusal(env)
     return idle_driver.run({ "-e", [[
@@ -96,7 +98,8 @@ describe("under a stand-in driver #nosanitize", function()
     end
 
     it("compiles every device source for the oldest card #slow", function()
-      assert.matches("nvrtc-12010 -arch=sm_70", idle_driver.compile_all(beside_it({ IDLE_DRIVER_ARCHITECTURE = "70" })), 1, true)
+      local compiled = idle_driver.compile_all(beside_it({ IDLE_DRIVER_ARCHITECTURE = "70" }))
+      assert.matches("nvrtc-12010 -arch=sm_70", compiled, 1, true)
     end)
 
     it("compiles the tensor cores' source for a card newer than itself", function()
