@@ -1,13 +1,16 @@
 # Large matrices: a module over OpenBLAS and LAPACKE, and one over cuBLAS and cuSOLVER, loaded on first use.
 find_path(OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas)
 find_path(LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES openblas)
-find_library(OPENBLAS_LIBRARY openblas)
-find_library(LAPACKE_LIBRARY lapacke)
-if(OPENBLAS_INCLUDE_DIR AND LAPACKE_INCLUDE_DIR AND OPENBLAS_LIBRARY AND LAPACKE_LIBRARY)
-  add_library(mooncube_blas MODULE plugin/linalg/libraries/openblas.c)
+# The archives give the module an OpenBLAS of its own, whose settings the host never sees.
+find_library(OPENBLAS_ARCHIVE NAMES libopenblas.a openblas)
+find_library(LAPACKE_ARCHIVE NAMES liblapacke.a lapacke)
+find_library(FORTRAN_LIBRARY NAMES gfortran libgfortran.so.5)
+if(OPENBLAS_INCLUDE_DIR AND LAPACKE_INCLUDE_DIR AND OPENBLAS_ARCHIVE AND LAPACKE_ARCHIVE)
+  add_library(mooncube_blas MODULE plugin/linalg/libraries/openblas.c plugin/linalg/libraries/openblas_settings.c)
   target_include_directories(mooncube_blas SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR} ${LAPACKE_INCLUDE_DIR})
-  # OpenBLAS comes first, so that LAPACKE calls it whatever the system's LAPACK is.
-  target_link_libraries(mooncube_blas PRIVATE ${OPENBLAS_LIBRARY} ${LAPACKE_LIBRARY} Threads::Threads)
+  target_link_libraries(mooncube_blas PRIVATE ${LAPACKE_ARCHIVE} ${OPENBLAS_ARCHIVE} Threads::Threads m
+                        $<$<BOOL:${FORTRAN_LIBRARY}>:${FORTRAN_LIBRARY}>)
+  target_link_options(mooncube_blas PRIVATE -Wl,--wrap=getenv -Wl,--exclude-libs,ALL)
   set_property(SOURCE plugin/core/parts.c APPEND PROPERTY COMPILE_DEFINITIONS MC_HAVE_OPENBLAS)
 else()
   message(STATUS "No libopenblas-dev or no liblapacke-dev: building without large matrices on the CPU")

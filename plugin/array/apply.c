@@ -1,7 +1,7 @@
 #include "array/apply.h"
 
+#include "array/devices.h"
 #include "array/promote.h"
-#include "cpu/cpu.h"
 
 static mc_status check(int op, const mc_argument *arguments, int count) {
     const mc_op_info *info = mc_op_describe(op);
@@ -28,7 +28,7 @@ mc_status mc_apply_to_scalars(int op, const mc_argument *arguments, int count, m
         operands[n] = call.terms[n].constant;
         dtypes[n] = call.terms[n].as;
     }
-    mc_element result = mc_cpu_apply_once(call.op, operands, dtypes, count);
+    mc_element result = mc_cpu_array.apply_once(call.op, operands, dtypes, count);
     *out = mc_scalar_of_element(&result, call.result);
     return MC_OK;
 }

@@ -7,6 +7,15 @@ mc_status mc_array_check_alive(const mc_array *a) {
     return a && a->view ? MC_OK : mc_fail(MC_ERR_ARGUMENT, "the array has been freed");
 }
 
+mc_status mc_array_check_untracked(const mc_array *a) {
+    if (!a->view->storage->tag) return MC_OK;
+    return mc_fail(
+        MC_ERR_TRACKED,
+        "a gradient is being taken through the %s, and cannot follow it here; keep to arrays, with "
+        "slice for an element, or use stop_gradient",
+        mc_show_array(a).text);
+}
+
 mc_status mc_array_check(const mc_array *a) {
     MC_TRY(mc_array_check_alive(a));
     return mc_array_check_untracked(a);
@@ -115,6 +124,18 @@ mc_status mc_array_allocate(const mc_shape *shape, const mc_order *order, mc_dty
 
 mc_status mc_empty(const mc_shape *shape, mc_dtype dtype, mc_device device, mc_array *out) {
     return mc_array_allocate(shape, &mc_row_major, dtype, device, out);
+}
+
+mc_status mc_array_locate(const mc_array *a, const int64_t *index, int64_t *offset) {
+    const mc_layout *layout = &a->view->layout;
+    *offset = 0;
+    for (int axis = 0; axis < layout->shape.ndim; axis++) {
+        if (index[axis] < 0 || index[axis] >= layout->shape.extent[axis])
+            return mc_fail(MC_ERR_INDEX, "index %lld is outside axis %d of the %s", (long long)index[axis],
+                           axis, mc_show_array(a).text);
+        *offset += index[axis] * layout->strides[axis];
+    }
+    return MC_OK;
 }
 
 mc_status mc_array_describe(const mc_array *a, mc_array_info *info) {

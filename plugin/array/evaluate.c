@@ -1,7 +1,8 @@
 #include "array/evaluate.h"
 
+#include "array/devices.h"
 #include "array/fuse.h"
-#include "core/backend.h"
+#include "core/devices.h"
 
 enum { MOST_TOGETHER = 4, MOST_NODES_TOGETHER = 400 };
 
@@ -22,7 +23,7 @@ void mc_operand_use_as(mc_operand *operand, const mc_array *a, mc_dtype as) {
 }
 
 static mc_status run(mc_program *program, mc_target target) {
-    mc_status status = mc_backend_of(program->device)->map(program, &target);
+    mc_status status = mc_array_of(program->device)->map(program, &target);
     mc_program_free(program);
     return status;
 }
@@ -176,4 +177,19 @@ mc_status mc_compute(const mc_operand *root, const mc_shape *shape, mc_device de
     mc_program program;
     MC_TRY(plan(root, shape, device, MC_MAY_STORE, &program));
     return run(&program, target);
+}
+
+mc_status mc_array_data(const mc_array *a, const void **data) {
+    MC_TRY(mc_array_check_untracked(a));
+    const mc_view *view = a->view;
+    MC_TRY(mc_value_evaluate(view->storage->value));
+    *data =
+        (const char *)view->storage->value->buffer.data + view->layout.offset * mc_dtypes[view->dtype].size;
+    return MC_OK;
+}
+
+mc_status mc_eval(const mc_array *a) {
+    MC_TRY(mc_array_check_alive(a));
+    MC_TRY(mc_value_evaluate(a->view->storage->value));
+    return mc_core_of(a->view->device)->synchronize(a->view->device);
 }

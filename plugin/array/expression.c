@@ -14,7 +14,10 @@ enum {
     TINY_PART = 256
 };
 
-static int64_t elements_read(const mc_expression *expression, const mc_operand *operand) {
+/* Of the stored value that it holds in place n. */
+static int64_t elements_read(mc_expression *expression, int n) {
+    if (n >= expression->arity) return (*mc_held(expression, n))->count;
+    const mc_operand *operand = &expression->operands[n];
     mc_layout layout = {expression->shape};
     memcpy(layout.strides, operand->strides, sizeof layout.strides);
     return MC_MIN(mc_layout_distinct(&layout), operand->value->count);
@@ -26,31 +29,32 @@ static int64_t saturating_sum(int64_t a, int64_t b) { return MC_MIN(a + b, INT64
 static void estimate(mc_expression *expression) {
     expression->nodes = 1;
     expression->retained = 0;
-    for (int n = 0; n < expression->arity; n++) {
-        const mc_operand *operand = &expression->operands[n];
-        if (!operand->value) continue;
-        const mc_expression *inner = operand->value->expression;
+    expression->has_lookups = expression->lookup != NULL;
+    for (int n = 0; n < mc_held_count(expression); n++) {
+        const mc_value *value = *mc_held(expression, n);
+        if (!value) continue;
+        const mc_expression *inner = value->expression;
         expression->nodes += inner ? inner->nodes : 0;
-        expression->retained = saturating_sum(expression->retained,
-                                              inner ? inner->retained : elements_read(expression, operand));
+        expression->has_lookups |= inner && inner->has_lookups;
+        expression->retained =
+            saturating_sum(expression->retained, inner ? inner->retained : elements_read(expression, n));
     }
 }
 
 static mc_status measure(mc_expression *root) {
-    const mc_value **seen = mc_record_allocate((size_t)root->nodes * MC_MAX_OPERANDS * sizeof(mc_value *));
+    const mc_value **seen = mc_record_allocate((size_t)root->nodes * MC_MAX_HELD * sizeof(mc_value *));
     if (!seen) return MC_ERR_MEMORY;
     int count = 0, walked = 0, nodes = 0;
     int64_t retained = 0;
-    for (const mc_expression *expression = root; expression; nodes++) {
-        for (int n = 0; n < expression->arity; n++) {
-            const mc_operand *operand = &expression->operands[n];
+    for (mc_expression *expression = root; expression; nodes++) {
+        for (int n = 0; n < mc_held_count(expression); n++) {
+            const mc_value *value = *mc_held(expression, n);
             int at = count - 1;
-            while (at >= 0 && seen[at] != operand->value)
+            while (at >= 0 && seen[at] != value)
                 at--;
-            if (at >= 0 || !operand->value) continue;
-            seen[count++] = operand->value;
-            if (!operand->value->expression)
-                retained = saturating_sum(retained, elements_read(expression, operand));
+            if (at >= 0 || !value) continue;
+            seen[count++] = value;
+            if (!value->expression) retained = saturating_sum(retained, elements_read(expression, n));
         }
         for (expression = NULL; !expression && walked < count; walked++)
             expression = seen[walked]->expression;
@@ -113,8 +117,10 @@ static bool outweighs(const mc_view *view, const mc_shape *result, int ratio) {
            mc_shape_size(result) <= value->count / ratio;
 }
 
-mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, mc_dtype dtype,
-                     mc_array *out) {
+/* `expression` has its operation, result and arity. `tables` are the arrays of its lookup. */
+static mc_status express(mc_expression *expression, const mc_term *terms, const mc_array *const *tables,
+                         mc_dtype dtype, mc_array *out) {
+    int op = expression->op, arity = expression->arity;
     const mc_array *first = NULL;
     mc_shape shape = {0};
     for (int n = 0; n < arity; n++) {
@@ -140,16 +146,46 @@ mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, m
         most_varying = varying_axes(&layouts[n]);
         order = mc_layout_order(&layouts[n]);
     }
+    for (int n = 0; tables && n < expression->lookup->array_count; n++) {
+        MC_TRY(mc_array_check_same_device(tables[n], first));
+        at_once |= must_not_be_held(tables[n]->view) || outweighs(tables[n]->view, &shape, TINY_PART);
+    }
 
     mc_layout layout = mc_layout_dense(&shape, &order);
-    mc_expression expression = {op, result, arity, mc_layout_permuted(&layout, &order).shape};
+    expression->shape = mc_layout_permuted(&layout, &order).shape;
     for (int n = 0; n < arity; n++) {
         mc_operand constant = {MC_STEP_CONSTANT, terms[n].as, terms[n].as, .constant = terms[n].constant};
-        expression.operands[n] =
+        expression->operands[n] =
             terms[n].array ? mc_operand_of(terms[n].array, &layouts[n], &order) : constant;
-        if (terms[n].array) mc_operand_use_as(&expression.operands[n], terms[n].array, terms[n].as);
+        if (terms[n].array) mc_operand_use_as(&expression->operands[n], terms[n].array, terms[n].as);
     }
-    return make_lazy(&expression, &layout, dtype, first->view->device, at_once, out);
+    return make_lazy(expression, &layout, dtype, first->view->device, at_once, out);
+}
+
+mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, mc_dtype dtype,
+                     mc_array *out) {
+    return express(&(mc_expression){op, result, arity}, terms, NULL, dtype, out);
+}
+
+mc_status mc_express_intrinsic(const mc_intrinsic_call *call, mc_array *out) {
+    mc_lookup lookup = {{call->intrinsic, call->variant, call->result}};
+    memcpy(lookup.use.context, call->context, (size_t)call->intrinsic->words * sizeof(uint64_t));
+    for (int n = 0; n < MC_INTRINSIC_ARRAYS && call->arrays[n]; lookup.array_count = ++n) {
+        const void *data;
+        MC_TRY(mc_array_data(call->arrays[n], &data));
+        const mc_view *view = call->arrays[n]->view;
+        lookup.values[n] = view->storage->value;
+        lookup.byte_offsets[n] = view->layout.offset * mc_dtypes[view->dtype].size;
+    }
+    mc_term terms[MC_MAX_OPERANDS];
+    int arity = 0;
+    for (; arity < MC_MAX_OPERANDS && call->operands[arity]; arity++) {
+        MC_TRY(mc_array_check(call->operands[arity]));
+        terms[arity] = (mc_term){call->operands[arity], .as = MC_FLOAT64};
+    }
+    mc_expression expression = {MC_LOOKUP_OP, call->is_integer ? MC_INT64 : MC_FLOAT64, arity,
+                                .lookup = &lookup};
+    return express(&expression, terms, call->arrays, call->dtype, out);
 }
 
 static mc_status generate(const mc_operand *operand, const mc_shape *shape, mc_device device, mc_array *out) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "array/value.h"
-#include "core/backend.h"
+#include "core/devices.h"
 
 /* Gives the layout over the shortest run of elements that holds them all, and that run's size in bytes. */
 static mc_status lay_out(const mc_foreign *memory, mc_layout *layout, int64_t *bytes) {
@@ -57,7 +57,7 @@ static void give_back(void *context) {
     lender *owner = context;
     if (owner->release) {
         /* Queued kernels may still use the memory. A device that fails runs them no more. */
-        mc_backend_of(owner->device)->synchronize(owner->device);
+        mc_core_of(owner->device)->synchronize(owner->device);
         owner->release(owner->context);
     }
     mc_record_free(owner);

@@ -27,7 +27,8 @@ typedef struct {
     mc_program *program;
     visit *visits;
     frame *frames;
-    int visit_count, depth, room; /* room: how many more expressions may be opened */
+    mc_intrinsic_use *uses;
+    int visit_count, depth, openings_left;
     mc_value *first;
 } flattening;
 
@@ -152,18 +153,28 @@ static int enter(flattening *f, const mc_operand *operand, bool must_open) {
     if (step >= 0) return step;
     if (operand->value->expression) {
         frame *top = &f->frames[f->depth];
-        if (f->room > 0 && (must_open || !is_better_stored(f, operand->value, seen)) &&
+        if (f->openings_left > 0 && (must_open || !is_better_stored(f, operand->value, seen)) &&
             look_through(&f->program->shape, operand, top->operands)) {
             top->self = *operand;
             top->done = 0;
             f->depth++;
-            f->room--;
+            f->openings_left--;
             return -1;
         }
         store_first(f, operand->value);
     }
     if (operand->value->count <= f->size / MUCH_SMALLER) f->small_inputs += operand->value->count;
     return remember(f, operand, add_input(f, operand));
+}
+
+static const mc_intrinsic_use *bind(flattening *f, const mc_lookup *lookup) {
+    mc_intrinsic_use *use = &f->uses[f->program->intrinsic_count++];
+    *use = lookup->use;
+    for (int n = 0; n < lookup->array_count; n++) {
+        mc_value_note_read(lookup->values[n]);
+        use->context[n] = (uintptr_t)lookup->values[n]->buffer.data + (uint64_t)lookup->byte_offsets[n];
+    }
+    return use;
 }
 
 static int leave(flattening *f) {
@@ -175,6 +186,10 @@ static int leave(flattening *f) {
         mc_step apply = {MC_STEP_APPLY, expression->result, expression->operands[expression->arity - 1].as,
                          expression->op, expression->arity};
         memcpy(apply.args, top->args, (size_t)apply.arity * sizeof *apply.args);
+        if (expression->lookup) {
+            apply.kind = MC_STEP_INTRINSIC;
+            apply.use = bind(f, expression->lookup);
+        }
         step = add_step(f, apply);
     }
     return remember(f, &top->self, convert(f, MC_STEP_CAST, step, value->dtype));
@@ -219,12 +234,17 @@ static void *carve(char **memory, size_t count, size_t size) {
 mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first) {
     const mc_expression *root = fusion->root->value->expression;
     size_t nodes = root ? (size_t)root->nodes : 0;
-    for (int n = 1; n <= fusion->siblings; n++)
+    bool has_lookups = root && root->has_lookups;
+    for (int n = 1; n <= fusion->siblings; n++) {
         nodes += (size_t)fusion->root[n].value->expression->nodes + 1;
+        has_lookups |= fusion->root[n].value->expression->has_lookups;
+    }
     size_t opened = nodes > 1 ? 2 * nodes : nodes; /* some are seen through more than one view */
     size_t operands = opened * MC_MAX_OPERANDS + 1, steps = operands * STEPS_PER_OPERAND + 2 * opened;
+    size_t uses = has_lookups ? opened : 0;
     char *memory =
-        mc_record_allocate(steps * (sizeof(mc_step) + sizeof(int)) + (nodes + 1) * sizeof(frame) +
+        mc_record_allocate(uses * sizeof(mc_intrinsic_use) + steps * (sizeof(mc_step) + sizeof(int)) +
+                           (nodes + 1) * sizeof(frame) +
                            (operands + 1) * (sizeof(mc_input) + sizeof(visit) + sizeof(int64_t *)));
     if (!memory) return MC_ERR_MEMORY;
 
@@ -232,9 +252,10 @@ mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first
     program->steps = carve(&memory, steps, sizeof(mc_step));
     program->inputs = carve(&memory, operands, sizeof(mc_input));
     program->stride_lists = carve(&memory, operands + 1, sizeof(int64_t *));
-    flattening f = {fusion, mc_shape_size(fusion->shape), 0, program, .room = (int)opened};
+    flattening f = {fusion, mc_shape_size(fusion->shape), 0, program, .openings_left = (int)opened};
     f.visits = carve(&memory, operands, sizeof(visit));
     f.frames = carve(&memory, nodes + 1, sizeof(frame));
+    f.uses = carve(&memory, uses, sizeof(mc_intrinsic_use));
     flatten(&f);
 
     *first = f.first;

@@ -1,8 +1,17 @@
 /* A fused expression, flattened for a back end: steps that give one value at each position of a shape. */
 #pragma once
 #include "array/layout.h"
+#include "common/intrinsic.h"
 
 enum { MC_MAX_OPERANDS = 3 };
+_Static_assert((int)MC_INTRINSIC_OPERANDS == (int)MC_MAX_OPERANDS, "a step holds an intrinsic's operands");
+
+/* One of an intrinsic's results. */
+typedef struct {
+    const mc_intrinsic *intrinsic;
+    int variant, result;
+    uint64_t context[MC_INTRINSIC_WORDS];
+} mc_intrinsic_use;
 
 typedef enum {
     MC_STEP_LOAD,     /* of inputs[args[0]] */
@@ -11,7 +20,8 @@ typedef enum {
     MC_STEP_CAST,
     MC_STEP_BITCAST,
     MC_STEP_APPLY,
-    MC_STEP_STORE /* of a further result, to inputs[args[1]], which is row-major */
+    MC_STEP_INTRINSIC, /* takes float64, and gives float64 or int64 */
+    MC_STEP_STORE      /* of a further result, to inputs[args[1]], which is row-major */
 } mc_step_kind;
 
 typedef struct {
@@ -23,7 +33,10 @@ typedef struct {
     int args[MC_MAX_OPERANDS];
     int home;     /* its register: a number that no other step has while this one is needed */
     int last_use; /* the last step that reads it */
-    mc_element constant;
+    union {
+        mc_element constant;
+        const mc_intrinsic_use *use;
+    };
 } mc_step;
 
 typedef struct {
@@ -35,10 +48,10 @@ typedef struct {
 typedef struct {
     mc_device device;
     mc_shape shape;
-    int step_count, input_count, constant_count, register_count;
+    int step_count, input_count, constant_count, intrinsic_count, register_count;
     mc_step *steps; /* the last one is the result */
     mc_input *inputs;
-    int64_t **stride_lists; /* room for input_count + 1 */
+    int64_t **stride_lists; /* for input_count + 1 */
     void *memory;
 } mc_program;
 

@@ -3,8 +3,8 @@
 #include <sys/random.h>
 
 #include "array/array.h"
+#include "array/devices.h"
 #include "array/whole.h"
-#include "core/backend.h"
 
 mc_status mc_random_seed(uint64_t *seed) {
     if (getentropy(seed, sizeof *seed) == 0) return MC_OK;
@@ -20,7 +20,7 @@ static mc_status draw_array(const mc_random_array *wanted, mc_dtype drawn, mc_dr
     MC_TRY(mc_empty(&wanted->shape, drawn, wanted->device, &a));
     mc_status status = mc_array_writable_data(&a, &data);
     if (status == MC_OK && mc_array_size(&a) > 0)
-        status = mc_backend_of(wanted->device)->random(wanted->device, draw, from, data, mc_array_size(&a));
+        status = mc_array_of(wanted->device)->random(wanted->device, draw, from, data, mc_array_size(&a));
     if (status == MC_OK && drawn != wanted->dtype) status = mc_astype(&a, wanted->dtype, &a);
     if (status == MC_OK) status = mc_array_writable_data(&a, &data);
     if (status == MC_OK) mc_array_move(&a, out);

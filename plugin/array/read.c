@@ -1,26 +1,11 @@
 /* Getting elements out: to the host, or to another device. */
 #include "array/evaluate.h"
-#include "core/backend.h"
-
-mc_status mc_array_data(const mc_array *a, const void **data) {
-    MC_TRY(mc_array_check_untracked(a));
-    const mc_view *view = a->view;
-    MC_TRY(mc_value_evaluate(view->storage->value));
-    *data =
-        (const char *)view->storage->value->buffer.data + view->layout.offset * mc_dtypes[view->dtype].size;
-    return MC_OK;
-}
+#include "core/devices.h"
 
 /* Whether evaluating the storage of `a` is no more work than evaluating `a`. */
 static bool is_stored_or_whole(const mc_array *a) {
     const mc_value *value = a->view->storage->value;
     return !value->expression || value->count <= mc_layout_distinct(&a->view->layout);
-}
-
-mc_status mc_eval(const mc_array *a) {
-    MC_TRY(mc_array_check_alive(a));
-    MC_TRY(mc_value_evaluate(a->view->storage->value));
-    return mc_backend_of(a->view->device)->synchronize(a->view->device);
 }
 
 /* `a`, or a copy on its device if it is not yet dense in `order` and of that type. */
@@ -75,18 +60,6 @@ mc_status mc_to_bytes(const mc_array *a, void *bytes, size_t size) {
     if (status == MC_OK) status = mc_copy_bytes(MC_CPU, bytes, a->view->device, data, size);
     mc_array_release(&packed);
     return status;
-}
-
-mc_status mc_array_locate(const mc_array *a, const int64_t *index, int64_t *offset) {
-    const mc_layout *layout = &a->view->layout;
-    *offset = 0;
-    for (int axis = 0; axis < layout->shape.ndim; axis++) {
-        if (index[axis] < 0 || index[axis] >= layout->shape.extent[axis])
-            return mc_fail(MC_ERR_INDEX, "index %lld is outside axis %d of the %s", (long long)index[axis],
-                           axis, mc_show_array(a).text);
-        *offset += index[axis] * layout->strides[axis];
-    }
-    return MC_OK;
 }
 
 mc_status mc_get(const mc_array *a, const int64_t *index, mc_scalar *value) {

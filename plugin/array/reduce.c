@@ -2,9 +2,9 @@
 #include "array/reduce.h"
 
 #include "array/apply.h"
+#include "array/devices.h"
 #include "array/evaluate.h"
 #include "array/expression.h"
-#include "core/backend.h"
 
 enum { SHORTEST_RUN = 32 }; /* fewer elements to an output are better taken across many outputs at once */
 
@@ -96,7 +96,7 @@ static mc_status fold(const mc_array *a, mc_reduction reduction, unsigned axes, 
     mc_status status = mc_array_allocate(&shape, &order, job.dtype, view->device, &result);
     if (status == MC_OK) status = mc_array_writable_data(&result, &job.out);
     if (status == MC_OK) status = mc_plan_array(a, &order, read_as, MC_MAY_STORE, &program);
-    if (status == MC_OK) status = mc_backend_of(view->device)->reduce(&job);
+    if (status == MC_OK) status = mc_array_of(view->device)->reduce(&job);
     if (status == MC_OK) mc_array_move(&result, out);
     mc_program_free(&program);
     mc_array_release(&result);

@@ -1,14 +1,5 @@
 #include "array/value.h"
 
-mc_status mc_array_check_untracked(const mc_array *a) {
-    if (!a->view->storage->tag) return MC_OK;
-    return mc_fail(
-        MC_ERR_TRACKED,
-        "a gradient is being taken through the %s, and cannot follow it here; keep to arrays, with "
-        "slice for an element, or use stop_gradient",
-        mc_show_array(a).text);
-}
-
 mc_status mc_storage_describe(const mc_array *a, mc_storage_info *info) {
     MC_TRY(mc_array_check_alive(a));
     const mc_storage *storage = a->view->storage;

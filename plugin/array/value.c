@@ -13,14 +13,16 @@ mc_value *mc_value_of_buffer(mc_buffer *buffer, mc_dtype dtype) {
 
 mc_value *mc_value_of_expression(const mc_expression *expression, mc_dtype dtype, mc_device device) {
     mc_value *value = mc_record_allocate(sizeof *value);
-    mc_expression *own = value ? mc_record_allocate(sizeof *own) : NULL;
+    size_t lookup_size = expression->lookup ? sizeof(mc_lookup) : 0;
+    mc_expression *own = value ? mc_record_allocate(sizeof *own + lookup_size) : NULL;
     if (!own) {
         mc_record_free(value);
         return NULL;
     }
     *own = *expression;
-    for (int n = 0; n < own->arity; n++)
-        if (own->operands[n].value) mc_value_retain(own->operands[n].value);
+    if (own->lookup) own->lookup = memcpy(own + 1, expression->lookup, lookup_size);
+    for (int n = 0; n < mc_held_count(own); n++)
+        if (*mc_held(own, n)) mc_value_retain(*mc_held(own, n));
     *value = (mc_value){1, device, dtype, mc_shape_size(&own->shape), .expression = own};
     return value;
 }
@@ -38,8 +40,8 @@ static void drop(mc_value *value, mc_value **dead) {
 }
 
 static void drop_expression(mc_value *value, mc_value **dead) {
-    for (int n = 0; value->expression && n < value->expression->arity; n++)
-        drop(value->expression->operands[n].value, dead);
+    for (int n = 0; value->expression && n < mc_held_count(value->expression); n++)
+        drop(*mc_held(value->expression, n), dead);
     mc_record_free(value->expression);
     value->expression = NULL;
 }

@@ -13,7 +13,16 @@ typedef struct {
     int64_t offset, strides[MC_MAX_AXES]; /* along the axes of whatever uses it */
 } mc_operand;
 
-enum { MC_NO_OP = -1 };
+/* An intrinsic, with the stored values that it reads. Their bytes may move, so the context gets their
+ * addresses only when a program is made. */
+typedef struct {
+    mc_intrinsic_use use;
+    int array_count;
+    mc_value *values[MC_INTRINSIC_ARRAYS];
+    int64_t byte_offsets[MC_INTRINSIC_ARRAYS];
+} mc_lookup;
+
+enum { MC_NO_OP = -1, MC_LOOKUP_OP = -2, MC_MAX_HELD = MC_MAX_OPERANDS + MC_INTRINSIC_ARRAYS };
 
 typedef struct {
     int op;          /* MC_NO_OP passes its one operand through */
@@ -24,7 +33,19 @@ typedef struct {
     int nodes;          /* at least the number of expressions in its graph */
     int64_t retained;   /* at least the stored elements that the graph reads */
     int64_t recomputed; /* elements computed inside other expressions so far */
+    mc_lookup *lookup;  /* under MC_LOOKUP_OP */
+    bool has_lookups;   /* somewhere in its graph */
 } mc_expression;
+
+/* The values that an expression holds: its operands', which may be NULL, and then its lookup's. */
+static inline int mc_held_count(const mc_expression *expression) {
+    return expression->arity + (expression->lookup ? expression->lookup->array_count : 0);
+}
+
+static inline mc_value **mc_held(mc_expression *expression, int n) {
+    return n < expression->arity ? &expression->operands[n].value
+                                 : &expression->lookup->values[n - expression->arity];
+}
 
 struct mc_value {
     _Atomic int references;
@@ -46,7 +67,7 @@ static inline void mc_value_note_read(mc_value *value) {
 
 /* Takes over `buffer`, also on failure, which gives NULL. */
 mc_value *mc_value_of_buffer(mc_buffer *buffer, mc_dtype dtype);
-/* Retains the operands. NULL on failure. */
+/* Retains what it holds. NULL on failure. */
 mc_value *mc_value_of_expression(const mc_expression *expression, mc_dtype dtype, mc_device device);
 /* Replaces the expression by its result, and takes over `buffer`. */
 void mc_value_store(mc_value *value, mc_buffer *buffer);

@@ -1,6 +1,6 @@
 /* Putting elements in, without changing what earlier expressions see. */
 #include "array/evaluate.h"
-#include "core/backend.h"
+#include "core/devices.h"
 #include "core/threads.h"
 
 /* Gives the storage a value of its own. */

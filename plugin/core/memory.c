@@ -1,6 +1,6 @@
 #include "core/memory.h"
 
-#include "core/backend.h"
+#include "core/devices.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -76,7 +76,7 @@ static void trim(mc_device device, int64_t keep) {
     for (int class = CLASS_COUNT - 1; class >= 0 && from->cached_bytes > keep; class --)
         while (from->free[class] && from->cached_bytes > keep) {
             size_t bytes = from->free[class]->bytes;
-            mc_backend_of(device)->release(device, pop_block(from, class), bytes);
+            mc_core_of(device)->release(device, pop_block(from, class), bytes);
         }
 }
 
@@ -112,7 +112,7 @@ static void *take_cached(mc_device device, size_t *bytes) {
 }
 
 static void *take(mc_device device, size_t bytes) {
-    const mc_backend *backend = mc_backend_of(device);
+    const mc_core_table *backend = mc_core_of(device);
     void *data = is_cached(device, bytes) ? take_cached(device, &bytes) : NULL;
     if (data) return data;
     trim_to_limit();
@@ -154,7 +154,7 @@ static void give_back(mc_device device, void *data, size_t bytes) {
     if (class >= 0 && put_cached(device, data, bytes, class))
         trim_to_limit();
     else
-        mc_backend_of(device)->release(device, data, bytes);
+        mc_core_of(device)->release(device, data, bytes);
 }
 
 /* Adds `bytes` to a count unless it would pass `most`, and gives the count before. A refused request never
@@ -186,7 +186,7 @@ mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer) 
         if (fits) from->live_bytes -= wanted;
         if (fits && allowed) live_bytes -= wanted;
         /* A GPU that has failed refuses memory too. */
-        if (fits && allowed) MC_TRY(mc_backend_of(device)->synchronize(device));
+        if (fits && allowed) MC_TRY(mc_core_of(device)->synchronize(device));
         if (bound && wanted > bound - live)
             return mc_fail(MC_ERR_MEMORY,
                            "out of memory: %zu bytes more would pass the limit of %lld (%lld in use)", bytes,
@@ -202,11 +202,15 @@ mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer) 
     return MC_OK;
 }
 
+mc_status mc_bytes_of_items(int64_t count, size_t item_size, size_t *bytes) {
+    if (!__builtin_mul_overflow(count, item_size, bytes)) return MC_OK;
+    return mc_fail(MC_ERR_MEMORY, "out of memory: cannot take %lld items of %zu bytes", (long long)count,
+                   item_size);
+}
+
 mc_status mc_buffer_allocate_items(int64_t count, size_t item_size, mc_buffer *buffer) {
     size_t bytes;
-    if (__builtin_mul_overflow(count, item_size, &bytes))
-        return mc_fail(MC_ERR_MEMORY, "out of memory: cannot take %lld items of %zu bytes", (long long)count,
-                       item_size);
+    MC_TRY(mc_bytes_of_items(count, item_size, &bytes));
     return mc_buffer_allocate(MC_CPU, bytes, buffer);
 }
 
@@ -231,7 +235,7 @@ mc_status mc_buffer_make_room(size_t bytes, mc_buffer *room) {
     MC_TRY(mc_buffer_allocate(MC_CPU, bytes, room));
     size_t taken = MC_MAX(bytes, 1);
     if (is_cached(MC_CPU, taken)) size_class(&taken);
-    mc_backend_of(MC_CPU)->release(MC_CPU, room->data, taken);
+    mc_core_of(MC_CPU)->release(MC_CPU, room->data, taken);
     *room = (mc_buffer){NULL, bytes, MC_CPU, end_room, room};
     return MC_OK;
 }

@@ -15,7 +15,9 @@ typedef struct {
 } mc_buffer;
 
 mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer);
-/* Host memory for `count` items; refuses a product that overflows. */
+/* Refuses a product that overflows. */
+mc_status mc_bytes_of_items(int64_t count, size_t item_size, size_t *bytes);
+/* Host memory for `count` items. */
 mc_status mc_buffer_allocate_items(int64_t count, size_t item_size, mc_buffer *buffer);
 /* Makes a host buffer, which may be empty, at least this large. It keeps its contents, and grows by doubling.
  */

@@ -286,3 +286,22 @@ mc_status mc_parallel(int64_t count, mc_worker worker, void *context) {
     if (tasks.is_pass && tasks.status == MC_OK) mc_report_progress(count, count);
     return tasks.status == MC_OK ? MC_OK : mc_fail(tasks.status, "%s", message);
 }
+
+typedef struct {
+    mc_range_work work;
+    const void *context;
+    int64_t count, per_task;
+} shared_items;
+
+static mc_status take_items(void *shared, mc_tasks *tasks) {
+    const shared_items *items = shared;
+    for (int64_t task; mc_next_task(tasks, &task);)
+        items->work(items->context, task * items->per_task,
+                    MC_MIN((task + 1) * items->per_task, items->count));
+    return MC_OK;
+}
+
+mc_status mc_share_items(mc_range_work work, const void *context, int64_t count, int64_t elements) {
+    shared_items items = {work, context, count, mc_ceil_div(MC_TASK_ELEMENTS, elements)};
+    return mc_parallel(mc_ceil_div(count, items.per_task), take_items, &items);
+}

@@ -13,6 +13,14 @@ typedef mc_status (*mc_worker)(void *context, mc_tasks *tasks);
  * While the pool is busy, as in a nested call, the caller does all the work itself. */
 mc_status mc_parallel(int64_t count, mc_worker worker, void *context);
 
+/* About how many elements make a task worth handing to a thread. */
+enum { MC_TASK_ELEMENTS = 1 << 16 };
+
+/* Does items `first` to `end` - 1. */
+typedef void (*mc_range_work)(const void *context, int64_t first, int64_t end);
+/* Shares `count` items, each of about `elements`, among the threads. */
+mc_status mc_share_items(mc_range_work work, const void *context, int64_t count, int64_t elements);
+
 /* False when no task is left, or the tasks have stopped. */
 bool mc_next_task(mc_tasks *tasks, int64_t *index);
 

@@ -1,6 +1,7 @@
 /* Indexing on all threads. The loops wait on memory, so one instruction set serves. */
-#include "core/backend.h"
+#include "core/counters.h"
 #include "core/threads.h"
+#include "indexing/devices.h"
 
 #include <stdatomic.h>
 
@@ -213,4 +214,4 @@ static mc_status find(mc_device device, const mc_find_job *job) {
                        (void *)job);
 }
 
-const mc_indexing_passes mc_cpu_indexing = {check_indices, transfer, find};
+const mc_indexing_table mc_cpu_indexing = {check_indices, transfer, find};

@@ -8,6 +8,9 @@
 #include "cpu/surface.h"
 #include "cpu/volume.h"
 
+/* Output past this size will have left the cache before it is read, so it is written around it. */
+enum { MC_STREAM_BYTES = 16 << 20 };
+
 typedef struct {
     const char *name, *compiler_flags;
     const mc_move_loops *move;

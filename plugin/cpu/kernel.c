@@ -1,11 +1,10 @@
 /* Lua kernels on all threads, each task a range of row-major positions. */
-#include "kernel/kernel.h"
+#include "kernel/devices.h"
 
-#include "core/backend.h"
+#include "core/counters.h"
 #include "core/memory.h"
 #include "core/threads.h"
 #include "cpu/compiler.h"
-#include "cpu/cpu.h"
 #include "cpu/isa.h"
 
 enum {
@@ -58,4 +57,4 @@ static mc_status launch(const mc_kernel_job *job) {
     return mc_parallel(mc_ceil_div(job->count, size), run_tasks, &(division){job, size});
 }
 
-const mc_kernel_passes mc_cpu_kernels = {build, launch};
+const mc_kernel_table mc_cpu_kernel = {build, launch};

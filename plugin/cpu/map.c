@@ -1,7 +1,8 @@
 /* Elementwise programs on all threads: in row-major order, or in tiles where an input is transposed. */
+#include "core/counters.h"
 #include "core/memory.h"
 #include "core/threads.h"
-#include "cpu/cpu.h"
+#include "cpu/array.h"
 #include "cpu/isa.h"
 #include "cpu/runner.h"
 

@@ -1,9 +1,10 @@
 /* Small matrices on all threads, a block of problems at a time. */
+#include "core/counters.h"
 #include "core/memory.h"
 #include "core/threads.h"
-#include "cpu/cpu.h"
 #include "cpu/isa.h"
 #include "cpu/walk.h"
+#include "linalg/devices.h"
 
 #include <stdatomic.h>
 
@@ -142,7 +143,7 @@ static mc_status run_tasks(void *context, mc_tasks *tasks) {
     return MC_OK;
 }
 
-mc_status mc_cpu_small_matrices(mc_small_job *job) {
+static mc_status small_matrices(mc_small_job *job) {
     mc_count_launch();
     batch b = {job, .size = mc_dtypes[job->dtype].size, .count = mc_shape_size(&job->batch),
                .first_failure = job->first_failure};
@@ -160,3 +161,5 @@ mc_status mc_cpu_small_matrices(mc_small_job *job) {
     job->first_failure = b.first_failure;
     return MC_OK;
 }
+
+const mc_linalg_table mc_cpu_linalg = {small_matrices};

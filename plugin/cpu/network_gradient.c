@@ -1,7 +1,7 @@
 /* A network's gradient on all threads. A tile of rows goes forward and then back while it is in the cache.
  * Each task has its own totals, in float64, and tasks do not depend on the thread count: so neither does the
  * result. */
-#include "core/backend.h"
+#include "core/counters.h"
 #include "core/memory.h"
 #include "core/threads.h"
 #include "cpu/network_tiles.h"

@@ -2,7 +2,7 @@
 #pragma once
 #include "cpu/isa.h"
 #include "cpu/runner.h"
-#include "network/job.h"
+#include "network/devices.h"
 
 /* Takes `count` rows from a program laid out like the job's input, and zeros for the rest. */
 void mc_load_tile(const mc_network_job *job, mc_runner *runner, int64_t features, int64_t row, int count,

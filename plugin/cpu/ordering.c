@@ -1,23 +1,7 @@
 /* Running sums and quantiles on the CPU, and the table of its ordering passes. */
 #include "cpu/ordering.h"
-
-typedef struct {
-    mc_span_work work;
-    const void *job;
-    int64_t count, per_task;
-} shared_items;
-
-static mc_status take_items(void *context, mc_tasks *tasks) {
-    const shared_items *items = context;
-    for (int64_t task; mc_next_task(tasks, &task);)
-        items->work(items->job, task * items->per_task, MC_MIN((task + 1) * items->per_task, items->count));
-    return MC_OK;
-}
-
-mc_status mc_share_items(mc_span_work work, const void *job, int64_t count, int64_t elements) {
-    shared_items items = {work, job, count, mc_ceil_div(MC_TASK_ELEMENTS, elements)};
-    return mc_parallel(mc_ceil_div(count, items.per_task), take_items, &items);
-}
+#include "core/counters.h"
+#include "ordering/devices.h"
 
 /* By kind: the type of a sum, the sum of nothing, and the type and kind of a running sum and of a quantile.
  */
@@ -92,7 +76,7 @@ MC_TYPES(AS_LOOPS, )
 
 #define AS_ENTRY(id, name, ...) [MC_##id] = {scan_rows_##name, scan_columns_##name, quantile_##name},
 static const struct {
-    mc_span_work scan_rows, scan_columns, quantile;
+    mc_range_work scan_rows, scan_columns, quantile;
 } loops[MC_DTYPE_COUNT] = {MC_TYPES(AS_ENTRY, )};
 
 static mc_status scan(mc_device device, mc_dtype dtype, const mc_scan_job *job) {
@@ -109,7 +93,7 @@ static mc_status quantile(mc_device device, mc_dtype dtype, const mc_quantile_jo
     return mc_share_items(loops[dtype].quantile, job, job->rows, 1);
 }
 
-const mc_ordering_passes mc_cpu_ordering = {
+const mc_ordering_table mc_cpu_ordering = {
     .sort = mc_cpu_sort,
     .quantile = quantile,
     .distinct = mc_cpu_distinct,

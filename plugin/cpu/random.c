@@ -1,5 +1,6 @@
+#include "core/counters.h"
 #include "core/threads.h"
-#include "cpu/cpu.h"
+#include "cpu/array.h"
 #include "cpu/isa.h"
 
 enum { TASK_ELEMENTS = 1 << 15 };

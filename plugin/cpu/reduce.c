@@ -1,9 +1,10 @@
 /* Reductions on all threads. A block of accumulators takes in the elements a step at a time: one row of a
  * strip of columns or, where rows are short, several whole rows. Long runs of steps are cut into parts. Then
  * parts, and rows, are folded by halves. */
+#include "core/counters.h"
 #include "core/memory.h"
 #include "core/threads.h"
-#include "cpu/cpu.h"
+#include "cpu/array.h"
 #include "cpu/isa.h"
 #include "cpu/runner.h"
 

@@ -1,7 +1,7 @@
 #include "cpu/runner.h"
 
 #include "core/memory.h"
-#include "cpu/cpu.h"
+#include "cpu/array.h"
 #include "cpu/isa.h"
 
 typedef struct {
@@ -136,6 +136,18 @@ static mc_lanes load(const source *from, int64_t start, int count, void *block) 
     return mc_pad_lanes(block, walk->size, count);
 }
 
+static void run_intrinsic(const mc_step *step, const mc_lanes *args, void *out, int count) {
+    mc_operand_lists operands;
+    for (int n = 0; n < MC_INTRINSIC_OPERANDS; n++) {
+        const mc_lanes *given = &args[n < step->arity ? n : 0];
+        operands.data[n] = given->data;
+        operands.step[n] = given->advance != 0;
+    }
+    const mc_intrinsic_use *use = step->use;
+    use->intrinsic->on_cpu(use->context, use->variant, use->result, &operands, out, count);
+    mc_pad_lanes(out, sizeof(mc_result), count);
+}
+
 static mc_lanes compute(const mc_runner *runner, int n, int count, void *spare) {
     const mc_step *step = &runner->program->steps[n];
     mc_lanes args[MC_MAX_OPERANDS];
@@ -147,7 +159,10 @@ static mc_lanes compute(const mc_runner *runner, int n, int count, void *spare) 
         advance |= args[arg].advance = value->advance;
     }
     void *out = spare && advance ? spare : runner->slots[n].home;
-    runner->slots[n].loop(out, args, advance ? mc_whole_lanes(count) : MC_LANES);
+    if (step->kind == MC_STEP_INTRINSIC)
+        run_intrinsic(step, args, out, advance ? count : 1);
+    else
+        runner->slots[n].loop(out, args, advance ? mc_whole_lanes(count) : MC_LANES);
     return (mc_lanes){out, advance};
 }
 

@@ -1,5 +1,6 @@
 /* A stable radix sort from the top digit down. Each step splits the range of keys that a span really has, so
  * it spends nothing on bits that they share. Values move as they are, and keys are worked out on the way. */
+#include "core/counters.h"
 #include "cpu/ordering.h"
 
 enum {
@@ -279,7 +280,7 @@ static void sort_short_buckets(const void *context, int64_t first, int64_t end) 
     }
 }
 
-static mc_status on_chunks(mc_span_work work, const long_split *split) {
+static mc_status on_chunks(mc_range_work work, const long_split *split) {
     return mc_share_items(work, split, split->chunks, MC_TASK_ELEMENTS);
 }
 

@@ -1,8 +1,9 @@
 /* The passes of marching cubes on all threads. */
+#include "core/counters.h"
 #include "core/threads.h"
-#include "cpu/cpu.h"
 #include "cpu/isa.h"
 #include "cpu/vertices.h"
+#include "surface/devices.h"
 
 #include <stdatomic.h>
 
@@ -206,4 +207,4 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
                        &(emit_job){extraction, request});
 }
 
-const mc_surface_passes mc_cpu_surface = {classify, exclude, count, emit};
+const mc_surface_table mc_cpu_surface = {classify, exclude, count, emit};

@@ -1,4 +1,5 @@
 /* Extremes and counts on the CPU. */
+#include "core/counters.h"
 #include "cpu/ordering.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Turns listed edges into vertices and normals, a batch at a time. */
 #pragma once
 #include "cpu/runner.h"
-#include "surface/passes.h"
+#include "surface/devices.h"
 
 /* One thread's state. */
 typedef struct {

@@ -1,8 +1,9 @@
 /* Smoothing and interpolation on the CPU's threads. */
+#include "core/counters.h"
 #include "core/memory.h"
 #include "core/threads.h"
-#include "cpu/cpu.h"
 #include "cpu/isa.h"
+#include "volume/devices.h"
 
 /* A task takes a band of rows from one plane through all three axes, so nothing half done leaves the cache.
  */
@@ -185,4 +186,4 @@ static mc_status probe(mc_device device, mc_dtype dtype, bool nearest, const mc_
     return mc_parallel(mc_ceil_div(work.count, TASK_POINTS), probe_parts, &work);
 }
 
-const mc_volume_passes mc_cpu_volume = {smooth, probe};
+const mc_volume_table mc_cpu_volume = {smooth, probe};

@@ -105,3 +105,8 @@ mc_status mc_cuda_open(mc_device device) {
     pthread_mutex_unlock(&open_lock);
     return mc_cuda_status(device, failure);
 }
+
+mc_status mc_cuda_clear(mc_device device, void *data, size_t bytes) {
+    MC_TRY(mc_cuda_open(device));
+    return mc_cuda_status(device, mc_driver->clear(device - MC_CUDA, data, bytes));
+}

@@ -12,6 +12,9 @@ mc_status mc_cuda_open(mc_device device);
 bool mc_cuda_is_open(mc_device device);
 const mc_gpu *mc_cuda_gpu(mc_device device);
 
+/* Queues the zeroing of device memory. */
+mc_status mc_cuda_clear(mc_device device, void *data, size_t bytes);
+
 /* The status for what a driver function gave. */
 mc_status mc_cuda_status(mc_device device, const char *failure);
 

@@ -2,6 +2,7 @@
 
 #include "array/op_table.h"
 #include "core/memory.h"
+#include "jit/embedded.h"
 
 _Static_assert((int)MC_GRID_AXES == (int)MC_MAX_AXES, "a grid holds any shape");
 
@@ -13,6 +14,7 @@ enum {
 };
 
 int mc_best_pack(const mc_program *program, int result_size) {
+    if (program->intrinsic_count) return 1; /* each copy of one is long to compile */
     int last = program->shape.ndim - 1, widest = result_size;
     for (int n = 0; n < program->input_count; n++)
         if (program->inputs[n].strides[last] != 0)
@@ -121,6 +123,23 @@ static void write_operation(mc_text *body, const mc_step *step) {
                 mc_op_source((mc_op)step->op, step->from));
 }
 
+static void write_intrinsic(writer *w, const mc_step *step) {
+    const mc_intrinsic_use *use = step->use;
+    const char *name = use->intrinsic->name;
+    int first = w->code->argument_count;
+    for (int word = 0; word < use->intrinsic->words; word++)
+        add_argument(w, use->context[word]);
+    mc_text *headers = w->code->headers ? w->code->headers : &w->code->source;
+    mc_text_add(headers, "#include \"%s\"\n", mc_embedded_name(use->intrinsic->file));
+    mc_text_add(&w->body, "[&] { const double in[MC_INTRINSIC_OPERANDS] = {");
+    for (int arg = 0; arg < step->arity; arg++)
+        mc_text_add(&w->body, "s%d, ", step->args[arg]);
+    mc_text_add(&w->body,
+                "}; mc_result out[MC_INTRINSIC_RESULTS]; %s((const %s_context *)&a.word[%d], %d, in, out); "
+                "return out[%d].%s; }();\n",
+                name, name, first, use->variant, use->result, step->dtype == MC_INT64 ? "integer" : "real");
+}
+
 static void write_step(writer *w, int number) {
     const mc_step *step = &w->program->steps[number];
     const mc_dtype_info *type = &mc_dtypes[step->dtype];
@@ -138,12 +157,14 @@ static void write_step(writer *w, int number) {
                     mc_dtypes[step->from].kind_name, step->args[0]);
         break;
     case MC_STEP_APPLY: write_operation(body, step); break;
+    case MC_STEP_INTRINSIC: write_intrinsic(w, step); break;
     case MC_STEP_STORE: mc_text_add(body, "out%d.at[lane] = s%d;\n", step->args[1], step->args[0]); break;
     }
 }
 
 mc_status mc_generate(const mc_program *program, mc_generated *code) {
-    size_t most = (size_t)program->input_count * (1 + MC_MAX_AXES) + (size_t)program->constant_count + 1;
+    size_t most = (size_t)program->input_count * (1 + MC_MAX_AXES) + (size_t)program->constant_count +
+                  (size_t)program->intrinsic_count * MC_INTRINSIC_WORDS + 1;
     code->arguments = mc_record_allocate(most * sizeof *code->arguments);
     if (!code->arguments) return MC_ERR_MEMORY;
     code->wide |= mc_shape_size(&program->shape) > NARROW_INDEX_LIMIT;

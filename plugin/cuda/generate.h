@@ -17,6 +17,7 @@ typedef struct {
     bool wide; /* index_t has 64 bits */
     /* If set, `evaluate` takes a last parameter, a result_t that stands for the input with this `data`. */
     const void *supplied;
+    mc_text *headers; /* if set, it takes the includes, since `source` will not be at the top level */
     int argument_count;
 } mc_generated;
 
@@ -30,7 +31,9 @@ bool mc_packs_are_aligned(const mc_shape *shape, const int64_t *strides, const v
 bool mc_needs_wide_index(const mc_shape *shape, const int64_t *strides);
 
 /* Short programs are bound by memory, and gain from several packs in flight in each thread. */
-static inline bool mc_is_short(const mc_program *program) { return program->step_count <= 16; }
+static inline bool mc_is_short(const mc_program *program) {
+    return program->step_count <= 16 && !program->intrinsic_count;
+}
 
 /* `code` starts zeroed but for `pack`, and `wide` and `supplied` if the kernel needs them. */
 mc_status mc_generate(const mc_program *program, mc_generated *code);

@@ -1,7 +1,9 @@
 /* Launches the kernels of indexing. */
+#include "core/devices.h"
 #include "core/memory.h"
+#include "cuda/device.h"
 #include "cuda/generate.h"
-#include "cuda/gpu.h"
+#include "indexing/devices.h"
 
 static mc_status launch_over(mc_device device, const char *name, int64_t threads, mc_text *preamble,
                              void **arguments) {
@@ -64,4 +66,4 @@ static mc_status find(mc_device device, const mc_find_job *job) {
                        (void *[]){(void *)job});
 }
 
-const mc_indexing_passes mc_cuda_indexing = {check_indices, transfer, find};
+const mc_indexing_table mc_cuda_indexing = {check_indices, transfer, find};

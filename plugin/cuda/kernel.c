@@ -1,5 +1,5 @@
 /* Launches Lua kernels. A block takes a patch of rows, which run along the launch's last axis. */
-#include "kernel/kernel.h"
+#include "kernel/devices.h"
 
 #include "core/memory.h"
 #include "cuda/device.h"
@@ -51,4 +51,4 @@ static mc_status launch(const mc_kernel_job *job) {
     return status;
 }
 
-const mc_kernel_passes mc_cuda_kernels = {build, launch};
+const mc_kernel_table mc_cuda_kernel = {build, launch};

@@ -1,6 +1,6 @@
 #include "cuda/launch.h"
 
-#include "core/backend.h"
+#include "core/counters.h"
 #include "core/stack.h"
 #include "cuda/device.h"
 #include "jit/loaded.h"
@@ -37,8 +37,10 @@ static mc_status compile(const mc_build *build, void **image, size_t *size) {
 
 static mc_status load(const mc_build *build, const void *image, size_t size, void **code) {
     (void)size;
-    return mc_cuda_status(build->device,
-                          mc_driver->load(build->device - MC_CUDA, image, build->symbol, code));
+    int ordinal = build->device - MC_CUDA;
+    const char *failure = mc_driver->load(ordinal, image, code);
+    if (!failure && build->symbol) failure = mc_driver->find(ordinal, *code, build->symbol, code);
+    return mc_cuda_status(build->device, failure);
 }
 
 mc_status mc_cuda_build(mc_device device, const char *source, const char *symbol, bool contracts,

@@ -14,7 +14,7 @@ typedef struct {
 mc_status mc_cuda_launch(mc_launch launch, mc_text *preamble, void **arguments);
 
 /* The two halves of that. Fusing a multiplication and an addition (`contracts`) changes bits that the CPU
- * gives. */
+ * gives. With no `symbol`, `code` is the whole module. */
 mc_status mc_cuda_build(mc_device device, const char *source, const char *symbol, bool contracts,
                         void **code);
 mc_status mc_cuda_launch_built(mc_launch launch, void *code, void **arguments);

@@ -1,6 +1,6 @@
 /* Launches elementwise programs. */
+#include "cuda/array.h"
 #include "cuda/generate.h"
-#include "cuda/gpu.h"
 
 enum { SMALLEST_TILED = 1 << 16 };
 

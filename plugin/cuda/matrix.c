@@ -1,7 +1,9 @@
 /* Launches small matrix routines, a thread for each problem. */
+#include "core/devices.h"
 #include "core/memory.h"
+#include "cuda/device.h"
 #include "cuda/generate.h"
-#include "cuda/gpu.h"
+#include "linalg/devices.h"
 #include "linalg/table.h"
 
 enum { LARGEST_UNROLLED = 6, STAGING_BYTES = 40 << 10 };
@@ -49,7 +51,7 @@ static mc_status launch(const mc_small_job *job, void *failure) {
     return mc_cuda_launch(on_batch, &source, (void *[]){&grid, &operands});
 }
 
-mc_status mc_cuda_small_matrices(mc_small_job *job) {
+static mc_status small_matrices(mc_small_job *job) {
     if (!job->can_fail || !job->seeks_failure) return launch(job, NULL);
     mc_buffer failure = {0};
     int64_t from_end = 0;
@@ -62,3 +64,16 @@ mc_status mc_cuda_small_matrices(mc_small_job *job) {
     mc_buffer_free(&failure);
     return status;
 }
+
+static mc_status enter(mc_device device) {
+    return mc_cuda_status(device, mc_driver->enter(device - MC_CUDA));
+}
+
+static mc_status leave(mc_device device, const char *complaint) {
+    mc_driver->leave();
+    /* On a GPU that has failed, cuBLAS and cuSOLVER blame themselves or the memory. */
+    if (complaint) MC_TRY(mc_cuda_status(device, mc_driver->synchronize(device - MC_CUDA)));
+    return mc_cuda_status(device, complaint);
+}
+
+const mc_linalg_table mc_cuda_linalg = {small_matrices, enter, leave};

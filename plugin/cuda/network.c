@@ -1,5 +1,6 @@
 /* Networks on a GPU: one kernel, specialised by the widths and the activations. */
 #include "cuda/network.h"
+#include "network/devices.h"
 
 enum {
     SHARED_BYTES = MC_NETWORK_THREADS * MC_THREAD_OUTPUTS * MC_THREAD_ROW_BYTES, /* what one pass computes */
@@ -46,4 +47,4 @@ static mc_status forward(mc_network_job *job) {
     return status;
 }
 
-const mc_network_passes mc_cuda_network = {forward, mc_cuda_network_gradient, MC_WIDEST_GRADIENT};
+const mc_network_table mc_cuda_network = {forward, mc_cuda_network_gradient, MC_WIDEST_GRADIENT};

@@ -4,7 +4,7 @@
 #include "common/network.h"
 #include "core/memory.h"
 #include "cuda/generate.h"
-#include "network/job.h"
+#include "network/devices.h"
 
 enum {
     MC_VECTOR_BYTES = 16,
@@ -19,7 +19,7 @@ typedef struct {
     int rows, pitch;
     bool in_shared;
     mc_layer_entry *entries;
-    mc_text *kinds;
+    mc_text headers, *kinds;
     int kind_count;
     int64_t parameter_count, argument_count;
     mc_buffer host_table; /* the entries, then the programs' arguments */
@@ -46,7 +46,7 @@ mc_status mc_upload_network(mc_gpu_network *net);
 mc_status mc_pack_layer(const mc_gpu_network *net, int64_t place, mc_layer_packing packing);
 
 /* Starts `code` with the input's program, and adds the kinds. */
-mc_status mc_write_network(const mc_gpu_network *net, mc_generated *code);
+mc_status mc_write_network(mc_gpu_network *net, mc_generated *code);
 mc_network_launch mc_network_launch_of(const mc_gpu_network *net);
 
 mc_status mc_cuda_network_gradient(mc_network_job *job);

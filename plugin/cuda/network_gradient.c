@@ -1,6 +1,6 @@
 /* A network's gradient on a GPU. Each block sums over its own tiles; then the blocks' totals are added in
  * float64. There are no atomics, so every run gives the same bits. */
-#include "cuda/gpu.h"
+#include "cuda/device.h"
 #include "cuda/network.h"
 
 enum {

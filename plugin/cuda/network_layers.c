@@ -1,4 +1,4 @@
-#include "core/backend.h"
+#include "core/devices.h"
 #include "cuda/network.h"
 
 enum { SHORT_ACTIVATION = 4 /* steps */ };
@@ -12,6 +12,7 @@ mc_status mc_gpu_network_open(mc_network_job *job, mc_gpu_network *net) {
 }
 
 void mc_gpu_network_close(mc_gpu_network *net) {
+    mc_text_free(&net->headers);
     for (int kind = 0; kind < net->kind_count; kind++)
         mc_text_free(&net->kinds[kind]);
     mc_record_free(net->kinds);
@@ -62,7 +63,7 @@ static mc_status add_arguments(mc_gpu_network *net, const mc_generated *code) {
 
 mc_status mc_write_program(mc_gpu_network *net, const mc_program *program, const void *probe, mc_text *source,
                            int64_t *arguments, bool *wide) {
-    mc_generated code = {.pack = 1, .supplied = probe};
+    mc_generated code = {.pack = 1, .supplied = probe, .headers = &net->headers};
     MC_TRY(mc_generate(program, &code));
     *arguments = net->argument_count;
     if (wide) *wide = code.wide;
@@ -123,11 +124,14 @@ mc_status mc_upload_network(mc_gpu_network *net) {
     return MC_OK;
 }
 
-mc_status mc_write_network(const mc_gpu_network *net, mc_generated *code) {
+mc_status mc_write_network(mc_gpu_network *net, mc_generated *code) {
     mc_network_job *job = net->job;
     mc_program_merge_axes(&job->input, NULL);
+    const char *headers = NULL;
+    MC_TRY(mc_text_read(&net->headers, &headers));
     MC_TRY(mc_generate(&job->input, code));
     mc_text *source = &code->source;
+    mc_text_add(source, "%s", headers);
     mc_text_add(source,
                 "typedef result_t real_t;\ntypedef int%d_t count_t;\n"
                 "constexpr int ROWS = %d, PITCH = %d, IN_SHARED = %d;\n"

@@ -1,8 +1,9 @@
 /* Launches sorting, scanning and counting. */
 #include "common/launch.h"
+#include "core/devices.h"
 #include "core/memory.h"
-#include "cuda/gpu.h"
 #include "cuda/launch.h"
+#include "ordering/devices.h"
 
 enum { WARPS = MC_THREADS / MC_WARP, EXTREMES_BLOCKS = 1024, LEAST_PER_BLOCK = 16 * MC_THREADS };
 
@@ -120,7 +121,7 @@ static mc_status tally(mc_device device, mc_dtype dtype, const mc_tally_job *job
     return on_numbers(launch, dtype, MC_UINT64, (void *[]){(void *)job, &per_block});
 }
 
-const mc_ordering_passes mc_cuda_ordering = {
+const mc_ordering_table mc_cuda_ordering = {
     .sort = sort,
     .quantile = quantile,
     .distinct = distinct,

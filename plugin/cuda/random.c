@@ -1,5 +1,5 @@
 #include "common/launch.h"
-#include "cuda/gpu.h"
+#include "cuda/array.h"
 #include "cuda/launch.h"
 
 #define ROW(name, T, count) {#name, #T, count},

@@ -1,7 +1,9 @@
 /* Launches reductions; kernels/cuda/reduce.cuh explains the terms. */
 #include "array/op_table.h"
+#include "core/memory.h"
+#include "cuda/array.h"
+#include "cuda/device.h"
 #include "cuda/generate.h"
-#include "cuda/gpu.h"
 
 enum {
     ENOUGH_BLOCKS = 4096, /* the same on every GPU, so that results are too */

@@ -1,6 +1,8 @@
 /* Launches the passes of marching cubes. The host waits once, for the counts. */
+#include "core/devices.h"
+#include "cuda/device.h"
 #include "cuda/generate.h"
-#include "cuda/gpu.h"
+#include "surface/devices.h"
 
 #include <stdlib.h>
 
@@ -165,4 +167,4 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
     return mc_launch_generated(launch, &code, lattice, &job);
 }
 
-const mc_surface_passes mc_cuda_surface = {classify, exclude, count, emit};
+const mc_surface_table mc_cuda_surface = {classify, exclude, count, emit};

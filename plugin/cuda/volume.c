@@ -3,7 +3,7 @@
 #include "core/memory.h"
 #include "cuda/gpu.h"
 #include "cuda/launch.h"
-#include "volume/passes.h"
+#include "volume/devices.h"
 
 static void define_types(mc_text *preamble, mc_dtype from, mc_dtype result) {
     mc_text_add(preamble, "#define element_t %s\n#define NUMBER_OF MC_NUMBER_OF_%s\n#define result_t %s\n",
@@ -92,4 +92,4 @@ static mc_status probe(mc_device device, mc_dtype dtype, bool nearest, const mc_
                           (void *[]){(void *)job});
 }
 
-const mc_volume_passes mc_cuda_volume = {smooth, probe};
+const mc_volume_table mc_cuda_volume = {smooth, probe};

@@ -1,6 +1,7 @@
 /* The positions of what is not zero: count by chunks, add up, allocate exactly, list. */
-#include "core/backend.h"
+#include "core/devices.h"
 #include "indexing/axis.h"
+#include "indexing/devices.h"
 
 typedef struct {
     mc_array mask, positions;
@@ -23,7 +24,7 @@ static mc_status add_up(mc_device device, int64_t chunks, workspace *w, int64_t 
 
 static mc_status find(const mc_array *a, int base, workspace *w) {
     mc_device device = a->view->device;
-    const mc_indexing_passes *passes = mc_backend_of(device)->indexing;
+    const mc_indexing_table *passes = mc_indexing_of(device);
     mc_find_job job = {.size = mc_array_size(a), .base = base};
     int64_t chunks = mc_ceil_div(job.size, MC_FIND_CHUNK), total = 0;
     if (chunks > 0) {

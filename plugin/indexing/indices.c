@@ -1,8 +1,8 @@
 #include "indexing/indices.h"
 
 #include "array/apply.h"
-#include "core/backend.h"
 #include "indexing/axis.h"
+#include "indexing/devices.h"
 
 #include <stdio.h>
 
@@ -65,7 +65,7 @@ mc_status mc_checked_indices(const mc_array *indices, const mc_index_range *rang
     mc_status status =
         mc_array_packed(indices, check.is_float ? MC_FLOAT64 : MC_INT64, device, &packed, &check.indices);
     if (status == MC_OK && check.count > 0)
-        status = mc_backend_of(device)->indexing->check(device, &check, &first_bad);
+        status = mc_indexing_of(device)->check(device, &check, &first_bad);
     if (status == MC_OK && first_bad < check.count) status = refuse(indices, first_bad, range);
     if (status == MC_OK) status = mc_array_packed(&packed, MC_INT64, device, &packed, &check.indices);
     return mc_deliver(status, &packed, out);

@@ -1,8 +1,8 @@
 /* take and put: one description of the work, run in either direction. */
 #include "array/value.h"
-#include "core/backend.h"
 #include "core/threads.h"
 #include "indexing/axis.h"
+#include "indexing/devices.h"
 #include "indexing/indices.h"
 
 enum { ELEMENTS_PER_PASS = 1 << 16 /* whose work far outweighs the fixed cost of computing a slice */ };
@@ -69,8 +69,7 @@ static mc_status run(selection *s, mc_transfer_mode mode) {
     MC_TRY(mode == MC_GATHER ? mc_array_data(&s->indexed, (const void **)&job.indexed)
                              : mc_array_writable_data(&s->indexed, &job.indexed));
     if (mode != MC_GATHER) MC_TRY(mc_begin_write());
-    mc_status status =
-        mc_backend_of(view->device)->indexing->transfer(view->device, mode, view->dtype, &shape, &job);
+    mc_status status = mc_indexing_of(view->device)->transfer(view->device, mode, view->dtype, &shape, &job);
     if (mode != MC_GATHER) mc_end_write();
     return status;
 }

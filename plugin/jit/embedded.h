@@ -1,5 +1,6 @@
 /* The headers under kernels/ that generated code may include; the build puts them in the library. */
 #pragma once
+#include <string.h>
 
 typedef struct {
     int count;
@@ -8,3 +9,10 @@ typedef struct {
 } mc_sources;
 
 extern const mc_sources mc_kernel_sources;
+
+/* The name under which the library carries a header of kernels/, given that header's __FILE__. */
+static inline const char *mc_embedded_name(const char *file) {
+    for (const char *later; (later = strstr(file + 1, "common/"));)
+        file = later;
+    return file;
+}

@@ -1,6 +1,6 @@
 #include "jit/loaded.h"
 
-#include "core/backend.h"
+#include "core/counters.h"
 #include "jit/cache.h"
 #include "jit/embedded.h"
 #include "jit/text.h"

@@ -1,6 +1,6 @@
 /* Evaluation as a job. It computes a twin of the array, whose bytes go to the original at the finish. */
 #include "array/value.h"
-#include "core/backend.h"
+#include "core/devices.h"
 #include "jobs/job.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
 static mc_status run(mc_call *call) {
     const mc_array *twin = call->inputs[0];
     const evaluation *about = call->settings;
-    if (!twin) return mc_backend_of(about->device)->synchronize(about->device);
+    if (!twin) return mc_core_of(about->device)->synchronize(about->device);
     mc_expect_passes(1, twin->view->storage->value->count);
     return mc_array_view(twin, &twin->view->layout, &call->outputs[0]); /* outputs get evaluated */
 }

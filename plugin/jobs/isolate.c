@@ -1,7 +1,7 @@
 #include "jobs/isolate.h"
 
 #include "array/value.h"
-#include "core/backend.h"
+#include "core/devices.h"
 
 typedef struct {
     const mc_value *original;
@@ -56,10 +56,10 @@ static mc_status twin_of(pairing *known, mc_value *value, mc_value **twin) {
 static mc_status replace_operands(pairing *known) {
     for (size_t at = 0; at < known->count; at++) {
         mc_expression *expression = known->pairs[at].twin->expression;
-        for (int n = 0; expression && n < expression->arity; n++) {
-            mc_value *original = expression->operands[n].value;
+        for (int n = 0; expression && n < mc_held_count(expression); n++) {
+            mc_value *original = *mc_held(expression, n);
             if (!original) continue;
-            MC_TRY(twin_of(known, original, &expression->operands[n].value));
+            MC_TRY(twin_of(known, original, mc_held(expression, n)));
             mc_value_release(original);
         }
     }
@@ -102,7 +102,7 @@ mc_status mc_isolate(const mc_array *const *arrays, int count, mc_array *twins) 
         if (!arrays[n]) continue;
         MC_TRY(mc_array_check(arrays[n]));
         const mc_expression *expression = arrays[n]->view->storage->value->expression;
-        most_values += 1 + (expression ? (size_t)expression->nodes * MC_MAX_OPERANDS : 0);
+        most_values += 1 + (expression ? (size_t)expression->nodes * MC_MAX_HELD : 0);
     }
     pairing known = {mc_record_allocate(most_values * sizeof(pair))};
     if (!known.pairs) return MC_ERR_MEMORY;

@@ -1,7 +1,7 @@
 /* Checks a launch, and lays out its arguments. */
 #include "array/op_table.h"
 #include "array/value.h"
-#include "core/backend.h"
+#include "kernel/devices.h"
 
 mc_status mc_op_get_code(int op, mc_op_code *code) {
     if (!mc_op_describe(op)) return mc_fail(MC_ERR_ARGUMENT, "unknown operation %d", op);
@@ -12,7 +12,7 @@ mc_status mc_op_get_code(int op, mc_op_code *code) {
 
 mc_status mc_kernel_build(const char *source, mc_device device, bool fast, void **code) {
     MC_TRY(mc_device_check(device));
-    return mc_backend_of(device)->kernels->build(device, source, fast, code);
+    return mc_kernel_of(device)->build(device, source, fast, code);
 }
 
 bool mc_may_overlap(const mc_array *a, const mc_array *b) {
@@ -74,5 +74,5 @@ mc_status mc_kernel_launch(const mc_kernel *kernel, const mc_kernel_call *call) 
     mc_kernel_job job = {kernel, &call->shape, mc_shape_size(&call->shape), words, call->tape_words};
     if (job.count == 0) return MC_OK;
     MC_TRY(pack(call, words));
-    return mc_backend_of(kernel->device)->kernels->launch(&job);
+    return mc_kernel_of(kernel->device)->launch(&job);
 }

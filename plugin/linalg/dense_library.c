@@ -1,16 +1,12 @@
 #include "linalg/dense_library.h"
 
 #include "common/base.h"
-#include "core/backend.h"
+#include "core/counters.h"
+#include "core/memory.h"
 #include "core/module.h"
 #include "core/parts.h"
 #include "core/stack.h"
-#include "cuda/device.h"
-
-#include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include "linalg/devices.h"
 
 enum {
     MOST_BLAS_THREADS = 48,  /* OpenBLAS may have only 50 buffers, and prints a warning when they run out */
@@ -20,43 +16,8 @@ enum {
 
 static const mc_lapack *_Atomic cpu_library, *_Atomic gpu_library;
 
-/* OpenBLAS takes a processor that is newer than itself for one of 2004. */
-static char *kernel_setting(void) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512dq"))
-        return "OPENBLAS_CORETYPE=SkylakeX";
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return "OPENBLAS_CORETYPE=Haswell";
-#endif
-    return NULL;
-}
-
-/* OpenBLAS reads its settings from the environment as it loads. Unlike setenv, swapping in a longer copy that
- * is never freed is safe beside the host's getenv. The first entry with a name wins. */
-static char **openblas_environment(void) {
-    static char **entries;
-    if (entries) return entries;
-    size_t count = 0;
-    while (environ && environ[count])
-        count++;
-    entries = calloc(count + 4, sizeof *entries);
-    if (!entries) return NULL;
-    entries[0] = "OPENBLAS_NUM_THREADS=1"; /* so that it starts none yet */
-    if (count) memcpy(entries + 1, environ, count * sizeof *entries);
-    entries[count + 1] = "OPENBLAS_THREAD_TIMEOUT=20"; /* idle threads spin for 2^20 cycles */
-    entries[count + 2] = kernel_setting();
-    return entries;
-}
-
 static mc_status load_openblas(void *table) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
-    char **own = environ, **longer = openblas_environment();
-    if (longer) __atomic_store_n(&environ, longer, __ATOMIC_RELEASE);
-    mc_status status = longer ? mc_module_load(MC_BLAS_MODULE, MC_LAPACK_SYMBOL, table)
-                              : mc_fail(MC_ERR_MEMORY, "out of memory while loading OpenBLAS");
-    if (environ == longer) __atomic_store_n(&environ, own, __ATOMIC_RELEASE);
-    pthread_mutex_unlock(&lock);
+    mc_status status = mc_module_load(MC_BLAS_MODULE, MC_LAPACK_SYMBOL, table);
     return status == MC_ERR_UNSUPPORTED ? mc_part_missing(MC_PART_BLAS) : status;
 }
 
@@ -66,7 +27,7 @@ static mc_status load_cublas(void *table) {
 }
 
 mc_status mc_lapack_open(mc_device device) {
-    if (device != MC_CPU) MC_TRY(mc_cuda_open(device));
+    if (device != MC_CPU) MC_TRY(mc_device_check(device));
     const mc_lapack *_Atomic *library = device == MC_CPU ? &cpu_library : &gpu_library;
     if (*library) return MC_OK;
     const void *table = NULL;
@@ -76,24 +37,13 @@ mc_status mc_lapack_open(mc_device device) {
 }
 
 /* Makes a call in the device's context. */
-#define CALL(device, function, argument)                                               \
-    ((device) == MC_CPU           ? cpu_status(cpu_library->function(argument))        \
-     : enter_gpu(device) == MC_OK ? leave_gpu(device, gpu_library->function(argument)) \
-                                  : MC_ERR_DEVICE)
+#define CALL(device, function, argument)                                                                     \
+    ((device) == MC_CPU                      ? cpu_status(cpu_library->function(argument))                   \
+     : mc_cuda_linalg.enter(device) == MC_OK ? mc_cuda_linalg.leave(device, gpu_library->function(argument)) \
+                                             : MC_ERR_DEVICE)
 
 static mc_status cpu_status(const char *failure) {
     return failure ? mc_fail(MC_ERR_SHAPE, "%s", failure) : MC_OK;
-}
-
-static mc_status enter_gpu(mc_device device) {
-    return mc_cuda_status(device, mc_driver->enter(device - MC_CUDA));
-}
-
-static mc_status leave_gpu(mc_device device, const char *failure) {
-    mc_driver->leave();
-    /* On a GPU that has failed, cuBLAS and cuSOLVER blame themselves or the memory. */
-    if (failure) MC_TRY(mc_backend_of(device)->synchronize(device));
-    return mc_cuda_status(device, failure);
 }
 
 mc_status mc_lapack_gemm(const mc_gemm *product) { return CALL(product->device, gemm, product); }

@@ -1,7 +1,7 @@
 /* Turns strided views into what gemm takes, and shares the work out. */
 #include "linalg/dense_product.h"
 
-#include "core/backend.h"
+#include "core/counters.h"
 #include "linalg/dense_library.h"
 
 #include <limits.h>

@@ -1,7 +1,6 @@
 /* Decides which problems are small, and lays them out for a back end. */
-#include "linalg/small.h"
+#include "linalg/devices.h"
 
-#include "core/backend.h"
 #include "linalg/job.h"
 #include "linalg/table.h"
 
@@ -70,7 +69,7 @@ mc_status mc_small_run(mc_matrix_job *job) {
         MC_TRY(mc_array_writable_data(&job->outputs[n], &small.outputs[n]));
         small.output_sizes[n] = (int)(mc_array_size(&job->outputs[n]) / mc_shape_size(&job->batch));
     }
-    MC_TRY(mc_backend_of(job->device)->small_matrices(&small));
+    MC_TRY(mc_linalg_of(job->device)->small_matrices(&small));
     job->first_failure = small.first_failure == INT64_MAX ? -1 : small.first_failure;
     return MC_OK;
 }

@@ -211,7 +211,7 @@ static mc_status cast_round(search *s) {
 mc_status mc_keep_cavities(const mc_host_mesh *mesh, mc_pieces *pieces, const mc_piece *body,
                            mc_scratch *scratch) {
     search s = {mesh, pieces, body, .outwards = !body->open && body->volume < 0 ? -1 : 1};
-    MC_TAKE(scratch, pieces->count, s.tree.rays);
+    MC_TAKE_ZEROS(scratch, pieces->count, s.tree.rays);
     for (mc_piece *piece = pieces->list; piece < pieces->list + pieces->count; piece++) {
         s.has_open_piece |= piece->open;
         if (piece == body || s.outwards * piece->volume >= 0) continue;
@@ -219,7 +219,7 @@ mc_status mc_keep_cavities(const mc_host_mesh *mesh, mc_pieces *pieces, const mc
         r->cavity = piece;
         memcpy(r->start, mesh->vertices + 3 * piece->sample, sizeof r->start);
     }
-    MC_TAKE(scratch, 2 * s.undecided, s.tree.nodes);
+    MC_TAKE_ZEROS(scratch, 2 * s.undecided, s.tree.nodes);
     for (s.tree.patience = FIRST_PATIENCE; s.undecided > 0; s.tree.patience *= PATIENCE_GROWTH)
         MC_TRY(cast_round(&s));
     return MC_OK;

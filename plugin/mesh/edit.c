@@ -1,21 +1,5 @@
 #include "mesh/edit.h"
 
-mc_status mc_scratch_take(mc_scratch *scratch, int64_t count, size_t item_size, void *address) {
-    if (scratch->count == sizeof scratch->buffers / sizeof(mc_buffer))
-        return mc_fail(MC_ERR_MEMORY, "too many scratch buffers");
-    mc_buffer *buffer = &scratch->buffers[scratch->count];
-    MC_TRY(mc_buffer_allocate_items(MC_MAX(count, 1), item_size, buffer));
-    scratch->count++;
-    memset(buffer->data, 0, count * item_size);
-    memcpy(address, &buffer->data, sizeof buffer->data);
-    return MC_OK;
-}
-
-void mc_scratch_free(mc_scratch *scratch) {
-    while (scratch->count > 0)
-        mc_buffer_free(&scratch->buffers[--scratch->count]);
-}
-
 static mc_status allocate_triples(int64_t rows, mc_dtype dtype, mc_array *holder, void **data) {
     MC_TRY(mc_empty(&(mc_shape){2, {rows, 3}}, dtype, MC_CPU, holder));
     return mc_array_writable_data(holder, data);
@@ -78,7 +62,7 @@ mc_status mc_edit_mesh(const mc_mesh *mesh, const mc_mesh_result *result, mc_edi
     MC_TRY(mc_host_mesh_open(mesh, MC_MESH_ALL, &edit.source));
     mc_status status = mc_host_mesh_check_finite(&edit.source);
     if (status == MC_OK) status = editor(&edit, context);
-    mc_scratch_free(&edit.scratch);
+    mc_scratch_end(&edit.scratch, MC_OK);
     mc_host_mesh_close(&edit.source);
     if (status == MC_OK) status = deliver(&edit, mesh->vertices->view->device, result);
     mc_host_mesh_close(&edit.made);

@@ -1,19 +1,8 @@
 /* The frame of every operation that makes one mesh from another: it owns the memory, so a step may just fail.
  */
 #pragma once
+#include "core/scratch.h"
 #include "mesh/host_mesh.h"
-
-/* Host buffers that are freed together. Zeroed, it is empty. */
-typedef struct {
-    mc_buffer buffers[24];
-    int count;
-} mc_scratch;
-
-/* Points the pointer at `address` to `count` zeroed items. */
-mc_status mc_scratch_take(mc_scratch *scratch, int64_t count, size_t item_size, void *address);
-#define MC_TAKE(scratch, count, pointer) \
-    MC_TRY(mc_scratch_take(scratch, count, sizeof *(pointer), &(pointer)))
-void mc_scratch_free(mc_scratch *scratch);
 
 typedef struct {
     mc_host_mesh source, made;

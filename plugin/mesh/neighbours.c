@@ -2,8 +2,8 @@
 
 mc_status mc_list_corners(const mc_host_mesh *mesh, mc_scratch *scratch, mc_corner_lists *lists) {
     int64_t count = 3 * mesh->face_count;
-    MC_TAKE(scratch, mesh->vertex_count + 1, lists->starts);
-    MC_TAKE(scratch, count, lists->corners);
+    MC_TAKE_ZEROS(scratch, mesh->vertex_count + 1, lists->starts);
+    MC_TAKE_ZEROS(scratch, count, lists->corners);
     for (int64_t corner = 0; corner < count; corner++)
         lists->starts[mc_vertex_of(mesh, corner)]++;
     for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
@@ -25,7 +25,7 @@ static uint64_t scramble(uint64_t number) {
 /* Around an inner vertex each neighbour comes once before and once after it, so they cancel. One gap never
  * cancels, and several do once in 2^64. */
 mc_status mc_find_borders(const mc_host_mesh *mesh, mc_scratch *scratch, uint64_t **borders) {
-    MC_TAKE(scratch, mesh->vertex_count, *borders);
+    MC_TAKE_ZEROS(scratch, mesh->vertex_count, *borders);
     for (int64_t face = 0; face < mesh->face_count; face++) {
         int64_t a = mc_corner(mesh, face, 0), b = mc_corner(mesh, face, 1), c = mc_corner(mesh, face, 2);
         (*borders)[a] += scramble(b) - scramble(c);
@@ -38,7 +38,7 @@ mc_status mc_find_borders(const mc_host_mesh *mesh, mc_scratch *scratch, uint64_
 mc_status mc_vertex_normals(const mc_host_mesh *mesh, float *normals) {
     mc_scratch scratch = {0};
     mc_vector *sums = NULL;
-    MC_TAKE(&scratch, mesh->vertex_count, sums);
+    MC_TAKE_ZEROS(&scratch, mesh->vertex_count, sums);
     for (int64_t face = 0; face < mesh->face_count; face++) {
         mc_vector cross = mc_face_cross(mesh, face);
         for (int corner = 0; corner < 3; corner++) {
@@ -48,6 +48,6 @@ mc_status mc_vertex_normals(const mc_host_mesh *mesh, float *normals) {
     }
     for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
         mc_vector_store(normals, vertex, mc_vector_unit(sums[vertex]));
-    mc_scratch_free(&scratch);
+    mc_scratch_end(&scratch, MC_OK);
     return MC_OK;
 }

@@ -52,9 +52,9 @@ static void add_face(mc_piece *piece, const mc_host_mesh *mesh, int64_t face) {
 static mc_status find_pieces(const mc_host_mesh *mesh, mc_scratch *scratch, mc_pieces *pieces) {
     uint64_t *borders = NULL;
     MC_TRY(mc_find_borders(mesh, scratch, &borders));
-    MC_TAKE(scratch, mesh->vertex_count, pieces->of_vertex);
+    MC_TAKE_ZEROS(scratch, mesh->vertex_count, pieces->of_vertex);
     pieces->count = number_pieces(mesh, pieces->of_vertex);
-    MC_TAKE(scratch, pieces->count, pieces->list);
+    MC_TAKE_ZEROS(scratch, pieces->count, pieces->list);
     for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
         if (pieces->of_vertex[vertex] != UNUSED)
             add_vertex(&pieces->list[pieces->of_vertex[vertex]], mesh->vertices + 3 * vertex, vertex,
@@ -78,7 +78,7 @@ static mc_status copy_pieces(mc_edit *edit, const mc_pieces *pieces, place *plac
         face_count += piece->kept ? piece->face_count : 0;
     }
     MC_TRY(mc_edit_allocate(edit, vertex_count, face_count));
-    MC_TAKE(&edit->scratch, source->vertex_count, numbers);
+    MC_TAKE_ZEROS(&edit->scratch, source->vertex_count, numbers);
     for (int64_t vertex = 0; vertex < source->vertex_count; vertex++) {
         int64_t piece = pieces->of_vertex[vertex];
         if (piece == UNUSED || !pieces->list[piece].kept) continue;
@@ -112,8 +112,8 @@ static mc_status split(mc_edit *edit, void *counts_array) {
     rank *ranks = NULL;
     place *places = NULL;
     MC_TRY(find_pieces(&edit->source, &edit->scratch, &pieces));
-    MC_TAKE(&edit->scratch, pieces.count, ranks);
-    MC_TAKE(&edit->scratch, pieces.count, places);
+    MC_TAKE_ZEROS(&edit->scratch, pieces.count, ranks);
+    MC_TAKE_ZEROS(&edit->scratch, pieces.count, places);
     for (int64_t piece = 0; piece < pieces.count; piece++)
         ranks[piece] = (rank){mc_piece_size(&pieces.list[piece]), piece};
     qsort(ranks, pieces.count, sizeof *ranks, larger_first);

@@ -87,10 +87,10 @@ static void draw_faces(void *raster, int64_t first, int64_t end) {
 mc_status mc_rasterise(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scratch *scratch,
                        mc_raster *raster) {
     float *seen = NULL;
-    MC_TAKE(scratch, 3 * mesh->vertex_count, seen);
-    MC_TAKE(scratch, raster->width * raster->height, raster->hits);
+    MC_TAKE_ZEROS(scratch, 3 * mesh->vertex_count, seen);
+    MC_TAKE_ZEROS(scratch, raster->width * raster->height, raster->hits);
     bool *used = NULL;
-    MC_TAKE(scratch, mesh->vertex_count, used);
+    MC_TAKE_ZEROS(scratch, mesh->vertex_count, used);
     for (int64_t position = 0; position < 3 * mesh->face_count; position++)
         used[mc_stored_corner(mesh, position) - mesh->index_base] = true;
     project(mesh, used, axes, raster, seen);

@@ -172,9 +172,9 @@ static mc_status draw(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scra
     p->raster.width = p->grain * p->width;
     p->raster.height = p->grain * p->height;
     MC_TRY(mc_rasterise(mesh, axes, scratch, &p->raster));
-    MC_TAKE(scratch, 3 * mesh->vertex_count, p->normals);
-    MC_TAKE(scratch, p->width * p->height, p->heights);
-    MC_TAKE(scratch, 3 * p->width * p->height, p->pixels);
+    MC_TAKE_ZEROS(scratch, 3 * mesh->vertex_count, p->normals);
+    MC_TAKE_ZEROS(scratch, p->width * p->height, p->heights);
+    MC_TAKE_ZEROS(scratch, 3 * p->width * p->height, p->pixels);
     MC_TRY(mc_vertex_normals(&p->raster.seen, p->normals));
     spread_probes(p);
     MC_TRY(mc_share_rows(p->height, ROWS_PER_TASK, note_heights, p));
@@ -202,7 +202,7 @@ mc_status mc_mesh_render(const mc_mesh *mesh, const char *path, const mc_render_
     mc_status status = draw(&host, axes, &scratch, &p);
     image.pixels = p.pixels;
     if (status == MC_OK) status = mc_write_png(&image, path);
-    mc_scratch_free(&scratch);
+    mc_scratch_end(&scratch, MC_OK);
     mc_host_mesh_close(&host);
     return status;
 }

@@ -13,7 +13,7 @@ static mc_status collapse(mc_edit *edit, int64_t target) {
     const mc_host_mesh *source = &edit->source;
     unsigned *corners = NULL;
     size_t count = 0;
-    MC_TAKE(&edit->scratch, 3 * source->face_count, corners);
+    MC_TAKE_ZEROS(&edit->scratch, 3 * source->face_count, corners);
     for (int64_t face = 0; face < source->face_count; face++) {
         unsigned *triple = corners + count;
         for (int corner = 0; corner < 3; corner++)
@@ -44,7 +44,7 @@ static mc_status simplify(mc_edit *edit, void *fraction) {
     for (int64_t target = (int64_t)ceil(*(const double *)fraction * (double)source->face_count);;
          target *= 2) {
         MC_TRY(collapse(edit, target));
-        mc_scratch_free(&edit->scratch);
+        mc_scratch_end(&edit->scratch, MC_OK);
         bool good = edit->made.face_count > 0;
         if (good && was_closed) MC_TRY(mc_host_mesh_is_closed(&edit->made, &good));
         if (good || target >= source->face_count) break;

@@ -41,7 +41,7 @@ static mc_status smooth(mc_edit *edit, void *context) {
     float *halfway = NULL;
     MC_TRY(mc_list_corners(source, &edit->scratch, &lists));
     MC_TRY(mc_find_borders(source, &edit->scratch, &borders));
-    MC_TAKE(&edit->scratch, 3 * source->vertex_count, halfway);
+    MC_TAKE_ZEROS(&edit->scratch, 3 * source->vertex_count, halfway);
     int64_t *neighbours = lists.corners; /* each corner gives way to the vertex after it */
     for (int64_t slot = 0; slot < 3 * source->face_count; slot++)
         neighbours[slot] = mc_vertex_of(source, mc_next_corner(neighbours[slot]));

@@ -94,9 +94,9 @@ static mc_status pair_edges(surface *s, mc_scratch *scratch) {
     for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
         most = MC_MAX(most, s->lists.starts[vertex + 1] - s->lists.starts[vertex]);
     bool *crowded = NULL;
-    MC_TAKE(scratch, mesh->vertex_count, crowded);
-    MC_TAKE(scratch, 2 * most, s->spokes);
-    MC_TAKE(scratch, 3 * mesh->face_count, s->twins);
+    MC_TAKE_ZEROS(scratch, mesh->vertex_count, crowded);
+    MC_TAKE_ZEROS(scratch, 2 * most, s->spokes);
+    MC_TAKE_ZEROS(scratch, 3 * mesh->face_count, s->twins);
     for (int64_t corner = 0; corner < 3 * mesh->face_count; corner++)
         s->twins[corner] = NONE;
     for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
@@ -131,7 +131,7 @@ static void number_fan(const surface *s, int64_t start, int64_t number, int64_t 
 static mc_status place_vertices(mc_edit *edit, const mc_host_mesh *mesh, const int64_t *numbers) {
     fan *fans = NULL;
     int64_t count = edit->made.vertex_count;
-    MC_TAKE(&edit->scratch, count, fans);
+    MC_TAKE_ZEROS(&edit->scratch, count, fans);
     for (int64_t corner = 0; corner < 3 * mesh->face_count; corner++) {
         if (!numbers[corner]) continue;
         fan *f = &fans[numbers[corner] - 1];
@@ -154,7 +154,7 @@ mc_status mc_unpinch(mc_edit *edit, const mc_host_mesh *pinched) {
     surface s = {pinched};
     MC_TRY(pair_edges(&s, &edit->scratch));
     int64_t *numbers = NULL, fan_count = 0, corner_count = 0;
-    MC_TAKE(&edit->scratch, 3 * pinched->face_count, numbers);
+    MC_TAKE_ZEROS(&edit->scratch, 3 * pinched->face_count, numbers);
     for (int64_t slot = 0; slot < 3 * pinched->face_count; slot++) {
         int64_t corner = s.lists.corners[slot];
         if (is_flap(&s, corner / 3)) continue;

@@ -1,7 +1,7 @@
 /* Activations: from an expression of a probe to a program. */
 #pragma once
 #include "array/array.h"
-#include "network/job.h"
+#include "network/devices.h"
 
 /* Plans the layer's activation or slope, and sets its probe. The caller frees the program, also on failure.
  */

@@ -1,6 +1,6 @@
 /* The backward pass of a network. */
-#include "core/backend.h"
 #include "network/activation.h"
+#include "network/devices.h"
 #include "network/prepare.h"
 
 /* The caller's handles are set only once all has gone well. */
@@ -8,7 +8,7 @@ typedef struct {
     mc_array made, *out;
 } result;
 
-int64_t mc_mlp_gradient_widest(mc_device device) { return mc_backend_of(device)->network->widest_gradient; }
+int64_t mc_mlp_gradient_widest(mc_device device) { return mc_network_of(device)->widest_gradient; }
 
 static mc_status check_layer(const mc_layer *layer, const mc_layer_gradient *gradient) {
     const int64_t *widths = mc_array_shape(layer->weights)->extent;
@@ -48,7 +48,7 @@ static mc_status run(const mc_layer *layers, const mc_layer_gradient *gradients,
     }
     if (job->lowest == job->count) return MC_OK;
     MC_TRY(mc_plan_features(of_result, job, &job->incoming));
-    return mc_backend_of(job->device)->network->gradient(job);
+    return mc_network_of(job->device)->gradient(job);
 }
 
 mc_status mc_mlp_gradient(const mc_array *x, const mc_layer *layers, const mc_layer_gradient *gradients,

@@ -1,12 +1,12 @@
 /* The forward pass of a network. */
 #include "array/evaluate.h"
-#include "core/backend.h"
 #include "indexing/axis.h"
+#include "network/devices.h"
 #include "network/prepare.h"
 
 static mc_status run(const mc_array *x, const mc_layer *layers, int first, mc_network_job *job) {
     mc_status status = mc_network_open(x, layers, first, job);
-    if (status == MC_OK) status = mc_backend_of(job->device)->network->forward(job);
+    if (status == MC_OK) status = mc_network_of(job->device)->forward(job);
     mc_network_close(job);
     return status;
 }

@@ -1,7 +1,7 @@
 /* Checks a network, and makes a job of it. */
 #pragma once
 #include "array/array.h"
-#include "network/job.h"
+#include "network/devices.h"
 
 /* Puts the name of layer `n` before the message of a failure. */
 mc_status mc_blame_layer(mc_status status, const mc_layer *layers, int n);

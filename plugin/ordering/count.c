@@ -1,4 +1,6 @@
 /* Counting values: bincount and histogram. */
+#include "core/devices.h"
+#include "ordering/devices.h"
 #include "ordering/operands.h"
 
 static mc_status check_bins(int64_t bins, int64_t least) {
@@ -11,7 +13,8 @@ static mc_status check_bins(int64_t bins, int64_t least) {
 static mc_status find_extremes(const mc_array *a, const mc_tally_job *job, mc_extremes *found) {
     *found = (mc_extremes){INFINITY, -INFINITY};
     if (job->count == 0) return MC_OK;
-    return mc_ordering_of(a)->extremes(a->view->device, a->view->dtype, job->from, job->count, found);
+    return mc_ordering_of(a->view->device)
+        ->extremes(a->view->device, a->view->dtype, job->from, job->count, found);
 }
 
 /* The count of what belongs nowhere lies just past the end of `counts`. */
@@ -21,7 +24,7 @@ static mc_status tally(const mc_array *a, mc_tally_job *job, mc_array *counts) {
     MC_TRY(mc_full(&(mc_shape){1, {job->bins + 1}}, &(mc_scalar){MC_INT64}, MC_INT64, view->device, counts));
     MC_TRY(mc_array_writable_data(counts, &data));
     job->counts = data;
-    if (job->count > 0) MC_TRY(mc_ordering_of(a)->tally(view->device, view->dtype, job));
+    if (job->count > 0) MC_TRY(mc_ordering_of(a->view->device)->tally(view->device, view->dtype, job));
     return mc_slice(counts, &(mc_range){0, job->bins, 1}, 1, counts);
 }
 

@@ -1,11 +1,6 @@
 /* Arrays as the packed memory that the passes take. */
 #pragma once
 #include "array/array.h"
-#include "core/backend.h"
-
-static inline const mc_ordering_passes *mc_ordering_of(const mc_array *a) {
-    return mc_backend_of(a->view->device)->ordering;
-}
 
 mc_status mc_array_check_axis(const mc_array *a, int axis);
 /* The elements of `a` in whatever order spares a copy. `holder` keeps them alive. */

@@ -1,8 +1,9 @@
 /* Running sums. The segments depend on the shape alone, so the bits do too. */
+#include "ordering/devices.h"
 #include "ordering/operands.h"
 
 mc_status mc_scan(mc_device device, mc_dtype dtype, mc_scan_job job) {
-    const mc_ordering_passes *passes = mc_backend_of(device)->ordering;
+    const mc_ordering_table *passes = mc_ordering_of(device);
     job.segment_length = job.inner == 1 ? MC_SEGMENT : MC_COLUMN_SEGMENT;
     job.segments = mc_ceil_div(job.length, job.segment_length);
     if (job.segments == 1) return passes->scan(device, dtype, &job);

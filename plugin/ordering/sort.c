@@ -1,4 +1,6 @@
 /* Sorting, and what is read off sorted rows: distinct values and quantiles. */
+#include "core/devices.h"
+#include "ordering/devices.h"
 #include "ordering/operands.h"
 
 static mc_coding coding_of(mc_dtype dtype) {
@@ -31,7 +33,7 @@ static mc_status sort_in_order(const mc_array *a, const mc_order *order, mc_sort
     mc_array rows = {0}, packed = {0};
     MC_TRY(mc_permute(a, order->axis, &rows));
     mc_status status = mc_array_packed(&rows, view->dtype, view->device, &packed, &job.from);
-    if (status == MC_OK) status = mc_ordering_of(a)->sort(view->device, view->dtype, &job);
+    if (status == MC_OK) status = mc_ordering_of(a->view->device)->sort(view->device, view->dtype, &job);
     mc_array_release(&rows);
     mc_array_release(&packed);
     return status;
@@ -81,13 +83,13 @@ static mc_status keep_distinct(const mc_array *a, const void *sorted, mc_array *
     MC_TRY(mc_buffer_allocate(device, (size_t)segments * sizeof(uint64_t), &totals));
     mc_distinct_job job = {sorted, NULL, totals.data, mc_array_size(a), coding_of(dtype)};
     mc_shape shape = {1};
-    mc_status status = mc_ordering_of(a)->distinct(device, dtype, &job);
+    mc_status status = mc_ordering_of(a->view->device)->distinct(device, dtype, &job);
     if (status == MC_OK)
         status = mc_scan(device, MC_UINT64, (mc_scan_job){job.totals, job.totals, NULL, 1, segments, 1});
     if (status == MC_OK)
         status = mc_copy_bytes(MC_CPU, shape.extent, device, job.totals + segments - 1, sizeof(uint64_t));
     if (status == MC_OK) status = mc_array_beside(a, &shape, &mc_row_major, dtype, result, &job.out);
-    if (status == MC_OK) status = mc_ordering_of(a)->distinct(device, dtype, &job);
+    if (status == MC_OK) status = mc_ordering_of(a->view->device)->distinct(device, dtype, &job);
     mc_buffer_free(&totals);
     return status;
 }
@@ -102,7 +104,7 @@ mc_status mc_unique(const mc_array *a, mc_array *out) {
     job.values = sorted.data;
     mc_array packed = {0}, result = {0};
     mc_status status = mc_array_unordered(a, &packed, &job.from);
-    if (status == MC_OK) status = mc_ordering_of(a)->sort(view->device, view->dtype, &job);
+    if (status == MC_OK) status = mc_ordering_of(a->view->device)->sort(view->device, view->dtype, &job);
     mc_array_release(&packed);
     if (status == MC_OK) status = keep_distinct(a, sorted.data, &result);
     mc_buffer_free(&sorted);
@@ -128,7 +130,8 @@ static mc_status sort_for_quantiles(const mc_array *a, unsigned axes, const doub
 
     mc_array packed = {0};
     mc_status status = mc_array_unordered(a, &packed, &job.from);
-    if (status == MC_OK) status = mc_ordering_of(a)->sort(a->view->device, a->view->dtype, &job);
+    if (status == MC_OK)
+        status = mc_ordering_of(a->view->device)->sort(a->view->device, a->view->dtype, &job);
     mc_array_release(&packed);
     return status;
 }
@@ -146,7 +149,7 @@ static mc_status fill_quantiles(const mc_array *a, unsigned axes, const double *
                                out + n * sort.rows * mc_dtypes[mc_quantile_dtype(view->dtype)].size,
                                sort.rows, length, place_below(fractions[n], length)};
         job.weight = fractions[n] * (double)(length - 1) - (double)job.below;
-        status = mc_ordering_of(a)->quantile(view->device, view->dtype, &job);
+        status = mc_ordering_of(a->view->device)->quantile(view->device, view->dtype, &job);
     }
     mc_buffer_free(&sorted);
     return status;

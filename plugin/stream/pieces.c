@@ -1,6 +1,6 @@
 #include "stream/pieces.h"
 
-#include "core/backend.h"
+#include "core/devices.h"
 
 typedef struct {
     int32_t first, end;

@@ -1,6 +1,6 @@
 #include "stream/slab.h"
 
-#include "core/backend.h"
+#include "core/devices.h"
 
 static mc_status bring_lattice(mc_slab *slab) {
     const mc_lattice *made = &slab->survey.extraction.lattice;

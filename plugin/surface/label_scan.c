@@ -1,6 +1,6 @@
 #include "surface/label_scan.h"
 
-#include "core/backend.h"
+#include "core/counters.h"
 #include "core/threads.h"
 #include "cpu/runner.h"
 

@@ -3,7 +3,7 @@
  * running counters name a cell's vertices without any search. */
 #include "array/apply.h"
 #include "array/evaluate.h"
-#include "core/backend.h"
+#include "core/counters.h"
 #include "core/threads.h"
 #include "surface/cases.h"
 #include "surface/geometry.h"

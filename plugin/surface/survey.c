@@ -1,8 +1,8 @@
 #include "surface/survey.h"
 
 #include "array/evaluate.h"
-#include "core/backend.h"
 #include "surface/cases.h"
+#include "surface/devices.h"
 
 enum { MOST_WORDS = INT32_MAX - (1 << 20), ALIGNMENT = 256 };
 
@@ -95,7 +95,7 @@ static mc_status count(mc_survey *s) {
 mc_status mc_survey_field(const mc_array *field, const mc_array *mask, const mc_surface_setup *setup,
                           mc_survey *survey) {
     mc_device device = field->view->device;
-    *survey = (mc_survey){field, mask, setup, mc_backend_of(device)->surface,
+    *survey = (mc_survey){field, mask, setup, mc_surface_of(device),
                           .extraction = {device, .cases = mc_cases_for(&setup->order, setup->mirrored)}};
     return setup->has_cells ? count(survey) : MC_OK;
 }

@@ -1,12 +1,12 @@
 /* The first passes of marching cubes: classify a field into bits, and count its vertices and triangles. */
 #pragma once
+#include "surface/devices.h"
 #include "surface/geometry.h"
-#include "surface/passes.h"
 
 typedef struct {
     const mc_array *field, *mask; /* borrowed, as is the setup; the mask may be NULL */
     const mc_surface_setup *setup;
-    const mc_surface_passes *passes;
+    const mc_surface_table *passes;
     mc_extraction extraction;
     mc_program samples;
     mc_buffer scratch, holes;

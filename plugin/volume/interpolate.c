@@ -1,7 +1,7 @@
 /* A field's values between its samples: on another grid, or at listed points. */
 #include "array/whole.h"
-#include "core/backend.h"
 #include "surface/affine.h"
+#include "volume/devices.h"
 #include "volume/field.h"
 
 static mc_dtype result_dtype(const mc_array *field, const mc_interpolation *how) {
@@ -46,7 +46,7 @@ static mc_status run(const mc_array *field, const mc_interpolation *how, mc_prob
     const mc_view *view = field->view;
     MC_TRY(mc_array_data(field, &job->from));
     MC_TRY(mc_array_writable_data(result, &job->out));
-    return mc_backend_of(view->device)->volume->probe(view->device, view->dtype, how->nearest, job);
+    return mc_volume_of(view->device)->probe(view->device, view->dtype, how->nearest, job);
 }
 
 mc_status mc_resample(const mc_array *field, const mc_affine *affine, const mc_shape *grid,

@@ -1,8 +1,8 @@
 /* What all slabs share, and the slabs of an array. */
 #include "io/slabs.h"
 
+#include "array/devices.h"
 #include "array/evaluate.h"
-#include "core/backend.h"
 #include "volume/field.h"
 
 void mc_slabs_close(mc_slabs *slabs) {
@@ -25,7 +25,7 @@ static mc_status store(const mc_order *order, mc_array *planes) {
     mc_program program = {0};
     mc_status status = mc_array_writable_data(&stored, &target.data);
     if (status == MC_OK) status = mc_plan_array(planes, order, view->dtype, MC_STAY_LAZY, &program);
-    if (status == MC_OK) status = mc_backend_of(view->device)->map(&program, &target);
+    if (status == MC_OK) status = mc_array_of(view->device)->map(&program, &target);
     mc_program_free(&program);
     return mc_array_deliver(status, &stored, planes);
 }

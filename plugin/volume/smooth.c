@@ -1,7 +1,7 @@
 /* Gaussian smoothing: works out the weights, and has a back end apply them. */
 #include "volume/smooth.h"
 
-#include "core/backend.h"
+#include "volume/devices.h"
 #include "volume/field.h"
 
 enum { SIGMAS_KEPT = 4 };
@@ -69,7 +69,7 @@ mc_status mc_smooth_planes(const mc_smoother *smoother, int64_t first, int64_t c
     job.before = first;
     job.after = job.extent[0] - first - count;
     job.extent[0] = count;
-    return mc_backend_of(smoother->device)->volume->smooth(smoother->device, smoother->dtype, &job);
+    return mc_volume_of(smoother->device)->smooth(smoother->device, smoother->dtype, &job);
 }
 
 static mc_status smooth_into(const mc_array *field, const double sigma[3], const mc_order *order,

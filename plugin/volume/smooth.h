@@ -1,7 +1,7 @@
 /* Smoothing in two steps, so that one set of weights serves a volume slab by slab. */
 #pragma once
 #include "array/array.h"
-#include "volume/passes.h"
+#include "volume/devices.h"
 
 typedef struct {
     mc_device device;

@@ -1,5 +1,5 @@
 /* Smoothing slab by slab, through a window on the source's planes. */
-#include "core/backend.h"
+#include "core/devices.h"
 #include "io/slabs.h"
 #include "volume/smooth.h"
 

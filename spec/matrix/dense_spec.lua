@@ -184,13 +184,22 @@ describe("OpenBLAS", function()
 
   it("uses the processor's best kernels, unless the user chooses", function()
     if not process.check({ "cat", "/proc/cpuinfo" }):find(" avx2 ") then return pending("needs AVX2") end
-    local script = [[
-      assert(solves(20))
-      ffi.cdef "char *openblas_get_corename(void);"
-      io.write(ffi.string(ffi.load("libopenblas.so.0").openblas_get_corename()))
-    ]]
-    assert.is_true(({ Haswell = true, SkylakeX = true })[output_of(script, { OPENBLAS_CORETYPE = false })])
-    assert.equal("Nehalem", output_of(script, { OPENBLAS_CORETYPE = "Nehalem" }))
+    local function kernels(chosen)
+      local said = output_of("assert(solves(20))", { OPENBLAS_CORETYPE = chosen, OPENBLAS_VERBOSE = "2" })
+      return said:match("Core: (%w+)")
+    end
+    assert.is_true(({ Haswell = true, SkylakeX = true })[kernels(false)])
+    assert.equal("Nehalem", kernels("Nehalem"))
+  end)
+
+  it("leaves the threads of the host's own OpenBLAS alone #nosanitize", function()
+    assert.equal("2", output_of([[
+      ffi.cdef "int openblas_get_num_threads(void); void openblas_set_num_threads(int);"
+      local own = ffi.load("libopenblas.so.0", true)
+      own.openblas_set_num_threads(2)
+      assert(solves(300))
+      io.write(own.openblas_get_num_threads())
+    ]]))
   end)
 
   it("is named when its module is absent #nosanitize", function()

@@ -216,10 +216,11 @@ static const char *compile(const char *source, const mc_sources *headers, const 
     return failure;
 }
 
-static const char *load(int ordinal, const void *image, const char *name, void **kernel) {
-    CUmodule module = NULL;
-    CUresult result = IN_CONTEXT(ordinal, api.cuModuleLoadData(&module, image));
-    if (result) return explain(result);
+static const char *load(int ordinal, const void *image, void **module) {
+    return explain(IN_CONTEXT(ordinal, api.cuModuleLoadData((CUmodule *)module, image)));
+}
+
+static const char *find(int ordinal, void *module, const char *name, void **kernel) {
     return explain(IN_CONTEXT(ordinal, api.cuModuleGetFunction((CUfunction *)kernel, module, name)));
 }
 
@@ -230,4 +231,4 @@ static const char *launch(int ordinal, void *kernel, unsigned blocks, unsigned t
 
 MC_API const mc_cuda_driver mc_cuda_module_driver = {MC_VERSION, start,   describe, open_device, synchronize,
                                                      enter,      leave,   allocate, release,     copy,
-                                                     clear,      compile, load,     launch};
+                                                     clear,      compile, load,     find,        launch};

@@ -37,7 +37,8 @@ typedef struct {
     /* Gives machine code, or PTX for a virtual architecture. The caller frees `image`. */
     const char *(*compile)(const char *source, const mc_sources *headers, const char *const *options,
                            int option_count, void **image, size_t *size);
-    const char *(*load)(int ordinal, const void *image, const char *name, void **kernel);
+    const char *(*load)(int ordinal, const void *image, void **module);
+    const char *(*find)(int ordinal, void *module, const char *name, void **kernel);
     const char *(*launch)(int ordinal, void *kernel, unsigned blocks, unsigned threads, void **arguments);
 } mc_cuda_driver;
 

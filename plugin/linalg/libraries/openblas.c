@@ -14,7 +14,9 @@ static void wait_until_alone(void) { pthread_rwlock_wrlock(&turn); }
 static void end_turn(void) { pthread_rwlock_unlock(&turn); }
 static void forget_turn(void) { pthread_rwlock_init(&turn, NULL); }
 
-__attribute__((constructor)) static void start(void) {
+/* No constructor, since it must follow OpenBLAS's own. */
+static pthread_once_t started = PTHREAD_ONCE_INIT;
+static void start(void) {
     openblas_set_num_threads(1);
     pthread_atfork(wait_until_alone, end_turn, forget_turn);
 }
@@ -35,6 +37,7 @@ static void gemv(bool single, int rows, int columns, const void *matrix, int pit
 }
 
 static const char *gemm(const mc_gemm *p) {
+    pthread_once(&started, start);
     bool single = p->dtype == MC_FLOAT32;
     pthread_rwlock_rdlock(&turn);
     for (int place = 0; place < p->count; place++) {
@@ -97,6 +100,7 @@ static const char *size_work(mc_lapack_call *call) {
 }
 
 static const char *run(const mc_lapack_call *call) {
+    pthread_once(&started, start);
     int *integers = call->work, size = 0;
     void *work = NULL;
     if (takes_work(call)) {

@@ -1,6 +1,6 @@
 /* A launch of a Lua kernel, as a back end sees it. */
 #pragma once
-#include "core/status.h"
+#include "core/devices.h"
 
 typedef struct {
     const mc_kernel *kernel;
@@ -13,6 +13,5 @@ typedef struct {
 typedef struct {
     mc_status (*build)(mc_device device, const char *source, bool fast, void **code);
     mc_status (*launch)(const mc_kernel_job *job);
-} mc_kernel_passes;
-
-extern const mc_kernel_passes mc_cpu_kernels, mc_cuda_kernels;
+} mc_kernel_table;
+MC_DEVICE_TABLES(kernel)

@@ -1,6 +1,7 @@
-/* Device memory, and the table of the CUDA back end. */
+/* Device memory, and passes on a GPU. */
+#include "core/devices.h"
 #include "cuda/device.h"
-#include "cuda/gpu.h"
+#include "cuda/launch.h"
 
 #include <stdio.h>
 
@@ -17,7 +18,6 @@ static mc_status synchronize(mc_device device) {
 }
 
 static void *allocate(mc_device device, size_t bytes) {
-
     return mc_cuda_is_open(device) ? mc_driver->allocate(device - MC_CUDA, bytes) : NULL;
 }
 
@@ -31,26 +31,25 @@ static mc_status copy(mc_device device, void *to, const void *from, size_t bytes
     return mc_cuda_status(device, mc_driver->copy(device - MC_CUDA, to, from, bytes));
 }
 
-mc_status mc_cuda_clear(mc_device device, void *data, size_t bytes) {
-    MC_TRY(mc_cuda_open(device));
-    return mc_cuda_status(device, mc_driver->clear(device - MC_CUDA, data, bytes));
+static mc_status run_pass(mc_device device, const mc_pass *pass, const void *arguments, int64_t count) {
+    char source[256];
+    snprintf(source, sizeof source, "#include \"%s\"\n", mc_embedded_name(pass->file));
+    void *module = NULL, *code = NULL;
+    MC_TRY(mc_cuda_build(device, source, NULL, false, &module));
+    MC_TRY(mc_cuda_status(device, mc_driver->find(device - MC_CUDA, module, pass->name, &code)));
+    mc_launch launch = {device, pass->name, mc_ceil_div(count, MC_PASS_THREADS), MC_PASS_THREADS};
+    return mc_cuda_launch_built(launch, code, (void *[]){(void *)arguments, &count});
 }
 
-const mc_backend mc_cuda_backend = {
+const mc_core_table mc_cuda_core = {
+    .count = mc_cuda_device_count,
     .open = mc_cuda_open,
+    .is_open = mc_cuda_is_open,
     .describe = describe,
     .synchronize = synchronize,
     .allocate = allocate,
     .release = release,
     .copy = copy,
-    .map = mc_cuda_map,
-    .reduce = mc_cuda_reduce,
-    .small_matrices = mc_cuda_small_matrices,
-    .network = &mc_cuda_network,
-    .indexing = &mc_cuda_indexing,
-    .kernels = &mc_cuda_kernels,
-    .surface = &mc_cuda_surface,
-    .ordering = &mc_cuda_ordering,
-    .volume = &mc_cuda_volume,
-    .random = mc_cuda_random,
+    .clear = mc_cuda_clear,
+    .run_pass = run_pass,
 };

@@ -1,7 +1,8 @@
-/* The engine for small matrices, as a back end sees it. */
+/* What a device does for matrices. */
 #pragma once
 #include "array/layout.h"
 #include "common/routines.h"
+#include "core/devices.h"
 
 typedef struct {
     const void *data;
@@ -22,6 +23,14 @@ typedef struct {
     bool can_fail, seeks_failure;
     int64_t first_failure; /* starts as INT64_MAX */
 } mc_small_job;
+
+typedef struct {
+    mc_status (*small_matrices)(mc_small_job *job);
+    /* A GPU's alone: around a call of its own libraries, whose complaint, or NULL, becomes the status. */
+    mc_status (*enter)(mc_device device);
+    mc_status (*leave)(mc_device device, const char *complaint);
+} mc_linalg_table;
+MC_DEVICE_TABLES(linalg)
 
 static inline int mc_small_size(const mc_small_input *input) { return input->rows * input->columns; }
 

@@ -1,6 +1,7 @@
 /* What a back end provides for smoothing and interpolation. `dtype` is the field's, and no job is empty. */
 #pragma once
 #include "common/volume.h"
+#include "core/devices.h"
 #include "core/dtype.h"
 
 static inline mc_dtype mc_blended_dtype(mc_dtype dtype) { return dtype == MC_FLOAT64 ? dtype : MC_FLOAT32; }
@@ -9,6 +10,5 @@ typedef struct {
     /* Along axis 0, then 1, then 2. */
     mc_status (*smooth)(mc_device device, mc_dtype dtype, const mc_smooth_job *job);
     mc_status (*probe)(mc_device device, mc_dtype dtype, bool nearest, const mc_probe_job *job);
-} mc_volume_passes;
-
-extern const mc_volume_passes mc_cpu_volume, mc_cuda_volume;
+} mc_volume_table;
+MC_DEVICE_TABLES(volume)

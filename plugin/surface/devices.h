@@ -1,6 +1,7 @@
 /* The passes of marching cubes, which each back end provides. */
 #pragma once
 #include "array/program.h"
+#include "core/devices.h"
 #include "core/memory.h"
 #include "cpu/surface.h"
 
@@ -44,7 +45,8 @@ typedef struct {
     /* Fills the lattice's rank, bundles and before. */
     mc_status (*count)(mc_extraction *extraction);
     mc_status (*emit)(mc_extraction *extraction, const mc_emission *request);
-} mc_surface_passes;
+} mc_surface_table;
+MC_DEVICE_TABLES(surface)
 
 /* Whether bits packed without regard to rows are already the lattice's words. */
 static inline bool mc_needs_no_cutting(const mc_lattice *lattice, const mc_classification *request) {

@@ -1,6 +1,7 @@
 /* A network as a back end takes it. No extent is zero, and all numbers are of the job's type. */
 #pragma once
 #include "array/program.h"
+#include "core/devices.h"
 
 typedef struct {
     int64_t inputs, outputs;
@@ -36,6 +37,5 @@ typedef struct {
     mc_status (*forward)(mc_network_job *job);
     mc_status (*gradient)(mc_network_job *job);
     int64_t widest_gradient;
-} mc_network_passes;
-
-extern const mc_network_passes mc_cpu_network, mc_cuda_network;
+} mc_network_table;
+MC_DEVICE_TABLES(network)

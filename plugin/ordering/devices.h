@@ -1,6 +1,7 @@
 /* What a back end provides for sorting, scanning and counting. No job is empty. */
 #pragma once
 #include "common/ordering.h"
+#include "core/devices.h"
 #include "core/dtype.h"
 
 typedef struct {
@@ -13,9 +14,8 @@ typedef struct {
                           mc_extremes *found);
     /* Adds to the counts. */
     mc_status (*tally)(mc_device device, mc_dtype dtype, const mc_tally_job *job);
-} mc_ordering_passes;
-
-extern const mc_ordering_passes mc_cpu_ordering, mc_cuda_ordering;
+} mc_ordering_table;
+MC_DEVICE_TABLES(ordering)
 
 static inline mc_dtype mc_quantile_dtype(mc_dtype dtype) { return mc_is_float(dtype) ? dtype : MC_FLOAT64; }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "array/layout.h"
 #include "common/indexing.h"
+#include "core/devices.h"
 
 typedef struct {
     /* The first entry with a bad index, or the count if there is none. */
@@ -10,6 +11,5 @@ typedef struct {
     mc_status (*transfer)(mc_device device, mc_transfer_mode mode, mc_dtype dtype, const mc_shape *shape,
                           const mc_transfer *transfer);
     mc_status (*find)(mc_device device, const mc_find_job *job);
-} mc_indexing_passes;
-
-extern const mc_indexing_passes mc_cpu_indexing, mc_cuda_indexing;
+} mc_indexing_table;
+MC_DEVICE_TABLES(indexing)

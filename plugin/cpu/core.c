@@ -1,7 +1,8 @@
-/* Host memory, and the table of the CPU back end. */
+/* Host memory, and passes on the thread pool. */
+#include "core/counters.h"
+#include "core/devices.h"
 #include "core/room.h"
 #include "core/threads.h"
-#include "cpu/cpu.h"
 #include "cpu/isa.h"
 
 #include <stdio.h>
@@ -22,6 +23,13 @@ static size_t whole_huge_pages(size_t bytes) { return (bytes + HUGE_PAGE - 1) & 
 static mc_status open_cpu(mc_device device) {
     (void)device;
     return mc_isa_select();
+}
+
+static int count(void) { return 1; }
+
+static bool is_open(mc_device device) {
+    (void)device;
+    return mc_cpu != NULL;
 }
 
 static mc_status describe(mc_device device, mc_device_info *info) {
@@ -87,21 +95,30 @@ static mc_status copy(mc_device device, void *to, const void *from, size_t bytes
     return MC_OK;
 }
 
-const mc_backend mc_cpu_backend = {
+static void clear_range(const void *data, int64_t first, int64_t end) {
+    memset((char *)data + first, 0, (size_t)(end - first));
+}
+
+static mc_status clear(mc_device device, void *data, size_t bytes) {
+    (void)device;
+    return mc_share_items(clear_range, data, (int64_t)bytes, 1);
+}
+
+static mc_status run_pass(mc_device device, const mc_pass *pass, const void *arguments, int64_t indices) {
+    (void)device;
+    mc_count_launch();
+    return mc_share_items(pass->on_cpu, arguments, indices, pass->elements);
+}
+
+const mc_core_table mc_cpu_core = {
+    .count = count,
     .open = open_cpu,
+    .is_open = is_open,
     .describe = describe,
     .synchronize = synchronize,
     .allocate = allocate,
     .release = release,
     .copy = copy,
-    .map = mc_cpu_map,
-    .reduce = mc_cpu_reduce,
-    .small_matrices = mc_cpu_small_matrices,
-    .network = &mc_cpu_network,
-    .indexing = &mc_cpu_indexing,
-    .kernels = &mc_cpu_kernels,
-    .surface = &mc_cpu_surface,
-    .ordering = &mc_cpu_ordering,
-    .volume = &mc_cpu_volume,
-    .random = mc_cpu_random,
+    .clear = clear,
+    .run_pass = run_pass,
 };

@@ -1,0 +1,3 @@
+#include "cpu/array.h"
+
+const mc_array_table mc_cpu_array = {mc_cpu_map, mc_cpu_reduce, mc_cpu_random, mc_cpu_apply_once};
