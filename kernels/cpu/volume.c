@@ -58,11 +58,12 @@ typedef struct {
     int inside[MC_PROBE_POINTS];
 } probe_batch;
 
-static void find_cells(mc_probe_job job, const double *const at[3], probe_batch *restrict batch, int count) {
+static void find_cells(mc_sampled_field field, const double *const at[3], probe_batch *restrict batch,
+                       int count) {
     const double *u = at[0], *v = at[1], *w = at[2];
     for (int n = 0; n < count; n++) {
-        mc_place place = mc_place_of(&job, u[n], v[n], w[n]);
-        mc_surround cell = mc_surround_of(&job, &place);
+        mc_place place = mc_place_of(&field, u[n], v[n], w[n]);
+        mc_surround cell = mc_surround_of(&field, &place);
         batch->inside[n] = place.inside;
         batch->first[n] = cell.first;
         MC_UNROLL
@@ -83,24 +84,24 @@ static void mix_corners(probe_batch *batch, int count) {
     }
 }
 
-static void find_nearest(mc_probe_job job, const double *const at[3], probe_batch *restrict batch,
+static void find_nearest(mc_sampled_field field, const double *const at[3], probe_batch *restrict batch,
                          int count) {
     const double *u = at[0], *v = at[1], *w = at[2];
     for (int n = 0; n < count; n++) {
-        mc_place place = mc_place_of(&job, u[n], v[n], w[n]);
+        mc_place place = mc_place_of(&field, u[n], v[n], w[n]);
         batch->inside[n] = place.inside;
-        batch->first[n] = mc_nearest_sample(&job, &place);
+        batch->first[n] = mc_nearest_sample(&field, &place);
     }
 }
 
 #define PROBES(ID, name, T, kind, ...)                                                                       \
     static void trilinear_##name(const mc_probe_job *job, const double *const at[3], void *out, int count) { \
         typedef REAL_OF(T) real;                                                                             \
-        const T *from = job->from;                                                                           \
+        const T *from = job->field.from;                                                                     \
         probe_batch batch;                                                                                   \
         real outside;                                                                                        \
         memcpy(&outside, &job->outside, sizeof outside);                                                     \
-        find_cells(*job, at, &batch, count);                                                                 \
+        find_cells(job->field, at, &batch, count);                                                           \
         for (int n = 0; n < count; n++) {                                                                    \
             mc_surround cell = {batch.first[n], {batch.step[0][n], batch.step[1][n], batch.step[2][n]}};     \
             MC_UNROLL                                                                                        \
@@ -116,11 +117,11 @@ static void find_nearest(mc_probe_job job, const double *const at[3], probe_batc
     }                                                                                                        \
     static void nearest_##name(const mc_probe_job *job, const double *const at[3], void *out, int count) {   \
         typedef T element;                                                                                   \
-        const element *from = job->from;                                                                     \
+        const element *from = job->field.from;                                                               \
         probe_batch batch;                                                                                   \
         element outside;                                                                                     \
         memcpy(&outside, &job->outside, sizeof outside);                                                     \
-        find_nearest(*job, at, &batch, count);                                                               \
+        find_nearest(job->field, at, &batch, count);                                                         \
         for (int n = 0; n < count; n++)                                                                      \
             ((element *)out)[n] = batch.inside[n] ? from[batch.first[n]] : outside;                          \
     }

@@ -1,4 +1,5 @@
 #pragma once
+#include "common/interpolation.h"
 #include "common/volume.h"
 #include "cpu/loops.h"
 

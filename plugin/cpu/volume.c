@@ -167,10 +167,8 @@ static mc_status probe_parts(void *context, mc_tasks *tasks) {
         int64_t end = MC_MIN((task + 1) * TASK_POINTS, work->count);
         for (int64_t first = task * TASK_POINTS; first < end; first += MC_PROBE_POINTS) {
             int count = (int)MC_MIN(MC_PROBE_POINTS, end - first);
-            if (!job->at[0]) list_positions(job->extent, first, count, positions);
-            const double *at[3];
-            for (int axis = 0; axis < 3; axis++)
-                at[axis] = job->at[0] ? job->at[axis] + first : positions[axis];
+            list_positions(job->extent, first, count, positions);
+            const double *at[3] = {positions[0], positions[1], positions[2]};
             work->loop(job, at, (char *)job->out + first * work->result_size, count);
         }
     }

@@ -83,13 +83,11 @@ static mc_status smooth(mc_device device, mc_dtype dtype, const mc_smooth_job *j
 }
 
 static mc_status probe(mc_device device, mc_dtype dtype, bool nearest, const mc_probe_job *job) {
-    bool listed = job->at[0] != NULL;
     mc_text preamble = {0};
     define_types(&preamble, dtype, nearest ? dtype : mc_blended_dtype(dtype));
-    mc_text_add(&preamble, "#define NEAREST %d\n#define LISTED %d\n", nearest, listed);
-    int64_t blocks = listed ? mc_ceil_div(job->extent[2], MC_PATCH_THREADS) : count_patches(job->extent);
-    return mc_cuda_launch((mc_launch){device, "probe", blocks, MC_PATCH_THREADS}, &preamble,
-                          (void *[]){(void *)job});
+    mc_text_add(&preamble, "#define NEAREST %d\n", nearest);
+    return mc_cuda_launch((mc_launch){device, "probe", count_patches(job->extent), MC_PATCH_THREADS},
+                          &preamble, (void *[]){(void *)job});
 }
 
 const mc_volume_table mc_cuda_volume = {smooth, probe};

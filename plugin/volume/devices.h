@@ -1,5 +1,6 @@
 /* What a back end provides for smoothing and interpolation. `dtype` is the field's, and no job is empty. */
 #pragma once
+#include "common/interpolation.h"
 #include "common/volume.h"
 #include "core/devices.h"
 #include "core/dtype.h"

@@ -1,4 +1,5 @@
 /* A field's values between its samples: on another grid, or at listed points. */
+#include "array/expression.h"
 #include "array/whole.h"
 #include "surface/affine.h"
 #include "volume/devices.h"
@@ -30,12 +31,13 @@ static mc_status plan(const mc_array *field, const mc_affine *affine, const mc_a
         if (extent < 1 || extent > INT32_MAX)
             return mc_fail(MC_ERR_SHAPE, "each axis needs from 1 to %d samples, got an %s", INT32_MAX,
                            mc_show_array(field).text);
-        job->last[axis] = (double)(extent - 1);
-        job->strides[axis] = field->view->layout.strides[axis];
+        job->field.last[axis] = (double)(extent - 1);
+        job->field.strides[axis] = field->view->layout.strides[axis];
         for (int column = 0; column < 4; column++)
             for (int row = 0; row < 3; row++)
-                job->map[axis][column] += inverse[axis][row] * (points->rows[row][column] -
-                                                                (column == 3 ? affine->rows[row][3] : 0));
+                job->field.map[axis][column] +=
+                    inverse[axis][row] *
+                    (points->rows[row][column] - (column == 3 ? affine->rows[row][3] : 0));
     }
     return choose_outside(how, result_dtype(field, how), &job->outside);
 }
@@ -44,7 +46,7 @@ static mc_status run(const mc_array *field, const mc_interpolation *how, mc_prob
                      mc_array *result) {
     if (mc_array_size(result) == 0) return MC_OK;
     const mc_view *view = field->view;
-    MC_TRY(mc_array_data(field, &job->from));
+    MC_TRY(mc_array_data(field, &job->field.from));
     MC_TRY(mc_array_writable_data(result, &job->out));
     return mc_volume_of(view->device)->probe(view->device, view->dtype, how->nearest, job);
 }
@@ -69,37 +71,24 @@ mc_status mc_resample(const mc_array *field, const mc_affine *affine, const mc_s
     return mc_array_deliver(run(field, how, &job, &result), &result, out);
 }
 
-static mc_status pack_coordinate(const mc_array *coordinate, const mc_shape *shape, mc_array *holder,
-                                 const double **data) {
-    mc_array whole = {0};
-    const void *packed = NULL;
-    MC_TRY(mc_broadcast(coordinate, shape, &whole));
-    mc_status status = mc_array_packed(&whole, MC_FLOAT64, whole.view->device, holder, &packed);
-    mc_array_release(&whole);
-    *data = packed;
-    return status;
+static int stored_type(mc_dtype dtype) {
+#define AS_ENTRY(ID, ...) [MC_##ID] = MC_STORED_##ID,
+    static const int types[] = {MC_TYPES(AS_ENTRY, )};
+    return types[dtype];
 }
 
 mc_status mc_values_at(const mc_array *field, const mc_affine *affine, const mc_array *x, const mc_array *y,
                        const mc_array *z, const mc_interpolation *how, mc_array *out) {
     static const mc_affine identity = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
-    const mc_array *coordinates[3] = {x, y, z};
-    mc_probe_job job = {.extent = {1, 1}};
-    mc_shape shape = {0};
+    mc_probe_job job = {0};
     MC_TRY(plan(field, affine, &identity, how, &job));
-    for (int axis = 0; axis < 3; axis++) {
-        MC_TRY(mc_array_check(coordinates[axis]));
-        MC_TRY(mc_array_check_same_device(field, coordinates[axis]));
-        MC_TRY(mc_shape_join(&shape, mc_array_shape(coordinates[axis])));
-    }
-    mc_array result = {0}, packed[3] = {{0}};
-    MC_TRY(mc_empty(&shape, result_dtype(field, how), field->view->device, &result));
-    job.extent[2] = mc_shape_size(&shape);
-    mc_status status = MC_OK;
-    for (int axis = 0; axis < 3 && status == MC_OK; axis++)
-        status = pack_coordinate(coordinates[axis], &shape, &packed[axis], &job.at[axis]);
-    if (status == MC_OK) status = run(field, how, &job, &result);
-    for (int axis = 0; axis < 3; axis++)
-        mc_array_release(&packed[axis]);
-    return mc_array_deliver(status, &result, out);
+    if (!x || !y || !z) return mc_array_check(NULL);
+    mc_dtype dtype = result_dtype(field, how);
+    mc_scalar outside = mc_scalar_of_element(&job.outside, dtype);
+    job.field.outside.integer = outside.i; /* its bits, whichever member holds it */
+    int variant = stored_type(field->view->dtype) + (how->nearest ? MC_NEAREST : 0);
+    mc_intrinsic_call call = {
+        &mc_field_at_intrinsic, &job.field, variant, {field}, {x, y, z}, .is_integer = !mc_is_float(dtype),
+        .dtype = dtype};
+    return mc_express_intrinsic(&call, out);
 }

@@ -49,6 +49,13 @@ local function cache_folder()
   return "none; set MOONCUBE_CACHE to keep compiled kernels"
 end
 
+---@return string
+local function dicom_helper()
+  local path = ffi.new("const char *[1]")
+  local status = C.mc_check_dicom_helper(path)
+  return status == C.MC_OK and ffi.string(path[0]) or "none: " .. ffi.string(C.mc_last_error())
+end
+
 local function print_parts()
   report.say("")
   report.say("Optional parts:")
@@ -80,6 +87,7 @@ local function run(operands)
   examine("default device", default_device)
   examine("threads", thread_count)
   row("cache folder", cache_folder())
+  row("DICOM helper", dicom_helper())
   print_parts()
   return status
 end

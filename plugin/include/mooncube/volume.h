@@ -20,7 +20,7 @@ typedef struct {
  * The result keeps the order of the axes in memory. */
 MC_API mc_status mc_resample(const mc_array *field, const mc_affine *affine, const mc_shape *grid,
                              const mc_affine *grid_affine, const mc_interpolation *how, mc_array *out);
-/* The field at points of the world, whose x, y and z are three arrays that broadcast. */
+/* The field at points of the world, whose x, y and z are three arrays that broadcast. It is lazy. */
 MC_API mc_status mc_values_at(const mc_array *field, const mc_affine *affine, const mc_array *x,
                               const mc_array *y, const mc_array *z, const mc_interpolation *how,
                               mc_array *out);
