@@ -7,7 +7,6 @@ local errors = require "mooncube.errors"
 local handle = require "mooncube.array.handle"
 local outliers = require "mooncube.levels.outliers"
 local slabs = require "mooncube.slabs"
-local surface = require "mooncube.surface"
 local volume = require "mooncube.volume"
 
 local levels = {}
@@ -188,7 +187,7 @@ end
 ---@param options mc.SlabLevelOptions
 ---@return mc.LevelSource
 local function source_of(open, options)
-  local is_below = type(options.inside) ~= "nil" and check.choice("level", "inside", options.inside, surface.sides)
+  local is_below = type(options.inside) ~= "nil" and check.choice("level", "inside", options.inside, volume.sides)
   local source = { open = open, samples = samples_of_slabs(open, options), options = options, is_below = is_below }
   function source.blurred(kept) return (samples_of_slabs(function() return open_blurred(source, kept) end, options)) end
   return source

@@ -18,7 +18,6 @@ local surface = { api = api }
 
 ---For each value of `inside`, whether it means below the level.
 ---@type table<string, boolean>
-surface.sides = { above = false, below = true }
 
 ---The options that `marching_cubes` and `mesh_to_file` share.
 ---@class mc.SurfaceShape
@@ -87,7 +86,7 @@ end
 ---@type table<string, fun(operation: string, value: any, wanted: mc.WantedSurface)>
 local SHARED_OPTIONS = {
   inside = function(operation, value, wanted)
-    wanted.settings.below = check.choice(operation, "inside", value, surface.sides)
+    wanted.settings.below = check.choice(operation, "inside", value, volume.sides)
   end,
   closed = function(operation, value, wanted) wanted.settings.closed = check.flag(operation, "closed", value) end,
   normals = function(operation, value, wanted) wanted.normals = check.flag(operation, "normals", value) end,

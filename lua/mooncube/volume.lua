@@ -36,6 +36,9 @@ local volume = { api = api, methods = Volume }
 local FIELDS = check.names("data", "affine", "frame", "unit", "space", "labels", "index")
 local FRAMES = { RAS = "RAS", LPS = "LPS" }
 
+---Whether each choice of `inside` is the samples below the level.
+volume.sides = { above = false, below = true }
+
 ---The length of each axis' step.
 ---@param affine number[][]
 ---@return number[]

@@ -161,9 +161,9 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
                        request->end_group * MC_GROUP_BUNDLES,
                        request->skipped.vertices,
                        vertex_share(request) / MC_WARP};
-    int64_t work = request->vertex_count + (job.end_bundle - job.first_bundle) * job.bundle_work;
+    int64_t effort = request->vertex_count + (job.end_bundle - job.first_bundle) * job.bundle_work;
     mc_launch launch =
-        on_warps(extraction, "emit", mc_ceil_div(work, MC_WARP * job.bundle_work), MC_EMIT_THREADS);
+        on_warps(extraction, "emit", mc_ceil_div(effort, MC_WARP * job.bundle_work), MC_EMIT_THREADS);
     return mc_launch_generated(launch, &code, lattice, &job);
 }
 
