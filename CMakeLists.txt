@@ -24,7 +24,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
-include_directories(plugin/include plugin kernels)
+include_directories(plugin/include plugin ${PROJECT_SOURCE_DIR})
 # Without contraction, arithmetic gives the same bits on every instruction set and on the GPU.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi -ffp-contract=off
                     -fopenmp-simd -fno-math-errno -fno-trapping-math)
@@ -38,15 +38,14 @@ endif()
 
 find_package(Threads REQUIRED)
 
-file(GLOB embedded_files CONFIGURE_DEPENDS plugin/include/*.h plugin/include/*/*.h kernels/common/*.h
-     kernels/cpu/*.h kernels/cuda/*.cuh)
+file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS plugin/include/*.h kernels/*.h kernels/*.cuh)
 add_custom_command(
   OUTPUT embedded.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded.c -P
           ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${embedded_files} cmake/embed.cmake)
 
-file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*/*.c)
+file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*/*.c plugin/formats/*/*.c plugin/formats/*/*/*.c)
 add_library(mooncube SHARED ${plugin_sources} embedded.c)
 target_link_libraries(mooncube PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 # No release breaks the programs of an earlier one, so this number never changes.

@@ -1,4 +1,4 @@
-# The front door. The work is in tools/ and CMakeLists.txt; docs/install.md lists the settings.
+# The front door. The work is in tools/ and CMakeLists.txt; docs/guides/install.md lists the settings.
 export MOONCUBE_BUILD ?= build
 MAKEFLAGS += --no-print-directory
 

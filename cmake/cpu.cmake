@@ -1,11 +1,11 @@
 # The CPU kernels, compiled once for each instruction set. plugin/cpu/isa.c picks one at run time.
-file(GLOB cpu_kernels CONFIGURE_DEPENDS kernels/cpu/*.c)
+file(GLOB cpu_kernels CONFIGURE_DEPENDS kernels/cpu/*/*.c)
 
-# glibc has had vector versions of all the functions in kernels/cpu/vector_maths.h since 2.35.
+# glibc has had vector versions of all the functions in kernels/cpu/core/vector_maths.h since 2.35.
 include(CheckLibraryExists)
 check_library_exists(mvec _ZGVdN8v_tanhf "" MC_HAVE_LIBMVEC)
 if(MC_HAVE_LIBMVEC)
-  set_source_files_properties(kernels/cpu/ops.c plugin/cpu/compiler.c PROPERTIES COMPILE_DEFINITIONS MC_HAVE_LIBMVEC)
+  set_source_files_properties(kernels/cpu/array/ops.c plugin/cpu/compiler.c PROPERTIES COMPILE_DEFINITIONS MC_HAVE_LIBMVEC)
   target_link_libraries(mooncube PRIVATE mvec)
 endif()
 
@@ -21,7 +21,7 @@ function(add_instruction_set name)
   set_property(SOURCE plugin/cpu/isa.c APPEND PROPERTY COMPILE_DEFINITIONS MC_FLAGS_${name}="${flags}")
 endfunction()
 
-file(GLOB portable_kernels CONFIGURE_DEPENDS kernels/cpu/portable/*.c)
+file(GLOB portable_kernels CONFIGURE_DEPENDS kernels/cpu/*/portable/*.c)
 target_sources(mooncube PRIVATE ${portable_kernels})
 
 add_instruction_set(baseline)

@@ -13,7 +13,7 @@ endif()
 if(GDCM_INCLUDE_DIR AND NOT gdcm_libraries MATCHES NOTFOUND AND CMAKE_CXX_COMPILER)
   enable_language(CXX)
   set(CMAKE_CXX_FLAGS_RELEASE "-O2")
-  file(GLOB dicom_sources CONFIGURE_DEPENDS plugin/io/gdcm/*.cpp)
+  file(GLOB dicom_sources CONFIGURE_DEPENDS plugin/formats/volume/dicom/gdcm/*.cpp)
   add_executable(mooncube-dicom ${dicom_sources})
   set_target_properties(mooncube-dicom PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden
                                                   VISIBILITY_INLINES_HIDDEN ON)
@@ -24,7 +24,7 @@ if(GDCM_INCLUDE_DIR AND NOT gdcm_libraries MATCHES NOTFOUND AND CMAKE_CXX_COMPIL
   # GDCM must call its own copies of its templates, but the program's operator new and delete.
   file(CONFIGURE OUTPUT dicom.map CONTENT "{ local: *4gdcm*; };\n")
   target_link_options(mooncube-dicom PRIVATE -Wl,--version-script=${PROJECT_BINARY_DIR}/dicom.map)
-  set_property(SOURCE plugin/core/parts.c APPEND PROPERTY COMPILE_DEFINITIONS MC_HAVE_GDCM)
+  set_property(SOURCE plugin/core/features.c APPEND PROPERTY COMPILE_DEFINITIONS MC_HAVE_GDCM)
 else()
   message(STATUS "No libgdcm-dev or no C++ compiler: building without DICOM")
 endif()

@@ -23,10 +23,10 @@ set(source "#include \"jit/embedded.h\"\n#include \"mooncube_private.h\"\n")
 string(APPEND source "static const unsigned char declarations[] = ${bytes};\n")
 string(APPEND source "const char *mc_declarations(void) { return (const char *)declarations; }\n")
 
-file(GLOB names RELATIVE ${ROOT}/kernels ${ROOT}/kernels/common/*.h ${ROOT}/kernels/cuda/*.cuh
-     ${ROOT}/kernels/cpu/lua_*.h ${ROOT}/kernels/cpu/vector_maths.h)
+file(GLOB_RECURSE names RELATIVE ${ROOT} ${ROOT}/kernels/common/*.h ${ROOT}/kernels/cuda/*.cuh
+     ${ROOT}/kernels/cpu/kernel/*.h ${ROOT}/kernels/cpu/core/vector_maths.h)
 foreach(name IN LISTS names)
-  file(READ ${ROOT}/kernels/${name} text)
+  file(READ ${ROOT}/${name} text)
   as_c_bytes("${text}" bytes)
   string(MAKE_C_IDENTIFIER ${name} symbol)
   string(APPEND source "static const unsigned char ${symbol}[] = ${bytes};\n")

@@ -13,7 +13,7 @@ else()
   message(STATUS "No libdeflate: gzip files will be read through zlib, which is slower")
 endif()
 
-# Optional parts, which plugin/core/parts.c lists. Without one, its feature raises an error naming the package.
+# Optional parts, which plugin/core/features.c lists. Without one, its feature raises an error naming the package.
 function(use_optional name package header)
   find_path(${name}_INCLUDE_DIR ${header})
   set(library "")

@@ -1,7 +1,7 @@
 # The libFuzzer program for the file readers; tools/fuzz builds and runs it. Only the readers and what they
 # call directly are instrumented and optimised, which keeps the build short.
 set(sanitizers address,undefined,float-cast-overflow)
-file(GLOB fuzzed_sources CONFIGURE_DEPENDS plugin/io/*.c plugin/core/*.c plugin/array/layout.c)
+file(GLOB_RECURSE fuzzed_sources CONFIGURE_DEPENDS plugin/io/*.c plugin/formats/*.c plugin/core/*.c plugin/array/layout.c)
 set_source_files_properties(
   ${fuzzed_sources} spec/fuzz/readers.c
   PROPERTIES COMPILE_OPTIONS "-O1;-gline-tables-only;-fsanitize=fuzzer-no-link,${sanitizers};-fno-sanitize-recover=all")

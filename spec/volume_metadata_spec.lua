@@ -2,7 +2,7 @@
 local ffi = require "ffi"
 local files = require "spec.support.files"
 local mc = require "mooncube"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local nifti = require "spec.support.nifti"
 
 local function put(name, bytes) return files.write(files.temp_dir() .. "/" .. name, bytes) end

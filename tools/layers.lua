@@ -19,8 +19,9 @@ local LAYERS = {
   { "plugin/cpu/", "plugin/cuda/" },
   { "plugin/jobs/" },
   { "plugin/stream/" },
-  { "plugin/mpi/", "plugin/command/" },
+  { "plugin/mpi/", "plugin/command/", "plugin/repl/" },
 
+  { "lua/mooncube/host/" },
   { "lua/mooncube/core/" },
   { "lua/mooncube/array/" },
   { "lua/mooncube/matrix/" },
@@ -32,7 +33,7 @@ local LAYERS = {
   { "lua/mooncube/gradient/" },
   { "lua/mooncube/help/" },
   { "lua/mooncube/init.lua" },
-  { "lua/mooncube/host/", "lua/mooncube/repl/" },
+  { "lua/mooncube/repl/" },
   { "lua/mooncube/cli/" },
 }
 
@@ -41,6 +42,12 @@ local problems = {}
 ---@param format string
 ---@param ... any
 local function complain(format, ...) problems[#problems + 1] = format:format(...) end
+
+---Within kernels/, a topic's folders keep the order that it has in plugin/.
+local topic_heights = {}
+for height, layer in ipairs(LAYERS) do
+  for _, folder in ipairs(layer) do topic_heights[folder:match("^plugin/(.*)") or ""] = height end
+end
 
 local paths, texts, folders, heights = {}, {}, {}, {}
 for path in io.lines() do
@@ -62,6 +69,10 @@ local uses = {} ---@type table<string, table<string, string>> by file, why it ne
 ---@param other string
 ---@param reason string
 local function check_direction(path, other, reason)
+  local topic, other_topic = path:match("^kernels/%w+/(%w+/)"), other:match("^kernels/%w+/(%w+/)")
+  if topic and other_topic and topic ~= other_topic and topic_heights[other_topic] >= topic_heights[topic] then
+    complain("%s %s, whose topic is not below its own", path, reason)
+  end
   if not (folders[path] and folders[other]) or folders[path] == folders[other] then return end
   if heights[other] >= heights[path] then complain("%s %s, which is not below it in %s", path, reason, other) end
 end

@@ -1,8 +1,8 @@
----Prints docs/operations.md from the library's table of operations.
----usage: tools/lua tools/operations_page.lua > docs/operations.md
+---Prints docs/reference/operations.md from the library's table of operations.
+---usage: tools/lua tools/operations_page.lua > docs/reference/operations.md
 local ffi = require "ffi"
 local mc = require "mooncube"
-local C = require("mooncube.native").C
+local C = require("mooncube.core.native").C
 
 local SHOWN_TYPES = { "bool", "int16", "float32" }
 
@@ -19,7 +19,7 @@ end
 print([[
 # Elementwise operations
 
-<!-- Generated: tools/lua tools/operations_page.lua > docs/operations.md -->
+<!-- Generated: tools/lua tools/operations_page.lua > docs/reference/operations.md -->
 
 Each is `mc.f(a, ...)` and `a:f(...)`, and takes arrays and plain numbers. The last three columns give the result's
 type for operands of one type; [Arrays](arrays.md#types) has the rules for mixed types.

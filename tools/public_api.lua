@@ -1,6 +1,6 @@
 ---Usage: tools/lua tools/public_api.lua > spec/embedding/released_api.txt
 ---Prints, one to a line, the facts about mooncube.h that a compiled program depends on.
-local C = require("mooncube.native").C
+local C = require("mooncube.core.native").C
 local ffi = require "ffi"
 
 local preprocessor = assert(io.popen("cc -E -P plugin/include/mooncube.h"))

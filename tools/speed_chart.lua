@@ -1,9 +1,9 @@
----Prints the chart of docs/performance.md from that page's table for the CPU.
+---Prints the chart of docs/internals/performance.md from that page's table for the CPU.
 ---usage: tools/lua tools/speed_chart.lua > docs/images/speed.svg
 local LEFT, TOP, ROW, UNIT, WIDTH = 150, 30, 22, 30, 800
 local INK, FASTER, SLOWER = "#444", "#2b6cb0", "#c05621"
 
-local page = assert(io.open("docs/performance.md")):read("*a")
+local page = assert(io.open("docs/internals/performance.md")):read("*a")
 local rows = {}
 for name, peer, ratio in page:match("\n## CPU\n(.-)\n#"):gmatch("\n| `(%S+)` | [^|]+ | ([^|]+) | [^|]+ | ([%d.]+) |") do
   rows[#rows + 1] = { name = name, peer = peer, ratio = ratio }

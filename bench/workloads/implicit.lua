@@ -2,8 +2,8 @@
 local ffi = require "ffi"
 local mc = require "mooncube"
 local measure = require "bench.measure"
-local native = require "mooncube.native"
-local runtime = require "mooncube.runtime"
+local native = require "mooncube.core.native"
+local runtime = require "mooncube.core.runtime"
 local summarize = require("bench.expressions").summarize_mesh
 
 local MOST_MEMORY_SHARE = 0.7 -- of the device's, for the stored field and two meshes

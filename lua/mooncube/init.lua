@@ -9,67 +9,67 @@ end
 
 if not jit then error("mooncube needs LuaJIT, but this is " .. _VERSION, 0) end
 
-local errors = require "mooncube.errors"
+local described_by = require "mooncube.help.described_by"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
+local handle = require "mooncube.core.handle"
+local mc = require "mooncube.core.public"
+local native = require "mooncube.core.native"
 
----@class mooncube
----@field [string] any
-local mc = { version = ffi.string(native.C.mc_version()), is_array = handle.is_array }
+mc.version, mc.is_array = ffi.string(native.C.mc_version()), handle.is_array
 
--- Each part adds to `handle.methods`, or returns its public functions as `api`, or both.
-for _, name in ipairs({
-  "runtime",
-  "array.create",
-  "array.view",
-  "array.access",
-  "array.convert",
-  "array.indexing",
-  "array.join",
-  "array.transform",
-  "array.print",
-  "array.sequence",
-  "array.random",
-  "array.foreign",
-  "array.elementwise",
-  "array.reduce",
-  "array.ordering",
-  "matrix.products",
-  "matrix.structure",
-  "matrix.solvers",
-  "matrix.rotations",
-  "kernel.launch",
-  "kernel.vocabulary",
-  "volume",
-  "volume_operations",
-  "files",
-  "glob",
-  "mesh",
-  "mesh_tools",
-  "encoding",
-  "surface",
-  "stream",
-  "labels",
-  "sample",
-  "network",
-  "gradient.rules",
-  "gradient.grad",
-  "gradient.check",
-  "gradient.adam",
-  "help",
+-- Each topic adds to `handle.methods`, or returns its public functions as `api`, or both.
+for _, topic in ipairs({
+  (require "mooncube.core.runtime"),
+  (require "mooncube.array.create"),
+  (require "mooncube.array.view"),
+  (require "mooncube.array.access"),
+  (require "mooncube.array.convert"),
+  (require "mooncube.array.indexing"),
+  (require "mooncube.array.join"),
+  (require "mooncube.array.transform"),
+  (require "mooncube.array.print"),
+  (require "mooncube.array.sequence"),
+  (require "mooncube.array.random"),
+  (require "mooncube.array.foreign"),
+  (require "mooncube.array.elementwise"),
+  (require "mooncube.array.reduce"),
+  (require "mooncube.array.ordering"),
+  (require "mooncube.matrix.products"),
+  (require "mooncube.matrix.structure"),
+  (require "mooncube.matrix.solvers"),
+  (require "mooncube.matrix.rotations"),
+  (require "mooncube.kernel.launch"),
+  (require "mooncube.kernel.vocabulary"),
+  (require "mooncube.volume.volume"),
+  (require "mooncube.volume.operations"),
+  (require "mooncube.io.files"),
+  (require "mooncube.io.glob"),
+  (require "mooncube.mesh.mesh"),
+  (require "mooncube.mesh.tools"),
+  (require "mooncube.io.encoding"),
+  (require "mooncube.surface.marching_cubes"),
+  (require "mooncube.io.stream"),
+  (require "mooncube.surface.labels"),
+  (require "mooncube.volume.sample"),
+  (require "mooncube.matrix.network"),
+  (require "mooncube.gradient.rules"),
+  (require "mooncube.gradient.grad"),
+  (require "mooncube.gradient.check"),
+  (require "mooncube.gradient.adam"),
+  (require "mooncube.help"),
 }) do
-  for key, value in pairs(require("mooncube." .. name).api or {}) do mc[key] = value end
+  for key, value in pairs(topic.api or {}) do mc[key] = value end
 end
 for key, method in pairs(handle.methods) do mc[key] = rawget(mc, key) or method end
 handle.seal()
 
 -- Arrays and volumes share some names with meshes, so those functions go by their first argument.
-local mesh = require "mooncube.mesh"
+local mesh = require "mooncube.mesh.mesh"
 for key, method in pairs(mesh.methods) do
   local other = rawget(mc, key)
   mc[key] = other and function(...) return (mesh.is_mesh((...)) and method or other)(...) end or method
-  require("mooncube.help").described_by[mc[key]] = other
+  described_by[mc[key]] = other
 end
 
 setmetatable(mc, {

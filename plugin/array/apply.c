@@ -44,7 +44,7 @@ static int signed_beside_uint64(const mc_argument *arguments) {
 
 /* No type holds both, so they are compared as uint64, and negative values apart. */
 static mc_status compare_across_signs(mc_op op, const mc_argument *arguments, int with_sign, mc_array *out) {
-    mc_argument ordered[2] = {{NULL, mc_whole(0)}, {NULL, mc_whole(0)}};
+    mc_argument ordered[2] = {{NULL, mc_integer(0)}, {NULL, mc_integer(0)}};
     ordered[with_sign].scalar.i = -1;
     mc_scalar if_negative;
     MC_TRY(mc_apply_to_scalars(op, ordered, 2, &if_negative));

@@ -1,7 +1,7 @@
 /* mc_apply for the library's own use. `out` may be one of the arguments. */
 #pragma once
 #include "array/array.h"
-#include "common/ops.h"
+#include "kernels/common/array/ops.h"
 
 static inline mc_status mc_unary(mc_op op, const mc_array *a, mc_array *out) {
     return mc_apply(op, &(mc_argument){a}, 1, out);

@@ -2,13 +2,13 @@
 #pragma once
 #include "array/program.h"
 #include "array/reduce.h"
-#include "common/draws.h"
 #include "core/devices.h"
+#include "kernels/common/array/draws.h"
 
 typedef struct {
     /* Stores the program's result at each of its positions. May merge the axes of both arguments. */
     mc_status (*map)(mc_program *program, mc_target *target);
-    mc_status (*reduce)(const mc_reduce_job *job);
+    mc_status (*reduce)(const mc_reduce_request *request);
     /* Fills `count` elements, at least one, from the start of a buffer. */
     mc_status (*random)(mc_device device, mc_draw draw, mc_distribution from, void *data, int64_t count);
     /* The CPU's alone: an operation on single elements, with the bits that it gives in an array. */

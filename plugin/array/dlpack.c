@@ -1,6 +1,6 @@
 /* Exchange with other array libraries through DLPack's DLManagedTensor. */
 #include "array/array.h"
-#include "core/parts.h"
+#include "core/features.h"
 
 #ifdef MC_HAVE_DLPACK
 #include <dlpack/dlpack.h>
@@ -97,11 +97,11 @@ mc_status mc_dlpack_describe(void *tensor, mc_foreign *memory) {
 #else
 mc_status mc_to_dlpack(const mc_array *a, void **tensor) {
     (void)a, (void)tensor;
-    return mc_part_missing(MC_PART_DLPACK);
+    return mc_feature_missing(MC_FEATURE_DLPACK);
 }
 
 mc_status mc_dlpack_describe(void *tensor, mc_foreign *memory) {
     (void)tensor, (void)memory;
-    return mc_part_missing(MC_PART_DLPACK);
+    return mc_feature_missing(MC_FEATURE_DLPACK);
 }
 #endif

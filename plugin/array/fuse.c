@@ -90,9 +90,10 @@ static int convert_for_use(flattening *f, int step, const mc_operand *operand) {
 
 static int add_input(flattening *f, const mc_operand *operand) {
     mc_program *program = f->program;
-    mc_input *input = &program->inputs[program->input_count];
+    mc_program_input *input = &program->inputs[program->input_count];
     const mc_value *value = operand->value;
-    *input = (mc_input){value ? value->buffer.data : NULL, value ? value->dtype : MC_INT64, operand->offset};
+    *input = (mc_program_input){value ? value->buffer.data : NULL, value ? value->dtype : MC_INT64,
+                                operand->offset};
     memcpy(input->strides, operand->strides, sizeof input->strides);
     return add_step(f, (mc_step){operand->kind, input->dtype, .args = {program->input_count++}});
 }
@@ -214,7 +215,7 @@ static void flatten(flattening *f) {
     mc_program *program = f->program;
     program->input_count = f->fusion->siblings;
     for (int n = 0; n < f->fusion->siblings; n++) {
-        program->inputs[n] = (mc_input){NULL, siblings[n].as};
+        program->inputs[n] = (mc_program_input){NULL, siblings[n].as};
         memcpy(program->inputs[n].strides, siblings[n].strides, sizeof siblings[n].strides);
         add_step(f, (mc_step){MC_STEP_STORE, siblings[n].as, .arity = 1,
                               .args = {flatten_root(f, &siblings[n]), n}});
@@ -245,12 +246,12 @@ mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first
     char *memory =
         mc_record_allocate(uses * sizeof(mc_intrinsic_use) + steps * (sizeof(mc_step) + sizeof(int)) +
                            (nodes + 1) * sizeof(frame) +
-                           (operands + 1) * (sizeof(mc_input) + sizeof(visit) + sizeof(int64_t *)));
+                           (operands + 1) * (sizeof(mc_program_input) + sizeof(visit) + sizeof(int64_t *)));
     if (!memory) return MC_ERR_MEMORY;
 
     *program = (mc_program){fusion->device, *fusion->shape, .memory = memory};
     program->steps = carve(&memory, steps, sizeof(mc_step));
-    program->inputs = carve(&memory, operands, sizeof(mc_input));
+    program->inputs = carve(&memory, operands, sizeof(mc_program_input));
     program->stride_lists = carve(&memory, operands + 1, sizeof(int64_t *));
     flattening f = {fusion, mc_shape_size(fusion->shape), 0, program, .openings_left = (int)opened};
     f.visits = carve(&memory, operands, sizeof(visit));

@@ -1,7 +1,7 @@
 /* The rows of the operation table, as data. */
 #pragma once
-#include "common/ops.h"
 #include "core/dtype.h"
+#include "kernels/common/array/ops.h"
 
 typedef enum {
     MC_RULE_ARITHMETIC,

@@ -37,7 +37,7 @@ void mc_program_merge_axes(mc_program *program, mc_target *target) {
     mc_merge_axes(&program->shape, program->stride_lists, count);
 }
 
-bool mc_input_is_transposed(const mc_program *program, const mc_input *input, int axis) {
+bool mc_program_transposes(const mc_program *program, const mc_program_input *input, int axis) {
     return input->data && input->strides[axis] == 1 &&
            llabs(input->strides[program->shape.ndim - 1]) >= SMALLEST_TILED_EXTENT;
 }
@@ -48,14 +48,14 @@ int mc_program_tile_axis(const mc_program *program) {
     for (int axis = 0; axis < last; axis++)
         for (int n = 0; n < program->input_count; n++)
             if (program->shape.extent[axis] >= SMALLEST_TILED_EXTENT &&
-                mc_input_is_transposed(program, &program->inputs[n], axis))
+                mc_program_transposes(program, &program->inputs[n], axis))
                 return axis;
     return -1;
 }
 
 const void *mc_program_stored_data(const mc_program *program) {
     if (program->step_count != 1 || program->steps[0].kind != MC_STEP_LOAD) return NULL;
-    const mc_input *input = program->inputs;
+    const mc_program_input *input = program->inputs;
     return (const char *)input->data + input->offset * mc_dtypes[input->dtype].size;
 }
 
@@ -70,9 +70,9 @@ const void *mc_program_contiguous_data(const mc_program *program) {
 mc_status mc_program_copy(const mc_program *program, mc_program *copy) {
     size_t count = (size_t)program->input_count;
     *copy = *program;
-    copy->memory = mc_record_allocate(count * sizeof(mc_input) + (count + 1) * sizeof(int64_t *));
+    copy->memory = mc_record_allocate(count * sizeof(mc_program_input) + (count + 1) * sizeof(int64_t *));
     if (!copy->memory) return MC_ERR_MEMORY;
-    copy->inputs = memcpy(copy->memory, program->inputs, count * sizeof(mc_input));
+    copy->inputs = memcpy(copy->memory, program->inputs, count * sizeof(mc_program_input));
     copy->stride_lists = (int64_t **)(copy->inputs + count);
     return MC_OK;
 }

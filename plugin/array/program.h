@@ -1,7 +1,7 @@
 /* A fused expression, flattened for a back end: steps that give one value at each position of a shape. */
 #pragma once
 #include "array/layout.h"
-#include "common/intrinsic.h"
+#include "kernels/common/core/intrinsic.h"
 
 enum { MC_MAX_OPERANDS = 3 };
 _Static_assert((int)MC_INTRINSIC_OPERANDS == (int)MC_MAX_OPERANDS, "a step holds an intrinsic's operands");
@@ -43,14 +43,14 @@ typedef struct {
     const void *data; /* NULL for an index */
     mc_dtype dtype;
     int64_t offset, strides[MC_MAX_AXES];
-} mc_input;
+} mc_program_input;
 
 typedef struct {
     mc_device device;
     mc_shape shape;
     int step_count, input_count, constant_count, intrinsic_count, register_count;
     mc_step *steps; /* the last one is the result */
-    mc_input *inputs;
+    mc_program_input *inputs;
     int64_t **stride_lists; /* for input_count + 1 */
     void *memory;
 } mc_program;
@@ -74,7 +74,7 @@ void mc_program_merge_axes(mc_program *program, mc_target *target);
 /* An axis other than the last along which some input is contiguous while it jumps along the last, or -1.
  * Such a program is best run in tiles of those two axes. */
 int mc_program_tile_axis(const mc_program *program);
-bool mc_input_is_transposed(const mc_program *program, const mc_input *input, int axis);
+bool mc_program_transposes(const mc_program *program, const mc_program_input *input, int axis);
 
 /* The results, if all the program does is read them from row-major memory; else NULL. */
 const void *mc_program_contiguous_data(const mc_program *program);

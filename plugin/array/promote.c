@@ -78,7 +78,7 @@ static mc_scalar prepared(mc_rule rule, const mc_argument *arguments, int n, mc_
     if (!mc_is_float(dtype) && dtype != MC_BOOL) {
         __int128_t whole = mc_scalar_ceiling(&number);
         bool is_count = rule == MC_RULE_SHIFT && n == 1;
-        return mc_whole((int64_t)(is_count && (whole < 0 || whole > 64) ? 64 : whole)); /* it wraps */
+        return mc_integer((int64_t)(is_count && (whole < 0 || whole > 64) ? 64 : whole)); /* it wraps */
     }
     /* Beyond an integer array's range, a number compares as an infinity does, and that cannot round. */
     const mc_array *other = rule == MC_RULE_COMPARE && dtype == MC_FLOAT64 ? arguments[1 - n].array : NULL;

@@ -4,7 +4,7 @@
 
 #include "array/array.h"
 #include "array/devices.h"
-#include "array/whole.h"
+#include "array/integers.h"
 
 mc_status mc_random_seed(uint64_t *seed) {
     if (getentropy(seed, sizeof *seed) == 0) return MC_OK;

@@ -24,21 +24,22 @@ static int64_t reduced_length(const mc_shape *shape, unsigned axes) {
     return length;
 }
 
-/* Moves the kept axes that lie before a reduced one in memory to the front, and sets the job's extents. */
-static mc_order arrange_axes(const mc_layout *layout, unsigned axes, mc_reduce_job *job) {
+/* Moves the kept axes that lie before a reduced one in memory to the front, and sets the request's extents.
+ */
+static mc_order arrange_axes(const mc_layout *layout, unsigned axes, mc_reduce_request *request) {
     const mc_shape *shape = &layout->shape;
     mc_order memory = mc_layout_order(layout), order = mc_row_major;
     int split = shape->ndim;
-    job->length = reduced_length(shape, axes);
-    job->inner = 1;
+    request->length = reduced_length(shape, axes);
+    request->inner = 1;
     for (; split > 0 &&
            (!is_reduced(axes, memory.axis[split - 1]) || shape->extent[memory.axis[split - 1]] == 1);
          split--)
-        job->inner *= shape->extent[memory.axis[split - 1]];
-    job->outer = mc_shape_size(shape) / (job->length * job->inner);
-    if (job->length * job->inner < SHORTEST_RUN) {
-        job->inner *= job->outer;
-        job->outer = 1;
+        request->inner *= shape->extent[memory.axis[split - 1]];
+    request->outer = mc_shape_size(shape) / (request->length * request->inner);
+    if (request->length * request->inner < SHORTEST_RUN) {
+        request->inner *= request->outer;
+        request->outer = 1;
         split = 0;
     }
 
@@ -55,48 +56,48 @@ static mc_element extreme(mc_dtype dtype, bool highest) {
     return mc_scalar_to_element(&infinity, dtype);
 }
 
-/* Sets the job's types, and gives the one to read the elements as. */
-static mc_dtype choose_types(mc_reduction reduction, mc_dtype dtype, mc_reduce_job *job) {
+/* Sets the request's types, and gives the one to read the elements as. */
+static mc_dtype choose_types(mc_reduction reduction, mc_dtype dtype, mc_reduce_request *request) {
     mc_dtype working = mc_working_dtype(dtype);
-    job->dtype = dtype;
+    request->dtype = dtype;
     if (reduction == MC_MINIMUM || reduction == MC_MAXIMUM) {
-        job->op = reduction == MC_MINIMUM ? MC_OP_MINIMUM : MC_OP_MAXIMUM;
-        job->accumulator = working;
-        job->identity = extreme(working, reduction == MC_MINIMUM);
+        request->op = reduction == MC_MINIMUM ? MC_OP_MINIMUM : MC_OP_MAXIMUM;
+        request->accumulator = working;
+        request->identity = extreme(working, reduction == MC_MINIMUM);
         return working;
     }
-    job->op = reduction == MC_PROD ? MC_OP_MUL : MC_OP_ADD;
-    job->averages = reduction == MC_MEAN;
+    request->op = reduction == MC_PROD ? MC_OP_MUL : MC_OP_ADD;
+    request->averages = reduction == MC_MEAN;
     if (!mc_is_float(dtype))
-        job->dtype = job->averages                               ? MC_FLOAT64
-                     : mc_dtypes[dtype].kind == MC_KIND_UNSIGNED ? MC_UINT64
-                                                                 : MC_INT64;
-    job->accumulator = mc_is_float(job->dtype) ? MC_FLOAT64 : job->dtype;
-    mc_scalar identity = mc_whole(reduction == MC_PROD);
-    job->identity = mc_scalar_to_element(&identity, job->accumulator);
-    return job->averages && !mc_is_float(dtype) ? MC_FLOAT64 : working;
+        request->dtype = request->averages                           ? MC_FLOAT64
+                         : mc_dtypes[dtype].kind == MC_KIND_UNSIGNED ? MC_UINT64
+                                                                     : MC_INT64;
+    request->accumulator = mc_is_float(request->dtype) ? MC_FLOAT64 : request->dtype;
+    mc_scalar identity = mc_integer(reduction == MC_PROD);
+    request->identity = mc_scalar_to_element(&identity, request->accumulator);
+    return request->averages && !mc_is_float(dtype) ? MC_FLOAT64 : working;
 }
 
 /* The result keeps its reduced axes. */
 static mc_status fold(const mc_array *a, mc_reduction reduction, unsigned axes, mc_array *out) {
     const mc_view *view = a->view;
-    mc_reduce_job job = {0};
-    mc_dtype read_as = choose_types(reduction, view->dtype, &job);
+    mc_reduce_request request = {0};
+    mc_dtype read_as = choose_types(reduction, view->dtype, &request);
     mc_shape shape = result_shape(&view->layout.shape, axes);
     if (mc_array_size(a) == 0) {
         mc_scalar nothing =
-            job.averages ? mc_real(NAN) : mc_scalar_of_element(&job.identity, job.accumulator);
-        return mc_full(&shape, &nothing, job.dtype, view->device, out);
+            request.averages ? mc_real(NAN) : mc_scalar_of_element(&request.identity, request.accumulator);
+        return mc_full(&shape, &nothing, request.dtype, view->device, out);
     }
 
-    mc_order order = arrange_axes(&view->layout, axes, &job);
+    mc_order order = arrange_axes(&view->layout, axes, &request);
     mc_program program = {0};
     mc_array result = {0};
-    job.program = &program;
-    mc_status status = mc_array_allocate(&shape, &order, job.dtype, view->device, &result);
-    if (status == MC_OK) status = mc_array_writable_data(&result, &job.out);
+    request.program = &program;
+    mc_status status = mc_array_allocate(&shape, &order, request.dtype, view->device, &result);
+    if (status == MC_OK) status = mc_array_writable_data(&result, &request.out);
     if (status == MC_OK) status = mc_plan_array(a, &order, read_as, MC_MAY_STORE, &program);
-    if (status == MC_OK) status = mc_array_of(view->device)->reduce(&job);
+    if (status == MC_OK) status = mc_array_of(view->device)->reduce(&request);
     if (status == MC_OK) mc_array_move(&result, out);
     mc_program_free(&program);
     mc_array_release(&result);
@@ -119,7 +120,7 @@ static mc_status find_extreme(const mc_array *a, mc_reduction reduction, unsigne
     if (status == MC_OK) status = mc_binary(MC_OP_LOGICAL_OR, &found, &other, &found);
     if (status == MC_OK) status = positions_along(a, axes, &other);
     if (status == MC_OK)
-        status = mc_apply(MC_OP_WHERE, (mc_argument[]){{&found}, {&other}, {NULL, mc_whole(INT64_MAX)}}, 3,
+        status = mc_apply(MC_OP_WHERE, (mc_argument[]){{&found}, {&other}, {NULL, mc_integer(INT64_MAX)}}, 3,
                           &found);
     if (status == MC_OK) status = fold(&found, MC_MINIMUM, axes, out);
     mc_array_release(&found);

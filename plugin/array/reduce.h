@@ -1,7 +1,7 @@
 /* A reduction as a back end sees it. The order in which elements meet depends on the three extents alone. */
 #pragma once
 #include "array/program.h"
-#include "common/ops.h"
+#include "kernels/common/array/ops.h"
 
 typedef struct {
     mc_program *program; /* its positions, in row-major order, are (outer, length, inner) */
@@ -12,4 +12,4 @@ typedef struct {
     bool averages; /* divide by `length` */
     mc_dtype dtype;
     void *out; /* (outer, inner) */
-} mc_reduce_job;
+} mc_reduce_request;

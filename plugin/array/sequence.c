@@ -3,7 +3,7 @@
 
 #include "array/apply.h"
 #include "array/expression.h"
-#include "array/whole.h"
+#include "array/integers.h"
 
 /* Ends the making of `a`: it is stored and moves to `out`, or is dropped after a failure. */
 static mc_status deliver(mc_status status, mc_array *a, mc_array *out) {
@@ -16,7 +16,7 @@ static mc_status deliver(mc_status status, mc_array *a, mc_array *out) {
 
 mc_status mc_eye(int64_t rows, int64_t columns, mc_dtype dtype, mc_device device, mc_array *out) {
     mc_array matrix = {0}, diagonal = {0}, one = {0};
-    mc_scalar values[] = {mc_whole(0), mc_whole(1)};
+    mc_scalar values[] = {mc_integer(0), mc_integer(1)};
     MC_TRY(mc_full(&(mc_shape){2, {rows, columns}}, &values[0], dtype, device, &matrix));
     mc_status status =
         mc_array_view(&matrix, &(mc_layout){{1, {MC_MIN(rows, columns)}}, {columns + 1}}, &diagonal);

@@ -3,8 +3,8 @@
  * Each topic has such a table in its own devices.h. The topic declares it, and the back ends above fill it.
  */
 #pragma once
-#include "common/pass.h"
 #include "core/status.h"
+#include "kernels/common/core/pass.h"
 
 /* Declares mc_cpu_TOPIC and mc_cuda_TOPIC, and mc_TOPIC_of(device), which picks one. */
 #define MC_DEVICE_TABLES(topic)                                                 \

@@ -41,7 +41,7 @@ mc_element mc_scalar_to_element(const mc_scalar *scalar, mc_dtype dtype) {
 static mc_scalar plain_real(double value) { return mc_real(isnan(value) ? NAN : value); }
 
 #define SCALAR_OF_BOOL(number) ((mc_scalar){MC_BOOL, .i = (number)})
-#define SCALAR_OF_SIGNED mc_whole
+#define SCALAR_OF_SIGNED mc_integer
 #define SCALAR_OF_UNSIGNED(number) ((mc_scalar){MC_UINT64, .u = (number)})
 #define SCALAR_OF_HALF plain_real
 #define SCALAR_OF_FLOAT plain_real
@@ -55,7 +55,7 @@ static mc_scalar plain_real(double value) { return mc_real(isnan(value) ? NAN : 
 mc_scalar mc_scalar_of_element(const void *element, mc_dtype dtype) {
     switch (dtype) {
         MC_TYPES(SCALAR_CASE, )
-    default: return mc_whole(0);
+    default: return mc_integer(0);
     }
 }
 

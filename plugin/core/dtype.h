@@ -1,6 +1,6 @@
 #pragma once
-#include "common/types.h"
 #include "core/status.h"
+#include "kernels/common/core/types.h"
 
 typedef enum { MC_KIND_BOOL, MC_KIND_SIGNED, MC_KIND_UNSIGNED, MC_KIND_HALF, MC_KIND_FLOAT } mc_kind;
 
@@ -23,7 +23,7 @@ static inline mc_dtype mc_working_dtype(mc_dtype dtype) {
 }
 
 static inline mc_scalar mc_real(double value) { return (mc_scalar){MC_FLOAT64, .f = value}; }
-static inline mc_scalar mc_whole(int64_t value) { return (mc_scalar){MC_INT64, .i = value}; }
+static inline mc_scalar mc_integer(int64_t value) { return (mc_scalar){MC_INT64, .i = value}; }
 
 mc_status mc_dtype_check(mc_dtype dtype);
 mc_status mc_scalar_check(const mc_scalar *scalar);

@@ -24,7 +24,7 @@ mc_status mc_buffer_allocate_items(int64_t count, size_t item_size, mc_buffer *b
 mc_status mc_buffer_reserve(mc_buffer *buffer, size_t bytes);
 /* Checks that the host has room for what another library will allocate, and counts it until `room` is freed.
  */
-mc_status mc_buffer_make_room(size_t bytes, mc_buffer *room);
+mc_status mc_buffer_count_foreign(size_t bytes, mc_buffer *room);
 /* Leaves the buffer empty, and accepts an empty one. */
 void mc_buffer_free(mc_buffer *buffer);
 

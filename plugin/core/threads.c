@@ -1,6 +1,6 @@
 #include "core/threads.h"
 
-#include "common/base.h"
+#include "kernels/common/core/base.h"
 
 #include <ctype.h>
 #include <pthread.h>

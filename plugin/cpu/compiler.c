@@ -4,7 +4,7 @@
 #include "cpu/isa.h"
 #include "jit/embedded.h"
 #include "jit/loaded.h"
-#include "jit/text.h"
+#include "jit/source_text.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -40,11 +40,16 @@ static mc_status write_source(int folder, const char *name, const char *text) {
 }
 
 static mc_status write_sources(int folder, const char *source) {
-    mkdirat(folder, "common", 0700);
-    mkdirat(folder, "cpu", 0700);
-    for (int n = 0; n < mc_kernel_sources.count; n++)
-        if (strncmp(mc_kernel_sources.names[n], "cuda/", strlen("cuda/")) != 0)
-            MC_TRY(write_source(folder, mc_kernel_sources.names[n], mc_kernel_sources.texts[n]));
+    for (int n = 0; n < mc_kernel_sources.count; n++) {
+        const char *name = mc_kernel_sources.names[n];
+        if (strstr(name, ".cuh")) continue;
+        for (const char *slash = name; (slash = strchr(slash + 1, '/'));) {
+            char parent[NAME_MAX];
+            snprintf(parent, sizeof parent, "%.*s", (int)(slash - name), name);
+            mkdirat(folder, parent, 0700);
+        }
+        MC_TRY(write_source(folder, name, mc_kernel_sources.texts[n]));
+    }
     return write_source(folder, "kernel.c", source);
 }
 
@@ -64,9 +69,8 @@ static int spawn_shell(const char *folder, const char *command, int output, pid_
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     const char *path = setting("PATH", "/usr/local/bin:/usr/bin:/bin");
     const char *arguments[] = {"sh", "-c", SCRIPT, "sh", folder, command, path, NULL};
-    char **environment = __atomic_load_n(&environ, __ATOMIC_ACQUIRE); /* loading OpenBLAS swaps it */
     if (!refusal)
-        refusal = posix_spawn(child, "/bin/sh", &actions, &attributes, (char *const *)arguments, environment);
+        refusal = posix_spawn(child, "/bin/sh", &actions, &attributes, (char *const *)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return refusal;
@@ -92,19 +96,19 @@ static mc_status run_compiler(const char *folder, const char *command) {
     int refusal = spawn_shell(folder, command, ends[1], &child);
     close(ends[1]);
 
-    mc_text text = {0};
+    mc_source_text text = {0};
     char piece[1024];
-    mc_text_add(&text, "%s", "");
+    mc_source_add(&text, "%s", "");
     for (ssize_t size; (size = TEMP_FAILURE_RETRY(read(ends[0], piece, sizeof piece))) > 0;)
-        mc_text_add(&text, "%.*s", (int)size, piece);
+        mc_source_add(&text, "%.*s", (int)size, piece);
     close(ends[0]);
     if (!refusal) TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 
     const char *output = NULL;
     mc_status status = refusal ? mc_fail(MC_ERR_IO, "cannot start the C compiler: %s", strerror(refusal))
-                               : mc_text_read(&text, &output);
+                               : mc_source_read(&text, &output);
     if (status == MC_OK) status = judge(output, command);
-    mc_text_free(&text);
+    mc_source_free(&text);
     return status;
 }
 
@@ -119,7 +123,7 @@ static mc_status read_image(int folder, void **image, size_t *size) {
 }
 
 /* Unlike nftw this allocates nothing, so it also cleans up when memory has run out. */
-static void remove_tree(int parent, const char *name) { // NOLINT(misc-no-recursion): two levels
+static void remove_tree(int parent, const char *name) { // NOLINT(misc-no-recursion): a few levels
     if (unlinkat(parent, name, 0) == 0) return;
     int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0) return;
@@ -180,14 +184,15 @@ static mc_status load(const mc_build *build, const void *image, size_t size, voi
 #endif
 
 mc_status mc_cpu_build(const char *source, const char *symbol, bool fast, void **function) {
-    mc_text command = {0};
-    mc_text_add(&command,
-                "%s -std=gnu11 -O3 -w -pipe -shared -fPIC -nostartfiles -fvisibility=hidden -fno-math-errno "
-                "-fno-trapping-math -fno-strict-aliasing -ffp-contract=%s %s",
-                setting("CC", "cc"), fast ? "fast" VECTOR_MATHS : "off", mc_cpu->compiler_flags);
+    mc_source_text command = {0};
+    mc_source_add(
+        &command,
+        "%s -std=gnu11 -O3 -w -pipe -shared -fPIC -nostartfiles -fvisibility=hidden -fno-math-errno "
+        "-fno-trapping-math -fno-strict-aliasing -ffp-contract=%s %s",
+        setting("CC", "cc"), fast ? "fast" VECTOR_MATHS : "off", mc_cpu->compiler_flags);
     mc_build build = {MC_CPU, source, symbol, NULL, compile, load};
-    mc_status status = mc_text_read(&command, &build.settings);
+    mc_status status = mc_source_read(&command, &build.settings);
     if (status == MC_OK) status = mc_find_code(&build, function);
-    mc_text_free(&command);
+    mc_source_free(&command);
     return status;
 }

@@ -1,7 +1,7 @@
 /* Host memory, and passes on the thread pool. */
 #include "core/counters.h"
 #include "core/devices.h"
-#include "core/room.h"
+#include "core/free_memory.h"
 #include "core/threads.h"
 #include "cpu/isa.h"
 
@@ -75,13 +75,14 @@ typedef struct {
     char *to;
     const char *from;
     size_t bytes;
-} copy_job;
+} copy_request;
 
 static mc_status copy_parts(void *context, mc_tasks *tasks) {
-    const copy_job *job = context;
+    const copy_request *request = context;
     for (int64_t task; mc_next_task(tasks, &task);) {
         size_t start = (size_t)task * COPY_TASK;
-        mc_cpu->move->stream(job->to + start, job->from + start, MC_MIN(COPY_TASK, job->bytes - start));
+        mc_cpu->move->stream(request->to + start, request->from + start,
+                             MC_MIN(COPY_TASK, request->bytes - start));
     }
     mc_cpu->move->fence();
     return MC_OK;
@@ -90,7 +91,8 @@ static mc_status copy_parts(void *context, mc_tasks *tasks) {
 static mc_status copy(mc_device device, void *to, const void *from, size_t bytes) {
     (void)device;
     if (bytes >= MC_STREAM_BYTES)
-        return mc_parallel(mc_ceil_div((int64_t)bytes, COPY_TASK), copy_parts, &(copy_job){to, from, bytes});
+        return mc_parallel(mc_ceil_div((int64_t)bytes, COPY_TASK), copy_parts,
+                           &(copy_request){to, from, bytes});
     memcpy(to, from, bytes);
     return MC_OK;
 }

@@ -15,16 +15,17 @@ enum {
 typedef struct {
     const mc_index_check *check;
     _Atomic int64_t first_bad;
-} check_job;
+} check_request;
 
 static mc_status check_parts(void *context, mc_tasks *tasks) {
-    check_job *job = context;
-    mc_index_check check = *job->check;
+    check_request *request = context;
+    mc_index_check check = *request->check;
     for (int64_t task; mc_next_task(tasks, &task);) {
-        int64_t entry = task * TASK, end = MC_MIN(check.count, entry + TASK), known = job->first_bad;
+        int64_t entry = task * TASK, end = MC_MIN(check.count, entry + TASK), known = request->first_bad;
         while (entry < end && !mc_index_is_bad(&check, entry))
             entry++;
-        while (entry < MC_MIN(end, known) && !atomic_compare_exchange_weak(&job->first_bad, &known, entry))
+        while (entry < MC_MIN(end, known) &&
+               !atomic_compare_exchange_weak(&request->first_bad, &known, entry))
             continue;
     }
     return MC_OK;
@@ -32,9 +33,9 @@ static mc_status check_parts(void *context, mc_tasks *tasks) {
 
 static mc_status check_indices(mc_device device, const mc_index_check *check, int64_t *first_bad) {
     (void)device;
-    check_job job = {check, check->count};
-    MC_TRY(mc_parallel(mc_ceil_div(check->count, TASK), check_parts, &job));
-    *first_bad = job.first_bad;
+    check_request request = {check, check->count};
+    MC_TRY(mc_parallel(mc_ceil_div(check->count, TASK), check_parts, &request));
+    *first_bad = request.first_bad;
     return MC_OK;
 }
 
@@ -130,33 +131,33 @@ typedef struct {
     const mc_shape *shape;
     portion_move move;
     int64_t size, positions_each, indices_each, index_parts;
-} transfer_job;
+} transfer_request;
 
 static mc_status transfer_parts(void *context, mc_tasks *tasks) {
-    const transfer_job *job = context;
+    const transfer_request *request = context;
     for (int64_t task; mc_next_task(tasks, &task);) {
-        int64_t start = task / job->index_parts * job->positions_each;
-        portion part = {start, MC_MIN(job->size, start + job->positions_each),
-                        job->transfer->base + task % job->index_parts * job->indices_each,
-                        (uint64_t)job->indices_each};
-        job->move(job->transfer, job->shape, part);
+        int64_t start = task / request->index_parts * request->positions_each;
+        portion part = {start, MC_MIN(request->size, start + request->positions_each),
+                        request->transfer->base + task % request->index_parts * request->indices_each,
+                        (uint64_t)request->indices_each};
+        request->move(request->transfer, request->shape, part);
     }
     return MC_OK;
 }
 
 /* Each element of a scatter's target belongs to one task, which meets its entries in order. Tasks divide the
  * axes before the indexed one; where those are too short, each also owns a range of indices. */
-static void divide_scatter(transfer_job *job, int size, int threads) {
-    const mc_transfer *t = job->transfer;
+static void divide_scatter(transfer_request *request, int size, int threads) {
+    const mc_transfer *t = request->transfer;
     int64_t outer = 1;
-    for (int axis = 0; axis < job->shape->ndim && t->entry_strides[axis] == 0; axis++)
-        outer *= job->shape->extent[axis];
-    int64_t sheet = job->size / outer, row = MC_MAX(sheet / t->count, 1);
-    job->positions_each = sheet * mc_ceil_div(TASK, sheet);
+    for (int axis = 0; axis < request->shape->ndim && t->entry_strides[axis] == 0; axis++)
+        outer *= request->shape->extent[axis];
+    int64_t sheet = request->size / outer, row = MC_MAX(sheet / t->count, 1);
+    request->positions_each = sheet * mc_ceil_div(TASK, sheet);
     if (outer >= threads || sheet <= TASK || (row < LONG_ROW && t->extent < CACHED_BYTES / size / row))
         return;
-    job->index_parts = threads / outer;
-    job->indices_each = mc_ceil_div(t->extent, job->index_parts);
+    request->index_parts = threads / outer;
+    request->indices_each = mc_ceil_div(t->extent, request->index_parts);
 }
 
 static mc_status transfer(mc_device device, mc_transfer_mode mode, mc_dtype dtype, const mc_shape *shape,
@@ -166,9 +167,10 @@ static mc_status transfer(mc_device device, mc_transfer_mode mode, mc_dtype dtyp
     int size = mc_dtypes[dtype].size, threads;
     MC_TRY(mc_get_threads(&threads));
     portion_move move = mode == MC_SCATTER_ADD ? adds[dtype] : (mode == MC_GATHER ? gathers : scatters)[size];
-    transfer_job job = {t, shape, move, mc_shape_size(shape), TASK, t->extent, 1};
-    if (mode != MC_GATHER) divide_scatter(&job, size, threads);
-    return mc_parallel(mc_ceil_div(job.size, job.positions_each) * job.index_parts, transfer_parts, &job);
+    transfer_request request = {t, shape, move, mc_shape_size(shape), TASK, t->extent, 1};
+    if (mode != MC_GATHER) divide_scatter(&request, size, threads);
+    return mc_parallel(mc_ceil_div(request.size, request.positions_each) * request.index_parts,
+                       transfer_parts, &request);
 }
 
 /* The top bit of each byte that is not zero, among at most eight. */
@@ -182,36 +184,37 @@ MC_INLINE uint64_t marks_at(const uint8_t *mask, int64_t available) {
     return (((word & low_bits) + low_bits) | word) & ~low_bits;
 }
 
-static void find_in_chunk(const mc_find_job *job, int64_t chunk) {
-    int64_t start = chunk * MC_FIND_CHUNK, end = MC_MIN(job->size, start + MC_FIND_CHUNK), base = job->base;
-    if (!job->positions) {
+static void find_in_chunk(const mc_find_request *request, int64_t chunk) {
+    int64_t start = chunk * MC_FIND_CHUNK, end = MC_MIN(request->size, start + MC_FIND_CHUNK),
+            base = request->base;
+    if (!request->positions) {
         uint64_t count = 0;
         for (int64_t at = start; at < end; at += 8) /* the product adds the bytes up in the top one */
-            count += (marks_at(job->mask + at, end - at) >> 7) * 0x0101010101010101 >> 56;
-        job->counts[chunk] = (uint16_t)count;
-    } else if (job->counts[chunk] > 0) {
-        int64_t *next = job->positions + job->starts[chunk];
+            count += (marks_at(request->mask + at, end - at) >> 7) * 0x0101010101010101 >> 56;
+        request->counts[chunk] = (uint16_t)count;
+    } else if (request->counts[chunk] > 0) {
+        int64_t *next = request->positions + request->starts[chunk];
         for (int64_t at = start; at < end; at += 8)
-            for (uint64_t marks = marks_at(job->mask + at, end - at); marks; marks &= marks - 1)
+            for (uint64_t marks = marks_at(request->mask + at, end - at); marks; marks &= marks - 1)
                 *next++ = base + at + __builtin_ctzll(marks) / 8;
     }
 }
 
 static mc_status find_parts(void *context, mc_tasks *tasks) {
-    const mc_find_job *job = context;
+    const mc_find_request *request = context;
     for (int64_t task; mc_next_task(tasks, &task);) {
-        int64_t end = MC_MIN(mc_ceil_div(job->size, MC_FIND_CHUNK), (task + 1) * CHUNKS_PER_TASK);
+        int64_t end = MC_MIN(mc_ceil_div(request->size, MC_FIND_CHUNK), (task + 1) * CHUNKS_PER_TASK);
         for (int64_t chunk = task * CHUNKS_PER_TASK; chunk < end; chunk++)
-            find_in_chunk(job, chunk);
+            find_in_chunk(request, chunk);
     }
     return MC_OK;
 }
 
-static mc_status find(mc_device device, const mc_find_job *job) {
+static mc_status find(mc_device device, const mc_find_request *request) {
     (void)device;
     mc_count_launch();
-    return mc_parallel(mc_ceil_div(job->size, (int64_t)MC_FIND_CHUNK * CHUNKS_PER_TASK), find_parts,
-                       (void *)job);
+    return mc_parallel(mc_ceil_div(request->size, (int64_t)MC_FIND_CHUNK * CHUNKS_PER_TASK), find_parts,
+                       (void *)request);
 }
 
 const mc_indexing_table mc_cpu_indexing = {check_indices, transfer, find};

@@ -1,12 +1,12 @@
 /* The loops for the best instruction set that the processor has, or that MOONCUBE_ISA allows. */
 #pragma once
 #include "core/status.h"
-#include "cpu/loops.h"
-#include "cpu/matrix.h"
-#include "cpu/network.h"
-#include "cpu/random.h"
-#include "cpu/surface.h"
-#include "cpu/volume.h"
+#include "kernels/cpu/array/op_loops.h"
+#include "kernels/cpu/array/random.h"
+#include "kernels/cpu/linalg/matrix.h"
+#include "kernels/cpu/network/network.h"
+#include "kernels/cpu/surface/surface.h"
+#include "kernels/cpu/volume/volume.h"
 
 /* Output past this size will have left the cache before it is read, so it is written around it. */
 enum { MC_STREAM_BYTES = 16 << 20 };

@@ -18,7 +18,7 @@ typedef bool (*entry)(const uint64_t *words, const int64_t *extent, int64_t firs
                       uint64_t *tape, void (*stream)(void *to, const void *from, size_t bytes));
 
 typedef struct {
-    const mc_kernel_job *job;
+    const mc_kernel_request *request;
     int64_t task_size;
 } division;
 
@@ -29,16 +29,17 @@ static mc_status build(mc_device device, const char *source, bool fast, void **c
 
 static mc_status run_tasks(void *context, mc_tasks *tasks) {
     const division *r = context;
-    const mc_kernel_job *job = r->job;
+    const mc_kernel_request *request = r->request;
     mc_buffer tape = {0};
-    if (job->tape_words > 0) MC_TRY(mc_buffer_allocate_items(job->tape_words, sizeof(uint64_t), &tape));
-    int size = job->kernel->result_size;
-    bool streams = size > 0 && job->count >= MC_STREAM_BYTES / size;
+    if (request->tape_words > 0)
+        MC_TRY(mc_buffer_allocate_items(request->tape_words, sizeof(uint64_t), &tape));
+    int size = request->kernel->result_size;
+    bool streams = size > 0 && request->count >= MC_STREAM_BYTES / size;
     for (int64_t task; mc_next_task(tasks, &task);) {
         int64_t first = task * r->task_size;
-        bool goes_on = ((entry)job->kernel->code)(job->words, job->shape->extent, first,
-                                                  MC_MIN(job->count, first + r->task_size), tape.data,
-                                                  streams ? mc_cpu->move->stream : NULL);
+        bool goes_on = ((entry)request->kernel->code)(request->words, request->shape->extent, first,
+                                                      MC_MIN(request->count, first + r->task_size), tape.data,
+                                                      streams ? mc_cpu->move->stream : NULL);
         if (!goes_on) break; /* tasks are handed out in order */
     }
     if (streams) mc_cpu->move->fence();
@@ -46,15 +47,15 @@ static mc_status run_tasks(void *context, mc_tasks *tasks) {
     return MC_OK;
 }
 
-static mc_status launch(const mc_kernel_job *job) {
+static mc_status launch(const mc_kernel_request *request) {
     int threads;
     MC_TRY(mc_get_threads(&threads));
-    int64_t cost = MC_MAX(job->kernel->cost, 1);
-    int64_t size = MC_MIN(job->count / ((int64_t)threads * TASKS_PER_THREAD), MOST_WORK / cost);
+    int64_t cost = MC_MAX(request->kernel->cost, 1);
+    int64_t size = MC_MIN(request->count / ((int64_t)threads * TASKS_PER_THREAD), MOST_WORK / cost);
     size = MC_MAX(size, mc_ceil_div(LEAST_WORK, cost));
     if (size > WHOLE_VECTORS) size -= size % WHOLE_VECTORS;
     mc_count_launch();
-    return mc_parallel(mc_ceil_div(job->count, size), run_tasks, &(division){job, size});
+    return mc_parallel(mc_ceil_div(request->count, size), run_tasks, &(division){request, size});
 }
 
 const mc_kernel_table mc_cpu_kernel = {build, launch};

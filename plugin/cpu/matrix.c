@@ -11,7 +11,7 @@
 enum { TASK = 32 * MC_MATRIX_LANES, FEWEST_IN_LANES = 4, BLOCKS_AHEAD = 4, CACHE_LINE = 64 };
 
 typedef struct {
-    const mc_small_job *job;
+    const mc_small_request *request;
     mc_matrix_loop loop;
     bool in_lanes, streams, loop_streams;
     int size; /* of an element */
@@ -26,20 +26,22 @@ typedef struct {
     char *inputs[MC_ROUTINE_OPERANDS], *outputs[MC_ROUTINE_OPERANDS];
 } staging;
 
-static mc_matrix_loop find_fixed(const mc_fixed_matrix_loops *list, const mc_small_job *job, int type) {
+static mc_matrix_loop find_fixed(const mc_fixed_matrix_loops *list, const mc_small_request *request,
+                                 int type) {
     for (; list->routine != MC_ROUTINE_COUNT; list++)
-        if (list->routine == job->routine && !memcmp(&list->extents, &job->extents, sizeof job->extents))
+        if (list->routine == request->routine &&
+            !memcmp(&list->extents, &request->extents, sizeof request->extents))
             return list->loops.of[type];
     return NULL;
 }
 
 static void choose_loop(batch *b) {
-    const mc_small_job *job = b->job;
-    int type = job->dtype == MC_FLOAT32 ? 0 : job->dtype == MC_FLOAT64 ? 1 : 2;
-    b->loop = b->count >= FEWEST_IN_LANES ? find_fixed(mc_cpu->matrix_lanes->list, job, type) : NULL;
+    const mc_small_request *request = b->request;
+    int type = request->dtype == MC_FLOAT32 ? 0 : request->dtype == MC_FLOAT64 ? 1 : 2;
+    b->loop = b->count >= FEWEST_IN_LANES ? find_fixed(mc_cpu->matrix_lanes->list, request, type) : NULL;
     b->in_lanes = b->loop != NULL;
-    if (!b->loop) b->loop = find_fixed(mc_unrolled_matrix_loops, job, type);
-    if (!b->loop) b->loop = mc_general_matrix_loops[job->routine].of[type];
+    if (!b->loop) b->loop = find_fixed(mc_unrolled_matrix_loops, request, type);
+    if (!b->loop) b->loop = mc_general_matrix_loops[request->routine].of[type];
 }
 
 static bool has_spare_lanes(const batch *b, const mc_matrix_block *block) {
@@ -48,7 +50,7 @@ static bool has_spare_lanes(const batch *b, const mc_matrix_block *block) {
 
 /* Points the block at row-major problems a fixed step apart: where they lie, if they can. */
 static void load_input(const batch *b, int n, int64_t start, mc_matrix_block *block, char *staged) {
-    const mc_small_input *input = &b->job->inputs[n];
+    const mc_small_input *input = &b->request->inputs[n];
     const mc_walk *walk = &b->walks[n];
     int64_t left, step = mc_walk_stride(walk), size = b->size;
     const char *first = (const char *)input->data + mc_walk_offset(walk, start, &left) * size;
@@ -76,10 +78,11 @@ static void load_input(const batch *b, int n, int64_t start, mc_matrix_block *bl
 }
 
 static bool is_singular_after_all(const batch *b, const mc_matrix_block *block, int64_t n) {
-    const mc_small_job *job = b->job;
-    if (job->dtype != MC_FLOAT32) return true;
-    int counts[3] = {mc_small_size(&job->inputs[0]), mc_small_size(&job->inputs[1]), job->output_sizes[0]};
-    return !mc_solve_again_on_cpu(job->routine, job->extents, counts,
+    const mc_small_request *request = b->request;
+    if (request->dtype != MC_FLOAT32) return true;
+    int counts[3] = {mc_small_size(&request->inputs[0]), mc_small_size(&request->inputs[1]),
+                     request->output_sizes[0]};
+    return !mc_solve_again_on_cpu(request->routine, request->extents, counts,
                                   (const float *)block->inputs[0] + n * block->input_steps[0],
                                   (const float *)block->inputs[1] + n * block->input_steps[1],
                                   (float *)block->outputs[0] + n * counts[2], block->scratch);
@@ -92,21 +95,21 @@ static void note_failure(batch *b, int64_t place) {
 }
 
 static void run_block(batch *b, const staging *own, int64_t start, mc_matrix_block *block) {
-    const mc_small_job *job = b->job;
+    const mc_small_request *request = b->request;
     char *results[MC_ROUTINE_OPERANDS] = {0};
     block->streams = b->loop_streams && !has_spare_lanes(b, block);
     bool is_staged = has_spare_lanes(b, block) || (b->streams && !b->loop_streams);
-    for (int n = 0; n < job->input_count; n++)
+    for (int n = 0; n < request->input_count; n++)
         load_input(b, n, start, block, own->inputs[n]);
-    for (int n = 0; n < job->output_count; n++) {
-        results[n] = (char *)job->outputs[n] + start * job->output_sizes[n] * b->size;
+    for (int n = 0; n < request->output_count; n++) {
+        results[n] = (char *)request->outputs[n] + start * request->output_sizes[n] * b->size;
         block->outputs[n] = is_staged ? own->outputs[n] : results[n];
     }
     bool any_failed = b->loop(block);
     for (int n = 0; any_failed && n < block->count; n++)
         if (block->failed[n] && is_singular_after_all(b, block, n)) note_failure(b, start + n);
-    for (int n = 0; is_staged && n < job->output_count; n++) {
-        size_t bytes = (size_t)block->count * job->output_sizes[n] * b->size;
+    for (int n = 0; is_staged && n < request->output_count; n++) {
+        size_t bytes = (size_t)block->count * request->output_sizes[n] * b->size;
         if (b->streams)
             mc_cpu->move->stream(results[n], own->outputs[n], bytes);
         else
@@ -117,7 +120,7 @@ static void run_block(batch *b, const staging *own, int64_t start, mc_matrix_blo
 static mc_status run_tasks(void *context, mc_tasks *tasks) {
     batch *b = context;
     enum { BLOCKS = 2 * MC_ROUTINE_OPERANDS };
-    size_t most = (size_t)mc_largest_extent(b->job->extents);
+    size_t most = (size_t)mc_largest_extent(b->request->extents);
     char *memory = mc_record_allocate(CACHE_LINE + BLOCKS * b->block_bytes +
                                       2 * MC_ROUTINE_SCRATCH(most * most) * sizeof(double));
     if (!memory) return MC_ERR_MEMORY;
@@ -128,8 +131,8 @@ static mc_status run_tasks(void *context, mc_tasks *tasks) {
     staging own = {{blocks[0], blocks[1], blocks[2]}, {blocks[3], blocks[4], blocks[5]}};
     if (b->in_lanes) memset(own.inputs[0], 0, 2 * b->block_bytes); /* for the spare lanes */
     /* An operand that the routine lacks is never touched, but may not be NULL. */
-    mc_matrix_block block = {b->job->extents, 0, {next, next, next}, {next, next, next}, next};
-    memcpy(block.output_steps, b->job->output_sizes, sizeof block.output_steps);
+    mc_matrix_block block = {b->request->extents, 0, {next, next, next}, {next, next, next}, next};
+    memcpy(block.output_steps, b->request->output_sizes, sizeof block.output_steps);
 
     for (int64_t task; mc_next_task(tasks, &task);) {
         int64_t end = MC_MIN(b->count, (task + 1) * TASK);
@@ -143,22 +146,22 @@ static mc_status run_tasks(void *context, mc_tasks *tasks) {
     return MC_OK;
 }
 
-static mc_status small_matrices(mc_small_job *job) {
+static mc_status small_matrices(mc_small_request *request) {
     mc_count_launch();
-    batch b = {job, .size = mc_dtypes[job->dtype].size, .count = mc_shape_size(&job->batch),
-               .first_failure = job->first_failure};
+    batch b = {request, .size = mc_dtypes[request->dtype].size, .count = mc_shape_size(&request->batch),
+               .first_failure = request->first_failure};
     int largest = 0;
     for (int n = 0; n < MC_ROUTINE_OPERANDS; n++)
-        largest = MC_MAX(largest, MC_MAX(mc_small_size(&job->inputs[n]), job->output_sizes[n]));
-    for (int n = 0; n < job->input_count; n++)
-        mc_walk_start(&b.walks[n], &job->batch, job->inputs[n].batch_strides, b.size);
+        largest = MC_MAX(largest, MC_MAX(mc_small_size(&request->inputs[n]), request->output_sizes[n]));
+    for (int n = 0; n < request->input_count; n++)
+        mc_walk_start(&b.walks[n], &request->batch, request->inputs[n].batch_strides, b.size);
     b.block_bytes = (size_t)largest * MC_MATRIX_LANES * b.size;
-    b.streams = b.count * job->output_sizes[0] * b.size >= MC_STREAM_BYTES;
+    b.streams = b.count * request->output_sizes[0] * b.size >= MC_STREAM_BYTES;
     choose_loop(&b);
-    b.loop_streams = b.streams && b.in_lanes && job->output_sizes[0] * b.size % MC_PIECE_BYTES == 0 &&
-                     (uintptr_t)job->outputs[0] % CACHE_LINE == 0;
+    b.loop_streams = b.streams && b.in_lanes && request->output_sizes[0] * b.size % MC_PIECE_BYTES == 0 &&
+                     (uintptr_t)request->outputs[0] % CACHE_LINE == 0;
     MC_TRY(mc_parallel(mc_ceil_div(b.count, TASK), run_tasks, &b));
-    job->first_failure = b.first_failure;
+    request->first_failure = b.first_failure;
     return MC_OK;
 }
 

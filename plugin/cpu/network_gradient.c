@@ -25,7 +25,7 @@ typedef struct {
 } layer_plan;
 
 typedef struct {
-    const mc_network_job *job;
+    const mc_network_request *request;
     int size; /* of an element */
     int64_t task_rows, tasks;
     int64_t total_count, features; /* of one task's totals, and of all layers' tiles */
@@ -81,7 +81,7 @@ static void add_with_care(const network *net, const workspace *own, const layer_
 }
 
 static void add_weights(const network *net, const workspace *own, const layer_plan *plan) {
-    mc_dtype dtype = net->job->dtype;
+    mc_dtype dtype = net->request->dtype;
     char *inputs = tile_at(net, own->tiles, plan->inputs);
     char *turned = plan->turns_inputs ? inputs : own->gradient,
          *kept = plan->turns_inputs ? own->gradient : inputs;
@@ -98,25 +98,25 @@ static void add_weights(const network *net, const workspace *own, const layer_pl
 }
 
 static void go_forward(const network *net, const workspace *own) {
-    const mc_network_job *job = net->job;
-    for (int n = 0; n < job->count; n++) {
-        const mc_network_layer *layer = &job->layers[n];
+    const mc_network_request *request = net->request;
+    for (int n = 0; n < request->count; n++) {
+        const mc_network_layer *layer = &request->layers[n];
         const layer_plan *plan = &net->plans[n];
         mc_runner *activation = own->layers[n].activation;
-        if (!activation && n == job->count - 1) break;
+        if (!activation && n == request->count - 1) break;
         char *results = tile_at(net, own->tiles, plan->results);
         char *sums = !activation                 ? results
                      : layer->slope_takes_result ? own->spare
                                                  : tile_at(net, own->tiles, plan->sums);
-        mc_cpu->network->layer[job->dtype](sums, tile_at(net, own->tiles, plan->inputs), layer->weights,
-                                           layer->bias, layer->outputs, layer->inputs);
+        mc_cpu->network->layer[request->dtype](sums, tile_at(net, own->tiles, plan->inputs), layer->weights,
+                                               layer->bias, layer->outputs, layer->inputs);
         if (activation) mc_map_tile(layer, &layer->activation, activation, results, sums);
     }
 }
 
 /* From the gradient of the layer's results, in `spare`, to that of its sums. */
 static void pass_slope(const network *net, workspace *own, int n) {
-    const mc_network_layer *layer = &net->job->layers[n];
+    const mc_network_layer *layer = &net->request->layers[n];
     char *incoming = own->spare;
     if (!own->layers[n].slope) {
         own->spare = own->gradient;
@@ -128,66 +128,67 @@ static void pass_slope(const network *net, workspace *own, int n) {
     for (int64_t first = 0; first < layer->outputs; first += ROWS) {
         mc_lanes factors[] = {{tile_at(net, incoming, first), MC_LANES},
                               {tile_at(net, own->slopes, first), MC_LANES}};
-        mc_cpu->ops->of[net->job->dtype][MC_OP_MUL_OR_ZERO](tile_at(net, own->gradient, first), factors,
-                                                            (int)MC_MIN(ROWS, layer->outputs - first) * ROWS);
+        mc_cpu->ops->of[net->request->dtype][MC_OP_MUL_OR_ZERO](
+            tile_at(net, own->gradient, first), factors, (int)MC_MIN(ROWS, layer->outputs - first) * ROWS);
     }
 }
 
 static void run_tile(const network *net, workspace *own, int64_t row, int count) {
-    const mc_network_job *job = net->job;
-    mc_load_tile(job, own->input, job->layers[0].inputs, row, count, own->tiles);
+    const mc_network_request *request = net->request;
+    mc_load_tile(request, own->input, request->layers[0].inputs, row, count, own->tiles);
     go_forward(net, own);
-    mc_load_tile(job, own->incoming, job->layers[job->count - 1].outputs, row, count, own->spare);
-    for (int n = job->count - 1; n >= job->lowest; n--) {
-        const mc_network_layer *layer = &job->layers[n];
+    mc_load_tile(request, own->incoming, request->layers[request->count - 1].outputs, row, count, own->spare);
+    for (int n = request->count - 1; n >= request->lowest; n--) {
+        const mc_network_layer *layer = &request->layers[n];
         const layer_plan *plan = &net->plans[n];
         pass_slope(net, own, n);
         if (layer->bias_gradient)
-            mc_cpu->network->add_rows[job->dtype](own->totals + plan->bias, own->gradient, layer->outputs);
+            mc_cpu->network->add_rows[request->dtype](own->totals + plan->bias, own->gradient,
+                                                      layer->outputs);
         if (layer->weights_gradient) add_weights(net, own, plan);
-        if (n == job->lowest && !job->out) return;
+        if (n == request->lowest && !request->out) return;
         const char *transposed = (const char *)net->transposed.data + plan->transposed * net->size;
-        mc_cpu->network->layer[job->dtype](own->spare, own->gradient, transposed, NULL, layer->inputs,
-                                           layer->outputs);
+        mc_cpu->network->layer[request->dtype](own->spare, own->gradient, transposed, NULL, layer->inputs,
+                                               layer->outputs);
     }
-    mc_store_tile(job, own->spare, job->layers[0].inputs, row, count);
+    mc_store_tile(request, own->spare, request->layers[0].inputs, row, count);
 }
 
-static mc_status open_runners(const mc_network_job *job, workspace *own) {
-    MC_TRY(mc_open_tile_runner(&job->input, &own->input));
-    MC_TRY(mc_open_tile_runner(&job->incoming, &own->incoming));
-    for (int n = 0; n < job->count; n++) {
-        MC_TRY(mc_open_tile_runner(&job->layers[n].activation, &own->layers[n].activation));
-        MC_TRY(mc_open_tile_runner(&job->layers[n].slope, &own->layers[n].slope));
+static mc_status open_runners(const mc_network_request *request, workspace *own) {
+    MC_TRY(mc_open_tile_runner(&request->input, &own->input));
+    MC_TRY(mc_open_tile_runner(&request->incoming, &own->incoming));
+    for (int n = 0; n < request->count; n++) {
+        MC_TRY(mc_open_tile_runner(&request->layers[n].activation, &own->layers[n].activation));
+        MC_TRY(mc_open_tile_runner(&request->layers[n].slope, &own->layers[n].slope));
     }
     return MC_OK;
 }
 
 static mc_status run_tiles(void *context, mc_tasks *tasks) {
     const network *net = context;
-    const mc_network_job *job = net->job;
-    size_t tile_bytes = (size_t)(net->features + 3 * job->widest + ROWS) * ROWS * net->size;
-    size_t list_bytes = job->count * sizeof(layer_runners);
+    const mc_network_request *request = net->request;
+    size_t tile_bytes = (size_t)(net->features + 3 * request->widest + ROWS) * ROWS * net->size;
+    size_t list_bytes = request->count * sizeof(layer_runners);
     mc_buffer scratch = {0};
     MC_TRY(mc_buffer_allocate(MC_CPU, tile_bytes + list_bytes, &scratch));
     workspace own = {.layers = memset((char *)scratch.data + tile_bytes, 0, list_bytes),
                      .tiles = scratch.data};
     own.gradient = tile_at(net, own.tiles, net->features);
-    own.spare = tile_at(net, own.gradient, job->widest);
-    own.slopes = tile_at(net, own.spare, job->widest);
-    own.turned = tile_at(net, own.slopes, job->widest);
+    own.spare = tile_at(net, own.gradient, request->widest);
+    own.slopes = tile_at(net, own.spare, request->widest);
+    own.turned = tile_at(net, own.slopes, request->widest);
 
-    mc_status status = open_runners(job, &own);
+    mc_status status = open_runners(request, &own);
     for (int64_t task; status == MC_OK && mc_next_task(tasks, &task);) {
         own.totals = (double *)net->totals.data + task * net->total_count;
         memset(own.totals, 0, net->total_count * sizeof(double));
-        int64_t end = MC_MIN(job->rows, (task + 1) * net->task_rows);
+        int64_t end = MC_MIN(request->rows, (task + 1) * net->task_rows);
         for (int64_t row = task * net->task_rows; row < end && !mc_tasks_stopped(tasks); row += ROWS)
             run_tile(net, &own, row, (int)MC_MIN(ROWS, end - row));
     }
     mc_record_free(own.input);
     mc_record_free(own.incoming);
-    for (int n = 0; n < job->count; n++) {
+    for (int n = 0; n < request->count; n++) {
         mc_record_free(own.layers[n].activation);
         mc_record_free(own.layers[n].slope);
     }
@@ -200,9 +201,9 @@ static int64_t whole_tiles(int64_t count) { return mc_ceil_div(count, ROWS) * RO
 /* Gives the number of weights. */
 static int64_t plan_layers(network *net) {
     int64_t weight_count = 0;
-    net->features = net->job->layers[0].inputs;
-    for (int n = 0; n < net->job->count; n++) {
-        const mc_network_layer *layer = &net->job->layers[n];
+    net->features = net->request->layers[0].inputs;
+    for (int n = 0; n < net->request->count; n++) {
+        const mc_network_layer *layer = &net->request->layers[n];
         layer_plan *plan = &net->plans[n];
         plan->turns_inputs =
             whole_tiles(layer->inputs) * layer->outputs <= whole_tiles(layer->outputs) * layer->inputs;
@@ -226,8 +227,8 @@ static void deliver(const network *net) {
     for (int64_t task = 1; task < net->tasks; task++)
         for (int64_t n = 0; n < net->total_count; n++)
             totals[n] += totals[task * net->total_count + n];
-    for (int n = 0; n < net->job->count; n++) {
-        const mc_network_layer *layer = &net->job->layers[n];
+    for (int n = 0; n < net->request->count; n++) {
+        const mc_network_layer *layer = &net->request->layers[n];
         for (int64_t output = 0; output < layer->outputs; output++) {
             if (layer->bias_gradient)
                 set_element(net, layer->bias_gradient, output, totals[net->plans[n].bias + output]);
@@ -239,29 +240,29 @@ static void deliver(const network *net) {
 }
 
 static mc_status run(network *net, int64_t least_rows) {
-    const mc_network_job *job = net->job;
+    const mc_network_request *request = net->request;
     MC_TRY(mc_buffer_allocate_items(plan_layers(net), net->size, &net->transposed));
-    for (int n = 0; n < job->count; n++) {
-        const mc_network_layer *layer = &job->layers[n];
+    for (int n = 0; n < request->count; n++) {
+        const mc_network_layer *layer = &request->layers[n];
         char *to = (char *)net->transposed.data + net->plans[n].transposed * net->size;
         mc_cpu->move->by_size[net->size].transpose(to, layer->outputs, layer->weights, layer->inputs,
                                                    (int)layer->inputs, (int)layer->outputs);
     }
     int64_t task_bytes = net->total_count * (int64_t)sizeof(double);
     int64_t most_tasks = MC_MIN(MOST_TASKS, MC_MAX(FEW_TASKS, TOTALS_BYTES / MC_MAX(task_bytes, 1)));
-    net->task_rows = MC_MAX(least_rows, whole_tiles(mc_ceil_div(job->rows, most_tasks)));
-    net->tasks = mc_ceil_div(job->rows, net->task_rows);
+    net->task_rows = MC_MAX(least_rows, whole_tiles(mc_ceil_div(request->rows, most_tasks)));
+    net->tasks = mc_ceil_div(request->rows, net->task_rows);
     MC_TRY(mc_buffer_allocate_items(net->tasks, task_bytes, &net->totals));
     MC_TRY(mc_parallel(net->tasks, run_tiles, net));
     deliver(net);
     return MC_OK;
 }
 
-mc_status mc_cpu_network_gradient(mc_network_job *job) {
+mc_status mc_cpu_network_gradient(mc_network_request *request) {
     mc_count_launch();
-    int64_t least_rows = mc_prepare_tiles(job);
-    network net = {job, mc_dtypes[job->dtype].size,
-                   .plans = mc_record_allocate(job->count * sizeof(layer_plan))};
+    int64_t least_rows = mc_prepare_tiles(request);
+    network net = {request, mc_dtypes[request->dtype].size,
+                   .plans = mc_record_allocate(request->count * sizeof(layer_plan))};
     if (!net.plans) return MC_ERR_MEMORY;
     mc_status status = run(&net, MC_MAX(least_rows, LEAST_TASK_ROWS));
     mc_record_free(net.plans);

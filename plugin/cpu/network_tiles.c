@@ -9,21 +9,22 @@ static void run_into(mc_runner *runner, int64_t start, int count, int size, char
     if (results != to) memcpy(to, results, (size_t)count * size);
 }
 
-void mc_load_tile(const mc_network_job *job, mc_runner *runner, int64_t features, int64_t row, int count,
-                  char *tile) {
-    int size = mc_dtypes[job->dtype].size;
+void mc_load_tile(const mc_network_request *request, mc_runner *runner, int64_t features, int64_t row,
+                  int count, char *tile) {
+    int size = mc_dtypes[request->dtype].size;
     for (int64_t feature = 0; feature < features; feature++) {
         char *to = tile + feature * ROWS * size;
-        run_into(runner, feature * job->rows + row, count, size, to);
+        run_into(runner, feature * request->rows + row, count, size, to);
         if (count < ROWS) memset(to + (size_t)count * size, 0, (size_t)(ROWS - count) * size);
     }
 }
 
-void mc_store_tile(const mc_network_job *job, const char *tile, int64_t features, int64_t row, int count) {
-    int size = mc_dtypes[job->dtype].size;
+void mc_store_tile(const mc_network_request *request, const char *tile, int64_t features, int64_t row,
+                   int count) {
+    int size = mc_dtypes[request->dtype].size;
     for (int64_t first = 0; first < features; first += MC_BLOCK)
-        mc_cpu->move->by_size[size].transpose((char *)job->out + (row * features + first) * size, features,
-                                              tile + first * ROWS * size, ROWS, count,
+        mc_cpu->move->by_size[size].transpose((char *)request->out + (row * features + first) * size,
+                                              features, tile + first * ROWS * size, ROWS, count,
                                               (int)MC_MIN(MC_BLOCK, features - first));
 }
 
@@ -44,10 +45,10 @@ mc_status mc_open_tile_runner(const mc_program *program, mc_runner **runner) {
     return *runner ? MC_OK : MC_ERR_MEMORY;
 }
 
-int64_t mc_prepare_tiles(mc_network_job *job) {
+int64_t mc_prepare_tiles(mc_network_request *request) {
     int64_t products = 0;
-    for (int n = 0; n < job->count; n++) {
-        mc_network_layer *layer = &job->layers[n];
+    for (int n = 0; n < request->count; n++) {
+        mc_network_layer *layer = &request->layers[n];
         layer->activation.shape = layer->slope.shape = (mc_shape){2, {layer->outputs, ROWS}};
         products += layer->inputs * layer->outputs * ROWS;
     }

@@ -1,14 +1,15 @@
-/* What a network's two passes do with tiles, which kernels/cpu/network.h describes. */
+/* What a network's two passes do with tiles, which kernels/cpu/network/network.h describes. */
 #pragma once
 #include "cpu/isa.h"
 #include "cpu/runner.h"
 #include "network/devices.h"
 
-/* Takes `count` rows from a program laid out like the job's input, and zeros for the rest. */
-void mc_load_tile(const mc_network_job *job, mc_runner *runner, int64_t features, int64_t row, int count,
-                  char *tile);
-/* Writes `count` rows to the job's `out`. */
-void mc_store_tile(const mc_network_job *job, const char *tile, int64_t features, int64_t row, int count);
+/* Takes `count` rows from a program laid out like the request's input, and zeros for the rest. */
+void mc_load_tile(const mc_network_request *request, mc_runner *runner, int64_t features, int64_t row,
+                  int count, char *tile);
+/* Writes `count` rows to the request's `out`. */
+void mc_store_tile(const mc_network_request *request, const char *tile, int64_t features, int64_t row,
+                   int count);
 
 /* Runs a layer's activation or slope, with `from` in the place of the probe. */
 void mc_map_tile(const mc_network_layer *layer, const mc_program *program, mc_runner *runner, char *to,
@@ -17,6 +18,6 @@ void mc_map_tile(const mc_network_layer *layer, const mc_program *program, mc_ru
 mc_status mc_open_tile_runner(const mc_program *program, mc_runner **runner);
 
 /* Gives the layers' programs the shape of a tile. The result is how many rows are worth a task. */
-int64_t mc_prepare_tiles(mc_network_job *job);
+int64_t mc_prepare_tiles(mc_network_request *request);
 
-mc_status mc_cpu_network_gradient(mc_network_job *job);
+mc_status mc_cpu_network_gradient(mc_network_request *request);

@@ -13,10 +13,11 @@ typedef struct {
 } drawing;
 
 static mc_status draw_parts(void *context, mc_tasks *tasks) {
-    const drawing *job = context;
+    const drawing *request = context;
     for (int64_t task; mc_next_task(tasks, &task);) {
         int64_t first = task * TASK_ELEMENTS;
-        job->loop(job->from, job->data, first, (int)MC_MIN(TASK_ELEMENTS, job->count - first));
+        request->loop(request->from, request->data, first,
+                      (int)MC_MIN(TASK_ELEMENTS, request->count - first));
     }
     return MC_OK;
 }
@@ -24,6 +25,6 @@ static mc_status draw_parts(void *context, mc_tasks *tasks) {
 mc_status mc_cpu_random(mc_device device, mc_draw draw, mc_distribution from, void *data, int64_t count) {
     (void)device;
     mc_count_launch();
-    drawing job = {mc_cpu->random->draw[draw], from, data, count};
-    return mc_parallel(mc_ceil_div(count, TASK_ELEMENTS), draw_parts, &job);
+    drawing request = {mc_cpu->random->draw[draw], from, data, count};
+    return mc_parallel(mc_ceil_div(count, TASK_ELEMENTS), draw_parts, &request);
 }

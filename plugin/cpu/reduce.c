@@ -15,7 +15,7 @@ enum {
 };
 
 typedef struct {
-    const mc_reduce_job *job;
+    const mc_reduce_request *request;
     mc_combine take, merge; /* elements, and other accumulators */
     int size;               /* of an accumulator */
     int64_t columns, rows;  /* in a step */
@@ -34,36 +34,36 @@ static void fold_rows(const plan *p, char *rows, int64_t count, int64_t width) {
 }
 
 static int strip_width(const plan *p, int64_t strip) {
-    return (int)MC_MIN(p->columns, p->job->inner - strip % p->strips * p->columns);
+    return (int)MC_MIN(p->columns, p->request->inner - strip % p->strips * p->columns);
 }
 
 /* `strip` counts through all outer positions. */
 static void finish(const plan *p, int64_t strip, mc_element *totals) {
-    const mc_reduce_job *job = p->job;
-    int width = strip_width(p, strip), size = mc_dtypes[job->dtype].size;
-    for (int n = 0; job->averages && n < width; n++) {
+    const mc_reduce_request *request = p->request;
+    int width = strip_width(p, strip), size = mc_dtypes[request->dtype].size;
+    for (int n = 0; request->averages && n < width; n++) {
         double sum;
         memcpy(&sum, &totals[n], sizeof sum);
-        sum /= (double)job->length;
+        sum /= (double)request->length;
         memcpy(&totals[n], &sum, sizeof sum);
     }
     mc_element results[STRIP];
     mc_lanes padded = mc_pad_lanes(totals, p->size, width);
-    mc_cpu->move->cast[job->accumulator][job->dtype](results, &padded, mc_whole_lanes(width));
-    int64_t first = strip / p->strips * job->inner + strip % p->strips * p->columns;
-    memcpy((char *)job->out + first * size, results, (size_t)width * size);
+    mc_cpu->move->cast[request->accumulator][request->dtype](results, &padded, mc_padded_lanes(width));
+    int64_t first = strip / p->strips * request->inner + strip % p->strips * p->columns;
+    memcpy((char *)request->out + first * size, results, (size_t)width * size);
 }
 
 static void take_rows(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t start, int64_t rows,
                       int width, void *totals) {
-    const mc_reduce_job *job = p->job;
-    mc_cpu->move->by_size[p->size].copy(totals, 1, &job->identity, 0, (int)(p->rows * p->columns));
+    const mc_reduce_request *request = p->request;
+    mc_cpu->move->by_size[p->size].copy(totals, 1, &request->identity, 0, (int)(p->rows * p->columns));
     for (int64_t row = 0; row < rows && !mc_tasks_stopped(tasks); row += p->rows) {
         int count = (int)MC_MIN(p->rows, rows - row) * width;
         for (int done = 0; done < count; done += MC_BLOCK) {
             int part = MC_MIN(MC_BLOCK, count - done);
             p->take((char *)totals + (size_t)done * p->size,
-                    mc_run(runner, start + row * job->inner + done, part, NULL), part);
+                    mc_run(runner, start + row * request->inner + done, part, NULL), part);
         }
     }
     fold_rows(p, totals, p->rows, width);
@@ -77,7 +77,7 @@ static void sum_run(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t s
         mc_lanes factors[2];
         int count = (int)MC_MIN(MC_BLOCK, length - done),
             factor_count = mc_run_factors(runner, start + done, count, factors);
-        mc_cpu->combine->sum_lanes[mc_program_dtype(p->job->program)](sums, factors, factor_count, count);
+        mc_cpu->combine->sum_lanes[mc_program_dtype(p->request->program)](sums, factors, factor_count, count);
     }
     for (int half = MC_LANES / 2; half > 0; half /= 2)
         for (int lane = 0; lane < half; lane++)
@@ -86,17 +86,17 @@ static void sum_run(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t s
 }
 
 static void reduce_unit(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t unit) {
-    const mc_reduce_job *job = p->job;
+    const mc_reduce_request *request = p->request;
     int64_t strip = unit / p->parts, first = unit % p->parts * p->part_steps * p->rows;
-    int64_t end = MC_MIN(job->length, first + p->part_steps * p->rows);
-    int64_t origin = strip / p->strips * job->length * job->inner + strip % p->strips * p->columns;
+    int64_t end = MC_MIN(request->length, first + p->part_steps * p->rows);
+    int64_t origin = strip / p->strips * request->length * request->inner + strip % p->strips * p->columns;
     int width = strip_width(p, strip);
 
     _Alignas(64) mc_element totals[STRIP];
-    if (job->inner == 1 && job->op == MC_OP_ADD && job->accumulator == MC_FLOAT64)
+    if (request->inner == 1 && request->op == MC_OP_ADD && request->accumulator == MC_FLOAT64)
         sum_run(p, tasks, runner, origin + first, end - first, totals);
     else
-        take_rows(p, tasks, runner, origin + first * job->inner, end - first, width, totals);
+        take_rows(p, tasks, runner, origin + first * request->inner, end - first, width, totals);
     if (p->partials)
         memcpy(p->partials + unit * p->columns * p->size, totals, (size_t)(p->columns * p->size));
     else
@@ -105,7 +105,7 @@ static void reduce_unit(const plan *p, mc_tasks *tasks, mc_runner *runner, int64
 
 static mc_status reduce_units(void *context, mc_tasks *tasks) {
     const plan *p = context;
-    mc_runner *runner = mc_runner_open(p->job->program, p->rows * p->columns);
+    mc_runner *runner = mc_runner_open(p->request->program, p->rows * p->columns);
     if (!runner) return MC_ERR_MEMORY;
     for (int64_t task; mc_next_task(tasks, &task);)
         for (int64_t unit = task * p->task_units; unit < MC_MIN(p->units, (task + 1) * p->task_units); unit++)
@@ -114,13 +114,14 @@ static mc_status reduce_units(void *context, mc_tasks *tasks) {
     return MC_OK;
 }
 
-static plan make_plan(const mc_reduce_job *job) {
+static plan make_plan(const mc_reduce_request *request) {
     const mc_combine_loops *loops = mc_cpu->combine;
-    plan p = {job, loops->of[mc_program_dtype(job->program)][job->op], loops->of[job->accumulator][job->op],
-              mc_dtypes[job->accumulator].size, MC_MIN(job->inner, STRIP)};
-    p.rows = MC_MIN(job->length, MC_MAX(1, MC_BLOCK / p.columns));
-    p.strips = mc_ceil_div(job->inner, p.columns);
-    int64_t steps = mc_ceil_div(job->length, p.rows), all_strips = job->outer * p.strips;
+    plan p = {request, loops->of[mc_program_dtype(request->program)][request->op],
+              loops->of[request->accumulator][request->op], mc_dtypes[request->accumulator].size,
+              MC_MIN(request->inner, STRIP)};
+    p.rows = MC_MIN(request->length, MC_MAX(1, MC_BLOCK / p.columns));
+    p.strips = mc_ceil_div(request->inner, p.columns);
+    int64_t steps = mc_ceil_div(request->length, p.rows), all_strips = request->outer * p.strips;
     p.part_steps = MC_MAX(TASK_STEPS, mc_ceil_div(steps, mc_ceil_div(ENOUGH_TASKS, all_strips)));
     p.parts = mc_ceil_div(steps, p.part_steps);
     p.units = all_strips * p.parts;
@@ -129,9 +130,9 @@ static plan make_plan(const mc_reduce_job *job) {
     return p;
 }
 
-mc_status mc_cpu_reduce(const mc_reduce_job *job) {
+mc_status mc_cpu_reduce(const mc_reduce_request *request) {
     mc_count_launch();
-    plan p = make_plan(job);
+    plan p = make_plan(request);
     size_t unit_bytes = (size_t)(p.columns * p.size);
     if (p.parts > 1) {
         p.partials = mc_record_allocate((size_t)p.units * unit_bytes);

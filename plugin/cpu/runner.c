@@ -65,7 +65,7 @@ static bool is_worth_fetching(const source *from) {
 
 mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
     /* The extra line keeps blocks from falling on the same cache sets. */
-    int capacity = mc_whole_lanes((int)MC_MIN(MC_BLOCK, longest_run));
+    int capacity = mc_padded_lanes((int)MC_MIN(MC_BLOCK, longest_run));
     size_t block_bytes = (size_t)capacity * sizeof(mc_element) + ALIGNMENT;
     size_t records = sizeof(mc_runner) + (size_t)program->step_count * sizeof(slot) +
                      (size_t)program->input_count * sizeof(source);
@@ -90,7 +90,7 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
         constants += CONSTANT_BYTES;
     }
     for (int n = 0; n < program->input_count; n++) {
-        const mc_input *input = &program->inputs[n];
+        const mc_program_input *input = &program->inputs[n];
         source *from = &runner->sources[n];
         mc_walk_start(&from->walk, &program->shape, input->strides, mc_dtypes[input->dtype].size);
         from->data = input->data ? (const char *)input->data + input->offset * from->walk.size : NULL;
@@ -118,7 +118,7 @@ void mc_runner_supply(mc_runner *runner, int input, const void *elements) {
 
 mc_lanes mc_pad_lanes(void *block, int size, int count) {
     if (count % MC_LANES)
-        fill((char *)block + (size_t)count * size, block, size, mc_whole_lanes(count) - count);
+        fill((char *)block + (size_t)count * size, block, size, mc_padded_lanes(count) - count);
     return (mc_lanes){block, MC_LANES};
 }
 
@@ -127,7 +127,7 @@ static mc_lanes load(const source *from, int64_t start, int count, void *block) 
     const mc_walk *walk = &from->walk;
     int64_t left;
     const char *first = from->data + mc_walk_offset(walk, start, &left) * walk->size;
-    if (mc_walk_stride(walk) == 1 && left >= mc_whole_lanes(count)) return (mc_lanes){first, MC_LANES};
+    if (mc_walk_stride(walk) == 1 && left >= mc_padded_lanes(count)) return (mc_lanes){first, MC_LANES};
     if (mc_walk_stride(walk) == 0 && left >= count) {
         fill(block, first, walk->size, MC_LANES);
         return (mc_lanes){block, 0};
@@ -162,7 +162,7 @@ static mc_lanes compute(const mc_runner *runner, int n, int count, void *spare) 
     if (step->kind == MC_STEP_INTRINSIC)
         run_intrinsic(step, args, out, advance ? count : 1);
     else
-        runner->slots[n].loop(out, args, advance ? mc_whole_lanes(count) : MC_LANES);
+        runner->slots[n].loop(out, args, advance ? mc_padded_lanes(count) : MC_LANES);
     return (mc_lanes){out, advance};
 }
 
@@ -170,7 +170,7 @@ static const void *elements_of(const mc_runner *runner, int step, int count) {
     mc_lanes result = runner->slots[step].value;
     if (result.advance) return result.data;
     fill(runner->spread, result.data, mc_dtypes[runner->program->steps[step].dtype].size,
-         mc_whole_lanes(count));
+         mc_padded_lanes(count));
     return runner->spread;
 }
 
@@ -263,7 +263,7 @@ const void *mc_run_at(mc_runner *runner, const int32_t *const *indices, int coun
         if (step->arity > 0) {
             own->value = compute(runner, n, count, NULL);
         } else if (step->kind != MC_STEP_CONSTANT) {
-            const mc_input *input = &program->inputs[step->args[0]];
+            const mc_program_input *input = &program->inputs[step->args[0]];
             int size = mc_dtypes[input->dtype].size;
             int64_t *offsets = input->data ? runner->spread : own->home;
             bool is_near = mc_reach(&program->shape, input->strides) <= INT32_MAX;

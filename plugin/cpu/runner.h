@@ -26,7 +26,7 @@ void mc_runner_prefetch(const mc_runner *runner, int64_t start, int count);
 /* Makes later runs take an input's elements from `elements`, readable like results. NULL ends that. */
 void mc_runner_supply(mc_runner *runner, int input, const void *elements);
 
-static inline int mc_whole_lanes(int count) { return (count + MC_LANES - 1) & -MC_LANES; }
+static inline int mc_padded_lanes(int count) { return (count + MC_LANES - 1) & -MC_LANES; }
 
 /* Fills a block's last group with its first element: stray bits could be slow for a maths function. */
 mc_lanes mc_pad_lanes(void *block, int size, int count);

@@ -21,7 +21,7 @@ typedef struct {
 typedef enum { INPUT, OUTPUT, SPARE } side_name;
 
 typedef struct {
-    mc_sort_job job;
+    mc_sort_request request;
     int size;
     side sides[3];
 } sorter;
@@ -59,7 +59,7 @@ MC_INLINE void store(int size, void *values, int64_t at, uint64_t bits) {
 }
 
 MC_INLINE int64_t index_at(const span *s, int64_t at) {
-    return s->side == INPUT ? at - s->row_start + s->sorter->job.index_base
+    return s->side == INPUT ? at - s->row_start + s->sorter->request.index_base
                             : s->sorter->sides[s->side].indices[at];
 }
 
@@ -101,7 +101,7 @@ MC_INLINE void order_keys(const uint64_t *keys, int count, key_range range, uint
 MC_INLINE void rank_leaf(int size, span s) {
     const void *from = s.sorter->sides[s.side].values;
     side to = s.sorter->sides[OUTPUT];
-    mc_coding coding = s.sorter->job.coding;
+    mc_key_coding coding = s.sorter->request.coding;
     int count = (int)(s.end - s.first);
     uint64_t values[LEAF], keys[LEAF];
     int64_t indices[LEAF];
@@ -123,7 +123,7 @@ MC_INLINE void rank_leaf(int size, span s) {
 
 MC_INLINE key_range measure(int size, span s) {
     const void *from = s.sorter->sides[s.side].values;
-    mc_coding coding = s.sorter->job.coding;
+    mc_key_coding coding = s.sorter->request.coding;
     key_range range = {UINT64_MAX, 0};
     for (int64_t at = s.first; at < s.end; at++) {
         uint64_t key = mc_key(load(size, from, at), coding);
@@ -144,7 +144,7 @@ static digit choose_digit(key_range range, int64_t count) {
 
 MC_INLINE void count_digits(int size, span s, digit by, int64_t *counts) {
     const void *from = s.sorter->sides[s.side].values;
-    mc_coding coding = s.sorter->job.coding;
+    mc_key_coding coding = s.sorter->request.coding;
     memset(counts, 0, (size_t)by.buckets * sizeof *counts);
     for (int64_t at = s.first; at < s.end; at++)
         counts[(mc_key(load(size, from, at), coding) - by.least) >> by.shift]++;
@@ -153,7 +153,7 @@ MC_INLINE void count_digits(int size, span s, digit by, int64_t *counts) {
 /* Each of `places` moves from its bucket's start to its end. */
 MC_INLINE void scatter(int size, span s, digit by, side to, int64_t *places) {
     const void *from = s.sorter->sides[s.side].values;
-    mc_coding coding = s.sorter->job.coding;
+    mc_key_coding coding = s.sorter->request.coding;
     for (int64_t at = s.first; at < s.end; at++) {
         uint64_t bits = load(size, from, at);
         int64_t place = places[(mc_key(bits, coding) - by.least) >> by.shift]++;
@@ -172,14 +172,16 @@ static void settle(span s) {
     side from = s.sorter->sides[s.side], to = s.sorter->sides[OUTPUT];
     size_t count = (size_t)(s.end - s.first), size = (size_t)s.sorter->size;
     size_t offset = (size_t)s.first * size;
-    if (s.sorter->job.values) memcpy((char *)to.values + offset, (char *)from.values + offset, count * size);
+    if (s.sorter->request.values)
+        memcpy((char *)to.values + offset, (char *)from.values + offset, count * size);
     if (to.indices) memcpy(to.indices + s.first, from.indices + s.first, count * sizeof *to.indices);
 }
 
 static bool is_needed(span s) {
-    const mc_sort_job *job = &s.sorter->job;
+    const mc_sort_request *request = &s.sorter->request;
     int64_t first = s.first - s.row_start, end = s.end - s.row_start;
-    return first < end && ((first <= job->last_needed && end > job->first_needed) || end == job->length);
+    return first < end &&
+           ((first <= request->last_needed && end > request->first_needed) || end == request->length);
 }
 
 /* Every level takes four bits or more off the range, which bounds the stack. */
@@ -328,8 +330,8 @@ static mc_status sort_long_span(span s) {
 }
 
 static span row_span(const sorter *of, int64_t row) {
-    int64_t start = row * of->job.length;
-    return (span){of, INPUT, start, start, start + of->job.length};
+    int64_t start = row * of->request.length;
+    return (span){of, INPUT, start, start, start + of->request.length};
 }
 
 static void sort_rows(const void *context, int64_t first, int64_t end) {
@@ -338,31 +340,31 @@ static void sort_rows(const void *context, int64_t first, int64_t end) {
 }
 
 static mc_status sort_all(const sorter *of) {
-    if (!is_long(row_span(of, 0))) return mc_share_items(sort_rows, of, of->job.rows, of->job.length);
-    for (int64_t row = 0; row < of->job.rows; row++)
+    if (!is_long(row_span(of, 0))) return mc_share_items(sort_rows, of, of->request.rows, of->request.length);
+    for (int64_t row = 0; row < of->request.rows; row++)
         MC_TRY(sort_long_span(row_span(of, row)));
     return MC_OK;
 }
 
-mc_status mc_cpu_sort(mc_device device, mc_dtype dtype, const mc_sort_job *job) {
+mc_status mc_cpu_sort(mc_device device, mc_dtype dtype, const mc_sort_request *request) {
     (void)device;
     mc_count_launch();
     int size = mc_dtypes[dtype].size;
-    int64_t count = job->rows * job->length;
+    int64_t count = request->rows * request->length;
     mc_buffer values = {0}, spare_values = {0}, spare_indices = {0};
     mc_status status = MC_OK;
-    if (job->length > LEAF) {
-        bool needs_spare = size > 1 || choose_digit((key_range){0, UINT8_MAX}, job->length).shift > 0;
-        if (!job->values) status = mc_buffer_allocate_items(count, (size_t)size, &values);
+    if (request->length > LEAF) {
+        bool needs_spare = size > 1 || choose_digit((key_range){0, UINT8_MAX}, request->length).shift > 0;
+        if (!request->values) status = mc_buffer_allocate_items(count, (size_t)size, &values);
         if (status == MC_OK && needs_spare)
             status = mc_buffer_allocate_items(count, (size_t)size, &spare_values);
-        if (status == MC_OK && needs_spare && job->indices)
+        if (status == MC_OK && needs_spare && request->indices)
             status = mc_buffer_allocate_items(count, sizeof(int64_t), &spare_indices);
     }
-    sorter of = {*job,
+    sorter of = {*request,
                  size,
-                 {[INPUT] = {(void *)job->from},
-                  [OUTPUT] = {job->values ? job->values : values.data, job->indices},
+                 {[INPUT] = {(void *)request->from},
+                  [OUTPUT] = {request->values ? request->values : values.data, request->indices},
                   [SPARE] = {spare_values.data, spare_indices.data}}};
     if (status == MC_OK) status = sort_all(&of);
     mc_buffer_free(&values);
@@ -372,33 +374,33 @@ mc_status mc_cpu_sort(mc_device device, mc_dtype dtype, const mc_sort_job *job) 
 }
 
 typedef struct {
-    mc_distinct_job job;
+    mc_distinct_request request;
     int size;
 } distinct_work;
 
-MC_INLINE void keep_firsts(int size, mc_distinct_job job, int64_t segment) {
-    int64_t first = segment * MC_SEGMENT, end = MC_MIN(first + MC_SEGMENT, job.count);
-    int64_t kept = job.out && segment ? (int64_t)job.totals[segment - 1] : 0;
-    uint64_t previous = first ? mc_key(load(size, job.sorted, first - 1), job.coding) : 0;
+MC_INLINE void keep_firsts(int size, mc_distinct_request request, int64_t segment) {
+    int64_t first = segment * MC_SEGMENT, end = MC_MIN(first + MC_SEGMENT, request.count);
+    int64_t kept = request.out && segment ? (int64_t)request.totals[segment - 1] : 0;
+    uint64_t previous = first ? mc_key(load(size, request.sorted, first - 1), request.coding) : 0;
     for (int64_t at = first; at < end; at++) {
-        uint64_t bits = load(size, job.sorted, at), key = mc_key(bits, job.coding);
+        uint64_t bits = load(size, request.sorted, at), key = mc_key(bits, request.coding);
         bool is_first = at == 0 || key != previous;
-        if (job.out && is_first) store(size, job.out, kept, bits);
+        if (request.out && is_first) store(size, request.out, kept, bits);
         kept += is_first;
         previous = key;
     }
-    if (!job.out) job.totals[segment] = (uint64_t)kept;
+    if (!request.out) request.totals[segment] = (uint64_t)kept;
 }
 
 static void keep_firsts_of_segments(const void *context, int64_t first, int64_t end) {
     const distinct_work *work = context;
     for (int64_t segment = first; segment < end; segment++)
-        WITH_SIZE(work->size, keep_firsts, work->job, segment);
+        WITH_SIZE(work->size, keep_firsts, work->request, segment);
 }
 
-mc_status mc_cpu_distinct(mc_device device, mc_dtype dtype, const mc_distinct_job *job) {
+mc_status mc_cpu_distinct(mc_device device, mc_dtype dtype, const mc_distinct_request *request) {
     (void)device;
     mc_count_launch();
-    return mc_share_items(keep_firsts_of_segments, &(distinct_work){*job, mc_dtypes[dtype].size},
-                          mc_ceil_div(job->count, MC_SEGMENT), MC_SEGMENT);
+    return mc_share_items(keep_firsts_of_segments, &(distinct_work){*request, mc_dtypes[dtype].size},
+                          mc_ceil_div(request->count, MC_SEGMENT), MC_SEGMENT);
 }

@@ -2,6 +2,7 @@
 #include "core/counters.h"
 #include "core/threads.h"
 #include "cpu/isa.h"
+#include "cpu/label_scan.h"
 #include "cpu/vertices.h"
 #include "surface/devices.h"
 
@@ -18,7 +19,7 @@ typedef struct {
     const mc_lattice *lattice;
     const mc_classification *request;
     _Atomic bool saw_nan;
-} classify_job;
+} classify_request;
 
 static bool classify_samples(const mc_classification *request, mc_runner *runner, int64_t start, int count,
                              void *bits) {
@@ -31,38 +32,38 @@ static bool classify_samples(const mc_classification *request, mc_runner *runner
         part = in_place ? (count - done) & -MC_LANES : MC_MIN(MC_BLOCK, count - done);
         const void *samples = in_place ? stored + (start + done) * mc_dtypes[dtype].size
                                        : mc_run(runner, start + done, part, NULL);
-        saw_nan |= mc_cpu->sample->classify[dtype](samples, mc_whole_lanes(part), request->threshold, flip,
+        saw_nan |= mc_cpu->sample->classify[dtype](samples, mc_padded_lanes(part), request->threshold, flip,
                                                    (char *)bits + done / 8);
     }
     return saw_nan;
 }
 
 /* The samples behind a range of words are consecutive. */
-static mc_span samples_behind(const mc_lattice *lattice, int32_t first, int32_t end) {
-    mc_span head = {0}, tail = {0};
+static mc_word_samples samples_behind(const mc_lattice *lattice, int32_t first, int32_t end) {
+    mc_word_samples head = {0}, tail = {0};
     for (int32_t index = first; index < end && head.count <= 0; index++)
-        head = mc_word_span(lattice, mc_word_at(lattice, index));
-    if (head.count <= 0) return (mc_span){0};
+        head = mc_samples_of_word(lattice, mc_word_at(lattice, index));
+    if (head.count <= 0) return (mc_word_samples){0};
     for (int32_t index = end - 1; tail.count <= 0; index--)
-        tail = mc_word_span(lattice, mc_word_at(lattice, index));
-    return (mc_span){head.first, (int)(tail.first + tail.count - head.first)};
+        tail = mc_samples_of_word(lattice, mc_word_at(lattice, index));
+    return (mc_word_samples){head.first, (int)(tail.first + tail.count - head.first)};
 }
 
 static mc_status classify_words(void *context, mc_tasks *tasks) {
-    classify_job *job = context;
-    const mc_classification *request = job->request;
+    classify_request *work = context;
+    const mc_classification *request = work->request;
     mc_runner *runner = mc_runner_open(request->samples, MC_BLOCK);
     if (!runner) return MC_ERR_MEMORY;
     uint64_t packed[TASK_WORDS];
-    bool direct = mc_needs_no_cutting(job->lattice, request);
+    bool direct = mc_needs_no_cutting(work->lattice, request);
     for (int64_t task; mc_next_task(tasks, &task);) {
-        int32_t first = (int32_t)task * TASK_WORDS, end = task_end(job->lattice, task);
-        mc_span span = samples_behind(job->lattice, first, end);
+        int32_t first = (int32_t)task * TASK_WORDS, end = task_end(work->lattice, task);
+        mc_word_samples span = samples_behind(work->lattice, first, end);
         if (classify_samples(request, runner, span.first, span.count,
                              direct ? request->plane + first : packed))
-            job->saw_nan = true;
+            work->saw_nan = true;
         if (!direct)
-            mc_cpu->lattice->cut_words(job->lattice, first, end, packed, span.first, request->intersect,
+            mc_cpu->lattice->cut_words(work->lattice, first, end, packed, span.first, request->intersect,
                                        request->plane);
     }
     mc_record_free(runner);
@@ -71,9 +72,9 @@ static mc_status classify_words(void *context, mc_tasks *tasks) {
 
 static mc_status classify(mc_extraction *extraction, const mc_classification *request) {
     mc_count_launch();
-    classify_job job = {&extraction->lattice, request};
-    MC_TRY(mc_parallel(task_count(job.lattice), classify_words, &job));
-    extraction->saw_nan |= job.saw_nan;
+    classify_request work = {&extraction->lattice, request};
+    MC_TRY(mc_parallel(task_count(work.lattice), classify_words, &work));
+    extraction->saw_nan |= work.saw_nan;
     return MC_OK;
 }
 
@@ -119,7 +120,7 @@ static mc_status count(mc_extraction *extraction) {
 typedef struct {
     const mc_extraction *extraction;
     const mc_emission *request;
-} emit_job;
+} emit_request;
 
 /* One thread's state. */
 typedef struct {
@@ -167,14 +168,14 @@ static void flush_faces(emitter *e) {
 }
 
 static mc_status emit_groups(void *context, mc_tasks *tasks) {
-    const emit_job *job = context;
-    const mc_lattice *lattice = &job->extraction->lattice;
+    const emit_request *work = context;
+    const mc_lattice *lattice = &work->extraction->lattice;
     emitter *e = mc_record_allocate(sizeof *e);
-    if (!e || mc_vertex_maker_open(&e->maker, lattice, job->request) != MC_OK) {
+    if (!e || mc_vertex_maker_open(&e->maker, lattice, work->request) != MC_OK) {
         mc_record_free(e);
         return MC_ERR_MEMORY;
     }
-    const mc_emission *request = e->request = job->request;
+    const mc_emission *request = e->request = work->request;
     int64_t triangles = lattice->before[request->end_group].triangles - request->skipped.triangles;
     e->streams = triangles * 3 * (int64_t)sizeof(int32_t) >= MC_STREAM_BYTES;
 
@@ -190,7 +191,7 @@ static mc_status emit_groups(void *context, mc_tasks *tasks) {
         listing->end = MC_MIN(request->end_group, group + TASK_GROUPS) * MC_GROUP_WORDS;
         listing->edge_count = listing->index_count = 0;
         while (listing->next < listing->end) {
-            mc_cpu->lattice->list(lattice, job->extraction->cases, (uint32_t)request->index_base, listing);
+            mc_cpu->lattice->list(lattice, work->extraction->cases, (uint32_t)request->index_base, listing);
             flush_faces(e);
             if (listing->edge_count >= MC_LISTED_EDGES || listing->next >= listing->end) flush_vertices(e);
         }
@@ -204,7 +205,7 @@ static mc_status emit_groups(void *context, mc_tasks *tasks) {
 static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
     mc_count_launch();
     return mc_parallel(mc_ceil_div(request->end_group - request->first_group, TASK_GROUPS), emit_groups,
-                       &(emit_job){extraction, request});
+                       &(emit_request){extraction, request});
 }
 
-const mc_surface_table mc_cpu_surface = {classify, exclude, count, emit};
+const mc_surface_table mc_cpu_surface = {classify, exclude, count, emit, mc_cpu_scan_labels};

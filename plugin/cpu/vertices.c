@@ -8,7 +8,7 @@ _Static_assert(2 * MC_VERTEX_BATCH <= MC_BLOCK, "both ends of a batch are sample
 static mc_stored_field stored_field(const mc_lattice *lattice, const mc_program *samples) {
     const char *data = mc_program_stored_data(samples);
     if (!data || lattice->valid) return (mc_stored_field){0};
-    const mc_input *input = samples->inputs;
+    const mc_program_input *input = samples->inputs;
     mc_shape near = {
         3, {MC_LISTED_WORDS / lattice->plane_words + 4, lattice->extent[1] + 1LL, lattice->extent[2] + 1LL}};
     if (mc_reach(&near, input->strides) > INT32_MAX) return (mc_stored_field){0};

@@ -10,7 +10,7 @@
 enum { BAND_ELEMENTS = 1 << 16, LEAST_BAND_RADII = 16, CACHE_LINE = 64, TASK_POINTS = 1 << 14 };
 
 typedef struct {
-    const mc_smooth_job *job;
+    const mc_smooth_request *request;
     mc_dtype dtype;
     int64_t band_rows, bands; /* in a plane */
     int64_t line_bytes;       /* of a padded row, rounded up so that what follows is aligned */
@@ -25,52 +25,52 @@ static void pad_row(char *row, int64_t length, int64_t radius, int64_t size) {
 
 /* Rows `first` to `end - 1` of a plane, which are made from rows `top` to `bottom - 1`. */
 typedef struct {
-    const mc_smooth_job *job;
+    const mc_smooth_request *request;
     mc_dtype dtype, real;
     int64_t plane, first, end, top, bottom;
     int64_t row_bytes; /* of the result */
 } band;
 
 static const char *samples_in(const band *at, int64_t row) {
-    const int64_t *extent = at->job->extent;
-    return (const char *)at->job->from +
+    const int64_t *extent = at->request->extent;
+    return (const char *)at->request->from +
            (at->plane * extent[1] + row) * extent[2] * mc_dtypes[at->dtype].size;
 }
 
 static char *result_in(const band *at, int64_t row) {
-    return (char *)at->job->out + (at->plane * at->job->extent[1] + row) * at->row_bytes;
+    return (char *)at->request->out + (at->plane * at->request->extent[1] + row) * at->row_bytes;
 }
 
 static void blur_across_planes(const band *at, mc_blur_loop blur, char *rows) {
-    const mc_smooth_job *job = at->job;
-    const int64_t *extent = job->extent;
-    mc_row_stack planes = {samples_in(at, at->top), extent[1] * extent[2], job->before + at->plane,
-                           extent[0] - 1 - at->plane + job->after};
-    blur(rows, planes, job->weights[0], job->radius[0], (at->bottom - at->top) * extent[2]);
+    const mc_smooth_request *request = at->request;
+    const int64_t *extent = request->extent;
+    mc_row_stack planes = {samples_in(at, at->top), extent[1] * extent[2], request->before + at->plane,
+                           extent[0] - 1 - at->plane + request->after};
+    blur(rows, planes, request->weights[0], request->radius[0], (at->bottom - at->top) * extent[2]);
 }
 
 static void blur_in_plane(const band *at, const char *rows, int64_t row, char *line, char *out) {
-    const mc_smooth_job *job = at->job;
-    const int64_t *radius = job->radius, length = job->extent[2];
+    const mc_smooth_request *request = at->request;
+    const int64_t *radius = request->radius, length = request->extent[2];
     mc_blur_loop blur = mc_cpu->volume->blur[at->real];
-    mc_row_stack stack = {rows + (row - at->top) * at->row_bytes, length, row, job->extent[1] - 1 - row};
-    blur(line, stack, job->weights[1], radius[1], length);
+    mc_row_stack stack = {rows + (row - at->top) * at->row_bytes, length, row, request->extent[1] - 1 - row};
+    blur(line, stack, request->weights[1], radius[1], length);
     pad_row(line, length, radius[2], mc_dtypes[at->real].size);
-    blur(out, (mc_row_stack){line, 1, radius[2], radius[2]}, job->weights[2], radius[2], length);
+    blur(out, (mc_row_stack){line, 1, radius[2], radius[2]}, request->weights[2], radius[2], length);
 }
 
 /* What is not finite spreads over the radius on both sides, so a few rows speak for all. */
 static bool has_gaps(const band *at) {
     const mc_gap_loops *gaps = &mc_cpu->volume->gaps[at->dtype];
-    int64_t length = at->job->extent[2];
-    for (int64_t row = at->first; row < at->end - 1; row += 2 * at->job->radius[1] + 1)
+    int64_t length = at->request->extent[2];
+    for (int64_t row = at->first; row < at->end - 1; row += 2 * at->request->radius[1] + 1)
         if (!gaps->is_finite(result_in(at, row), length)) return true;
     return !gaps->is_finite(result_in(at, at->end - 1), length);
 }
 
 static void mend_gaps(const band *at, char *line, char *rows) {
     const mc_gap_loops *gaps = &mc_cpu->volume->gaps[at->dtype];
-    int64_t length = at->job->extent[2], bytes = (at->bottom - at->top) * at->row_bytes;
+    int64_t length = at->request->extent[2], bytes = (at->bottom - at->top) * at->row_bytes;
     char *other_rows = rows + bytes, *values = other_rows + bytes, *presence = values + at->row_bytes;
     blur_across_planes(at, gaps->values, rows);
     blur_across_planes(at, gaps->presence, other_rows);
@@ -83,24 +83,24 @@ static void mend_gaps(const band *at, char *line, char *rows) {
 }
 
 static band band_of(const smoothing *work, int64_t plane, int64_t first, int64_t end) {
-    const mc_smooth_job *job = work->job;
+    const mc_smooth_request *request = work->request;
     mc_dtype real = mc_blended_dtype(work->dtype);
-    return (band){job,
+    return (band){request,
                   work->dtype,
                   real,
                   plane,
                   first,
                   end,
-                  .top = MC_MAX(first - job->radius[1], 0),
-                  .bottom = MC_MIN(end + job->radius[1], job->extent[1]),
-                  .row_bytes = job->extent[2] * mc_dtypes[real].size};
+                  .top = MC_MAX(first - request->radius[1], 0),
+                  .bottom = MC_MIN(end + request->radius[1], request->extent[1]),
+                  .row_bytes = request->extent[2] * mc_dtypes[real].size};
 }
 
 static void smooth_band(const smoothing *work, int64_t plane, int64_t first_row, char *scratch) {
-    const mc_smooth_job *job = work->job;
-    band at = band_of(work, plane, first_row, MC_MIN(first_row + work->band_rows, job->extent[1]));
+    const mc_smooth_request *request = work->request;
+    band at = band_of(work, plane, first_row, MC_MIN(first_row + work->band_rows, request->extent[1]));
     int64_t size = mc_dtypes[at.real].size;
-    char *line = scratch + job->radius[2] * size, *rows = scratch + work->line_bytes;
+    char *line = scratch + request->radius[2] * size, *rows = scratch + work->line_bytes;
 
     blur_across_planes(&at, mc_cpu->volume->blur[at.dtype], rows);
     for (int64_t row = at.first; row < at.end; row++)
@@ -116,32 +116,34 @@ static void smooth_band(const smoothing *work, int64_t plane, int64_t first_row,
 
 static mc_status smooth_bands(void *context, mc_tasks *tasks) {
     const smoothing *work = context;
-    const mc_smooth_job *job = work->job;
-    int64_t rows = MC_MIN(work->band_rows + 2 * job->radius[1], job->extent[1]);
-    if (mc_is_float(work->dtype)) rows += MC_MIN(4 * job->radius[1], rows) + 3;
+    const mc_smooth_request *request = work->request;
+    int64_t rows = MC_MIN(work->band_rows + 2 * request->radius[1], request->extent[1]);
+    if (mc_is_float(work->dtype)) rows += MC_MIN(4 * request->radius[1], rows) + 3;
     mc_buffer scratch = {0};
-    MC_TRY(mc_buffer_allocate_items(work->line_bytes +
-                                        rows * job->extent[2] * mc_dtypes[mc_blended_dtype(work->dtype)].size,
+    MC_TRY(mc_buffer_allocate_items(work->line_bytes + rows * request->extent[2] *
+                                                           mc_dtypes[mc_blended_dtype(work->dtype)].size,
                                     1, &scratch));
     /* Planes count fastest: neighbouring ones read nearly the same samples. */
     for (int64_t task; mc_next_task(tasks, &task);)
-        smooth_band(work, task % job->extent[0], task / job->extent[0] * work->band_rows, scratch.data);
+        smooth_band(work, task % request->extent[0], task / request->extent[0] * work->band_rows,
+                    scratch.data);
     mc_buffer_free(&scratch);
     return MC_OK;
 }
 
-static mc_status smooth(mc_device device, mc_dtype dtype, const mc_smooth_job *job) {
+static mc_status smooth(mc_device device, mc_dtype dtype, const mc_smooth_request *request) {
     (void)device;
     mc_count_launch();
-    int64_t rows = MC_MAX(mc_ceil_div(BAND_ELEMENTS, job->extent[2]), LEAST_BAND_RADII * job->radius[1]);
-    int64_t line = (job->extent[2] + 2 * job->radius[2]) * mc_dtypes[mc_blended_dtype(dtype)].size;
-    smoothing work = {job, dtype, rows, mc_ceil_div(job->extent[1], rows),
+    int64_t rows =
+        MC_MAX(mc_ceil_div(BAND_ELEMENTS, request->extent[2]), LEAST_BAND_RADII * request->radius[1]);
+    int64_t line = (request->extent[2] + 2 * request->radius[2]) * mc_dtypes[mc_blended_dtype(dtype)].size;
+    smoothing work = {request, dtype, rows, mc_ceil_div(request->extent[1], rows),
                       mc_ceil_div(line, CACHE_LINE) * CACHE_LINE};
-    return mc_parallel(work.bands * job->extent[0], smooth_bands, &work);
+    return mc_parallel(work.bands * request->extent[0], smooth_bands, &work);
 }
 
 typedef struct {
-    const mc_probe_job *job;
+    const mc_probe_request *request;
     mc_probe_loop loop;
     int64_t count, result_size;
 } probing;
@@ -161,25 +163,25 @@ static void list_positions(const int64_t extent[3], int64_t first, int count, do
 
 static mc_status probe_parts(void *context, mc_tasks *tasks) {
     const probing *work = context;
-    const mc_probe_job *job = work->job;
+    const mc_probe_request *request = work->request;
     double positions[3][MC_PROBE_POINTS];
     for (int64_t task; mc_next_task(tasks, &task);) {
         int64_t end = MC_MIN((task + 1) * TASK_POINTS, work->count);
         for (int64_t first = task * TASK_POINTS; first < end; first += MC_PROBE_POINTS) {
             int count = (int)MC_MIN(MC_PROBE_POINTS, end - first);
-            list_positions(job->extent, first, count, positions);
+            list_positions(request->extent, first, count, positions);
             const double *at[3] = {positions[0], positions[1], positions[2]};
-            work->loop(job, at, (char *)job->out + first * work->result_size, count);
+            work->loop(request, at, (char *)request->out + first * work->result_size, count);
         }
     }
     return MC_OK;
 }
 
-static mc_status probe(mc_device device, mc_dtype dtype, bool nearest, const mc_probe_job *job) {
+static mc_status probe(mc_device device, mc_dtype dtype, bool nearest, const mc_probe_request *request) {
     (void)device;
     mc_count_launch();
-    probing work = {job, nearest ? mc_cpu->volume->nearest[dtype] : mc_cpu->volume->trilinear[dtype],
-                    job->extent[0] * job->extent[1] * job->extent[2],
+    probing work = {request, nearest ? mc_cpu->volume->nearest[dtype] : mc_cpu->volume->trilinear[dtype],
+                    request->extent[0] * request->extent[1] * request->extent[2],
                     mc_dtypes[nearest ? dtype : mc_blended_dtype(dtype)].size};
     return mc_parallel(mc_ceil_div(work.count, TASK_POINTS), probe_parts, &work);
 }

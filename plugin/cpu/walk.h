@@ -1,7 +1,7 @@
 /* Moves runs of consecutive row-major positions between strided memory and a block. */
 #pragma once
 #include "array/layout.h"
-#include "cpu/loops.h"
+#include "kernels/cpu/core/loops.h"
 
 typedef struct {
     mc_shape shape; /* with its axes merged as far as these strides allow */

@@ -1,7 +1,7 @@
 #include "cuda/device.h"
 
-#include "common/base.h"
 #include "core/module.h"
+#include "kernels/common/core/base.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -53,7 +53,7 @@ const mc_gpu *mc_cuda_gpu(mc_device device) { return &gpus[device]; }
 
 mc_status mc_cuda_status(mc_device device, const char *failure) {
     if (!failure) return MC_OK;
-    mc_status status = strcmp(failure, MC_CUDA_NO_MEMORY) ? MC_ERR_DEVICE : MC_ERR_MEMORY;
+    mc_status status = strcmp(failure, MC_MODULE_NO_MEMORY) ? MC_ERR_DEVICE : MC_ERR_MEMORY;
     return mc_fail(status, "%s: %s", mc_device_name(device), failure);
 }
 

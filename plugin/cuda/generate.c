@@ -51,7 +51,7 @@ mc_grid mc_grid_of(const mc_shape *shape, int64_t last_unit, bool wide) {
 typedef struct {
     const mc_program *program;
     mc_generated *code;
-    mc_text body;
+    mc_source_text body;
 } writer;
 
 static int add_argument(writer *w, uint64_t bits) {
@@ -67,23 +67,23 @@ static bool is_output(const mc_program *program, int input) {
 
 /* It is row-major, and rows divide into packs unless there is only one: so every pack is aligned. */
 static void write_output(writer *w, int number) {
-    const mc_input *output = &w->program->inputs[number];
-    mc_text_add(&w->body, "    store_aligned(out%d, valid, (%s *)a.word[%d] + (0", number,
-                mc_dtypes[output->dtype].c_type, add_argument(w, (uintptr_t)output->data));
+    const mc_program_input *output = &w->program->inputs[number];
+    mc_source_add(&w->body, "    store_aligned(out%d, valid, (%s *)a.word[%d] + (0", number,
+                  mc_dtypes[output->dtype].c_type, add_argument(w, (uintptr_t)output->data));
     for (int axis = 0; axis < w->program->shape.ndim; axis++)
-        mc_text_add(&w->body, " + at[%d] * (index_t)a.word[%d]", axis,
-                    add_argument(w, (uint64_t)output->strides[axis]));
-    mc_text_add(&w->body, "));\n");
+        mc_source_add(&w->body, " + at[%d] * (index_t)a.word[%d]", axis,
+                      add_argument(w, (uint64_t)output->strides[axis]));
+    mc_source_add(&w->body, "));\n");
 }
 
 static void write_input(writer *w, int number) {
-    const mc_input *input = &w->program->inputs[number];
+    const mc_program_input *input = &w->program->inputs[number];
     if (is_output(w->program, number)) {
-        mc_text_add(&w->body, "    pack<%s, PACK> out%d;\n", mc_dtypes[input->dtype].c_type, number);
+        mc_source_add(&w->body, "    pack<%s, PACK> out%d;\n", mc_dtypes[input->dtype].c_type, number);
         return;
     }
     if (input->data && input->data == w->code->supplied) {
-        mc_text_add(&w->body, "    const pack<result_t, 1> in%d = {{supplied}};\n", number);
+        mc_source_add(&w->body, "    const pack<result_t, 1> in%d = {{supplied}};\n", number);
         return;
     }
     const mc_shape *shape = &w->program->shape;
@@ -97,30 +97,30 @@ static void write_input(writer *w, int number) {
                          : aligned ? "load_aligned"
                          : uniform ? "load_uniform"
                                    : "load_strided";
-    mc_text_add(&w->body, "    const auto in%d = %s<PACK>((%s%s)a.word[%d] + (0", number, loader,
-                type->c_type, data ? " const *" : "",
-                add_argument(w, data ? (uintptr_t)data : (uint64_t)input->offset));
+    mc_source_add(&w->body, "    const auto in%d = %s<PACK>((%s%s)a.word[%d] + (0", number, loader,
+                  type->c_type, data ? " const *" : "",
+                  add_argument(w, data ? (uintptr_t)data : (uint64_t)input->offset));
     int stride = 0;
     for (int axis = 0; axis <= last; axis++) {
         if (axis == last && aligned) {
-            mc_text_add(&w->body, " + at[%d]", axis);
+            mc_source_add(&w->body, " + at[%d]", axis);
         } else if (input->strides[axis] != 0 || (axis == last && !uniform)) {
             stride = add_argument(w, (uint64_t)input->strides[axis]);
-            mc_text_add(&w->body, " + at[%d] * (index_t)a.word[%d]", axis, stride);
+            mc_source_add(&w->body, " + at[%d] * (index_t)a.word[%d]", axis, stride);
         }
     }
     if (aligned || uniform)
-        mc_text_add(&w->body, aligned ? "), valid);\n" : "));\n");
+        mc_source_add(&w->body, aligned ? "), valid);\n" : "));\n");
     else
-        mc_text_add(&w->body, "), (index_t)a.word[%d], valid);\n", stride);
+        mc_source_add(&w->body, "), (index_t)a.word[%d], valid);\n", stride);
 }
 
-static void write_operation(mc_text *body, const mc_step *step) {
-    mc_text_add(body, "[=] { typedef %s T; ", mc_dtypes[step->from].c_type);
+static void write_operation(mc_source_text *body, const mc_step *step) {
+    mc_source_add(body, "[=] { typedef %s T; ", mc_dtypes[step->from].c_type);
     for (int arg = 0; arg < step->arity; arg++)
-        mc_text_add(body, "const auto %c = s%d; ", 'a' + arg, step->args[arg]);
-    mc_text_add(body, "return (%s)(%s); }();\n", mc_dtypes[step->dtype].c_type,
-                mc_op_source((mc_op)step->op, step->from));
+        mc_source_add(body, "const auto %c = s%d; ", 'a' + arg, step->args[arg]);
+    mc_source_add(body, "return (%s)(%s); }();\n", mc_dtypes[step->dtype].c_type,
+                  mc_op_source((mc_op)step->op, step->from));
 }
 
 static void write_intrinsic(writer *w, const mc_step *step) {
@@ -129,36 +129,36 @@ static void write_intrinsic(writer *w, const mc_step *step) {
     int first = w->code->argument_count;
     for (int word = 0; word < use->intrinsic->words; word++)
         add_argument(w, use->context[word]);
-    mc_text *headers = w->code->headers ? w->code->headers : &w->code->source;
-    mc_text_add(headers, "#include \"%s\"\n", mc_embedded_name(use->intrinsic->file));
-    mc_text_add(&w->body, "[&] { const double in[MC_INTRINSIC_OPERANDS] = {");
+    mc_source_text *headers = w->code->headers ? w->code->headers : &w->code->source;
+    mc_source_add(headers, "#include \"%s\"\n", mc_embedded_name(use->intrinsic->file));
+    mc_source_add(&w->body, "[&] { const double in[MC_INTRINSIC_OPERANDS] = {");
     for (int arg = 0; arg < step->arity; arg++)
-        mc_text_add(&w->body, "s%d, ", step->args[arg]);
-    mc_text_add(&w->body,
-                "}; mc_result out[MC_INTRINSIC_RESULTS]; %s((const %s_context *)&a.word[%d], %d, in, out); "
-                "return out[%d].%s; }();\n",
-                name, name, first, use->variant, use->result, step->dtype == MC_INT64 ? "integer" : "real");
+        mc_source_add(&w->body, "s%d, ", step->args[arg]);
+    mc_source_add(&w->body,
+                  "}; mc_result out[MC_INTRINSIC_RESULTS]; %s((const %s_context *)&a.word[%d], %d, in, out); "
+                  "return out[%d].%s; }();\n",
+                  name, name, first, use->variant, use->result, step->dtype == MC_INT64 ? "integer" : "real");
 }
 
 static void write_step(writer *w, int number) {
     const mc_step *step = &w->program->steps[number];
     const mc_dtype_info *type = &mc_dtypes[step->dtype];
-    mc_text *body = &w->body;
-    mc_text_add(body, "        const %s s%d = ", type->c_type, number);
+    mc_source_text *body = &w->body;
+    mc_source_add(body, "        const %s s%d = ", type->c_type, number);
     switch (step->kind) {
     case MC_STEP_LOAD:
-    case MC_STEP_INDEX: mc_text_add(body, "in%d.at[lane];\n", step->args[0]); break;
+    case MC_STEP_INDEX: mc_source_add(body, "in%d.at[lane];\n", step->args[0]); break;
     case MC_STEP_CONSTANT:
-        mc_text_add(body, "reinterpret<%s>(a.word[%d]);\n", type->c_type, add_argument(w, step->constant));
+        mc_source_add(body, "reinterpret<%s>(a.word[%d]);\n", type->c_type, add_argument(w, step->constant));
         break;
-    case MC_STEP_BITCAST: mc_text_add(body, "reinterpret<%s>(s%d);\n", type->c_type, step->args[0]); break;
+    case MC_STEP_BITCAST: mc_source_add(body, "reinterpret<%s>(s%d);\n", type->c_type, step->args[0]); break;
     case MC_STEP_CAST:
-        mc_text_add(body, "MC_CAST(%s, %s, %s, s%d);\n", type->c_type, type->kind_name,
-                    mc_dtypes[step->from].kind_name, step->args[0]);
+        mc_source_add(body, "MC_CAST(%s, %s, %s, s%d);\n", type->c_type, type->kind_name,
+                      mc_dtypes[step->from].kind_name, step->args[0]);
         break;
     case MC_STEP_APPLY: write_operation(body, step); break;
     case MC_STEP_INTRINSIC: write_intrinsic(w, step); break;
-    case MC_STEP_STORE: mc_text_add(body, "out%d.at[lane] = s%d;\n", step->args[1], step->args[0]); break;
+    case MC_STEP_STORE: mc_source_add(body, "out%d.at[lane] = s%d;\n", step->args[1], step->args[0]); break;
     }
 }
 
@@ -174,33 +174,34 @@ mc_status mc_generate(const mc_program *program, mc_generated *code) {
         code->wide |= mc_needs_wide_index(&program->shape, program->inputs[n].strides);
         write_input(&w, n);
     }
-    mc_text_add(
+    mc_source_add(
         &w.body,
         "    pack<result_t, PACK> out;\n    MC_UNROLL\n    for (int lane = 0; lane < PACK; lane++) {\n");
     for (int n = 0; n < program->step_count; n++)
         write_step(&w, n);
-    mc_text_add(&w.body, "        out.at[lane] = s%d;\n    }\n", program->step_count - 1);
+    mc_source_add(&w.body, "        out.at[lane] = s%d;\n    }\n", program->step_count - 1);
     for (int n = 0; n < program->input_count && is_output(program, n); n++)
         write_output(&w, n);
-    mc_text_add(&w.body, "    return out;\n");
+    mc_source_add(&w.body, "    return out;\n");
 
     const char *body = NULL;
-    mc_status status = mc_text_read(&w.body, &body);
+    mc_status status = mc_source_read(&w.body, &body);
     if (code->argument_count > MOST_ARGUMENTS)
         status = mc_fail(MC_ERR_UNSUPPORTED,
                          "the expression has too many inputs for one GPU kernel; eval part of it");
     if (status == MC_OK)
-        mc_text_add(&code->source,
-                    "#include \"cuda/program.cuh\"\ntypedef int%d_t index_t;\ntypedef %s result_t;\n"
-                    "enum { AXES = %d, PACK = %d, RAGGED = %d };\nstruct arguments { uint64_t word[%d]; };\n"
-                    "MC_INLINE pack<result_t, PACK> evaluate(const arguments &a, const index_t (&at)[AXES], "
-                    "int valid%s) {\n%s}\n",
-                    code->wide ? 64 : 32, mc_dtypes[mc_program_dtype(program)].c_type, program->shape.ndim,
-                    code->pack, program->shape.extent[program->shape.ndim - 1] % code->pack != 0,
-                    MC_MAX(code->argument_count, 1), code->supplied ? ", result_t supplied" : "", body);
+        mc_source_add(
+            &code->source,
+            "#include \"kernels/cuda/array/program.cuh\"\ntypedef int%d_t index_t;\ntypedef %s result_t;\n"
+            "enum { AXES = %d, PACK = %d, RAGGED = %d };\nstruct arguments { uint64_t word[%d]; };\n"
+            "MC_INLINE pack<result_t, PACK> evaluate(const arguments &a, const index_t (&at)[AXES], "
+            "int valid%s) {\n%s}\n",
+            code->wide ? 64 : 32, mc_dtypes[mc_program_dtype(program)].c_type, program->shape.ndim,
+            code->pack, program->shape.extent[program->shape.ndim - 1] % code->pack != 0,
+            MC_MAX(code->argument_count, 1), code->supplied ? ", result_t supplied" : "", body);
     else
         mc_record_free(code->arguments);
-    mc_text_free(&w.body);
+    mc_source_free(&w.body);
     return status;
 }
 

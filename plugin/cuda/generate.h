@@ -7,17 +7,17 @@
  * which gives PACK results along the last axis from `at`, the first `valid` of them meaningful. */
 #pragma once
 #include "array/program.h"
-#include "common/launch.h"
 #include "cuda/launch.h"
+#include "kernels/common/core/launch.h"
 
 typedef struct {
-    mc_text source;
+    mc_source_text source;
     uint64_t *arguments;
     int pack;
     bool wide; /* index_t has 64 bits */
     /* If set, `evaluate` takes a last parameter, a result_t that stands for the input with this `data`. */
     const void *supplied;
-    mc_text *headers; /* if set, it takes the includes, since `source` will not be at the top level */
+    mc_source_text *headers; /* if set, it takes the includes, since `source` will not be at the top level */
     int argument_count;
 } mc_generated;
 

@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "cuda/device.h"
 #include "cuda/generate.h"
+#include "kernels/common/kernel/launch.h"
 
 enum { TAPE_BYTES = 1 << 30 };
 _Static_assert((int)MC_KERNEL_BLOCK == (int)MC_THREADS, "kernels are told the size of a block");
@@ -21,9 +22,9 @@ static int row_bits(int64_t columns, int batch) {
     return bits;
 }
 
-static mc_status launch(const mc_kernel_job *job) {
-    const mc_kernel *kernel = job->kernel;
-    mc_shape leading = *job->shape;
+static mc_status launch(const mc_kernel_request *request) {
+    const mc_kernel *kernel = request->kernel;
+    mc_shape leading = *request->shape;
     mc_thread_patches patches = {.columns = leading.extent[--leading.ndim]};
     patches.row_bits = row_bits(patches.columns, kernel->batch);
     patches.rows = mc_grid_of(&leading, 1, true);
@@ -35,17 +36,17 @@ static mc_status launch(const mc_kernel_job *job) {
     /* Where threads need a tape, as many blocks run at once as there is room for. */
     int64_t blocks = patches.tiling.count, at_once = INT32_MAX;
     mc_buffer tape = {0};
-    if (job->tape_words > 0) {
-        int64_t block_bytes = job->tape_words * MC_THREADS * (int64_t)sizeof(uint64_t);
+    if (request->tape_words > 0) {
+        int64_t block_bytes = request->tape_words * MC_THREADS * (int64_t)sizeof(uint64_t);
         at_once = MC_MIN(blocks, MC_MAX(1, TAPE_BYTES / block_bytes));
         MC_TRY(mc_buffer_allocate(kernel->device, (size_t)(at_once * block_bytes), &tape));
         patches.tape = tape.data;
-        patches.tape_words = job->tape_words;
+        patches.tape_words = request->tape_words;
     }
     mc_status status = MC_OK;
     for (; status == MC_OK && patches.first < blocks; patches.first += at_once) {
         mc_launch part = {kernel->device, NULL, MC_MIN(at_once, blocks - patches.first), MC_THREADS};
-        status = mc_cuda_launch_built(part, kernel->code, (void *[]){(void *)job->words, &patches});
+        status = mc_cuda_launch_built(part, kernel->code, (void *[]){(void *)request->words, &patches});
     }
     mc_buffer_free(&tape);
     return status;

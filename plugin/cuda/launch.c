@@ -65,16 +65,17 @@ mc_status mc_cuda_launch_built(mc_launch launch, void *code, void **arguments) {
                                             (unsigned)launch.threads, arguments));
 }
 
-mc_status mc_cuda_launch(mc_launch launch, mc_text *preamble, void **arguments) {
-    mc_text nothing = {0}, *source = preamble ? preamble : &nothing;
+mc_status mc_cuda_launch(mc_launch launch, mc_source_text *preamble, void **arguments) {
+    mc_source_text nothing = {0}, *source = preamble ? preamble : &nothing;
     char symbol[64];
-    snprintf(symbol, sizeof symbol, "mc_%s", launch.name);
-    mc_text_add(source, "#define MC_KERNEL_NAME %s\n#include \"cuda/%s.cuh\"\n", symbol, launch.name);
+    snprintf(symbol, sizeof symbol, "mc_%s", basename(launch.name));
+    mc_source_add(source, "#define MC_KERNEL_NAME %s\n#include \"kernels/cuda/%s.cuh\"\n", symbol,
+                  launch.name);
 
     const char *text = NULL;
     void *code = NULL;
-    mc_status status = mc_text_read(source, &text);
+    mc_status status = mc_source_read(source, &text);
     if (status == MC_OK) status = mc_cuda_build(launch.device, text, symbol, false, &code);
-    mc_text_free(source);
+    mc_source_free(source);
     return status == MC_OK ? mc_cuda_launch_built(launch, code, arguments) : status;
 }

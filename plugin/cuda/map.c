@@ -1,6 +1,7 @@
 /* Launches elementwise programs. */
 #include "cuda/array.h"
 #include "cuda/generate.h"
+#include "kernels/common/array/launch.h"
 
 enum { SMALLEST_TILED = 1 << 16 };
 
@@ -14,9 +15,9 @@ mc_status mc_cuda_map(mc_program *program, mc_target *target) {
     MC_TRY(mc_generate(program, &code));
 
     int unroll = !mc_is_short(program) ? 1 : code.pack < 4 || program->input_count < 2 ? 4 : 1;
-    mc_text_add(&code.source, "enum { ALIGNED = %d, UNROLL = %d, TILE_AXIS = %d };\n",
-                mc_packs_are_aligned(&shape, target->strides, target->data, size, code.pack), unroll,
-                tile_axis);
+    mc_source_add(&code.source, "enum { ALIGNED = %d, UNROLL = %d, TILE_AXIS = %d };\n",
+                  mc_packs_are_aligned(&shape, target->strides, target->data, size, code.pack), unroll,
+                  tile_axis);
     mc_map_target to = {target->data, .rows = shape.extent[MC_MAX(tile_axis, 0)],
                         .columns = shape.extent[last]};
     memcpy(to.strides, target->strides, sizeof to.strides);
@@ -26,5 +27,6 @@ mc_status mc_cuda_map(mc_program *program, mc_target *target) {
     mc_grid grid =
         mc_grid_of(&shape, (int64_t)code.pack * (tile_axis >= 0 ? MC_TILE_PACKS(code.pack) : 1), code.wide);
     int64_t blocks = tile_axis >= 0 ? grid.count : mc_ceil_div(grid.count, (int64_t)MC_THREADS * unroll);
-    return mc_launch_generated((mc_launch){program->device, "map", blocks, MC_THREADS}, &code, &grid, &to);
+    return mc_launch_generated((mc_launch){program->device, "array/map", blocks, MC_THREADS}, &code, &grid,
+                               &to);
 }

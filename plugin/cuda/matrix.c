@@ -3,64 +3,67 @@
 #include "core/memory.h"
 #include "cuda/device.h"
 #include "cuda/generate.h"
+#include "kernels/common/linalg/launch.h"
 #include "linalg/devices.h"
 #include "linalg/table.h"
 
 enum { LARGEST_UNROLLED = 6, STAGING_BYTES = 40 << 10 };
 
 /* Whether the problems lie one after another, so that a warp can read them in whole lines. */
-static bool is_dense(const mc_small_job *job, const mc_small_input *input) {
-    return job->batch.ndim == 1 && mc_small_is_row_major(input) &&
+static bool is_dense(const mc_small_request *request, const mc_small_input *input) {
+    return request->batch.ndim == 1 && mc_small_is_row_major(input) &&
            input->batch_strides[0] == mc_small_size(input);
 }
 
-static void specialise(const mc_small_job *job, mc_text *source) {
-    const mc_extents *e = &job->extents;
-    int staged = 1, room = STAGING_BYTES / MC_SMALL_THREADS / mc_dtypes[job->dtype].size;
-    mc_text_add(source, "#define ROUTINE %s\n#define TYPE %s\n#define element_t %s\n#define UNROLLED %d\n",
-                mc_routine_table[job->routine].info.name, mc_dtypes[job->dtype].name,
-                mc_dtypes[job->dtype].c_type, mc_largest_extent(*e) <= LARGEST_UNROLLED);
+static void specialise(const mc_small_request *request, mc_source_text *source) {
+    const mc_extents *e = &request->extents;
+    int staged = 1, room = STAGING_BYTES / MC_SMALL_THREADS / mc_dtypes[request->dtype].size;
+    mc_source_add(source, "#define ROUTINE %s\n#define TYPE %s\n#define element_t %s\n#define UNROLLED %d\n",
+                  mc_routine_table[request->routine].info.name, mc_dtypes[request->dtype].name,
+                  mc_dtypes[request->dtype].c_type, mc_largest_extent(*e) <= LARGEST_UNROLLED);
     for (int n = 0; n < MC_ROUTINE_OPERANDS; n++) {
-        const mc_small_input *input = &job->inputs[n];
-        bool stages_input = is_dense(job, input) && mc_small_size(input) < room;
-        bool stages_output = job->output_sizes[n] < room;
-        mc_text_add(
+        const mc_small_input *input = &request->inputs[n];
+        bool stages_input = is_dense(request, input) && mc_small_size(input) < room;
+        bool stages_output = request->output_sizes[n] < room;
+        mc_source_add(
             source,
             "enum { ROWS_%d = %d, COLUMNS_%d = %d, IN_STAGED_%d = %d, OUT_%d = %d, OUT_STAGED_%d = %d };\n",
-            n, input->rows, n, input->columns, n, stages_input, n, job->output_sizes[n], n, stages_output);
-        staged =
-            MC_MAX(staged, MC_MAX(stages_input * mc_small_size(input), stages_output * job->output_sizes[n]));
+            n, input->rows, n, input->columns, n, stages_input, n, request->output_sizes[n], n,
+            stages_output);
+        staged = MC_MAX(
+            staged, MC_MAX(stages_input * mc_small_size(input), stages_output * request->output_sizes[n]));
     }
-    mc_text_add(source, "enum { M = %d, N = %d, K = %d, AXES = %d, MOST_STAGED = %d };\n#define RETRIES %d\n",
-                e->m, e->n, e->k, job->batch.ndim, staged, job->can_fail && job->dtype == MC_FLOAT32);
+    mc_source_add(source,
+                  "enum { M = %d, N = %d, K = %d, AXES = %d, MOST_STAGED = %d };\n#define RETRIES %d\n", e->m,
+                  e->n, e->k, request->batch.ndim, staged, request->can_fail && request->dtype == MC_FLOAT32);
 }
 
-static mc_status launch(const mc_small_job *job, void *failure) {
+static mc_status launch(const mc_small_request *request, void *failure) {
     mc_small_operands operands = {.failure = failure};
     for (int n = 0; n < MC_ROUTINE_OPERANDS; n++) {
-        const mc_small_input *input = &job->inputs[n];
+        const mc_small_input *input = &request->inputs[n];
         operands.inputs[n] = (mc_strided_matrices){input->data, input->row_stride, input->column_stride};
         memcpy(operands.inputs[n].batch_strides, input->batch_strides, sizeof input->batch_strides);
-        operands.outputs[n] = job->outputs[n];
+        operands.outputs[n] = request->outputs[n];
     }
-    mc_text source = {0};
-    specialise(job, &source);
-    mc_grid grid = mc_grid_of(&job->batch, 1, true);
-    mc_launch on_batch = {job->device, "small_matrices", mc_ceil_div(grid.count, MC_SMALL_THREADS),
+    mc_source_text source = {0};
+    specialise(request, &source);
+    mc_grid grid = mc_grid_of(&request->batch, 1, true);
+    mc_launch on_batch = {request->device, "linalg/small_matrices", mc_ceil_div(grid.count, MC_SMALL_THREADS),
                           MC_SMALL_THREADS};
     return mc_cuda_launch(on_batch, &source, (void *[]){&grid, &operands});
 }
 
-static mc_status small_matrices(mc_small_job *job) {
-    if (!job->can_fail || !job->seeks_failure) return launch(job, NULL);
+static mc_status small_matrices(mc_small_request *request) {
+    if (!request->can_fail || !request->seeks_failure) return launch(request, NULL);
     mc_buffer failure = {0};
     int64_t from_end = 0;
-    MC_TRY(mc_buffer_allocate(job->device, sizeof from_end, &failure));
-    mc_status status = mc_cuda_clear(job->device, failure.data, sizeof from_end);
-    if (status == MC_OK) status = launch(job, failure.data);
+    MC_TRY(mc_buffer_allocate(request->device, sizeof from_end, &failure));
+    mc_status status = mc_cuda_clear(request->device, failure.data, sizeof from_end);
+    if (status == MC_OK) status = launch(request, failure.data);
     if (status == MC_OK)
-        status = mc_copy_bytes(MC_CPU, &from_end, job->device, failure.data, sizeof from_end);
-    if (from_end > 0) job->first_failure = mc_shape_size(&job->batch) - from_end;
+        status = mc_copy_bytes(MC_CPU, &from_end, request->device, failure.data, sizeof from_end);
+    if (from_end > 0) request->first_failure = mc_shape_size(&request->batch) - from_end;
     mc_buffer_free(&failure);
     return status;
 }

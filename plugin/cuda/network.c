@@ -8,7 +8,7 @@ enum {
 };
 
 static void choose_tile(mc_gpu_network *net) {
-    int64_t row_bytes = net->job->widest * net->size;
+    int64_t row_bytes = net->request->widest * net->size;
     int fewest = MC_THREAD_ROW_BYTES / net->size;
     net->in_shared = fewest * row_bytes <= SHARED_BYTES;
     int rows = net->in_shared ? MC_NETWORK_THREADS : 4 * fewest;
@@ -18,30 +18,30 @@ static void choose_tile(mc_gpu_network *net) {
 }
 
 static mc_status run(mc_gpu_network *net) {
-    mc_network_job *job = net->job;
+    mc_network_request *request = net->request;
     choose_tile(net);
-    for (int n = 0; n < job->count; n++)
-        MC_TRY(mc_add_layer(net, n, (mc_layer_entry){0}, &(mc_text){0}));
+    for (int n = 0; n < request->count; n++)
+        MC_TRY(mc_add_layer(net, n, (mc_layer_entry){0}, &(mc_source_text){0}));
     MC_TRY(mc_upload_network(net));
 
-    int64_t blocks = MC_MIN(mc_ceil_div(job->rows, net->rows), INT32_MAX);
+    int64_t blocks = MC_MIN(mc_ceil_div(request->rows, net->rows), INT32_MAX);
     if (!net->in_shared) {
-        int64_t block_bytes = 2 * job->widest * net->pitch * net->size;
+        int64_t block_bytes = 2 * request->widest * net->pitch * net->size;
         blocks =
             MC_MIN(MC_MIN(blocks, MOST_SCRATCH_BLOCKS), mc_ceil_div(MC_NETWORK_SCRATCH_BYTES, block_bytes));
-        MC_TRY(mc_buffer_allocate(job->device, (size_t)(blocks * block_bytes), &net->scratch));
+        MC_TRY(mc_buffer_allocate(request->device, (size_t)(blocks * block_bytes), &net->scratch));
     }
     mc_generated code = {.pack = 1};
     MC_TRY(mc_write_network(net, &code));
     mc_network_launch shared = mc_network_launch_of(net);
-    mc_grid grid = mc_grid_of(&job->input.shape, 1, code.wide);
-    return mc_launch_generated((mc_launch){job->device, "network", blocks, MC_NETWORK_THREADS}, &code, &grid,
-                               &shared);
+    mc_grid grid = mc_grid_of(&request->input.shape, 1, code.wide);
+    return mc_launch_generated((mc_launch){request->device, "network/network", blocks, MC_NETWORK_THREADS},
+                               &code, &grid, &shared);
 }
 
-static mc_status forward(mc_network_job *job) {
+static mc_status forward(mc_network_request *request) {
     mc_gpu_network net;
-    mc_status status = mc_gpu_network_open(job, &net);
+    mc_status status = mc_gpu_network_open(request, &net);
     if (status == MC_OK) status = run(&net);
     mc_gpu_network_close(&net);
     return status;

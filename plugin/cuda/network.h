@@ -1,9 +1,9 @@
 /* What a network's two kernels need: the source of each kind of layer, a table of the layers, and their
  * parameters. */
 #pragma once
-#include "common/network.h"
 #include "core/memory.h"
 #include "cuda/generate.h"
+#include "kernels/common/network/network.h"
 #include "network/devices.h"
 
 enum {
@@ -14,12 +14,12 @@ enum {
 };
 
 typedef struct {
-    mc_network_job *job;
+    mc_network_request *request;
     int size; /* of an element */
     int rows, pitch;
     bool in_shared;
     mc_layer_entry *entries;
-    mc_text headers, *kinds;
+    mc_source_text headers, *kinds;
     int kind_count;
     int64_t parameter_count, argument_count;
     mc_buffer host_table; /* the entries, then the programs' arguments */
@@ -27,19 +27,19 @@ typedef struct {
 } mc_gpu_network;
 
 /* Close it also on failure. The caller then chooses the tile. */
-mc_status mc_gpu_network_open(mc_network_job *job, mc_gpu_network *net);
+mc_status mc_gpu_network_open(mc_network_request *request, mc_gpu_network *net);
 void mc_gpu_network_close(mc_gpu_network *net);
 void mc_set_tile_rows(mc_gpu_network *net, int rows);
 
 /* Writes a thread's share in a product with this many outputs. */
-void mc_write_share(const mc_gpu_network *net, int64_t outputs, mc_text *source);
+void mc_write_share(const mc_gpu_network *net, int64_t outputs, mc_source_text *source);
 /* Writes a program, and gives where its arguments start in the list. `wide` may be NULL. */
-mc_status mc_write_program(mc_gpu_network *net, const mc_program *program, const void *probe, mc_text *source,
-                           int64_t *arguments, bool *wide);
+mc_status mc_write_program(mc_gpu_network *net, const mc_program *program, const void *probe,
+                           mc_source_text *source, int64_t *arguments, bool *wide);
 /* Gives the place of new packed parameters. */
 int64_t mc_reserve_parameters(mc_gpu_network *net, int64_t inputs, int64_t outputs);
 /* Completes the source of a layer's kind, which is freed, and its entry, and puts both in the lists. */
-mc_status mc_add_layer(mc_gpu_network *net, int n, mc_layer_entry entry, mc_text *source);
+mc_status mc_add_layer(mc_gpu_network *net, int n, mc_layer_entry entry, mc_source_text *source);
 
 /* Once all layers are added, sends the table and packs the layers' parameters. */
 mc_status mc_upload_network(mc_gpu_network *net);
@@ -49,4 +49,4 @@ mc_status mc_pack_layer(const mc_gpu_network *net, int64_t place, mc_layer_packi
 mc_status mc_write_network(mc_gpu_network *net, mc_generated *code);
 mc_network_launch mc_network_launch_of(const mc_gpu_network *net);
 
-mc_status mc_cuda_network_gradient(mc_network_job *job);
+mc_status mc_cuda_network_gradient(mc_network_request *request);

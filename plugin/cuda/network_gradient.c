@@ -12,7 +12,7 @@ enum {
 typedef struct {
     mc_gpu_network net;
     mc_network_gradient_launch launch;
-    mc_text source; /* what follows the kinds */
+    mc_source_text source; /* what follows the kinds */
     int64_t blocks;
     mc_buffer totals;
 } gradient;
@@ -20,7 +20,7 @@ typedef struct {
 static void choose_tile(mc_gpu_network *net) {
     net->in_shared = true;
     mc_set_tile_rows(net, MC_NETWORK_THREADS);
-    while (2 * net->job->widest * net->pitch * net->size > SHARED_BYTES)
+    while (2 * net->request->widest * net->pitch * net->size > SHARED_BYTES)
         mc_set_tile_rows(net, net->rows / 2);
 }
 
@@ -43,17 +43,17 @@ static int64_t reserve(int64_t *used, bool is_wanted, int64_t count) {
     return place;
 }
 
-static void write_next(const mc_network_job *job, int next, mc_text *source) {
-    mc_text_add(source, "static constexpr int NEXT_OUTPUTS = %d;\n",
-                next < job->count ? (int)job->layers[next].outputs : 0);
+static void write_next(const mc_network_request *request, int next, mc_source_text *source) {
+    mc_source_add(source, "static constexpr int NEXT_OUTPUTS = %d;\n",
+                  next < request->count ? (int)request->layers[next].outputs : 0);
 }
 
 static mc_status add_layer(gradient *g, int n) {
     mc_gpu_network *net = &g->net;
-    const mc_network_layer *layer = &net->job->layers[n];
+    const mc_network_layer *layer = &net->request->layers[n];
     mc_weight_share share = share_of(net, layer);
     bool keeps_inputs =
-        n >= net->job->lowest && n<net->job->count - 1, has_slope = layer->slope.step_count> 0;
+        n >= net->request->lowest && n<net->request->count - 1, has_slope = layer->slope.step_count> 0;
     mc_layer_entry entry = {0};
     entry.transposed = mc_reserve_parameters(net, layer->outputs, layer->inputs);
     entry.inputs_kept = reserve(&g->launch.scratch_count, keeps_inputs, layer->inputs * net->pitch);
@@ -63,97 +63,98 @@ static mc_status add_layer(gradient *g, int n) {
         reserve(&g->launch.total_count, layer->weights_gradient, layer->outputs * share.columns);
     entry.bias_totals = reserve(&g->launch.total_count, layer->bias_gradient, layer->outputs);
 
-    mc_text source = {0};
-    write_next(net->job, n + 1, &source);
-    mc_text_add(&source,
-                "static constexpr int INPUT_THREADS = %d, THREAD_INPUTS = %d, COLUMNS = %d;\n"
-                "static constexpr bool HAS_SLOPE = %d, SLOPE_TAKES_SUMS = %d;\nstruct slope {\n",
-                share.threads, share.each, share.columns, has_slope, mc_slope_takes_sums(layer));
+    mc_source_text source = {0};
+    write_next(net->request, n + 1, &source);
+    mc_source_add(&source,
+                  "static constexpr int INPUT_THREADS = %d, THREAD_INPUTS = %d, COLUMNS = %d;\n"
+                  "static constexpr bool HAS_SLOPE = %d, SLOPE_TAKES_SUMS = %d;\nstruct slope {\n",
+                  share.threads, share.each, share.columns, has_slope, mc_slope_takes_sums(layer));
     mc_status status = MC_OK;
     if (has_slope)
         status = mc_write_program(net, &layer->slope, layer->probe, &source, &entry.slope_arguments, NULL);
-    mc_text_add(&source, "};\n");
+    mc_source_add(&source, "};\n");
     if (status == MC_OK) return mc_add_layer(net, n, entry, &source);
-    mc_text_free(&source);
+    mc_source_free(&source);
     return status;
 }
 
 /* The programs of the network's two ends. */
 static mc_status write_ends(gradient *g) {
-    mc_network_job *job = g->net.job;
-    mc_text_add(&g->source, "constexpr bool WANTS_INPUT = %d;\nstruct entrance {\n", job->out != NULL);
-    mc_write_share(&g->net, job->layers[0].inputs, &g->source);
-    write_next(job, 0, &g->source);
-    mc_text_add(&g->source, "};\nstruct incoming {\n");
-    mc_program_merge_axes(&job->incoming, NULL);
+    mc_network_request *request = g->net.request;
+    mc_source_add(&g->source, "constexpr bool WANTS_INPUT = %d;\nstruct entrance {\n", request->out != NULL);
+    mc_write_share(&g->net, request->layers[0].inputs, &g->source);
+    write_next(request, 0, &g->source);
+    mc_source_add(&g->source, "};\nstruct incoming {\n");
+    mc_program_merge_axes(&request->incoming, NULL);
     int64_t first_argument = 0;
     bool wide = false;
-    MC_TRY(mc_write_program(&g->net, &job->incoming, NULL, &g->source, &first_argument, &wide));
-    mc_text_add(&g->source, "};\n");
-    g->launch.incoming = mc_grid_of(&job->incoming.shape, 1, wide);
+    MC_TRY(mc_write_program(&g->net, &request->incoming, NULL, &g->source, &first_argument, &wide));
+    mc_source_add(&g->source, "};\n");
+    g->launch.incoming = mc_grid_of(&request->incoming.shape, 1, wide);
     return MC_OK;
 }
 
 static mc_status allocate(gradient *g) {
-    const mc_network_job *job = g->net.job;
+    const mc_network_request *request = g->net.request;
     int64_t scratch_bytes = g->launch.scratch_count * g->net.size,
             total_bytes = g->launch.total_count * g->net.size;
-    g->blocks = MC_MIN(mc_ceil_div(job->rows, g->net.rows), MOST_BLOCKS);
+    g->blocks = MC_MIN(mc_ceil_div(request->rows, g->net.rows), MOST_BLOCKS);
     g->blocks =
         MC_MIN(g->blocks, mc_ceil_div(MC_NETWORK_SCRATCH_BYTES, MC_MAX(scratch_bytes + total_bytes, 1)));
     if (scratch_bytes > 0)
-        MC_TRY(mc_buffer_allocate(job->device, (size_t)(g->blocks * scratch_bytes), &g->net.scratch));
+        MC_TRY(mc_buffer_allocate(request->device, (size_t)(g->blocks * scratch_bytes), &g->net.scratch));
     if (total_bytes == 0) return MC_OK;
-    MC_TRY(mc_buffer_allocate(job->device, (size_t)(g->blocks * total_bytes), &g->totals));
-    return mc_cuda_clear(job->device, g->totals.data, (size_t)(g->blocks * total_bytes));
+    MC_TRY(mc_buffer_allocate(request->device, (size_t)(g->blocks * total_bytes), &g->totals));
+    return mc_cuda_clear(request->device, g->totals.data, (size_t)(g->blocks * total_bytes));
 }
 
 static mc_status launch(gradient *g) {
-    const mc_network_job *job = g->net.job;
+    const mc_network_request *request = g->net.request;
     const char *ends = NULL;
-    MC_TRY(mc_text_read(&g->source, &ends));
+    MC_TRY(mc_source_read(&g->source, &ends));
     mc_generated code = {.pack = 1};
     MC_TRY(mc_write_network(&g->net, &code));
-    mc_text_add(&code.source, "%s", ends);
+    mc_source_add(&code.source, "%s", ends);
     g->launch.net = mc_network_launch_of(&g->net);
     g->launch.totals = g->totals.data;
-    g->launch.lowest = job->lowest;
-    mc_grid grid = mc_grid_of(&job->input.shape, 1, code.wide);
-    return mc_launch_generated((mc_launch){job->device, "network_gradient", g->blocks, MC_NETWORK_THREADS},
-                               &code, &grid, &g->launch);
+    g->launch.lowest = request->lowest;
+    mc_grid grid = mc_grid_of(&request->input.shape, 1, code.wide);
+    return mc_launch_generated(
+        (mc_launch){request->device, "network/network_gradient", g->blocks, MC_NETWORK_THREADS}, &code, &grid,
+        &g->launch);
 }
 
 static mc_status add_totals(const gradient *g, int64_t place, void *out, int64_t inputs, int64_t outputs,
                             mc_weight_share share) {
     if (!out) return MC_OK;
-    const mc_network_job *job = g->net.job;
+    const mc_network_request *request = g->net.request;
     const char *first = (const char *)g->totals.data + place * g->net.size;
     mc_block_totals totals = {first, out, g->blocks, g->launch.total_count, (int)inputs, (int)outputs, share};
-    mc_text preamble = {0};
-    mc_text_add(&preamble, "typedef %s real_t;\n", mc_dtypes[job->dtype].c_type);
+    mc_source_text preamble = {0};
+    mc_source_add(&preamble, "typedef %s real_t;\n", mc_dtypes[request->dtype].c_type);
     int64_t blocks = mc_ceil_div(inputs * outputs * MC_WARP, MC_THREADS);
-    return mc_cuda_launch((mc_launch){job->device, "network_totals", blocks, MC_THREADS}, &preamble,
-                          (void *[]){&totals});
+    return mc_cuda_launch((mc_launch){request->device, "network/network_totals", blocks, MC_THREADS},
+                          &preamble, (void *[]){&totals});
 }
 
 static mc_status run(gradient *g) {
     mc_gpu_network *net = &g->net;
-    const mc_network_job *job = net->job;
+    const mc_network_request *request = net->request;
     choose_tile(net);
     MC_TRY(write_ends(g));
-    for (int n = 0; n < job->count; n++)
+    for (int n = 0; n < request->count; n++)
         MC_TRY(add_layer(g, n));
     MC_TRY(mc_upload_network(net));
-    for (int n = job->out ? 0 : job->lowest + 1; n < job->count; n++) {
-        const mc_network_layer *layer = &job->layers[n];
+    for (int n = request->out ? 0 : request->lowest + 1; n < request->count; n++) {
+        const mc_network_layer *layer = &request->layers[n];
         mc_layer_packing packing = {layer->weights, NULL,          NULL, layer->outputs,
                                     layer->inputs,  layer->inputs, 1};
         MC_TRY(mc_pack_layer(net, net->entries[n].transposed, packing));
     }
     MC_TRY(allocate(g));
     MC_TRY(launch(g));
-    for (int n = job->lowest; n < job->count; n++) {
-        const mc_network_layer *layer = &job->layers[n];
+    for (int n = request->lowest; n < request->count; n++) {
+        const mc_network_layer *layer = &request->layers[n];
         const mc_layer_entry *entry = &net->entries[n];
         MC_TRY(add_totals(g, entry->weight_totals, layer->weights_gradient, layer->inputs, layer->outputs,
                           share_of(net, layer)));
@@ -163,12 +164,12 @@ static mc_status run(gradient *g) {
     return MC_OK;
 }
 
-mc_status mc_cuda_network_gradient(mc_network_job *job) {
+mc_status mc_cuda_network_gradient(mc_network_request *request) {
     gradient g = {0};
-    mc_status status = mc_gpu_network_open(job, &g.net);
+    mc_status status = mc_gpu_network_open(request, &g.net);
     if (status == MC_OK) status = run(&g);
     mc_gpu_network_close(&g.net);
-    mc_text_free(&g.source);
+    mc_source_free(&g.source);
     mc_buffer_free(&g.totals);
     return status;
 }

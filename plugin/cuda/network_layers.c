@@ -3,18 +3,18 @@
 
 enum { SHORT_ACTIVATION = 4 /* steps */ };
 
-mc_status mc_gpu_network_open(mc_network_job *job, mc_gpu_network *net) {
-    *net = (mc_gpu_network){job, mc_dtypes[job->dtype].size,
-                            .kinds = mc_record_allocate(job->count * sizeof(mc_text))};
+mc_status mc_gpu_network_open(mc_network_request *request, mc_gpu_network *net) {
+    *net = (mc_gpu_network){request, mc_dtypes[request->dtype].size,
+                            .kinds = mc_record_allocate(request->count * sizeof(mc_source_text))};
     if (!net->kinds) return MC_ERR_MEMORY;
-    memset(net->kinds, 0, job->count * sizeof(mc_text));
+    memset(net->kinds, 0, request->count * sizeof(mc_source_text));
     return MC_OK;
 }
 
 void mc_gpu_network_close(mc_gpu_network *net) {
-    mc_text_free(&net->headers);
+    mc_source_free(&net->headers);
     for (int kind = 0; kind < net->kind_count; kind++)
-        mc_text_free(&net->kinds[kind]);
+        mc_source_free(&net->kinds[kind]);
     mc_record_free(net->kinds);
     mc_buffer_free(&net->host_table);
     mc_buffer_free(&net->table);
@@ -28,31 +28,31 @@ void mc_set_tile_rows(mc_gpu_network *net, int rows) {
 }
 
 /* Each thread gets the smallest share with which one pass covers the outputs. */
-void mc_write_share(const mc_gpu_network *net, int64_t outputs, mc_text *source) {
+void mc_write_share(const mc_gpu_network *net, int64_t outputs, mc_source_text *source) {
     int own_rows = MC_THREAD_ROW_BYTES / net->size, own_outputs = MC_THREAD_OUTPUTS;
     int pass = MC_NETWORK_THREADS / (net->rows / own_rows) * own_outputs;
     for (; pass / 2 >= outputs && own_rows > 1; pass /= 2)
         *(own_outputs > 1 ? &own_outputs : &own_rows) /= 2;
-    mc_text_add(source,
-                "static constexpr count_t OUTPUTS = %lld;\n"
-                "static constexpr int THREAD_ROWS = %d, THREAD_OUTPUTS = %d;\n",
-                (long long)outputs, own_rows, own_outputs);
+    mc_source_add(source,
+                  "static constexpr count_t OUTPUTS = %lld;\n"
+                  "static constexpr int THREAD_ROWS = %d, THREAD_OUTPUTS = %d;\n",
+                  (long long)outputs, own_rows, own_outputs);
 }
 
 /* Finds the kind with this source, or adds it. */
-static mc_status find_kind(mc_gpu_network *net, mc_text *source, int64_t *kind) {
+static mc_status find_kind(mc_gpu_network *net, mc_source_text *source, int64_t *kind) {
     const char *wanted = NULL, *known = NULL;
-    MC_TRY(mc_text_read(source, &wanted));
+    MC_TRY(mc_source_read(source, &wanted));
     for (*kind = 0; *kind < net->kind_count; ++*kind) {
-        MC_TRY(mc_text_read(&net->kinds[*kind], &known));
+        MC_TRY(mc_source_read(&net->kinds[*kind], &known));
         if (strcmp(known, wanted) == 0) return MC_OK;
     }
-    mc_text_add(&net->kinds[net->kind_count++], "%s", wanted);
+    mc_source_add(&net->kinds[net->kind_count++], "%s", wanted);
     return MC_OK;
 }
 
 static mc_status add_arguments(mc_gpu_network *net, const mc_generated *code) {
-    size_t used = net->job->count * sizeof(mc_layer_entry) + net->argument_count * sizeof(uint64_t);
+    size_t used = net->request->count * sizeof(mc_layer_entry) + net->argument_count * sizeof(uint64_t);
     size_t bytes = code->argument_count * sizeof(uint64_t);
     MC_TRY(mc_buffer_reserve(&net->host_table, used + bytes));
     net->entries = net->host_table.data;
@@ -61,17 +61,17 @@ static mc_status add_arguments(mc_gpu_network *net, const mc_generated *code) {
     return MC_OK;
 }
 
-mc_status mc_write_program(mc_gpu_network *net, const mc_program *program, const void *probe, mc_text *source,
-                           int64_t *arguments, bool *wide) {
+mc_status mc_write_program(mc_gpu_network *net, const mc_program *program, const void *probe,
+                           mc_source_text *source, int64_t *arguments, bool *wide) {
     mc_generated code = {.pack = 1, .supplied = probe, .headers = &net->headers};
     MC_TRY(mc_generate(program, &code));
     *arguments = net->argument_count;
     if (wide) *wide = code.wide;
     const char *text = NULL;
-    mc_status status = mc_text_read(&code.source, &text);
-    if (status == MC_OK) mc_text_add(source, "%s", text);
+    mc_status status = mc_source_read(&code.source, &text);
+    if (status == MC_OK) mc_source_add(source, "%s", text);
     if (status == MC_OK) status = add_arguments(net, &code);
-    mc_text_free(&code.source);
+    mc_source_free(&code.source);
     mc_record_free(code.arguments);
     return status;
 }
@@ -82,41 +82,42 @@ int64_t mc_reserve_parameters(mc_gpu_network *net, int64_t inputs, int64_t outpu
     return place;
 }
 
-mc_status mc_add_layer(mc_gpu_network *net, int n, mc_layer_entry entry, mc_text *source) {
-    const mc_network_layer *layer = &net->job->layers[n];
-    mc_step load = {MC_STEP_LOAD, net->job->dtype};
-    mc_input sums = {layer->weights, net->job->dtype};
-    mc_program identity = {net->job->device, {1, {layer->outputs}}, 1, 1, .steps = &load, .inputs = &sums};
+mc_status mc_add_layer(mc_gpu_network *net, int n, mc_layer_entry entry, mc_source_text *source) {
+    const mc_network_layer *layer = &net->request->layers[n];
+    mc_step load = {MC_STEP_LOAD, net->request->dtype};
+    mc_program_input sums = {layer->weights, net->request->dtype};
+    mc_program identity = {net->request->device, {1, {layer->outputs}}, 1, 1,
+                           .steps = &load,       .inputs = &sums};
     bool activates = layer->activation.step_count > 0;
     mc_write_share(net, layer->outputs, source);
-    mc_text_add(source, "static constexpr count_t INPUTS = %lld;\nstatic constexpr int IS_SHORT = %d;\n",
-                (long long)layer->inputs, layer->activation.step_count <= SHORT_ACTIVATION);
+    mc_source_add(source, "static constexpr count_t INPUTS = %lld;\nstatic constexpr int IS_SHORT = %d;\n",
+                  (long long)layer->inputs, layer->activation.step_count <= SHORT_ACTIVATION);
     entry.parameters = mc_reserve_parameters(net, layer->inputs, layer->outputs);
     mc_status status = mc_write_program(net, activates ? &layer->activation : &identity,
                                         activates ? layer->probe : sums.data, source, &entry.arguments, NULL);
     if (status == MC_OK) status = find_kind(net, source, &entry.kind);
     if (status == MC_OK) net->entries[n] = entry;
-    mc_text_free(source);
+    mc_source_free(source);
     return status;
 }
 
 mc_status mc_pack_layer(const mc_gpu_network *net, int64_t place, mc_layer_packing packing) {
     packing.packed = (char *)net->parameters.data + place * net->size;
-    mc_text preamble = {0};
-    mc_text_add(&preamble, "typedef %s real_t;\n", mc_dtypes[net->job->dtype].c_type);
+    mc_source_text preamble = {0};
+    mc_source_add(&preamble, "typedef %s real_t;\n", mc_dtypes[net->request->dtype].c_type);
     int64_t blocks = mc_ceil_div((packing.inputs + 1) * MC_PADDED_OUTPUTS(packing.outputs), MC_THREADS);
-    return mc_cuda_launch((mc_launch){net->job->device, "pack_layer", blocks, MC_THREADS}, &preamble,
-                          (void *[]){&packing});
+    return mc_cuda_launch((mc_launch){net->request->device, "network/pack_layer", blocks, MC_THREADS},
+                          &preamble, (void *[]){&packing});
 }
 
 mc_status mc_upload_network(mc_gpu_network *net) {
-    const mc_network_job *job = net->job;
-    size_t bytes = job->count * sizeof(mc_layer_entry) + net->argument_count * sizeof(uint64_t);
-    MC_TRY(mc_buffer_allocate(job->device, bytes, &net->table));
-    MC_TRY(mc_copy_bytes(job->device, net->table.data, MC_CPU, net->host_table.data, bytes));
-    MC_TRY(mc_buffer_allocate(job->device, (size_t)net->parameter_count * net->size, &net->parameters));
-    for (int n = 0; n < job->count; n++) {
-        const mc_network_layer *layer = &job->layers[n];
+    const mc_network_request *request = net->request;
+    size_t bytes = request->count * sizeof(mc_layer_entry) + net->argument_count * sizeof(uint64_t);
+    MC_TRY(mc_buffer_allocate(request->device, bytes, &net->table));
+    MC_TRY(mc_copy_bytes(request->device, net->table.data, MC_CPU, net->host_table.data, bytes));
+    MC_TRY(mc_buffer_allocate(request->device, (size_t)net->parameter_count * net->size, &net->parameters));
+    for (int n = 0; n < request->count; n++) {
+        const mc_network_layer *layer = &request->layers[n];
         mc_layer_packing packing = {layer->weights, layer->bias, NULL,         layer->inputs,
                                     layer->outputs, 1,           layer->inputs};
         MC_TRY(mc_pack_layer(net, net->entries[n].parameters, packing));
@@ -125,35 +126,36 @@ mc_status mc_upload_network(mc_gpu_network *net) {
 }
 
 mc_status mc_write_network(mc_gpu_network *net, mc_generated *code) {
-    mc_network_job *job = net->job;
-    mc_program_merge_axes(&job->input, NULL);
+    mc_network_request *request = net->request;
+    mc_program_merge_axes(&request->input, NULL);
     const char *headers = NULL;
-    MC_TRY(mc_text_read(&net->headers, &headers));
-    MC_TRY(mc_generate(&job->input, code));
-    mc_text *source = &code->source;
-    mc_text_add(source, "%s", headers);
-    mc_text_add(source,
-                "typedef result_t real_t;\ntypedef int%d_t count_t;\n"
-                "constexpr int ROWS = %d, PITCH = %d, IN_SHARED = %d;\n"
-                "constexpr count_t WIDEST = %lld, INPUTS = %lld, OUTPUTS = %lld;\n",
-                net->in_shared ? 32 : 64, net->rows, net->pitch, net->in_shared, (long long)job->widest,
-                (long long)job->layers[0].inputs, (long long)job->layers[job->count - 1].outputs);
+    MC_TRY(mc_source_read(&net->headers, &headers));
+    MC_TRY(mc_generate(&request->input, code));
+    mc_source_text *source = &code->source;
+    mc_source_add(source, "%s", headers);
+    mc_source_add(source,
+                  "typedef result_t real_t;\ntypedef int%d_t count_t;\n"
+                  "constexpr int ROWS = %d, PITCH = %d, IN_SHARED = %d;\n"
+                  "constexpr count_t WIDEST = %lld, INPUTS = %lld, OUTPUTS = %lld;\n",
+                  net->in_shared ? 32 : 64, net->rows, net->pitch, net->in_shared, (long long)request->widest,
+                  (long long)request->layers[0].inputs,
+                  (long long)request->layers[request->count - 1].outputs);
     for (int kind = 0; kind < net->kind_count; kind++) {
         const char *text = "";
-        source->failed |= mc_text_read(&net->kinds[kind], &text) != MC_OK;
-        mc_text_add(source, "struct kind%d {\n%s};\n", kind, source->failed ? "" : text);
+        source->failed |= mc_source_read(&net->kinds[kind], &text) != MC_OK;
+        mc_source_add(source, "struct kind%d {\n%s};\n", kind, source->failed ? "" : text);
     }
-    mc_text_add(source, "#define KINDS(X)");
+    mc_source_add(source, "#define KINDS(X)");
     for (int kind = 0; kind < net->kind_count; kind++)
-        mc_text_add(source, " X(%d)", kind);
-    mc_text_add(source, "\n");
+        mc_source_add(source, " X(%d)", kind);
+    mc_source_add(source, "\n");
     return MC_OK;
 }
 
 mc_network_launch mc_network_launch_of(const mc_gpu_network *net) {
-    const mc_network_job *job = net->job;
+    const mc_network_request *request = net->request;
     const mc_layer_entry *entries = net->table.data;
-    const uint64_t *arguments = (const uint64_t *)(entries + job->count);
-    return (mc_network_launch){
-        entries, net->parameters.data, arguments, net->scratch.data, job->out, job->rows, job->count};
+    const uint64_t *arguments = (const uint64_t *)(entries + request->count);
+    return (mc_network_launch){entries,      net->parameters.data, arguments,     net->scratch.data,
+                               request->out, request->rows,        request->count};
 }

@@ -1,22 +1,22 @@
 /* Launches sorting, scanning and counting. */
-#include "common/launch.h"
 #include "core/devices.h"
 #include "core/memory.h"
 #include "cuda/launch.h"
+#include "kernels/common/core/launch.h"
 #include "ordering/devices.h"
 
 enum { WARPS = MC_THREADS / MC_WARP, EXTREMES_BLOCKS = 1024, LEAST_PER_BLOCK = 16 * MC_THREADS };
 
-static void define_type(mc_text *source, const char *name, const char *kind_macro, mc_dtype dtype) {
-    mc_text_add(source, "typedef %s %s;\n#define %s(prefix) prefix##%s\n", mc_dtypes[dtype].c_type, name,
-                kind_macro, mc_dtypes[dtype].kind_name);
+static void define_type(mc_source_text *source, const char *name, const char *kind_macro, mc_dtype dtype) {
+    mc_source_add(source, "typedef %s %s;\n#define %s(prefix) prefix##%s\n", mc_dtypes[dtype].c_type, name,
+                  kind_macro, mc_dtypes[dtype].kind_name);
 }
 
 /* For a kernel that reads numbers of `dtype` and stores numbers of `result`. */
 static mc_status on_numbers(mc_launch launch, mc_dtype dtype, mc_dtype result, void **arguments) {
-    mc_text source = {0};
-    mc_text_add(&source, "#include \"common/types.h\"\ntypedef %s sum_t;\n",
-                mc_is_float(dtype) ? "double" : "uint64_t");
+    mc_source_text source = {0};
+    mc_source_add(&source, "#include \"kernels/common/core/types.h\"\ntypedef %s sum_t;\n",
+                  mc_is_float(dtype) ? "double" : "uint64_t");
     define_type(&source, "value_t", "VALUE_KIND", dtype);
     define_type(&source, "result_t", "RESULT_KIND", result);
     return mc_cuda_launch(launch, &source, arguments);
@@ -24,38 +24,39 @@ static mc_status on_numbers(mc_launch launch, mc_dtype dtype, mc_dtype result, v
 
 /* For a kernel that only moves and compares, and so serves all types of one size. */
 static mc_status on_bits(mc_launch launch, mc_dtype dtype, void **arguments) {
-    mc_text source = {0};
-    mc_text_add(&source, "#include \"common/types.h\"\ntypedef uint%d_t bits_t;\n",
-                8 * mc_dtypes[dtype].size);
+    mc_source_text source = {0};
+    mc_source_add(&source, "#include \"kernels/common/core/types.h\"\ntypedef uint%d_t bits_t;\n",
+                  8 * mc_dtypes[dtype].size);
     return mc_cuda_launch(launch, &source, arguments);
 }
 
-static mc_status sort_short_rows(mc_device device, mc_dtype dtype, const mc_sort_job *job) {
+static mc_status sort_short_rows(mc_device device, mc_dtype dtype, const mc_sort_request *request) {
     int row_bits = 0;
-    while (1 << row_bits < job->length)
+    while (1 << row_bits < request->length)
         row_bits++;
-    mc_launch launch = {device, "sort_tiles", mc_ceil_div(job->rows, MC_SORT_TILE >> row_bits), MC_THREADS};
-    return on_bits(launch, dtype, (void *[]){(void *)job, &row_bits});
+    mc_launch launch = {device, "ordering/sort_tiles", mc_ceil_div(request->rows, MC_SORT_TILE >> row_bits),
+                        MC_THREADS};
+    return on_bits(launch, dtype, (void *[]){(void *)request, &row_bits});
 }
 
-static mc_status place_digit(mc_device device, mc_dtype dtype, mc_radix_job *pass) {
+static mc_status place_digit(mc_device device, mc_dtype dtype, mc_radix_request *pass) {
     int64_t rows = pass->sort.rows, blocks = rows * pass->tiles;
-    MC_TRY(on_bits((mc_launch){device, "radix_count", blocks, MC_RADIX}, dtype, (void *[]){pass}));
+    MC_TRY(on_bits((mc_launch){device, "ordering/radix_count", blocks, MC_RADIX}, dtype, (void *[]){pass}));
     MC_TRY(mc_scan(device, MC_UINT64,
-                   (mc_scan_job){pass->counts, pass->counts, NULL, rows, MC_RADIX * pass->tiles, 1}));
-    return on_bits((mc_launch){device, "radix_place", blocks, MC_RADIX}, dtype, (void *[]){pass});
+                   (mc_scan_request){pass->counts, pass->counts, NULL, rows, MC_RADIX * pass->tiles, 1}));
+    return on_bits((mc_launch){device, "ordering/radix_place", blocks, MC_RADIX}, dtype, (void *[]){pass});
 }
 
-/* A byte at a time from the lowest, to and fro, so that the last pass lands in the job's outputs. */
-static mc_status sort_long_rows(mc_device device, mc_dtype dtype, const mc_sort_job *job) {
+/* A byte at a time from the lowest, to and fro, so that the last pass lands in the request's outputs. */
+static mc_status sort_long_rows(mc_device device, mc_dtype dtype, const mc_sort_request *request) {
     int size = mc_dtypes[dtype].size;
-    size_t count = (size_t)(job->rows * job->length);
-    mc_radix_job pass = {*job, .tiles = mc_ceil_div(job->length, MC_RADIX_TILE)};
+    size_t count = (size_t)(request->rows * request->length);
+    mc_radix_request pass = {*request, .tiles = mc_ceil_div(request->length, MC_RADIX_TILE)};
     enum { COUNTS, VALUES, SPARE_VALUES, SPARE_INDICES, BUFFERS };
-    size_t bytes[BUFFERS] = {[COUNTS] = (size_t)(job->rows * pass.tiles) * MC_RADIX * sizeof(uint64_t),
-                             [VALUES] = size > 2 && !job->values ? count * size : 0,
+    size_t bytes[BUFFERS] = {[COUNTS] = (size_t)(request->rows * pass.tiles) * MC_RADIX * sizeof(uint64_t),
+                             [VALUES] = size > 2 && !request->values ? count * size : 0,
                              [SPARE_VALUES] = size > 1 ? count * size : 0,
-                             [SPARE_INDICES] = size > 1 && job->indices ? count * sizeof(int64_t) : 0};
+                             [SPARE_INDICES] = size > 1 && request->indices ? count * sizeof(int64_t) : 0};
     mc_buffer buffers[BUFFERS] = {0};
     mc_status status = MC_OK;
     for (int n = 0; n < BUFFERS && status == MC_OK; n++)
@@ -63,9 +64,9 @@ static mc_status sort_long_rows(mc_device device, mc_dtype dtype, const mc_sort_
 
     pass.counts = buffers[COUNTS].data;
     for (int left = size - 1; left >= 0 && status == MC_OK; left--) {
-        void *values = job->values || left == 0 ? job->values : buffers[VALUES].data;
+        void *values = request->values || left == 0 ? request->values : buffers[VALUES].data;
         pass.sort.values = left % 2 ? buffers[SPARE_VALUES].data : values;
-        pass.sort.indices = left % 2 ? buffers[SPARE_INDICES].data : job->indices;
+        pass.sort.indices = left % 2 ? buffers[SPARE_INDICES].data : request->indices;
         status = place_digit(device, dtype, &pass);
         pass.sort.from = pass.sort.values;
         pass.from_indices = pass.sort.indices;
@@ -76,25 +77,27 @@ static mc_status sort_long_rows(mc_device device, mc_dtype dtype, const mc_sort_
     return status;
 }
 
-static mc_status sort(mc_device device, mc_dtype dtype, const mc_sort_job *job) {
-    return (job->length <= MC_SORT_TILE ? sort_short_rows : sort_long_rows)(device, dtype, job);
+static mc_status sort(mc_device device, mc_dtype dtype, const mc_sort_request *request) {
+    return (request->length <= MC_SORT_TILE ? sort_short_rows : sort_long_rows)(device, dtype, request);
 }
 
-static mc_status quantile(mc_device device, mc_dtype dtype, const mc_quantile_job *job) {
-    mc_launch launch = {device, "quantile", mc_ceil_div(job->rows, MC_THREADS), MC_THREADS};
-    return on_numbers(launch, dtype, mc_quantile_dtype(dtype), (void *[]){(void *)job});
+static mc_status quantile(mc_device device, mc_dtype dtype, const mc_quantile_request *request) {
+    mc_launch launch = {device, "ordering/quantile", mc_ceil_div(request->rows, MC_THREADS), MC_THREADS};
+    return on_numbers(launch, dtype, mc_quantile_dtype(dtype), (void *[]){(void *)request});
 }
 
-static mc_status distinct(mc_device device, mc_dtype dtype, const mc_distinct_job *job) {
-    mc_launch launch = {device, "distinct", mc_ceil_div(job->count, (int64_t)MC_SEGMENT * WARPS), MC_THREADS};
-    return on_bits(launch, dtype, (void *[]){(void *)job});
+static mc_status distinct(mc_device device, mc_dtype dtype, const mc_distinct_request *request) {
+    mc_launch launch = {device, "ordering/distinct", mc_ceil_div(request->count, (int64_t)MC_SEGMENT * WARPS),
+                        MC_THREADS};
+    return on_bits(launch, dtype, (void *[]){(void *)request});
 }
 
-static mc_status scan(mc_device device, mc_dtype dtype, const mc_scan_job *job) {
-    bool by_warp = job->inner == 1 && job->length > MC_WARP / 2;
-    int64_t blocks = mc_ceil_div(job->outer * job->segments * job->inner, by_warp ? WARPS : MC_THREADS);
-    return on_numbers((mc_launch){device, "cumsum", blocks, MC_THREADS}, dtype, mc_cumsum_dtype(dtype),
-                      (void *[]){(void *)job, &by_warp});
+static mc_status scan(mc_device device, mc_dtype dtype, const mc_scan_request *request) {
+    bool by_warp = request->inner == 1 && request->length > MC_WARP / 2;
+    int64_t blocks =
+        mc_ceil_div(request->outer * request->segments * request->inner, by_warp ? WARPS : MC_THREADS);
+    return on_numbers((mc_launch){device, "ordering/cumsum", blocks, MC_THREADS}, dtype,
+                      mc_cumsum_dtype(dtype), (void *[]){(void *)request, &by_warp});
 }
 
 static mc_status extremes(mc_device device, mc_dtype dtype, const void *data, int64_t count,
@@ -103,8 +106,8 @@ static mc_status extremes(mc_device device, mc_dtype dtype, const void *data, in
     int64_t blocks = MC_MIN(EXTREMES_BLOCKS, mc_ceil_div(count, LEAST_PER_BLOCK));
     mc_buffer partial;
     MC_TRY(mc_buffer_allocate(device, (size_t)blocks * sizeof *found, &partial));
-    mc_status status = on_numbers((mc_launch){device, "find_extremes", blocks, MC_THREADS}, dtype, MC_FLOAT64,
-                                  (void *[]){(void *)&data, &count, &partial.data});
+    mc_status status = on_numbers((mc_launch){device, "ordering/find_extremes", blocks, MC_THREADS}, dtype,
+                                  MC_FLOAT64, (void *[]){(void *)&data, &count, &partial.data});
     if (status == MC_OK) status = mc_copy_bytes(MC_CPU, of_block, device, partial.data, partial.bytes);
     for (int64_t block = 0; block < blocks && status == MC_OK; block++) {
         found->least = fmin(found->least, of_block[block].least);
@@ -114,11 +117,11 @@ static mc_status extremes(mc_device device, mc_dtype dtype, const void *data, in
     return status;
 }
 
-static mc_status tally(mc_device device, mc_dtype dtype, const mc_tally_job *job) {
+static mc_status tally(mc_device device, mc_dtype dtype, const mc_tally_request *request) {
     /* Enough that adding a block's own counts to the result is a small part of its work. */
-    int64_t per_block = (int64_t)LEAST_PER_BLOCK * (job->count > 1 << 24 ? 16 : 2);
-    mc_launch launch = {device, "tally", mc_ceil_div(job->count, per_block), MC_THREADS};
-    return on_numbers(launch, dtype, MC_UINT64, (void *[]){(void *)job, &per_block});
+    int64_t per_block = (int64_t)LEAST_PER_BLOCK * (request->count > 1 << 24 ? 16 : 2);
+    mc_launch launch = {device, "ordering/tally", mc_ceil_div(request->count, per_block), MC_THREADS};
+    return on_numbers(launch, dtype, MC_UINT64, (void *[]){(void *)request, &per_block});
 }
 
 const mc_ordering_table mc_cuda_ordering = {

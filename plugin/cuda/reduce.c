@@ -1,9 +1,10 @@
-/* Launches reductions; kernels/cuda/reduce.cuh explains the terms. */
+/* Launches reductions; kernels/cuda/array/reduce.cuh explains the terms. */
 #include "array/op_table.h"
 #include "core/memory.h"
 #include "cuda/array.h"
 #include "cuda/device.h"
 #include "cuda/generate.h"
+#include "kernels/common/array/launch.h"
 
 enum {
     ENOUGH_BLOCKS = 4096, /* the same on every GPU, so that results are too */
@@ -17,11 +18,11 @@ static int power_of_two_above(int64_t count, int most) {
     return power;
 }
 
-static mc_reduce_shape shape_of(const mc_reduce_job *job) {
-    bool along_rows = job->inner == 1;
-    mc_reduce_shape shape = {job->length, job->inner, mc_ceil_div(job->inner, MC_QUAD)};
-    shape.units = job->outer * shape.quads;
-    shape.steps = along_rows ? mc_ceil_div(job->length, MC_QUAD) : job->length;
+static mc_reduce_shape shape_of(const mc_reduce_request *request) {
+    bool along_rows = request->inner == 1;
+    mc_reduce_shape shape = {request->length, request->inner, mc_ceil_div(request->inner, MC_QUAD)};
+    shape.units = request->outer * shape.quads;
+    shape.steps = along_rows ? mc_ceil_div(request->length, MC_QUAD) : request->length;
     /* Neighbouring threads must read neighbouring quads: along a row, or across a warp's worth of columns. */
     int abreast = along_rows ? 1 : power_of_two_above(shape.quads, MC_WARP);
     int wanted = power_of_two_above(shape.steps / LEAST_STEPS, MC_THREADS / abreast);
@@ -34,20 +35,21 @@ static mc_reduce_shape shape_of(const mc_reduce_job *job) {
     return shape;
 }
 
-static void define_reduction(const mc_reduce_job *job, mc_text *source) {
-    const mc_dtype_info *total = &mc_dtypes[job->accumulator], *out = &mc_dtypes[job->dtype];
-    mc_text_add(
+static void define_reduction(const mc_reduce_request *request, mc_source_text *source) {
+    const mc_dtype_info *total = &mc_dtypes[request->accumulator], *out = &mc_dtypes[request->dtype];
+    mc_source_add(
         source,
         "typedef %s total_t;\ntypedef %s out_t;\nenum { ALONG_ROWS = %d, AVERAGES = %d, UNROLL = %d };\n"
         "MC_INLINE total_t combine(total_t a, total_t b) { typedef total_t T; return (T)(%s); }\n"
         "MC_INLINE out_t to_out(total_t total) { return MC_CAST(out_t, %s, %s, total); }\n",
-        total->c_type, out->c_type, job->inner == 1, job->averages, mc_is_short(job->program) ? 4 : 1,
-        mc_op_source(job->op, job->accumulator), out->kind_name, total->kind_name);
+        total->c_type, out->c_type, request->inner == 1, request->averages,
+        mc_is_short(request->program) ? 4 : 1, mc_op_source(request->op, request->accumulator),
+        out->kind_name, total->kind_name);
 }
 
-mc_status mc_cuda_reduce(const mc_reduce_job *job) {
-    mc_program *program = job->program;
-    mc_reduce_target target = {shape_of(job), job->identity, job->out};
+mc_status mc_cuda_reduce(const mc_reduce_request *request) {
+    mc_program *program = request->program;
+    mc_reduce_target target = {shape_of(request), request->identity, request->out};
     int64_t units_in_block = MC_THREADS / target.shape.slices,
             teams = mc_ceil_div(target.shape.units, units_in_block);
     int64_t blocks = teams * target.shape.parts;
@@ -56,7 +58,7 @@ mc_status mc_cuda_reduce(const mc_reduce_job *job) {
     mc_status status = MC_OK;
     if (target.shape.parts > 1) {
         size_t partials =
-            (size_t)(blocks * units_in_block) * (job->inner == 1 ? 1 : MC_QUAD) * sizeof(mc_element);
+            (size_t)(blocks * units_in_block) * (request->inner == 1 ? 1 : MC_QUAD) * sizeof(mc_element);
         size_t arrivals = (size_t)teams * sizeof *target.arrivals;
         MC_TRY(mc_buffer_allocate(program->device, partials + arrivals, &scratch));
         target.partials = scratch.data;
@@ -66,14 +68,14 @@ mc_status mc_cuda_reduce(const mc_reduce_job *job) {
 
     mc_program_merge_axes(program, NULL);
     mc_generated code = {.pack = MC_MIN(mc_best_pack(program, 1), MC_QUAD)};
-    while ((job->inner == 1 ? job->length : job->inner) % code.pack != 0)
+    while ((request->inner == 1 ? request->length : request->inner) % code.pack != 0)
         code.pack /= 2;
     if (status == MC_OK) status = mc_generate(program, &code);
     if (status == MC_OK) {
-        define_reduction(job, &code.source);
+        define_reduction(request, &code.source);
         mc_grid grid = mc_grid_of(&program->shape, code.pack, code.wide);
-        status = mc_launch_generated((mc_launch){program->device, "reduce", blocks, MC_THREADS}, &code, &grid,
-                                     &target);
+        status = mc_launch_generated((mc_launch){program->device, "array/reduce", blocks, MC_THREADS}, &code,
+                                     &grid, &target);
     }
     mc_buffer_free(&scratch);
     return status;

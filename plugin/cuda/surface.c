@@ -2,6 +2,7 @@
 #include "core/devices.h"
 #include "cuda/device.h"
 #include "cuda/generate.h"
+#include "kernels/common/surface/launch.h"
 #include "surface/devices.h"
 
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static mc_status open_workspace(mc_extraction *extraction) {
 static bool lies_across_rows(const mc_program *samples) {
     bool across = false;
     for (int n = 0; n < samples->input_count; n++) {
-        const mc_input *input = &samples->inputs[n];
+        const mc_program_input *input = &samples->inputs[n];
         across |= input->data && llabs(input->strides[1]) == 1 && llabs(input->strides[2]) > 1;
     }
     return across;
@@ -60,14 +61,14 @@ static mc_status pack_samples(mc_extraction *extraction, const mc_classification
     mc_status status = mc_generate(&program, &code);
     if (status == MC_OK) {
         int unroll = mc_is_short(&program) ? 4 : 1;
-        mc_text_add(&code.source, "enum { UNROLL = %d };\n", unroll);
+        mc_source_add(&code.source, "enum { UNROLL = %d };\n", unroll);
         mc_surface_workspace *workspace = extraction->workspace.data;
-        mc_classify_job job = {bits, request->threshold, request->invert ? ~0U : 0,
-                               mc_shape_size(&program.shape), &workspace->saw_nan};
+        mc_classify_request work = {bits, request->threshold, request->invert ? ~0U : 0,
+                                    mc_shape_size(&program.shape), &workspace->saw_nan};
         mc_grid grid = mc_grid_of(&program.shape, code.pack, code.wide);
-        mc_launch launch = {extraction->device, "classify",
+        mc_launch launch = {extraction->device, "surface/classify",
                             mc_ceil_div(grid.count, (int64_t)MC_THREADS * unroll), MC_THREADS};
-        status = mc_launch_generated(launch, &code, &grid, &job);
+        status = mc_launch_generated(launch, &code, &grid, &work);
     }
     mc_program_free(&program);
     return status;
@@ -86,18 +87,18 @@ static mc_status classify(mc_extraction *extraction, const mc_classification *re
     mc_status status = pack_samples(extraction, request, across, packed.data);
     void *arguments[] = {lattice, &packed.data, &across, (void *)&request->intersect,
                          (void *)&request->plane};
-    if (status == MC_OK) status = mc_cuda_launch(on_words(extraction, "cut_words"), NULL, arguments);
+    if (status == MC_OK) status = mc_cuda_launch(on_words(extraction, "surface/cut_words"), NULL, arguments);
     mc_buffer_free(&packed);
     return status;
 }
 
 static mc_status exclude(mc_extraction *extraction) {
-    return mc_cuda_launch(on_words(extraction, "exclude"), NULL, (void *[]){&extraction->lattice});
+    return mc_cuda_launch(on_words(extraction, "surface/exclude"), NULL, (void *[]){&extraction->lattice});
 }
 
-static void start_lattice_kernel(const mc_lattice *lattice, mc_text *source) {
-    mc_text_add(source, "enum { HAS_VALID = %d, HAS_CELLS = %d };\n", lattice->valid != NULL,
-                lattice->cells != NULL);
+static void start_lattice_kernel(const mc_lattice *lattice, mc_source_text *source) {
+    mc_source_add(source, "enum { HAS_VALID = %d, HAS_CELLS = %d };\n", lattice->valid != NULL,
+                  lattice->cells != NULL);
 }
 
 static mc_status count(mc_extraction *extraction) {
@@ -109,13 +110,13 @@ static mc_status count(mc_extraction *extraction) {
         MC_TRY(
             mc_cuda_clear(device, workspace->sections, (size_t)section_count(lattice) * sizeof(mc_counts)));
 
-    mc_text source = {0};
+    mc_source_text source = {0};
     start_lattice_kernel(lattice, &source);
     void *arguments[] = {lattice, &workspace, (void *)extraction->cases->entries};
-    MC_TRY(mc_cuda_launch(on_warps(extraction, "count", mc_group_count(lattice), MC_COUNT_THREADS), &source,
-                          arguments));
-    MC_TRY(mc_cuda_launch((mc_launch){device, "scan_groups", section_count(lattice), MC_THREADS}, NULL,
-                          arguments));
+    MC_TRY(mc_cuda_launch(on_warps(extraction, "surface/count", mc_group_count(lattice), MC_COUNT_THREADS),
+                          &source, arguments));
+    MC_TRY(mc_cuda_launch((mc_launch){device, "surface/scan_groups", section_count(lattice), MC_THREADS},
+                          NULL, arguments));
 
     mc_surface_workspace head;
     MC_TRY(mc_copy_bytes(MC_CPU, &head, device, workspace, offsetof(mc_surface_workspace, cases)));
@@ -138,33 +139,33 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
     mc_generated code = {.pack = 1};
     MC_TRY(mc_generate(request->samples, &code));
     start_lattice_kernel(lattice, &code.source);
-    mc_text_add(&code.source,
-                "enum { CLOSED = %d, NORMALS = %d, FACES = %d };\ntypedef int%d_t face_t;\n"
-                "#define HEIGHT MC_HEIGHT_%s\n#define SAMPLER %s\n",
-                lattice->border, request->normals != NULL, request->faces != NULL,
-                request->wide_faces ? 64 : 32, mc_dtypes[mc_program_dtype(request->samples)].kind_name,
-                mc_is_short(request->samples) ? "__forceinline__" : "__noinline__");
-    mc_text_add(&code.source, "enum { EDGES = %d, MARGIN_VARIES = %d };\n", request->edges != NULL,
-                request->geometry.margin_varies);
+    mc_source_add(&code.source,
+                  "enum { CLOSED = %d, NORMALS = %d, FACES = %d };\ntypedef int%d_t face_t;\n"
+                  "#define HEIGHT MC_HEIGHT_%s\n#define SAMPLER %s\n",
+                  lattice->border, request->normals != NULL, request->faces != NULL,
+                  request->wide_faces ? 64 : 32, mc_dtypes[mc_program_dtype(request->samples)].kind_name,
+                  mc_is_short(request->samples) ? "__forceinline__" : "__noinline__");
+    mc_source_add(&code.source, "enum { EDGES = %d, MARGIN_VARIES = %d };\n", request->edges != NULL,
+                  request->geometry.margin_varies);
     const mc_surface_workspace *workspace = extraction->workspace.data;
     /* The kernel counts rows from the lattice's start. */
     int64_t floats = 3 * request->skipped.vertices,
             face_bytes = request->skipped.triangles * (request->wide_faces ? 24 : 12);
-    mc_emit_job job = {request->geometry,
-                       workspace->cases,
-                       request->vertices - floats,
-                       request->normals ? request->normals - floats : NULL,
-                       request->faces ? (char *)request->faces - face_bytes : NULL,
-                       request->edges ? request->edges - MC_EDGE_ROW * request->skipped.vertices : NULL,
-                       request->index_base,
-                       request->first_group * MC_GROUP_BUNDLES,
-                       request->end_group * MC_GROUP_BUNDLES,
-                       request->skipped.vertices,
-                       vertex_share(request) / MC_WARP};
-    int64_t effort = request->vertex_count + (job.end_bundle - job.first_bundle) * job.bundle_work;
-    mc_launch launch =
-        on_warps(extraction, "emit", mc_ceil_div(effort, MC_WARP * job.bundle_work), MC_EMIT_THREADS);
-    return mc_launch_generated(launch, &code, lattice, &job);
+    mc_emit_request work = {request->geometry,
+                            workspace->cases,
+                            request->vertices - floats,
+                            request->normals ? request->normals - floats : NULL,
+                            request->faces ? (char *)request->faces - face_bytes : NULL,
+                            request->edges ? request->edges - MC_EDGE_ROW * request->skipped.vertices : NULL,
+                            request->index_base,
+                            request->first_group * MC_GROUP_BUNDLES,
+                            request->end_group * MC_GROUP_BUNDLES,
+                            request->skipped.vertices,
+                            vertex_share(request) / MC_WARP};
+    int64_t effort = request->vertex_count + (work.end_bundle - work.first_bundle) * work.bundle_work;
+    mc_launch launch = on_warps(extraction, "surface/emit", mc_ceil_div(effort, MC_WARP * work.bundle_work),
+                                MC_EMIT_THREADS);
+    return mc_launch_generated(launch, &code, lattice, &work);
 }
 
 const mc_surface_table mc_cuda_surface = {classify, exclude, count, emit};

@@ -1,5 +1,5 @@
 /* mooncube: arrays, fused expressions and marching cubes on the CPU and CUDA. For C11 and C++11 or later.
- * Include this header, not its parts. docs/embedding.md is the guide.
+ * Include this header, not its parts. docs/guides/embedding.md is the guide.
  *
  * Calls. Indices start at 0. A call that fails returns a status, leaves a message for mc_last_error and
  * changes nothing. Arguments are borrowed, and pointers may not be NULL, unless a comment says otherwise.

@@ -9,12 +9,12 @@ extern "C" {
 
 #include "private/binding.h"
 #include "private/command.h"
+#include "private/features.h"
 #include "private/jobs.h"
 #include "private/kernel.h"
 #include "private/meshes.h"
 #include "private/names.h"
 #include "private/network.h"
-#include "private/parts.h"
 #include "private/paths.h"
 #include "private/ranks.h"
 #include "private/slabs.h"

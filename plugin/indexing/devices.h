@@ -1,8 +1,8 @@
-/* What a device does for indexing. No job is empty. */
+/* What a device does for indexing. No request is empty. */
 #pragma once
 #include "array/layout.h"
-#include "common/indexing.h"
 #include "core/devices.h"
+#include "kernels/common/indexing/indexing.h"
 
 typedef struct {
     /* The first entry with a bad index, or the count if there is none. */
@@ -10,6 +10,6 @@ typedef struct {
     /* A scatter ends as if it had gone in row-major order, but for the order of a GPU's additions. */
     mc_status (*transfer)(mc_device device, mc_transfer_mode mode, mc_dtype dtype, const mc_shape *shape,
                           const mc_transfer *transfer);
-    mc_status (*find)(mc_device device, const mc_find_job *job);
+    mc_status (*find)(mc_device device, const mc_find_request *request);
 } mc_indexing_table;
 MC_DEVICE_TABLES(indexing)

@@ -25,20 +25,20 @@ static mc_status add_up(mc_device device, int64_t chunks, workspace *w, int64_t 
 static mc_status find(const mc_array *a, int base, workspace *w) {
     mc_device device = a->view->device;
     const mc_indexing_table *passes = mc_indexing_of(device);
-    mc_find_job job = {.size = mc_array_size(a), .base = base};
-    int64_t chunks = mc_ceil_div(job.size, MC_FIND_CHUNK), total = 0;
+    mc_find_request request = {.size = mc_array_size(a), .base = base};
+    int64_t chunks = mc_ceil_div(request.size, MC_FIND_CHUNK), total = 0;
     if (chunks > 0) {
-        MC_TRY(mc_array_packed(a, MC_BOOL, device, &w->mask, (const void **)&job.mask));
-        MC_TRY(mc_buffer_allocate(device, (size_t)chunks * sizeof *job.counts, &w->counts));
-        job.counts = w->counts.data;
-        MC_TRY(passes->find(device, &job));
+        MC_TRY(mc_array_packed(a, MC_BOOL, device, &w->mask, (const void **)&request.mask));
+        MC_TRY(mc_buffer_allocate(device, (size_t)chunks * sizeof *request.counts, &w->counts));
+        request.counts = w->counts.data;
+        MC_TRY(passes->find(device, &request));
         MC_TRY(add_up(device, chunks, w, &total));
     }
     MC_TRY(mc_empty(&(mc_shape){1, {total}}, MC_INT64, device, &w->positions));
     if (total == 0) return MC_OK;
-    job.starts = w->starts.data;
-    MC_TRY(mc_array_writable_data(&w->positions, (void **)&job.positions));
-    return passes->find(device, &job);
+    request.starts = w->starts.data;
+    MC_TRY(mc_array_writable_data(&w->positions, (void **)&request.positions));
+    return passes->find(device, &request);
 }
 
 mc_status mc_find(const mc_array *a, int base, mc_array *out) {

@@ -72,7 +72,7 @@ mc_status mc_checked_indices(const mc_array *indices, const mc_index_range *rang
 }
 
 static mc_status with_integer(mc_op op, const mc_array *a, int64_t integer, mc_array *out) {
-    return mc_apply(op, (mc_argument[]){{a}, {NULL, mc_whole(integer)}}, 2, out);
+    return mc_apply(op, (mc_argument[]){{a}, {NULL, mc_integer(integer)}}, 2, out);
 }
 
 /* The coordinate from 0 along one axis. */
@@ -110,7 +110,7 @@ mc_status mc_flatten_indexing(const mc_array *a, int base, mc_array *indices, mc
     MC_TRY(mc_array_view(a, &(mc_layout){{1, {highest - lowest + 1}}, {1}, layout.offset + lowest}, line));
 
     mc_array sum = {0}, term = {0};
-    mc_scalar first = mc_whole(base - lowest);
+    mc_scalar first = mc_integer(base - lowest);
     mc_status status = mc_full(&(mc_shape){0}, &first, MC_INT64, a->view->device, &sum);
     for (int axis = 0; status == MC_OK && axis < layout.shape.ndim; axis++) {
         status = coordinate(indices, base, &layout.shape, axis, &term);

@@ -104,7 +104,7 @@ static mc_status join_lazily(const join *j, mc_array *result) {
     mc_status status = mc_offsets(&along, j->pieces[0]->view->device, &place);
     for (int64_t n = 0, first = 0; status == MC_OK && n < j->count; n++) {
         mc_layout layout = layout_of(j, n);
-        mc_argument comparison[] = {{&place}, {NULL, mc_whole(first)}};
+        mc_argument comparison[] = {{&place}, {NULL, mc_integer(first)}};
         first += layout.shape.extent[j->axis];
         layout.shape.extent[j->axis] = j->shape.extent[j->axis];
         layout.strides[j->axis] = 0;

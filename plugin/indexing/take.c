@@ -47,29 +47,31 @@ static mc_status resolve_flat(selection *s) {
 
 static mc_status run(selection *s, mc_transfer_mode mode) {
     const mc_view *view = s->indexed.view;
-    mc_transfer job = {.base = s->base,
-                       .step = view->layout.strides[s->axis],
-                       .count = mc_array_size(&s->indices),
-                       .extent = view->layout.shape.extent[s->axis]};
+    mc_transfer request = {.base = s->base,
+                           .step = view->layout.strides[s->axis],
+                           .count = mc_array_size(&s->indices),
+                           .extent = view->layout.shape.extent[s->axis]};
     mc_layout plain, entries = mc_layout_dense(mc_array_shape(&s->indices), &mc_row_major);
     MC_TRY(mc_layout_broadcast(&s->plain.view->layout, &s->shape, &plain));
     for (int axis = 0; axis < s->shape.ndim; axis++) {
         int listed = entries.shape.ndim;
-        job.plain_strides[axis] = plain.strides[axis];
+        request.plain_strides[axis] = plain.strides[axis];
         if (axis >= s->axis && axis < s->axis + listed)
-            job.entry_strides[axis] = entries.strides[axis - s->axis];
+            request.entry_strides[axis] = entries.strides[axis - s->axis];
         else
-            job.indexed_strides[axis] = view->layout.strides[axis < s->axis ? axis : axis - listed + 1];
+            request.indexed_strides[axis] = view->layout.strides[axis < s->axis ? axis : axis - listed + 1];
     }
     mc_shape shape = s->shape;
-    mc_merge_axes(&shape, (int64_t *[]){job.indexed_strides, job.plain_strides, job.entry_strides}, 3);
+    mc_merge_axes(&shape,
+                  (int64_t *[]){request.indexed_strides, request.plain_strides, request.entry_strides}, 3);
 
-    MC_TRY(mc_array_data(&s->indices, (const void **)&job.indices));
-    MC_TRY(mc_array_data(&s->plain, (const void **)&job.plain));
-    MC_TRY(mode == MC_GATHER ? mc_array_data(&s->indexed, (const void **)&job.indexed)
-                             : mc_array_writable_data(&s->indexed, &job.indexed));
+    MC_TRY(mc_array_data(&s->indices, (const void **)&request.indices));
+    MC_TRY(mc_array_data(&s->plain, (const void **)&request.plain));
+    MC_TRY(mode == MC_GATHER ? mc_array_data(&s->indexed, (const void **)&request.indexed)
+                             : mc_array_writable_data(&s->indexed, &request.indexed));
     if (mode != MC_GATHER) MC_TRY(mc_begin_write());
-    mc_status status = mc_indexing_of(view->device)->transfer(view->device, mode, view->dtype, &shape, &job);
+    mc_status status =
+        mc_indexing_of(view->device)->transfer(view->device, mode, view->dtype, &shape, &request);
     if (mode != MC_GATHER) mc_end_write();
     return status;
 }

@@ -1,9 +1,9 @@
 /* Reading zip archives. */
 #include "io/archive.h"
 
-#include "common/base.h"
-#include "core/parts.h"
+#include "core/features.h"
 #include "core/threads.h"
+#include "kernels/common/core/base.h"
 
 #ifdef MC_HAVE_LIBZIP
 #include <errno.h>
@@ -150,16 +150,16 @@ void mc_member_close(mc_member *member) {
 #else
 /* No archive ever opens, so only the two ways to open one are reached. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-mc_status mc_zip_open(const char *path, mc_archive **archive) { return mc_part_missing(MC_PART_ZIP); }
+mc_status mc_zip_open(const char *path, mc_archive **archive) { return mc_feature_missing(MC_FEATURE_ZIP); }
 mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, mc_input *input) {
-    return mc_part_missing(MC_PART_ZIP);
+    return mc_feature_missing(MC_FEATURE_ZIP);
 }
 int64_t mc_zip_count(const mc_archive *archive) { return 0; }
 const char *mc_zip_name(const mc_archive *archive, int64_t index) { return ""; }
 mc_status mc_member_read(mc_member *member, int64_t position, void *bytes, int64_t size) {
-    return mc_part_missing(MC_PART_ZIP);
+    return mc_feature_missing(MC_FEATURE_ZIP);
 }
-mc_status mc_member_finish(mc_member *member) { return mc_part_missing(MC_PART_ZIP); }
+mc_status mc_member_finish(mc_member *member) { return mc_feature_missing(MC_FEATURE_ZIP); }
 void mc_member_close(mc_member *member) {}
 void mc_archive_close(mc_archive *archive) {}
 #endif

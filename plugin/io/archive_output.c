@@ -1,5 +1,5 @@
 /* Writing zip archives. libzip writes through an mc_output, so that the file appears whole or not at all. */
-#include "core/parts.h"
+#include "core/features.h"
 #include "io/archive.h"
 
 #ifdef MC_HAVE_LIBZIP
@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <zip.h>
 
-#include "common/base.h"
+#include "kernels/common/core/base.h"
 
 typedef struct {
     mc_output *output;
@@ -92,6 +92,6 @@ mc_status mc_zip_write(const mc_new_member *members, int64_t count, bool compres
 #else
 mc_status mc_zip_write(const mc_new_member *members, int64_t count, bool compress, mc_output *output) {
     (void)members, (void)count, (void)compress, (void)output;
-    return mc_part_missing(MC_PART_ZIP);
+    return mc_feature_missing(MC_FEATURE_ZIP);
 }
 #endif

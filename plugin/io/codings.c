@@ -8,9 +8,9 @@
 #include <libdeflate.h>
 #endif
 
-#include "common/base.h"
 #include "core/threads.h"
 #include "io/text.h"
+#include "kernels/common/core/base.h"
 
 enum {
     EITHER_WRAPPER = MAX_WBITS + 32,

@@ -11,9 +11,9 @@
 #include <libdeflate.h>
 #endif
 
-#include "common/base.h"
 #include "core/threads.h"
 #include "io/archive.h"
+#include "kernels/common/core/base.h"
 
 enum {
     SMALLEST_MAPPED = 1 << 20, /* a process has only so many mappings, and reading this much is as fast */

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "core/features.h"
 #include "core/memory.h"
-#include "core/parts.h"
 
 #ifdef MC_HAVE_CJSON
 #include <cjson/cJSON.h>
@@ -15,7 +15,7 @@ mc_status mc_json_parse(const char *text, size_t size, const char *what, mc_json
     for (size_t i = 0; i < size; i++)
         values += text[i] == ',' || text[i] == '[' || text[i] == '{';
     mc_buffer allowance = {0};
-    MC_TRY(mc_buffer_make_room(size + values * sizeof(cJSON), &allowance));
+    MC_TRY(mc_buffer_count_foreign(size + values * sizeof(cJSON), &allowance));
 
     errno = 0;
     *json = cJSON_ParseWithLength(text, size);
@@ -38,7 +38,7 @@ bool mc_json_is_true(const mc_json *value) { return cJSON_IsTrue(value); }
 #else
 mc_status mc_json_parse(const char *text, size_t size, const char *what, mc_json **json) {
     (void)text, (void)size, (void)what, (void)json;
-    return mc_part_missing(MC_PART_JSON);
+    return mc_feature_missing(MC_FEATURE_JSON);
 }
 
 void mc_json_free(mc_json *json) { (void)json; }

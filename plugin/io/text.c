@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/base.h"
+#include "kernels/common/core/base.h"
 
 /* Gives EOF at the end. */
 static mc_status peek(mc_text *text, int *byte) {

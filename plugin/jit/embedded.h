@@ -12,7 +12,7 @@ extern const mc_sources mc_kernel_sources;
 
 /* The name under which the library carries a header of kernels/, given that header's __FILE__. */
 static inline const char *mc_embedded_name(const char *file) {
-    for (const char *later; (later = strstr(file + 1, "common/"));)
+    for (const char *later; (later = strstr(file + 1, "kernels/common/"));)
         file = later;
     return file;
 }

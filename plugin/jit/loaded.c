@@ -3,7 +3,7 @@
 #include "core/counters.h"
 #include "jit/cache.h"
 #include "jit/embedded.h"
-#include "jit/text.h"
+#include "jit/source_text.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -22,12 +22,12 @@ typedef struct loaded {
 static loaded *_Atomic buckets[BUCKETS];
 
 static mc_status obtain(const mc_build *build, void **code) {
-    mc_text text = {0};
-    mc_text_add(&text, "mooncube " MC_VERSION " %s %s\n%s", mc_kernel_sources.digest, build->settings,
-                build->source);
+    mc_source_text text = {0};
+    mc_source_add(&text, "mooncube " MC_VERSION " %s %s\n%s", mc_kernel_sources.digest, build->settings,
+                  build->source);
     const char *key = NULL;
     size_t size = 0;
-    mc_status status = mc_text_read(&text, &key);
+    mc_status status = mc_source_read(&text, &key);
     void *image = status == MC_OK ? mc_cache_read(key, &size) : NULL;
     if (status == MC_OK && !image) {
         mc_count_compilation();
@@ -36,7 +36,7 @@ static mc_status obtain(const mc_build *build, void **code) {
     }
     if (status == MC_OK) status = build->load(build, image, size, code);
     free(image);
-    mc_text_free(&text);
+    mc_source_free(&text);
     return status;
 }
 

@@ -1,5 +1,5 @@
 /* Decoding a volume as a job. */
-#include "io/decode.h"
+#include "formats/volume/decode.h"
 #include "jobs/job.h"
 
 typedef struct {

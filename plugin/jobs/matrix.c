@@ -3,7 +3,7 @@
 #include "jobs/job.h"
 #include "linalg/dense_library.h"
 #include "linalg/dense_scope.h"
-#include "linalg/job.h"
+#include "linalg/request.h"
 #include "linalg/table.h"
 
 enum { FACTORISATION_PASSES = 5 }; /* about; most of them check, copy and scale */
@@ -38,7 +38,7 @@ static mc_status start(const mc_call_request *request, mc_job **job) {
     for (int n = 0; n < MC_CALL_ARRAYS; n++) {
         const mc_view *view = request->inputs[n] ? request->inputs[n]->view : NULL;
         if (!view || view->device != MC_CPU) continue;
-        mc_matrix_job like = {.device = MC_CPU};
+        mc_matrix_request like = {.device = MC_CPU};
         for (int axis = MC_MAX(view->layout.shape.ndim - 2, 0); axis < view->layout.shape.ndim; axis++)
             like.extents.m = (int)MC_MIN(MC_MAX(like.extents.m, view->layout.shape.extent[axis]), INT32_MAX);
         if (!mc_small_takes(&like)) mc_lapack_open(MC_CPU);

@@ -71,8 +71,8 @@ static mc_status pack(const mc_kernel_call *call, uint64_t *words) {
 mc_status mc_kernel_launch(const mc_kernel *kernel, const mc_kernel_call *call) {
     MC_TRY(check(kernel, call));
     uint64_t words[MC_KERNEL_WORDS];
-    mc_kernel_job job = {kernel, &call->shape, mc_shape_size(&call->shape), words, call->tape_words};
-    if (job.count == 0) return MC_OK;
+    mc_kernel_request request = {kernel, &call->shape, mc_shape_size(&call->shape), words, call->tape_words};
+    if (request.count == 0) return MC_OK;
     MC_TRY(pack(call, words));
-    return mc_kernel_of(kernel->device)->launch(&job);
+    return mc_kernel_of(kernel->device)->launch(&request);
 }

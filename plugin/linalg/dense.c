@@ -13,7 +13,7 @@ static const mc_order column_major = {{0, 2, 1}};
 
 typedef struct {
     mc_scope scope;
-    mc_matrix_job *job;
+    mc_matrix_request *request;
     mc_dtype dtype; /* of the arithmetic */
     int64_t count;  /* of the matrices in `a` */
     int m, n;
@@ -26,14 +26,14 @@ typedef struct {
 static mc_term allocate(problem *p, int rows, int columns, mc_dtype dtype) {
     mc_array *out = mc_scope_handle(&p->scope);
     mc_shape shape = {3, {p->count, rows, columns}};
-    MC_STEP(&p->scope, mc_array_allocate(&shape, &column_major, dtype, p->job->device, out));
+    MC_STEP(&p->scope, mc_array_allocate(&shape, &column_major, dtype, p->request->device, out));
     return (mc_term){out};
 }
 
 static mc_term positions(problem *p, int rows, int columns) {
     mc_array *out = mc_scope_handle(&p->scope);
     mc_scalar range[] = {{MC_INT64, .i = 0}, {MC_INT64, .i = rows * columns - 1}, {MC_INT64, .i = 1}};
-    MC_STEP(&p->scope, mc_arange(range, MC_INT32, p->job->device, out));
+    MC_STEP(&p->scope, mc_arange(range, MC_INT32, p->request->device, out));
     MC_STEP(&p->scope, mc_reshape(out, &(mc_shape){3, {1, rows, columns}}, out));
     return (mc_term){out};
 }
@@ -51,7 +51,7 @@ static mc_term masked(problem *p, mc_term x, mc_op comparison, int rows, int col
 
 /* The first `count` matrices of an input: all of them, or one. */
 static mc_term input(problem *p, int index, int64_t count) {
-    const mc_array *given = &p->job->inputs[index];
+    const mc_array *given = &p->request->inputs[index];
     mc_layout layout = given->view->layout;
     int rows = layout.shape.ndim - 2;
     for (int n = 0; n < rows && count == 1; n++)
@@ -88,8 +88,8 @@ static void load_triangle(problem *p, bool upper) {
 static void store(problem *p, int index, mc_term x) {
     mc_scope *s = &p->scope;
     if (p->failed.array) x = MC_APPLY(s, WHERE, p->failed, mc_number(0), x);
-    x = mc_scope_copy(s, MC_APPLY(s, WHERE, p->finite, x, mc_number(NAN)), &mc_row_major, p->job->dtype);
-    MC_STEP(s, mc_reshape(x.array, &p->job->output_shapes[index], &p->job->outputs[index]));
+    x = mc_scope_copy(s, MC_APPLY(s, WHERE, p->finite, x, mc_number(NAN)), &mc_row_major, p->request->dtype);
+    MC_STEP(s, mc_reshape(x.array, &p->request->output_shapes[index], &p->request->outputs[index]));
 }
 
 /* The place of the first matrix with a flag, or -1. It waits for the device. */
@@ -107,7 +107,7 @@ static int64_t first_flagged(problem *p, mc_term flags) {
 
 static void fail_where(problem *p, mc_term flags) {
     p->failed = mc_scope_reduce(&p->scope, flags, MC_ANY, WHOLE_MATRIX);
-    if (p->job->seeks_failure) p->job->first_failure = first_flagged(p, p->failed);
+    if (p->request->seeks_failure) p->request->first_failure = first_flagged(p, p->failed);
 }
 
 static mc_operands operands(problem *p, mc_term x, bool written) {
@@ -126,7 +126,7 @@ typedef struct {
 static mc_term lapack(problem *p, mc_lapack_call call, others with) {
     bool solves = call.routine == MC_GETRS || call.routine == MC_TRSM;
     mc_term info = allocate(p, 1, 1, MC_INT32);
-    call.device = p->job->device;
+    call.device = p->request->device;
     call.dtype = p->dtype;
     call.a = operands(p, p->a, !solves);
     call.vector = operands(p, with.vector, !solves);
@@ -175,7 +175,7 @@ static void determinant(problem *p) {
     if (!values || !pivots || !diagonals) return;
     for (int64_t place = 0; place < p->count; place++)
         values[place] = signed_product(diagonals + place * p->n, pivots + place * p->n, p->n);
-    MC_STEP(s, mc_to_device(result, p->job->device, result));
+    MC_STEP(s, mc_to_device(result, p->request->device, result));
     store(p, 0, (mc_term){result});
 }
 
@@ -191,8 +191,8 @@ static mc_term lost_pivots(problem *p) {
 
 static mc_term right_sides(problem *p) {
     mc_scope *s = &p->scope;
-    if (p->job->routine != MC_ROUTINE_INVERSE)
-        return mc_scope_copy(s, input(p, 1, mc_shape_size(&p->job->batch)), &column_major, p->dtype);
+    if (p->request->routine != MC_ROUTINE_INVERSE)
+        return mc_scope_copy(s, input(p, 1, mc_shape_size(&p->request->batch)), &column_major, p->dtype);
     mc_term b = allocate(p, p->n, p->n, p->dtype), identity = mask(p, MC_OP_EQ, p->n, p->n);
     MC_STEP(s, mc_assign((mc_array *)b.array, identity.array));
     return b;
@@ -200,8 +200,8 @@ static mc_term right_sides(problem *p) {
 
 /* Right sides that share one matrix lie side by side in memory, as the columns of a single problem. */
 static int column_count(const problem *p) {
-    if (p->job->routine == MC_ROUTINE_INVERSE) return p->n;
-    return (int)(mc_shape_size(&p->job->batch) / p->count * p->job->extents.k);
+    if (p->request->routine == MC_ROUTINE_INVERSE) return p->n;
+    return (int)(mc_shape_size(&p->request->batch) / p->count * p->request->extents.k);
 }
 
 static void solve(problem *p) {
@@ -220,12 +220,12 @@ static void solve(problem *p) {
 static void substitute(problem *p) {
     mc_scope *s = &p->scope;
     mc_lapack_call call = {MC_TRSM, p->n, column_count(p),
-                           .upper = p->job->routine == MC_ROUTINE_SOLVE_UPPER};
+                           .upper = p->request->routine == MC_ROUTINE_SOLVE_UPPER};
     load_triangle(p, call.upper);
     mc_term b = right_sides(p);
     lapack(p, call, (others){.b = b});
     call.transposed = true;
-    if (p->job->routine == MC_ROUTINE_CHOLESKY_SOLVE) lapack(p, call, (others){.b = b});
+    if (p->request->routine == MC_ROUTINE_CHOLESKY_SOLVE) lapack(p, call, (others){.b = b});
     fail_where(p, MC_APPLY(s, EQ, mc_scope_diagonal(s, p->a), mc_number(0)));
     store(p, 0, b);
 }
@@ -264,8 +264,8 @@ static void svd(problem *p) {
     bool wide = p->m < p->n;
     if (wide) {
         a = mc_scope_transpose(s, a);
-        p->m = p->job->extents.n;
-        p->n = p->job->extents.m;
+        p->m = p->request->extents.n;
+        p->n = p->request->extents.m;
     }
     mc_term scale = load_scaled(p, a);
     others parts = {allocate(p, p->n, 1, p->dtype), allocate(p, p->m, p->n, p->dtype),
@@ -285,23 +285,23 @@ static void eigh(problem *p) {
 }
 
 /* Whether a batch of right sides has one matrix, and fits in one call. */
-static bool shares_matrix(const mc_matrix_job *job) {
-    for (int n = 0; n < job->batch.ndim; n++)
-        if (job->batch.extent[n] > 1 && job->inputs[0].view->layout.strides[n]) return false;
-    return job->input_count == 2 && mc_array_size(&job->inputs[1]) <= INT_MAX;
+static bool shares_matrix(const mc_matrix_request *request) {
+    for (int n = 0; n < request->batch.ndim; n++)
+        if (request->batch.extent[n] > 1 && request->inputs[0].view->layout.strides[n]) return false;
+    return request->input_count == 2 && mc_array_size(&request->inputs[1]) <= INT_MAX;
 }
 
-static int row_count(const mc_matrix_job *job) {
-    return (int)mc_array_shape(&job->inputs[0])->extent[job->batch.ndim];
+static int row_count(const mc_matrix_request *request) {
+    return (int)mc_array_shape(&request->inputs[0])->extent[request->batch.ndim];
 }
 
-static mc_status factor(mc_matrix_job *job, mc_dtype dtype, bool *needs_float64) {
-    problem p = {.job = job,
+static mc_status factor(mc_matrix_request *request, mc_dtype dtype, bool *needs_float64) {
+    problem p = {.request = request,
                  .dtype = dtype,
-                 .count = shares_matrix(job) ? 1 : mc_shape_size(&job->batch),
-                 .m = row_count(job),
-                 .n = job->extents.n};
-    switch (job->routine) {
+                 .count = shares_matrix(request) ? 1 : mc_shape_size(&request->batch),
+                 .m = row_count(request),
+                 .n = request->extents.n};
+    switch (request->routine) {
     case MC_ROUTINE_DET: determinant(&p); break;
     case MC_ROUTINE_INVERSE:
     case MC_ROUTINE_SOLVE: solve(&p); break;
@@ -316,21 +316,22 @@ static mc_status factor(mc_matrix_job *job, mc_dtype dtype, bool *needs_float64)
 }
 
 /* LAPACK counts a matrix's elements, and its workspace, in 32 bits. */
-static mc_status check_size(const mc_matrix_job *job) {
-    double m = row_count(job), n = job->extents.n, least = MC_MIN(m, n);
-    double most = m * MC_MAX(n, job->extents.k);
-    if (job->routine == MC_ROUTINE_SVD || job->routine == MC_ROUTINE_EIGH) most += 4 * least * (least + 2);
+static mc_status check_size(const mc_matrix_request *request) {
+    double m = row_count(request), n = request->extents.n, least = MC_MIN(m, n);
+    double most = m * MC_MAX(n, request->extents.k);
+    if (request->routine == MC_ROUTINE_SVD || request->routine == MC_ROUTINE_EIGH)
+        most += 4 * least * (least + 2);
     if (most <= INT_MAX) return MC_OK;
     return mc_fail(MC_ERR_SHAPE, "a problem of %.0f by %.0f is too large for LAPACK's 32-bit sizes", m,
-                   MC_MAX(n, job->extents.k));
+                   MC_MAX(n, request->extents.k));
 }
 
-mc_status mc_dense_run(mc_matrix_job *job) {
-    job->first_failure = -1;
-    MC_TRY(mc_lapack_open(job->device));
-    if (job->routine == MC_ROUTINE_MATMUL) return mc_dense_multiply(job);
-    MC_TRY(check_size(job));
+mc_status mc_dense_run(mc_matrix_request *request) {
+    request->first_failure = -1;
+    MC_TRY(mc_lapack_open(request->device));
+    if (request->routine == MC_ROUTINE_MATMUL) return mc_dense_multiply(request);
+    MC_TRY(check_size(request));
     bool needs_float64 = false;
-    MC_TRY(factor(job, job->dtype, &needs_float64));
-    return needs_float64 ? factor(job, MC_FLOAT64, &needs_float64) : MC_OK;
+    MC_TRY(factor(request, request->dtype, &needs_float64));
+    return needs_float64 ? factor(request, MC_FLOAT64, &needs_float64) : MC_OK;
 }

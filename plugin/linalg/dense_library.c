@@ -1,11 +1,11 @@
 #include "linalg/dense_library.h"
 
-#include "common/base.h"
 #include "core/counters.h"
+#include "core/features.h"
 #include "core/memory.h"
 #include "core/module.h"
-#include "core/parts.h"
 #include "core/stack.h"
+#include "kernels/common/core/base.h"
 #include "linalg/devices.h"
 
 enum {
@@ -18,12 +18,12 @@ static const mc_lapack *_Atomic cpu_library, *_Atomic gpu_library;
 
 static mc_status load_openblas(void *table) {
     mc_status status = mc_module_load(MC_BLAS_MODULE, MC_LAPACK_SYMBOL, table);
-    return status == MC_ERR_UNSUPPORTED ? mc_part_missing(MC_PART_BLAS) : status;
+    return status == MC_ERR_UNSUPPORTED ? mc_feature_missing(MC_FEATURE_BLAS) : status;
 }
 
 static mc_status load_cublas(void *table) {
     mc_status status = mc_module_load(MC_CUBLAS_MODULE, MC_LAPACK_SYMBOL, table);
-    return status == MC_ERR_UNSUPPORTED ? mc_part_missing(MC_PART_CUBLAS) : status;
+    return status == MC_ERR_UNSUPPORTED ? mc_feature_missing(MC_FEATURE_CUBLAS) : status;
 }
 
 mc_status mc_lapack_open(mc_device device) {

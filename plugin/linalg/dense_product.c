@@ -184,31 +184,31 @@ static mc_status multiply_on_cpu(plan *p) {
     return mc_blas_parallel(pieces(count, p->group) * tile_count(p), multiply_tiles, p);
 }
 
-static mc_status multiply(mc_matrix_job *job, mc_array *copies) {
-    plan p = {.batch = job->batch, .element_size = mc_dtype_size(job->dtype)};
-    MC_TRY(describe_input(&job->inputs[0], &copies[0], &p.a));
-    MC_TRY(describe_input(&job->inputs[1], &copies[1], &p.b));
-    MC_TRY(mc_empty(&job->output_shapes[0], job->dtype, job->device, &job->outputs[0]));
-    MC_TRY(describe(&job->outputs[0], &p.c));
+static mc_status multiply(mc_matrix_request *request, mc_array *copies) {
+    plan p = {.batch = request->batch, .element_size = mc_dtype_size(request->dtype)};
+    MC_TRY(describe_input(&request->inputs[0], &copies[0], &p.a));
+    MC_TRY(describe_input(&request->inputs[1], &copies[1], &p.b));
+    MC_TRY(mc_empty(&request->output_shapes[0], request->dtype, request->device, &request->outputs[0]));
+    MC_TRY(describe(&request->outputs[0], &p.c));
     mc_merge_axes(&p.batch, (int64_t *[]){p.a.strides, p.b.strides, p.c.strides}, 3);
     join_products(&p);
-    p.first = (mc_gemm){.device = job->device,
-                        .dtype = job->dtype,
+    p.first = (mc_gemm){.device = request->device,
+                        .dtype = request->dtype,
                         .count = 1,
                         .m = (int)p.c.columns.extent,
                         .n = (int)p.c.rows.extent,
-                        .k = job->extents.k,
+                        .k = request->extents.k,
                         .a = transpose_of(&p.b),
                         .b = transpose_of(&p.a),
                         .c = transpose_of(&p.c),
-                        .tf32 = job->tf32};
+                        .tf32 = request->tf32};
     mc_count_launch();
-    return job->device == MC_CPU ? multiply_on_cpu(&p) : multiply_on_gpu(&p);
+    return request->device == MC_CPU ? multiply_on_cpu(&p) : multiply_on_gpu(&p);
 }
 
-mc_status mc_dense_multiply(mc_matrix_job *job) {
+mc_status mc_dense_multiply(mc_matrix_request *request) {
     mc_array copies[2] = {0};
-    mc_status status = multiply(job, copies);
+    mc_status status = multiply(request, copies);
     mc_array_release(&copies[0]);
     mc_array_release(&copies[1]);
     return status;

@@ -1,5 +1,5 @@
 #pragma once
-#include "linalg/job.h"
+#include "linalg/request.h"
 
 /* mc_dense_run for MATMUL, once the device's library is open. */
-mc_status mc_dense_multiply(mc_matrix_job *job);
+mc_status mc_dense_multiply(mc_matrix_request *request);

@@ -2,7 +2,7 @@
  * its functions do nothing. */
 #pragma once
 #include "array/array.h"
-#include "common/ops.h"
+#include "kernels/common/array/ops.h"
 
 enum { MC_SCOPE_ARRAYS = 96 };
 

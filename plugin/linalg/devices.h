@@ -1,8 +1,8 @@
 /* What a device does for matrices. */
 #pragma once
 #include "array/layout.h"
-#include "common/routines.h"
 #include "core/devices.h"
+#include "kernels/common/linalg/routines.h"
 
 typedef struct {
     const void *data;
@@ -22,10 +22,10 @@ typedef struct {
     int output_sizes[MC_ROUTINE_OPERANDS];
     bool can_fail, seeks_failure;
     int64_t first_failure; /* starts as INT64_MAX */
-} mc_small_job;
+} mc_small_request;
 
 typedef struct {
-    mc_status (*small_matrices)(mc_small_job *job);
+    mc_status (*small_matrices)(mc_small_request *request);
     /* A GPU's alone: around a call of its own libraries, whose complaint, or NULL, becomes the status. */
     mc_status (*enter)(mc_device device);
     mc_status (*leave)(mc_device device, const char *complaint);

@@ -1,5 +1,5 @@
 /* Checks a call, picks its engine, and converts what goes in and comes out. */
-#include "linalg/job.h"
+#include "linalg/request.h"
 #include "linalg/table.h"
 
 #include <stdio.h>
@@ -7,7 +7,7 @@
 typedef struct {
     mc_signature signature;
     mc_routine_plan plan;
-    mc_matrix_job job;
+    mc_matrix_request request;
 } call;
 
 static bool is_empty(const call *c) {
@@ -15,24 +15,25 @@ static bool is_empty(const call *c) {
 }
 
 /* What is left to give is an empty sum, or for a determinant an empty product. */
-static mc_status run_empty(mc_matrix_job *job) {
-    mc_scalar value = mc_whole(job->routine == MC_ROUTINE_DET);
-    for (int n = 0; n < job->output_count; n++) {
-        MC_TRY(mc_full(&job->output_shapes[n], &value, job->dtype, job->device, &job->outputs[n]));
+static mc_status run_empty(mc_matrix_request *request) {
+    mc_scalar value = mc_integer(request->routine == MC_ROUTINE_DET);
+    for (int n = 0; n < request->output_count; n++) {
+        MC_TRY(mc_full(&request->output_shapes[n], &value, request->dtype, request->device,
+                       &request->outputs[n]));
     }
     return MC_OK;
 }
 
 /* Converted before it is broadcast, so that each element is stored once. */
 static mc_status take_input(call *c, int n, const mc_array *input, bool stays_lazy) {
-    mc_array *own = &c->job.inputs[n];
+    mc_array *own = &c->request.inputs[n];
     const void *data;
     const mc_shape *given = mc_array_shape(input);
     mc_shape shape = c->plan.batch;
     for (int axis = given->ndim - c->signature.inputs[n].ndim; axis < given->ndim; axis++)
         shape.extent[shape.ndim++] = given->extent[axis];
-    if (input->view->dtype != c->job.dtype) {
-        MC_TRY(mc_astype(input, c->job.dtype, own));
+    if (input->view->dtype != c->request.dtype) {
+        MC_TRY(mc_astype(input, c->request.dtype, own));
         input = own;
     }
     if (!stays_lazy) MC_TRY(mc_array_data(input, &data));
@@ -40,27 +41,29 @@ static mc_status take_input(call *c, int n, const mc_array *input, bool stays_la
 }
 
 static mc_status run(call *c, const mc_array *const *inputs) {
-    mc_matrix_job *job = &c->job;
-    if (is_empty(c)) return run_empty(job);
-    bool sums = !mc_small_takes(job) && mc_sums_take(job);
+    mc_matrix_request *request = &c->request;
+    if (is_empty(c)) return run_empty(request);
+    bool sums = !mc_small_takes(request) && mc_sums_take(request);
     if (!sums && MC_MAX(MC_MAX(c->plan.m, c->plan.n), c->plan.k) > INT32_MAX)
         return mc_fail(MC_ERR_SHAPE, "a matrix has at most %d rows and columns", INT32_MAX);
-    for (int n = 0; n < job->input_count; n++)
+    for (int n = 0; n < request->input_count; n++)
         MC_TRY(take_input(c, n, inputs[n], sums));
-    return sums ? mc_sums_run(job) : mc_small_takes(job) ? mc_small_run(job) : mc_dense_run(job);
+    return sums                      ? mc_sums_run(request)
+           : mc_small_takes(request) ? mc_small_run(request)
+                                     : mc_dense_run(request);
 }
 
-static mc_status report_failure(const mc_matrix_job *job, int index_base) {
-    const char *fault = job->routine == MC_ROUTINE_CHOLESKY ? "not positive definite" : "singular";
-    if (job->batch.ndim == 0) return mc_fail(MC_ERR_SINGULAR, "the matrix is %s", fault);
-    mc_shape place = job->batch;
-    int64_t rest = job->first_failure;
-    for (int axis = place.ndim - 1; axis >= 0; rest /= job->batch.extent[axis--])
-        place.extent[axis] = rest % job->batch.extent[axis] + index_base;
+static mc_status report_failure(const mc_matrix_request *request, int index_base) {
+    const char *fault = request->routine == MC_ROUTINE_CHOLESKY ? "not positive definite" : "singular";
+    if (request->batch.ndim == 0) return mc_fail(MC_ERR_SINGULAR, "the matrix is %s", fault);
+    mc_shape place = request->batch;
+    int64_t rest = request->first_failure;
+    for (int axis = place.ndim - 1; axis >= 0; rest /= request->batch.extent[axis--])
+        place.extent[axis] = rest % request->batch.extent[axis] + index_base;
     char single[24];
     snprintf(single, sizeof single, "%lld", (long long)place.extent[0]);
     return mc_fail(MC_ERR_SINGULAR, "matrix %s of the batch of shape %s is %s",
-                   place.ndim == 1 ? single : mc_show_shape(&place).text, mc_show_shape(&job->batch).text,
+                   place.ndim == 1 ? single : mc_show_shape(&place).text, mc_show_shape(&request->batch).text,
                    fault);
 }
 
@@ -87,29 +90,29 @@ mc_status mc_routine_apply(int routine, const mc_array *const *inputs, const mc_
     call c;
     MC_TRY(plan_call(routine, inputs, &c));
     const mc_routine_plan *plan = &c.plan;
-    mc_matrix_job *job = &c.job;
-    *job = (mc_matrix_job){(mc_routine)routine,
-                           {saturated(plan->m), saturated(plan->n), saturated(plan->k)},
-                           inputs[0]->view->device,
-                           mc_is_float(plan->dtype) ? mc_working_dtype(plan->dtype) : MC_UINT64,
-                           plan->batch,
-                           plan->input_count,
-                           plan->output_count,
-                           .tf32 = options->tf32,
-                           .seeks_failure = !options->zero_if_singular,
-                           .first_failure = -1};
-    memcpy(job->output_shapes, plan->outputs, sizeof plan->outputs);
+    mc_matrix_request *request = &c.request;
+    *request = (mc_matrix_request){(mc_routine)routine,
+                                   {saturated(plan->m), saturated(plan->n), saturated(plan->k)},
+                                   inputs[0]->view->device,
+                                   mc_is_float(plan->dtype) ? mc_working_dtype(plan->dtype) : MC_UINT64,
+                                   plan->batch,
+                                   plan->input_count,
+                                   plan->output_count,
+                                   .tf32 = options->tf32,
+                                   .seeks_failure = !options->zero_if_singular,
+                                   .first_failure = -1};
+    memcpy(request->output_shapes, plan->outputs, sizeof plan->outputs);
 
     mc_status status = run(&c, inputs);
-    if (status == MC_OK && job->seeks_failure && job->first_failure >= 0)
-        status = report_failure(job, options->index_base);
-    for (int n = 0; n < job->output_count && status == MC_OK; n++)
-        if (job->outputs[n].view->dtype != plan->dtype)
-            status = mc_astype(&job->outputs[n], plan->dtype, &job->outputs[n]);
+    if (status == MC_OK && request->seeks_failure && request->first_failure >= 0)
+        status = report_failure(request, options->index_base);
+    for (int n = 0; n < request->output_count && status == MC_OK; n++)
+        if (request->outputs[n].view->dtype != plan->dtype)
+            status = mc_astype(&request->outputs[n], plan->dtype, &request->outputs[n]);
     for (int n = 0; n < MC_ROUTINE_OPERANDS; n++) {
-        if (status == MC_OK && n < job->output_count) mc_array_move(&job->outputs[n], outputs[n]);
-        mc_array_release(&job->inputs[n]);
-        mc_array_release(&job->outputs[n]);
+        if (status == MC_OK && n < request->output_count) mc_array_move(&request->outputs[n], outputs[n]);
+        mc_array_release(&request->inputs[n]);
+        mc_array_release(&request->outputs[n]);
     }
     return status;
 }

@@ -1,7 +1,7 @@
 /* Decides which problems are small, and lays them out for a back end. */
 #include "linalg/devices.h"
 
-#include "linalg/job.h"
+#include "linalg/request.h"
 #include "linalg/table.h"
 
 enum {
@@ -13,22 +13,23 @@ enum {
     MOST_ELEMENTS_IN_A_THREAD = 256
 };
 
-static bool fits_a_thread(const mc_matrix_job *job) {
-    mc_signature signature = mc_signature_of(job->routine);
+static bool fits_a_thread(const mc_matrix_request *request) {
+    mc_signature signature = mc_signature_of(request->routine);
     for (int n = 0; n < signature.input_count; n++) {
         int elements = 1;
         for (int axis = 0; axis < signature.inputs[n].ndim; axis++)
-            elements *= MC_EXTENT_OF(signature.inputs[n].letters[axis], job->extents);
+            elements *= MC_EXTENT_OF(signature.inputs[n].letters[axis], request->extents);
         if (elements > MOST_ELEMENTS_IN_A_THREAD) return false;
     }
     return true;
 }
 
-bool mc_small_takes(const mc_matrix_job *job) {
-    int largest = mc_largest_extent(job->extents);
+bool mc_small_takes(const mc_matrix_request *request) {
+    int largest = mc_largest_extent(request->extents);
     if (largest <= ALWAYS_SMALL) return true;
-    return job->device != MC_CPU && job->routine != MC_ROUTINE_MATMUL && largest <= SMALL_IN_A_GPU_BATCH &&
-           mc_shape_size(&job->batch) >= GPU_BATCH && fits_a_thread(job);
+    return request->device != MC_CPU && request->routine != MC_ROUTINE_MATMUL &&
+           largest <= SMALL_IN_A_GPU_BATCH && mc_shape_size(&request->batch) >= GPU_BATCH &&
+           fits_a_thread(request);
 }
 
 static mc_status describe(const mc_array *a, int batch_axes, mc_small_input *input) {
@@ -47,29 +48,29 @@ static mc_status describe(const mc_array *a, int batch_axes, mc_small_input *inp
     return mc_array_data(a, &input->data);
 }
 
-mc_status mc_small_run(mc_matrix_job *job) {
-    mc_small_job small = {job->routine,
-                          job->extents,
-                          job->device,
-                          job->dtype,
-                          job->batch,
-                          job->input_count,
-                          job->output_count,
-                          .can_fail = mc_routine_table[job->routine].rule == MC_ROUTINE_RULE_SOLVE,
-                          .seeks_failure = job->seeks_failure,
-                          .first_failure = INT64_MAX};
+mc_status mc_small_run(mc_matrix_request *request) {
+    mc_small_request small = {request->routine,
+                              request->extents,
+                              request->device,
+                              request->dtype,
+                              request->batch,
+                              request->input_count,
+                              request->output_count,
+                              .can_fail = mc_routine_table[request->routine].rule == MC_ROUTINE_RULE_SOLVE,
+                              .seeks_failure = request->seeks_failure,
+                              .first_failure = INT64_MAX};
     int64_t *strides[MC_ROUTINE_OPERANDS];
-    for (int n = 0; n < job->input_count; n++) {
-        MC_TRY(describe(&job->inputs[n], job->batch.ndim, &small.inputs[n]));
+    for (int n = 0; n < request->input_count; n++) {
+        MC_TRY(describe(&request->inputs[n], request->batch.ndim, &small.inputs[n]));
         strides[n] = small.inputs[n].batch_strides;
     }
-    mc_merge_axes(&small.batch, strides, job->input_count);
-    for (int n = 0; n < job->output_count; n++) {
-        MC_TRY(mc_empty(&job->output_shapes[n], job->dtype, job->device, &job->outputs[n]));
-        MC_TRY(mc_array_writable_data(&job->outputs[n], &small.outputs[n]));
-        small.output_sizes[n] = (int)(mc_array_size(&job->outputs[n]) / mc_shape_size(&job->batch));
+    mc_merge_axes(&small.batch, strides, request->input_count);
+    for (int n = 0; n < request->output_count; n++) {
+        MC_TRY(mc_empty(&request->output_shapes[n], request->dtype, request->device, &request->outputs[n]));
+        MC_TRY(mc_array_writable_data(&request->outputs[n], &small.outputs[n]));
+        small.output_sizes[n] = (int)(mc_array_size(&request->outputs[n]) / mc_shape_size(&request->batch));
     }
-    MC_TRY(mc_linalg_of(job->device)->small_matrices(&small));
-    job->first_failure = small.first_failure == INT64_MAX ? -1 : small.first_failure;
+    MC_TRY(mc_linalg_of(request->device)->small_matrices(&small));
+    request->first_failure = small.first_failure == INT64_MAX ? -1 : small.first_failure;
     return MC_OK;
 }

@@ -1,10 +1,10 @@
 /* Routines that are one fused reduction: they read their inputs once, lazy or not, and sum in 64 bits. */
 #include "array/apply.h"
-#include "linalg/job.h"
+#include "linalg/request.h"
 
-bool mc_sums_take(const mc_matrix_job *job) {
-    return job->dtype == MC_UINT64 || job->routine == MC_ROUTINE_DOT || job->routine == MC_ROUTINE_LENGTH ||
-           job->routine == MC_ROUTINE_NORMALIZE;
+bool mc_sums_take(const mc_matrix_request *request) {
+    return request->dtype == MC_UINT64 || request->routine == MC_ROUTINE_DOT ||
+           request->routine == MC_ROUTINE_LENGTH || request->routine == MC_ROUTINE_NORMALIZE;
 }
 
 static unsigned last_axis(const mc_array *a) { return 1U << (mc_array_shape(a)->ndim - 1); }
@@ -15,11 +15,11 @@ static mc_status dot(const mc_array *a, const mc_array *b, bool keep_axis, mc_ar
 }
 
 /* (batch, m, k, 1) times (batch, 1, k, n), summed over k. */
-static mc_status multiply(mc_matrix_job *job) {
-    int64_t count = mc_shape_size(&job->batch);
-    const int64_t *left = mc_array_shape(&job->inputs[0])->extent + job->batch.ndim;
-    int64_t n = job->output_shapes[0].extent[job->batch.ndim + 1];
-    mc_array *a = &job->inputs[0], *b = &job->inputs[1], *out = &job->outputs[0];
+static mc_status multiply(mc_matrix_request *request) {
+    int64_t count = mc_shape_size(&request->batch);
+    const int64_t *left = mc_array_shape(&request->inputs[0])->extent + request->batch.ndim;
+    int64_t n = request->output_shapes[0].extent[request->batch.ndim + 1];
+    mc_array *a = &request->inputs[0], *b = &request->inputs[1], *out = &request->outputs[0];
     const void *data;
     mc_shape of_a = {4, {count, left[0], left[1], 1}}, of_b = {4, {count, 1, left[1], n}};
     MC_TRY(mc_reshape(a, &of_a, a));
@@ -28,12 +28,12 @@ static mc_status multiply(mc_matrix_job *job) {
     MC_TRY(mc_array_data(b, &data));
     MC_TRY(mc_binary(MC_OP_MUL, a, b, out));
     MC_TRY(mc_reduce(out, MC_SUM, 1U << 2, false, out));
-    return mc_reshape(out, &job->output_shapes[0], out);
+    return mc_reshape(out, &request->output_shapes[0], out);
 }
 
 mc_status mc_scale_of(const mc_array *a, unsigned axes, mc_array *scale) {
     mc_argument range[] = {{scale}, {NULL, mc_real(0x1p-1022)}, {NULL, mc_real(0x1p1022)}};
-    mc_argument exponent[] = {{scale}, {NULL, mc_whole(0x7ffLL << 52)}};
+    mc_argument exponent[] = {{scale}, {NULL, mc_integer(0x7ffLL << 52)}};
     MC_TRY(mc_unary(MC_OP_ABS, a, scale));
     MC_TRY(mc_reduce(scale, MC_MAXIMUM, axes, true, scale));
     MC_TRY(mc_astype(scale, MC_FLOAT64, scale));
@@ -44,9 +44,9 @@ mc_status mc_scale_of(const mc_array *a, unsigned axes, mc_array *scale) {
 }
 
 /* Squares of float32 are safe in float64. Those of float64 are taken of the vector over a power of two. */
-static mc_status measure(mc_matrix_job *job, mc_array *scale, mc_array *length) {
-    mc_array *a = &job->inputs[0], *out = &job->outputs[0];
-    if (job->dtype == MC_FLOAT64) {
+static mc_status measure(mc_matrix_request *request, mc_array *scale, mc_array *length) {
+    mc_array *a = &request->inputs[0], *out = &request->outputs[0];
+    if (request->dtype == MC_FLOAT64) {
         MC_TRY(mc_scale_of(a, last_axis(a), scale));
         MC_TRY(mc_binary(MC_OP_DIV, a, scale, a));
     } else {
@@ -54,20 +54,21 @@ static mc_status measure(mc_matrix_job *job, mc_array *scale, mc_array *length) 
     }
     MC_TRY(dot(a, a, true, length));
     MC_TRY(mc_unary(MC_OP_SQRT, length, length));
-    if (job->routine == MC_ROUTINE_NORMALIZE) {
+    if (request->routine == MC_ROUTINE_NORMALIZE) {
         MC_TRY(mc_apply(MC_OP_WHERE, (mc_argument[]){{length}, {length}, {NULL, mc_real(1)}}, 3, length));
         return mc_binary(MC_OP_DIV, a, length, out);
     }
     if (scale->view) MC_TRY(mc_binary(MC_OP_MUL, length, scale, length));
-    return mc_reshape(length, &job->output_shapes[0], out);
+    return mc_reshape(length, &request->output_shapes[0], out);
 }
 
-mc_status mc_sums_run(mc_matrix_job *job) {
-    mc_array scale = {0}, length = {0}, *out = &job->outputs[0];
-    mc_status status = job->routine == MC_ROUTINE_MATMUL ? multiply(job)
-                       : job->routine == MC_ROUTINE_DOT  ? dot(&job->inputs[0], &job->inputs[1], false, out)
-                                                         : measure(job, &scale, &length);
+mc_status mc_sums_run(mc_matrix_request *request) {
+    mc_array scale = {0}, length = {0}, *out = &request->outputs[0];
+    mc_status status = request->routine == MC_ROUTINE_MATMUL ? multiply(request)
+                       : request->routine == MC_ROUTINE_DOT
+                           ? dot(&request->inputs[0], &request->inputs[1], false, out)
+                           : measure(request, &scale, &length);
     mc_array_release(&scale);
     mc_array_release(&length);
-    return status == MC_OK ? mc_array_copy_in_order(out, &mc_row_major, job->dtype, out) : status;
+    return status == MC_OK ? mc_array_copy_in_order(out, &mc_row_major, request->dtype, out) : status;
 }

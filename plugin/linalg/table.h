@@ -1,7 +1,7 @@
 /* The rows of the routine table, as data. */
 #pragma once
-#include "common/routines.h"
 #include "core/dtype.h"
+#include "kernels/common/linalg/routines.h"
 
 typedef enum { MC_ROUTINE_RULE_RING, MC_ROUTINE_RULE_REAL, MC_ROUTINE_RULE_SOLVE } mc_routine_rule;
 

@@ -9,16 +9,16 @@ typedef struct {
     mc_block_summary summarise;
     size_t summary_size;
     char *summaries;
-} block_job;
+} block_request;
 
 static mc_status summarise_tasks(void *context, mc_tasks *tasks) {
-    const block_job *job = context;
+    const block_request *request = context;
     for (int64_t task; mc_next_task(tasks, &task);) {
-        int64_t end_block = MC_MIN((task + 1) * BLOCKS_PER_TASK, mc_block_count(job->rows));
+        int64_t end_block = MC_MIN((task + 1) * BLOCKS_PER_TASK, mc_block_count(request->rows));
         for (int64_t block = task * BLOCKS_PER_TASK; block < end_block; block++) {
             int64_t first = block * MC_MESH_BLOCK;
-            job->summarise(job->mesh, first, MC_MIN(first + MC_MESH_BLOCK, job->rows),
-                           job->summaries + block * job->summary_size);
+            request->summarise(request->mesh, first, MC_MIN(first + MC_MESH_BLOCK, request->rows),
+                               request->summaries + block * request->summary_size);
         }
     }
     return MC_OK;
@@ -30,8 +30,8 @@ mc_status mc_summarise_blocks(const mc_host_mesh *mesh, int64_t rows, mc_block_s
     if (rows == 0) return MC_OK;
     int64_t blocks = mc_block_count(rows);
     MC_TRY(mc_buffer_allocate_items(blocks, summary_size, summaries));
-    block_job job = {mesh, rows, summarise, summary_size, summaries->data};
-    mc_status status = mc_parallel(mc_ceil_div(blocks, BLOCKS_PER_TASK), summarise_tasks, &job);
+    block_request request = {mesh, rows, summarise, summary_size, summaries->data};
+    mc_status status = mc_parallel(mc_ceil_div(blocks, BLOCKS_PER_TASK), summarise_tasks, &request);
     if (status != MC_OK) mc_buffer_free(summaries);
     return status;
 }
@@ -55,16 +55,17 @@ typedef struct {
     int64_t rows, task_rows;
     mc_row_work work;
     void *context;
-} row_job;
+} row_request;
 
 static mc_status work_on_rows(void *context, mc_tasks *tasks) {
-    const row_job *job = context;
+    const row_request *request = context;
     for (int64_t task; mc_next_task(tasks, &task);)
-        job->work(job->context, task * job->task_rows, MC_MIN((task + 1) * job->task_rows, job->rows));
+        request->work(request->context, task * request->task_rows,
+                      MC_MIN((task + 1) * request->task_rows, request->rows));
     return MC_OK;
 }
 
 mc_status mc_share_rows(int64_t rows, int64_t task_rows, mc_row_work work, void *context) {
-    row_job job = {rows, task_rows, work, context};
-    return rows == 0 ? MC_OK : mc_parallel(mc_ceil_div(rows, task_rows), work_on_rows, &job);
+    row_request request = {rows, task_rows, work, context};
+    return rows == 0 ? MC_OK : mc_parallel(mc_ceil_div(rows, task_rows), work_on_rows, &request);
 }

@@ -15,7 +15,7 @@ typedef struct {
     const mc_corner_span *spans; /* of each block of faces, as vertices from 0 */
     int64_t range_size;
     atomic_bool open;
-} closed_job;
+} closed_request;
 
 typedef struct {
     int64_t first, count; /* of vertices */
@@ -51,28 +51,28 @@ MC_INLINE void visit_block(mc_host_mesh mesh, int64_t block, int64_t first, int6
     }
 }
 
-MC_INLINE void visit_edges(const closed_job *job, edge_range *range, int64_t *edges) {
-    for (int64_t block = 0; block < mc_block_count(job->mesh->face_count); block++) {
-        mc_corner_span span = job->spans[block];
+MC_INLINE void visit_edges(const closed_request *request, edge_range *range, int64_t *edges) {
+    for (int64_t block = 0; block < mc_block_count(request->mesh->face_count); block++) {
+        mc_corner_span span = request->spans[block];
         if (span.most < range->first || span.least >= range->first + range->count) continue;
         range->reach = MC_MAX(range->reach, span.most - range->first + 1);
-        visit_block(*job->mesh, block, range->first, range->count, range->ends.data, edges);
+        visit_block(*request->mesh, block, range->first, range->count, range->ends.data, edges);
     }
 }
 
-static mc_status group_edges(const closed_job *job, edge_range *range) {
+static mc_status group_edges(const closed_request *request, edge_range *range) {
     MC_TRY(reserve(&range->ends, range->count, sizeof(int64_t)));
     int64_t *cursors = range->ends.data, total = 0;
     memset(cursors, 0, range->count * sizeof *cursors);
     range->reach = 0;
-    visit_edges(job, range, NULL);
+    visit_edges(request, range, NULL);
     for (int64_t owner = 0; owner < range->count; owner++) {
         int64_t count = cursors[owner];
         cursors[owner] = total;
         total += count;
     }
     MC_TRY(reserve(&range->edges, total, sizeof(int64_t)));
-    visit_edges(job, range, range->edges.data);
+    visit_edges(request, range, range->edges.data);
 
     /* Pairing leaves `seen` all zero, so only new memory needs clearing. */
     if (range->seen.bytes >= (size_t)range->reach) return MC_OK;
@@ -105,15 +105,15 @@ static bool edges_pair_off(const edge_range *range) {
 }
 
 static mc_status check_ranges(void *context, mc_tasks *tasks) {
-    closed_job *job = context;
+    closed_request *request = context;
     edge_range range = {0};
     mc_status status = MC_OK;
     for (int64_t task; status == MC_OK && mc_next_task(tasks, &task);) {
-        if (job->open) continue;
-        range.first = task * job->range_size;
-        range.count = MC_MIN(job->range_size, job->mesh->vertex_count - range.first);
-        status = group_edges(job, &range);
-        if (status == MC_OK && !edges_pair_off(&range)) job->open = true;
+        if (request->open) continue;
+        range.first = task * request->range_size;
+        range.count = MC_MIN(request->range_size, request->mesh->vertex_count - range.first);
+        status = group_edges(request, &range);
+        if (status == MC_OK && !edges_pair_off(&range)) request->open = true;
     }
     mc_buffer_free(&range.ends);
     mc_buffer_free(&range.edges);
@@ -148,10 +148,11 @@ mc_status mc_host_mesh_is_closed(const mc_host_mesh *mesh, bool *closed) {
     MC_TRY(mc_get_threads(&threads));
     mc_buffer spans;
     MC_TRY(mc_summarise_blocks(mesh, mesh->face_count, span_vertices, sizeof(mc_corner_span), &spans));
-    closed_job job = {mesh, spans.data, choose_range_size(mesh, spans.data, threads), false};
-    mc_status status = mc_parallel(mc_ceil_div(mesh->vertex_count, job.range_size), check_ranges, &job);
+    closed_request request = {mesh, spans.data, choose_range_size(mesh, spans.data, threads), false};
+    mc_status status =
+        mc_parallel(mc_ceil_div(mesh->vertex_count, request.range_size), check_ranges, &request);
     mc_buffer_free(&spans);
-    if (status == MC_OK) *closed = !job.open;
+    if (status == MC_OK) *closed = !request.open;
     return status;
 }
 

@@ -1,5 +1,5 @@
 /* Fewer triangles, through meshoptimizer. Its edge collapses can pinch a surface, which is then repaired. */
-#include "core/parts.h"
+#include "core/features.h"
 #include "mesh/neighbours.h"
 #include "mesh/unpinch.h"
 
@@ -22,7 +22,7 @@ static mc_status collapse(mc_edit *edit, int64_t target) {
     }
     if ((size_t)(3 * target) < count) {
         mc_buffer room; /* meshoptimizer would end the process if memory ran out */
-        MC_TRY(mc_buffer_make_room(
+        MC_TRY(mc_buffer_count_foreign(
             source->vertex_count * BYTES_PER_VERTEX + source->face_count * BYTES_PER_FACE, &room));
         const float any_error = 1; /* as a share of the mesh's extent */
         count = meshopt_simplify(corners, corners, count, source->vertices, source->vertex_count,
@@ -63,7 +63,7 @@ static mc_status simplify_if_able(const mc_mesh *mesh, const mc_mesh_result *res
 #else
 static mc_status simplify_if_able(const mc_mesh *mesh, const mc_mesh_result *result, double fraction) {
     (void)mesh, (void)result, (void)fraction;
-    return mc_part_missing(MC_PART_SIMPLIFY);
+    return mc_feature_missing(MC_FEATURE_SIMPLIFY);
 }
 #endif
 

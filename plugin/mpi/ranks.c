@@ -2,8 +2,8 @@
  * learn of a failure, or that everyone has finished, from the same one. */
 #include "mpi/ranks.h"
 
+#include "core/features.h"
 #include "core/module.h"
-#include "core/parts.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -22,7 +22,7 @@ mc_status mc_ranks_start(mc_ranks *ranks) {
     if (world.mpi) return mc_fail(MC_ERR_ARGUMENT, "MPI has been started already");
     const void *table = NULL;
     mc_status status = mc_module_load("libmooncube_mpi.so", "mc_mpi", &table);
-    if (status == MC_ERR_UNSUPPORTED) return mc_part_missing(MC_PART_MPI);
+    if (status == MC_ERR_UNSUPPORTED) return mc_feature_missing(MC_FEATURE_MPI);
     const char *problem = status == MC_OK ? ((const mc_mpi_table *)table)->start(ranks) : mc_last_error();
     if (problem) return mc_fail(MC_ERR_IO, "cannot use MPI: %s", problem);
     world = (mc_world){table, *ranks};

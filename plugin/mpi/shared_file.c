@@ -3,7 +3,7 @@
  * end. */
 #include "mpi/ranks.h"
 #include "stream/source.h"
-#include "stream/walk.h"
+#include "stream/sweep.h"
 
 #include <sys/stat.h>
 
@@ -48,26 +48,26 @@ static mc_status prepare(shared_file *file) {
     return file->world->ranks.rank == 0 ? mc_output_open_file(file->path, &file->output) : MC_OK;
 }
 
-static mc_status watch_ranks(const mc_walk *walk, int64_t end) {
-    (void)walk, (void)end;
+static mc_status watch_ranks(const mc_sweep *sweep, int64_t end) {
+    (void)sweep, (void)end;
     return mc_check_other_ranks();
 }
 
-static mc_walk own_walk(const shared_file *file) {
+static mc_sweep own_sweep(const shared_file *file) {
     const mc_ranks *ranks = &file->world->ranks;
     int64_t planes = file->plan.planes;
     mc_planes own = {planes * ranks->rank / ranks->count, planes * (ranks->rank + 1) / ranks->count};
-    return (mc_walk){&file->plan, file->slabs, own, .check = watch_ranks};
+    return (mc_sweep){&file->plan, file->slabs, own, .check = watch_ranks};
 }
 
 static mc_status count_rows(shared_file *file) {
-    mc_walk walk = own_walk(file);
-    if (!file->options->surface.closed) walk.has_rim = &file->has_rim;
-    MC_TRY(mc_agree(mc_walk_planes(&walk)));
-    file->own = walk.counts;
+    mc_sweep sweep = own_sweep(file);
+    if (!file->options->surface.closed) sweep.has_rim = &file->has_rim;
+    MC_TRY(mc_agree(mc_sweep_planes(&sweep)));
+    file->own = sweep.counts;
     int64_t before[3], total[3];
-    file->world->mpi->scan((int64_t[]){walk.counts.vertices, walk.counts.triangles, file->has_rim}, 3, before,
-                           total);
+    file->world->mpi->scan((int64_t[]){sweep.counts.vertices, sweep.counts.triangles, file->has_rim}, 3,
+                           before, total);
     file->before = (mc_counts){before[0], before[1]};
     file->total = (mc_counts){total[0], total[1]};
     file->has_rim = total[2] > 0;
@@ -76,7 +76,7 @@ static mc_status count_rows(shared_file *file) {
 
 /* The byte after so many rows. */
 static int64_t position_of(const mc_stream_plan *plan, int64_t vertices, int64_t faces) {
-    int64_t vertex_size = mc_faces_carry_corners(plan) ? 0 : mc_piece_bytes(plan, (mc_counts){1, 0});
+    int64_t vertex_size = mc_faces_carry_corners(plan) ? 0 : mc_batch_bytes(plan, (mc_counts){1, 0});
     return (int64_t)mc_header_size(plan->format, plan->outline) + vertices * vertex_size +
            faces * (int64_t)plan->format->face_size;
 }
@@ -115,13 +115,13 @@ static mc_status write_rows(shared_file *file) {
     const mc_stream_plan *plan = &file->plan;
     cursor vertices = {file, position_of(plan, file->before.vertices, 0)},
            faces = {file, position_of(plan, file->total.vertices, file->before.triangles)};
-    mc_walk walk = own_walk(file);
-    walk.counts = file->before;
-    walk.vertices = (mc_sink){write_at, &vertices};
-    walk.faces = (mc_sink){write_at, &faces};
-    MC_TRY(mc_walk_planes(&walk));
-    if (walk.counts.vertices - file->before.vertices == file->own.vertices &&
-        walk.counts.triangles - file->before.triangles == file->own.triangles)
+    mc_sweep sweep = own_sweep(file);
+    sweep.counts = file->before;
+    sweep.vertices = (mc_sink){write_at, &vertices};
+    sweep.faces = (mc_sink){write_at, &faces};
+    MC_TRY(mc_sweep_planes(&sweep));
+    if (sweep.counts.vertices - file->before.vertices == file->own.vertices &&
+        sweep.counts.triangles - file->before.triangles == file->own.triangles)
         return MC_OK;
     return mc_fail(MC_ERR_IO, "the volume changed while it was being meshed");
 }

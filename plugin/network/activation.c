@@ -32,7 +32,7 @@ static mc_status plan(const mc_array *probe, const mc_array *activation, mc_prog
     MC_TRY(mc_plan_array(activation, &mc_row_major, value->dtype, MC_STAY_LAZY, program));
     int64_t outputs = shape->extent[1];
     for (int n = 0; n < program->input_count; n++) {
-        const mc_input *input = &program->inputs[n];
+        const mc_program_input *input = &program->inputs[n];
         if (input->data == value->buffer.data) {
             value->reads--; /* this program's own */
             *can_fuse &=

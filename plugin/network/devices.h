@@ -1,4 +1,4 @@
-/* A network as a back end takes it. No extent is zero, and all numbers are of the job's type. */
+/* A network as a back end takes it. No extent is zero, and all numbers are of the request's type. */
 #pragma once
 #include "array/program.h"
 #include "core/devices.h"
@@ -27,15 +27,15 @@ typedef struct {
 
     mc_program incoming; /* the gradient of the result, laid out like the input */
     int lowest;          /* the first layer that the gradient must reach */
-} mc_network_job;
+} mc_network_request;
 
 static inline bool mc_slope_takes_sums(const mc_network_layer *layer) {
     return layer->slope.step_count > 0 && !layer->slope_takes_result;
 }
 
 typedef struct {
-    mc_status (*forward)(mc_network_job *job);
-    mc_status (*gradient)(mc_network_job *job);
+    mc_status (*forward)(mc_network_request *request);
+    mc_status (*gradient)(mc_network_request *request);
     int64_t widest_gradient;
 } mc_network_table;
 MC_DEVICE_TABLES(network)

@@ -21,34 +21,35 @@ static mc_status check_layer(const mc_layer *layer, const mc_layer_gradient *gra
     return MC_OK;
 }
 
-static mc_status make_result(const mc_network_job *job, const mc_array *like, mc_array *out, result *made,
-                             void **data) {
+static mc_status make_result(const mc_network_request *request, const mc_array *like, mc_array *out,
+                             result *made, void **data) {
     if (!out) return MC_OK;
     made->out = out;
-    MC_TRY(mc_empty(mc_array_shape(like), job->dtype, job->device, &made->made));
+    MC_TRY(mc_empty(mc_array_shape(like), request->dtype, request->device, &made->made));
     return mc_array_writable_data(&made->made, data);
 }
 
-static mc_status prepare_layer(const mc_network_job *job, const mc_layer *given,
+static mc_status prepare_layer(const mc_network_request *request, const mc_layer *given,
                                const mc_layer_gradient *gradient, result *results, mc_network_layer *layer) {
-    MC_TRY(make_result(job, given->weights, gradient->weights, &results[0], &layer->weights_gradient));
-    MC_TRY(make_result(job, given->bias, gradient->bias, &results[1], &layer->bias_gradient));
+    MC_TRY(make_result(request, given->weights, gradient->weights, &results[0], &layer->weights_gradient));
+    MC_TRY(make_result(request, given->bias, gradient->bias, &results[1], &layer->bias_gradient));
     if (!gradient->slope) return MC_OK;
     layer->slope_takes_result = gradient->slope_takes_result;
-    return mc_plan_activation(given->probe, gradient->slope, job->dtype, job->device, layer, &layer->slope);
+    return mc_plan_activation(given->probe, gradient->slope, request->dtype, request->device, layer,
+                              &layer->slope);
 }
 
 static mc_status run(const mc_layer *layers, const mc_layer_gradient *gradients, const mc_array *of_result,
-                     result *results, mc_network_job *job) {
-    job->lowest = job->out ? 0 : job->count;
-    for (int n = 0; n < job->count; n++, results += 2) {
-        mc_status status = prepare_layer(job, &layers[n], &gradients[n], results, &job->layers[n]);
+                     result *results, mc_network_request *request) {
+    request->lowest = request->out ? 0 : request->count;
+    for (int n = 0; n < request->count; n++, results += 2) {
+        mc_status status = prepare_layer(request, &layers[n], &gradients[n], results, &request->layers[n]);
         MC_TRY(mc_blame_layer(status, layers, n));
-        if (gradients[n].weights || gradients[n].bias) job->lowest = MC_MIN(job->lowest, n);
+        if (gradients[n].weights || gradients[n].bias) request->lowest = MC_MIN(request->lowest, n);
     }
-    if (job->lowest == job->count) return MC_OK;
-    MC_TRY(mc_plan_features(of_result, job, &job->incoming));
-    return mc_network_of(job->device)->gradient(job);
+    if (request->lowest == request->count) return MC_OK;
+    MC_TRY(mc_plan_features(of_result, request, &request->incoming));
+    return mc_network_of(request->device)->gradient(request);
 }
 
 mc_status mc_mlp_gradient(const mc_array *x, const mc_layer *layers, const mc_layer_gradient *gradients,
@@ -71,11 +72,11 @@ mc_status mc_mlp_gradient(const mc_array *x, const mc_layer *layers, const mc_la
     if (!results) return MC_ERR_MEMORY;
     memset(results, 0, result_count * sizeof(result));
     shape.extent[shape.ndim - 1] = 1;
-    mc_network_job job = {x->view->device, working, mc_shape_size(&shape), .count = count};
-    mc_status status = make_result(&job, x, of_x, results, &job.out);
-    if (status == MC_OK) status = mc_network_open(x, layers, 0, &job);
-    if (status == MC_OK) status = run(layers, gradients, of_result, results + 1, &job);
-    mc_network_close(&job);
+    mc_network_request request = {x->view->device, working, mc_shape_size(&shape), .count = count};
+    mc_status status = make_result(&request, x, of_x, results, &request.out);
+    if (status == MC_OK) status = mc_network_open(x, layers, 0, &request);
+    if (status == MC_OK) status = run(layers, gradients, of_result, results + 1, &request);
+    mc_network_close(&request);
     for (size_t n = 0; n < result_count; n++) {
         if (status == MC_OK && results[n].out) mc_array_move(&results[n].made, results[n].out);
         mc_array_release(&results[n].made);

@@ -4,10 +4,10 @@
 #include "network/devices.h"
 #include "network/prepare.h"
 
-static mc_status run(const mc_array *x, const mc_layer *layers, int first, mc_network_job *job) {
-    mc_status status = mc_network_open(x, layers, first, job);
-    if (status == MC_OK) status = mc_network_of(job->device)->forward(job);
-    mc_network_close(job);
+static mc_status run(const mc_array *x, const mc_layer *layers, int first, mc_network_request *request) {
+    mc_status status = mc_network_open(x, layers, first, request);
+    if (status == MC_OK) status = mc_network_of(request->device)->forward(request);
+    mc_network_close(request);
     return status;
 }
 
@@ -17,15 +17,15 @@ static mc_status fill(const mc_array *x, const mc_layer *layers, int count, mc_a
         first--;
     mc_shape column = *mc_array_shape(x);
     column.extent[column.ndim - 1] = 1;
-    mc_network_job job = {x->view->device, result->view->dtype, mc_shape_size(&column),
-                          .count = count - first};
-    MC_TRY(mc_array_writable_data(result, &job.out));
-    if (mc_array_size(layers[first].weights) > 0) return run(x, layers, first, &job);
+    mc_network_request request = {x->view->device, result->view->dtype, mc_shape_size(&column),
+                                  .count = count - first};
+    MC_TRY(mc_array_writable_data(result, &request.out));
+    if (mc_array_size(layers[first].weights) > 0) return run(x, layers, first, &request);
 
     mc_array nothing = {0};
     mc_scalar zero = mc_real(0);
-    MC_TRY(mc_full(&column, &zero, job.dtype, job.device, &nothing));
-    mc_status status = run(&nothing, layers, first, &job);
+    MC_TRY(mc_full(&column, &zero, request.dtype, request.device, &nothing));
+    mc_status status = run(&nothing, layers, first, &request);
     mc_array_release(&nothing);
     return status;
 }

@@ -73,55 +73,59 @@ mc_status mc_network_shape(const mc_array *x, const mc_layer *layers, int count,
 }
 
 /* A layer without inputs gets one, of weight zero. */
-static mc_status prepare_layer(const mc_network_job *job, const mc_layer *given, holder *held,
+static mc_status prepare_layer(const mc_network_request *request, const mc_layer *given, holder *held,
                                mc_network_layer *layer) {
     const mc_array *weights = given->weights;
     layer->outputs = mc_array_shape(weights)->extent[0];
     layer->inputs = MC_MAX(mc_array_shape(weights)->extent[1], 1);
     if (mc_array_size(weights) == 0) {
         mc_scalar zero = mc_real(0);
-        MC_TRY(mc_full(&(mc_shape){2, {layer->outputs, 1}}, &zero, job->dtype, job->device, &held->weights));
+        MC_TRY(mc_full(&(mc_shape){2, {layer->outputs, 1}}, &zero, request->dtype, request->device,
+                       &held->weights));
         weights = &held->weights;
     }
-    MC_TRY(mc_array_packed(weights, job->dtype, job->device, &held->weights, &layer->weights));
-    if (given->bias) MC_TRY(mc_array_packed(given->bias, job->dtype, job->device, &held->bias, &layer->bias));
+    MC_TRY(mc_array_packed(weights, request->dtype, request->device, &held->weights, &layer->weights));
+    if (given->bias)
+        MC_TRY(mc_array_packed(given->bias, request->dtype, request->device, &held->bias, &layer->bias));
     if (!given->activation) return MC_OK;
-    return mc_plan_activation(given->probe, given->activation, job->dtype, job->device, layer,
+    return mc_plan_activation(given->probe, given->activation, request->dtype, request->device, layer,
                               &layer->activation);
 }
 
-mc_status mc_plan_features(const mc_array *a, const mc_network_job *job, mc_program *program) {
+mc_status mc_plan_features(const mc_array *a, const mc_network_request *request, mc_program *program) {
     int last = mc_array_shape(a)->ndim - 1;
     mc_order features_first = mc_row_major;
     for (int place = 0; place <= last; place++)
         features_first.axis[place] = place == 0 ? last : place - 1;
-    return mc_plan_array(a, &features_first, job->dtype, MC_STAY_LAZY, program);
+    return mc_plan_array(a, &features_first, request->dtype, MC_STAY_LAZY, program);
 }
 
-static holder *holders_of(const mc_network_job *job) { return (holder *)(job->layers + job->count); }
+static holder *holders_of(const mc_network_request *request) {
+    return (holder *)(request->layers + request->count);
+}
 
-mc_status mc_network_open(const mc_array *x, const mc_layer *layers, int first, mc_network_job *job) {
-    size_t bytes = (size_t)job->count * (sizeof(mc_network_layer) + sizeof(holder));
-    job->layers = mc_record_allocate(bytes);
-    if (!job->layers) return MC_ERR_MEMORY;
-    memset(job->layers, 0, bytes);
-    for (int n = 0; n < job->count; n++) {
-        mc_network_layer *layer = &job->layers[n];
-        mc_status status = prepare_layer(job, &layers[first + n], &holders_of(job)[n], layer);
+mc_status mc_network_open(const mc_array *x, const mc_layer *layers, int first, mc_network_request *request) {
+    size_t bytes = (size_t)request->count * (sizeof(mc_network_layer) + sizeof(holder));
+    request->layers = mc_record_allocate(bytes);
+    if (!request->layers) return MC_ERR_MEMORY;
+    memset(request->layers, 0, bytes);
+    for (int n = 0; n < request->count; n++) {
+        mc_network_layer *layer = &request->layers[n];
+        mc_status status = prepare_layer(request, &layers[first + n], &holders_of(request)[n], layer);
         MC_TRY(mc_blame_layer(status, layers, first + n));
-        job->widest = MC_MAX(job->widest, MC_MAX(layer->inputs, layer->outputs));
+        request->widest = MC_MAX(request->widest, MC_MAX(layer->inputs, layer->outputs));
     }
-    return mc_plan_features(x, job, &job->input);
+    return mc_plan_features(x, request, &request->input);
 }
 
-void mc_network_close(mc_network_job *job) {
-    mc_program_free(&job->input);
-    mc_program_free(&job->incoming);
-    for (int n = 0; job->layers && n < job->count; n++) {
-        mc_program_free(&job->layers[n].activation);
-        mc_program_free(&job->layers[n].slope);
-        mc_array_release(&holders_of(job)[n].weights);
-        mc_array_release(&holders_of(job)[n].bias);
+void mc_network_close(mc_network_request *request) {
+    mc_program_free(&request->input);
+    mc_program_free(&request->incoming);
+    for (int n = 0; request->layers && n < request->count; n++) {
+        mc_program_free(&request->layers[n].activation);
+        mc_program_free(&request->layers[n].slope);
+        mc_array_release(&holders_of(request)[n].weights);
+        mc_array_release(&holders_of(request)[n].bias);
     }
-    mc_record_free(job->layers);
+    mc_record_free(request->layers);
 }

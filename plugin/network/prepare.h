@@ -1,4 +1,4 @@
-/* Checks a network, and makes a job of it. */
+/* Checks a network, and makes a request of it. */
 #pragma once
 #include "array/array.h"
 #include "network/devices.h"
@@ -9,10 +9,10 @@ mc_status mc_blame_layer(mc_status status, const mc_layer *layers, int n);
 /* The shape of the result. */
 mc_status mc_network_shape(const mc_array *x, const mc_layer *layers, int count, mc_shape *shape);
 
-/* Completes a job that has its device, type, rows and count. The layers before `first` do not count. Close it
- * also on failure. */
-mc_status mc_network_open(const mc_array *x, const mc_layer *layers, int first, mc_network_job *job);
-void mc_network_close(mc_network_job *job);
+/* Completes a request that has its device, type, rows and count. The layers before `first` do not count.
+ * Close it also on failure. */
+mc_status mc_network_open(const mc_array *x, const mc_layer *layers, int first, mc_network_request *request);
+void mc_network_close(mc_network_request *request);
 
-/* Plans an array of shape (..., features) in the layout of the job's input. */
-mc_status mc_plan_features(const mc_array *a, const mc_network_job *job, mc_program *program);
+/* Plans an array of shape (..., features) in the layout of the request's input. */
+mc_status mc_plan_features(const mc_array *a, const mc_network_request *request, mc_program *program);

@@ -2,22 +2,22 @@
 #include "ordering/devices.h"
 #include "ordering/operands.h"
 
-mc_status mc_scan(mc_device device, mc_dtype dtype, mc_scan_job job) {
+mc_status mc_scan(mc_device device, mc_dtype dtype, mc_scan_request request) {
     const mc_ordering_table *passes = mc_ordering_of(device);
-    job.segment_length = job.inner == 1 ? MC_SEGMENT : MC_COLUMN_SEGMENT;
-    job.segments = mc_ceil_div(job.length, job.segment_length);
-    if (job.segments == 1) return passes->scan(device, dtype, &job);
+    request.segment_length = request.inner == 1 ? MC_SEGMENT : MC_COLUMN_SEGMENT;
+    request.segments = mc_ceil_div(request.length, request.segment_length);
+    if (request.segments == 1) return passes->scan(device, dtype, &request);
 
     mc_buffer totals;
-    MC_TRY(
-        mc_buffer_allocate(device, (size_t)(job.outer * job.segments * job.inner) * sizeof(double), &totals));
-    job.totals = totals.data;
-    mc_scan_job adding_up = job,
-                of_totals = {job.totals, job.totals, NULL, job.outer, job.segments, job.inner};
+    MC_TRY(mc_buffer_allocate(
+        device, (size_t)(request.outer * request.segments * request.inner) * sizeof(double), &totals));
+    request.totals = totals.data;
+    mc_scan_request adding_up = request, of_totals = {request.totals, request.totals,   NULL,
+                                                      request.outer,  request.segments, request.inner};
     adding_up.out = NULL;
     mc_status status = passes->scan(device, dtype, &adding_up);
     if (status == MC_OK) status = mc_scan(device, mc_is_float(dtype) ? MC_FLOAT64 : MC_UINT64, of_totals);
-    if (status == MC_OK) status = passes->scan(device, dtype, &job);
+    if (status == MC_OK) status = passes->scan(device, dtype, &request);
     mc_buffer_free(&totals);
     return status;
 }
@@ -27,16 +27,16 @@ mc_status mc_cumsum(const mc_array *a, int axis, mc_array *out) {
     const mc_view *view = a->view;
     mc_shape shape = axis == MC_FLATTENED ? (mc_shape){1, {mc_array_size(a)}} : view->layout.shape;
     axis = MC_MAX(axis, 0);
-    mc_scan_job job = {.outer = 1, .length = shape.extent[axis], .inner = 1};
+    mc_scan_request request = {.outer = 1, .length = shape.extent[axis], .inner = 1};
     mc_array packed = {0}, result = {0};
     mc_dtype dtype = mc_cumsum_dtype(view->dtype);
-    mc_status status = mc_array_beside(a, &shape, &mc_row_major, dtype, &result, &job.out);
+    mc_status status = mc_array_beside(a, &shape, &mc_row_major, dtype, &result, &request.out);
     if (status == MC_OK && mc_array_size(a) > 0) {
         for (int before = 0; before < axis; before++)
-            job.outer *= shape.extent[before];
-        job.inner = mc_array_size(a) / job.outer / job.length;
-        status = mc_array_packed(a, view->dtype, view->device, &packed, &job.from);
-        if (status == MC_OK) status = mc_scan(view->device, view->dtype, job);
+            request.outer *= shape.extent[before];
+        request.inner = mc_array_size(a) / request.outer / request.length;
+        status = mc_array_packed(a, view->dtype, view->device, &packed, &request.from);
+        if (status == MC_OK) status = mc_scan(view->device, view->dtype, request);
     }
     mc_array_release(&packed);
     return mc_array_deliver(status, &result, out);

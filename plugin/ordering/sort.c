@@ -3,19 +3,19 @@
 #include "ordering/devices.h"
 #include "ordering/operands.h"
 
-static mc_coding coding_of(mc_dtype dtype) {
+static mc_key_coding coding_of(mc_dtype dtype) {
     const mc_dtype_info *info = &mc_dtypes[dtype];
     uint64_t top_bit = 1ULL << (8 * info->size - 1);
     if (mc_is_float(dtype))
-        return (mc_coding){top_bit, mc_scalar_to_element(&(mc_scalar){MC_FLOAT64, .f = INFINITY}, dtype)};
-    return (mc_coding){info->kind == MC_KIND_SIGNED ? top_bit : 0};
+        return (mc_key_coding){top_bit, mc_scalar_to_element(&(mc_scalar){MC_FLOAT64, .f = INFINITY}, dtype)};
+    return (mc_key_coding){info->kind == MC_KIND_SIGNED ? top_bit : 0};
 }
 
-static mc_sort_job job_for(const mc_array *a, int64_t length) {
-    return (mc_sort_job){.rows = mc_array_size(a) / length,
-                         .length = length,
-                         .last_needed = length - 1,
-                         .coding = coding_of(a->view->dtype)};
+static mc_sort_request job_for(const mc_array *a, int64_t length) {
+    return (mc_sort_request){.rows = mc_array_size(a) / length,
+                             .length = length,
+                             .last_needed = length - 1,
+                             .coding = coding_of(a->view->dtype)};
 }
 
 /* The order that makes rows of the axes whose bits are set. */
@@ -28,12 +28,12 @@ static mc_order with_axes_last(const mc_array *a, unsigned axes) {
     return order;
 }
 
-static mc_status sort_in_order(const mc_array *a, const mc_order *order, mc_sort_job job) {
+static mc_status sort_in_order(const mc_array *a, const mc_order *order, mc_sort_request request) {
     const mc_view *view = a->view;
     mc_array rows = {0}, packed = {0};
     MC_TRY(mc_permute(a, order->axis, &rows));
-    mc_status status = mc_array_packed(&rows, view->dtype, view->device, &packed, &job.from);
-    if (status == MC_OK) status = mc_ordering_of(a->view->device)->sort(view->device, view->dtype, &job);
+    mc_status status = mc_array_packed(&rows, view->dtype, view->device, &packed, &request.from);
+    if (status == MC_OK) status = mc_ordering_of(a->view->device)->sort(view->device, view->dtype, &request);
     mc_array_release(&rows);
     mc_array_release(&packed);
     return status;
@@ -49,14 +49,14 @@ static mc_status sort_along(const mc_array *a, int axis, const int64_t *index_ba
     mc_dtype dtype = index_base ? MC_INT64 : a->view->dtype;
     mc_status status = mc_array_beside(a, shape, &order, dtype, &result, &data);
     if (status == MC_OK && mc_array_size(a) > 0) {
-        mc_sort_job job = job_for(a, shape->extent[axis]);
+        mc_sort_request request = job_for(a, shape->extent[axis]);
         if (index_base) {
-            job.indices = data;
-            job.index_base = *index_base;
+            request.indices = data;
+            request.index_base = *index_base;
         } else {
-            job.values = data;
+            request.values = data;
         }
-        status = sort_in_order(a, &order, job);
+        status = sort_in_order(a, &order, request);
     }
     return mc_array_deliver(status, &result, out);
 }
@@ -81,15 +81,16 @@ static mc_status keep_distinct(const mc_array *a, const void *sorted, mc_array *
     int64_t segments = mc_ceil_div(mc_array_size(a), MC_SEGMENT);
     mc_buffer totals;
     MC_TRY(mc_buffer_allocate(device, (size_t)segments * sizeof(uint64_t), &totals));
-    mc_distinct_job job = {sorted, NULL, totals.data, mc_array_size(a), coding_of(dtype)};
+    mc_distinct_request request = {sorted, NULL, totals.data, mc_array_size(a), coding_of(dtype)};
     mc_shape shape = {1};
-    mc_status status = mc_ordering_of(a->view->device)->distinct(device, dtype, &job);
+    mc_status status = mc_ordering_of(a->view->device)->distinct(device, dtype, &request);
     if (status == MC_OK)
-        status = mc_scan(device, MC_UINT64, (mc_scan_job){job.totals, job.totals, NULL, 1, segments, 1});
+        status = mc_scan(device, MC_UINT64,
+                         (mc_scan_request){request.totals, request.totals, NULL, 1, segments, 1});
     if (status == MC_OK)
-        status = mc_copy_bytes(MC_CPU, shape.extent, device, job.totals + segments - 1, sizeof(uint64_t));
-    if (status == MC_OK) status = mc_array_beside(a, &shape, &mc_row_major, dtype, result, &job.out);
-    if (status == MC_OK) status = mc_ordering_of(a->view->device)->distinct(device, dtype, &job);
+        status = mc_copy_bytes(MC_CPU, shape.extent, device, request.totals + segments - 1, sizeof(uint64_t));
+    if (status == MC_OK) status = mc_array_beside(a, &shape, &mc_row_major, dtype, result, &request.out);
+    if (status == MC_OK) status = mc_ordering_of(a->view->device)->distinct(device, dtype, &request);
     mc_buffer_free(&totals);
     return status;
 }
@@ -100,11 +101,11 @@ mc_status mc_unique(const mc_array *a, mc_array *out) {
     if (mc_array_size(a) == 0) return mc_empty(&(mc_shape){1}, view->dtype, view->device, out);
     mc_buffer sorted;
     MC_TRY(allocate_like(a, &sorted));
-    mc_sort_job job = job_for(a, mc_array_size(a));
-    job.values = sorted.data;
+    mc_sort_request request = job_for(a, mc_array_size(a));
+    request.values = sorted.data;
     mc_array packed = {0}, result = {0};
-    mc_status status = mc_array_unordered(a, &packed, &job.from);
-    if (status == MC_OK) status = mc_ordering_of(a->view->device)->sort(view->device, view->dtype, &job);
+    mc_status status = mc_array_unordered(a, &packed, &request.from);
+    if (status == MC_OK) status = mc_ordering_of(a->view->device)->sort(view->device, view->dtype, &request);
     mc_array_release(&packed);
     if (status == MC_OK) status = keep_distinct(a, sorted.data, &result);
     mc_buffer_free(&sorted);
@@ -117,21 +118,21 @@ static int64_t place_below(double fraction, int64_t length) {
 
 /* Sorts as much of each row as the fractions need. */
 static mc_status sort_for_quantiles(const mc_array *a, unsigned axes, const double *fractions, int64_t count,
-                                    mc_sort_job job) {
-    job.first_needed = job.length;
-    job.last_needed = 0;
+                                    mc_sort_request request) {
+    request.first_needed = request.length;
+    request.last_needed = 0;
     for (int64_t n = 0; n < count; n++) {
-        int64_t below = place_below(fractions[n], job.length);
-        job.first_needed = MC_MIN(job.first_needed, below);
-        job.last_needed = MC_MAX(job.last_needed, below + 1);
+        int64_t below = place_below(fractions[n], request.length);
+        request.first_needed = MC_MIN(request.first_needed, below);
+        request.last_needed = MC_MAX(request.last_needed, below + 1);
     }
     mc_order order = with_axes_last(a, axes);
-    if (job.rows > 1) return sort_in_order(a, &order, job);
+    if (request.rows > 1) return sort_in_order(a, &order, request);
 
     mc_array packed = {0};
-    mc_status status = mc_array_unordered(a, &packed, &job.from);
+    mc_status status = mc_array_unordered(a, &packed, &request.from);
     if (status == MC_OK)
-        status = mc_ordering_of(a->view->device)->sort(a->view->device, a->view->dtype, &job);
+        status = mc_ordering_of(a->view->device)->sort(a->view->device, a->view->dtype, &request);
     mc_array_release(&packed);
     return status;
 }
@@ -141,15 +142,15 @@ static mc_status fill_quantiles(const mc_array *a, unsigned axes, const double *
     const mc_view *view = a->view;
     mc_buffer sorted;
     MC_TRY(allocate_like(a, &sorted));
-    mc_sort_job sort = job_for(a, length);
+    mc_sort_request sort = job_for(a, length);
     sort.values = sorted.data;
     mc_status status = sort_for_quantiles(a, axes, fractions, count, sort);
     for (int64_t n = 0; n < count && status == MC_OK; n++) {
-        mc_quantile_job job = {sorted.data,
-                               out + n * sort.rows * mc_dtypes[mc_quantile_dtype(view->dtype)].size,
-                               sort.rows, length, place_below(fractions[n], length)};
-        job.weight = fractions[n] * (double)(length - 1) - (double)job.below;
-        status = mc_ordering_of(a->view->device)->quantile(view->device, view->dtype, &job);
+        mc_quantile_request request = {sorted.data,
+                                       out + n * sort.rows * mc_dtypes[mc_quantile_dtype(view->dtype)].size,
+                                       sort.rows, length, place_below(fractions[n], length)};
+        request.weight = fractions[n] * (double)(length - 1) - (double)request.below;
+        status = mc_ordering_of(a->view->device)->quantile(view->device, view->dtype, &request);
     }
     mc_buffer_free(&sorted);
     return status;

@@ -1,6 +1,6 @@
 #include "stream/plan.h"
 
-#include "io/mesh_rows.h"
+#include "formats/mesh/rows.h"
 
 enum {
     MEBIBYTE = 1 << 20,
@@ -34,37 +34,37 @@ static double window_words(const mc_stream_plan *plan, const mc_slabs *slabs) {
            (double)mc_ceil_div(slabs->shape.extent[axis[2]] + borders, 64);
 }
 
-/* Two windows and two pieces take turns. On a GPU, both also pass through the host. */
+/* Two windows and two batches take turns. On a GPU, both also pass through the host. */
 static double bytes_needed(const mc_stream_plan *plan, const mc_slabs *slabs) {
     bool on_gpu = plan->device != MC_CPU;
     int64_t bites = (on_gpu ? 3 : 2) * plan->bite_planes - 1; /* a shorter last one has a block of its own */
     int64_t passing = !slabs->in_any_order ? bites : on_gpu ? 2 * window_planes(plan) : 0;
     int word_bytes = WORD_BYTES + (may_have_holes(plan, slabs) ? HOLE_BYTES : 0) + (on_gpu ? GPU_BYTES : 0);
     return (double)(2 * window_planes(plan) + passing) * (double)mc_plane_bytes(slabs) +
-           window_words(plan, slabs) * word_bytes + (double)((on_gpu ? 3 : 2) * plan->piece_bytes) +
-           (double)plan->room_bytes + (double)slabs->own_bytes + SMALL_CHANGE;
+           window_words(plan, slabs) * word_bytes + (double)((on_gpu ? 3 : 2) * plan->batch_bytes) +
+           (double)plan->encoding_bytes + (double)slabs->own_bytes + SMALL_CHANGE;
 }
 
 /* The most that so many words of the window can give. */
-static size_t piece_for(const mc_stream_plan *plan, const mc_slabs *slabs, int64_t own_words,
+static size_t batch_for(const mc_stream_plan *plan, const mc_slabs *slabs, int64_t own_words,
                         int64_t corner_words) {
     double words = window_words(plan, slabs);
     mc_counts most = {(int64_t)fmin(words, (double)corner_words) * 64 * MOST_POINT_VERTICES,
                       (int64_t)fmin(words, (double)own_words) * 64 * MC_MOST_CELL_TRIANGLES};
-    return (size_t)mc_piece_bytes(plan, most);
+    return (size_t)mc_batch_bytes(plan, most);
 }
 
 /* One group. Each row of its corners may straddle two. */
-static size_t least_piece(const mc_stream_plan *plan, const mc_slabs *slabs) {
+static size_t least_batch(const mc_stream_plan *plan, const mc_slabs *slabs) {
     int64_t corner_groups = mc_faces_carry_corners(plan) ? 2 * MC_CORNER_ROWS : 1;
-    return piece_for(plan, slabs, MC_GROUP_WORDS, corner_groups * MC_GROUP_WORDS);
+    return batch_for(plan, slabs, MC_GROUP_WORDS, corner_groups * MC_GROUP_WORDS);
 }
 
-static void set_slab(mc_stream_plan *plan, const mc_slabs *slabs, int64_t planes, size_t piece_bytes) {
+static void set_slab(mc_stream_plan *plan, const mc_slabs *slabs, int64_t planes, size_t batch_bytes) {
     plan->slab_planes = planes;
     plan->bite_planes = MC_MIN(mc_ceil_div(AMPLE_BITE_BYTES, mc_plane_bytes(slabs)), planes);
-    size_t whole = piece_for(plan, slabs, AMPLE_PIECE_BYTES, AMPLE_PIECE_BYTES);
-    plan->piece_bytes = MC_MAX(least_piece(plan, slabs), MC_MIN(piece_bytes, whole));
+    size_t whole = batch_for(plan, slabs, AMPLE_PIECE_BYTES, AMPLE_PIECE_BYTES);
+    plan->batch_bytes = MC_MAX(least_batch(plan, slabs), MC_MIN(batch_bytes, whole));
 }
 
 static mc_status default_limit(mc_device device, int64_t *limit) {
@@ -80,7 +80,7 @@ static mc_status share_memory(mc_stream_plan *plan, const mc_slabs *slabs, const
     int64_t limit = options->max_memory;
     if (!limit) MC_TRY(default_limit(plan->device, &limit));
     set_slab(plan, slabs, 1, 0);
-    plan->room_bytes = mc_row_room(plan->format, FEWEST_PIECE_ROWS);
+    plan->encoding_bytes = mc_row_buffer_size(plan->format, FEWEST_PIECE_ROWS);
     double least = bytes_needed(plan, slabs);
     if (options->max_memory && least > (double)limit)
         return mc_fail(
@@ -89,19 +89,19 @@ static mc_status share_memory(mc_stream_plan *plan, const mc_slabs *slabs, const
             (long long)limit, ceil(least / MEBIBYTE));
 
     size_t share = (size_t)(fmax((double)limit - least, 0) / SHARE_OF_A_BUFFER);
-    size_t piece_bytes = MC_MIN(plan->piece_bytes + share, AMPLE_PIECE_BYTES);
-    plan->room_bytes = MC_MIN(plan->room_bytes + share, mc_row_room(plan->format, piece_rows));
+    size_t batch_bytes = MC_MIN(plan->batch_bytes + share, AMPLE_PIECE_BYTES);
+    plan->encoding_bytes = MC_MIN(plan->encoding_bytes + share, mc_row_buffer_size(plan->format, piece_rows));
     int64_t ample = MC_MAX(AMPLE_SLAB_PLANES, AMPLE_SLAB_BYTES / mc_plane_bytes(slabs));
     int64_t fitting = 1, most = MC_MIN(options->slab_planes ? options->slab_planes : ample, plan->planes);
     while (fitting < most) {
         int64_t middle = most - (most - fitting) / 2;
-        set_slab(plan, slabs, middle, piece_bytes);
+        set_slab(plan, slabs, middle, batch_bytes);
         if (bytes_needed(plan, slabs) <= (double)limit)
             fitting = middle;
         else
             most = middle - 1;
     }
-    set_slab(plan, slabs, fitting, piece_bytes);
+    set_slab(plan, slabs, fitting, batch_bytes);
     return MC_OK;
 }
 

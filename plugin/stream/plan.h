@@ -1,9 +1,9 @@
 /* What is settled before the first plane is read: the checks, and how the memory is shared out. */
 #pragma once
-#include "common/lattice.h"
-#include "io/mesh_formats.h"
-#include "io/slabs.h"
+#include "formats/mesh/formats.h"
+#include "kernels/common/surface/lattice.h"
 #include "surface/geometry.h"
+#include "volume/slabs.h"
 
 /* A slab's last cells need the next plane, and the numbers of that one's vertices need the one after it. */
 enum { MC_PLANES_AHEAD = 2 };
@@ -17,7 +17,7 @@ typedef struct {
     int64_t planes;                   /* of the volume */
     int planes_behind;                /* 1 where normals or holes make a slab depend on the plane before it */
     int64_t slab_planes, bite_planes; /* meshed at once; read at once, where a window is pieced together */
-    size_t piece_bytes, room_bytes;   /* for a piece of the mesh; for encoding it */
+    size_t batch_bytes, encoding_bytes; /* for a batch of the mesh; for encoding it */
 } mc_stream_plan;
 
 /* `piece_rows` is how many rows the output likes to take in one write. */
@@ -29,7 +29,7 @@ static inline bool mc_faces_carry_corners(const mc_stream_plan *plan) {
     return !plan->format->encode_vertices;
 }
 
-static inline int64_t mc_piece_bytes(const mc_stream_plan *plan, mc_counts rows) {
+static inline int64_t mc_batch_bytes(const mc_stream_plan *plan, mc_counts rows) {
     return 3 * (int64_t)sizeof(float) *
            (rows.vertices * (plan->outline.has_normals ? 2 : 1) + rows.triangles);
 }

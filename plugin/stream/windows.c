@@ -23,7 +23,7 @@ static mc_status fill(mc_window *window, int axis, int64_t first, const mc_array
 }
 
 /* For a source that gives each plane once: those that two windows share are copied over. */
-static mc_status piece_together(mc_windows *windows) {
+static mc_status batch_together(mc_windows *windows) {
     const mc_stream_plan *plan = windows->plan;
     const mc_window *last = &windows->current;
     mc_window *window = &windows->next;
@@ -56,7 +56,7 @@ static mc_status read_next(void *context) {
     mc_windows *windows = context;
     mc_window *window = &windows->next;
     mc_slabs *slabs = windows->slabs;
-    if (!slabs->in_any_order) return piece_together(windows);
+    if (!slabs->in_any_order) return batch_together(windows);
     MC_TRY(slabs->read(slabs, window->held.first, count_of(window->held), &window->samples));
     return bring(&window->samples, windows->plan->device);
 }
@@ -82,7 +82,7 @@ static bool may_read_ahead(const mc_windows *windows) {
 
 mc_status mc_windows_advance(mc_windows *windows) {
     if (!windows->is_reading) place_next(windows);
-    MC_TRY(windows->is_reading ? mc_errand_wait(&windows->reader, MC_OK) : read_next(windows));
+    MC_TRY(windows->is_reading ? mc_background_wait(&windows->reader, MC_OK) : read_next(windows));
     mc_window last = windows->current;
     mc_array_release(&last.samples);
     windows->current = windows->next;
@@ -90,12 +90,12 @@ mc_status mc_windows_advance(mc_windows *windows) {
     windows->is_reading = mc_windows_remain(windows) && may_read_ahead(windows);
     if (!windows->is_reading) return MC_OK;
     place_next(windows);
-    mc_errand_start(&windows->reader, read_next, windows);
+    mc_background_start(&windows->reader, read_next, windows);
     return MC_OK;
 }
 
 void mc_windows_close(mc_windows *windows) {
-    mc_errand_wait(&windows->reader, MC_ERR_CANCELLED);
+    mc_background_wait(&windows->reader, MC_ERR_CANCELLED);
     mc_array_release(&windows->current.samples);
     mc_array_release(&windows->next.samples);
 }

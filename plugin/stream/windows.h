@@ -1,6 +1,6 @@
 /* Gives each slab with the planes around it that meshing needs, and reads the next one meanwhile. */
 #pragma once
-#include "stream/errand.h"
+#include "stream/background.h"
 #include "stream/plan.h"
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     mc_planes wanted;
     mc_window current, next; /* the rest starts as zeros */
     bool is_reading;
-    mc_errand reader;
+    mc_background_call reader;
 } mc_windows;
 
 static inline bool mc_windows_remain(const mc_windows *windows) {

@@ -1,6 +1,6 @@
 #include "surface/geometry.h"
 
-#include "surface/affine.h"
+#include "volume/affine.h"
 
 #include <float.h>
 
@@ -54,7 +54,7 @@ static mc_level integer_level(const mc_scalar *level, mc_dtype dtype, bool *unre
     mc_integer_range(dtype, &least, &most);
     double real = mc_scalar_to_double(level);
     *unreachable = ceiling > most;
-    mc_scalar threshold = mc_whole((int64_t)(*unreachable ? least : MC_MAX(ceiling, least)));
+    mc_scalar threshold = mc_integer((int64_t)(*unreachable ? least : MC_MAX(ceiling, least)));
     double excess = isfinite(real) ? real - ceil(real) : 0;
     return (mc_level){mc_dtypes[dtype].size == 8 ? excess : real, mc_scalar_to_element(&threshold, dtype)};
 }

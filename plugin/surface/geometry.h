@@ -1,7 +1,7 @@
 /* Turns the options of marching cubes into the numbers that its kernels use. */
 #pragma once
 #include "array/array.h"
-#include "common/vertex.h"
+#include "kernels/common/surface/vertex.h"
 
 typedef struct {
     mc_order order; /* the field's axes as i, j, k */

@@ -2,7 +2,7 @@
  * Cell (i, j, k) has samples i - 1 and i, and so on, at its corners: the cells cover a border of zeros. */
 #pragma once
 #include "array/program.h"
-#include "cpu/surface.h"
+#include "kernels/cpu/surface/surface.h"
 #include "surface/label_table.h"
 
 typedef struct {
@@ -23,7 +23,4 @@ typedef struct {
     int64_t count;
 } mc_label_scan;
 
-/* `labels` runs on the CPU and gives 64-bit elements, whose bits are 0 for the background. Free `scan`, which
- * starts zeroed, after a failure too. */
-mc_status mc_scan_labels(const mc_program *labels, const mc_cases *cases, mc_label_scan *scan);
 void mc_label_scan_free(mc_label_scan *scan);

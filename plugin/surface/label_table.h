@@ -1,7 +1,7 @@
 /* A tally for each label, found by the label's bits. Zeroed, the table is empty. */
 #pragma once
-#include "common/lattice.h"
 #include "core/memory.h"
+#include "kernels/common/surface/lattice.h"
 
 typedef struct {
     uint64_t label;

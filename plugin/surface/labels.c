@@ -6,8 +6,8 @@
 #include "core/counters.h"
 #include "core/threads.h"
 #include "surface/cases.h"
+#include "surface/devices.h"
 #include "surface/geometry.h"
-#include "surface/label_scan.h"
 
 /* The line of each axis that a cell's own point starts. */
 static const int own_line[3] = {0, 2, 4};
@@ -137,7 +137,7 @@ static mc_status finish_mesh(mc_dtype label_dtype, mc_device device, mc_label_me
 }
 
 static mc_status mesh_labels(job *j, const mc_program *program, mc_device device, mc_label_meshes *out) {
-    MC_TRY(mc_scan_labels(program, j->cases, &j->scan));
+    MC_TRY(mc_cpu_surface.scan_labels(program, j->cases, &j->scan));
     MC_TRY(sum_tallies(j));
     MC_TRY(allocate_meshes(j, out));
     mc_count_launch();
@@ -149,7 +149,7 @@ static mc_status mesh_labels(job *j, const mc_program *program, mc_device device
 
 mc_status mc_mesh_labels(const mc_array *labels, const mc_affine *affine, int64_t index_base,
                          mc_label_meshes *out) {
-    mc_surface_options options = {mc_whole(0), .closed = true, .index_base = index_base, .affine = affine};
+    mc_surface_options options = {mc_integer(0), .closed = true, .index_base = index_base, .affine = affine};
     mc_surface_setup setup;
     MC_TRY(mc_surface_set_up(labels, &options, &setup));
     job j = {mc_cases_for(&setup.order, setup.mirrored), setup.geometry, index_base};

@@ -1,7 +1,7 @@
 /* A field's values between its samples: on another grid, or at listed points. */
 #include "array/expression.h"
-#include "array/whole.h"
-#include "surface/affine.h"
+#include "array/integers.h"
+#include "volume/affine.h"
 #include "volume/devices.h"
 #include "volume/field.h"
 
@@ -19,9 +19,9 @@ static mc_status choose_outside(const mc_interpolation *how, mc_dtype dtype, mc_
     return MC_OK;
 }
 
-/* Fills in what the job needs of the field. `points` takes the job's points to the world. */
+/* Fills in what the request needs of the field. `points` takes the request's points to the world. */
 static mc_status plan(const mc_array *field, const mc_affine *affine, const mc_affine *points,
-                      const mc_interpolation *how, mc_probe_job *job) {
+                      const mc_interpolation *how, mc_probe_request *request) {
     MC_TRY(mc_field_check(field));
     MC_TRY(mc_affine_check(affine));
     double inverse[3][3];
@@ -31,24 +31,24 @@ static mc_status plan(const mc_array *field, const mc_affine *affine, const mc_a
         if (extent < 1 || extent > INT32_MAX)
             return mc_fail(MC_ERR_SHAPE, "each axis needs from 1 to %d samples, got an %s", INT32_MAX,
                            mc_show_array(field).text);
-        job->field.last[axis] = (double)(extent - 1);
-        job->field.strides[axis] = field->view->layout.strides[axis];
+        request->field.last[axis] = (double)(extent - 1);
+        request->field.strides[axis] = field->view->layout.strides[axis];
         for (int column = 0; column < 4; column++)
             for (int row = 0; row < 3; row++)
-                job->field.map[axis][column] +=
+                request->field.map[axis][column] +=
                     inverse[axis][row] *
                     (points->rows[row][column] - (column == 3 ? affine->rows[row][3] : 0));
     }
-    return choose_outside(how, result_dtype(field, how), &job->outside);
+    return choose_outside(how, result_dtype(field, how), &request->outside);
 }
 
-static mc_status run(const mc_array *field, const mc_interpolation *how, mc_probe_job *job,
+static mc_status run(const mc_array *field, const mc_interpolation *how, mc_probe_request *request,
                      mc_array *result) {
     if (mc_array_size(result) == 0) return MC_OK;
     const mc_view *view = field->view;
-    MC_TRY(mc_array_data(field, &job->field.from));
-    MC_TRY(mc_array_writable_data(result, &job->out));
-    return mc_volume_of(view->device)->probe(view->device, view->dtype, how->nearest, job);
+    MC_TRY(mc_array_data(field, &request->field.from));
+    MC_TRY(mc_array_writable_data(result, &request->out));
+    return mc_volume_of(view->device)->probe(view->device, view->dtype, how->nearest, request);
 }
 
 mc_status mc_resample(const mc_array *field, const mc_affine *affine, const mc_shape *grid,
@@ -59,16 +59,16 @@ mc_status mc_resample(const mc_array *field, const mc_affine *affine, const mc_s
     if (grid->ndim != 3) return mc_fail(MC_ERR_SHAPE, "the grid must have 3 axes, not %d", grid->ndim);
     mc_order order = mc_layout_order(&field->view->layout);
     mc_affine points = *grid_affine;
-    mc_probe_job job = {0};
+    mc_probe_request request = {0};
     for (int axis = 0; axis < 3; axis++) {
-        job.extent[axis] = grid->extent[order.axis[axis]];
+        request.extent[axis] = grid->extent[order.axis[axis]];
         for (int row = 0; row < 3; row++)
             points.rows[row][axis] = grid_affine->rows[row][order.axis[axis]];
     }
-    MC_TRY(plan(field, affine, &points, how, &job));
+    MC_TRY(plan(field, affine, &points, how, &request));
     mc_array result = {0};
     MC_TRY(mc_array_allocate(grid, &order, result_dtype(field, how), field->view->device, &result));
-    return mc_array_deliver(run(field, how, &job, &result), &result, out);
+    return mc_array_deliver(run(field, how, &request, &result), &result, out);
 }
 
 static int stored_type(mc_dtype dtype) {
@@ -80,15 +80,19 @@ static int stored_type(mc_dtype dtype) {
 mc_status mc_values_at(const mc_array *field, const mc_affine *affine, const mc_array *x, const mc_array *y,
                        const mc_array *z, const mc_interpolation *how, mc_array *out) {
     static const mc_affine identity = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
-    mc_probe_job job = {0};
-    MC_TRY(plan(field, affine, &identity, how, &job));
+    mc_probe_request request = {0};
+    MC_TRY(plan(field, affine, &identity, how, &request));
     if (!x || !y || !z) return mc_array_check(NULL);
     mc_dtype dtype = result_dtype(field, how);
-    mc_scalar outside = mc_scalar_of_element(&job.outside, dtype);
-    job.field.outside.integer = outside.i; /* its bits, whichever member holds it */
+    mc_scalar outside = mc_scalar_of_element(&request.outside, dtype);
+    request.field.outside.integer = outside.i; /* its bits, whichever member holds it */
     int variant = stored_type(field->view->dtype) + (how->nearest ? MC_NEAREST : 0);
-    mc_intrinsic_call call = {
-        &mc_field_at_intrinsic, &job.field, variant, {field}, {x, y, z}, .is_integer = !mc_is_float(dtype),
-        .dtype = dtype};
+    mc_intrinsic_call call = {&mc_field_at_intrinsic,
+                              &request.field,
+                              variant,
+                              {field},
+                              {x, y, z},
+                              .is_integer = !mc_is_float(dtype),
+                              .dtype = dtype};
     return mc_express_intrinsic(&call, out);
 }

@@ -1,5 +1,5 @@
 /* What all slabs share, and the slabs of an array. */
-#include "io/slabs.h"
+#include "volume/slabs.h"
 
 #include "array/devices.h"
 #include "array/evaluate.h"

@@ -1,7 +1,7 @@
 /* Slabs whose samples outside a range are missing. */
 #include "array/apply.h"
-#include "io/slabs.h"
-#include "volume/passes.h"
+#include "volume/devices.h"
+#include "volume/slabs.h"
 
 typedef struct {
     mc_slabs slabs, *source;

@@ -22,16 +22,16 @@ static void fill_weights(double sigma, int64_t radius, double *weights) {
 }
 
 static mc_status plan_axis(double sigma, int axis, mc_smoother *smoother) {
-    mc_smooth_job *job = &smoother->job;
-    job->radius[axis] = MC_MIN(reach_of(sigma), job->extent[axis] - 1);
+    mc_smooth_request *request = &smoother->request;
+    request->radius[axis] = MC_MIN(reach_of(sigma), request->extent[axis] - 1);
     mc_array exact = {0};
     void *data = NULL;
-    mc_status status = mc_empty(&(mc_shape){1, {job->radius[axis] + 1}}, MC_FLOAT64, MC_CPU, &exact);
+    mc_status status = mc_empty(&(mc_shape){1, {request->radius[axis] + 1}}, MC_FLOAT64, MC_CPU, &exact);
     if (status == MC_OK) status = mc_array_writable_data(&exact, &data);
     if (status == MC_OK) {
-        fill_weights(sigma, job->radius[axis], data);
+        fill_weights(sigma, request->radius[axis], data);
         status = mc_array_packed(&exact, mc_blended_dtype(smoother->dtype), smoother->device,
-                                 &smoother->weights[axis], &job->weights[axis]);
+                                 &smoother->weights[axis], &request->weights[axis]);
     }
     mc_array_release(&exact);
     return status;
@@ -50,7 +50,7 @@ mc_status mc_smoother_plan(const mc_shape *shape, const mc_order *order, mc_dtyp
     smoother->device = device;
     smoother->dtype = dtype;
     for (int axis = 0; axis < 3; axis++) {
-        smoother->job.extent[axis] = shape->extent[order->axis[axis]];
+        smoother->request.extent[axis] = shape->extent[order->axis[axis]];
         MC_TRY(plan_axis(sigma[order->axis[axis]], axis, smoother));
     }
     return MC_OK;
@@ -63,13 +63,13 @@ void mc_smoother_release(mc_smoother *smoother) {
 
 mc_status mc_smooth_planes(const mc_smoother *smoother, int64_t first, int64_t count, const void *from,
                            void *out) {
-    mc_smooth_job job = smoother->job;
-    job.from = from;
-    job.out = out;
-    job.before = first;
-    job.after = job.extent[0] - first - count;
-    job.extent[0] = count;
-    return mc_volume_of(smoother->device)->smooth(smoother->device, smoother->dtype, &job);
+    mc_smooth_request request = smoother->request;
+    request.from = from;
+    request.out = out;
+    request.before = first;
+    request.after = request.extent[0] - first - count;
+    request.extent[0] = count;
+    return mc_volume_of(smoother->device)->smooth(smoother->device, smoother->dtype, &request);
 }
 
 static mc_status smooth_into(const mc_array *field, const double sigma[3], const mc_order *order,
@@ -84,7 +84,7 @@ static mc_status smooth_into(const mc_array *field, const double sigma[3], const
     if (status == MC_OK) status = mc_array_writable_data(result, &out);
     if (status == MC_OK)
         status = mc_smoother_plan(&view->layout.shape, order, view->dtype, view->device, sigma, &smoother);
-    if (status == MC_OK) status = mc_smooth_planes(&smoother, 0, smoother.job.extent[0], from, out);
+    if (status == MC_OK) status = mc_smooth_planes(&smoother, 0, smoother.request.extent[0], from, out);
     mc_smoother_release(&smoother);
     mc_array_release(&packed);
     mc_array_release(&permuted);

@@ -5,8 +5,8 @@
 
 typedef struct {
     mc_device device;
-    mc_dtype dtype;    /* of the field */
-    mc_smooth_job job; /* for the whole volume, without its samples */
+    mc_dtype dtype;            /* of the field */
+    mc_smooth_request request; /* for the whole volume, without its samples */
     mc_array weights[3];
 } mc_smoother;
 

@@ -1,6 +1,6 @@
 /* Smoothing slab by slab, through a window on the source's planes. */
 #include "core/devices.h"
-#include "io/slabs.h"
+#include "volume/slabs.h"
 #include "volume/smooth.h"
 
 enum { LEAST_STEP_BYTES = 1 << 18, SCRATCH_SAMPLES = 1 << 16, SCRATCH_RADII = 18 };
@@ -48,7 +48,7 @@ static mc_status append(smoothed_slabs *from, int64_t count) {
 }
 
 static mc_status smooth_step(smoothed_slabs *from, int64_t first, int64_t count, void *out) {
-    int64_t radius = from->smoother.job.radius[0];
+    int64_t radius = from->smoother.request.radius[0];
     int64_t low = MC_MAX(first - radius, 0),
             end = MC_MIN(first + count + radius, mc_plane_count(from->source));
     if (low < from->first) return mc_fail(MC_ERR_IO, "an earlier read of these slabs failed");
@@ -87,14 +87,14 @@ static void close_smoothed(mc_slabs *slabs) {
 /* A GPU keeps a step's planes between two axes, and each of the CPU's threads a band of rows. Mending the
  * blur of floats takes two more of the first, or a few more rows. */
 static int64_t scratch_bytes(const smoothed_slabs *from, int threads) {
-    const mc_smooth_job *job = &from->smoother.job;
+    const mc_smooth_request *request = &from->smoother.request;
     bool may_mend = mc_is_float(from->source->dtype);
     if (from->smoother.device != MC_CPU)
         return (may_mend ? 3 : 1) * from->step * mc_plane_bytes(&from->slabs);
-    int64_t rows = mc_ceil_div(SCRATCH_SAMPLES, job->extent[2]) + SCRATCH_RADII * job->radius[1];
-    rows = MC_MIN(rows, job->extent[1]);
-    if (may_mend) rows += MC_MIN(4 * job->radius[1], rows) + 3;
-    return threads * (rows + 3) * job->extent[2] * mc_dtypes[from->slabs.dtype].size;
+    int64_t rows = mc_ceil_div(SCRATCH_SAMPLES, request->extent[2]) + SCRATCH_RADII * request->radius[1];
+    rows = MC_MIN(rows, request->extent[1]);
+    if (may_mend) rows += MC_MIN(4 * request->radius[1], rows) + 3;
+    return threads * (rows + 3) * request->extent[2] * mc_dtypes[from->slabs.dtype].size;
 }
 
 static mc_status start(smoothed_slabs *from, const double sigma[3], mc_device device) {
@@ -105,7 +105,7 @@ static mc_status start(smoothed_slabs *from, const double sigma[3], mc_device de
     MC_TRY(mc_get_threads(&threads));
     if (mc_shape_size(&source->shape) == 0) return MC_OK;
     MC_TRY(mc_smoother_plan(&source->shape, &source->order, source->dtype, device, sigma, &from->smoother));
-    int64_t radius = from->smoother.job.radius[0], total = mc_plane_count(source);
+    int64_t radius = from->smoother.request.radius[0], total = mc_plane_count(source);
     from->plane_bytes = mc_plane_bytes(source);
     /* With shorter steps, moving the window would rival the smoothing. */
     from->step = MC_MIN(MC_MAX(mc_ceil_div(LEAST_STEP_BYTES, from->plane_bytes), radius / 2), total);

@@ -54,7 +54,7 @@ devices.each(function(device)
 
     it("agree with them where the work is shared out", function()
       local threads = require("ffi").new("int[1]")
-      require("mooncube.native").C.mc_get_threads(threads)
+      require("mooncube.core.native").C.mc_get_threads(threads)
       finally(function() mc.set_threads(threads[0]) end)
       mc.set_threads(5)
       for seed, case in ipairs({

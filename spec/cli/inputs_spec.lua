@@ -198,7 +198,7 @@ describe("what mooncube mesh makes of its inputs", function()
   it("fails an input that changes between its level and its mesh", function()
     mc.save(dot(), folder .. "/a.npy")
     local result = process.run({ process.luajit, "-e", [[
-      local levels = require "mooncube.levels"
+      local levels = require "mooncube.volume.levels"
       local of_slabs = levels.of_slabs
       function levels.of_slabs(...)
         local level = of_slabs(...)

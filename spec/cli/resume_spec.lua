@@ -119,7 +119,7 @@ describe("mooncube mesh --resume", function()
 
   it("gives no receipt to a file that another command has replaced meanwhile", function()
     local result = process.run({ process.luajit, "-e", [[
-      local mc, C = require "mooncube", require("mooncube.native").C
+      local mc, C = require "mooncube", require("mooncube.core.native").C
       mc.mesh({}, {}):save("a.stl")
       C.mc_receipt_write("a.stl", "first")
       print(C.mc_receipt_matches("a.stl", "first"))

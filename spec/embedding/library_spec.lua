@@ -54,7 +54,7 @@ describe("a host that does not link the library", function()
   it("loads it again in each new state, with no memory, thread or descriptor left from the last", function()
     local output = run([[
       local _, round, folder = ...
-      local mc, C = require "mooncube", require("mooncube.native").C
+      local mc, C = require "mooncube", require("mooncube.core.native").C
       io.write(C.mc_native_bytes(), " ", #mc.glob("/proc/self/fd/*"), " ", #mc.glob("/proc/self/task/*"), "\n")
       for name, work in pairs(require "spec.support.workloads") do
         if name ~= "jobs" then work(round, folder) end -- how many of their threads start is a matter of timing

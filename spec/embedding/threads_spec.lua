@@ -17,7 +17,7 @@ describe("four Lua states on four threads", function()
 
   if os.getenv("MOONCUBE_THREADS_BUILD") then
     it("are watched: a race inside the library fails the run", function()
-      local script = 'for _ = 1, 1e5 do require("mooncube.native").C.mc_get_threads((select(4, ...))) end'
+      local script = 'for _ = 1, 1e5 do require("mooncube.core.native").C.mc_get_threads((select(4, ...))) end'
       assert.error_matches(function() on_four_threads(script, {}) end, "ThreadSanitizer: data race")
     end)
   end
@@ -40,7 +40,7 @@ describe("four Lua states on four threads", function()
   it("read one evaluated array, while settings change and caches empty", function()
     assert.equal("....", on_four_threads([[
       local thread, _, _, block = ...
-      local ffi, mc, C = require "ffi", require "mooncube", require("mooncube.native").C
+      local ffi, mc, C = require "ffi", require "mooncube", require("mooncube.core.native").C
       ffi.cdef "int pthread_mutex_lock(void *); int pthread_mutex_unlock(void *);"
       local shared = ffi.cast("struct { int64_t lock[8]; int takers; mc_array array; } *", block)
       local view = mc.zeros(0)

@@ -86,7 +86,7 @@ devices.each(function(device)
         for _ = 1, steps do optimiser(gradient(tree)) end
         jit.flush() -- traces count as heap
         for _ = 1, 4 do collectgarbage() end
-        return tonumber(require("mooncube.native").C.mc_native_bytes()), collectgarbage("count")
+        return tonumber(require("mooncube.core.native").C.mc_native_bytes()), collectgarbage("count")
       end
       local bytes, heap = usage_after(1000)
       local later_bytes, later_heap = usage_after(9000)

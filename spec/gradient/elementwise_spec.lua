@@ -1,5 +1,5 @@
 -- The derivative of every row of the operation table, on arrays and in kernels.
-local C = require("mooncube.native").C
+local C = require("mooncube.core.native").C
 local devices = require "spec.support.devices"
 local elementwise = require "mooncube.array.elementwise"
 local gradients = require "spec.support.gradients"

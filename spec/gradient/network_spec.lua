@@ -93,7 +93,7 @@ devices.each(function(device)
     it("has the slope of every named activation #slow", function()
       local x = numbers({ 5, 2 }, "float64", 0.2)
       local layers = { { weights = numbers({ 3, 2 }), bias = { 0.5, 0.5, 0.5 } } }
-      for name, fn in pairs(require("mooncube.network").ACTIVATIONS) do
+      for name, fn in pairs(require("mooncube.matrix.network").ACTIVATIONS) do
         if name ~= "bnot" then
           layers[1].activation = name
           local fused = mc.grad(gradients.weighted(function(own) return mc.mlp(own, layers) end))(x)

@@ -4,7 +4,7 @@ local Random = require "spec.support.random"
 local ffi = require "ffi"
 local files = require "spec.support.files"
 local mc = require "mooncube"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 
 ffi.cdef [[
 struct heap_report { size_t arena, unused[3], mapped, more_unused[2], in_use, rest[2]; };

@@ -5,7 +5,7 @@ local ffi = require "ffi"
 local files = require "spec.support.files"
 local lfs = require "lfs"
 local mc = require "mooncube"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 
 local way, device, folder, group, only = ...
 mc.set_device(device)

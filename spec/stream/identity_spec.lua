@@ -82,7 +82,7 @@ describe("mc.mesh_to_file", function()
           options.max_memory = least_memory(noise, extension, options)
           compare(noise, noise, 0.5, extension, options)
           collectgarbage()
-          require("mooncube.native").C.mc_reset_peak()
+          require("mooncube.core.native").C.mc_reset_peak()
           local before = mc.stats().live_bytes
           mc.mesh_to_file(noise, 0.5, folder .. "/again." .. extension, options)
           assert.is_true(mc.stats().peak_bytes - before <= options.max_memory)
@@ -95,7 +95,7 @@ describe("mc.mesh_to_file", function()
       local function ball(x, y, z) return mc.sqrt(x * x + y * y + z * z) + 0.02 * mc.sin(9 * x * y * z) - 0.3 end
       local field = mc.sample(ball, { shape = 256, min = -1, max = 1, dtype = "float32", device = device })
       collectgarbage()
-      require("mooncube.native").C.mc_reset_peak()
+      require("mooncube.core.native").C.mc_reset_peak()
       local before = mc.stats().live_bytes
       mc.mesh_to_file(field, 0, folder .. "/lazy.ply", { max_memory = "16M", normals = true })
       assert.is_true(mc.stats().peak_bytes - before <= 16 * 2 ^ 20)

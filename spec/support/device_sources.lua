@@ -13,7 +13,7 @@ mc.marching_cubes(mc.ones({ 2048, 2048, 1024 }, { dtype = "uint8" }), 1, { norma
 -- Every operation, a few to a kernel, on each kind of type that it takes.
 for _, dtype in ipairs({ "float32", "float64", "int8", "uint64" }) do
   local x, total = mc.ones({ 8 }, { dtype = dtype }):eval(), 0
-  local C = require("mooncube.native").C
+  local C = require("mooncube.core.native").C
   for name, fn in pairs(require("mooncube.array.elementwise").functions) do
     local takes_type, result = pcall(fn, unpack({ x, x, x }, 1, C.mc_op_describe(C.mc_op_find(name)).arity))
     if takes_type then total = total + result end

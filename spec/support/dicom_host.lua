@@ -2,7 +2,7 @@
 local ffi = require "ffi"
 local files = require "spec.support.files"
 local lfs = require "lfs"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 
 ffi.cdef [[
   int kill(int, int); int fork(void); int getpid(void); int getpgid(int); int waitpid(int, int *, int);

@@ -21,7 +21,7 @@ function idle_driver.compile_all(env)
   idle_driver.run({ "spec/support/device_sources.lua" }, env)
   for _, name in ipairs(files.list(cache)) do entries[#entries + 1] = files.read(cache .. "/" .. name) end
   local compiled = table.concat(entries)
-  for source in process.check({ "grep", "-rl", "^MC_KERNEL", "cuda" }, { cwd = "kernels" }):gmatch("[^\n]+") do
+  for source in process.check({ "grep", "-rl", "^MC_KERNEL", "kernels/cuda" }):gmatch("[^\n]+") do
     assert(compiled:find('"' .. source .. '"', 1, true), source .. " was not compiled")
   end
   return compiled

@@ -6,7 +6,7 @@ local devices = require "spec.support.devices"
 local elements = require "spec.support.elements"
 local ffi = require "ffi"
 local mc = require "mooncube"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local reference = require "spec.support.reference_operations"
 
 local harness = {}

@@ -1,11 +1,11 @@
 -- Extraction gives each vertex's edge, and an edit the vertex that each of its own comes from.
 local devices = require "spec.support.devices"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local mc = require "mooncube"
-local mesh_module = require "mooncube.mesh"
-local native = require "mooncube.native"
-local surface = require "mooncube.surface"
+local mesh_module = require "mooncube.mesh.mesh"
+local native = require "mooncube.core.native"
+local surface = require "mooncube.surface.marching_cubes"
 
 local C = native.C
 

@@ -1,12 +1,12 @@
 ---Reading and writing elements, and an array's fields.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
-local runtime = require "mooncube.runtime"
-local scalar = require "mooncube.scalar"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
+local runtime = require "mooncube.core.runtime"
+local scalar = require "mooncube.core.scalar"
 local view = require "mooncube.array.view"
 
 local C, call, raise = native.C, native.call, errors.raise

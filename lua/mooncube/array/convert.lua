@@ -1,12 +1,12 @@
 ---Arrays to other types and devices, and to Lua values.
-local check = require "mooncube.check"
-local errors = require "mooncube.errors"
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local job = require "mooncube.job"
-local native = require "mooncube.native"
-local runtime = require "mooncube.runtime"
-local scalar = require "mooncube.scalar"
+local handle = require "mooncube.core.handle"
+local job = require "mooncube.core.job"
+local native = require "mooncube.core.native"
+local runtime = require "mooncube.core.runtime"
+local scalar = require "mooncube.core.scalar"
 
 local C, call = native.C, native.call
 local methods, evaluate = handle.methods, C.mc_eval

@@ -1,11 +1,11 @@
 ---Making arrays.
-local check = require "mooncube.check"
-local errors = require "mooncube.errors"
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
-local runtime = require "mooncube.runtime"
-local scalar = require "mooncube.scalar"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
+local runtime = require "mooncube.core.runtime"
+local scalar = require "mooncube.core.scalar"
 
 local C, call, raise = native.C, native.call, errors.raise
 

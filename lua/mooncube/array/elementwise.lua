@@ -1,11 +1,11 @@
 ---A Lua function for each row of the operation table, and the operators.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
-local scalar = require "mooncube.scalar"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
+local scalar = require "mooncube.core.scalar"
 local truth = require "mooncube.array.truth"
 
 local C, call, raise = native.C, native.call, errors.raise

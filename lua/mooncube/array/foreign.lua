@@ -1,10 +1,10 @@
 ---Memory shared with other code: raw pointers and DLPack.
-local check = require "mooncube.check"
-local errors = require "mooncube.errors"
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
-local runtime = require "mooncube.runtime"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
+local runtime = require "mooncube.core.runtime"
 
 local C, call, raise = native.C, native.call, errors.raise
 

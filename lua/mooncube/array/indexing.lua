@@ -1,11 +1,11 @@
 ---Picking elements by index.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
-local runtime = require "mooncube.runtime"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
+local runtime = require "mooncube.core.runtime"
 local view = require "mooncube.array.view"
 
 local C, call, raise = native.C, native.call, errors.raise

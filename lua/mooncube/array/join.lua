@@ -1,11 +1,11 @@
 ---Arrays made of pieces of others.
-local check = require "mooncube.check"
-local errors = require "mooncube.errors"
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local indexing = require "mooncube.array.indexing"
-local native = require "mooncube.native"
-local scalar = require "mooncube.scalar"
+local native = require "mooncube.core.native"
+local scalar = require "mooncube.core.scalar"
 
 local C, call, raise = native.C, native.call, errors.raise
 local methods, list_length = handle.methods, indexing.list_length

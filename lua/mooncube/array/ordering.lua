@@ -1,9 +1,9 @@
 ---Sorting, quantiles, running sums and counting.
-local check = require "mooncube.check"
-local errors = require "mooncube.errors"
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
 local reduce = require "mooncube.array.reduce"
 
 local C, call = native.C, native.call

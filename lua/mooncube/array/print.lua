@@ -1,6 +1,6 @@
 ---Arrays as text: aligned, and shortened when large.
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
 local view = require "mooncube.array.view"
 
 local MOST_SHOWN = 1000 -- elements, above which the middles of long axes are left out

@@ -1,10 +1,10 @@
 ---Reductions.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
 require "mooncube.array.elementwise"
 
 local C, call, raise = native.C, native.call, errors.raise

@@ -1,11 +1,11 @@
 ---Identity matrices, evenly spaced values and coordinate grids.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
-local scalar = require "mooncube.scalar"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
+local scalar = require "mooncube.core.scalar"
 
 local C, call = native.C, native.call
 

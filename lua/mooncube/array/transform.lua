@@ -1,12 +1,12 @@
 ---An operation between each element and a scalar: everywhere, at listed positions, or with a scalar for each sub-array.
 local access = require "mooncube.array.access"
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
 local elementwise = require "mooncube.array.elementwise"
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
 local indexing = require "mooncube.array.indexing"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local sequence = require "mooncube.array.sequence"
 local view = require "mooncube.array.view"
 

@@ -1,8 +1,8 @@
 ---Refuses an array of truths that goes straight into Lua's `if`, `and`, `or`, `not` or `assert`. Lua takes every array
 ---as true and calls no metamethod there, so the caller's bytecode has to tell.
-local check = require "mooncube.check"
-local decode = require "mooncube.kernel.decode"
-local errors = require "mooncube.errors"
+local check = require "mooncube.core.check"
+local decode = require "mooncube.core.bytecode"
+local errors = require "mooncube.core.errors"
 
 local truth = {}
 

@@ -1,9 +1,9 @@
 ---Views: arrays that share memory with another.
-local check = require "mooncube.check"
-local errors = require "mooncube.errors"
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
 
 local C, call, raise = native.C, native.call, errors.raise
 local methods = handle.methods

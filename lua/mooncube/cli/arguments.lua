@@ -1,5 +1,5 @@
 ---Reads a command's words by its table of flags, and describes that table.
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local report = require "mooncube.cli.report"
 
 ---@class mc.cli.Flag

@@ -4,12 +4,19 @@ local report = require "mooncube.cli.report"
 
 local commands = {}
 
----Each is a module in this folder. They load on use, so that a library that fails to load is reported too.
+---They load on use, so that a library that fails to load is reported too.
+local LOADERS = {
+  mesh = function() return (require "mooncube.cli.mesh") end,
+  info = function() return (require "mooncube.cli.info") end,
+  run = function() return (require "mooncube.cli.run") end,
+  repl = function() return (require "mooncube.cli.repl") end,
+  doctor = function() return (require "mooncube.cli.doctor") end,
+}
 local NAMES = { "mesh", "info", "run", "repl", "doctor" }
 
 ---@param name string
 ---@return mc.cli.Command
-local function load_command(name) return (require("mooncube.cli." .. name)) end
+local function load_command(name) return LOADERS[name]() end
 
 ---@return string
 local function overview()

@@ -2,9 +2,9 @@
 local mc = require "mooncube"
 
 local ffi = require "ffi"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local report = require "mooncube.cli.report"
-local runtime = require "mooncube.runtime"
+local runtime = require "mooncube.core.runtime"
 
 local C = native.C
 
@@ -56,12 +56,12 @@ local function dicom_helper()
   return status == C.MC_OK and ffi.string(path[0]) or "none: " .. ffi.string(C.mc_last_error())
 end
 
-local function print_parts()
+local function print_features()
   report.say("")
   report.say("Optional parts:")
   local index = 0
-  while C.mc_optional_part(index) ~= nil do
-    local part = C.mc_optional_part(index)
+  while C.mc_optional_feature(index) ~= nil do
+    local part = C.mc_optional_feature(index)
     local state = part.present and "yes" or ("no; install %s and build again"):format(ffi.string(part.package))
     report.say("  %-22s %s", ffi.string(part.name), state)
     index = index + 1
@@ -88,7 +88,7 @@ local function run(operands)
   examine("threads", thread_count)
   row("cache folder", cache_folder())
   row("DICOM helper", dicom_helper())
-  print_parts()
+  print_features()
   return status
 end
 

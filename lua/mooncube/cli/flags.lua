@@ -1,11 +1,11 @@
 ---The flags of `mesh` and `info`. A flag's row also says where its value goes, and what it rules out.
 local arguments = require "mooncube.cli.arguments"
-local check = require "mooncube.check"
-local files = require "mooncube.files"
-local mesh = require "mooncube.mesh"
+local check = require "mooncube.core.check"
+local files = require "mooncube.io.files"
+local mesh = require "mooncube.mesh.mesh"
 local report = require "mooncube.cli.report"
-local stream = require "mooncube.stream"
-local surface = require "mooncube.surface"
+local stream = require "mooncube.io.stream"
+local surface = require "mooncube.surface.marching_cubes"
 local values = require "mooncube.cli.values"
 
 ---@alias mc.cli.Call "info"|"load_volume"|"marching_cubes"|"save"|"mesh_to_file"

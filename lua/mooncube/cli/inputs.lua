@@ -1,9 +1,9 @@
 ---Turns the words that name inputs into volumes: a folder may hold many, and a header's data file is none.
 local mc = require "mooncube"
 
-local files = require "mooncube.files"
+local files = require "mooncube.io.files"
 local flags = require "mooncube.cli.flags"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local system = require "mooncube.cli.system"
 
 ---@class mc.cli.Item

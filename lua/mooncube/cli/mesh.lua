@@ -5,7 +5,7 @@ local flags = require "mooncube.cli.flags"
 local inputs = require "mooncube.cli.inputs"
 local ranks = require "mooncube.cli.ranks"
 local report = require "mooncube.cli.report"
-local runtime = require "mooncube.runtime"
+local runtime = require "mooncube.core.runtime"
 local streaming = require "mooncube.cli.streaming"
 local system = require "mooncube.cli.system"
 

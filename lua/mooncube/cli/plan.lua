@@ -1,6 +1,6 @@
 ---Decides which files each input goes to, and refuses a batch whose files would clash.
 local ffi = require "ffi"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local report = require "mooncube.cli.report"
 local system = require "mooncube.cli.system"
 

@@ -1,8 +1,8 @@
 ---The command as one of the processes that MPI runs.
 local ffi = require "ffi"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local report = require "mooncube.cli.report"
-local runtime = require "mooncube.runtime"
+local runtime = require "mooncube.core.runtime"
 
 local C = native.C
 

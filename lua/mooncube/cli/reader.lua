@@ -1,10 +1,10 @@
 ---Reads a volume on another thread, while this one meshes the volume before it.
 local ffi = require "ffi"
-local files = require "mooncube.files"
+local files = require "mooncube.io.files"
 local flags = require "mooncube.cli.flags"
-local handle = require "mooncube.array.handle"
-local job = require "mooncube.job"
-local native = require "mooncube.native"
+local handle = require "mooncube.core.handle"
+local job = require "mooncube.core.job"
+local native = require "mooncube.core.native"
 
 local C = native.C
 local NAME = "load_volume"

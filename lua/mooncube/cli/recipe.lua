@@ -3,7 +3,7 @@ local mc = require "mooncube"
 
 local flags = require "mooncube.cli.flags"
 local inputs = require "mooncube.cli.inputs"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local system = require "mooncube.cli.system"
 
 local C = native.C

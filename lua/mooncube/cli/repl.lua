@@ -9,6 +9,6 @@ return {
   flags = {},
   run = function(operands)
     if #operands > 0 then report.wrong_usage('repl takes no file; for a script use "mooncube run"') end
-    return require("mooncube.repl.loop").run()
+    return require("mooncube.cli.session").run()
   end,
 }

@@ -1,7 +1,7 @@
 ---`mooncube run`: a Lua script, with the module loaded.
 local mc = require "mooncube"
 
-local job = require "mooncube.job"
+local job = require "mooncube.core.job"
 local report = require "mooncube.cli.report"
 
 ---The traceback of an error, down to the script's own main chunk.

@@ -1,7 +1,7 @@
 ---What the command needs of the process and the file system, and a library must not touch.
 local ffi = require "ffi"
-local glob = require "mooncube.glob"
-local native = require "mooncube.native"
+local glob = require "mooncube.io.glob"
+local native = require "mooncube.core.native"
 
 local C = native.C
 

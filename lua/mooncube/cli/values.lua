@@ -1,5 +1,5 @@
 ---Readers for the values of flags. Each gives nil for text that it does not accept.
-local C = require("mooncube.native").C
+local C = require("mooncube.core.native").C
 
 local values = {}
 

@@ -1,8 +1,8 @@
 ---Kingma and Ba, "Adam: a method for stochastic optimization" (2015).
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
 local layouts = require "mooncube.gradient.layouts"
 local tape = require "mooncube.gradient.tape"
 local trees = require "mooncube.gradient.trees"

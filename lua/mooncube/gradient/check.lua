@@ -1,8 +1,8 @@
 ---Compares gradients with central differences.
-local check = require "mooncube.check"
-local errors = require "mooncube.errors"
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
 local grad = require("mooncube.gradient.grad").api
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local random = require("mooncube.array.random").api.random
 local tape = require "mooncube.gradient.tape"
 local trees = require "mooncube.gradient.trees"

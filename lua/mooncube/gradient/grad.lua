@@ -1,14 +1,14 @@
 ---Gradients of functions of arrays.
 local Backward = require "mooncube.gradient.backward"
 local Replay = require "mooncube.gradient.replay"
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
 local doubts = require "mooncube.gradient.doubts"
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
 local indexing = require "mooncube.array.indexing"
 local limit = require "mooncube.gradient.limit"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local tape = require "mooncube.gradient.tape"
 local trees = require "mooncube.gradient.trees"
 

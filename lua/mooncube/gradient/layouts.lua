@@ -1,8 +1,8 @@
 ---Where a view's elements lie in its storage. Gradients belong to storages, so views need no rules: only these.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
 
 jit.off(true, true) -- no two passes through this code are alike, so compiling it costs more than it saves
 

@@ -5,7 +5,7 @@
 ---gradient is taken at -2, -1, 1 and 2 steps along a line, and the cubic through those gives it at 0. That counts only
 ---if the four lie on a parabola, if a second line gives the same, and if the function's own value is found likewise.
 local doubts = require "mooncube.gradient.doubts"
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local random = require("mooncube.array.random").api.random
 local tape = require "mooncube.gradient.tape"
 

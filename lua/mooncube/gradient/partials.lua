@@ -1,6 +1,6 @@
 ---The derivatives in the operation table, for arrays and for a kernel's values alike.
 local ffi = require "ffi"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 
 local C = native.C
 

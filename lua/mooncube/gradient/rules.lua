@@ -10,7 +10,7 @@ require "mooncube.gradient.rules.surface"
 require "mooncube.gradient.rules.volume"
 
 local launch = require "mooncube.kernel.launch"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 
 ---This one needs the kernel compiler, which would add a third to the time that every program takes to start.
 native.when_tracked[launch.run] = function(...) return require("mooncube.gradient.rules.kernel")(...) end

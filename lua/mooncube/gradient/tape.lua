@@ -1,9 +1,9 @@
 ---Which storages are tracked, and what has been done with them. Several tapes may be open: an operation goes on each
 ---that tracks one of its operands, which is all that nesting takes.
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local layouts = require "mooncube.gradient.layouts"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 
 jit.off(true, true) -- no two passes through this code are alike, so compiling it costs more than it saves
 

@@ -1,9 +1,9 @@
 ---Arrays in nested tables, such as a network's layers.
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
 local launch = require "mooncube.kernel.launch"
 local tape = require "mooncube.gradient.tape"
-local volume = require "mooncube.volume"
+local volume = require "mooncube.volume.volume"
 
 local trees = {}
 

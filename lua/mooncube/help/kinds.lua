@@ -1,10 +1,10 @@
 ---The kinds of value that have methods, for help and completion.
 local adam = require "mooncube.gradient.adam"
-local handle = require "mooncube.array.handle"
-local job = require "mooncube.job"
+local handle = require "mooncube.core.handle"
+local job = require "mooncube.core.job"
 local kernel = require "mooncube.kernel.launch"
-local mesh = require "mooncube.mesh"
-local volume = require "mooncube.volume"
+local mesh = require "mooncube.mesh.mesh"
+local volume = require "mooncube.volume.volume"
 
 ---@class mc.help.Kind
 ---@field name string

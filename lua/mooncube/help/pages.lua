@@ -1,13 +1,13 @@
 ---The text of the help, made from the doc comments and the table of operations.
 local comments = require "mooncube.help.comments"
-local described_by = require("mooncube.help").described_by
+local described_by = require "mooncube.help.described_by"
 local elementwise = require "mooncube.array.elementwise"
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
 local kinds = require "mooncube.help.kinds"
 local layout = require "mooncube.help.layout"
-local mc = require "mooncube"
-local C = require("mooncube.native").C
+local mc = require "mooncube.core.public"
+local C = require("mooncube.core.native").C
 
 local pages = {}
 

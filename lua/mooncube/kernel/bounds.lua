@@ -1,5 +1,5 @@
 ---Moves checks on a coordinate plus a constant to the launch, where one comparison covers every thread.
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local scalars = require "mooncube.kernel.scalars"
 local tidy = require "mooncube.kernel.tidy"
 

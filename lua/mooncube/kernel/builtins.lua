@@ -1,6 +1,6 @@
 ---Calls of Lua's and mooncube's own functions from a kernel.
 local Frame = require "mooncube.kernel.frame"
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
 local optional = require "mooncube.kernel.optional"
@@ -8,14 +8,21 @@ local tables = require "mooncube.kernel.tables"
 
 local builtins = {}
 
-local mc = require "mooncube"
+local mc = require "mooncube.core.public"
 inputs.libraries[mc], inputs.libraries[mc.quat], inputs.libraries[mc.random] = true, true, true
 
 ---By the name that a user writes. Those of Lua take a kernel's values as they are; the rest take plain tables.
 ---@type table<string|function, function>, table<string, function>
 local of_lua, of_libraries = require "mooncube.kernel.builtins.lua", {}
-for _, part in ipairs({ "maths", "arrays", "atomics", "reports", "random", "network" }) do
-  for name, fn in pairs(require("mooncube.kernel.builtins." .. part)) do of_libraries[name] = fn end
+for _, family in ipairs({
+  (require "mooncube.kernel.builtins.maths"),
+  (require "mooncube.kernel.builtins.arrays"),
+  (require "mooncube.kernel.builtins.atomics"),
+  (require "mooncube.kernel.builtins.reports"),
+  (require "mooncube.kernel.builtins.random"),
+  (require "mooncube.kernel.builtins.network"),
+}) do
+  for name, fn in pairs(family) do of_libraries[name] = fn end
 end
 
 ---@type table<function, string>

@@ -2,15 +2,15 @@
 local Frame = require "mooncube.kernel.frame"
 local Program = require "mooncube.kernel.program"
 local bounds = require "mooncube.kernel.bounds"
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local races = require "mooncube.kernel.races"
-local runtime = require "mooncube.runtime"
+local runtime = require "mooncube.core.runtime"
 local tidy = require "mooncube.kernel.tidy"
 local translate = require "mooncube.kernel.translate"
-local wholes = require "mooncube.kernel.wholes"
+local whole_numbers = require "mooncube.kernel.whole_numbers"
 local with_unit = require "mooncube.kernel.unit"
 
 local C = native.C
@@ -91,7 +91,7 @@ function compile.variant(kernel, arguments, shape, device)
     if unit.is_gpu ~= (unit.device ~= C.MC_CPU) then ir.restart() end
     if shape then variant.bounds = bounds.hoist(unit.region, shape, taken.found) end
     tidy.all(unit.region)
-    variant.assumptions = wholes.represent(unit.region, shape, taken.found)
+    variant.assumptions = whole_numbers.represent(unit.region, shape, taken.found)
   end
   repeat until with_unit(name, unit, attempt)
 
@@ -112,7 +112,7 @@ function Variant:match(shape, arguments)
   local settings = self.settings
   local found = arguments.n == self.count and shape.ndim == settings.axes and inputs.follow(self.inputs, arguments)
   local suits = found and bounds.are_alike(self.bounds, shape, found)
-    and wholes.hold(self.assumptions, shape, found)
+    and whole_numbers.hold(self.assumptions, shape, found)
     and device_of(settings.name, self.arrays, found) == settings.device
     and overlaps(self.arrays, self.program.written, found) == settings.overlaps
     and (not settings.overlaps or are_distinct(self.arrays, found))

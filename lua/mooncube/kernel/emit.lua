@@ -386,10 +386,10 @@ end
 function Writer:streaming(result, functions)
   table.insert(self.helpers, "#define MC_RESULT " .. c_type(result.access.array.dtype))
   table.insert(self.helpers, "MC_INLINE void mc_fetch_after(const void *run, size_t bytes);")
-  table.insert(functions, self:define("MC_RESULT *mc_result_address(const uint64_t *word, mc_place place)", function()
+  table.insert(functions, self:define("MC_RESULT *mc_result_address(const uint64_t *word, mc_thread_place place)", function()
     self:line("return %s;", self:run_address(result))
   end))
-  table.insert(functions, self:define("void mc_fetch(const uint64_t *word, mc_place place, int64_t count)", function()
+  table.insert(functions, self:define("void mc_fetch(const uint64_t *word, mc_thread_place place, int64_t count)", function()
     for _, run in ipairs(result.leaders) do
       self:line("mc_fetch_after(%s, count * sizeof *%s);", self:run_address(run), self:array(run.access.array))
     end
@@ -412,13 +412,13 @@ function Writer:preamble(words)
   local lines = {
     ("enum { MC_AXES = %d, MC_WORDS = %d, MC_BATCH = %d };"):format(target.axes, math.max(words, 1), target.batch),
     "#define MC_ROW_LOOP " .. (target.is_independent and "MC_INDEPENDENT" or ""),
-    (target.options.fast and not target.is_gpu and '#include "cpu/vector_maths.h"\n' or "")
-    .. '#include "common/thread.h"',
+    (target.options.fast and not target.is_gpu and '#include "kernels/cpu/core/vector_maths.h"\n' or "")
+    .. '#include "kernels/common/kernel/thread.h"',
   }
   if self.largest_extent then
     lines[#lines + 1] = "#define MC_SMALL MC_INLINE\n#define MC_SMALL_UNROLL "
       .. (self.largest_extent <= LARGEST_UNROLLED and "MC_UNROLL" or target.is_gpu and '_Pragma("unroll 1")' or "")
-    lines[#lines + 1] = '#include "common/small_floats.h"\n#include "common/small_integers.h"'
+    lines[#lines + 1] = '#include "kernels/common/linalg/small_floats.h"\n#include "kernels/common/linalg/small_integers.h"'
   end
   return lines
 end
@@ -446,7 +446,7 @@ function Writer:thread(region)
       :format(TOGETHER, table.concat(self.declarations, "\n    ")))
     return functions
   end
-  local thread = self:define("void mc_thread(const uint64_t *word, mc_place place)", function()
+  local thread = self:define("void mc_thread(const uint64_t *word, mc_thread_place place)", function()
     for _, s in ipairs(region) do self:statement(s) end
   end)
   table.insert(thread.lines, 1, self.indent .. table.concat(self.declarations, "\n" .. self.indent))
@@ -471,7 +471,8 @@ function emit.source(region, target)
     parts[#parts + 1] = ("\nMC_INLINE %s {\n    %s\n%s\n}")
       :format(fn.signature, table.concat(arguments, "\n    "), table.concat(fn.lines, "\n"))
   end
-  parts[#parts + 1] = ('\n#include "%s"\n'):format(target.is_gpu and "cuda/lua_kernel.cuh" or "cpu/lua_kernel.h")
+  parts[#parts + 1] = ('\n#include "%s"\n'):format(target.is_gpu and "kernels/cuda/kernel/lua_kernel.cuh"
+    or "kernels/cpu/kernel/lua_kernel.h")
   source.text = table.concat(parts, "\n")
   return source
 end

@@ -1,5 +1,5 @@
 ---One call of a Lua function, which is always inlined: its slots, upvalues and place in the source.
-local decode = require "mooncube.kernel.decode"
+local decode = require "mooncube.core.bytecode"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
 local optional = require "mooncube.kernel.optional"

@@ -1,9 +1,9 @@
 ---What a kernel takes from outside: arguments, upvalues, globals and the fields of tables among them. Each is a path
 ---that every launch follows again, with a guard that says whether the compiled code still suits what is there.
-local check = require "mooncube.check"
-local decode = require "mooncube.kernel.decode"
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
+local check = require "mooncube.core.check"
+local decode = require "mooncube.core.bytecode"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
 local ir = require "mooncube.kernel.ir"
 local ranges = require "mooncube.kernel.ranges"
 local types = require "mooncube.kernel.types"

@@ -1,7 +1,7 @@
 ---What each instruction does to the state, and the condition of each test. translate.lua has calls and jumps.
 local demands = require "mooncube.kernel.demands"
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
 local maths = require "mooncube.kernel.builtins.maths"

@@ -2,7 +2,7 @@
 ---
 ---A region is a list of statements. One with a `type` is also a value, assigned once; what changes lives in variables.
 ---kinds.lua lists the statements.
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local kinds = require "mooncube.kernel.kinds"
 local types = require "mooncube.kernel.types"
 

@@ -115,7 +115,7 @@ local function write_masked(w, region)
   end
 end
 
-local PARAMETERS = "const uint64_t *word, mc_place place, mc_kept *kept, int lane"
+local PARAMETERS = "const uint64_t *word, mc_thread_place place, mc_kept *kept, int lane"
 
 ---@param w mc.kernel.Writer
 ---@param plan mc.kernel.Lanes

@@ -1,7 +1,7 @@
 ---Kernels: Lua functions that run compiled, once for each position of a launch.
-local check = require "mooncube.check"
-local errors = require "mooncube.errors"
-local native = require "mooncube.native"
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
+local native = require "mooncube.core.native"
 
 local C, raise = native.C, errors.raise
 

@@ -1,5 +1,5 @@
 ---The operators and methods of a kernel's values: those of arrays, as far as they make sense on a few elements.
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local ir = require "mooncube.kernel.ir"
 local operands = require "mooncube.kernel.methods.operands"
 local views = require "mooncube.kernel.views"
@@ -8,8 +8,13 @@ local views = require "mooncube.kernel.views"
 ---@type table<string, function>
 local methods = { broadcast = operands.broadcast, stack = operands.stack }
 
-for _, part in ipairs({ "elementwise", "shapes", "indexing", "reductions" }) do
-  for name, method in pairs(require("mooncube.kernel.methods." .. part)) do methods[name] = method end
+for _, family in ipairs({
+  (require "mooncube.kernel.methods.elementwise"),
+  (require "mooncube.kernel.methods.shapes"),
+  (require "mooncube.kernel.methods.indexing"),
+  (require "mooncube.kernel.methods.reductions"),
+}) do
+  for name, method in pairs(family) do methods[name] = method end
 end
 
 ---@type table<string, fun(value: any): any>

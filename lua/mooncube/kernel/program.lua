@@ -1,13 +1,13 @@
 ---The intermediate form made ready to launch: its source, its code, and how its arguments are passed.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
 local emit = require "mooncube.kernel.emit"
 local ffi = require "ffi"
 local ir = require "mooncube.kernel.ir"
 local kinds = require "mooncube.kernel.kinds"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local reports = require "mooncube.kernel.reports"
-local runtime = require "mooncube.runtime"
+local runtime = require "mooncube.core.runtime"
 local types = require "mooncube.kernel.types"
 
 local C, call = native.C, native.call

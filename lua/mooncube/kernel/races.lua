@@ -5,11 +5,11 @@ local clone = require "mooncube.kernel.clone"
 local create = require "mooncube.array.create"
 local elementwise = require "mooncube.array.elementwise"
 local ir = require "mooncube.kernel.ir"
-local runtime = require "mooncube.runtime"
+local runtime = require "mooncube.core.runtime"
 local scalars = require "mooncube.kernel.scalars"
 local tidy = require "mooncube.kernel.tidy"
 local types = require "mooncube.kernel.types"
-local wholes = require "mooncube.kernel.wholes"
+local whole_numbers = require "mooncube.kernel.whole_numbers"
 local with_unit = require "mooncube.kernel.unit"
 
 local races = {}
@@ -159,7 +159,7 @@ local MOST_STAMPS = 2 ^ 52
 function Watch:judge(shape, found)
   local lines, counts, assumptions = {}, {}, {}
   local function read(value)
-    local number = wholes.at_launch(value, shape, found)
+    local number = whole_numbers.at_launch(value, shape, found)
     assumptions[#assumptions + 1] = { value = value, low = number, high = number }
     return number
   end
@@ -218,7 +218,7 @@ end
 ---@param shape any a C `mc_shape`
 ---@param found any[]
 function Watch:launch(shape, found)
-  if not (self.assumptions and wholes.hold(self.assumptions, shape, found)) then self:judge(shape, found) end
+  if not (self.assumptions and whole_numbers.hold(self.assumptions, shape, found)) then self:judge(shape, found) end
   if #self.marked == 0 then return self.plain:launch(shape, found) end
   local given, key, threads = setmetatable({}, { __index = found }), "", 1
   for axis = 1, shape.ndim do threads = threads * tonumber(shape.extent[axis - 1]) end

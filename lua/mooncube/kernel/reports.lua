@@ -1,8 +1,8 @@
----Reads what threads have sent to the host: printed lines, and the first fault. kernels/common/thread.h has the layout.
-local errors = require "mooncube.errors"
+---Reads what threads have sent to the host: printed lines, and the first fault. kernels/common/kernel/thread.h has the layout.
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
 local inputs = require "mooncube.kernel.inputs"
-local scalar = require "mooncube.scalar"
+local scalar = require "mooncube.core.scalar"
 
 local reports = {}
 

@@ -1,8 +1,8 @@
 ---Matrix routines in a kernel. The array functions in mooncube.matrix run as they are, and end here.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local ffi = require "ffi"
 local ir = require "mooncube.kernel.ir"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local routine = require "mooncube.matrix.routine"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"

@@ -2,7 +2,7 @@
 local elementwise = require "mooncube.array.elementwise"
 local ffi = require "ffi"
 local ir = require "mooncube.kernel.ir"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local types = require "mooncube.kernel.types"
 
 local C = native.C

@@ -1,5 +1,5 @@
 ---Lua's ways to swap two rows keep each in a variable meanwhile. Rows of a matrix are views, so that would lose one.
-local decode = require "mooncube.kernel.decode"
+local decode = require "mooncube.core.bytecode"
 local ir = require "mooncube.kernel.ir"
 local scalars = require "mooncube.kernel.scalars"
 local tables = require "mooncube.kernel.tables"

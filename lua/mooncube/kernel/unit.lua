@@ -1,5 +1,5 @@
 ---Opens a compilation for statements to be added to.
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local ir = require "mooncube.kernel.ir"
 local routine = require "mooncube.matrix.routine"
 local tracer = require "mooncube.kernel.routines"

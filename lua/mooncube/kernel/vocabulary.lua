@@ -1,12 +1,12 @@
 ---The functions that are there for kernels. The compiler knows them by name; those that can also work outside a kernel
 ---do, so that one Lua function serves both.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
 local join = require "mooncube.array.join"
 local routine = require "mooncube.matrix.routine"
-local scalar = require "mooncube.scalar"
+local scalar = require "mooncube.core.scalar"
 
 local api, methods = {}, handle.methods
 

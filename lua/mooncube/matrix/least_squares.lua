@@ -1,8 +1,8 @@
 ---Least squares by the SVD, in float64. By default the rank is that of the matrix with columns of length 1 (van der
 ---Sluis, Condition numbers and equilibration of matrices, 1969), so that their units do not matter.
-local handle = require "mooncube.array.handle"
-local job = require "mooncube.job"
-local native = require "mooncube.native"
+local handle = require "mooncube.core.handle"
+local job = require "mooncube.core.job"
+local native = require "mooncube.core.native"
 local routine = require "mooncube.matrix.routine"
 
 local least_squares = {}

@@ -1,7 +1,7 @@
 ---Products of vectors and matrices.
-local check = require "mooncube.check"
-local handle = require "mooncube.array.handle"
-local job = require "mooncube.job"
+local check = require "mooncube.core.check"
+local handle = require "mooncube.core.handle"
+local job = require "mooncube.core.job"
 local routine = require "mooncube.matrix.routine"
 
 local methods = handle.methods

@@ -1,7 +1,7 @@
 ---Quaternions, as (x, y, z, w), and 4x4 transforms. A quaternion of any length but zero stands for the rotation of its
 ---direction.
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
 local routine = require "mooncube.matrix.routine"
 
 local methods, plain = handle.methods, routine.plain

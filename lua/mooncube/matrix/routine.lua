@@ -1,12 +1,12 @@
 ---Calls the rows of the routine table, and prepares their operands.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
-local errors = require "mooncube.errors"
+local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local job = require "mooncube.job"
-local native = require "mooncube.native"
-local runtime = require "mooncube.runtime"
+local handle = require "mooncube.core.handle"
+local job = require "mooncube.core.job"
+local native = require "mooncube.core.native"
+local runtime = require "mooncube.core.runtime"
 
 local C, raise, is_array = native.C, errors.raise, handle.is_array
 

@@ -1,10 +1,10 @@
 ---Determinants, linear systems and decompositions.
-local check = require "mooncube.check"
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
-local job = require "mooncube.job"
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
+local job = require "mooncube.core.job"
 local least_squares = require "mooncube.matrix.least_squares"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local routine = require "mooncube.matrix.routine"
 
 local methods, raise = handle.methods, errors.raise

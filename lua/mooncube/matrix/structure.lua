@@ -1,7 +1,7 @@
 ---Matrices from their parts, and their parts. These only move elements, so they are made of array operations.
-local check = require "mooncube.check"
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
 local indexing = require "mooncube.array.indexing"
 local join = require "mooncube.array.join"
 local routine = require "mooncube.matrix.routine"

@@ -1,6 +1,6 @@
 ---Runs a function so that Ctrl-C ends it, and nothing else.
 local module = require "mooncube.repl.module"
-local C = require("mooncube.native").C
+local C = require("mooncube.core.native").C
 
 local ctrl_c = {}
 

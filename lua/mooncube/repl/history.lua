@@ -1,6 +1,6 @@
 ---Entries kept between runs: one a line, with CR for a line break inside. Each is appended as it is made, so
 ---several REPLs can share the file and a crash loses nothing.
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 
 local history = { SIZE = 1000 }
 

@@ -4,7 +4,7 @@ local ffi = require "ffi"
 local history = require "mooncube.repl.history"
 local layout = require "mooncube.help.layout"
 local module = require "mooncube.repl.module"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 
 local C = module.C
 

@@ -51,7 +51,7 @@ static bool is_fatal(CUresult result) {
 static const char *explain(CUresult result) {
     switch (result) {
     case CUDA_SUCCESS: return NULL;
-    case CUDA_ERROR_OUT_OF_MEMORY: return MC_CUDA_NO_MEMORY;
+    case CUDA_ERROR_OUT_OF_MEMORY: return MC_MODULE_NO_MEMORY;
     case CUDA_ERROR_NO_DEVICE:
         return "the NVIDIA driver finds no GPU, or CUDA_VISIBLE_DEVICES hides them all";
     case CUDA_ERROR_STUB_LIBRARY:
@@ -189,7 +189,7 @@ static const char *clear(int ordinal, void *data, size_t bytes) {
 }
 
 static const char *explain_compilation(nvrtcProgram program, nvrtcResult result) {
-    if (result == NVRTC_ERROR_OUT_OF_MEMORY) return MC_CUDA_NO_MEMORY;
+    if (result == NVRTC_ERROR_OUT_OF_MEMORY) return MC_MODULE_NO_MEMORY;
     size_t size = 0;
     char *log = nvrtcGetProgramLogSize(program, &size) ? NULL : calloc(size + 1, 1);
     if (log) nvrtcGetProgramLog(program, log);

@@ -1,6 +1,7 @@
 /* All that the library asks of the CUDA driver and NVRTC. A module provides it, so that the library needs
  * no toolkit. Functions give NULL, or what went wrong, valid until the thread's next failure. */
 #pragma once
+#include "core/module.h"
 #include "jit/embedded.h"
 
 #include <stddef.h>
@@ -43,9 +44,6 @@ typedef struct {
 } mc_cuda_driver;
 
 #define MC_CUDA_VERSION_NUMBERS(version) (version) / 1000, (version) % 1000 / 10
-
-/* The failure that giving back cached memory may cure. */
-#define MC_CUDA_NO_MEMORY "out of memory"
 
 #define MC_CUDA_MODULE "libmooncube_cuda.so"
 #define MC_CUDA_DRIVER_SYMBOL "mc_cuda_module_driver"

@@ -38,7 +38,7 @@ MC_API mc_status mc_mesh_is_closed(const mc_mesh *mesh, bool *closed);
 typedef struct {
     mc_frame frame;   /* to convert to; MC_FRAME_NONE keeps the mesh's own */
     bool ascii;       /* PLY or STL as text. OBJ always is, and GLB cannot be */
-    const char *unit; /* to convert to; NULL leaves the choice to the format: see docs/meshes.md */
+    const char *unit; /* to convert to; NULL leaves the choice to the format: see docs/reference/meshes.md */
     uint64_t reserved[3];
 } mc_mesh_save_options;
 

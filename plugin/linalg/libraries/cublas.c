@@ -1,5 +1,5 @@
 /* Each device has one pair of handles, on the default stream. Calls take turns to queue their work. */
-#include "cuda/driver/driver.h"
+#include "core/module.h"
 #include "linalg/libraries/lapack.h"
 
 #include <cublas_v2.h>
@@ -32,14 +32,14 @@ static _Thread_local char complaint[128];
 
 static const char *explain_blas(cublasStatus_t status) {
     if (!status) return NULL;
-    if (status == CUBLAS_STATUS_ALLOC_FAILED) return MC_CUDA_NO_MEMORY;
+    if (status == CUBLAS_STATUS_ALLOC_FAILED) return MC_MODULE_NO_MEMORY;
     snprintf(complaint, sizeof complaint, "cuBLAS: %s", cublasGetStatusString(status));
     return complaint;
 }
 
 static const char *explain_solver(cusolverStatus_t status) {
     if (!status) return NULL;
-    if (status == CUSOLVER_STATUS_ALLOC_FAILED) return MC_CUDA_NO_MEMORY;
+    if (status == CUSOLVER_STATUS_ALLOC_FAILED) return MC_MODULE_NO_MEMORY;
     snprintf(complaint, sizeof complaint, "cuSOLVER failed with status %d", (int)status);
     return complaint;
 }
@@ -125,7 +125,7 @@ static bool is_batched(const mc_lapack_call *call) {
 /* The batched routines take the addresses of the matrices, which go in the workspace: a's, then b's. */
 static const char *send_addresses(const mc_lapack_call *call) {
     void **addresses = malloc(call->work_bytes);
-    if (!addresses) return MC_CUDA_NO_MEMORY;
+    if (!addresses) return MC_MODULE_NO_MEMORY;
     for (int place = 0; place < call->count; place++) {
         addresses[place] = mc_operand_at(call->a, place);
         addresses[call->count + place] = mc_operand_at(call->b, place);

@@ -1,6 +1,6 @@
 ---Gives a rule to a C function whose first argument is its only float array, and whose last is its result.
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
 local tape = require "mooncube.gradient.tape"
 
 ---@param fn any

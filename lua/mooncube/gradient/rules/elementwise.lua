@@ -1,9 +1,9 @@
 ---Gradients of the operation table, and of casts and copies.
 local elementwise = require "mooncube.array.elementwise"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
-local native = require "mooncube.native"
-local scalar = require "mooncube.scalar"
+local handle = require "mooncube.core.handle"
+local native = require "mooncube.core.native"
+local scalar = require "mooncube.core.scalar"
 local tape = require "mooncube.gradient.tape"
 
 local C, call, is_array = native.C, native.call, handle.is_array

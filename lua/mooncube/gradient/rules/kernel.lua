@@ -1,13 +1,13 @@
 ---Puts a kernel's launch on the tape. Each storage of floats that it writes becomes a new node.
-local Adjoint = require "mooncube.kernel.adjoint"
+local Adjoint = require "mooncube.gradient.adjoint"
 local Backward = require "mooncube.gradient.backward"
 local create = require "mooncube.array.create"
 local doubts = require "mooncube.gradient.doubts"
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local ir = require "mooncube.kernel.ir"
 local launch = require "mooncube.kernel.launch"
 local layouts = require "mooncube.gradient.layouts"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local tape = require "mooncube.gradient.tape"
 local widen = require "mooncube.gradient.rules.wide_kernel"
 

@@ -1,7 +1,7 @@
 ---The gradient of least squares at a fixed rank (Golub and Pereyra, 1973). It needs none of the singular vectors.
 local guards = require "mooncube.gradient.matrices.guards"
 local least_squares = require "mooncube.matrix.least_squares"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local routine = require "mooncube.matrix.routine"
 local tape = require "mooncube.gradient.tape"
 

@@ -1,12 +1,12 @@
 ---Gradients of what measures and moves meshes.
 local create = require "mooncube.array.create"
-local errors = require "mooncube.errors"
-local handle = require "mooncube.array.handle"
-local mesh = require "mooncube.mesh"
-local mesh_tools = require "mooncube.mesh_tools"
-local native = require "mooncube.native"
+local errors = require "mooncube.core.errors"
+local handle = require "mooncube.core.handle"
+local mesh = require "mooncube.mesh.mesh"
+local mesh_tools = require "mooncube.mesh.tools"
+local native = require "mooncube.core.native"
 local tape = require "mooncube.gradient.tape"
-local volume = require "mooncube.volume"
+local volume = require "mooncube.volume.volume"
 
 local meshes, measures = {}, {}
 

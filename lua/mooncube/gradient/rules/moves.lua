@@ -1,10 +1,10 @@
 ---Gradients of operations that only move elements.
 local create = require "mooncube.array.create"
 local define = require "mooncube.gradient.rules.define"
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local indexing = require "mooncube.array.indexing"
 local layouts = require "mooncube.gradient.layouts"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local sequence = require "mooncube.array.sequence"
 local tape = require "mooncube.gradient.tape"
 local view = require "mooncube.array.view"

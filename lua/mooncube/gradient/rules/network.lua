@@ -2,10 +2,10 @@
 local elementwise = require "mooncube.array.elementwise"
 local ffi = require "ffi"
 local grad = require("mooncube.gradient.grad").api
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local join = require "mooncube.array.join"
-local native = require "mooncube.native"
-local network = require "mooncube.network"
+local native = require "mooncube.core.native"
+local network = require "mooncube.matrix.network"
 local tape = require "mooncube.gradient.tape"
 
 local C, call = native.C, native.call

@@ -1,6 +1,6 @@
 ---Gradients of reductions, running sums and quantiles.
 local define = require "mooncube.gradient.rules.define"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 
 local C = native.C
 

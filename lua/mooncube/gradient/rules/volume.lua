@@ -2,15 +2,15 @@
 local create = require "mooncube.array.create"
 local elementwise = require "mooncube.array.elementwise"
 local ffi = require "ffi"
-local handle = require "mooncube.array.handle"
+local handle = require "mooncube.core.handle"
 local indexing = require "mooncube.array.indexing"
 local join = require "mooncube.array.join"
 local moves = require "mooncube.gradient.rules.moves"
-local native = require "mooncube.native"
+local native = require "mooncube.core.native"
 local sequence = require "mooncube.array.sequence"
 local tape = require "mooncube.gradient.tape"
 local view = require "mooncube.array.view"
-local volume = require "mooncube.volume"
+local volume = require "mooncube.volume.volume"
 
 local C, call, mul_or_zero = native.C, native.call, elementwise.functions.mul_or_zero
 

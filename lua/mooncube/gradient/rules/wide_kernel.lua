@@ -1,5 +1,5 @@
 ---A kernel with float64 in place of float32, for a replay. It prints nothing, and takes arrays of any strides.
-local Sweep = require "mooncube.kernel.adjoint.sweep"
+local Sweep = require "mooncube.gradient.adjoint.sweep"
 local clone = require "mooncube.kernel.clone"
 local ir = require "mooncube.kernel.ir"
 local tidy = require "mooncube.kernel.tidy"

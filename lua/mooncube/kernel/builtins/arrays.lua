@@ -1,9 +1,9 @@
 ---Threads, vectors and matrices in a kernel.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local demands = require "mooncube.kernel.demands"
 local ir = require "mooncube.kernel.ir"
-local mc = require "mooncube"
-local native = require "mooncube.native"
+local mc = require "mooncube.core.public"
+local native = require "mooncube.core.native"
 local operands = require "mooncube.kernel.methods.operands"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"

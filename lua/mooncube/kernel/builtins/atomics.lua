@@ -8,7 +8,7 @@ local views = require "mooncube.kernel.views"
 
 local methods = values.methods
 
----By their names in kernels/common/atomics.h.
+---By their names in kernels/common/core/atomics.h.
 local OPERATIONS = {
   add = "add", sub = "add", min = "min", max = "max", exch = "exch", cas = "cas",
   ["and"] = "band", ["or"] = "bor", xor = "bxor",

@@ -1,8 +1,8 @@
 ---`mc.mlp` on one vector. Layers are loops, and the weights stay in their arrays.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local demands = require "mooncube.kernel.demands"
 local ir = require "mooncube.kernel.ir"
-local network = require "mooncube.network"
+local network = require "mooncube.matrix.network"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"
 local values = require "mooncube.kernel.methods"

@@ -1,5 +1,5 @@
 ---The operation table and the casts, on a kernel's scalars, vectors and matrices.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local demands = require "mooncube.kernel.demands"
 local ir = require "mooncube.kernel.ir"
 local operands = require "mooncube.kernel.methods.operands"

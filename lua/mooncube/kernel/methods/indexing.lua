@@ -1,5 +1,5 @@
 ---Parts of a kernel's value: picking, reading, writing and joining them.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local demands = require "mooncube.kernel.demands"
 local ir = require "mooncube.kernel.ir"
 local operands = require "mooncube.kernel.methods.operands"

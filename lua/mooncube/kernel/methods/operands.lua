@@ -1,5 +1,5 @@
 ---What a method in a kernel makes of its arguments: scalars, views and plain nested tables, which broadcast.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local demands = require "mooncube.kernel.demands"
 local ir = require "mooncube.kernel.ir"
 local scalars = require "mooncube.kernel.scalars"

@@ -1,5 +1,5 @@
 ---Reductions in a kernel. What is reduced may have any size, since a long axis becomes a loop.
-local check = require "mooncube.check"
+local check = require "mooncube.core.check"
 local demands = require "mooncube.kernel.demands"
 local ir = require "mooncube.kernel.ir"
 local operands = require "mooncube.kernel.methods.operands"

@@ -1,0 +1,16 @@
+/* What the host and a GPU must agree on for small matrices. */
+#pragma once
+#include "kernels/common/core/launch.h"
+
+enum { MC_SMALL_THREADS = 128 };
+
+typedef struct {
+    const void *data;
+    int64_t row_stride, column_stride, batch_strides[MC_GRID_AXES];
+} mc_strided_matrices;
+
+typedef struct {
+    mc_strided_matrices inputs[3];
+    void *outputs[3];
+    uint64_t *failure; /* NULL, or raised to how far from the batch's end a failing problem starts */
+} mc_small_operands;

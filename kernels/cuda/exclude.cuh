@@ -1,7 +1,0 @@
-/* Takes NaN and masked-out samples out of the lattice. */
-#include "cuda/warp.cuh"
-
-MC_KERNEL(MC_GROUP_WORDS)(MC_PARAMETER mc_lattice lattice) {
-    int32_t index = blockIdx.x * MC_GROUP_WORDS + threadIdx.x;
-    if (index < lattice.words) mc_word_exclude(&lattice, mc_word_at(&lattice, index));
-}

@@ -1,0 +1,97 @@
+/* Tiles of ROWS rows, which hold each feature's rows together, PITCH apart.
+ *
+ * Needs real_t, count_t, WIDEST, INPUTS, OUTPUTS, the generated program of the input, and KINDS(X), which
+ * lists a struct for each kind of layer: its activation's program, its widths, and the share of one thread.
+ */
+#pragma once
+#include "kernels/common/network/network.h"
+
+constexpr int VECTOR = 16 / sizeof(real_t);
+
+MC_INLINE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+MC_INLINE double multiply_add(double a, double b, double c) { return __fma_rn(a, b, c); }
+
+template <int N> MC_INLINE void load_parameters(const real_t *from, real_t (&to)[N]) {
+    constexpr int RUN = MC_MIN(N, VECTOR);
+    MC_UNROLL
+    for (int first = 0; first < N; first += RUN) {
+        pack<real_t, RUN> run = load_aligned<RUN>(from + first, RUN);
+        MC_UNROLL
+        for (int n = 0; n < RUN; n++)
+            to[first + n] = run.at[n];
+    }
+}
+
+/* A thread's rows come in runs, between which lie those of the other threads: no two meet in a bank. */
+template <typename Kind> struct share {
+    static constexpr int OUTPUTS = Kind::THREAD_OUTPUTS, RUN = MC_MIN(Kind::THREAD_ROWS, VECTOR);
+    static constexpr int RUNS = Kind::THREAD_ROWS / RUN, ROW_THREADS = ROWS / Kind::THREAD_ROWS;
+    typedef pack<real_t, RUN> run;
+    run sums[OUTPUTS][RUNS];
+    unsigned row_thread;
+
+    __device__ __forceinline__ run &run_at(real_t *tile, count_t feature, int number) const {
+        return ((run *)(tile + feature * PITCH))[number * ROW_THREADS + row_thread];
+    }
+
+    __device__ __forceinline__ void multiply(const real_t *parameters, real_t *tile, count_t inputs) {
+        real_t weights[OUTPUTS];
+        load_parameters(parameters, weights);
+        MC_UNROLL
+        for (int o = 0; o < OUTPUTS; o++) {
+            MC_UNROLL
+            for (int row = 0; row < RUNS * RUN; row++)
+                sums[o][row / RUN].at[row % RUN] = weights[o];
+        }
+#pragma unroll 8
+        for (count_t input = 0; input < inputs; input++) {
+            parameters += MC_PADDED_OUTPUTS(Kind::OUTPUTS);
+            load_parameters(parameters, weights);
+            MC_UNROLL
+            for (int r = 0; r < RUNS; r++) {
+                run x = run_at(tile, input, r);
+                MC_UNROLL
+                for (int o = 0; o < OUTPUTS; o++) {
+                    MC_UNROLL
+                    for (int n = 0; n < RUN; n++)
+                        sums[o][r].at[n] = multiply_add(x.at[n], weights[o], sums[o][r].at[n]);
+                }
+            }
+        }
+    }
+
+    /* Whether a thread whose outputs start at `first` has an `o`th. */
+    MC_INLINE bool has_output(count_t first, int o) {
+        return Kind::OUTPUTS % OUTPUTS == 0 || first + o < Kind::OUTPUTS;
+    }
+};
+
+/* Runs an activation or a slope, whose arguments start at `place` in the list. */
+template <typename Program, int N>
+MC_INLINE pack<real_t, N> apply(const mc_network_launch &net, int64_t place, count_t output,
+                                pack<real_t, N> values) {
+    const typename Program::index_t at[] = {(typename Program::index_t)output};
+    MC_UNROLL
+    for (int n = 0; n < N; n++)
+        values.at[n] = Program::evaluate(*(const typename Program::arguments *)(net.arguments + place), at, 1,
+                                         values.at[n])
+                           .at[0];
+    return values;
+}
+
+/* Rows past the end repeat the last. */
+MC_INLINE void load_tile(const arguments &a, const mc_grid &grid, int64_t first, int64_t rows, real_t *tile) {
+    for (count_t place = threadIdx.x; place < INPUTS * ROWS; place += MC_NETWORK_THREADS) {
+        count_t feature = place / ROWS, row = place % ROWS;
+        index_t at[AXES];
+        locate(grid, (index_t)(feature * rows + MC_MIN(first + row, rows - 1)), 1, at);
+        tile[feature * PITCH + row] = evaluate(a, at, 1).at[0];
+    }
+}
+
+template <count_t WIDTH>
+MC_INLINE void store_tile(const mc_network_launch &net, int64_t first, const real_t *tile) {
+    count_t count = (count_t)MC_MIN(net.rows - first, ROWS) * WIDTH;
+    for (count_t place = threadIdx.x; place < count; place += MC_NETWORK_THREADS)
+        ((real_t *)net.out)[first * WIDTH + place] = tile[place % WIDTH * PITCH + place / WIDTH];
+}

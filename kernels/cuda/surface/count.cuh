@@ -1,0 +1,69 @@
+/* A warp counts a group, and leaves its totals in before[group + 1] for scan_groups.cuh to sum up. It lists
+ * the busy words first, since in most fields few are. */
+#include "kernels/common/surface/launch.h"
+#include "kernels/cuda/surface/holes.cuh"
+
+MC_INLINE bool is_busy(const mc_lattice &lattice, int32_t index) {
+    mc_word word = mc_word_at(&lattice, MC_MIN(index, lattice.words - 1));
+    mc_corners corners = mc_word_corners(&lattice, lattice.inside, word);
+    const uint64_t *c = corners.at;
+    uint64_t across = (c[0] ^ c[1]) | (c[0] ^ c[2]) | (c[0] ^ c[3]);
+    uint64_t along = (c[0] ^ c[4]) | (c[0] ^ c[5]) | (c[0] ^ c[6]) | (c[0] ^ c[7]);
+    return (index < lattice.words) & ((across | (along & mc_word_interior(&lattice, word))) != 0);
+}
+
+/* A warp's triangles and vertices each fit in 16 bits, so one scan does both. */
+MC_INLINE uint32_t packed_counts(const mc_lattice &lattice, int32_t index) {
+    mc_word word = mc_word_at(&lattice, index);
+    mc_corners corners = mc_word_corners(&lattice, lattice.inside, word);
+    return mc_word_triangle_count(&corners, mc_word_active_cells(&lattice, word, &corners)) << 16 |
+           mc_word_vertex_count(&lattice, word, &corners);
+}
+
+MC_KERNEL(MC_COUNT_THREADS)(MC_PARAMETER mc_lattice given, mc_surface_workspace *workspace) {
+    __shared__ uint8_t lists[MC_COUNT_THREADS / MC_WARP][MC_GROUP_WORDS];
+    const mc_lattice lattice = specialised(given);
+    int32_t group = warp_number(MC_COUNT_THREADS), first = group * MC_GROUP_WORDS;
+    if (first >= lattice.words) return;
+
+    /* Lane n stands for bundle n, and the lanes after those for the group's end. */
+    uint8_t *list = lists[threadIdx.x / MC_WARP];
+    mc_bundle bundle = {0, 0};
+    int listed = 0, listed_before = 0;
+    bool busy[MC_GROUP_BUNDLES];
+    MC_UNROLL
+    for (int n = 0; n < MC_GROUP_BUNDLES; n++)
+        busy[n] = is_busy(lattice, first + n * MC_BUNDLE_WORDS + lane_id());
+    MC_UNROLL
+    for (int n = 0; n < MC_GROUP_BUNDLES; n++) {
+        uint32_t words = __ballot_sync(ALL_LANES, busy[n]);
+        if (busy[n]) list[listed + bits_below(words, lane_id())] = n * MC_BUNDLE_WORDS + lane_id();
+        listed += __popc(words);
+        if (lane_id() == n) bundle.busy = words;
+        if (lane_id() > n) listed_before = listed;
+    }
+    __syncwarp();
+
+    uint32_t vertices = 0;
+    for (int done = 0; done < listed; done += MC_WARP) {
+        bool has_word = done + lane_id() < listed;
+        int32_t index = first + list[has_word ? done + lane_id() : done];
+        uint32_t own = packed_counts(lattice, index), through = warp_running_sum(own);
+        uint32_t rank = from_lane(vertices, MC_WARP - 1) + through - own;
+        if (has_word) lattice.rank[index] = (uint16_t)rank;
+        uint32_t earlier = from_lane(through, MC_MIN(listed_before - done, MC_WARP) - 1);
+        if (listed_before <= done) continue;
+        vertices += earlier & 0xffff;
+        bundle.triangles += earlier >> 16;
+    }
+
+    if (lane_id() < MC_GROUP_BUNDLES) {
+        lattice.bundles[group * MC_GROUP_BUNDLES + lane_id()] = bundle;
+        if (!(bundle.busy & 1)) lattice.rank[first + lane_id() * MC_BUNDLE_WORDS] = (uint16_t)vertices;
+    } else if (lane_id() == MC_GROUP_BUNDLES) {
+        lattice.before[group + 1] = {vertices, bundle.triangles};
+        mc_counts *section = &workspace->sections[group / MC_THREADS];
+        if (vertices) atomicAdd((uint64_t *)&section->vertices, (uint64_t)vertices);
+        if (bundle.triangles) atomicAdd((uint64_t *)&section->triangles, (uint64_t)bundle.triangles);
+    }
+}

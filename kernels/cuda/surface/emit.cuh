@@ -1,0 +1,98 @@
+/* A warp finds the bundles in its share of the work, and takes their busy words in batches. Needs FACES. */
+#include "kernels/common/surface/launch.h"
+#include "kernels/cuda/surface/emit_faces.cuh"
+#include "kernels/cuda/surface/emit_vertices.cuh"
+
+/* With more, shared memory would leave too little cache for the samples that are on their way. */
+enum { RESIDENT_BLOCKS = 6 };
+
+MC_INLINE int64_t work_before(const mc_lattice &lattice, const mc_emit_request &request, int32_t bundle) {
+    return mc_vertices_before(&lattice, bundle * MC_BUNDLE_WORDS) - request.skipped_vertices +
+           (bundle - request.first_bundle) * request.bundle_work;
+}
+
+/* The first bundle with at least that much work before it, or the end. Each lane probes one place. */
+MC_INLINE int32_t find_bundle(const mc_lattice &lattice, const mc_emit_request &request, int64_t work) {
+    int32_t first = request.first_bundle;
+    for (int32_t left = request.end_bundle - first; left > 0;) {
+        int32_t step = left / MC_WARP + 1, probe = first + (lane_id() + 1) * step - 1;
+        bool is_short = probe < request.end_bundle && work_before(lattice, request, probe) < work;
+        first += __popc(__ballot_sync(ALL_LANES, is_short)) * step;
+        left = step - 1;
+    }
+    return first;
+}
+
+/* Counts through the set bits of all lanes' `bits`, of which `before` are in the lanes below. Gives 32 times
+ * the lane of the `n`th, plus its bit. */
+MC_INLINE int nth_set_bit(uint32_t bits, int before, int n) {
+    int lane = 0, bit = 0;
+    MC_UNROLL
+    for (int step = MC_WARP / 2; step > 0; step /= 2)
+        if (from_lane(before, lane + step) <= n) lane += step;
+    n -= from_lane(before, lane);
+    bits = from_lane(bits, lane);
+    MC_UNROLL
+    for (int step = 16; step > 0; step /= 2)
+        if (bits_below(bits, bit + step) <= n) bit += step;
+    return 32 * lane + bit;
+}
+
+struct output {
+    int64_t least;  /* no more than any vertex number that the warp writes */
+    int64_t floats; /* this lane's next in the vertices and normals */
+    face_t *faces;  /* and its next index */
+};
+
+/* Takes the `word`s of the first `words` lanes. The faces are written while the samples are on their way. */
+MC_INLINE void emit_batch(word_batch &batch, mc_word word, int words, const field &f,
+                          const mc_emit_request &request, const uint64_t *cases, output &out) {
+    own_word own = fill_batch(batch, f.lattice, word, (uint32_t)request.index_base);
+    for (listing listed = {0}; listed.end_word < words;) {
+        listed = list_words(batch, own, listed.end_word, words);
+        for (int done = 0; done < MC_MAX(listed.cells, listed.vertices); done += MC_WARP) {
+            crossed_edge edge = read_edge(batch, done, listed.vertices, word, f);
+            if (FACES && done < listed.cells)
+                emit_faces(batch, done, listed.cells, cases, out.least, out.faces);
+            if (done < listed.vertices)
+                emit_vertices(batch, edge, listed.vertices - done, f, request, out.floats + 3 * done);
+        }
+        out.floats += 3 * listed.vertices;
+    }
+}
+
+MC_KERNEL(MC_EMIT_THREADS, RESIDENT_BLOCKS)
+(MC_PARAMETER arguments a, MC_PARAMETER mc_lattice given, MC_PARAMETER mc_emit_request request) {
+    __shared__ word_batch batches[MC_EMIT_THREADS / MC_WARP];
+    __shared__ uint64_t cases[256];
+    MC_UNROLL
+    for (int n = 0; FACES && n < 256; n += MC_EMIT_THREADS)
+        cases[n + threadIdx.x] = request.cases[n + threadIdx.x];
+    word_batch &batch = batches[threadIdx.x / MC_WARP];
+    mc_lattice lattice = specialised(given);
+    lattice.border = CLOSED;
+
+    int64_t share = MC_WARP * request.bundle_work, start = warp_number(MC_EMIT_THREADS) * share;
+    int32_t first = find_bundle(lattice, request, start),
+            own = MC_MIN(first + lane_id(), request.end_bundle - 1);
+    mc_bundle bundle = lattice.bundles[own];
+    if (work_before(lattice, request, own) >= start + share || own != first + lane_id()) bundle.busy = 0;
+    mc_counts before = {mc_vertices_before(&lattice, own * MC_BUNDLE_WORDS),
+                        lattice.before[(uint32_t)own / MC_GROUP_BUNDLES].triangles + bundle.triangles};
+    before = {from_lane(before.vertices, 0), from_lane(before.triangles, 0)};
+    int through = warp_running_sum(__popc(bundle.busy)), words = from_lane(through, MC_WARP - 1);
+
+    output out = {request.index_base + before.vertices, 3 * before.vertices + lane_id(),
+                  (face_t *)request.faces + 3 * before.triangles + lane_id()};
+    __syncthreads();
+
+    /* A word that holds the far edges of a cell is busy, so it follows that cell's word in a batch. */
+    for (int done = 0; done < words; done += BATCH_WORDS) {
+        int n = done + lane_id();
+        int32_t index = first * MC_BUNDLE_WORDS + (n >= words) +
+                        nth_set_bit(bundle.busy, through - __popc(bundle.busy), MC_MIN(n, words - 1));
+        mc_word word = mc_word_at(&lattice, MC_MIN(index, lattice.words - 1));
+        emit_batch(batch, word, MC_MIN(words - done, BATCH_WORDS), {a, lattice, request.geometry}, request,
+                   cases, out);
+    }
+}

@@ -1,0 +1,165 @@
+---The gradient of an array that threads read at their coordinates plus constants, as in a stencil. Instead of each
+---thread adding to its neighbours' elements, each element asks the threads that read it: so there are no atomics.
+local Program = require "mooncube.kernel.program"
+local Sweep = require "mooncube.gradient.adjoint.sweep"
+local check = require "mooncube.core.check"
+local clone = require "mooncube.kernel.clone"
+local ir = require "mooncube.kernel.ir"
+local scalars = require "mooncube.kernel.scalars"
+local tidy = require "mooncube.kernel.tidy"
+
+local apply, cast, plus = scalars.apply, scalars.cast, scalars.plus
+
+---@class mc.kernel.Gather
+---@field variant mc.kernel.Variant
+---@field scatter mc.kernel.Sweep the adjoint for this array alone
+---@field gradient mc.kernel.Array
+---@field along integer[] the array's axis for each of the launch's
+---@field shifts integer[][] each distinct shift from a thread's coordinates to an offset along those axes
+---@field edge mc.kernel.Sweep for any elements
+---@field middle? mc.kernel.Sweep for those whose readers all exist
+local Gather = {}
+Gather.__index = Gather
+
+local MOST_STATEMENTS, LEAST_MIDDLE = 20000, 2 ^ 16
+
+---@param access mc.kernel.Statement
+---@param axes integer of the launch
+---@return integer[]? along
+---@return integer[] shifts
+---@return table<integer, integer> constants the offsets along the array's other axes
+local function take_apart(access, axes)
+  local along, shifts, constants, count = {}, {}, {}, 0
+  for axis = 1, access.rank do
+    local base, shift = scalars.without_shift(access.args[axis])
+    if base and (base.op ~= "tid" or along[base.axis]) or (not base and shift < 0) then return nil, {}, {} end
+    if base then along[base.axis], shifts[base.axis], count = axis, shift, count + 1 else constants[axis] = shift end
+  end
+  return count == axes and along or nil, shifts, constants
+end
+
+---@param list integer[]
+---@return string
+local function key_of(list) return table.concat(list, " ") end
+
+---One reader's adjoint, for what it would add to the element.
+---@param shifts integer[]
+---@param element mc.kernel.Integer[] coordinates from 1
+---@param total_for fun(constants: table<integer, integer>): mc.kernel.Variable
+---@param is_guarded boolean
+function Gather:ask(shifts, element, total_for, is_guarded)
+  local tids, exists = {}, ir.constant(true)
+  for axis, shift in ipairs(shifts) do
+    tids[axis] = cast(plus(element[axis], -1 - shift), "int")
+    local within = apply("lt", cast(plus(tids[axis], -1), "uint64"), cast(Sweep.word("extent " .. axis), "uint64"))
+    if is_guarded then exists = cast(apply("logical_and", exists, within), "bool") end
+  end
+  local region = clone.region(self.scatter.region)
+  tidy.rewrite(region, function(s)
+    if s.array ~= self.gradient then return nil end
+    local _, own, constants = take_apart(s, #shifts)
+    local list, total = {}, total_for(constants)
+    if key_of(own) == key_of(shifts) then
+      ir.within(list, function() ir.set(total, ir.get(total) + s.args[#s.args]) end)
+    end
+    return list
+  end)
+  local body = clone.region(region, tids)
+  if is_guarded then ir.add("if", { exists }, { body = body, otherwise = {} }) else ir.block().body = body end
+end
+
+---@param is_guarded boolean
+---@param may_be_fast boolean
+---@return mc.kernel.Sweep
+function Gather:build(is_guarded, may_be_fast)
+  return Sweep.new(self.variant, may_be_fast, function()
+    local element, totals, gradient = {}, {}, self.gradient
+    for axis in ipairs(self.along) do
+      element[axis] = plus(ir.free_value("tid", "int", { axis = axis }), Sweep.word("origin " .. axis))
+    end
+    local function total_for(constants)
+      local offsets = {}
+      for axis = 1, #gradient.extents do offsets[axis] = constants[axis] or 0 end
+      local key = key_of(offsets)
+      if not totals[key] then
+        totals[key] = { variable = ir.variable(gradient.dtype --[[@as any]]), constants = constants }
+        totals[key].variable.is_shared = true
+        totals[#totals + 1] = totals[key]
+      end
+      return totals[key].variable
+    end
+    for _, shifts in ipairs(self.shifts) do self:ask(shifts, element, total_for, is_guarded) end
+    for _, total in ipairs(totals) do
+      local args, fits = {}, ir.constant(true)
+      for axis, extent in ipairs(gradient.extents) do
+        args[axis] = cast(total.constants[axis] or 0, "int")
+        if total.constants[axis] then
+          fits = cast(apply("logical_and", fits, apply("lt", args[axis], extent)), "bool")
+        end
+      end
+      for axis, along in ipairs(self.along) do args[along] = cast(plus(element[axis], -1), "int") end
+      args[#args + 1] = ir.get(total.variable)
+      ir.branch(fits, function() ir.add("store", args, { array = gradient, rank = #args - 1 }) end)
+    end
+  end)
+end
+
+---@param variant mc.kernel.Variant
+---@param scatter mc.kernel.Sweep
+---@param gradient mc.kernel.Array
+---@param may_be_fast boolean
+---@return mc.kernel.Gather? nil if the array is read in some other way, or if scattering costs less
+function Gather.new(variant, scatter, gradient, may_be_fast)
+  local self = setmetatable({ variant = variant, scatter = scatter, gradient = gradient, shifts = {} }, Gather)
+  local seen, suits, size = {}, not scatter.has_tape, 0
+  ir.walk(scatter.region, function(s)
+    size = size + 1
+    if s.array ~= gradient then return end
+    local along, shifts = take_apart(s, variant.settings.axes)
+    self.along = self.along or along
+    suits = suits and along ~= nil and key_of(along) == key_of(self.along)
+    if suits and not seen[key_of(shifts)] then self.shifts[#self.shifts + 1], seen[key_of(shifts)] = shifts, true end
+  end)
+  if not suits or #self.shifts == 0 or size * #self.shifts > MOST_STATEMENTS then return nil end
+  self.middle = self:build(false, may_be_fast)
+  if Program.cost_of(self.middle.region) > Program.cost_of(scatter.region) then return nil end
+  self.edge = self:build(true, may_be_fast)
+  return self
+end
+
+---@param sweep mc.kernel.Sweep
+---@param found table<any, any>
+---@param firsts integer[]
+---@param lasts integer[]
+local function launch_box(sweep, found, firsts, lasts)
+  local extents = {}
+  for axis, first in ipairs(firsts) do found["origin " .. axis], extents[axis] = first - 1, lasts[axis] - first + 1 end
+  if math.min(unpack(extents)) > 0 then sweep:launch(check.shape("grad", extents), found) end
+end
+
+---Writes every element along the launch's axes.
+---@param shape any that of the kernel's launch
+---@param found table<any, any>
+function Gather:launch(shape, found)
+  local extents, firsts, lasts, lows, highs, middle = found[self.gradient.input].shape, {}, {}, {}, {}, 1
+  for axis, along in ipairs(self.along) do
+    local count = tonumber(shape.extent[axis - 1])
+    found["extent " .. axis], firsts[axis], lasts[axis] = count, 1, extents[along]
+    lows[axis], highs[axis] = 1, extents[along]
+    for _, shifts in ipairs(self.shifts) do
+      lows[axis], highs[axis] = math.max(lows[axis], shifts[axis] + 2), math.min(highs[axis], shifts[axis] + count + 1)
+    end
+    middle = middle * math.max(highs[axis] - lows[axis] + 1, 0)
+  end
+  if middle < LEAST_MIDDLE then return launch_box(self.edge, found, firsts, lasts) end
+  for axis, last in ipairs({ unpack(lasts) }) do
+    for _, range in ipairs({ { 1, lows[axis] - 1 }, { highs[axis] + 1, last } }) do
+      firsts[axis], lasts[axis] = unpack(range)
+      launch_box(self.edge, found, firsts, lasts)
+    end
+    firsts[axis], lasts[axis] = lows[axis], highs[axis]
+  end
+  launch_box(self.middle, found, firsts, lasts)
+end
+
+return Gather

@@ -1,0 +1,277 @@
+---Triangle meshes: making, measuring and saving them.
+local check = require "mooncube.core.check"
+local create = require "mooncube.array.create"
+local errors = require "mooncube.core.errors"
+local ffi = require "ffi"
+local handle = require "mooncube.core.handle"
+local job = require "mooncube.core.job"
+local native = require "mooncube.core.native"
+local runtime = require "mooncube.core.runtime"
+
+local C = native.C
+
+---@class mc.Mesh
+---@field vertices mc.Array (n, 3) float32
+---@field faces mc.Array (m, 3) int32, or int64 where needed; counter-clockwise seen from outside
+---@field normals? mc.Array (n, 3) float32, one for each vertex
+---@field index_base integer the number that faces give the first vertex
+---@field frame? mc.Frame
+---@field unit? string of the coordinates, such as "mm"
+local Mesh = {}
+
+---The public functions.
+local api = {}
+local mesh = { api = api, methods = Mesh }
+
+local FIELDS = check.names("vertices", "faces", "normals", "index_base", "frame", "unit")
+local metatable = {}
+
+---@param operation string
+---@param what string
+---@param value any
+---@return mc.Array
+local function check_array(operation, what, value)
+  if not handle.is_array(value) then
+    errors.raise(operation, "%s must be an array, got %s", what, errors.show(value))
+  end
+  return value
+end
+
+---@param name any
+---@return function?
+function metatable.__index(_, name)
+  if type(name) == "string" and not Mesh[name] and not FIELDS[name] then
+    errors.unknown("mesh", "method or field", name, Mesh, FIELDS)
+  end
+  return Mesh[name]
+end
+
+function metatable.__newindex(self, name, value)
+  if not FIELDS[name] then errors.unknown("mesh", "field", name, FIELDS) end
+  rawset(self, name, value)
+end
+
+---@param self mc.Mesh
+---@return string
+function metatable.__tostring(self)
+  local vertices, faces = check_array("mesh", "vertices", self.vertices), check_array("mesh", "faces", self.faces)
+  local parts = { ("mesh of %d vertices and %d triangles on %s"):format(#vertices, #faces, vertices.device) }
+  if self.normals then parts[#parts + 1] = "with normals" end
+  if self.frame then parts[#parts + 1] = "frame " .. tostring(self.frame) end
+  if self.unit then parts[#parts + 1] = "unit " .. tostring(self.unit) end
+  return table.concat(parts, ", ")
+end
+
+---A mesh with no fields yet.
+---@return mc.Mesh
+function mesh.new() return setmetatable({}, metatable) end
+
+---@param value any
+---@return boolean
+function mesh.is_mesh(value) return rawequal(getmetatable(value), metatable) end
+
+---@param operation string
+---@param value any nil for the default
+---@return integer
+function mesh.index_base(operation, value)
+  if type(value) == "nil" then return 1 end
+  return check.integer(operation, "index_base", value, 0)
+end
+
+---The number in C of each frame.
+---@type table<string, integer>
+mesh.frames = { RAS = C.MC_FRAME_RAS, LPS = C.MC_FRAME_LPS }
+
+---@param operation string
+---@param name any
+---@return integer
+local function frame_to_c(operation, name)
+  if type(name) == "nil" then return C.MC_FRAME_NONE end
+  return check.choice(operation, "frame", name, mesh.frames)
+end
+mesh.frame_to_c = frame_to_c
+
+---@param operation string
+---@param what string
+---@param name any
+---@return string?
+local function checked_unit(operation, what, name)
+  if type(name) == "nil" then return nil end
+  return check.text(operation, what, name)
+end
+
+---@param operation string
+---@param self any
+---@return mc.Mesh
+function mesh.check(operation, self)
+  if not mesh.is_mesh(self) then
+    errors.raise(operation, "expected a mesh, got %s; call it as mesh:%s(...)", errors.show(self), operation)
+  end
+  return self
+end
+
+---Keeps alive what each C struct points to.
+local borrowed = setmetatable({}, { __mode = "k" })
+
+---Whether a gradient is being taken through any of its arrays.
+---@param self mc.Mesh
+---@return boolean
+function mesh.is_tracked(self)
+  if not native.is_recording then return false end
+  for _, a in next, self do
+    if native.is_tracked(a) then return true end
+  end
+  return false
+end
+
+---Calls a C function whose first argument is a mesh. Users may have replaced any field, so all are checked.
+---@param operation string
+---@param fn function
+---@param self any
+---@param ... any
+local function call(operation, fn, self, ...)
+  if mesh.is_tracked(mesh.check(operation, self)) then
+    errors.raise(operation, "a gradient is being taken through the mesh, and cannot follow it here; work on %s",
+      "mesh.vertices:take(mesh.faces), or on mc.stop_gradient(mesh)")
+  end
+  local described = ffi.new("mc_mesh") --[[@as any]]
+  described.vertices = check_array(operation, "vertices", self.vertices)
+  described.faces = check_array(operation, "faces", self.faces)
+  if type(self.normals) ~= "nil" then described.normals = check_array(operation, "normals", self.normals) end
+  described.index_base = mesh.index_base(operation, self.index_base)
+  described.frame = frame_to_c(operation, self.frame)
+  described.unit = checked_unit(operation, "the mesh's unit", self.unit)
+  borrowed[described] = self
+  native.call(operation, fn, described, ...)
+  borrowed[described] = nil
+end
+mesh.call = call
+
+---@param operation string
+---@param fn function
+---@param self mc.Mesh
+---@param result_type string in C
+---@return any
+local function measure(operation, fn, self, result_type)
+  local result = ffi.new(result_type .. "[1]")
+  call(operation, fn, self, result)
+  return result
+end
+
+---A measure that may be taken of a tracked mesh.
+---@type fun(operation: string, fn: function, self: mc.Mesh, result_type: string): any
+mesh.measure = native.differentiable(function(...) return measure(...)[0] end)
+
+---The sum of the triangles' areas. While a gradient is taken through the mesh, it is an array with no axes.
+---@return number
+function Mesh:area() return mesh.measure("area", C.mc_mesh_area, self, "double") end
+
+---The volume that a closed mesh encloses: positive if it faces outwards, negative if inwards. A hole is an error,
+---but triangles may meet by position alone. While a gradient is taken through the mesh, it is an array with no axes.
+---@return number
+function Mesh:volume() return mesh.measure("volume", C.mc_mesh_volume, self, "double") end
+
+---The least and the greatest x, y and z of the vertices, or nil for both if there are none.
+---@return number[]? min
+---@return number[]? max
+function Mesh:bounds()
+  local result = measure("bounds", C.mc_mesh_bounds, self, "mc_bounds")
+  if #self.vertices == 0 then return nil, nil end
+  local min, max = {}, {}
+  for axis = 1, 3 do min[axis], max[axis] = result[0].min[axis - 1], result[0].max[axis - 1] end
+  return min, max
+end
+
+---Whether every edge is used by exactly two triangles, once in each direction. Vertices are told apart by
+---number, not by position. A mesh with no triangles is closed; one that repeats a vertex in a triangle is not.
+---@return boolean
+function Mesh:is_closed() return mesh.measure("is_closed", C.mc_mesh_is_closed, self, "bool") end
+
+---@class mc.MeshFileOptions: mc.JobOptions
+---@field frame? mc.Frame to convert to
+---@field unit? string to convert to, in place of the format's own choice
+---@field ascii? boolean PLY or STL as text
+
+mesh.FILE_OPTIONS = check.names("frame", "unit", "ascii", "async")
+
+---@param operation string
+---@param options mc.MeshFileOptions
+---@param unit_option string the name under which `options` has the unit
+---@return any settings a C `mc_mesh_save_options`
+function mesh.file_settings(operation, options, unit_option)
+  local settings = ffi.new("mc_mesh_save_options") --[[@as any]]
+  local unit = checked_unit(operation, unit_option, options[unit_option])
+  settings.frame = frame_to_c(operation, options.frame)
+  settings.ascii = check.flag(operation, "ascii", options.ascii)
+  settings.unit, borrowed[settings] = unit, unit
+  return settings
+end
+
+---@param running ffi.cdata*
+local function finish_save(running) native.check("save", C.mc_mesh_save_finish(running)) end
+
+---Writes PLY, STL, OBJ or GLB, as the path's extension says; `ascii` makes PLY and STL text. The file appears
+---whole or not at all. It is in the mesh's own frame unless `frame` names the other. A mesh with a frame is written in
+---millimetres, or as GLB upright and in metres, unless `unit` names another. The header names both.
+---@param path string
+---@param options? mc.MeshFileOptions
+---@return mc.Job? job with `async`
+function Mesh:save(path, options)
+  options = check.options("save", options, mesh.FILE_OPTIONS)
+  local settings = mesh.file_settings("save", options, "unit")
+  mesh.check("save", self)
+  check.text("save", "the path", path)
+  if job.is_wanted("save", options) then
+    return job.start_by(call, "save", finish_save, C.mc_mesh_save_start, self, path, settings)
+  end
+  call("save", C.mc_mesh_save, self, path, settings)
+end
+
+---@param what string
+---@param rows any an array or a list of triples
+---@param device integer
+---@return mc.Array
+local function as_array(what, rows, device)
+  if handle.is_array(rows) then return rows end
+  if type(rows) ~= "table" then
+    errors.raise("mesh", "%s must be an array or a list of triples, got %s", what, errors.show(rows))
+  end
+  if next(rows) == nil then return create.full("mesh", { 0, 3 }, 0, C.MC_INT32, device) end
+  return create.from_nested("mesh", rows, nil, device)
+end
+
+---@type fun(source: mc.Mesh, result: mc.Mesh)
+mesh.copy_arrays = native.differentiable(function(source, result)
+  call("mesh", C.mc_mesh_copy, source, result.vertices, result.faces, result.normals)
+end)
+
+local MESH_OPTIONS = check.names("normals", "frame", "unit", "index_base")
+
+---Makes a mesh from copies of arrays or lists of triples. Faces number the vertices from `index_base`
+---(1 unless named) and go counter-clockwise seen from outside.
+---@param vertices mc.Array|number[][] (n, 3)
+---@param faces mc.Array|integer[][] (m, 3) whole numbers
+---@param options? { normals?: mc.Array|number[][], frame?: mc.Frame, unit?: string, index_base?: integer }
+---@return mc.Mesh
+function api.mesh(vertices, faces, options)
+  options = check.options("mesh", options, MESH_OPTIONS)
+  local device -- lists go where the arrays are
+  for _, rows in pairs({ vertices, faces, options.normals }) do
+    if handle.is_array(rows) then device = handle.describe("mesh", rows).device end
+  end
+  device = device or runtime.device("mesh")
+
+  local source, result = mesh.new(), mesh.new()
+  source.vertices, result.vertices = as_array("vertices", vertices, device), handle.new()
+  source.faces, result.faces = as_array("faces", faces, device), handle.new()
+  if type(options.normals) ~= "nil" then
+    source.normals, result.normals = as_array("normals", options.normals, device), handle.new()
+  end
+  source.index_base, source.frame = mesh.index_base("mesh", options.index_base), options.frame
+  result.index_base, result.frame = source.index_base, source.frame
+  result.unit = checked_unit("mesh", "unit", options.unit)
+  mesh.copy_arrays(source, result)
+  return result
+end
+
+return mesh

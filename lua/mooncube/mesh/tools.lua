@@ -1,0 +1,154 @@
+---Making one mesh from another, and drawing it.
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
+local ffi = require "ffi"
+local handle = require "mooncube.core.handle"
+local mesh = require "mooncube.mesh.mesh"
+local native = require "mooncube.core.native"
+
+local C = native.C
+
+---@class mc.Mesh
+local Mesh = mesh.methods
+
+---@param source mc.Mesh
+---@return mc.Mesh # with the same frame, unit and index base, and no arrays yet
+local function like(source)
+  local result = mesh.new()
+  result.index_base, result.frame, result.unit = source.index_base, source.frame, source.unit
+  return result
+end
+
+---Calls a C function that fills an `mc_mesh_result`.
+---@param operation string
+---@param fn function
+---@param self mc.Mesh
+---@param vertex_map mc.Array? takes the row, from 0, that each vertex comes from
+---@param ... any
+---@return mc.Mesh
+local function derive(operation, fn, self, vertex_map, ...)
+  local result, handles = like(mesh.check(operation, self)), ffi.new("mc_mesh_result") --[[@as any]]
+  result.vertices, result.faces, result.normals = handle.new(), handle.new(), self.normals and handle.new()
+  handles.vertices, handles.faces, handles.normals = result.vertices, result.faces, result.normals or nil
+  handles.vertex_map = vertex_map
+  mesh.call(operation, fn, self, handles, ...)
+  return result
+end
+
+---The same for one that only picks vertices, which a gradient can follow.
+local pick = native.differentiable(derive)
+
+---The connected pieces as a list of meshes, the one that encloses most first. A cavity is a piece of its own,
+---with a negative volume. Vertices that no face uses are left out.
+---@return mc.Mesh[]
+function Mesh:components()
+  local counts = handle.new()
+  local all = pick("components", C.mc_mesh_components, self, nil, counts)
+  local pieces, vertex, face = {}, 0, 0
+  for i, count in ipairs(counts:totable()) do
+    local piece, rows = like(all), { vertex + 1, vertex + count[1] }
+    piece.vertices, piece.normals = all.vertices:slice(rows), all.normals and all.normals:slice(rows)
+    piece.faces = all.faces:slice({ face + 1, face + count[2] })
+    pieces[i], vertex, face = piece, vertex + count[1], face + count[2]
+  end
+  return pieces
+end
+
+---A mesh of the piece that encloses the most volume, with its cavities but not what floats in them.
+---@return mc.Mesh
+function Mesh:largest() return pick("largest", C.mc_mesh_largest, self, nil) end
+
+---A smoother mesh with the same faces, by Taubin's method, which does not shrink it. Borders stay in place.
+---@param iterations? integer 10 unless named
+---@return mc.Mesh
+function Mesh:smooth(iterations)
+  iterations = type(iterations) == "nil" and 10 or check.integer("smooth", "iterations", iterations, 0)
+  return derive("smooth", C.mc_mesh_smooth, self, nil, iterations)
+end
+
+---A mesh with about this fraction of the triangles. A closed mesh stays closed; small pieces may vanish.
+---@param fraction_kept number above 0 and at most 1
+---@return mc.Mesh
+function Mesh:simplify(fraction_kept)
+  local fraction = check.number("simplify", "the fraction kept", fraction_kept)
+  if not (fraction > 0 and fraction <= 1) then
+    errors.raise("simplify", "the fraction kept must be above 0 and at most 1, got %s", errors.show(fraction))
+  end
+  return derive("simplify", C.mc_mesh_simplify, self, nil, fraction)
+end
+
+---@param matrix any
+---@return any affine a C `mc_affine`
+local function read_matrix(matrix)
+  local rows = handle.is_array(matrix) and matrix.size <= 16 and matrix:totable() or matrix
+  local shaped = type(rows) == "table" and (#rows == 3 or #rows == 4)
+  for i = 1, shaped and #rows or 0 do shaped = shaped and type(rows[i]) == "table" and #rows[i] == 4 end
+  if not shaped then errors.raise("transform", "the matrix must be 4x4 or 3x4, got %s", errors.show(matrix)) end
+  local affine = ffi.new("mc_affine") --[[@as any]]
+  for i, row in ipairs(rows) do
+    for j = 1, 4 do
+      local value = check.finite("transform", "an entry of the matrix", row[j])
+      if i <= 3 then
+        affine.rows[i - 1][j - 1] = value
+      elseif math.abs(value - (j == 4 and 1 or 0)) > 1e-12 then
+        errors.raise("transform", "the matrix's last row must be 0, 0, 0, 1, but it holds %s", errors.show(value))
+      end
+    end
+  end
+  return affine
+end
+
+---Gives the moved mesh, and the C `mc_affine` that moved it.
+---@type fun(self: mc.Mesh, matrix: any): mc.Mesh, any
+local move = native.differentiable(function(self, matrix)
+  mesh.check("transform", self)
+  local affine = read_matrix(matrix)
+  return derive("transform", C.mc_mesh_transform, self, nil, affine), affine
+end)
+
+---A mesh moved by an affine matrix, whose last column is the translation. Normals follow, and under a mirror
+---the faces still point outwards.
+---@param matrix mc.Array|number[][] 4x4 or 3x4
+---@return mc.Mesh
+function Mesh:transform(matrix) return (move(self, matrix)) end
+
+local RENDER_OPTIONS = check.names("view", "size")
+local VIEWS = {
+  oblique = C.MC_VIEW_OBLIQUE, front = C.MC_VIEW_FRONT, back = C.MC_VIEW_BACK, left = C.MC_VIEW_LEFT,
+  right = C.MC_VIEW_RIGHT, top = C.MC_VIEW_TOP, bottom = C.MC_VIEW_BOTTOM,
+}
+
+---@param settings any a C `mc_render_options`
+---@param view any
+local function read_view(settings, view)
+  if handle.is_array(view) and view.size == 3 then view = view:totable() end
+  if type(view) == "string" then
+    settings.view = check.choice("render", "view", view, VIEWS)
+  elseif type(view) == "table" and #view == 3 then
+    settings.view = C.MC_VIEW_DIRECTION
+    for axis = 1, 3 do settings.direction[axis - 1] = check.finite("render", "the view's direction", view[axis]) end
+  else
+    errors.raise("render", "view must be a name or a direction of three numbers, got %s", errors.show(view))
+  end
+end
+
+---Draws the mesh into a shaded PNG file, with no display or GPU. `view` is "oblique" (the default), "front", "back",
+---"left", "right", "top" or "bottom", which are the patient's sides if the mesh has a frame, or a direction from
+---the mesh towards the eye. `size` is a side in pixels (800 unless named) or {width, height}.
+---@param path string
+---@param options? { view?: string|number[]|mc.Array, size?: integer|integer[] }
+function Mesh:render(path, options)
+  mesh.check("render", self)
+  options = check.options("render", options, RENDER_OPTIONS)
+  local settings, size = ffi.new("mc_render_options") --[[@as any]], options.size
+  if type(options.view) ~= "nil" then read_view(settings, options.view) end
+  if type(size) ~= "nil" then
+    if type(size) ~= "table" then size = { size, size } end
+    if #size ~= 2 then errors.raise("render", "size must be a number or {width, height}, got %d numbers", #size) end
+    settings.width = check.integer("render", "size", size[1], 1, C.MC_RENDER_MOST_SIZE)
+    settings.height = check.integer("render", "size", size[2], 1, C.MC_RENDER_MOST_SIZE)
+  end
+  mesh.call("render", C.mc_mesh_render, self, check.text("render", "the path", path), settings)
+end
+
+return { pick = pick, move = move }

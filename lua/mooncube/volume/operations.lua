@@ -1,0 +1,202 @@
+---Work on volumes: smoothing, cropping, resampling, probing and choosing a level.
+local check = require "mooncube.core.check"
+local errors = require "mooncube.core.errors"
+local ffi = require "ffi"
+local handle = require "mooncube.core.handle"
+local levels = require "mooncube.volume.levels"
+local native = require "mooncube.core.native"
+local scalar = require "mooncube.core.scalar"
+local view = require "mooncube.array.view"
+local volume = require "mooncube.volume.volume"
+
+local C, raise = native.C, errors.raise
+
+---@class mc.Volume
+local Volume = volume.methods
+
+---A volume with checked fields, which users may have replaced, and an affine of its own.
+---@param operation string
+---@param what string
+---@param value any
+---@return mc.Volume
+local function checked_copy(operation, what, value)
+  local data = volume.check(operation, what, value).data
+  if handle.describe(operation, data).shape.ndim ~= 3 then
+    raise(operation, "the data must have 3 axes, got an %s", handle.show(data))
+  end
+  volume.frame_and_unit(operation, value)
+  return (volume.derive(value, data, volume.checked_affine(operation, value.affine)))
+end
+
+---@param affine number[][]
+---@param axis integer
+---@param factor number
+local function scale_axis(affine, axis, factor)
+  for row = 1, 3 do affine[row][axis] = affine[row][axis] * factor end
+end
+
+---Blurs with a Gaussian, cut off at 4 sigma. Border samples repeat outwards, and NaN and infinities stay as they are
+---and are left out of their neighbours' means. Float64 stays float64; every other type gives float32.
+---@param sigma number|number[] in world units: one number, or one for each of the volume's axes
+---@return mc.Volume
+function Volume:smooth(sigma)
+  local result, out = checked_copy("smooth", "the first argument", self), handle.new()
+  local in_samples = volume.sigma_in_samples("smooth", sigma, result.spacing)
+  native.call("smooth", C.mc_smooth, result.data, in_samples, out)
+  result.data, result.labels = out, nil
+  return result
+end
+
+---A view of part of the volume, whose samples keep their place in the world. The ranges are for x, y and z, as `slice`
+---takes them, but one index keeps its axis. A missing range keeps its axis whole.
+---@param ... mc.Range
+---@return mc.Volume
+function Volume:crop(...)
+  local result, ranges = checked_copy("crop", "the first argument", self), { ... }
+  if select("#", ...) > 3 then raise("crop", "a volume takes 3 ranges, not %d", select("#", ...)) end
+  for axis, extent in ipairs(result.shape) do
+    if type(ranges[axis]) == "nil" then ranges[axis] = {} end
+    if type(ranges[axis]) ~= "table" then
+      local index = view.offset("crop", result.data, axis, extent, ranges[axis], true) + 1
+      ranges[axis] = { index, index }
+    end
+    local first, count, step = view.resolve("crop", ranges[axis] --[[@as table]], extent)
+    if count == 0 then raise("crop", "the crop keeps none of the %d samples on axis %d", extent, axis) end
+    for row = 1, 3 do result.affine[row][4] = result.affine[row][4] + first * result.affine[row][axis] end
+    if count > 1 then scale_axis(result.affine, axis, step) end
+  end
+  result.data = view.slice("crop", result.data, ranges, 3)
+  return result
+end
+
+---@class mc.InterpolationOptions
+---@field nearest? boolean take the nearest sample and keep the type; the default if the volume has `labels`
+---@field outside? number|boolean the value more than half a step past the border; NaN, or 0 for an integer result
+
+---@param operation string
+---@param source mc.Volume
+---@param options mc.InterpolationOptions
+---@return any how a C `mc_interpolation`
+local function interpolation(operation, source, options)
+  local how = ffi.new("mc_interpolation") --[[@as any]]
+  how.nearest, how.has_outside = check.flag(operation, "nearest", options.nearest), type(options.outside) ~= "nil"
+  if type(options.nearest) == "nil" and source.labels then how.nearest = true end
+  if how.has_outside then scalar.write(operation, how.outside, options.outside) end
+  return how
+end
+
+-- Rounding must not cost the last sample of a grid that ends where the volume does.
+local GRID_SLACK = 1e-6
+
+---The grid that starts at the same sample and stays within the volume.
+---@param source mc.Volume
+---@param spacing number[]
+---@return integer[] shape
+---@return number[][] affine
+local function grid_with_spacing(source, spacing)
+  local shape, affine = source.data.shape, volume.checked_affine("resample", source.affine)
+  for axis, step in ipairs(source.spacing) do
+    shape[axis] = math.floor(math.max(shape[axis] - 1, 0) * step / spacing[axis] + GRID_SLACK) + 1
+    scale_axis(affine, axis, spacing[axis] / step)
+  end
+  return shape, affine
+end
+
+---Restates `source`, in place, in the frame of `like`.
+---@param source mc.Volume
+---@param like mc.Volume
+local function share_world(source, like)
+  if source.unit and like.unit and source.unit ~= like.unit then
+    raise("resample", "the volume's unit is %q, but that of like is %q", source.unit, like.unit)
+  end
+  if source.frame and like.frame and source.frame ~= like.frame then
+    for row = 1, 2 do
+      for column = 1, 4 do source.affine[row][column] = -source.affine[row][column] end
+    end
+  end
+  source.frame, source.unit = like.frame or source.frame, like.unit or source.unit
+  source.space = like.space or source.space
+end
+
+---@class mc.ResampleOptions: mc.InterpolationOptions
+---@field spacing? number|number[] of a grid that starts at the first sample and stays within the volume
+---@field like? mc.Volume whose grid to take, wherever it lies and in whichever frame
+
+local RESAMPLE_OPTIONS = check.names("spacing", "like", "nearest", "outside")
+
+---The volume on another grid, by trilinear interpolation: float64 stays, and every other type gives float32.
+---@param options mc.ResampleOptions
+---@return mc.Volume
+function Volume:resample(options)
+  local source, out = checked_copy("resample", "the first argument", self), handle.new()
+  options = check.options("resample", options, RESAMPLE_OPTIONS)
+  if (type(options.spacing) == "nil") == (type(options.like) == "nil") then
+    raise("resample", "give either spacing or like")
+  end
+  local shape, affine
+  if type(options.like) == "nil" then
+    shape, affine = grid_with_spacing(source, volume.check_spacing("resample", options.spacing))
+  else
+    local like = checked_copy("resample", "like", options.like)
+    share_world(source, like)
+    shape, affine = like.shape, like.affine
+  end
+  local from, to = volume.affine_to_c("resample", source.affine), volume.affine_to_c("resample", affine)
+  local grid, how = check.shape("resample", shape), interpolation("resample", source, options)
+  native.call("resample", C.mc_resample, source.data, from, grid, to, how, out)
+  if not how.nearest then source.labels = nil end
+  return (volume.derive(source, out, affine))
+end
+
+local AT_OPTIONS = check.names("nearest", "outside")
+
+---The value at a point of the world, by trilinear interpolation. Numbers give a number; arrays broadcast and give an
+---array. More than half a step past the border, the value is NaN unless `outside` names another. It has gradients with
+---respect to the data and the point, which are zero outside. While one is taken through the data, it gives an array.
+---@param x number|mc.Array
+---@param y number|mc.Array
+---@param z number|mc.Array
+---@param options? mc.InterpolationOptions
+---@return number|mc.Array
+function Volume:at(x, y, z, options)
+  local data = volume.check("at", "the first argument", self).data
+  local device = handle.describe("at", data).device
+  local how = interpolation("at", self, check.options("at", options, AT_OPTIONS))
+  local point, out = { x, y, z }, handle.new()
+  for axis, name in ipairs({ "x", "y", "z" }) do
+    if not handle.is_array(point[axis]) then
+      local value = ffi.new("double[1]", check.number("at", name, point[axis]))
+      point[axis] = handle.new()
+      native.call("at", C.mc_from_bytes, value, 8, ffi.new("mc_shape"), C.MC_FLOAT64, device, point[axis])
+    end
+  end
+  native.call("at", C.mc_values_at, data, volume.affine_to_c("at", self.affine), point[1], point[2], point[3], how, out)
+  local is_array = handle.is_array(x) or handle.is_array(y) or handle.is_array(z) or native.is_tracked(out)
+  return is_array and out or out:item()
+end
+
+---The level that best splits the samples in two, by Otsu's method: those `>=` it, and the rest. It lies halfway across
+---the gap between the two classes. NaN and infinities are ignored.
+---@return number
+function Volume:otsu()
+  local samples = checked_copy("otsu", "the first argument", self).data
+  if samples.size == 0 then raise("otsu", "the volume has no samples") end
+  return (levels.otsu(samples.dtype, function(visit) visit(samples) end))
+end
+
+local LEVEL_OPTIONS = check.names("inside", "smooth")
+
+---The level that a rule chooses. `"auto"`, which the command takes, finds the object: it is Otsu's level without a CT's
+---padding and a few wild samples. With `smooth`, it is the level for `volume:smooth(smooth)`.
+---@param rule? "auto"
+---@param options? { inside?: "above"|"below", smooth?: number|number[] }
+---@return number
+function Volume:level(rule, options)
+  local scan = checked_copy("level", "the first argument", self)
+  return (levels.of_volume(rule, scan, check.options("level", options, LEVEL_OPTIONS)))
+end
+
+return {
+  api = { smooth = Volume.smooth, crop = Volume.crop, resample = Volume.resample, at = Volume.at, otsu = Volume.otsu,
+    level = Volume.level },
+}

@@ -1,0 +1,30 @@
+#include "core/features.h"
+
+/* Whether CMake defined the macro as 1: the name of an undefined one stays as it is, and is longer. */
+#define TEXT_OF(text) #text
+#define FOUND(macro) (sizeof TEXT_OF(macro) == sizeof "1")
+
+static const mc_feature features[MC_FEATURE_COUNT] = {
+    [MC_FEATURE_DEFLATE] = {"faster gzip", "libdeflate-dev", FOUND(MC_HAVE_LIBDEFLATE)},
+    [MC_FEATURE_DLPACK] = {"DLPack", "libdlpack-dev", FOUND(MC_HAVE_DLPACK)},
+    [MC_FEATURE_ZIP] = {"NPZ files", "libzip-dev", FOUND(MC_HAVE_LIBZIP)},
+    [MC_FEATURE_PNG] = {"PNG files", "libpng-dev", FOUND(MC_HAVE_LIBPNG)},
+    [MC_FEATURE_TIFF] = {"TIFF files", "libtiff-dev", FOUND(MC_HAVE_LIBTIFF)},
+    [MC_FEATURE_XML] = {"XML metadata", "libexpat1-dev", FOUND(MC_HAVE_EXPAT)},
+    [MC_FEATURE_JSON] = {"JSON metadata", "libcjson-dev", FOUND(MC_HAVE_CJSON)},
+    [MC_FEATURE_DICOM] = {"DICOM", "libgdcm-dev", FOUND(MC_HAVE_GDCM)},
+    [MC_FEATURE_SIMPLIFY] = {"mesh simplification", "libmeshoptimizer-dev", FOUND(MC_HAVE_MESHOPTIMIZER)},
+    [MC_FEATURE_BLAS] = {"large matrices", "libopenblas-dev and liblapacke-dev", FOUND(MC_HAVE_OPENBLAS)},
+    [MC_FEATURE_CUBLAS] = {"large matrices on GPUs", "cuBLAS and cuSOLVER", FOUND(MC_HAVE_CUBLAS)},
+    [MC_FEATURE_EDIT] = {"line editing", "libedit-dev", FOUND(MC_HAVE_LIBEDIT)},
+    [MC_FEATURE_MPI] = {"MPI", "libopenmpi-dev", FOUND(MC_HAVE_MPI)},
+};
+
+const mc_feature *mc_optional_feature(int index) {
+    return index >= 0 && index < MC_FEATURE_COUNT ? &features[index] : NULL;
+}
+
+mc_status mc_feature_missing(mc_feature_id id) {
+    return mc_fail(MC_ERR_UNSUPPORTED, "mooncube was built without %s; install %s and build again",
+                   features[id].name, features[id].package);
+}

@@ -1,0 +1,48 @@
+#include "formats/volume/dicom/gdcm/input.h"
+
+#include <cerrno>
+#include <cstring>
+#include <unistd.h>
+
+#include "formats/volume/dicom/gdcm/guards.h"
+
+dicom_input::dicom_input(int open_file) : size(lseek(open_file, 0, SEEK_END)), descriptor(open_file) {
+    if (size < 0) throw refusal(strerror(errno));
+    setg(window, window, window);
+}
+
+void dicom_input::read(int64_t position, void *bytes, int64_t count) const {
+    if (position >= window_start && position + count <= window_start + (egptr() - eback())) {
+        memcpy(bytes, window + (position - window_start), count);
+        return;
+    }
+    for (int64_t done = 0; done < count;) {
+        ssize_t got = pread(descriptor, (char *)bytes + done, count - done, position + done);
+        if (got <= 0) throw refusal("it is truncated");
+        done += got;
+    }
+}
+
+dicom_input::int_type dicom_input::underflow() {
+    window_start += egptr() - eback();
+    ssize_t got = pread(descriptor, window, sizeof window, window_start);
+    setg(window, window, window + (got > 0 ? got : 0));
+    return got > 0 ? traits_type::to_int_type(*window) : traits_type::eof();
+}
+
+dicom_input::pos_type dicom_input::seekoff(off_type offset, std::ios::seekdir from, std::ios::openmode mode) {
+    int64_t here = window_start + (gptr() - eback());
+    return seekpos(offset + (from == std::ios::beg ? 0 : from == std::ios::cur ? here : size), mode);
+}
+
+dicom_input::pos_type dicom_input::seekpos(pos_type position, std::ios::openmode) {
+    int64_t offset = (int64_t)position - window_start;
+    if (position < 0) return -1;
+    if (offset >= 0 && offset <= egptr() - eback()) {
+        setg(window, window + offset, egptr());
+    } else {
+        window_start = position;
+        setg(window, window, window);
+    }
+    return position;
+}
