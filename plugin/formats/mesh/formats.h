@@ -1,79 +1,28 @@
-/* Mesh files: a header, then the vertices, then the faces. A writer only turns rows into bytes, and any run
- * of rows without the others, so pieces can be encoded on several threads or as they arrive. */
+/* The table of mesh formats, for reading and for writing. */
 #pragma once
-#include "formats/mesh/space.h"
-#include "io/decimal.h"
-#include "mesh/host_mesh.h"
+#include "formats/mesh/reader.h"
+#include "formats/mesh/writer.h"
+#include "io/output.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the mesh writers copy numbers as they are");
+typedef struct mc_scene_output mc_scene_output;
 
-/* What is known of a file before its first row. */
+/* Any of the pointers but the first two may be NULL. */
 typedef struct {
-    int64_t vertex_count, face_count;
-    bool has_normals;
-    mc_file_space space;
-    mc_triple min, max; /* as the file stores them, if the writer stores bounds */
-} mc_mesh_outline;
+    const char *name, *extension;
+    mc_mesh_reader read;
+    const mc_mesh_writer *writer, *text_writer;
+    mc_status (*write_scene)(const mc_scene_output *scene, mc_output *output);
+} mc_mesh_format;
 
-/* Encodes rows `first` to `end` - 1, and gives how many bytes that took. */
-typedef size_t (*mc_row_encoder)(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
-                                 int64_t end, char *bytes);
+typedef enum { MC_TO_READ, MC_TO_WRITE, MC_TO_WRITE_SCENE } mc_format_use;
 
-enum { MC_MESH_HEADER_SIZE = 1024 };
+/* NULL past the last. */
+const mc_mesh_format *mc_mesh_format_at(int index);
+/* By the path's extension. A failure lists the formats that have this use. */
+mc_status mc_mesh_format_of(const char *path, mc_format_use use, const mc_mesh_format **format);
+/* By the extension without its dot. */
+mc_status mc_mesh_format_named(const char *name, mc_format_use use, const mc_mesh_format **format);
 
-typedef struct {
-    const char *name;
-    int64_t most_vertices, most_faces;
-    mc_status (*check_size)(
-        const mc_mesh_outline *outline); /* may be NULL; the counts are within their limits */
-    mc_unit_custom units;
-    bool stores_normals, stores_bounds;
-    bool needs_faces; /* without them, the vertices are left out too */
-    size_t most_row_size;
-    size_t face_size; /* set where the counts alone say at which byte each row starts */
-    /* Its size must not depend on the counts, as long as there are faces: it may be written last. */
-    size_t (*encode_header)(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]);
-    mc_row_encoder encode_vertices; /* NULL if faces carry their own */
-    mc_row_encoder encode_faces;
-    const char *footer; /* may be NULL */
-} mc_mesh_writer;
-
-extern const mc_mesh_writer mc_ply_writer, mc_text_ply_writer, mc_stl_writer, mc_text_stl_writer,
-    mc_obj_writer, mc_glb_writer;
-
-/* By the path's extension. */
+mc_status mc_pick_mesh_writer(const mc_mesh_format *format, bool ascii, const mc_mesh_writer **writer);
+/* Likewise, by the path's extension. */
 mc_status mc_mesh_writer_for(const char *path, bool ascii, const mc_mesh_writer **writer);
-
-mc_status mc_outline_start(const mc_mesh_writer *writer, mc_mesh_space own,
-                           const mc_mesh_save_options *options, bool has_normals, mc_mesh_outline *outline);
-/* Refuses a mesh with a coordinate of that magnitude, if float32 cannot hold it in the file's unit. */
-mc_status mc_outline_check_reach(const mc_mesh_outline *outline, double reach);
-/* Refuses what the format cannot hold. */
-mc_status mc_outline_count(const mc_mesh_writer *writer, int64_t vertices, int64_t faces,
-                           mc_mesh_outline *outline);
-/* From bounds in the mesh's own frame and unit. */
-void mc_outline_bound(const mc_bounds *bounds, mc_mesh_outline *outline);
-/* Where the first row goes. */
-size_t mc_header_size(const mc_mesh_writer *writer, mc_mesh_outline outline);
-
-/* Each of the following stores something, and gives the next free byte. */
-
-#define MC_PUT(bytes, literal) ((char *)mempcpy(bytes, "" literal, sizeof(literal) - 1))
-
-static inline char *mc_put_triple(char *bytes, mc_triple triple) {
-    memcpy(bytes, &triple.x, sizeof(float));
-    memcpy(bytes + sizeof(float), &triple.y, sizeof(float));
-    memcpy(bytes + 2 * sizeof(float), &triple.z, sizeof(float));
-    return bytes + 3 * sizeof(float);
-}
-
-enum { MC_LONGEST_TRIPLE = 3 * (MC_LONGEST_FLOAT + 1) };
-
-/* As text, parted by spaces and followed by `ending`. */
-static inline char *mc_print_triple(char *text, mc_triple triple, char ending) {
-    text = MC_PUT(mc_print_float(text, triple.x), " ");
-    text = MC_PUT(mc_print_float(text, triple.y), " ");
-    text = mc_print_float(text, triple.z);
-    *text = ending;
-    return text + 1;
-}

@@ -1,6 +1,6 @@
 /* Binary glTF 2.0: a chunk of JSON, then one of vertices and indices. The JSON is padded to one size, so the
  * file's length follows from the counts alone. */
-#include "formats/mesh/formats.h"
+#include "formats/mesh/glb.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Encodes runs of a mesh's rows on all threads, and hands the bytes on in order. */
 #pragma once
-#include "formats/mesh/formats.h"
+#include "formats/mesh/writer.h"
 #include "io/output.h"
 
 /* Any thread may write, one at a time. */

@@ -1,5 +1,5 @@
 /* STL, as binary or text: each triangle has its own normal and its own copy of its corners. */
-#include "formats/mesh/formats.h"
+#include "formats/mesh/stl/stl.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Wavefront OBJ, which is always text and numbers its vertices from 1. */
-#include "formats/mesh/formats.h"
+#include "formats/mesh/obj/obj.h"
 
 #include <stdio.h>
 

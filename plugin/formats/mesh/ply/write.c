@@ -1,5 +1,5 @@
 /* PLY, the Stanford polygon format, as binary or text. */
-#include "formats/mesh/formats.h"
+#include "formats/mesh/ply/ply.h"
 
 #include <inttypes.h>
 #include <stdio.h>
