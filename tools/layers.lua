@@ -17,6 +17,8 @@ local LAYERS = {
   { "plugin/spatial/" },
   { "plugin/picture/" },
   { "plugin/formats/" },
+  { "plugin/formats/volume/common/" },
+  { "plugin/formats/volume/" },
   { "plugin/cpu/", "plugin/cuda/" },
   { "plugin/jobs/" },
   { "plugin/stream/" },
@@ -58,7 +60,8 @@ for path in io.lines() do
   file:close()
   for height, layer in ipairs(LAYERS) do
     for _, folder in ipairs(layer) do
-      if path:sub(1, #folder) == folder then folders[path], heights[path] = folder, height end
+      local is_nearest = path:sub(1, #folder) == folder and #folder > #(folders[path] or "")
+      if is_nearest then folders[path], heights[path] = folder, height end
     end
   end
   if not folders[path] then complain("%s is in no layer", path) end

@@ -7,6 +7,7 @@
 
 #ifdef MC_HAVE_LIBZIP
 #include <errno.h>
+#include <stdlib.h>
 #include <zip.h>
 
 struct mc_archive {
@@ -15,11 +16,12 @@ struct mc_archive {
     zip_stat_t members[];
 };
 
-struct mc_member {
+typedef struct {
+    mc_member calls;
     mc_archive *own;
     zip_file_t *file;
     int64_t position, size;
-};
+} open_member;
 
 static mc_status zip_failure(zip_error_t *error) {
     return mc_blame_memory(
@@ -31,7 +33,7 @@ static bool is_member(const char *name) {
     return *name && name[strlen(name) - 1] != '/' && !is_attributes;
 }
 
-static mc_status list_members(mc_archive *archive, int64_t entries, uint64_t room) {
+static mc_status list_members(mc_archive *archive, int64_t entries, uint64_t bytes_left) {
     for (int64_t entry = 0; entry < entries; entry++) {
         zip_stat_t *about = &archive->members[archive->count];
         if (zip_stat_index(archive->zip, entry, 0, about) != 0)
@@ -42,22 +44,18 @@ static mc_status list_members(mc_archive *archive, int64_t entries, uint64_t roo
             return mc_fail(MC_ERR_UNSUPPORTED,
                            "\"%.200s\" is neither stored nor deflated, but packed by method %d", about->name,
                            about->comp_method);
-        if (about->comp_size > room || about->size / (stored ? 1 : MC_DEFLATE_BEST_RATIO) > about->comp_size)
+        if (about->comp_size > bytes_left ||
+            about->size / (stored ? 1 : MC_DEFLATE_BEST_RATIO) > about->comp_size)
             return mc_fail(MC_ERR_FORMAT, "\"%.200s\" claims %llu bytes, more than the file can hold",
                            about->name, (unsigned long long)about->size);
-        room -= about->comp_size;
+        bytes_left -= about->comp_size;
         archive->count++;
     }
     return MC_OK;
 }
 
-mc_status mc_zip_open(const char *path, mc_archive **archive) {
-    mc_input input; /* names a missing file, a folder or a pipe as for any other format */
-    MC_TRY(mc_input_open(path, MC_RAW, &input));
-    mc_input_close(&input);
-    int code;
-    errno = 0;
-    zip_t *zip = zip_open(path, ZIP_RDONLY, &code);
+/* `code` says why, if `zip` is NULL. */
+static mc_status adopt(zip_t *zip, int code, int64_t size, mc_archive **archive) {
     if (!zip) {
         zip_error_t error;
         zip_error_init_with_code(&error, code);
@@ -73,12 +71,34 @@ mc_status mc_zip_open(const char *path, mc_archive **archive) {
         return MC_ERR_MEMORY;
     }
     *opened = (mc_archive){zip};
-    mc_status status = list_members(opened, entries, input.file_size);
+    mc_status status = list_members(opened, entries, size);
     if (status == MC_OK)
         *archive = opened;
     else
         mc_archive_close(opened);
     return status;
+}
+
+mc_status mc_zip_open(const char *path, mc_archive **archive) {
+    mc_input input; /* names a missing file, a folder or a pipe as for any other format */
+    MC_TRY(mc_input_open(path, MC_RAW, &input));
+    mc_input_close(&input);
+    int code = ZIP_ER_OK;
+    errno = 0;
+    zip_t *zip = zip_open(path, ZIP_RDONLY, &code);
+    return adopt(zip, code, input.file_size, archive);
+}
+
+mc_status mc_zip_open_bytes(mc_bytes bytes, mc_archive **archive) {
+    zip_error_t error;
+    zip_error_init(&error);
+    errno = 0;
+    zip_source_t *source = zip_source_buffer_create(bytes.data, bytes.size, 0, &error);
+    zip_t *zip = source ? zip_open_from_source(source, ZIP_RDONLY, &error) : NULL;
+    if (!zip) zip_source_free(source);
+    int code = zip_error_code_zip(&error);
+    zip_error_fini(&error);
+    return adopt(zip, code, bytes.size, archive);
 }
 
 void mc_archive_close(mc_archive *archive) {
@@ -90,7 +110,19 @@ int64_t mc_zip_count(const mc_archive *archive) { return archive->count; }
 
 const char *mc_zip_name(const mc_archive *archive, int64_t index) { return archive->members[index].name; }
 
-static mc_status start_member(mc_archive *archive, const char *path, int64_t index, mc_member *member) {
+static int compare_entry(const void *entry, const void *member) {
+    zip_uint64_t wanted = *(const zip_int64_t *)entry, index = ((const zip_stat_t *)member)->index;
+    return (wanted > index) - (wanted < index);
+}
+
+int64_t mc_zip_find(const mc_archive *archive, const char *name) {
+    zip_int64_t entry = zip_name_locate(archive->zip, name, 0);
+    if (entry < 0) entry = zip_name_locate(archive->zip, name, ZIP_FL_NOCASE);
+    const zip_stat_t *found = bsearch(&entry, archive->members, archive->count, sizeof *found, compare_entry);
+    return found ? found - archive->members : -1;
+}
+
+static mc_status start_member(mc_archive *archive, const char *path, int64_t index, open_member *member) {
     if (!archive) {
         MC_TRY(mc_zip_open(path, &member->own));
         archive = member->own;
@@ -103,19 +135,7 @@ static mc_status start_member(mc_archive *archive, const char *path, int64_t ind
     return member->file ? MC_OK : zip_failure(zip_get_error(archive->zip));
 }
 
-mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, mc_input *input) {
-    mc_member *member = mc_record_allocate(sizeof *member);
-    if (!member) return MC_ERR_MEMORY;
-    *member = (mc_member){0};
-    mc_status status = start_member(archive, path, index, member);
-    if (status == MC_OK)
-        *input = (mc_input){.fd = -1, .file_size = member->size, .member = member};
-    else
-        mc_member_close(member);
-    return status;
-}
-
-static mc_status read_next(mc_member *member, char *bytes, int64_t size) {
+static mc_status read_next(open_member *member, char *bytes, int64_t size) {
     for (int64_t done = 0, got; done < size; done += got) {
         MC_TRY(mc_check_interrupt());
         errno = 0;
@@ -127,28 +147,44 @@ static mc_status read_next(mc_member *member, char *bytes, int64_t size) {
     return MC_OK;
 }
 
-mc_status mc_member_read(mc_member *member, int64_t position, void *bytes, int64_t size) {
+static mc_status read_member(mc_member *calls, int64_t position, void *bytes, int64_t size) {
+    open_member *member = (open_member *)calls;
+    if (position < member->position) return mc_fail(MC_ERR_UNSUPPORTED, "a member is read only forwards");
     char dropped[1 << 15];
     while (member->position < position)
         MC_TRY(read_next(member, dropped, MC_MIN(position - member->position, (int64_t)sizeof dropped)));
     return read_next(member, bytes, size);
 }
 
-mc_status mc_member_finish(mc_member *member) {
+static mc_status finish_member(mc_member *calls) {
+    open_member *member = (open_member *)calls;
     char extra;
-    MC_TRY(mc_member_read(member, member->size, &extra, 0));
+    MC_TRY(read_member(calls, member->size, &extra, 0));
     int64_t got = zip_fread(member->file, &extra, 1); /* libzip checks the sum when it meets the end */
     if (got < 0) return zip_failure(zip_file_get_error(member->file));
     return got == 0 ? MC_OK : mc_fail(MC_ERR_FORMAT, "it is longer than the archive says");
 }
 
-void mc_member_close(mc_member *member) {
+static void close_member(mc_member *calls) {
+    open_member *member = (open_member *)calls;
     if (member->file) zip_fclose(member->file);
     mc_archive_close(member->own);
     mc_record_free(member);
 }
+
+mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, mc_input *input) {
+    open_member *member = mc_record_allocate(sizeof *member);
+    if (!member) return MC_ERR_MEMORY;
+    *member = (open_member){{read_member, finish_member, close_member}};
+    mc_status status = start_member(archive, path, index, member);
+    if (status == MC_OK)
+        *input = (mc_input){.fd = -1, .file_size = member->size, .member = &member->calls};
+    else
+        close_member(&member->calls);
+    return status;
+}
 #else
-/* No archive ever opens, so only the two ways to open one are reached. */
+/* No archive ever opens, so only the ways to open one are reached. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 mc_status mc_zip_open(const char *path, mc_archive **archive) { return mc_feature_missing(MC_FEATURE_ZIP); }
 mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, mc_input *input) {
@@ -156,10 +192,9 @@ mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, m
 }
 int64_t mc_zip_count(const mc_archive *archive) { return 0; }
 const char *mc_zip_name(const mc_archive *archive, int64_t index) { return ""; }
-mc_status mc_member_read(mc_member *member, int64_t position, void *bytes, int64_t size) {
+int64_t mc_zip_find(const mc_archive *archive, const char *name) { return -1; }
+mc_status mc_zip_open_bytes(mc_bytes bytes, mc_archive **archive) {
     return mc_feature_missing(MC_FEATURE_ZIP);
 }
-mc_status mc_member_finish(mc_member *member) { return mc_feature_missing(MC_FEATURE_ZIP); }
-void mc_member_close(mc_member *member) {}
 void mc_archive_close(mc_archive *archive) {}
 #endif

@@ -5,19 +5,18 @@
 
 /* Refuses an archive whose members claim more than the file can hold. End with mc_archive_close. */
 mc_status mc_zip_open(const char *path, mc_archive **archive);
+/* Likewise for an archive in memory, which it borrows. */
+mc_status mc_zip_open_bytes(mc_bytes bytes, mc_archive **archive);
 /* Folders, and the attributes that macOS adds, are not members. */
 int64_t mc_zip_count(const mc_archive *archive);
 const char *mc_zip_name(const mc_archive *archive, int64_t index);
+/* The index of a member, in any letter case if none has just this name, or -1. */
+int64_t mc_zip_find(const mc_archive *archive, const char *name);
 
 /* A member as an input. It borrows `archive` or, where that is NULL, opens `path` for itself. */
 mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, mc_input *input);
-/* Only forwards. */
-mc_status mc_member_read(mc_member *member, int64_t position, void *bytes, int64_t size);
-/* Reads the rest, and checks the length and the checksum. */
-mc_status mc_member_finish(mc_member *member);
-void mc_member_close(mc_member *member);
 
-/* A member to write: its name, and its bytes in two parts. */
+/* A member to write: its name, and its bytes, which are the head and then the body. */
 typedef struct {
     const char *name, *extension;
     const void *head, *body;

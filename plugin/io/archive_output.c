@@ -51,9 +51,9 @@ static mc_status add_member(zip_t *zip, const mc_new_member *member, bool compre
     char *name = mc_record_allocate(size);
     if (!name) return MC_ERR_MEMORY;
     snprintf(name, size, "%s%s", member->name, member->extension);
-    zip_buffer_fragment_t parts[] = {{(zip_uint8_t *)member->head, member->head_size},
-                                     {(zip_uint8_t *)member->body, member->body_size}};
-    zip_source_t *source = zip_source_buffer_fragment(zip, parts, member->body_size ? 2 : 1, 0);
+    zip_buffer_fragment_t fragments[] = {{(zip_uint8_t *)member->head, member->head_size},
+                                         {(zip_uint8_t *)member->body, member->body_size}};
+    zip_source_t *source = zip_source_buffer_fragment(zip, fragments, member->body_size ? 2 : 1, 0);
     zip_int64_t index = source ? zip_file_add(zip, name, source, ZIP_FL_ENC_UTF_8) : -1;
     mc_record_free(name);
     if (index < 0) zip_source_free(source);

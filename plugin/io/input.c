@@ -1,23 +1,22 @@
 #include "io/input.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
-#ifdef MC_HAVE_LIBDEFLATE
-#include <libdeflate.h>
-#endif
 
 #include "core/threads.h"
-#include "io/archive.h"
 #include "kernels/common/core/base.h"
 
 enum {
     SMALLEST_MAPPED = 1 << 20, /* a process has only so many mappings, and reading this much is as fast */
     LARGEST_READ = 1 << 24     /* between two looks for an interrupt */
+};
+
+struct mc_gzip {
+    mc_input packed;
+    mc_inflater *inflater;
 };
 
 static mc_status system_failure(void) { return mc_fail(MC_ERR_IO, "%s", strerror(errno)); }
@@ -40,6 +39,27 @@ mc_status mc_input_check_unchanged(const mc_input *input) {
     return mc_fail(MC_ERR_IO, "it changed while it was being read");
 }
 
+static mc_status read_packed(void *input, int64_t position, void *bytes, int64_t size) {
+    return mc_input_read(input, position, bytes, size);
+}
+
+mc_deflated mc_input_deflated(mc_input *input, int64_t position, int64_t size) {
+    return (mc_deflated){read_packed, input, position, size, .embedded = true};
+}
+
+mc_deflated mc_gzip_deflated(const mc_input *input) {
+    return (mc_deflated){read_packed, &input->gzip->packed, 0, input->file_size};
+}
+
+static mc_status start_gzip(mc_input *input) {
+    struct mc_gzip *gzip = mc_record_allocate(sizeof *gzip);
+    if (!gzip) return MC_ERR_MEMORY;
+    *gzip = (struct mc_gzip){*input};
+    input->gzip = gzip;
+    mc_deflated source = mc_gzip_deflated(input);
+    return mc_inflater_open(&source, &gzip->inflater);
+}
+
 static mc_status start_reading(mc_input *input, mc_encoding encoding) {
     struct stat about;
     if (fstat(input->fd, &about) != 0) return system_failure();
@@ -50,10 +70,9 @@ static mc_status start_reading(mc_input *input, mc_encoding encoding) {
     if (encoding == MC_RAW) return MC_OK;
 
     char mark[2];
-    if (pread(input->fd, mark, sizeof mark, 0) != sizeof mark || memcmp(mark, "\x1f\x8b", sizeof mark) != 0)
+    if (pread(input->fd, mark, sizeof mark, 0) != sizeof mark || !mc_starts_gzip(mark, sizeof mark))
         return encoding == MC_GZIP ? mc_fail(MC_ERR_FORMAT, "it is not a gzip file") : MC_OK;
-    input->gzip = gzdopen(input->fd, "rb");
-    return input->gzip ? MC_OK : mc_fail(MC_ERR_MEMORY, "out of memory");
+    return start_gzip(input);
 }
 
 mc_status mc_input_open(const char *path, mc_encoding encoding, mc_input *input) {
@@ -66,24 +85,12 @@ mc_status mc_input_open(const char *path, mc_encoding encoding, mc_input *input)
 }
 
 void mc_input_close(mc_input *input) {
+    if (input->gzip) mc_inflater_close(input->gzip->inflater);
+    mc_record_free(input->gzip);
     if (input->member)
-        mc_member_close(input->member);
-    else if (input->gzip)
-        gzclose(input->gzip);
+        input->member->close(input->member);
     else if (!input->memory)
         close(input->fd);
-}
-
-static mc_status gzip_status(const mc_input *input) {
-    int code;
-    const char *message = gzerror(input->gzip, &code), *cause = strstr(message, ": ");
-    cause = cause ? cause + 2 : message; /* zlib puts the descriptor's number first */
-    switch (code) {
-    case Z_OK: return MC_OK;
-    case Z_BUF_ERROR: return mc_fail(MC_ERR_FORMAT, "the gzip data is truncated");
-    case Z_DATA_ERROR: return mc_fail(MC_ERR_FORMAT, "the gzip data is damaged: %s", cause);
-    default: return mc_fail(code == Z_MEM_ERROR ? MC_ERR_MEMORY : MC_ERR_IO, "%s", cause);
-    }
 }
 
 mc_status mc_input_check_length(const mc_input *input, int64_t length) {
@@ -96,83 +103,64 @@ mc_status mc_input_check_length(const mc_input *input, int64_t length) {
         (long long)length, (long long)input->file_size);
 }
 
-/* zlib skips by unpacking, at the next read, and nothing can stop it meanwhile. So go in steps. */
-static mc_status seek_gzip(mc_input *input, int64_t position) {
-    int64_t start = position < gztell(input->gzip) ? 0 : gztell(input->gzip);
-    for (int64_t next = start + LARGEST_READ; next < position; next += LARGEST_READ) {
-        MC_TRY(mc_check_interrupt());
-        if (gzseek(input->gzip, next, SEEK_SET) < 0 || gzgetc(input->gzip) < 0) break;
-    }
-    return gzseek(input->gzip, position, SEEK_SET) < 0 ? gzip_status(input) : MC_OK;
+/* Of a file. It gives none only at the end. */
+static mc_status read_step(mc_input *input, int64_t position, void *bytes, int64_t size, int64_t *count) {
+    if (input->gzip) return mc_inflate(input->gzip->inflater, position, bytes, size, count);
+    do
+        *count = pread(input->fd, bytes, size, position);
+    while (*count < 0 && errno == EINTR);
+    return *count < 0 ? system_failure() : MC_OK;
 }
 
 mc_status mc_input_read(mc_input *input, int64_t position, void *bytes, int64_t size) {
     MC_TRY(mc_input_check_length(input, position + size));
-    if (input->member) return mc_member_read(input->member, position, bytes, size);
+    if (input->member) return input->member->read(input->member, position, bytes, size);
     if (input->memory) {
         memcpy(bytes, input->memory + position, size);
         return MC_OK;
     }
-    if (input->gzip) MC_TRY(seek_gzip(input, position));
-    for (int64_t done = 0; done < size;) {
+    for (int64_t done = 0, count; done < size; done += count) {
         if (size > LARGEST_READ) MC_TRY(mc_check_interrupt());
         if (size > LARGEST_READ) mc_report_progress(done, size);
-        char *next = (char *)bytes + done;
-        unsigned wanted = MC_MIN(size - done, LARGEST_READ);
-        ssize_t got =
-            input->gzip ? gzread(input->gzip, next, wanted) : pread(input->fd, next, wanted, position + done);
-        if (got > 0) {
-            done += got;
-        } else if (input->gzip) {
-            MC_TRY(gzip_status(input));
-            return too_short(gztell(input->gzip), position + size);
-        } else if (got == 0) {
-            return too_short(position + done, position + size);
-        } else if (errno != EINTR) {
-            return system_failure();
-        }
+        MC_TRY(read_step(input, position + done, (char *)bytes + done, MC_MIN(size - done, LARGEST_READ),
+                         &count));
+        if (count > 0) continue;
+        return input->gzip ? mc_input_finish(input, position + size)
+                           : too_short(position + done, position + size);
     }
     return MC_OK;
-}
-
-/* Unpacks the rest of a gzip file and drops it, which makes zlib check the sums. */
-static mc_status check_to_end(mc_input *input, int64_t length) {
-    char dropped[1 << 15];
-    while (gzread(input->gzip, dropped, sizeof dropped) > 0)
-        MC_TRY(mc_check_interrupt());
-    MC_TRY(gzip_status(input));
-    /* After a read that used up both the file and its own room, zlib sees a cut only if it is asked anew. */
-    gzclearerr(input->gzip);
-    if (gzgetc(input->gzip) < 0) MC_TRY(gzip_status(input));
-    return gztell(input->gzip) < length ? too_short(gztell(input->gzip), length) : MC_OK;
-}
-
-mc_status mc_input_finish(mc_input *input, int64_t length) {
-    if (input->member) return mc_member_finish(input->member);
-    return input->gzip ? check_to_end(input, length) : MC_OK;
 }
 
 mc_status mc_input_length(mc_input *input, int64_t *length) {
-    if (input->gzip) MC_TRY(check_to_end(input, 0));
-    *length = input->gzip ? gztell(input->gzip) : input->file_size;
-    return MC_OK;
+    *length = input->file_size;
+    return input->gzip ? mc_inflater_finish(input->gzip->inflater, length) : MC_OK;
+}
+
+mc_status mc_input_finish(mc_input *input, int64_t length) {
+    if (input->member) return input->member->finish(input->member);
+    int64_t held;
+    MC_TRY(mc_input_length(input, &held));
+    return input->gzip && held < length ? too_short(held, length) : MC_OK;
 }
 
 mc_status mc_input_read_some(mc_input *input, int64_t position, void *bytes, int size, int64_t *count) {
-    if (!input->gzip) {
-        *count = MC_MIN(MC_MAX(input->file_size - position, 0), size);
-        return *count > 0 ? mc_input_read(input, position, bytes, *count) : MC_OK;
-    }
-    *count = gzseek(input->gzip, position, SEEK_SET) < 0 ? 0 : gzread(input->gzip, bytes, size);
-    return *count > 0 ? MC_OK : gzip_status(input);
+    if (input->gzip) return read_step(input, position, bytes, size, count);
+    *count = MC_MIN(MC_MAX(input->file_size - position, 0), size);
+    return *count > 0 ? mc_input_read(input, position, bytes, *count) : MC_OK;
 }
 
-/* It holds the length modulo 2^32. */
-bool mc_gzip_states_length(const mc_input *input, int64_t length) {
-    uint32_t stated;
-    return pread(input->fd, &stated, sizeof stated, input->file_size - (off_t)sizeof stated) ==
-               sizeof stated &&
-           le32toh(stated) == (uint32_t)length;
+mc_status mc_input_read_all(mc_input *input, int64_t longest, const char *what, mc_buffer *buffer,
+                            int64_t *size) {
+    char extra;
+    int64_t beyond = 0;
+    if (input->gzip) MC_TRY(read_step(input, MC_MIN(longest, INT64_MAX - 1), &extra, 1, &beyond));
+    if (!beyond) MC_TRY(mc_input_length(input, size));
+    if (beyond || *size > longest)
+        return mc_fail(MC_ERR_UNSUPPORTED, "%s is longer than %.6g MiB", what, (double)longest / (1 << 20));
+    MC_TRY(mc_buffer_reserve(buffer, *size + 1));
+    MC_TRY(mc_input_read(input, 0, buffer->data, *size));
+    ((char *)buffer->data)[*size] = '\0';
+    return mc_input_finish(input, *size);
 }
 
 typedef struct {
@@ -200,27 +188,4 @@ bool mc_input_map(const mc_input *input, int64_t position, int64_t size, mc_buff
     }
     *buffer = (mc_buffer){(char *)mapped->address + lead, size, MC_CPU, unmap, mapped};
     return true;
-}
-
-bool mc_gzip_unpack_at_once(const mc_input *input, int64_t length, mc_buffer *buffer) {
-    bool whole = false;
-#ifdef MC_HAVE_LIBDEFLATE
-    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    mc_buffer packed = {0};
-    mc_input raw = {input->fd, input->file_size};
-    if (decompressor && mc_buffer_allocate(MC_CPU, input->file_size, &packed) == MC_OK &&
-        mc_input_read(&raw, 0, packed.data, input->file_size) == MC_OK &&
-        mc_buffer_allocate(MC_CPU, length, buffer) == MC_OK) {
-        size_t used = 0;
-        whole = libdeflate_gzip_decompress_ex(decompressor, packed.data, packed.bytes, buffer->data, length,
-                                              &used, NULL) == LIBDEFLATE_SUCCESS &&
-                used == packed.bytes;
-        if (!whole) mc_buffer_free(buffer);
-    }
-    mc_buffer_free(&packed);
-    libdeflate_free_decompressor(decompressor);
-#else
-    (void)input, (void)length, (void)buffer;
-#endif
-    return whole;
 }

@@ -8,12 +8,28 @@
 #ifdef MC_HAVE_CJSON
 #include <cjson/cJSON.h>
 
-mc_status mc_json_parse(const char *text, size_t size, const char *what, mc_json **json) {
-    if (size > MC_LONGEST_JSON)
-        return mc_fail(MC_ERR_UNSUPPORTED, "%s is longer than %d MiB", what, MC_LONGEST_JSON >> 20);
-    size_t values = 1;
-    for (size_t i = 0; i < size; i++)
-        values += text[i] == ',' || text[i] == '[' || text[i] == '{';
+/* Gives an upper bound. cJSON recurses for each level, and the host's stack may be small. */
+static mc_status count_values(const char *text, size_t size, const char *what, size_t *values) {
+    int depth = 0;
+    *values = 1;
+    for (size_t i = 0; i < size; i++) {
+        char letter = text[i];
+        if (letter == '"')
+            for (i++; i < size && text[i] != '"'; i++)
+                i += text[i] == '\\';
+        bool opens = letter == '[' || letter == '{';
+        *values += opens || letter == ',';
+        depth += opens - (depth > 0 && (letter == ']' || letter == '}'));
+        if (depth > MC_DEEPEST_JSON)
+            return mc_fail(MC_ERR_FORMAT, "%s is nested more than %d deep", what, MC_DEEPEST_JSON);
+    }
+    return MC_OK;
+}
+
+mc_status mc_json_parse(const char *text, size_t size, size_t longest, const char *what, mc_json **json) {
+    if (size > longest) return mc_fail(MC_ERR_UNSUPPORTED, "%s is longer than %zu MiB", what, longest >> 20);
+    size_t values;
+    MC_TRY(count_values(text, size, what, &values));
     mc_buffer allowance = {0};
     MC_TRY(mc_buffer_count_foreign(size + values * sizeof(cJSON), &allowance));
 
@@ -36,8 +52,8 @@ const char *mc_json_text(const mc_json *value) { return cJSON_IsString(value) ? 
 double mc_json_number(const mc_json *value) { return cJSON_IsNumber(value) ? value->valuedouble : NAN; }
 bool mc_json_is_true(const mc_json *value) { return cJSON_IsTrue(value); }
 #else
-mc_status mc_json_parse(const char *text, size_t size, const char *what, mc_json **json) {
-    (void)text, (void)size, (void)what, (void)json;
+mc_status mc_json_parse(const char *text, size_t size, size_t longest, const char *what, mc_json **json) {
+    (void)text, (void)size, (void)longest, (void)what, (void)json;
     return mc_feature_missing(MC_FEATURE_JSON);
 }
 

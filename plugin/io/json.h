@@ -2,13 +2,13 @@
 #pragma once
 #include "core/status.h"
 
-enum { MC_LONGEST_JSON = 1 << 24 };
+enum { MC_DEEPEST_JSON = 256, MC_LONGEST_JSON = 1 << 24 /* for metadata */ };
 
 typedef struct cJSON mc_json;
 
-/* Reads one value from the first `size` bytes. `what` names the text in messages. On MC_OK, end with
- * mc_json_free. */
-mc_status mc_json_parse(const char *text, size_t size, const char *what, mc_json **json);
+/* Reads one value from the first `size` bytes, and refuses more than `longest`. `what` names the text in
+ * messages. On MC_OK, end with mc_json_free. */
+mc_status mc_json_parse(const char *text, size_t size, size_t longest, const char *what, mc_json **json);
 void mc_json_free(mc_json *json);
 
 /* All of these take NULL, and give NULL, NaN or false for it or for a value of another kind. */

@@ -11,9 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "array/array.h"
-#include "core/memory.h"
 #include "core/threads.h"
+#include "kernels/common/core/base.h"
 
 enum { BUFFER_SIZE = 1 << 16, MOVE_SIZE = 1 << 24, MOST_LINKS = 40, NEW_FILE_MODE = 0666 };
 
@@ -23,8 +22,13 @@ struct mc_output {
     char path[PATH_MAX];     /* as given, for messages */
     char name[NAME_MAX + 1]; /* the target's, within `folder` */
     char temporary[64];      /* within `folder`; empty while the file has no name */
-    mc_array *array;         /* in place of a file; the bytes wait in `memory`, and `buffered` counts them */
+
+    mc_bytes_receiver
+        *receive; /* in place of a file; the bytes wait in `memory`, and `buffered` counts them */
+    void *context;
     mc_buffer memory;
+    size_t position; /* in `memory` */
+
     size_t buffered;
     char buffer[BUFFER_SIZE];
 };
@@ -130,31 +134,35 @@ static mc_output *new_output(void) {
     return output;
 }
 
-mc_status mc_output_open_array(mc_array *array, mc_output **output) {
+mc_status mc_output_open_memory(mc_bytes_receiver *receive, void *context, mc_output **output) {
     *output = new_output();
     if (!*output) return MC_ERR_MEMORY;
-    (*output)->array = array;
+    (*output)->receive = receive;
+    (*output)->context = context;
     return MC_OK;
 }
 
 static mc_status keep_in_memory(mc_output *output, const void *bytes, size_t size) {
     if (output->error) return mc_fail(MC_ERR_MEMORY, "out of memory");
-    mc_status status = mc_buffer_reserve(&output->memory, MC_MAX(output->buffered + size, 1));
+    mc_status status = mc_buffer_reserve(&output->memory, MC_MAX(output->position + size, 1));
     if (status != MC_OK) {
         output->error = ENOMEM;
         return status;
     }
-    if (size > 0) memcpy((char *)output->memory.data + output->buffered, bytes, size);
-    output->buffered += size;
+    char *start = output->memory.data;
+    if (output->position > output->buffered)
+        memset(start + output->buffered, 0, output->position - output->buffered);
+    if (size > 0) memcpy(start + output->position, bytes, size);
+    output->position += size;
+    output->buffered = MC_MAX(output->buffered, output->position);
     return MC_OK;
 }
 
-static mc_status give_array(mc_output *output) {
+static mc_status give_memory(mc_output *output) {
     MC_TRY(keep_in_memory(output, NULL, 0));
-    mc_layout layout = mc_layout_dense(&(mc_shape){1, {(int64_t)output->buffered}}, &mc_row_major);
     mc_buffer bytes = output->memory;
     output->memory = (mc_buffer){0};
-    return mc_array_of_buffer(&bytes, &layout, MC_UINT8, output->array);
+    return output->receive(output->context, &bytes, (int64_t)output->buffered);
 }
 
 mc_status mc_output_open(const char *path, mc_output **output) {
@@ -236,7 +244,7 @@ static void flush(mc_output *output) {
 }
 
 mc_status mc_output_write(mc_output *output, const void *bytes, size_t size) {
-    if (output->array) return keep_in_memory(output, bytes, size);
+    if (output->receive) return keep_in_memory(output, bytes, size);
     if (size > BUFFER_SIZE - output->buffered) flush(output);
     if (size >= BUFFER_SIZE) {
         write_through(output, (origin){bytes}, size);
@@ -248,7 +256,10 @@ mc_status mc_output_write(mc_output *output, const void *bytes, size_t size) {
 }
 
 mc_status mc_output_seek(mc_output *output, int64_t position) {
-    if (output->array) return mc_fail(MC_ERR_UNSUPPORTED, "an output in memory cannot seek");
+    if (output->receive) {
+        output->position = position;
+        return MC_OK;
+    }
     flush(output);
     if (!output->error && lseek(output->fd, position, SEEK_SET) < 0) output->error = errno;
     return report(output->path, output->error);
@@ -282,9 +293,9 @@ static int locate(const mc_output *output, mc_output_address *address) {
         snprintf(address->path, sizeof address->path, "/proc/%d/fd/%d", getpid(), output->fd);
         return 0;
     }
-    size_t room = sizeof address->path - sizeof output->temporary - 1;
-    ssize_t length = readlink(path_of_descriptor(output->folder).text, address->path, room);
-    if (length < 0 || (size_t)length == room) return length < 0 ? errno : ENAMETOOLONG;
+    size_t longest = sizeof address->path - sizeof output->temporary - 1;
+    ssize_t length = readlink(path_of_descriptor(output->folder).text, address->path, longest);
+    if (length < 0 || (size_t)length == longest) return length < 0 ? errno : ENAMETOOLONG;
     snprintf(address->path + length, sizeof output->temporary + 1, "/%s", output->temporary);
     return 0;
 }
@@ -323,7 +334,7 @@ static mc_status give_file(mc_output *output) {
 }
 
 mc_status mc_output_commit(mc_output *output) {
-    mc_status status = output->array ? give_array(output) : give_file(output);
+    mc_status status = output->receive ? give_memory(output) : give_file(output);
     mc_output_discard(output);
     return status;
 }

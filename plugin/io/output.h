@@ -4,7 +4,7 @@
  * A symbolic link is written through. A file that is replaced keeps its permissions. A device or a pipe
  * cannot be replaced, and is written directly. */
 #pragma once
-#include "core/status.h"
+#include "core/memory.h"
 
 #include <limits.h>
 
@@ -12,8 +12,10 @@ typedef struct mc_output mc_output;
 
 /* On MC_OK, end the output with either mc_output_commit or mc_output_discard. */
 mc_status mc_output_open(const char *path, mc_output **output);
-/* Likewise in memory, and without seeking: the commit makes `array` the bytes, as 1-d uint8 on the CPU. */
-mc_status mc_output_open_array(mc_array *array, mc_output **output);
+/* Takes over the buffer, also on failure. */
+typedef mc_status mc_bytes_receiver(void *context, mc_buffer *bytes, int64_t size);
+/* Likewise in memory: the commit gives the bytes to `receive`. */
+mc_status mc_output_open_memory(mc_bytes_receiver *receive, void *context, mc_output **output);
 
 /* Like mc_output_open, but refuses a pipe or a device. The next four need such an output. */
 mc_status mc_output_open_file(const char *path, mc_output **output);

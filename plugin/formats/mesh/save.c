@@ -1,4 +1,5 @@
 /* One mesh to a file, or to bytes. */
+#include "formats/array_output.h"
 #include "formats/mesh/formats.h"
 #include "formats/mesh/rows.h"
 

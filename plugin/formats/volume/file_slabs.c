@@ -2,7 +2,9 @@
 #include <stdio.h>
 
 #include "core/threads.h"
-#include "formats/volume/gather.h"
+#include "formats/volume/common/gather.h"
+#include "formats/volume/load.h"
+#include "formats/volume/registry.h"
 #include "volume/slabs.h"
 
 enum { UNPACKER_BYTES = 1 << 18 };

@@ -2,7 +2,7 @@
 #include "formats/volume/dicom/dicom.h"
 
 #include "core/threads.h"
-#include "formats/volume/formats.h"
+#include "formats/volume/common/description.h"
 
 static mc_dtype stored_dtype(const mc_dicom_slice *slice) {
     const mc_dicom_pixels *pixels = &slice->file->header.pixels;
@@ -167,4 +167,5 @@ const mc_format mc_dicom_format = {.extensions = {".dcm"},
                                    .describe = describe,
                                    .claims = mc_dicom_is_at,
                                    .read = read_planes,
-                                   .release = release};
+                                   .release = release,
+                                   .has_no_parser = true};

@@ -1,17 +1,9 @@
 #include "formats/volume/tiff/account.h"
 
-#include <stdio.h>
-
-#include "formats/volume/data_files.h"
-
-mc_status mc_path_beside(const mc_tiff_reading *from, const char *name, char path[PATH_MAX]) {
-    const char *slash = strrchr(from->path, '/');
-    int folder = slash && name[0] != '/' ? (int)(slash + 1 - from->path) : 0;
-    if (snprintf(path, PATH_MAX, "%.*s%s", folder, from->path, name) >= PATH_MAX)
-        return mc_fail(MC_ERR_IO, "the path of a file that it names is too long");
-    return mc_stack_find(from->stack, path) >= 0
-               ? MC_OK
-               : mc_check_within_folder(from->description, from->path, path);
+mc_status mc_locate_named(const mc_tiff_reading *from, const char *name, char path[PATH_MAX]) {
+    MC_TRY(mc_path_beside(from->path, name, path));
+    if (mc_stack_find(from->stack, path) >= 0) return MC_OK;
+    return mc_check_within_folder(from->path, path, from->description->options->outside_folder);
 }
 
 mc_status mc_join_file(const mc_tiff_reading *from, const char *path, int64_t *member) {

@@ -2,7 +2,7 @@
  * file's volumes, and adds to the stack the planes of the one that the options ask for. If there is no such
  * volume it takes the first, and leaves the complaint to the shared stage. */
 #pragma once
-#include "formats/volume/formats.h"
+#include "formats/volume/common/description.h"
 #include "formats/volume/tiff/imagej_calibration.h"
 #include "formats/volume/tiff/stack.h"
 
@@ -48,7 +48,7 @@ static inline int64_t mc_wanted_volume(const mc_tiff_reading *from, int64_t volu
 }
 
 /* The path of a file that the one being read names. Refuses one outside its folder. */
-mc_status mc_path_beside(const mc_tiff_reading *from, const char *name, char path[PATH_MAX]);
+mc_status mc_locate_named(const mc_tiff_reading *from, const char *name, char path[PATH_MAX]);
 /* Makes a further file a member, unless it is one. */
 mc_status mc_join_file(const mc_tiff_reading *from, const char *path, int64_t *member);
 

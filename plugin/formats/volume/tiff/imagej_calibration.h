@@ -1,6 +1,6 @@
 /* ImageJ's density calibration: the function from a stored integer to its value. */
 #pragma once
-#include "formats/volume/formats.h"
+#include "formats/volume/common/description.h"
 
 enum { MC_MOST_COEFFICIENTS = 5 };
 

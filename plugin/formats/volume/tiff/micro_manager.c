@@ -118,7 +118,7 @@ static mc_status find_pages(acquisition *all, int64_t first, int64_t member) {
 
 static mc_status add_continuation(acquisition *all, const char *name, const index_row *volume) {
     char path[PATH_MAX];
-    MC_TRY(mc_path_beside(all->from, name, path));
+    MC_TRY(mc_locate_named(all->from, name, path));
     if (mc_stack_find(all->from->stack, path) >= 0) return MC_OK;
     mc_input input;
     header head;
@@ -142,7 +142,7 @@ static mc_status add_continuations(acquisition *all, index_row volume) {
     snprintf(folder, sizeof folder, "%.*s.", (int)(own - path), path);
     mc_buffer files = {0};
     int64_t count = 0;
-    mc_status status = mc_list_files(folder, mc_tiff_format.extensions, &files, &count);
+    mc_status status = mc_list_files(folder, all->from->description->reader->extensions, &files, &count);
     for (int64_t n = 0; status == MC_OK && n < count; n++) {
         const char *name = ((const mc_slice_file *)files.data)[n].name;
         if (strncmp(name, own, end - own + strlen(mark)) == 0)
@@ -168,7 +168,8 @@ static mc_status read_summary(acquisition *all, const header *head, mc_tiff_acco
     mc_json *summary;
     MC_TRY(mc_buffer_reserve(&text, size + 1));
     mc_status status = mc_input_read(input, sizeof *head, text.data, size);
-    if (status == MC_OK) status = mc_json_parse(text.data, size, "Micro-Manager's summary", &summary);
+    if (status == MC_OK)
+        status = mc_json_parse(text.data, size, MC_LONGEST_JSON, "Micro-Manager's summary", &summary);
     mc_buffer_free(&text);
     MC_TRY(status);
     all->slices =
@@ -189,7 +190,8 @@ static mc_status read_image_notes(const mc_tiff_reading *from, const entry *firs
     mc_status status =
         mc_tiff_text(tiff, mc_stack_page(from->stack, first->page), MC_TIFF_MICRO_MANAGER, &text);
     if (status == MC_OK && *text)
-        status = mc_json_parse(text, strlen(text), "Micro-Manager's note on an image", &notes);
+        status =
+            mc_json_parse(text, strlen(text), MC_LONGEST_JSON, "Micro-Manager's note on an image", &notes);
     mc_tiff_close(tiff);
     MC_TRY(status);
     if (number_at(notes, "PixelSizeUm") > 0) account->step[0] = number_at(notes, "PixelSizeUm");

@@ -68,17 +68,13 @@ static mc_status parse_companion_tiff(const char *path, mc_ome *ome) {
     return status;
 }
 
-static mc_status parse_companion(const char *path, mc_ome *ome) {
-    const mc_format *format;
-    if (mc_format_of(path, &format) == MC_OK && format == &mc_tiff_format)
-        return parse_companion_tiff(path, ome);
+static mc_status parse_companion(const mc_format *tiff, const char *path, mc_ome *ome) {
+    if (mc_format_extension(tiff, path)) return parse_companion_tiff(path, ome);
     mc_input input;
     MC_TRY(mc_input_open(path, MC_RAW, &input));
     mc_buffer text = {0};
-    int64_t size = input.file_size;
-    mc_status status = mc_ome_check_size(size);
-    if (status == MC_OK) status = mc_buffer_reserve(&text, size + 1);
-    if (status == MC_OK) status = mc_input_read(&input, 0, text.data, size);
+    int64_t size;
+    mc_status status = mc_input_read_all(&input, MC_LONGEST_OME_XML, "its OME-XML", &text, &size);
     if (status == MC_OK) status = mc_ome_parse(text.data, size, ome);
     mc_buffer_free(&text);
     mc_input_close(&input);
@@ -92,10 +88,10 @@ static mc_status parse(dataset *set, const char *text) {
     bool has_companion = ome->metadata_file;
     if (has_companion) {
         char path[PATH_MAX];
-        MC_TRY(mc_path_beside(set->from, mc_ome_text(ome, ome->metadata_file), path));
+        MC_TRY(mc_locate_named(set->from, mc_ome_text(ome, ome->metadata_file), path));
         MC_TRY(mc_add_source(&set->from->description->sources, path));
         mc_ome_free(ome);
-        mc_status status = mc_naming_file(path, parse_companion(path, ome));
+        mc_status status = mc_naming_file(path, parse_companion(set->from->description->reader, path, ome));
         if (status != MC_OK) return mc_fail(status, "its metadata is in %s", mc_last_error());
     }
     if (ome->image_count == 0) return mc_fail(MC_ERR_FORMAT, "its OME-XML describes no image");
@@ -214,7 +210,7 @@ static mc_status find_member(const dataset *set, const mc_ome_block *block, int6
         return mc_fail(MC_ERR_UNSUPPORTED,
                        "some of its slices are in a file that its OME-XML gives no name for");
     char path[PATH_MAX];
-    MC_TRY(mc_path_beside(set->from, mc_ome_text(&set->ome, block->file_name), path));
+    MC_TRY(mc_locate_named(set->from, mc_ome_text(&set->ome, block->file_name), path));
     return mc_join_file(set->from, path, member);
 }
 

@@ -1,59 +1,29 @@
 #include "formats/volume/tiff/ome_xml.h"
 
-#include "core/features.h"
-
-enum { LONGEST_XML = 1 << 28 };
-
-mc_status mc_ome_check_size(int64_t size) {
-    if (size > LONGEST_XML)
-        return mc_fail(MC_ERR_UNSUPPORTED, "its OME-XML is longer than %d MiB", LONGEST_XML >> 20);
-    return MC_OK;
-}
-
-void mc_ome_free(mc_ome *ome) {
-    mc_buffer_free(&ome->images);
-    mc_buffer_free(&ome->blocks);
-    mc_buffer_free(&ome->places);
-    mc_buffer_free(&ome->texts);
-    *ome = (mc_ome){0};
-}
-
-#ifdef MC_HAVE_EXPAT
-#include <expat.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "formats/lengths.h"
 #include "io/text.h"
+#include "io/xml.h"
 #include "kernels/common/core/base.h"
 
-enum { DEEPEST = 256, LONGEST_UUID = 127 };
+enum { LONGEST_UUID = 127 };
 
 typedef struct {
-    XML_Parser expat;
     mc_ome *ome;
-    mc_status status;
-    int depth;
     int pixels_depth, block_depth, uuid_depth; /* of the open element of each kind, or 0 */
     char uuid[LONGEST_UUID + 1];
     int uuid_length;
 } parser;
-
-typedef const char *const *attributes;
-
-static const char *find(attributes list, const char *name) {
-    for (; *list; list += 2)
-        if (strcmp(list[0], name) == 0) return list[1];
-    return NULL;
-}
 
 static mc_status refuse(const char *name, const char *value, const char *complaint) {
     return mc_fail(MC_ERR_FORMAT, "its OME-XML has %s=\"%.64s\", which %s", name, value, complaint);
 }
 
 /* Leaves `count` alone if the attribute is absent. */
-static mc_status read_count(attributes list, const char *name, int least, int64_t *count) {
-    const char *value = find(list, name);
+static mc_status read_count(mc_xml_attributes list, const char *name, int least, int64_t *count) {
+    const char *value = mc_xml_attribute(list, name);
     double number;
     if (!value) return MC_OK;
     if (!mc_parse_reals(value, 1, &number) || !(number >= least && number <= INT32_MAX) ||
@@ -63,7 +33,7 @@ static mc_status read_count(attributes list, const char *name, int least, int64_
     return MC_OK;
 }
 
-static mc_status read_counts(attributes list, const char *prefix, int least, int64_t counts[3]) {
+static mc_status read_counts(mc_xml_attributes list, const char *prefix, int least, int64_t counts[3]) {
     for (int axis = 0; axis < 3; axis++) {
         char name[16];
         snprintf(name, sizeof name, "%s%c", prefix, "ZCT"[axis]);
@@ -73,12 +43,12 @@ static mc_status read_counts(attributes list, const char *prefix, int least, int
 }
 
 /* `*unit` is NULL if there is no such attribute, or if it is no length. */
-static mc_status read_length(attributes list, const char *prefix, int axis, const char *usual_unit,
+static mc_status read_length(mc_xml_attributes list, const char *prefix, int axis, const char *usual_unit,
                              double *length, const mc_length **unit) {
     char name[24], unit_name[32];
     snprintf(name, sizeof name, "%s%c", prefix, "XYZ"[axis]);
     snprintf(unit_name, sizeof unit_name, "%sUnit", name);
-    const char *value = find(list, name), *symbol = find(list, unit_name);
+    const char *value = mc_xml_attribute(list, name), *symbol = mc_xml_attribute(list, unit_name);
     if (!symbol) symbol = usual_unit;
     *unit = NULL;
     if (!value || mc_value_is(symbol, "pixel|referenceframe")) return MC_OK;
@@ -115,8 +85,8 @@ static mc_ome_block *last_block(const mc_ome *ome) {
     return (mc_ome_block *)ome->blocks.data + ome->block_count - 1;
 }
 
-static mc_status read_order(attributes list, mc_ome_image *image) {
-    const char *order = find(list, "DimensionOrder");
+static mc_status read_order(mc_xml_attributes list, mc_ome_image *image) {
+    const char *order = mc_xml_attribute(list, "DimensionOrder");
     if (!order) return mc_fail(MC_ERR_FORMAT, "its OME-XML gives no DimensionOrder");
     if (strlen(order) != 5 || !mc_value_is(order, "xyzct|xyztc|xyczt|xyctz|xytzc|xytcz"))
         return refuse("DimensionOrder", order, "is not XY and an order of Z, C and T");
@@ -129,7 +99,7 @@ static mc_status read_order(attributes list, mc_ome_image *image) {
     return MC_OK;
 }
 
-static mc_status start_pixels(mc_ome *ome, attributes list) {
+static mc_status start_pixels(mc_ome *ome, mc_xml_attributes list) {
     mc_ome_image *image;
     MC_TRY(append(&ome->images, &ome->image_count, sizeof *image, (void *)&image));
     *image = (mc_ome_image){
@@ -151,18 +121,18 @@ static mc_status start_pixels(mc_ome *ome, attributes list) {
     return read_order(list, image);
 }
 
-static mc_status start_block(mc_ome *ome, attributes list) {
+static mc_status start_block(mc_ome *ome, mc_xml_attributes list) {
     mc_ome_block *block;
     MC_TRY(append(&ome->blocks, &ome->block_count, sizeof *block, (void *)&block));
     last_image(ome)->block_count++;
-    block->count = find(list, "IFD") ? 1 : -1;
+    block->count = mc_xml_attribute(list, "IFD") ? 1 : -1;
     MC_TRY(read_count(list, "IFD", 0, &block->directory));
     MC_TRY(read_count(list, "NumPlanes", 0, &block->count)); /* its name in early schemas */
     MC_TRY(read_count(list, "PlaneCount", 0, &block->count));
     return read_counts(list, "First", 0, block->first);
 }
 
-static mc_status start_plane(mc_ome *ome, attributes list) {
+static mc_status start_plane(mc_ome *ome, mc_xml_attributes list) {
     mc_ome_image *image = last_image(ome);
     const mc_length *common = mc_find_length(image->unit, strlen(image->unit)), *unit;
     if (!common) return MC_OK; /* a position means nothing to a grid of no size */
@@ -177,13 +147,15 @@ static mc_status start_plane(mc_ome *ome, attributes list) {
     return read_counts(list, "The", 0, place->plane);
 }
 
-static mc_status start_element(parser *state, const char *name, attributes list) {
+static mc_status start_element(void *context, const mc_xml_element *element) {
+    parser *state = context;
     mc_ome *ome = state->ome;
-    int depth = state->depth;
-    if (depth > DEEPEST) return mc_fail(MC_ERR_FORMAT, "its OME-XML is nested more than %d deep", DEEPEST);
-    if (depth == 1) return keep_text(ome, find(list, "UUID"), &ome->uuid);
+    const char *name = element->name;
+    mc_xml_attributes list = element->attributes;
+    int depth = element->depth;
+    if (depth == 1) return keep_text(ome, mc_xml_attribute(list, "UUID"), &ome->uuid);
     if (depth == 2 && strcmp(name, "BinaryOnly") == 0)
-        return keep_text(ome, find(list, "MetadataFile"), &ome->metadata_file);
+        return keep_text(ome, mc_xml_attribute(list, "MetadataFile"), &ome->metadata_file);
     if (strcmp(name, "ModuloAlongZ") == 0)
         return mc_fail(MC_ERR_UNSUPPORTED,
                        "its OME-XML folds another axis into Z (ModuloAlongZ), which is not supported");
@@ -194,7 +166,7 @@ static mc_status start_element(parser *state, const char *name, attributes list)
     if (state->block_depth && depth == state->block_depth + 1 && strcmp(name, "UUID") == 0) {
         state->uuid_depth = depth;
         state->uuid_length = 0;
-        return keep_text(ome, find(list, "FileName"), &last_block(ome)->file_name);
+        return keep_text(ome, mc_xml_attribute(list, "FileName"), &last_block(ome)->file_name);
     }
     if (!state->pixels_depth || depth != state->pixels_depth + 1) return MC_OK;
     if (strcmp(name, "Channel") == 0)
@@ -205,14 +177,15 @@ static mc_status start_element(parser *state, const char *name, attributes list)
     return start_block(ome, list);
 }
 
-static mc_status end_element(parser *state) {
-    if (state->depth == state->block_depth) state->block_depth = 0;
-    if (state->depth == state->uuid_depth) {
+static mc_status end_element(void *context, int depth) {
+    parser *state = context;
+    if (depth == state->block_depth) state->block_depth = 0;
+    if (depth == state->uuid_depth) {
         state->uuid_depth = 0;
         state->uuid[state->uuid_length] = '\0';
         return keep_text(state->ome, state->uuid, &last_block(state->ome)->uuid);
     }
-    if (state->depth != state->pixels_depth) return MC_OK;
+    if (depth != state->pixels_depth) return MC_OK;
     state->pixels_depth = 0;
     mc_ome_image *image = last_image(state->ome);
     int64_t samples = MC_MAX(image->samples, 1);
@@ -222,64 +195,27 @@ static mc_status end_element(parser *state) {
     return MC_OK;
 }
 
-static void note(parser *state, mc_status status) {
-    state->status = status;
-    if (status != MC_OK) XML_StopParser(state->expat, XML_FALSE);
-}
-
-static void on_start(void *context, const char *name, const char **list) {
-    parser *state = context;
-    const char *colon = strrchr(name, ':');
-    state->depth++;
-    if (state->status == MC_OK) note(state, start_element(state, colon ? colon + 1 : name, list));
-}
-
-static void on_end(void *context, const char *name) {
-    (void)name;
-    parser *state = context;
-    if (state->status == MC_OK) note(state, end_element(state));
-    state->depth--;
-}
-
-static void on_text(void *context, const char *text, int length) {
+static mc_status add_text(void *context, const char *text, int length) {
     parser *state = context;
     for (int i = 0; state->uuid_depth && i < length && state->uuid_length < LONGEST_UUID; i++)
         if (!mc_is_space(text[i])) state->uuid[state->uuid_length++] = text[i];
-}
-
-static void on_document_type(void *context, const char *name, const char *system, const char *public,
-                             int internal) {
-    (void)name, (void)system, (void)public, (void)internal;
-    note(context, mc_fail(MC_ERR_FORMAT, "its OME-XML has a DOCTYPE, which OME-XML never needs"));
+    return MC_OK;
 }
 
 mc_status mc_ome_parse(const char *xml, int64_t size, mc_ome *ome) {
-    MC_TRY(mc_ome_check_size(size));
+    if (size > MC_LONGEST_OME_XML)
+        return mc_fail(MC_ERR_UNSUPPORTED, "its OME-XML is longer than %d MiB", MC_LONGEST_OME_XML >> 20);
     for (; size > 0 && mc_is_space(*xml); size--)
         xml++;
-    /* In one piece, since expat would scan a long token again for each. It takes a copy. */
-    mc_buffer allowance = {0};
-    MC_TRY(mc_buffer_count_foreign(2 * size + 1, &allowance));
-    parser state = {XML_ParserCreate(NULL), ome};
-    enum XML_Error error = XML_ERROR_NO_MEMORY;
-    if (state.expat) {
-        XML_SetUserData(state.expat, &state);
-        XML_SetElementHandler(state.expat, on_start, on_end);
-        XML_SetCharacterDataHandler(state.expat, on_text);
-        XML_SetStartDoctypeDeclHandler(state.expat, on_document_type);
-        errno = 0;
-        XML_Parse(state.expat, xml, (int)size, XML_TRUE);
-        error = XML_GetErrorCode(state.expat);
-        XML_ParserFree(state.expat);
-    }
-    mc_buffer_free(&allowance);
-    if (state.status != MC_OK || error == XML_ERROR_NONE) return state.status;
-    if (error == XML_ERROR_NO_MEMORY) return mc_fail(MC_ERR_MEMORY, "out of memory");
-    return mc_blame_memory(mc_fail(MC_ERR_FORMAT, "its OME-XML is damaged: %s", XML_ErrorString(error)));
+    parser state = {ome};
+    return mc_xml_parse(&(mc_xml_handlers){"its OME-XML", &state, start_element, end_element, add_text}, xml,
+                        size);
 }
-#else
-mc_status mc_ome_parse(const char *xml, int64_t size, mc_ome *ome) {
-    (void)xml, (void)size, (void)ome;
-    return mc_feature_missing(MC_FEATURE_XML);
+
+void mc_ome_free(mc_ome *ome) {
+    mc_buffer_free(&ome->images);
+    mc_buffer_free(&ome->blocks);
+    mc_buffer_free(&ome->places);
+    mc_buffer_free(&ome->texts);
+    *ome = (mc_ome){0};
 }
-#endif

@@ -2,6 +2,8 @@
 #pragma once
 #include "core/memory.h"
 
+enum { MC_LONGEST_OME_XML = 1 << 28 };
+
 enum { MC_OME_Z, MC_OME_C, MC_OME_T };
 
 typedef struct {
@@ -34,8 +36,6 @@ typedef struct {
     int64_t uuid, metadata_file; /* for mc_ome_text */
 } mc_ome;
 
-/* Refuses a document that is too long to parse. */
-mc_status mc_ome_check_size(int64_t size);
 /* Refuses a document type, and so every entity but XML's own. Free `ome` also after a failure. */
 mc_status mc_ome_parse(const char *xml, int64_t size, mc_ome *ome);
 void mc_ome_free(mc_ome *ome);

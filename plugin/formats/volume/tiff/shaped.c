@@ -83,7 +83,7 @@ static mc_status read_shape(const char *text, array_shape *shape) {
     *(char *)mempcpy(copy.data, text, size) = '\0';
     blank_out_non_finite(copy.data);
     mc_json *json;
-    mc_status status = mc_json_parse(copy.data, size, "its description", &json);
+    mc_status status = mc_json_parse(copy.data, size, MC_LONGEST_JSON, "its description", &json);
     mc_buffer_free(&copy);
     MC_TRY(status);
     status = read_members(json, shape);

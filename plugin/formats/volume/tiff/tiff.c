@@ -6,6 +6,8 @@
 #include "formats/volume/tiff/slice_folder.h"
 #include "io/paths.h"
 
+extern const mc_format mc_tiff_format;
+
 static void release(void *state) {
     mc_stack_free(state);
     mc_record_free(state);
@@ -57,10 +59,13 @@ static bool is_folder(const char *path) {
 
 static mc_status test_for_stack(const char *folder, const char *name, bool *is_stack) {
     char path[PATH_MAX];
-    mc_volume_info info;
+    mc_description file;
     MC_TRY(path_of(folder, name, path));
-    mc_status status = is_folder(path) ? MC_ERR_FORMAT : mc_volume_describe(path, NULL, &info);
-    *is_stack = status == MC_OK && info.extent[2] > 1;
+    mc_status status = is_folder(path)
+                           ? MC_ERR_FORMAT
+                           : mc_describe_as(&mc_tiff_format, path, (mc_bytes){0}, NULL, false, &file);
+    *is_stack = status == MC_OK && file.shape.extent[2] > 1;
+    if (status == MC_OK) mc_description_release(&file);
     return status == MC_ERR_MEMORY ? status : MC_OK;
 }
 
