@@ -35,7 +35,7 @@ function expressions.gyroid(shape, device)
     { shape = shape, min = 0.1, max = last, dtype = "float32", device = device }).data:eval()
 end
 
----As peers.py does.
+---As peers/mesh.py does.
 ---@param mesh mc.Mesh
 ---@return string
 function expressions.summarize_mesh(mesh) return ("%d vertices, %d triangles"):format(#mesh.vertices, #mesh.faces) end

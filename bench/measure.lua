@@ -54,14 +54,9 @@ end
 ---@field scratch_bytes integer the most memory in use during a call, less its input and output
 ---@field outcome bench.Outcome
 
----@param workload bench.Workload
----@param device string
----@return bench.Timing?
----@return string? reason why it could not run
-function measure.workload(workload, device)
-  local job, reason = workload.prepare(device)
-  if not job then return nil, reason end
-
+---@param job bench.Job
+---@return bench.Timing
+function measure.job(job)
   local result, taken = measure.peak(job.run)
   local outcome = job.inspect(result)
   job.release(result)

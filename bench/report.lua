@@ -36,6 +36,9 @@ local function judge(row, target)
   if target.microseconds then
     return ("%g us"):format(target.microseconds), seconds * 1e6 <= target.microseconds and "met" or "missed"
   end
+  if target.milliseconds then
+    return ("%g ms"):format(target.milliseconds), seconds * 1e3 <= target.milliseconds and "met" or "missed"
+  end
   if not target.speedup then return "-", "-" end
   local required = ("%g x peer"):format(target.speedup)
   if not peer then return required, "no peer" end
@@ -48,7 +51,8 @@ end
 local function faults_of(row)
   local faults, limit = { row.timing.outcome.fault }, row.workload.scratch_limit
   for _, peer in ipairs(row.peers) do
-    if peer.summary ~= row.timing.outcome.summary then table.insert(faults, peer.name .. " gives " .. peer.summary) end
+    local differs = peer.summary ~= "" and peer.summary ~= row.timing.outcome.summary
+    if differs then table.insert(faults, peer.name .. " gives " .. peer.summary) end
   end
   if limit and row.timing.scratch_bytes >= limit then
     table.insert(faults, ("scratch should be under %.1f MB"):format(limit / 1e6))
@@ -82,6 +86,7 @@ function report.print(rows, device)
     local required, verdict = judge(row, row.workload.targets[device])
     for _, fault in ipairs(faults) do table.insert(notes, name .. ": " .. fault) end
     if timing.outcome.note then table.insert(notes, name .. ": " .. timing.outcome.note) end
+    local is_compared = peer and peer.summary ~= ""
     passed = passed and verdict ~= "missed" and #faults == 0
     table.insert(lines, {
       name,
@@ -94,7 +99,7 @@ function report.print(rows, device)
       required,
       verdict,
       ("%.1f"):format(timing.scratch_bytes / 1e6),
-      timing.outcome.summary .. (#faults > 0 and " (see below)" or peer and " (as the peer)" or ""),
+      timing.outcome.summary .. (#faults > 0 and " (see below)" or is_compared and " (as the peer)" or ""),
     })
   end
   print_table(lines)

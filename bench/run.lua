@@ -4,20 +4,19 @@ local root = (arg[0]:match("^(.*)/[^/]*$") or ".") .. "/.."
 package.path = ("%s/?.lua;%s/lua/?.lua;%s/lua/?/init.lua;%s"):format(root, root, root, package.path)
 package.cpath = ("%s/?.so;%s"):format(os.getenv("MOONCUBE_BUILD") or root .. "/build", package.cpath)
 
+local folder = require "bench.folder"
 local mc = require "mooncube"
 local measure = require "bench.measure"
 local peers = require "bench.peers"
 local report = require "bench.report"
-
----Each is a file in bench/workloads/ that gives a list of workloads.
-local FAMILIES = { "mesh", "variety", "array", "implicit", "labels", "command", "matrix", "network", "kernel",
-  "gradient", "growth" }
+local system = require "mooncube.cli.system"
 
 ---@class bench.Target
 ---@field speedup? number at least this many times the fastest peer's speed
 ---@field floor? number at most this many times the memory floor
 ---@field forward? number at most this many times the outcome's `forward_seconds`
 ---@field microseconds? number at most this long
+---@field milliseconds? number the same
 
 ---@class bench.Outcome
 ---@field input_bytes integer
@@ -33,6 +32,7 @@ local FAMILIES = { "mesh", "variety", "array", "implicit", "labels", "command", 
 ---@field calls? integer how many times `run` repeats the work, if more than once
 ---@field inspect fun(result: any): bench.Outcome
 ---@field release fun(result: any)
+---@field peer_inputs? table<string, mc.Array> what its peers load, by name
 
 ---@class bench.Workload
 ---@field name string
@@ -52,8 +52,9 @@ local function is_wanted(name)
 end
 
 local workloads = {} ---@type bench.Workload[]
-for _, family in ipairs(FAMILIES) do
-  for _, workload in ipairs(require("bench.workloads." .. family)) do
+for _, path in ipairs(system.list(root .. "/bench/workloads")) do
+  local file = path:match("([^/]+)%.lua$")
+  for _, workload in ipairs(file and require("bench.workloads." .. file) or {}) do
     if workload.targets[device or ""] and is_wanted(workload.name) then table.insert(workloads, workload) end
   end
 end
@@ -66,30 +67,41 @@ local threads = mc.set_threads(1)
 mc.set_threads(threads)
 local copy_rate = measure.copy_rate(device)
 
-local rows = {} ---@type bench.Row[]
-local names = {} ---@type string[]
-for _, workload in ipairs(workloads) do
-  local timing, reason = measure.workload(workload, device)
-  mc.release_memory()
-  if timing then
-    table.insert(rows, {
-      workload = workload,
-      timing = timing,
-      floor = (timing.outcome.input_bytes + timing.outcome.output_bytes) / copy_rate,
-      peers = {},
-    })
-    table.insert(names, workload.name)
-  else
+---@param workload bench.Workload
+---@return bench.Row?
+local function row_of(workload)
+  local job, reason = workload.prepare(device)
+  if not job then
     io.stderr:write(("# %s is left out: %s\n"):format(workload.name, reason))
+    return nil
   end
+  local timing = measure.job(job)
+  peers.hand_over(workload.name, job.peer_inputs or {})
+  local floor = (timing.outcome.input_bytes + timing.outcome.output_bytes) / copy_rate
+  return { workload = workload, timing = timing, floor = floor, peers = {} }
 end
 
-local timed = peers.time(root .. "/bench/peers.py", device, threads, names)
-for _, row in ipairs(rows) do
-  row.peers = timed[row.workload.name]
-  row.peers[#row.peers + 1] = row.timing.outcome.twin
-  table.sort(row.peers, function(a, b) return a.seconds < b.seconds end)
+---@return bench.Row[]
+local function time_all()
+  local rows, names = {}, {}
+  for _, workload in ipairs(workloads) do
+    rows[#rows + 1] = row_of(workload)
+    mc.release_memory()
+  end
+  for n, row in ipairs(rows) do names[n] = row.workload.name end
+
+  local timed = peers.time(root .. "/bench/time_peers.py", device, threads, names)
+  for _, row in ipairs(rows) do
+    row.peers = timed[row.workload.name]
+    row.peers[#row.peers + 1] = row.timing.outcome.twin
+    table.sort(row.peers, function(a, b) return a.seconds < b.seconds end)
+  end
+  return rows
 end
+
+local finished, rows = xpcall(time_all, debug.traceback)
+folder.remove()
+if not finished then error(rows, 0) end
 
 local where = device == "cpu" and ("cpu, %d threads"):format(threads) or device
 print(("mooncube %s on %s, copying at %.1f GB/s (read + written)\n"):format(mc.version, where, copy_rate / 1e9))

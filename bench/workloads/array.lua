@@ -1,4 +1,4 @@
----Fused float32 expressions, and the fixed cost of one operation. peers.py builds the same inputs.
+---Fused float32 expressions, and the fixed cost of one operation. peers/array.py builds the same inputs.
 local expressions = require "bench.expressions"
 local mc = require "mooncube"
 

@@ -1,10 +1,11 @@
 ---The whole command, from starting the process to a PLY file, beside merely unpacking its input.
+local folder = require "bench.folder"
+local geometry = require "bench.geometry"
 local mc = require "mooncube"
 local measure = require "bench.measure"
 local quote = require("spec.support.process").quote
 
-local MRI = os.getenv("MRI") or "/usr/share/mricron/templates/ch2better.nii.gz"
-local LEVEL = 80.5
+local MRI, LEVEL = geometry.MRI, geometry.LEVEL
 local PROGRAM = debug.getinfo(1, "S").source:match("^@(.*)/") .. "/../../bin/mooncube"
 
 ---@param line string
@@ -56,12 +57,9 @@ return {
     name = "command/mri",
     targets = { cpu = { speedup = 0.5 } },
     prepare = function()
-      local file, reason = io.open(MRI, "rb")
-      if not file then return nil, reason .. " (install mricron-data, or set MRI)" end
-      file:close()
-      local stem = os.tmpname()
-      os.remove(stem)
-      local output = stem .. ".ply"
+      local reason = geometry.why_no_mri()
+      if reason then return nil, reason end
+      local output = folder.path("mri.ply")
       local line = ("%s mesh %s --level %s --device cpu -o %s >/dev/null 2>&1"):format(
         quote(PROGRAM), quote(MRI), LEVEL, quote(output))
       return {

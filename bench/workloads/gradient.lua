@@ -1,4 +1,4 @@
----A value and all its gradients, beside the time for the value alone. peers.py takes the same ones.
+---A value and all its gradients, beside the time for the value alone. peers/gradient.py takes the same ones.
 local expressions = require "bench.expressions"
 local kernels = require "bench.kernels"
 local mc = require "mooncube"

@@ -1,4 +1,4 @@
----Kernels written in Lua, and what it costs to launch and to compile one. peers.py builds the same inputs.
+---Kernels written in Lua, and what it costs to launch and to compile one. peers/kernel.py builds the same inputs.
 local kernels = require "bench.kernels"
 local mc = require "mooncube"
 local measure = require "bench.measure"
@@ -103,7 +103,7 @@ return {
   },
   {
     name = "kernel/compile",
-    targets = { cpu = { microseconds = 500000 }, cuda = { microseconds = 500000 } },
+    targets = { cpu = { milliseconds = 500 }, cuda = { milliseconds = 500 } },
     prepare = function(device) return prepare_saxpy(device, 1, new_saxpy) end,
   },
 }

@@ -25,7 +25,8 @@ local function prepare()
     local summary = ("%d vertices, %d triangles"):format(vertices, triangles)
     return { input_bytes = labels.data.size, output_bytes = 12 * (vertices + triangles), summary = summary }
   end
-  return { run = function() return mc.label_meshes(labels) end, release = release, inspect = inspect }
+  local function run() return mc.label_meshes(labels) end
+  return { run = run, release = release, inspect = inspect, peer_inputs = { samples = labels.data } }
 end
 
 ---@type bench.Workload[]

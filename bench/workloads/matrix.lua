@@ -1,4 +1,4 @@
----Millions of small float32 matrices, and one large product. peers.py builds the same inputs.
+---Millions of small float32 matrices, and one large product. peers/matrix.py builds the same inputs.
 local mc = require "mooncube"
 
 local BATCHES, SIDES = { cpu = 2 ^ 20, cuda = 2 ^ 24 }, { cpu = 2048, cuda = 4096 }

@@ -1,10 +1,10 @@
----Marching cubes on a sphere, a gyroid and an MRI. peers.py builds the same samples: in double, rounded once.
+---Marching cubes on a sphere, a gyroid and an MRI. peers/mesh.py builds the same samples: in double, rounded once.
 local ffi = require "ffi"
+local geometry = require "bench.geometry"
 local mc = require "mooncube"
 local summarize = require("bench.expressions").summarize_mesh
 
-local MRI = os.getenv("MRI") or "/usr/share/mricron/templates/ch2better.nii.gz"
-local MRI_SAMPLES = 301 * 370 * 316
+local MRI_SAMPLES = geometry.MRI_SHAPE[1] * geometry.MRI_SHAPE[2] * geometry.MRI_SHAPE[3]
 local GYROID_PERIODS = 8
 
 ---@param plane ffi.cdata* n by n floats
@@ -114,12 +114,11 @@ return {
     targets = { cpu = { speedup = 3.5 } },
     scratch_limit = 4 * MRI_SAMPLES / 8,
     prepare = function(device)
-      local file, reason = io.open(MRI, "rb")
-      if not file then return nil, reason .. " (install mricron-data, or set MRI)" end
-      file:close()
-      local data = mc.load_volume(MRI, { device = device }).data:eval()
-      assert(data.dtype == "uint8" and data.size == MRI_SAMPLES, MRI .. " is not the scan that the target is set for")
-      return job(data, 1, 80.5)
+      local samples, reason = geometry.mri(device)
+      if not samples then return nil, reason end
+      local meshing = job(samples, 1, geometry.LEVEL)
+      meshing.peer_inputs = { samples = samples }
+      return meshing
     end,
   },
 }

@@ -1,4 +1,4 @@
----A float32 network of widths 3, 64, 64, 64 and 1, with tanh between its layers. peers.py builds the same inputs.
+---A float32 network of widths 3, 64, 64, 64 and 1, with tanh between its layers. peers/matrix.py has the same.
 local mc = require "mooncube"
 local measure = require "bench.measure"
 

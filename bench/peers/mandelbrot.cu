@@ -1,4 +1,4 @@
-// The peer of kernel/mandelbrot on a GPU. peers.py compiles it with nvcc.
+// The peer of kernel/mandelbrot on a GPU. kernel.py compiles it with nvcc.
 static __global__ void mandelbrot(int *out, int side, float step) {
     int i = blockIdx.y, j = blockIdx.x * blockDim.x + threadIdx.x, n = 0;
     float cx = j * step - 2, cy = i * step - 1.5F, x = 0, y = 0;
