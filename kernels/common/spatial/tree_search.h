@@ -1,0 +1,95 @@
+/* The walk that closest points and rays share: nearest child first, until nothing left can beat the best.
+ *
+ * It measures in float64, where no square of a float32 overflows or vanishes. A CPU takes a node's children
+ * in the lanes of vectors, and a GPU one after another, with the same bits. */
+#pragma once
+#include "kernels/common/spatial/tree.h"
+
+/* The least and the most give `b` unless `a` beats it, so a NaN in `a` is ignored. */
+#if defined(__AVX__)
+enum { MC_DOUBLES = 4 };
+typedef double mc_doubles __attribute__((vector_size(32)));
+#define mc_doubles_of(floats) ((mc_doubles){(floats)[0], (floats)[1], (floats)[2], (floats)[3]})
+#define mc_doubles_all(value) ((mc_doubles){value, value, value, value})
+#define mc_doubles_least __builtin_ia32_minpd256
+#define mc_doubles_most __builtin_ia32_maxpd256
+#elif defined(__SSE2__)
+enum { MC_DOUBLES = 2 };
+typedef double mc_doubles __attribute__((vector_size(16)));
+#define mc_doubles_of(floats) ((mc_doubles){(floats)[0], (floats)[1]})
+#define mc_doubles_all(value) ((mc_doubles){value, value})
+#define mc_doubles_least __builtin_ia32_minpd
+#define mc_doubles_most __builtin_ia32_maxpd
+#else
+enum { MC_DOUBLES = 1 };
+typedef double mc_doubles;
+#define mc_doubles_of(floats) ((double)(floats)[0])
+#define mc_doubles_all(value) (value)
+MC_INLINE double mc_doubles_least(double a, double b) { return MC_MIN(a, b); }
+MC_INLINE double mc_doubles_most(double a, double b) { return MC_MAX(a, b); }
+#endif
+
+/* `value`, or a NaN where it is above `limit`. */
+MC_INLINE mc_doubles mc_doubles_unless_above(mc_doubles value, mc_doubles limit) {
+#ifdef __SSE2__
+    return (mc_doubles)((__typeof__(value > limit))value | (value > limit));
+#else
+    return value > limit ? NAN : value;
+#endif
+}
+
+/* A child that waits is one word:  | the top half of its lead's bits | the child |
+ * Its lead is how much further it is than the tree's own box, which keeps far queries precise. Dropping bits
+ * makes it no larger, and such words order as their leads do, with NaN last. */
+MC_INLINE uint64_t mc_waiting(double lead, uint32_t child) {
+    uint64_t bits;
+    memcpy(&bits, &lead, sizeof bits);
+    return bits >> 32 << 32 | child;
+}
+
+/* No word above this can beat an answer with that lead. */
+MC_INLINE uint64_t mc_search_limit(double lead) { return mc_waiting(MC_MIN(lead, 0x1p1023), ~0U); }
+
+#define MC_SEARCH_OVER (~0U) /* as a child; it passes for a leaf */
+
+MC_INLINE uint32_t mc_search_pop(const uint64_t *stack, int *top, uint64_t limit) {
+    while (*top > 0) {
+        uint64_t next = stack[--*top];
+        if (next <= limit) return (uint32_t)next;
+    }
+    return MC_SEARCH_OVER;
+}
+
+MC_INLINE void mc_order_pair(uint64_t *a, uint64_t *b) {
+    uint64_t first = *a, second = *b;
+    *a = MC_MIN(first, second);
+    *b = MC_MAX(first, second);
+}
+
+/* Gives the child to visit next, and leaves the node's others on the stack. */
+MC_INLINE uint32_t mc_search_descend(const mc_tree_node *node, const mc_doubles *leads, uint64_t *stack,
+                                     int *top, uint64_t limit) {
+    const mc_children children = node->children;
+    double each[MC_TREE_WIDTH];
+    uint64_t words[MC_TREE_WIDTH];
+    memcpy(each, leads, sizeof each);
+    MC_UNROLL
+    for (int n = 0; n < MC_TREE_WIDTH; n++)
+        words[n] = mc_waiting(each[n], children.of[n]);
+    mc_order_pair(&words[0], &words[1]);
+    mc_order_pair(&words[2], &words[3]);
+    mc_order_pair(&words[0], &words[2]);
+    if (words[0] > limit) return mc_search_pop(stack, top, limit);
+    mc_order_pair(&words[1], &words[3]);
+    mc_order_pair(&words[1], &words[2]);
+    MC_UNROLL
+    for (int n = MC_TREE_WIDTH - 1; n > 0; n--) {
+#ifdef __CUDACC_RTC__
+        if (words[n] <= limit) stack[(*top)++] = words[n];
+#else /* a store costs less than a branch that cannot be foreseen */
+        stack[*top] = words[n];
+        *top += words[n] <= limit;
+#endif
+    }
+    return (uint32_t)words[0];
+}
