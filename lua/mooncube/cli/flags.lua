@@ -5,8 +5,8 @@ local files = require "mooncube.io.files"
 local mesh = require "mooncube.mesh.mesh"
 local report = require "mooncube.cli.report"
 local stream = require "mooncube.io.stream"
-local surface = require "mooncube.surface.marching_cubes"
 local values = require "mooncube.cli.values"
+local volume = require "mooncube.volume.volume"
 
 ---@alias mc.cli.Call "info"|"load_volume"|"marching_cubes"|"save"|"mesh_to_file"
 
@@ -77,7 +77,7 @@ flags.OF_MESH = with_reading({
     needs_amounts = true, help = "the value on the surface (default: auto)",
   },
   {
-    name = "--inside", value = "above|below", read = values.choice(surface.sides), expects = "above or below",
+    name = "--inside", value = "above|below", read = values.choice(volume.sides), expects = "above or below",
     option_of = "marching_cubes", needs_amounts = true, help = "which samples are inside (default: above, or equal)",
   },
   { name = "--labels", needs_in_memory = "volume", help = "write a closed mesh for each label of a segmentation" },
