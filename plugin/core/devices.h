@@ -4,7 +4,9 @@
  */
 #pragma once
 #include "core/status.h"
-#include "kernels/common/core/pass.h"
+#include "kernels/common/core/base.h"
+
+typedef struct mc_pass mc_pass; /* see kernels/common/core/pass.h */
 
 /* Declares mc_cpu_TOPIC and mc_cuda_TOPIC, and mc_TOPIC_of(device), which picks one. */
 #define MC_DEVICE_TABLES(topic)                                                 \

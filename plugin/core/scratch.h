@@ -22,5 +22,8 @@ mc_status mc_scratch_take(mc_scratch *scratch, int64_t count, size_t item_size, 
 #define MC_TAKE_ZEROS(scratch, count, pointer) \
     MC_TRY(mc_scratch_take(scratch, count, sizeof *(pointer), true, &(pointer)))
 
+/* Takes over `buffer`, also on failure. */
+mc_status mc_scratch_keep(mc_scratch *scratch, mc_buffer *buffer);
+
 /* Frees all that was taken, and gives `status`. Work that is queued on a GPU may still use it. */
 mc_status mc_scratch_end(mc_scratch *scratch, mc_status status);

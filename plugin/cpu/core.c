@@ -4,6 +4,7 @@
 #include "core/free_memory.h"
 #include "core/threads.h"
 #include "cpu/isa.h"
+#include "kernels/common/core/pass.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,7 +110,8 @@ static mc_status clear(mc_device device, void *data, size_t bytes) {
 static mc_status run_pass(mc_device device, const mc_pass *pass, const void *arguments, int64_t indices) {
     (void)device;
     mc_count_launch();
-    return mc_share_items(pass->on_cpu, arguments, indices, pass->elements);
+    return mc_share_items(mc_isa_has_avx2() ? pass->on_avx2 : pass->on_cpu, arguments, indices,
+                          pass->elements);
 }
 
 const mc_core_table mc_cpu_core = {

@@ -193,10 +193,11 @@ static void find_in_chunk(const mc_find_request *request, int64_t chunk) {
             count += (marks_at(request->mask + at, end - at) >> 7) * 0x0101010101010101 >> 56;
         request->counts[chunk] = (uint16_t)count;
     } else if (request->counts[chunk] > 0) {
-        int64_t *next = request->positions + request->starts[chunk];
+        const mc_find_request own = *request;
+        int64_t next = own.starts[chunk];
         for (int64_t at = start; at < end; at += 8)
-            for (uint64_t marks = marks_at(request->mask + at, end - at); marks; marks &= marks - 1)
-                *next++ = base + at + __builtin_ctzll(marks) / 8;
+            for (uint64_t marks = marks_at(own.mask + at, end - at); marks; marks &= marks - 1)
+                mc_store_index(own.positions, own.narrow, next++, base + at + __builtin_ctzll(marks) / 8);
     }
 }
 

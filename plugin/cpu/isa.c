@@ -52,3 +52,5 @@ mc_status mc_isa_select(void) {
     pthread_once(&once, select_once);
     return cap_is_known ? MC_OK : mc_fail(MC_ERR_ARGUMENT, "MOONCUBE_ISA must be baseline, avx2 or avx512");
 }
+
+bool mc_isa_has_avx2(void) { return mc_cpu != sets; }

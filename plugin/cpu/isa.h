@@ -29,3 +29,4 @@ typedef struct {
 extern const mc_isa *mc_cpu;
 
 mc_status mc_isa_select(void);
+bool mc_isa_has_avx2(void);

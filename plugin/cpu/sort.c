@@ -13,8 +13,7 @@ enum {
 };
 
 typedef struct {
-    void *values;
-    int64_t *indices;
+    void *values, *indices;
 } side;
 
 /* Elements leave the input, then go to and fro between the other two sides. */
@@ -59,8 +58,9 @@ MC_INLINE void store(int size, void *values, int64_t at, uint64_t bits) {
 }
 
 MC_INLINE int64_t index_at(const span *s, int64_t at) {
-    return s->side == INPUT ? at - s->row_start + s->sorter->request.index_base
-                            : s->sorter->sides[s->side].indices[at];
+    const mc_sort_request *request = &s->sorter->request;
+    return s->side == INPUT ? mc_index_from(request, s->row_start, at - s->row_start)
+                            : mc_load_index(s->sorter->sides[s->side].indices, request->narrow_indices, at);
 }
 
 static side_name side_after(side_name name) { return name == SPARE ? OUTPUT : SPARE; }
@@ -99,6 +99,8 @@ MC_INLINE void order_keys(const uint64_t *keys, int count, key_range range, uint
 }
 
 MC_INLINE void rank_leaf(int size, span s) {
+    const sorter own = *s.sorter;
+    s.sorter = &own;
     const void *from = s.sorter->sides[s.side].values;
     side to = s.sorter->sides[OUTPUT];
     mc_key_coding coding = s.sorter->request.coding;
@@ -117,7 +119,8 @@ MC_INLINE void rank_leaf(int size, span s) {
     order_keys(keys, count, range, order);
     for (int n = 0; n < count; n++) {
         if (to.values) store(size, to.values, s.first + n, values[order[n]]);
-        if (to.indices) to.indices[s.first + n] = indices[order[n]];
+        if (to.indices)
+            mc_store_index(to.indices, own.request.narrow_indices, s.first + n, indices[order[n]]);
     }
 }
 
@@ -152,13 +155,15 @@ MC_INLINE void count_digits(int size, span s, digit by, int64_t *counts) {
 
 /* Each of `places` moves from its bucket's start to its end. */
 MC_INLINE void scatter(int size, span s, digit by, side to, int64_t *places) {
+    const sorter own = *s.sorter; /* which no store can change */
+    s.sorter = &own;
     const void *from = s.sorter->sides[s.side].values;
     mc_key_coding coding = s.sorter->request.coding;
     for (int64_t at = s.first; at < s.end; at++) {
         uint64_t bits = load(size, from, at);
         int64_t place = places[(mc_key(bits, coding) - by.least) >> by.shift]++;
         store(size, to.values, place, bits);
-        if (to.indices) to.indices[place] = index_at(&s, at);
+        if (to.indices) mc_store_index(to.indices, own.request.narrow_indices, place, index_at(&s, at));
     }
 }
 
@@ -174,7 +179,9 @@ static void settle(span s) {
     size_t offset = (size_t)s.first * size;
     if (s.sorter->request.values)
         memcpy((char *)to.values + offset, (char *)from.values + offset, count * size);
-    if (to.indices) memcpy(to.indices + s.first, from.indices + s.first, count * sizeof *to.indices);
+    size = (size_t)mc_index_size(&s.sorter->request);
+    offset = (size_t)s.first * size;
+    if (to.indices) memcpy((char *)to.indices + offset, (char *)from.indices + offset, count * size);
 }
 
 static bool is_needed(span s) {
@@ -359,7 +366,7 @@ mc_status mc_cpu_sort(mc_device device, mc_dtype dtype, const mc_sort_request *r
         if (status == MC_OK && needs_spare)
             status = mc_buffer_allocate_items(count, (size_t)size, &spare_values);
         if (status == MC_OK && needs_spare && request->indices)
-            status = mc_buffer_allocate_items(count, sizeof(int64_t), &spare_indices);
+            status = mc_buffer_allocate_items(count, (size_t)mc_index_size(request), &spare_indices);
     }
     sorter of = {*request,
                  size,

@@ -1,7 +1,9 @@
 /* Device memory, and passes on a GPU. */
 #include "core/devices.h"
+#include "core/threads.h"
 #include "cuda/device.h"
 #include "cuda/launch.h"
+#include "kernels/common/core/pass.h"
 
 #include <stdio.h>
 
@@ -32,6 +34,7 @@ static mc_status copy(mc_device device, void *to, const void *from, size_t bytes
 }
 
 static mc_status run_pass(mc_device device, const mc_pass *pass, const void *arguments, int64_t count) {
+    MC_TRY(mc_check_interrupt());
     char source[256];
     snprintf(source, sizeof source, "#include \"%s\"\n", mc_embedded_name(pass->file));
     void *module = NULL, *code = NULL;

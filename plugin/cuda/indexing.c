@@ -4,6 +4,7 @@
 #include "cuda/device.h"
 #include "cuda/generate.h"
 #include "indexing/devices.h"
+#include "ordering/primitives.h"
 
 static mc_status launch_over(mc_device device, const char *name, int64_t threads, mc_source_text *preamble,
                              void **arguments) {
@@ -23,12 +24,10 @@ static mc_status check_indices(mc_device device, const mc_index_check *check, in
     return status;
 }
 
-static int bits_to_count(int64_t count) { return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0; }
-
 static mc_status find_last_entries(mc_device device, const mc_transfer *t, mc_buffer *memory,
                                    mc_last_entries *last) {
-    last->bits = MC_MIN(bits_to_count(t->extent), bits_to_count(2 * t->count));
-    last->direct = last->bits == bits_to_count(t->extent);
+    last->bits = MC_MIN(mc_bits_below(t->extent), mc_bits_below(2 * t->count));
+    last->direct = last->bits == mc_bits_below(t->extent);
     size_t bytes = sizeof *last->slots << last->bits;
     MC_TRY(mc_buffer_allocate(device, bytes, memory));
     MC_TRY(mc_cuda_clear(device, memory->data, bytes));

@@ -50,26 +50,28 @@ static mc_status place_digit(mc_device device, mc_dtype dtype, mc_radix_request 
 /* A byte at a time from the lowest, to and fro, so that the last pass lands in the request's outputs. */
 static mc_status sort_long_rows(mc_device device, mc_dtype dtype, const mc_sort_request *request) {
     int size = mc_dtypes[dtype].size;
+    int digits = request->key_bits ? (int)mc_ceil_div(request->key_bits, MC_RADIX_BITS) : size;
     size_t count = (size_t)(request->rows * request->length);
     mc_radix_request pass = {*request, .tiles = mc_ceil_div(request->length, MC_RADIX_TILE)};
     enum { COUNTS, VALUES, SPARE_VALUES, SPARE_INDICES, BUFFERS };
     size_t bytes[BUFFERS] = {[COUNTS] = (size_t)(request->rows * pass.tiles) * MC_RADIX * sizeof(uint64_t),
-                             [VALUES] = size > 2 && !request->values ? count * size : 0,
-                             [SPARE_VALUES] = size > 1 ? count * size : 0,
-                             [SPARE_INDICES] = size > 1 && request->indices ? count * sizeof(int64_t) : 0};
+                             [VALUES] = digits > 2 && !request->values ? count * size : 0,
+                             [SPARE_VALUES] = digits > 1 ? count * size : 0,
+                             [SPARE_INDICES] =
+                                 digits > 1 && request->indices ? count * mc_index_size(request) : 0};
     mc_buffer buffers[BUFFERS] = {0};
     mc_status status = MC_OK;
     for (int n = 0; n < BUFFERS && status == MC_OK; n++)
         if (bytes[n]) status = mc_buffer_allocate(device, bytes[n], &buffers[n]);
 
     pass.counts = buffers[COUNTS].data;
-    for (int left = size - 1; left >= 0 && status == MC_OK; left--) {
+    for (int left = digits - 1; left >= 0 && status == MC_OK; left--) {
         void *values = request->values || left == 0 ? request->values : buffers[VALUES].data;
         pass.sort.values = left % 2 ? buffers[SPARE_VALUES].data : values;
         pass.sort.indices = left % 2 ? buffers[SPARE_INDICES].data : request->indices;
         status = place_digit(device, dtype, &pass);
         pass.sort.from = pass.sort.values;
-        pass.from_indices = pass.sort.indices;
+        pass.sort.from_indices = pass.sort.indices;
         pass.shift += MC_RADIX_BITS;
     }
     for (int n = 0; n < BUFFERS; n++)

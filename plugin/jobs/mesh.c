@@ -44,7 +44,9 @@ static const saving *what_to_write(const mc_call *call) {
     mesh->vertices = call->inputs[0];
     mesh->faces = call->inputs[1];
     mesh->normals = call->inputs[2];
+    mesh->colors = call->inputs[3];
     mesh->unit = call->texts[1];
+    mesh->name = call->texts[3];
     what->options.unit = call->texts[2];
     mc_expect_passes(2 + (mc_array_size(mesh->vertices) + mc_array_size(mesh->faces)) / 3 / ROWS_IN_A_PASS,
                      0);
@@ -69,8 +71,8 @@ static mc_status start_writing(const mc_call_kind *kind, const mc_mesh *mesh, co
         return mc_fail(MC_ERR_ARGUMENT, "the mesh, its vertices or its faces are NULL");
     saving what = {*mesh, options ? *options : (mc_mesh_save_options){0}};
     mc_call_request request = {kind,
-                               {mesh->vertices, mesh->faces, mesh->normals},
-                               {path_or_format, mesh->unit, what.options.unit},
+                               {mesh->vertices, mesh->faces, mesh->normals, mesh->colors},
+                               {path_or_format, mesh->unit, what.options.unit, mesh->name},
                                &what,
                                sizeof what};
     return mc_job_start(&request, job);

@@ -1,101 +1,69 @@
 /* Area, volume and bounds. */
-#include "mesh/blocks.h"
-#include "mesh/rim.h"
+#include "mesh/measure.h"
 
-static void sum_double_areas(const mc_host_mesh *mesh, int64_t first, int64_t end, void *summary) {
-    double sum = 0;
-    for (int64_t face = first; face < end; face++) {
-        mc_vector cross = mc_face_cross(mesh, face);
-        sum += sqrt(mc_vector_dot(cross, cross));
-    }
-    *(double *)summary = sum;
-}
+#include "kernels/common/mesh/measure.h"
+#include "mesh/host_mesh.h"
 
-/* Crossing edges, not positions, makes rounding grow with the distance from the origin, not its cube. */
-static void sum_determinants(const mc_host_mesh *mesh, int64_t first, int64_t end, void *summary) {
-    double sum = 0;
-    for (int64_t face = first; face < end; face++)
-        sum += mc_vector_dot(mc_corner_position(mesh, face, 0), mc_face_cross(mesh, face));
-    *(double *)summary = sum;
-}
-
-static mc_status sum_faces(const mc_host_mesh *mesh, mc_block_summary sum_block, double divisor,
+static mc_status sum_faces(mc_scratch *scratch, const mc_triangles *mesh, const mc_pass *pass, double divisor,
                            double *result) {
-    mc_buffer buffer;
-    MC_TRY(mc_summarise_blocks(mesh, mesh->face_count, sum_block, sizeof(double), &buffer));
-    const double *sums = buffer.data;
-    double total = 0;
-    for (int64_t block = 0; block < mc_block_count(mesh->face_count); block++)
-        total += sums[block];
-    mc_buffer_free(&buffer);
-    *result = total / divisor;
+    int64_t runs = mc_ceil_div(mesh->face_count, MC_RUN);
+    mc_face_sum sum = {*mesh};
+    MC_TAKE(scratch, runs + 1, sum.sums);
+    MC_TRY(mc_run_pass(scratch->device, pass, &sum, runs));
+    MC_TRY(mc_sum_rows(scratch->device, sum.sums, runs, 1, sum.sums + runs));
+    MC_READ_BACK(scratch->device, result, sum.sums + runs, 1);
+    *result /= divisor;
     return MC_OK;
 }
 
+mc_status mc_triangles_area(mc_scratch *scratch, const mc_triangles *mesh, double *area) {
+    return sum_faces(scratch, mesh, &mc_sum_twice_areas, 2, area);
+}
+
 mc_status mc_mesh_area(const mc_mesh *mesh, double *area) {
-    mc_host_mesh host;
-    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES | MC_MESH_FACES, &host));
-    mc_status status = sum_faces(&host, sum_double_areas, 2, area);
-    mc_host_mesh_close(&host);
-    return status;
+    mc_scratch scratch = {0};
+    mc_triangles triangles;
+    mc_status status = mc_device_mesh_open(&scratch, mesh, MC_MESH_VERTICES | MC_MESH_FACES, &triangles);
+    if (status == MC_OK) status = mc_triangles_area(&scratch, &triangles, area);
+    return mc_scratch_end(&scratch, status);
 }
 
 /* Numbers are the cheaper test. Positions also pass triangles that meet without sharing their vertices. */
-static mc_status check_encloses(const mc_host_mesh *mesh) {
-    for (int by_position = 0; by_position < 2; by_position++) {
-        uint64_t rim_area = 0;
-        MC_TRY(mc_add_rim_area(mesh, 0, mesh->face_count, by_position, &rim_area));
-        if (rim_area == 0) return MC_OK;
-    }
+static mc_status measure_volume(mc_scratch *scratch, const mc_mesh *mesh, double *volume) {
+    mc_triangles triangles;
+    bool has_rim = false;
+    MC_TRY(mc_device_mesh_open(scratch, mesh, MC_MESH_VERTICES | MC_MESH_FACES, &triangles));
+    MC_TRY(mc_triangles_have_rim(scratch, &triangles, false, &has_rim));
+    if (has_rim) MC_TRY(mc_triangles_have_rim(scratch, &triangles, true, &has_rim));
+    if (!has_rim) return sum_faces(scratch, &triangles, &mc_sum_determinants, 6, volume);
     return mc_fail(MC_ERR_ARGUMENT,
                    "the mesh is not closed, so it has no volume: it has a hole, or faces that point "
                    "different ways; marching_cubes caps holes with closed = true");
 }
 
 mc_status mc_mesh_volume(const mc_mesh *mesh, double *volume) {
-    mc_host_mesh host;
-    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES | MC_MESH_FACES, &host));
-    mc_status status = check_encloses(&host);
-    if (status == MC_OK) status = sum_faces(&host, sum_determinants, 6, volume);
-    mc_host_mesh_close(&host);
-    return status;
+    mc_scratch scratch = {0};
+    return mc_scratch_end(&scratch, measure_volume(&scratch, mesh, volume));
 }
 
-static const mc_bounds no_bounds = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
-
-/* Once a bound is NaN no comparison replaces it. */
-static inline void widen(mc_bounds *bounds, int axis, double least, double most) {
-    if (least < bounds->min[axis] || isnan(least)) bounds->min[axis] = least;
-    if (most > bounds->max[axis] || isnan(most)) bounds->max[axis] = most;
-}
-
-static void bound_block(const mc_host_mesh *mesh, int64_t first, int64_t end, void *summary) {
-    mc_bounds bounds = no_bounds;
-    for (int64_t vertex = first; vertex < end; vertex++) {
-        const float *position = mesh->vertices + 3 * vertex;
-        MC_UNROLL
-        for (int axis = 0; axis < 3; axis++)
-            widen(&bounds, axis, position[axis], position[axis]);
-    }
-    *(mc_bounds *)summary = bounds;
-}
-
-mc_status mc_host_mesh_bounds(const mc_host_mesh *mesh, mc_bounds *bounds) {
-    mc_buffer buffer;
-    MC_TRY(mc_summarise_blocks(mesh, mesh->vertex_count, bound_block, sizeof(mc_bounds), &buffer));
-    const mc_bounds *blocks = buffer.data;
-    *bounds = no_bounds;
-    for (int64_t block = 0; block < mc_block_count(mesh->vertex_count); block++)
-        for (int axis = 0; axis < 3; axis++)
-            widen(bounds, axis, blocks[block].min[axis], blocks[block].max[axis]);
-    mc_buffer_free(&buffer);
+static mc_status find_bounds(mc_scratch *scratch, const float *vertices, int64_t count, mc_bounds *bounds) {
+    float *found = NULL, corners[6];
+    MC_TAKE(scratch, 6, found);
+    MC_TRY(mc_bound_points(scratch->device, vertices, count, found));
+    MC_READ_BACK(scratch->device, corners, found, 6);
+    *bounds = (mc_bounds){{corners[0], corners[1], corners[2]}, {corners[3], corners[4], corners[5]}};
     return MC_OK;
 }
 
+mc_status mc_host_mesh_bounds(const mc_host_mesh *mesh, mc_bounds *bounds) {
+    mc_scratch scratch = {MC_CPU};
+    return mc_scratch_end(&scratch, find_bounds(&scratch, mesh->vertices, mesh->vertex_count, bounds));
+}
+
 mc_status mc_mesh_bounds(const mc_mesh *mesh, mc_bounds *bounds) {
-    mc_host_mesh host;
-    MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES, &host));
-    mc_status status = mc_host_mesh_bounds(&host, bounds);
-    mc_host_mesh_close(&host);
-    return status;
+    mc_scratch scratch = {0};
+    mc_triangles triangles;
+    mc_status status = mc_device_mesh_open(&scratch, mesh, MC_MESH_VERTICES, &triangles);
+    if (status == MC_OK) status = find_bounds(&scratch, triangles.vertices, triangles.vertex_count, bounds);
+    return mc_scratch_end(&scratch, status);
 }

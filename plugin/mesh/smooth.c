@@ -1,8 +1,9 @@
 /* Taubin, "A signal processing approach to fair surface design" (1995): each vertex steps towards the mean of
  * its neighbours, and then a little further away from it, which undoes the shrinking. */
-#include "mesh/blocks.h"
+#include "core/threads.h"
 #include "mesh/neighbours.h"
 
+enum { VERTEX_COST = 16 };
 static const double TOWARDS = 0.5, AWAY = -0.53;
 
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
     double factor;
 } smoothing_step;
 
-static void move_vertices(void *context, int64_t first, int64_t end) {
+static void move_vertices(const void *context, int64_t first, int64_t end) {
     const smoothing_step step = *(const smoothing_step *)context;
     for (int64_t vertex = first; vertex < end; vertex++) {
         mc_vector position = mc_vector_at(step.from, vertex), sum = {0, 0, 0};
@@ -49,8 +50,8 @@ static mc_status smooth(mc_edit *edit, void *context) {
     smoothing_step towards = {lists.starts, neighbours, borders, edit->vertices, halfway, TOWARDS};
     smoothing_step away = {lists.starts, neighbours, borders, halfway, edit->vertices, AWAY};
     for (int64_t iteration = 0; iteration < iterations; iteration++) {
-        MC_TRY(mc_share_rows(source->vertex_count, MC_MESH_BLOCK, move_vertices, &towards));
-        MC_TRY(mc_share_rows(source->vertex_count, MC_MESH_BLOCK, move_vertices, &away));
+        MC_TRY(mc_share_items(move_vertices, &towards, source->vertex_count, VERTEX_COST));
+        MC_TRY(mc_share_items(move_vertices, &away, source->vertex_count, VERTEX_COST));
     }
     return edit->normals ? mc_vertex_normals(&edit->made, edit->normals) : MC_OK;
 }

@@ -1,5 +1,5 @@
 /* Moves a mesh by an affine map. */
-#include "mesh/blocks.h"
+#include "core/threads.h"
 #include "mesh/edit.h"
 #include "volume/affine.h"
 
@@ -9,7 +9,7 @@ typedef struct {
     mc_edit *edit;
 } transform_request;
 
-static void move_vertices(void *context, int64_t first, int64_t end) {
+static void move_vertices(const void *context, int64_t first, int64_t end) {
     const transform_request *request = context;
     mc_edit *edit = request->edit;
     for (int64_t vertex = first; vertex < end; vertex++) {
@@ -35,7 +35,7 @@ static mc_status transform(mc_edit *edit, void *context) {
     request->edit = edit;
     bool mirrors = mc_affine_invert(&request->affine, request->inverse);
     MC_TRY(mc_edit_keep_faces(edit, mirrors));
-    MC_TRY(mc_share_rows(edit->source.vertex_count, MC_MESH_BLOCK, move_vertices, request));
+    MC_TRY(mc_share_items(move_vertices, request, edit->source.vertex_count, 16));
     if (mc_host_mesh_check_finite(&edit->made) != MC_OK)
         return mc_fail(MC_ERR_ARGUMENT, "the result is too large for float32: %s", mc_last_error());
     return MC_OK;

@@ -1,5 +1,5 @@
 #include "picture/raster.h"
-#include "mesh/blocks.h"
+#include "core/threads.h"
 
 /* How much of the picture the mesh spans. */
 static const double FILL = 0.9;
@@ -79,7 +79,7 @@ static void draw_face(const mc_raster *raster, int64_t face) {
     }
 }
 
-static void draw_faces(void *raster, int64_t first, int64_t end) {
+static void draw_faces(const void *raster, int64_t first, int64_t end) {
     for (int64_t face = first; face < end; face++)
         draw_face(raster, face);
 }
@@ -97,5 +97,6 @@ mc_status mc_rasterise(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scr
     raster->seen = (mc_host_mesh){mesh->vertex_count,   mesh->face_count,
                                   mesh->index_base,     seen,
                                   .faces = mesh->faces, .wide_faces = mesh->wide_faces};
-    return mc_share_rows(mesh->face_count, MC_MESH_BLOCK, draw_faces, raster);
+    enum { FACE_COST = 16 };
+    return mc_share_items(draw_faces, raster, mesh->face_count, FACE_COST);
 }

@@ -1,11 +1,11 @@
 /* A picture of a mesh. Each pixel is the mean of a square of samples, and each sample is lit by three lamps
  * and by as much of the sky as the surface around it leaves open. */
-#include "mesh/blocks.h"
+#include "core/threads.h"
 #include "mesh/neighbours.h"
 #include "picture/png.h"
 #include "picture/raster.h"
 
-enum { MOST_GRAIN = 3, PROBES = 8, ROWS_PER_TASK = 4, FINE_PIXELS = 1 << 21 };
+enum { MOST_GRAIN = 3, PROBES = 8, ROW_COST = MC_TASK_ELEMENTS / 4, FINE_PIXELS = 1 << 21 };
 
 /* Colours are in linear light. */
 static const mc_vector BACKGROUND = {0.014, 0.018, 0.028}, OUTSIDE = {0.88, 0.76, 0.58},
@@ -52,8 +52,8 @@ static void spread_probes(picture *p) {
 
 static int64_t middle_sample(const picture *p, int64_t pixel) { return pixel * p->grain + p->grain / 2; }
 
-static void note_heights(void *context, int64_t first, int64_t end) {
-    picture *p = context;
+static void note_heights(const void *context, int64_t first, int64_t end) {
+    const picture *p = context;
     for (int64_t y = first; y < end; y++)
         for (int64_t x = 0; x < p->width; x++)
             p->heights[y * p->width + x] =
@@ -122,7 +122,7 @@ static uint8_t to_srgb(double linear) {
     return level >= 1 ? UINT8_MAX : level > 0 ? (uint8_t)lrintf(UINT8_MAX * level) : 0;
 }
 
-static void shade_rows(void *context, int64_t first, int64_t end) {
+static void shade_rows(const void *context, int64_t first, int64_t end) {
     const picture *p = context;
     for (int64_t row = first; row < end; row++) {
         uint8_t *next = p->pixels + 3 * (p->height - 1 - row) * p->width;
@@ -177,8 +177,8 @@ static mc_status draw(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scra
     MC_TAKE_ZEROS(scratch, 3 * p->width * p->height, p->pixels);
     MC_TRY(mc_vertex_normals(&p->raster.seen, p->normals));
     spread_probes(p);
-    MC_TRY(mc_share_rows(p->height, ROWS_PER_TASK, note_heights, p));
-    return mc_share_rows(p->height, ROWS_PER_TASK, shade_rows, p);
+    MC_TRY(mc_share_items(note_heights, p, p->height, ROW_COST));
+    return mc_share_items(shade_rows, p, p->height, ROW_COST);
 }
 
 mc_status mc_mesh_render(const mc_mesh *mesh, const char *path, const mc_render_options *options) {

@@ -83,19 +83,12 @@ describe("under a stand-in driver #nosanitize", function()
   end
 
   describe("the oldest NVRTC", function()
-    local module = files.build .. "/oldest_nvrtc/libmooncube_cuda.so"
-    if not files.exists(module) then
+    if not idle_driver.has_oldest_nvrtc then
       pending("needs the package that tools/setup fetches")
       return
     end
 
-    -- The library takes the module that is beside it.
-    local function beside_it(env)
-      local folder = files.temp_dir()
-      process.check({ "cp", "-L", files.build .. "/libmooncube.so", module, folder })
-      env.LUA_CPATH = folder .. "/?.so"
-      return env
-    end
+    local beside_it = idle_driver.with_oldest_nvrtc
 
     it("compiles every device source for the oldest card #slow", function()
       local compiled = idle_driver.compile_all(beside_it({ IDLE_DRIVER_ARCHITECTURE = "70" }))

@@ -22,6 +22,7 @@ for _, dtype in ipairs({ "float32", "float64", "int8", "uint64" }) do
 end
 
 cube:find()
+mc.mesh(mc.ones({ 3, 3 }), { { 1, 2, 3 } }):area() -- passes_spec.lua has every pass
 cube:take({ 2, 1 }, 2):put({ 1, 1 }, 0)
 for _, dtype in ipairs({ "bool", "int16", "int32", "uint64", "float16", "float32", "float64" }) do
   mc.zeros({ 4 }, { dtype = dtype }):put({ 1, 1 }, 1, { add = true })

@@ -3,7 +3,16 @@ local files = require "spec.support.files"
 local process = require "spec.support.process"
 
 local folder = files.build .. "/idle_driver"
-local idle_driver = { built = files.exists(folder) }
+local oldest_module = files.build .. "/oldest_nvrtc/libmooncube_cuda.so"
+local idle_driver = { built = files.exists(folder), has_oldest_nvrtc = files.exists(oldest_module) }
+
+-- The library takes the module that is beside it.
+function idle_driver.with_oldest_nvrtc(env)
+  local beside = files.temp_dir()
+  process.check({ "cp", "-L", files.build .. "/libmooncube.so", oldest_module, beside })
+  env.LUA_CPATH = beside .. "/?.so"
+  return env
+end
 
 function idle_driver.environment(env)
   env.LD_LIBRARY_PATH = folder .. ":" .. (os.getenv("LD_LIBRARY_PATH") or "")

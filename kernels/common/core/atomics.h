@@ -1,14 +1,32 @@
-/* Part of thread.h: the nine atomics. Each gives the old value. On floats, min and max are NaN if either
- * number is, and cas compares bits. */
+/* The nine atomics, for Lua kernels and passes, under names such as mc_atomic_min_uint32. Each gives the old
+ * value. On floats, min and max are NaN if either number is, and cas compares bits. MC_PEEK and MC_POKE read
+ * and write a word that other threads are changing. */
 #pragma once
+#include "kernels/common/core/maths.h"
+
+/* Numbers of every type travel as words: here, and in a kernel's arguments, reports and tape. */
+#define MC_WORD_FUNCTIONS(id, name, T, ...)          \
+    MC_INLINE uint64_t mc_word_of_##name(T value) {  \
+        uint64_t word = 0;                           \
+        memcpy(&word, &value, sizeof value);         \
+        return word;                                 \
+    }                                                \
+    MC_INLINE T mc_##name##_of_word(uint64_t word) { \
+        T value;                                     \
+        memcpy(&value, &word, sizeof value);         \
+        return value;                                \
+    }
+MC_TYPES(MC_WORD_FUNCTIONS, )
 
 /* What each device provides on unsigned words. */
 #ifdef __CUDACC_RTC__
 #define MC_PEEK(address) (*(const volatile decltype(+*(address)) *)(address))
+#define MC_POKE(address, value) (*(volatile decltype(+*(address)) *)(address) = (value))
 #define MC_SWAP_IF(address, expected, wanted) atomicCAS(address, expected, wanted)
 #define MC_FETCH(cpu_name, gpu_name, address, value) atomic##gpu_name(address, value)
 #else
 #define MC_PEEK(address) __atomic_load_n(address, __ATOMIC_RELAXED)
+#define MC_POKE(address, value) __atomic_store_n(address, value, __ATOMIC_RELAXED)
 #define MC_SWAP_IF(address, expected, wanted) __sync_val_compare_and_swap(address, expected, wanted)
 #define MC_FETCH(cpu_name, gpu_name, address, value) __atomic_##cpu_name(address, value, __ATOMIC_SEQ_CST)
 #endif

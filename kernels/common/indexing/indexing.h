@@ -1,5 +1,6 @@
 /* Moving elements by index: what both devices share. */
 #pragma once
+#include "kernels/common/core/indices.h"
 #include "kernels/common/core/launch.h"
 #include "kernels/common/core/types.h"
 
@@ -44,7 +45,8 @@ typedef struct {
     int64_t size, base;
     uint16_t *counts;
     const int64_t *starts; /* where each chunk's part of `positions` begins */
-    int64_t *positions;
+    void *positions;
+    bool narrow; /* they are uint32_t, not int64_t */
 } mc_find_request;
 
 /* The sum of two stored elements, by their kind. Integers wrap. */

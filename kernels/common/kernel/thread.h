@@ -1,7 +1,7 @@
 /* What the generated body of a Lua kernel is made of, on either device. */
 #pragma once
 #include "kernels/common/array/draws.h"
-#include "kernels/common/core/maths.h"
+#include "kernels/common/core/atomics.h"
 
 typedef struct {
     int64_t tid[4], position; /* from 1; and row-major, from 0 */
@@ -21,27 +21,11 @@ typedef struct {
 #define MC_FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #endif
 
-/* Numbers of every type travel as words: arguments, reports and the tape. */
-#define MC_WORD_FUNCTIONS(id, name, T, ...)          \
-    MC_INLINE uint64_t mc_word_of_##name(T value) {  \
-        uint64_t word = 0;                           \
-        memcpy(&word, &value, sizeof value);         \
-        return word;                                 \
-    }                                                \
-    MC_INLINE T mc_##name##_of_word(uint64_t word) { \
-        T value;                                     \
-        memcpy(&value, &word, sizeof value);         \
-        return value;                                \
-    }
-MC_TYPES(MC_WORD_FUNCTIONS, )
-
 MC_INLINE void mc_push(mc_thread_place *place, uint64_t word) {
     *place->tape = word;
     place->tape += MC_TAPE_STEP;
 }
 MC_INLINE uint64_t mc_pop(mc_thread_place *place) { return *(place->tape -= MC_TAPE_STEP); }
-
-#include "kernels/common/core/atomics.h"
 
 /* The words of the array through which threads report to the host. lua/mooncube/kernel/reports.lua reads it.
  */

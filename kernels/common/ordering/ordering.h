@@ -1,5 +1,6 @@
 /* What sorting, scanning and counting share between the host and the GPU. All data is packed. */
 #pragma once
+#include "kernels/common/core/indices.h"
 #include "kernels/common/core/types.h"
 
 /* How a type's bits order. */
@@ -18,21 +19,32 @@ MC_INLINE uint64_t mc_key(uint64_t bits, mc_key_coding coding) {
 
 typedef struct {
     const void *from;
-    void *values;     /* either of these two may be NULL */
-    int64_t *indices; /* where in its row each value was, plus index_base */
+    void *values;             /* either of these two may be NULL */
+    void *indices;            /* where in its row each value was, plus index_base */
+    const void *from_indices; /* NULL, or what to carry along in place of that */
+    bool narrow_indices;      /* uint32_t, not int64_t */
+    int key_bits;             /* 0, or how many of the keys' bits may be set */
     int64_t rows, length, index_base;
     int64_t first_needed, last_needed; /* other places but a row's last may be left unspecified */
     mc_key_coding coding;
 } mc_sort_request;
+
+MC_INLINE int mc_index_size(const mc_sort_request *request) { return request->narrow_indices ? 4 : 8; }
+
+/* The index that goes with an element of the input. */
+MC_INLINE int64_t mc_index_from(const mc_sort_request *request, int64_t row_start, int64_t place) {
+    return request->from_indices
+               ? mc_load_index(request->from_indices, request->narrow_indices, row_start + place)
+               : place + request->index_base;
+}
 
 /* A GPU block sorts MC_SORT_TILE elements by itself, or places one digit of MC_RADIX_TILE. */
 enum { MC_SORT_TILE = 2048, MC_RADIX_TILE = 4096, MC_RADIX_BITS = 8, MC_RADIX = 1 << MC_RADIX_BITS };
 
 typedef struct {
     mc_sort_request sort;
-    const int64_t *from_indices; /* NULL in the first pass */
-    uint64_t *counts;            /* by row, digit and tile; running sums within each row once counted */
-    int64_t tiles;               /* in a row */
+    uint64_t *counts; /* by row, digit and tile; running sums within each row once counted */
+    int64_t tiles;    /* in a row */
     int shift;
 } mc_radix_request;
 

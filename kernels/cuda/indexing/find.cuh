@@ -7,7 +7,8 @@ MC_KERNEL(MC_THREADS)(MC_PARAMETER mc_find_request request) {
     int64_t chunk = ((int64_t)blockIdx.x * MC_THREADS + threadIdx.x) / MC_WARP;
     int64_t start = chunk * MC_FIND_CHUNK, end = MC_MIN(request.size, start + MC_FIND_CHUNK);
     if (start >= end || (request.positions && request.counts[chunk] == 0)) return;
-    int64_t *positions = request.positions ? request.positions + request.starts[chunk] : nullptr;
+    void *positions = request.positions;
+    int64_t first = positions ? request.starts[chunk] : 0;
     int count = 0;
     for (; start < end; start += IN_FLIGHT * MC_WARP) {
         uint8_t bytes[IN_FLIGHT];
@@ -19,7 +20,9 @@ MC_KERNEL(MC_THREADS)(MC_PARAMETER mc_find_request request) {
         for (int n = 0; n < IN_FLIGHT; n++) {
             unsigned marks = __ballot_sync(ALL_LANES, bytes[n]);
             if (positions && bytes[n])
-                positions[count + __popc(marks & ((1U << lane_id()) - 1))] = request.base + own + n * MC_WARP;
+                mc_store_index(positions, request.narrow,
+                               first + count + __popc(marks & ((1U << lane_id()) - 1)),
+                               request.base + own + n * MC_WARP);
             count += __popc(marks);
         }
     }

@@ -72,7 +72,7 @@ MC_KERNEL(MC_RADIX)(MC_PARAMETER mc_radix_request request) {
         if (request.sort.values) ((bits_t *)request.sort.values)[place] = value;
         if (!request.sort.indices) continue;
         int64_t origin = tile.start + origins[slot];
-        request.sort.indices[place] = request.from_indices ? request.from_indices[tile.row_start + origin]
-                                                           : origin + request.sort.index_base;
+        mc_store_index(request.sort.indices, request.sort.narrow_indices, place,
+                       mc_index_from(&request.sort, tile.row_start, origin));
     }
 }

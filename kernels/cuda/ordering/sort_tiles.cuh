@@ -42,6 +42,8 @@ MC_KERNEL(MC_THREADS)(MC_PARAMETER mc_sort_request request, int row_bits) {
         int64_t row = first_row + (slot >> row_bits), start = row * request.length;
         if (row >= request.rows || place >= request.length) continue;
         if (request.values) ((bits_t *)request.values)[start + place] = from[start + places[slot]];
-        if (request.indices) request.indices[start + place] = places[slot] + request.index_base;
+        if (request.indices)
+            mc_store_index(request.indices, request.narrow_indices, start + place,
+                           mc_index_from(&request, start, places[slot]));
     }
 }

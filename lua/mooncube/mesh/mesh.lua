@@ -14,6 +14,9 @@ local C = native.C
 ---@field vertices mc.Array (n, 3) float32
 ---@field faces mc.Array (m, 3) int32, or int64 where needed; counter-clockwise seen from outside
 ---@field normals? mc.Array (n, 3) float32, one for each vertex
+---@field colors? mc.Array (n, 3) or (n, 4) uint8: each vertex's red, green, blue and opacity
+---@field color? integer[] of the whole mesh: red, green, blue and perhaps opacity, from 0 to 255
+---@field name? string
 ---@field index_base integer the number that faces give the first vertex
 ---@field frame? mc.Frame
 ---@field unit? string of the coordinates, such as "mm"
@@ -23,7 +26,7 @@ local Mesh = {}
 local api = {}
 local mesh = { api = api, methods = Mesh }
 
-local FIELDS = check.names("vertices", "faces", "normals", "index_base", "frame", "unit")
+local FIELDS = check.names("vertices", "faces", "normals", "colors", "color", "name", "index_base", "frame", "unit")
 local metatable = {}
 
 ---@param operation string
@@ -57,6 +60,8 @@ function metatable.__tostring(self)
   local vertices, faces = check_array("mesh", "vertices", self.vertices), check_array("mesh", "faces", self.faces)
   local parts = { ("mesh of %d vertices and %d triangles on %s"):format(#vertices, #faces, vertices.device) }
   if self.normals then parts[#parts + 1] = "with normals" end
+  if self.colors then parts[#parts + 1] = "with colors" end
+  if self.name then parts[#parts + 1] = "named " .. errors.show(self.name) end
   if self.frame then parts[#parts + 1] = "frame " .. tostring(self.frame) end
   if self.unit then parts[#parts + 1] = "unit " .. tostring(self.unit) end
   return table.concat(parts, ", ")
@@ -95,9 +100,32 @@ mesh.frame_to_c = frame_to_c
 ---@param what string
 ---@param name any
 ---@return string?
-local function checked_unit(operation, what, name)
+local function optional_text(operation, what, name)
   if type(name) == "nil" then return nil end
   return check.text(operation, what, name)
+end
+
+---@param operation string
+---@param color any
+---@return integer[]? # a copy
+local function checked_color(operation, color)
+  if type(color) == "nil" then return nil end
+  if type(color) ~= "table" or #color < 3 or #color > 4 then
+    errors.raise(operation, "color must be a list of 3 or 4 numbers from 0 to 255, got %s", errors.show(color))
+  end
+  local copy = {}
+  for channel = 1, #color do copy[channel] = check.integer(operation, "color", color[channel], 0, 255) end
+  return copy
+end
+
+---@param operation string
+---@param source mc.Mesh
+---@return mc.Mesh # with the same fields, but no arrays yet
+function mesh.like(operation, source)
+  local result = mesh.new()
+  result.index_base, result.frame, result.unit = source.index_base, source.frame, source.unit
+  result.color, result.name = checked_color(operation, source.color), source.name
+  return result
 end
 
 ---@param operation string
@@ -124,23 +152,35 @@ function mesh.is_tracked(self)
   return false
 end
 
----Calls a C function whose first argument is a mesh. Users may have replaced any field, so all are checked.
+---Fills a C `mc_mesh` of zeros, which borrows from the mesh. Users may have replaced any field, so all are checked.
 ---@param operation string
----@param fn function
 ---@param self any
----@param ... any
-local function call(operation, fn, self, ...)
+---@param described any
+function mesh.describe(operation, self, described)
   if mesh.is_tracked(mesh.check(operation, self)) then
     errors.raise(operation, "a gradient is being taken through the mesh, and cannot follow it here; work on %s",
       "mesh.vertices:take(mesh.faces), or on mc.stop_gradient(mesh)")
   end
-  local described = ffi.new("mc_mesh") --[[@as any]]
   described.vertices = check_array(operation, "vertices", self.vertices)
   described.faces = check_array(operation, "faces", self.faces)
   if type(self.normals) ~= "nil" then described.normals = check_array(operation, "normals", self.normals) end
   described.index_base = mesh.index_base(operation, self.index_base)
   described.frame = frame_to_c(operation, self.frame)
-  described.unit = checked_unit(operation, "the mesh's unit", self.unit)
+  described.unit = optional_text(operation, "the mesh's unit", self.unit)
+  if type(self.colors) ~= "nil" then described.colors = check_array(operation, "colors", self.colors) end
+  described.name = optional_text(operation, "the mesh's name", self.name)
+  local color = checked_color(operation, self.color)
+  if color then described.color, described.color_channels = color, #color end
+end
+
+---Calls a C function whose first argument is a mesh.
+---@param operation string
+---@param fn function
+---@param self any
+---@param ... any
+local function call(operation, fn, self, ...)
+  local described = ffi.new("mc_mesh")
+  mesh.describe(operation, self, described)
   borrowed[described] = self
   native.call(operation, fn, described, ...)
   borrowed[described] = nil
@@ -200,7 +240,7 @@ mesh.FILE_OPTIONS = check.names("frame", "unit", "ascii", "async")
 ---@return any settings a C `mc_mesh_save_options`
 function mesh.file_settings(operation, options, unit_option)
   local settings = ffi.new("mc_mesh_save_options") --[[@as any]]
-  local unit = checked_unit(operation, unit_option, options[unit_option])
+  local unit = optional_text(operation, unit_option, options[unit_option])
   settings.frame = frame_to_c(operation, options.frame)
   settings.ascii = check.flag(operation, "ascii", options.ascii)
   settings.unit, borrowed[settings] = unit, unit
@@ -240,23 +280,42 @@ local function as_array(what, rows, device)
   return create.from_nested("mesh", rows, nil, device)
 end
 
+---@param given mc.Array
+---@return mc.Array # a copy
+local function as_colors(given)
+  local colors = given:astype("uint8")
+  if given.dtype ~= "uint8" and not colors:eq(given):all():item() then
+    errors.raise("mesh", "colors must be whole numbers from 0 to 255")
+  end
+  return colors
+end
+
 ---@type fun(source: mc.Mesh, result: mc.Mesh)
 mesh.copy_arrays = native.differentiable(function(source, result)
   call("mesh", C.mc_mesh_copy, source, result.vertices, result.faces, result.normals)
 end)
 
-local MESH_OPTIONS = check.names("normals", "frame", "unit", "index_base")
+local MESH_OPTIONS = check.names("normals", "colors", "color", "name", "frame", "unit", "index_base")
+
+---@class mc.MeshOptions
+---@field normals? mc.Array|number[][]
+---@field colors? mc.Array|integer[][] (n, 3) or (n, 4), from 0 to 255
+---@field color? integer[] of the whole mesh
+---@field name? string
+---@field frame? mc.Frame
+---@field unit? string
+---@field index_base? integer
 
 ---Makes a mesh from copies of arrays or lists of triples. Faces number the vertices from `index_base`
 ---(1 unless named) and go counter-clockwise seen from outside.
 ---@param vertices mc.Array|number[][] (n, 3)
 ---@param faces mc.Array|integer[][] (m, 3) whole numbers
----@param options? { normals?: mc.Array|number[][], frame?: mc.Frame, unit?: string, index_base?: integer }
+---@param options? mc.MeshOptions
 ---@return mc.Mesh
 function api.mesh(vertices, faces, options)
   options = check.options("mesh", options, MESH_OPTIONS)
   local device -- lists go where the arrays are
-  for _, rows in pairs({ vertices, faces, options.normals }) do
+  for _, rows in pairs({ vertices, faces, options.normals, options.colors }) do
     if handle.is_array(rows) then device = handle.describe("mesh", rows).device end
   end
   device = device or runtime.device("mesh")
@@ -267,9 +326,12 @@ function api.mesh(vertices, faces, options)
   if type(options.normals) ~= "nil" then
     source.normals, result.normals = as_array("normals", options.normals, device), handle.new()
   end
+  if type(options.colors) ~= "nil" then source.colors = as_colors(as_array("colors", options.colors, device)) end
+  result.colors, result.color = source.colors, checked_color("mesh", options.color)
+  result.name = optional_text("mesh", "name", options.name)
   source.index_base, source.frame = mesh.index_base("mesh", options.index_base), options.frame
   result.index_base, result.frame = source.index_base, source.frame
-  result.unit = checked_unit("mesh", "unit", options.unit)
+  result.unit = optional_text("mesh", "unit", options.unit)
   mesh.copy_arrays(source, result)
   return result
 end

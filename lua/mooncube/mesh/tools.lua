@@ -11,14 +11,6 @@ local C = native.C
 ---@class mc.Mesh
 local Mesh = mesh.methods
 
----@param source mc.Mesh
----@return mc.Mesh # with the same frame, unit and index base, and no arrays yet
-local function like(source)
-  local result = mesh.new()
-  result.index_base, result.frame, result.unit = source.index_base, source.frame, source.unit
-  return result
-end
-
 ---Calls a C function that fills an `mc_mesh_result`.
 ---@param operation string
 ---@param fn function
@@ -27,10 +19,11 @@ end
 ---@param ... any
 ---@return mc.Mesh
 local function derive(operation, fn, self, vertex_map, ...)
-  local result, handles = like(mesh.check(operation, self)), ffi.new("mc_mesh_result") --[[@as any]]
+  local result, handles = mesh.like(operation, mesh.check(operation, self)), ffi.new("mc_mesh_result") --[[@as any]]
   result.vertices, result.faces, result.normals = handle.new(), handle.new(), self.normals and handle.new()
   handles.vertices, handles.faces, handles.normals = result.vertices, result.faces, result.normals or nil
-  handles.vertex_map = vertex_map
+  result.colors = self.colors and handle.new()
+  handles.colors, handles.vertex_map = result.colors or nil, vertex_map
   mesh.call(operation, fn, self, handles, ...)
   return result
 end
@@ -46,8 +39,9 @@ function Mesh:components()
   local all = pick("components", C.mc_mesh_components, self, nil, counts)
   local pieces, vertex, face = {}, 0, 0
   for i, count in ipairs(counts:totable()) do
-    local piece, rows = like(all), { vertex + 1, vertex + count[1] }
+    local piece, rows = mesh.like("components", all), { vertex + 1, vertex + count[1] }
     piece.vertices, piece.normals = all.vertices:slice(rows), all.normals and all.normals:slice(rows)
+    piece.colors = all.colors and all.colors:slice(rows)
     piece.faces = all.faces:slice({ face + 1, face + count[2] })
     pieces[i], vertex, face = piece, vertex + count[1], face + count[2]
   end

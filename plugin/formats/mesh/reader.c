@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "core/threads.h"
-#include "formats/lengths.h"
 #include "io/text.h"
 #include "kernels/common/core/base.h"
+#include "volume/lengths.h"
 
 static mc_status add_record(mc_buffer *list, int64_t *count, size_t size, void **record) {
     if (*count == MC_MOST_PARTS)

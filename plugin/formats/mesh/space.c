@@ -1,6 +1,6 @@
 #include "formats/mesh/space.h"
-#include "formats/lengths.h"
 #include "mesh/host_mesh.h"
+#include "volume/lengths.h"
 
 #include <stdio.h>
 

@@ -10,16 +10,20 @@ typedef struct {
     const mc_array *normals;  /* NULL, or like the vertices */
     int64_t index_base;       /* the number that faces give the first vertex */
     mc_frame frame;
-    const char *unit; /* of the coordinates, such as "mm"; NULL or empty for none */
-    uint64_t reserved[3];
+    const char *unit;       /* of the coordinates, such as "mm"; NULL or empty for none */
+    const mc_array *colors; /* NULL, or (n, 3) or (n, 4) uint8: each vertex's red, green, blue and opacity */
+    const char *name;       /* may be NULL */
+    uint8_t color[4];       /* of the whole mesh */
+    uint8_t color_channels; /* how many of those are set: 0, 3 or 4 */
+    uint8_t reserved[3];
 } mc_mesh;
 
 /* Checks and copies a mesh whose faces may have any type that holds whole numbers. Gives float32 vertices
  * and normals, and faces of int32 or, where the numbers need it, int64.
- * `normals` is used only if the source has them. */
+ * `normals` is used only if the source has them. Colors are checked, and mc_copy copies them. */
 MC_API mc_status mc_mesh_copy(const mc_mesh *source, mc_array *vertices, mc_array *faces, mc_array *normals);
 
-/* These two sum in float64, in an order that does not depend on the thread count. */
+/* These two sum in float64, in an order that depends on neither the device nor the thread count. */
 MC_API mc_status mc_mesh_area(const mc_mesh *mesh, double *area);
 /* Positive if the faces point outwards. MC_ERR_ARGUMENT unless the surface is closed: each edge, known by the
  * positions of its ends, is used as often one way as the other. */

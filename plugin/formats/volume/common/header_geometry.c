@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "formats/lengths.h"
 #include "io/text.h"
+#include "volume/lengths.h"
 
 mc_status mc_arrange_axes(mc_description *file, int count, const int64_t *extents, const bool *spatial) {
     int axes[MC_MAX_AXES], in_space = 0, ndim = 3;

@@ -1,6 +1,6 @@
 #include "formats/volume/common/plan.h"
 
-#include "formats/lengths.h"
+#include "volume/lengths.h"
 
 mc_status mc_plan_unit(const mc_volume_plan *plan, const char *format, double *angstroms) {
     const mc_length *length = mc_find_length(plan->unit, strlen(plan->unit));

@@ -4,9 +4,9 @@
 #include <locale.h>
 #include <stdio.h>
 
-#include "formats/lengths.h"
 #include "formats/volume/common/labels.h"
 #include "io/text.h"
+#include "volume/lengths.h"
 
 enum { LONGEST_UNIT = 15, DATA_ALIGNMENT = 16 };
 

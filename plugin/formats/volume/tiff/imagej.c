@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "formats/lengths.h"
 #include "formats/volume/tiff/account.h"
 #include "io/text.h"
+#include "volume/lengths.h"
 
 enum { VALUE_SIZE = 64, MOST_COMPOSITE_CHANNELS = 8 };
 

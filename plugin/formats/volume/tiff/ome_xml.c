@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "formats/lengths.h"
 #include "io/text.h"
 #include "io/xml.h"
 #include "kernels/common/core/base.h"
+#include "volume/lengths.h"
 
 enum { LONGEST_UUID = 127 };
 

@@ -1,4 +1,4 @@
-#include "formats/lengths.h"
+#include "volume/lengths.h"
 
 #include "io/text.h"
 
