@@ -1,4 +1,4 @@
--- Usage: tools/lua spec/fuzz/seeds.lua FOLDER
+-- Usage: tools/lua spec/fuzz/seeds.lua FOLDER, with the fuzz program's list of targets on standard input
 -- Writes small valid files into FOLDER's subfolder for each fuzz target. The subfolders must exist.
 package.path = "./?.lua;" .. package.path
 local files = require "spec.support.files"
@@ -15,12 +15,14 @@ local function seed(target, bytes) files.write(next_path(target), bytes) end
 
 local DATA, BYTES = "\n--data--\n", ("0123456789ab"):rep(4)
 
+local TARGETS = io.read("*a")
 for _, dtype in ipairs({ "bool", "uint8", "int16", "float16", "float32", "int64" }) do
   local data = mc.arange(1, 24):reshape({ 2, 3, 4 }):astype(dtype)
   local scan = mc.volume(data, { spacing = { 1, 2, 3 }, origin = -4, frame = "LPS", unit = "mm" })
-  for extension, target in pairs({ [".nii"] = "nifti", [".nii.gz"] = "nifti", [".nrrd"] = "nrrd", [".mrc"] = "mrc" }) do
-    scan:save(next_path(target, dtype .. extension))
+  for target, extensions in TARGETS:gmatch("(%S+)([^\n]*)") do
+    for extension in extensions:gmatch("%S+") do scan:save(next_path(target, extension)) end
   end
+  mc.save({ data = data, row = data[1][1] }, next_path("npz", ".npz"), { compress = #dtype % 2 == 0 })
   mc.save(data, next_path("npy", ".npy"))
   mc.save(data:permute({ 3, 2, 1 }), next_path("npy", ".npy"))
 end
@@ -50,7 +52,7 @@ end
 local TAKEN = tiff.counting(4, { width = 2, height = 2, ctype = "uint8_t",
   tags = { [51123] = '{"PixelSizeUm": 2}\0' } })
 for n, page in ipairs(TAKEN) do page.plane = { n % 2, n > 2 and 1 or 0, 0, 0 } end
-seed("micromanager", tiff.micro_manager(TAKEN, '{"Slices": 2, "Channels": "2", "z-step_um": -1.5}'))
+seed("tiff", tiff.micro_manager(TAKEN, '{"Slices": 2, "Channels": "2", "z-step_um": -1.5}'))
 for _, options in ipairs({ {}, { big = true, big_endian = true } }) do
   for _, page in ipairs({
     { ctype = "uint8_t", description = "ImageJ=1\nimages=2\nunit=mm", resolution = { 3, 2 } },
