@@ -89,6 +89,19 @@ describe("saving a volume", function()
     end
   end)
 
+  it("gives a volume with no frame back from NIfTI with none, unless it names a space", function()
+    local far = { { 1, 0, 0, 1e7 + 0.25 }, { 0, 1, 0, 0 }, { 0, 0, 1, 0 } }
+    for _, affine in ipairs({ UPRIGHT, SHEARED, SHUFFLED, far }) do
+      local scan = mc.volume(counting(), { affine = affine, unit = "um" })
+      local loaded = mc.load_volume(saved(scan, ".nii"))
+      assert.same(plain(scan), plain(loaded))
+      assert.is_nil(loaded.space)
+      scan.space = "mni"
+      loaded = mc.load_volume(saved(scan, ".nii"))
+      assert.same({ "RAS", "mni" }, { loaded.frame, loaded.space })
+    end
+  end)
+
   it("uses NIfTI-2 only for a long axis or an origin that float32 would move", function()
     local function format(shape, origin)
       local info = mc.info(saved(mc.volume(mc.zeros(shape, { dtype = "uint8" }), { origin = origin }), ".nii"))

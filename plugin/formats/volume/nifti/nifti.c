@@ -9,6 +9,9 @@
 
 enum { NIFTI1_SIZE = 348, NIFTI2_SIZE = 540, EXTENSION_FLAG_SIZE = 4 };
 
+/* NIfTI has an affine only with a frame, so the header's free text says that the frame is not meant. */
+static const char NO_FRAME_MARK[] = "mooncube SPACE=NONE";
+
 typedef struct {
     int position;
     mc_dtype dtype;
@@ -17,17 +20,17 @@ typedef struct {
 /* The two versions hold the same fields, in other places and widths. */
 typedef struct {
     const char *name;
-    int size, magic_position;
+    int size, magic_position, text_position;
     const char *single_magic, *pair_magic;
     field datatype, bitpix, dim, pixdim, vox_offset, scaling, units, form_codes, quaternion, srow, intent;
 } version;
 
 static const version versions[] = {
-    {"NIfTI-1", NIFTI1_SIZE, 344, "n+1", "ni1", .datatype = {70, MC_INT16}, .bitpix = {72, MC_INT16},
+    {"NIfTI-1", NIFTI1_SIZE, 344, 148, "n+1", "ni1", .datatype = {70, MC_INT16}, .bitpix = {72, MC_INT16},
      .dim = {40, MC_INT16}, .pixdim = {76, MC_FLOAT32}, .vox_offset = {108, MC_FLOAT32},
      .scaling = {112, MC_FLOAT32}, .units = {123, MC_UINT8}, .form_codes = {252, MC_INT16},
      .quaternion = {256, MC_FLOAT32}, .srow = {280, MC_FLOAT32}, .intent = {68, MC_INT16}},
-    {"NIfTI-2", NIFTI2_SIZE, 4, "n+2", "ni2", .datatype = {12, MC_INT16}, .bitpix = {14, MC_INT16},
+    {"NIfTI-2", NIFTI2_SIZE, 4, 240, "n+2", "ni2", .datatype = {12, MC_INT16}, .bitpix = {14, MC_INT16},
      .dim = {16, MC_INT64}, .pixdim = {104, MC_FLOAT64}, .vox_offset = {168, MC_INT64},
      .scaling = {176, MC_FLOAT64}, .units = {500, MC_INT32}, .form_codes = {344, MC_INT32},
      .quaternion = {352, MC_FLOAT64}, .srow = {400, MC_FLOAT64}, .intent = {504, MC_INT32}},
@@ -212,6 +215,12 @@ static void read_geometry(const header *from, mc_description *file) {
     file->frame = has_sform || has_qform ? MC_FRAME_RAS : MC_FRAME_NONE;
     double code = number(from, fields->form_codes, has_sform);
     file->space = code >= 0 && code <= MC_SPACE_TEMPLATE ? (mc_space)code : MC_SPACE_ALIGNED;
+    /* A program that brings the volume into another space may keep the text. */
+    if (file->space == MC_SPACE_SCANNER &&
+        memcmp(from->bytes + fields->text_position, NO_FRAME_MARK, sizeof NO_FRAME_MARK) == 0) {
+        file->frame = MC_FRAME_NONE;
+        file->space = MC_SPACE_UNKNOWN;
+    }
     if (has_sform) {
         for (int entry = 0; entry < 12; entry++)
             file->affine.rows[entry / 4][entry % 4] = number(from, fields->srow, entry);
@@ -339,6 +348,8 @@ static mc_status plan_file(mc_volume_plan *plan) {
     put(plan, fields->vox_offset, 0, (double)plan->header_size);
     put(plan, fields->units, 0, unit_code);
     put(plan, fields->scaling, 0, 1);
+    if (plan->frame == MC_FRAME_NONE && plan->options.space == MC_SPACE_UNKNOWN)
+        memcpy(plan->header + fields->text_position, NO_FRAME_MARK, sizeof NO_FRAME_MARK);
 
     plan->dtype = mc_working_dtype(plan->dtype);
     size_t row = 0;
