@@ -166,8 +166,10 @@ describe("DICOM", function()
   end)
 
   it("refuses a series whose counts or instance numbers show that an end is missing", function()
-    local function counted(name, count)
-      return series({ 1, 2, 3 }, function(k) return { instance = k, [name] = count } end)
+    local function counted(name, count, maker)
+      return series({ 1, 2, 3 }, function(k)
+        return { instance = k, [name] = count, manufacturer = maker or "GE MEDICAL SYSTEMS" }
+      end)
     end
     refuses("its NumberOfSlices is 4, but there are 3", counted("slice_count", 4))
     refuses("its ImagesInAcquisition is 5, but there are only instances 1 to 3", counted("in_acquisition", 5))
@@ -176,6 +178,7 @@ describe("DICOM", function()
       assert.same({ 1, 2, 3 }, corners(mc.load_volume(counted(name, 3))))
     end
     assert.same({ 1, 2, 3 }, corners(mc.load_volume(counted("in_acquisition", 6))), "one echo of two")
+    assert.same({ 1, 2, 3 }, corners(mc.load_volume(counted("in_acquisition", 5, "GENERIC"))), "one series of two")
     assert.same({ 1 }, corners(mc.load_volume(counted("slice_count", 3) .. "/s8")))
 
     local function numbered(numbers) return series({ 1, 2, 3, 4 }, function(k) return { instance = numbers[k] } end) end

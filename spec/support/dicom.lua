@@ -18,6 +18,7 @@ end
 local ATTRIBUTES = {}
 for name, tag, vr in ([[
   character_set 00080005 CS  kind 00080008 CS  class 00080016 UI  uid 00080018 UI  modality 00080060 CS
+  manufacturer 00080070 LO
   description 0008103e LO  private 00091001 OB  thickness 00180050 DS  echo 00180086 IS  step 00180088 DS
   frame_time 00181063 DS  angles 00181520 DS  locations 00182005 DS  series_uid 0020000e UI  series 00200011 IS
   instance 00200013 IS  position 00200032 DS  orientation 00200037 DS  time 00200100 IS  in_acquisition 00201002 IS

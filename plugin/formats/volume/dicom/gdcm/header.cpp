@@ -10,11 +10,12 @@
 namespace {
 
 constexpr attribute STORAGE_CLASS{2, 2}, TRANSFER_SYNTAX{2, 0x10}, SOP_CLASS{8, 0x16}, SOP_INSTANCE{8, 0x18},
-    DESCRIPTION{8, 0x103e}, SERIES_UID{0x20, 0xe}, SERIES_NUMBER{0x20, 0x11}, INSTANCE_NUMBER{0x20, 0x13},
-    IMAGES_IN_ACQUISITION{0x20, 0x1002}, CONCATENATION_TOTAL{0x20, 0x9163}, SAMPLES{0x28, 2},
-    FRAMES{0x28, 8, "NumberOfFrames"}, ROWS{0x28, 0x10}, COLUMNS{0x28, 0x11}, BITS_ALLOCATED{0x28, 0x100},
-    BITS_STORED{0x28, 0x101}, HIGH_BIT{0x28, 0x102}, SIGNED{0x28, 0x103}, MODALITY_LUT{0x28, 0x3000},
-    MATRIX_COLUMNS{0x48, 6}, MATRIX_ROWS{0x48, 7}, SLICE_COUNT{0x54, 0x81}, DOSE_HISTOGRAMS{0x3004, 0x50};
+    MANUFACTURER{8, 0x70}, DESCRIPTION{8, 0x103e}, SERIES_UID{0x20, 0xe}, SERIES_NUMBER{0x20, 0x11},
+    INSTANCE_NUMBER{0x20, 0x13}, IMAGES_IN_ACQUISITION{0x20, 0x1002}, CONCATENATION_TOTAL{0x20, 0x9163},
+    SAMPLES{0x28, 2}, FRAMES{0x28, 8, "NumberOfFrames"}, ROWS{0x28, 0x10}, COLUMNS{0x28, 0x11},
+    BITS_ALLOCATED{0x28, 0x100}, BITS_STORED{0x28, 0x101}, HIGH_BIT{0x28, 0x102}, SIGNED{0x28, 0x103},
+    MODALITY_LUT{0x28, 0x3000}, MATRIX_COLUMNS{0x48, 6}, MATRIX_ROWS{0x48, 7}, SLICE_COUNT{0x54, 0x81},
+    DOSE_HISTOGRAMS{0x3004, 0x50};
 
 bool is_image_class(const std::string &uid) {
     if (uid == "1.2.840.10008.5.1.4.1.1.66.7") return true; /* label maps, which are newer than GDCM */
@@ -53,7 +54,11 @@ void identify(const gdcm::File &file, mc_dicom_header &header) {
     /* Derived images often keep the counts of those that they were made from. */
     if (term_of(set, IMAGE_TYPE, 0) != "ORIGINAL") return;
     header.slices_in_volume = word_of(set, SLICE_COUNT, 0);
-    header.images_in_acquisition = count_of(set, IMAGES_IN_ACQUISITION);
+    /* An acquisition may fill several series. GE counts the images of this one, or of one of its echoes or
+     * times. */
+    std::string maker = text_of(set, MANUFACTURER);
+    if (maker.substr(0, maker.find_first_of(" _")) == "GE")
+        header.images_in_acquisition = count_of(set, IMAGES_IN_ACQUISITION);
 }
 
 void describe_pixels(const gdcm::File &file, mc_dicom_header &header) {
