@@ -3,7 +3,7 @@
 #include "core/devices.h"
 
 /* Whether evaluating the storage of `a` is no more work than evaluating `a`. */
-static bool is_stored_or_whole(const mc_array *a) {
+static bool is_stored_or_covers_value(const mc_array *a) {
     const mc_value *value = a->view->storage->value;
     return !value->expression || value->count <= mc_layout_distinct(&a->view->layout);
 }
@@ -12,7 +12,7 @@ static bool is_stored_or_whole(const mc_array *a) {
 static mc_status arrange(const mc_array *a, const mc_order *order, mc_dtype dtype, mc_array *out,
                          const void **data) {
     mc_layout walked = mc_layout_permuted(&a->view->layout, order);
-    bool ready = a->view->dtype == dtype && mc_layout_is_row_major(&walked) && is_stored_or_whole(a) &&
+    bool ready = a->view->dtype == dtype && mc_layout_is_row_major(&walked) && is_stored_or_covers_value(a) &&
                  !mc_has_raw_bools(a);
     MC_TRY(ready ? mc_array_view(a, &a->view->layout, out) : mc_array_copy_in_order(a, order, dtype, out));
     return mc_array_data(out, data);

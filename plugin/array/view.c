@@ -14,20 +14,20 @@ static bool range_fits(const mc_range *range, int64_t extent) {
 
 mc_status mc_slice(const mc_array *a, const mc_range *ranges, int count, mc_array *out) {
     MC_TRY(mc_array_check_alive(a));
-    const mc_layout *whole = &a->view->layout;
-    if (count < 0 || count > whole->shape.ndim)
+    const mc_layout *source = &a->view->layout;
+    if (count < 0 || count > source->shape.ndim)
         return mc_fail(MC_ERR_SHAPE, "%d ranges are too many for the %s", count, mc_show_array(a).text);
 
-    mc_layout part = {.offset = whole->offset};
-    for (int axis = 0; axis < whole->shape.ndim; axis++) {
-        mc_range range = axis < count ? ranges[axis] : (mc_range){0, whole->shape.extent[axis], 1};
-        if (!range_fits(&range, whole->shape.extent[axis]))
+    mc_layout part = {.offset = source->offset};
+    for (int axis = 0; axis < source->shape.ndim; axis++) {
+        mc_range range = axis < count ? ranges[axis] : (mc_range){0, source->shape.extent[axis], 1};
+        if (!range_fits(&range, source->shape.extent[axis]))
             return mc_fail(MC_ERR_INDEX, "the range from %lld does not fit axis %d of the %s",
                            (long long)range.first, axis, mc_show_array(a).text);
-        if (range.step == 0 || range.count > 0) part.offset += range.first * whole->strides[axis];
+        if (range.step == 0 || range.count > 0) part.offset += range.first * source->strides[axis];
         if (range.step == 0) continue;
         part.shape.extent[part.shape.ndim] = range.count;
-        part.strides[part.shape.ndim++] = whole->strides[axis] * (range.count > 1 ? range.step : 1);
+        part.strides[part.shape.ndim++] = source->strides[axis] * (range.count > 1 ? range.step : 1);
     }
     return mc_array_view(a, &part, out);
 }

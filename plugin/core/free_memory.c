@@ -54,14 +54,14 @@ int64_t mc_cgroup_limit(void) {
 
 static int64_t free_on_host(void) {
     int64_t available = read_amount("/proc/meminfo", "MemAvailable:", 1024), group = mc_cgroup_limit();
-    int64_t room = MC_MIN(available, group);
+    int64_t usable = MC_MIN(available, group);
     const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
     for (size_t n = 0; n < sizeof resources / sizeof *resources; n++) {
         struct rlimit limit;
-        if (getrlimit(resources[n], &limit) == 0 && limit.rlim_cur < (rlim_t)room)
-            room = (int64_t)limit.rlim_cur;
+        if (getrlimit(resources[n], &limit) == 0 && limit.rlim_cur < (rlim_t)usable)
+            usable = (int64_t)limit.rlim_cur;
     }
-    return room;
+    return usable;
 }
 
 mc_status mc_usable_memory(mc_device device, int64_t *bytes) {

@@ -229,14 +229,14 @@ static void uncount(const mc_buffer *buffer) {
     pools[buffer->device].live_bytes -= (int64_t)buffer->bytes;
 }
 
-static void uncount_foreign(void *room) { uncount(room); }
+static void uncount_foreign(void *allowance) { uncount(allowance); }
 
-mc_status mc_buffer_count_foreign(size_t bytes, mc_buffer *room) {
-    MC_TRY(mc_buffer_allocate(MC_CPU, bytes, room));
+mc_status mc_buffer_count_foreign(size_t bytes, mc_buffer *allowance) {
+    MC_TRY(mc_buffer_allocate(MC_CPU, bytes, allowance));
     size_t taken = MC_MAX(bytes, 1);
     if (is_cached(MC_CPU, taken)) size_class(&taken);
-    mc_core_of(MC_CPU)->release(MC_CPU, room->data, taken);
-    *room = (mc_buffer){NULL, bytes, MC_CPU, uncount_foreign, room};
+    mc_core_of(MC_CPU)->release(MC_CPU, allowance->data, taken);
+    *allowance = (mc_buffer){NULL, bytes, MC_CPU, uncount_foreign, allowance};
     return MC_OK;
 }
 

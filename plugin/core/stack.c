@@ -14,10 +14,10 @@ typedef struct {
     mc_watch *watch;
     mc_status status;
     char message[MC_MESSAGE_SIZE];
-} errand;
+} deep_call;
 
 static void *run(void *context) {
-    errand *e = context;
+    deep_call *e = context;
     mc_set_watch(e->watch);
     e->status = e->call(e->context);
     snprintf(e->message, sizeof e->message, "%s", mc_last_error());
@@ -25,7 +25,7 @@ static void *run(void *context) {
 }
 
 mc_status mc_on_large_stack(mc_status (*call)(void *context), void *context) {
-    errand e = {call, context, mc_get_watch()};
+    deep_call e = {call, context, mc_get_watch()};
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);

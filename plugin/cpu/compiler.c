@@ -34,9 +34,9 @@ static const char *setting(const char *name, const char *otherwise) {
 
 static mc_status write_source(int folder, const char *name, const char *text) {
     int file = openat(folder, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    bool whole = file >= 0 && dprintf(file, "%s", text) >= 0;
-    if (file >= 0) whole &= close(file) == 0;
-    return whole ? MC_OK : mc_fail(MC_ERR_IO, "cannot write a kernel's source: %s", strerror(errno));
+    bool is_complete = file >= 0 && dprintf(file, "%s", text) >= 0;
+    if (file >= 0) is_complete &= close(file) == 0;
+    return is_complete ? MC_OK : mc_fail(MC_ERR_IO, "cannot write a kernel's source: %s", strerror(errno));
 }
 
 static mc_status write_sources(int folder, const char *source) {
@@ -117,9 +117,9 @@ static mc_status read_image(int folder, void **image, size_t *size) {
     int file = openat(folder, "kernel.so", O_RDONLY | O_CLOEXEC);
     *size = file >= 0 && fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
     *image = *size ? malloc(*size) : NULL;
-    bool whole = *image && read(file, *image, *size) == (ssize_t)*size;
+    bool is_complete = *image && read(file, *image, *size) == (ssize_t)*size;
     if (file >= 0) close(file);
-    return whole ? MC_OK : mc_fail(MC_ERR_IO, "the C compiler left no library that can be read");
+    return is_complete ? MC_OK : mc_fail(MC_ERR_IO, "the C compiler left no library that can be read");
 }
 
 /* Unlike nftw this allocates nothing, so it also cleans up when memory has run out. */

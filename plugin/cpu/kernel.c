@@ -11,7 +11,7 @@ enum {
     LEAST_WORK = 1 << 16, /* operations that are worth waking a thread for */
     MOST_WORK = 1 << 22,  /* and that end soon enough after an interrupt, or another thread's last task */
     TASKS_PER_THREAD = 8,
-    WHOLE_VECTORS = 64
+    VECTOR_MULTIPLE = 64
 };
 
 typedef bool (*entry)(const uint64_t *words, const int64_t *extent, int64_t first, int64_t end,
@@ -53,7 +53,7 @@ static mc_status launch(const mc_kernel_request *request) {
     int64_t cost = MC_MAX(request->kernel->cost, 1);
     int64_t size = MC_MIN(request->count / ((int64_t)threads * TASKS_PER_THREAD), MOST_WORK / cost);
     size = MC_MAX(size, mc_ceil_div(LEAST_WORK, cost));
-    if (size > WHOLE_VECTORS) size -= size % WHOLE_VECTORS;
+    if (size > VECTOR_MULTIPLE) size -= size % VECTOR_MULTIPLE;
     mc_count_launch();
     return mc_parallel(mc_ceil_div(request->count, size), run_tasks, &(division){request, size});
 }

@@ -196,7 +196,7 @@ static mc_status run_tiles(void *context, mc_tasks *tasks) {
     return status;
 }
 
-static int64_t whole_tiles(int64_t count) { return mc_ceil_div(count, ROWS) * ROWS; }
+static int64_t round_up_to_tiles(int64_t count) { return mc_ceil_div(count, ROWS) * ROWS; }
 
 /* Gives the number of weights. */
 static int64_t plan_layers(network *net) {
@@ -205,13 +205,14 @@ static int64_t plan_layers(network *net) {
     for (int n = 0; n < net->request->count; n++) {
         const mc_network_layer *layer = &net->request->layers[n];
         layer_plan *plan = &net->plans[n];
-        plan->turns_inputs =
-            whole_tiles(layer->inputs) * layer->outputs <= whole_tiles(layer->outputs) * layer->inputs;
+        plan->turns_inputs = round_up_to_tiles(layer->inputs) * layer->outputs <=
+                             round_up_to_tiles(layer->outputs) * layer->inputs;
         plan->turned = plan->turns_inputs ? layer->inputs : layer->outputs;
         plan->kept = plan->turns_inputs ? layer->outputs : layer->inputs;
         plan->weights = net->total_count;
-        plan->bias = plan->weights + (layer->weights_gradient ? whole_tiles(plan->turned) * plan->kept : 0);
-        net->total_count = plan->bias + whole_tiles(layer->outputs);
+        plan->bias =
+            plan->weights + (layer->weights_gradient ? round_up_to_tiles(plan->turned) * plan->kept : 0);
+        net->total_count = plan->bias + round_up_to_tiles(layer->outputs);
         plan->inputs = net->features - layer->inputs;
         plan->sums = net->features;
         plan->results = plan->sums + (mc_slope_takes_sums(layer) ? layer->outputs : 0);
@@ -250,7 +251,7 @@ static mc_status run(network *net, int64_t least_rows) {
     }
     int64_t task_bytes = net->total_count * (int64_t)sizeof(double);
     int64_t most_tasks = MC_MIN(MOST_TASKS, MC_MAX(FEW_TASKS, TOTALS_BYTES / MC_MAX(task_bytes, 1)));
-    net->task_rows = MC_MAX(least_rows, whole_tiles(mc_ceil_div(request->rows, most_tasks)));
+    net->task_rows = MC_MAX(least_rows, round_up_to_tiles(mc_ceil_div(request->rows, most_tasks)));
     net->tasks = mc_ceil_div(request->rows, net->task_rows);
     MC_TRY(mc_buffer_allocate_items(net->tasks, task_bytes, &net->totals));
     MC_TRY(mc_parallel(net->tasks, run_tiles, net));

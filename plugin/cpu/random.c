@@ -12,7 +12,7 @@ typedef struct {
     int64_t count;
 } drawing;
 
-static mc_status draw_parts(void *context, mc_tasks *tasks) {
+static mc_status draw_tasks(void *context, mc_tasks *tasks) {
     const drawing *request = context;
     for (int64_t task; mc_next_task(tasks, &task);) {
         int64_t first = task * TASK_ELEMENTS;
@@ -26,5 +26,5 @@ mc_status mc_cpu_random(mc_device device, mc_draw draw, mc_distribution from, vo
     (void)device;
     mc_count_launch();
     drawing request = {mc_cpu->random->draw[draw], from, data, count};
-    return mc_parallel(mc_ceil_div(count, TASK_ELEMENTS), draw_parts, &request);
+    return mc_parallel(mc_ceil_div(count, TASK_ELEMENTS), draw_tasks, &request);
 }

@@ -19,8 +19,8 @@ typedef struct {
     mc_combine take, merge; /* elements, and other accumulators */
     int size;               /* of an accumulator */
     int64_t columns, rows;  /* in a step */
-    int64_t strips, parts, part_steps;
-    int64_t units, task_units; /* a unit is one part of one strip of one outer position */
+    int64_t strips, shares, share_steps;
+    int64_t units, task_units; /* a unit is one share of one strip of one outer position */
     char *partials;            /* `columns` accumulators for each unit, if there are several parts */
 } plan;
 
@@ -87,8 +87,8 @@ static void sum_run(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t s
 
 static void reduce_unit(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t unit) {
     const mc_reduce_request *request = p->request;
-    int64_t strip = unit / p->parts, first = unit % p->parts * p->part_steps * p->rows;
-    int64_t end = MC_MIN(request->length, first + p->part_steps * p->rows);
+    int64_t strip = unit / p->shares, first = unit % p->shares * p->share_steps * p->rows;
+    int64_t end = MC_MIN(request->length, first + p->share_steps * p->rows);
     int64_t origin = strip / p->strips * request->length * request->inner + strip % p->strips * p->columns;
     int width = strip_width(p, strip);
 
@@ -122,11 +122,11 @@ static plan make_plan(const mc_reduce_request *request) {
     p.rows = MC_MIN(request->length, MC_MAX(1, MC_BLOCK / p.columns));
     p.strips = mc_ceil_div(request->inner, p.columns);
     int64_t steps = mc_ceil_div(request->length, p.rows), all_strips = request->outer * p.strips;
-    p.part_steps = MC_MAX(TASK_STEPS, mc_ceil_div(steps, mc_ceil_div(ENOUGH_TASKS, all_strips)));
-    p.parts = mc_ceil_div(steps, p.part_steps);
-    p.units = all_strips * p.parts;
+    p.share_steps = MC_MAX(TASK_STEPS, mc_ceil_div(steps, mc_ceil_div(ENOUGH_TASKS, all_strips)));
+    p.shares = mc_ceil_div(steps, p.share_steps);
+    p.units = all_strips * p.shares;
     p.task_units =
-        mc_ceil_div((int64_t)TASK_STEPS * MC_BLOCK, MC_MIN(steps, p.part_steps) * p.rows * p.columns);
+        mc_ceil_div((int64_t)TASK_STEPS * MC_BLOCK, MC_MIN(steps, p.share_steps) * p.rows * p.columns);
     return p;
 }
 
@@ -134,16 +134,16 @@ mc_status mc_cpu_reduce(const mc_reduce_request *request) {
     mc_count_launch();
     plan p = make_plan(request);
     size_t unit_bytes = (size_t)(p.columns * p.size);
-    if (p.parts > 1) {
+    if (p.shares > 1) {
         p.partials = mc_record_allocate((size_t)p.units * unit_bytes);
         if (!p.partials) return MC_ERR_MEMORY;
     }
     mc_status status = mc_parallel(mc_ceil_div(p.units, p.task_units), reduce_units, &p);
-    for (int64_t strip = 0; status == MC_OK && p.partials && strip < p.units / p.parts; strip++) {
+    for (int64_t strip = 0; status == MC_OK && p.partials && strip < p.units / p.shares; strip++) {
         mc_element totals[STRIP];
-        char *parts = p.partials + (size_t)(strip * p.parts) * unit_bytes;
-        fold_rows(&p, parts, p.parts, p.columns);
-        memcpy(totals, parts, unit_bytes);
+        char *shares = p.partials + (size_t)(strip * p.shares) * unit_bytes;
+        fold_rows(&p, shares, p.shares, p.columns);
+        memcpy(totals, shares, unit_bytes);
         finish(&p, strip, totals);
     }
     mc_record_free(p.partials);

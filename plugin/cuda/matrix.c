@@ -17,14 +17,14 @@ static bool is_dense(const mc_small_request *request, const mc_small_input *inpu
 
 static void specialise(const mc_small_request *request, mc_source_text *source) {
     const mc_extents *e = &request->extents;
-    int staged = 1, room = STAGING_BYTES / MC_SMALL_THREADS / mc_dtypes[request->dtype].size;
+    int staged = 1, capacity = STAGING_BYTES / MC_SMALL_THREADS / mc_dtypes[request->dtype].size;
     mc_source_add(source, "#define ROUTINE %s\n#define TYPE %s\n#define element_t %s\n#define UNROLLED %d\n",
                   mc_routine_table[request->routine].info.name, mc_dtypes[request->dtype].name,
                   mc_dtypes[request->dtype].c_type, mc_largest_extent(*e) <= LARGEST_UNROLLED);
     for (int n = 0; n < MC_ROUTINE_OPERANDS; n++) {
         const mc_small_input *input = &request->inputs[n];
-        bool stages_input = is_dense(request, input) && mc_small_size(input) < room;
-        bool stages_output = request->output_sizes[n] < room;
+        bool stages_input = is_dense(request, input) && mc_small_size(input) < capacity;
+        bool stages_output = request->output_sizes[n] < capacity;
         mc_source_add(
             source,
             "enum { ROWS_%d = %d, COLUMNS_%d = %d, IN_STAGED_%d = %d, OUT_%d = %d, OUT_STAGED_%d = %d };\n",

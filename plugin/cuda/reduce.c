@@ -28,10 +28,10 @@ static mc_reduce_shape shape_of(const mc_reduce_request *request) {
     int wanted = power_of_two_above(shape.steps / LEAST_STEPS, MC_THREADS / abreast);
     shape.slices = along_rows ? MC_MAX(wanted, power_of_two_above(shape.steps, 8)) : wanted;
     int64_t teams = mc_ceil_div(shape.units, MC_THREADS / shape.slices);
-    int64_t parts =
+    int64_t shares =
         MC_MIN(mc_ceil_div(ENOUGH_BLOCKS, teams), mc_ceil_div(shape.steps, 2LL * LEAST_STEPS * shape.slices));
-    shape.part_steps = mc_ceil_div(mc_ceil_div(shape.steps, parts), shape.slices) * shape.slices;
-    shape.parts = (int32_t)mc_ceil_div(shape.steps, shape.part_steps);
+    shape.share_steps = mc_ceil_div(mc_ceil_div(shape.steps, shares), shape.slices) * shape.slices;
+    shape.shares = (int32_t)mc_ceil_div(shape.steps, shape.share_steps);
     return shape;
 }
 
@@ -52,11 +52,11 @@ mc_status mc_cuda_reduce(const mc_reduce_request *request) {
     mc_reduce_target target = {shape_of(request), request->identity, request->out};
     int64_t units_in_block = MC_THREADS / target.shape.slices,
             teams = mc_ceil_div(target.shape.units, units_in_block);
-    int64_t blocks = teams * target.shape.parts;
+    int64_t blocks = teams * target.shape.shares;
 
     mc_buffer scratch = {0};
     mc_status status = MC_OK;
-    if (target.shape.parts > 1) {
+    if (target.shape.shares > 1) {
         size_t partials =
             (size_t)(blocks * units_in_block) * (request->inner == 1 ? 1 : MC_QUAD) * sizeof(mc_element);
         size_t arrivals = (size_t)teams * sizeof *target.arrivals;

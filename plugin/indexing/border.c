@@ -50,9 +50,9 @@ static mc_status grow(mc_array *inner, const mc_padding *padding, int axis) {
 static mc_status fill(const mc_array *a, const mc_padding *padding, const mc_array *padded) {
     if (mc_array_size(padded) == 0) return MC_OK;
     if (mc_array_size(a) == 0) {
-        mc_array whole = *padded, constant = {0};
+        mc_array target = *padded, constant = {0};
         mc_status status = border_of(a, padding, 0, 0, 0, &constant);
-        if (status == MC_OK) status = mc_assign(&whole, &constant);
+        if (status == MC_OK) status = mc_assign(&target, &constant);
         mc_array_release(&constant);
         return status;
     }

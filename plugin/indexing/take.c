@@ -20,20 +20,20 @@ static void release(selection *s) {
 }
 
 static mc_status select_elements(const mc_array *a, const mc_array *indices, selection *s) {
-    const mc_shape *whole = mc_array_shape(a);
-    if (s->axis != MC_FLAT) MC_TRY(mc_axis_check(s->axis, whole->ndim));
-    MC_TRY(mc_checked_indices(indices, &(mc_index_range){a, whole, s->axis, s->base}, &s->indices));
+    const mc_shape *source_shape = mc_array_shape(a);
+    if (s->axis != MC_FLAT) MC_TRY(mc_axis_check(s->axis, source_shape->ndim));
+    MC_TRY(mc_checked_indices(indices, &(mc_index_range){a, source_shape, s->axis, s->base}, &s->indices));
     s->shape = *mc_array_shape(indices);
     if (s->axis != MC_FLAT) {
         int listed = s->shape.ndim;
-        if (whole->ndim - 1 + listed > MC_MAX_AXES)
+        if (source_shape->ndim - 1 + listed > MC_MAX_AXES)
             return mc_fail(MC_ERR_SHAPE, "indices of shape %s into the %s would pick more than %d axes",
                            mc_show_shape(&s->shape).text, mc_show_array(a).text, MC_MAX_AXES);
         memmove(s->shape.extent + s->axis, s->shape.extent, (size_t)listed * sizeof(int64_t));
-        for (int axis = 0; axis < whole->ndim; axis++)
+        for (int axis = 0; axis < source_shape->ndim; axis++)
             if (axis != s->axis)
-                s->shape.extent[axis < s->axis ? axis : axis + listed - 1] = whole->extent[axis];
-        s->shape.ndim += whole->ndim - 1;
+                s->shape.extent[axis < s->axis ? axis : axis + listed - 1] = source_shape->extent[axis];
+        s->shape.ndim += source_shape->ndim - 1;
         MC_TRY(mc_shape_check(&s->shape));
     }
     return mc_array_view(a, &a->view->layout, &s->indexed);

@@ -46,12 +46,12 @@ static decimal shorten(float number) {
     }
 }
 
-/* Puts a point after `whole` of the digits from `start` to `end`, if any follow. */
-static char *insert_point(char *start, char *end, int whole) {
-    if (start + whole >= end) return end;
-    for (char *digit = end; digit > start + whole; digit--)
+/* Puts a point after `before_point` of the digits from `start` to `end`, if any follow. */
+static char *insert_point(char *start, char *end, int before_point) {
+    if (start + before_point >= end) return end;
+    for (char *digit = end; digit > start + before_point; digit--)
         *digit = digit[-1];
-    start[whole] = '.';
+    start[before_point] = '.';
     return end + 1;
 }
 
@@ -63,14 +63,14 @@ char *mc_print_float(char *text, float number) {
 
     decimal short_form = shorten(fabsf(number));
     char *end = mc_print_unsigned(text, short_form.digits);
-    int count = (int)(end - text), whole = count + short_form.exponent;
-    if (whole < -3 || whole > 9) {
+    int count = (int)(end - text), before_point = count + short_form.exponent;
+    if (before_point < -3 || before_point > 9) {
         end = insert_point(text, end, 1);
-        end = mempcpy(end, whole > 0 ? "e+" : "e-", 2);
-        return mc_print_unsigned(end, whole > 0 ? whole - 1 : 1 - whole);
+        end = mempcpy(end, before_point > 0 ? "e+" : "e-", 2);
+        return mc_print_unsigned(end, before_point > 0 ? before_point - 1 : 1 - before_point);
     }
-    if (whole > count) return mempcpy(end, "000000000", whole - count);
-    if (whole > 0) return insert_point(text, end, whole);
-    memmove(text + 2 - whole, text, count);
-    return (char *)mempcpy(text, "0.000", 2 - whole) + count;
+    if (before_point > count) return mempcpy(end, "000000000", before_point - count);
+    if (before_point > 0) return insert_point(text, end, before_point);
+    memmove(text + 2 - before_point, text, count);
+    return (char *)mempcpy(text, "0.000", 2 - before_point) + count;
 }

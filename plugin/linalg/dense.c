@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <math.h>
 
-enum { ACROSS_COLUMNS = 1 << 2, WHOLE_MATRIX = 1 << 1 | 1 << 2, WHOLE_STACK = 7 };
+enum { ACROSS_COLUMNS = 1 << 2, ACROSS_MATRIX = 1 << 1 | 1 << 2, ACROSS_STACK = 7 };
 
 static const mc_order column_major = {{0, 2, 1}};
 
@@ -66,7 +66,7 @@ static mc_term input(problem *p, int index, int64_t count) {
 /* LAPACK may print or loop on NaN and infinity, so it never sees them. */
 static void load(problem *p, mc_term a) {
     mc_scope *s = &p->scope;
-    p->finite = mc_scope_reduce(s, MC_APPLY(s, ISFINITE, a), MC_ALL, WHOLE_MATRIX);
+    p->finite = mc_scope_reduce(s, MC_APPLY(s, ISFINITE, a), MC_ALL, ACROSS_MATRIX);
     mc_term identity = mask(p, MC_OP_EQ, p->m, p->n);
     p->a = mc_scope_copy(s, MC_APPLY(s, WHERE, p->finite, a, identity), &column_major, p->dtype);
 }
@@ -74,12 +74,12 @@ static void load(problem *p, mc_term a) {
 /* cuSOLVER's decompositions lose digits on tiny numbers, so they get the matrix near 1. Gives its scale. */
 static mc_term load_scaled(problem *p, mc_term a) {
     mc_array *scale = mc_scope_handle(&p->scope);
-    MC_STEP(&p->scope, mc_scale_of(a.array, WHOLE_MATRIX, scale));
+    MC_STEP(&p->scope, mc_scale_of(a.array, ACROSS_MATRIX, scale));
     load(p, MC_APPLY(&p->scope, DIV, a, (mc_term){scale}));
     return (mc_term){scale};
 }
 
-static void load_whole(problem *p) { load(p, input(p, 0, p->count)); }
+static void load_stack(problem *p) { load(p, input(p, 0, p->count)); }
 
 static void load_triangle(problem *p, bool upper) {
     load(p, masked(p, input(p, 0, p->count), upper ? MC_OP_LE : MC_OP_GE, p->n, p->n));
@@ -97,16 +97,16 @@ static int64_t first_flagged(problem *p, mc_term flags) {
     mc_scope *s = &p->scope;
     int64_t place[3] = {0};
     mc_scalar found = {0};
-    mc_term any = mc_scope_reduce(s, flags, MC_ANY, WHOLE_STACK);
+    mc_term any = mc_scope_reduce(s, flags, MC_ANY, ACROSS_STACK);
     MC_STEP(s, mc_get(any.array, place, &found));
     if (!found.i) return -1;
-    mc_term first = mc_scope_reduce(s, flags, MC_ARGMAX, WHOLE_STACK);
+    mc_term first = mc_scope_reduce(s, flags, MC_ARGMAX, ACROSS_STACK);
     MC_STEP(s, mc_get(first.array, place, &found));
     return found.i;
 }
 
 static void fail_where(problem *p, mc_term flags) {
-    p->failed = mc_scope_reduce(&p->scope, flags, MC_ANY, WHOLE_MATRIX);
+    p->failed = mc_scope_reduce(&p->scope, flags, MC_ANY, ACROSS_MATRIX);
     if (p->request->seeks_failure) p->request->first_failure = first_flagged(p, p->failed);
 }
 
@@ -138,7 +138,7 @@ static mc_term lapack(problem *p, mc_lapack_call call, others with) {
 }
 
 static mc_term factor_lu(problem *p) {
-    load_whole(p);
+    load_stack(p);
     mc_term pivots = allocate(p, p->n, 1, MC_INT32);
     lapack(p, (mc_lapack_call){MC_GETRF, p->n, p->n}, (others){pivots});
     return pivots;
@@ -268,12 +268,12 @@ static void svd(problem *p) {
         p->n = p->request->extents.m;
     }
     mc_term scale = load_scaled(p, a);
-    others parts = {allocate(p, p->n, 1, p->dtype), allocate(p, p->m, p->n, p->dtype),
-                    allocate(p, p->n, p->n, p->dtype)};
-    require_convergence(p, lapack(p, (mc_lapack_call){MC_GESVD, p->m, p->n}, parts));
-    store(p, 0, wide ? mc_scope_transpose(s, parts.vt) : parts.b);
-    store(p, 1, MC_APPLY(s, MUL, parts.vector, scale));
-    store(p, 2, wide ? mc_scope_transpose(s, parts.b) : parts.vt);
+    others factors = {allocate(p, p->n, 1, p->dtype), allocate(p, p->m, p->n, p->dtype),
+                      allocate(p, p->n, p->n, p->dtype)};
+    require_convergence(p, lapack(p, (mc_lapack_call){MC_GESVD, p->m, p->n}, factors));
+    store(p, 0, wide ? mc_scope_transpose(s, factors.vt) : factors.b);
+    store(p, 1, MC_APPLY(s, MUL, factors.vector, scale));
+    store(p, 2, wide ? mc_scope_transpose(s, factors.b) : factors.vt);
 }
 
 static void eigh(problem *p) {

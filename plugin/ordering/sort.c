@@ -159,8 +159,8 @@ static mc_status fill_quantiles(const mc_array *a, unsigned axes, const double *
 mc_status mc_quantile(const mc_array *a, const double *fractions, int64_t count, unsigned axes,
                       bool keep_axes, mc_array *out) {
     MC_TRY(mc_array_check(a));
-    const mc_shape *whole = mc_array_shape(a);
-    if (axes >> whole->ndim) return mc_array_check_axis(a, 31 - __builtin_clz(axes));
+    const mc_shape *source_shape = mc_array_shape(a);
+    if (axes >> source_shape->ndim) return mc_array_check_axis(a, 31 - __builtin_clz(axes));
     mc_shape shape = {0};
     if (count == MC_ONE_FRACTION)
         count = 1;
@@ -171,13 +171,13 @@ mc_status mc_quantile(const mc_array *a, const double *fractions, int64_t count,
             return mc_fail(MC_ERR_ARGUMENT, "a fraction must be from 0 to 1");
 
     int64_t length = 1;
-    for (int axis = 0; axis < whole->ndim; axis++) {
+    for (int axis = 0; axis < source_shape->ndim; axis++) {
         bool reduced = axes >> axis & 1;
-        if (reduced) length *= whole->extent[axis];
+        if (reduced) length *= source_shape->extent[axis];
         if (reduced && !keep_axes) continue;
         if (shape.ndim == MC_MAX_AXES)
             return mc_fail(MC_ERR_SHAPE, "the result would have more than %d axes", MC_MAX_AXES);
-        shape.extent[shape.ndim++] = reduced ? 1 : whole->extent[axis];
+        shape.extent[shape.ndim++] = reduced ? 1 : source_shape->extent[axis];
     }
     mc_dtype dtype = mc_quantile_dtype(a->view->dtype);
     if (mc_array_size(a) == 0 || count == 0)

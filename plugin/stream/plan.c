@@ -63,8 +63,8 @@ static size_t least_batch(const mc_stream_plan *plan, const mc_slabs *slabs) {
 static void set_slab(mc_stream_plan *plan, const mc_slabs *slabs, int64_t planes, size_t batch_bytes) {
     plan->slab_planes = planes;
     plan->bite_planes = MC_MIN(mc_ceil_div(AMPLE_BITE_BYTES, mc_plane_bytes(slabs)), planes);
-    size_t whole = batch_for(plan, slabs, AMPLE_PIECE_BYTES, AMPLE_PIECE_BYTES);
-    plan->batch_bytes = MC_MAX(least_batch(plan, slabs), MC_MIN(batch_bytes, whole));
+    size_t ample_batch = batch_for(plan, slabs, AMPLE_PIECE_BYTES, AMPLE_PIECE_BYTES);
+    plan->batch_bytes = MC_MAX(least_batch(plan, slabs), MC_MIN(batch_bytes, ample_batch));
 }
 
 static mc_status default_limit(mc_device device, int64_t *limit) {

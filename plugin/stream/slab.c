@@ -67,7 +67,7 @@ void mc_slab_free(mc_slab *slab) {
 }
 
 static uint64_t meshed_cells(const mc_lattice *lattice, mc_word word) {
-    uint64_t cells = mc_word_whole_cells(lattice, word);
+    uint64_t cells = mc_word_complete_cells(lattice, word);
     return cells && lattice->cells ? lattice->cells[word.index] : cells;
 }
 

@@ -45,22 +45,22 @@ mc_status mc_slabs_read(mc_slabs *slabs, int64_t first, int64_t count, mc_array 
 
 typedef struct {
     mc_slabs slabs;
-    mc_array whole;
+    mc_array samples;
 } array_slabs;
 
 static mc_status read_array(mc_slabs *slabs, int64_t first, int64_t count, mc_array *out) {
-    const mc_array *whole = &((array_slabs *)slabs)->whole;
-    mc_layout layout = mc_layout_part(&whole->view->layout, slabs->order.axis[0], first, count);
+    const mc_array *samples = &((array_slabs *)slabs)->samples;
+    mc_layout layout = mc_layout_part(&samples->view->layout, slabs->order.axis[0], first, count);
     mc_array planes = {0};
-    mc_status status = mc_array_view(whole, &layout, &planes);
+    mc_status status = mc_array_view(samples, &layout, &planes);
     /* Evaluating a mere view would store the whole field. */
-    if (status == MC_OK && is_lazy(whole))
+    if (status == MC_OK && is_lazy(samples))
         status = mc_array_copy_in_order(&planes, &slabs->order, slabs->dtype, &planes);
     return mc_array_deliver(status, &planes, out);
 }
 
 static void close_array(mc_slabs *slabs) {
-    mc_array_release(&((array_slabs *)slabs)->whole);
+    mc_array_release(&((array_slabs *)slabs)->samples);
     mc_record_free(slabs);
 }
 
@@ -76,5 +76,5 @@ mc_status mc_slabs_of_array(const mc_array *a, const mc_volume_info *info, mc_sl
                        .in_any_order = true, .read = read_array, .close = close_array}};
     made->slabs.info.dtype = view->dtype;
     memcpy(made->slabs.info.extent, view->layout.shape.extent, sizeof made->slabs.info.extent);
-    return mc_slabs_deliver(mc_snapshot(a, &made->whole), &made->slabs, slabs);
+    return mc_slabs_deliver(mc_snapshot(a, &made->samples), &made->slabs, slabs);
 }

@@ -27,8 +27,8 @@ static inline int64_t mc_plane_bytes(const mc_slabs *slabs) {
     return slabs->shape.extent[axis[1]] * slabs->shape.extent[axis[2]] * mc_dtypes[slabs->dtype].size;
 }
 
-static inline mc_layout mc_layout_part(const mc_layout *whole, int axis, int64_t first, int64_t count) {
-    mc_layout part = *whole;
+static inline mc_layout mc_layout_part(const mc_layout *layout, int axis, int64_t first, int64_t count) {
+    mc_layout part = *layout;
     part.offset += first * part.strides[axis];
     part.shape.extent[axis] = count;
     return part;

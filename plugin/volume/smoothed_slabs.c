@@ -10,7 +10,7 @@ typedef struct {
     mc_smoother smoother;
     int64_t plane_bytes; /* of the source */
     int64_t step;        /* the most planes that are read or smoothed at once */
-    int64_t room;        /* the planes that fit in the window */
+    int64_t capacity;    /* the planes that fit in the window */
     int64_t first, end;  /* of those that it holds */
     mc_buffer window;
 } smoothed_slabs;
@@ -52,7 +52,7 @@ static mc_status smooth_step(smoothed_slabs *from, int64_t first, int64_t count,
     int64_t low = MC_MAX(first - radius, 0),
             end = MC_MIN(first + count + radius, mc_plane_count(from->source));
     if (low < from->first) return mc_fail(MC_ERR_IO, "an earlier read of these slabs failed");
-    if (low > from->end || end - from->first > from->room) MC_TRY(drop_before(from, low));
+    if (low > from->end || end - from->first > from->capacity) MC_TRY(drop_before(from, low));
     while (from->end < end)
         MC_TRY(append(from, MC_MIN(from->step, end - from->end)));
     return mc_smooth_planes(&from->smoother, first, count, plane_at(from, first), out);
@@ -69,7 +69,7 @@ static mc_status read_smoothed(mc_slabs *slabs, int64_t first, int64_t count, mc
     void *data = NULL;
     mc_status status = mc_array_writable_data(&planes, &data);
     if (status == MC_OK && !from->window.data)
-        status = mc_buffer_allocate(device, (size_t)(from->room * from->plane_bytes), &from->window);
+        status = mc_buffer_allocate(device, (size_t)(from->capacity * from->plane_bytes), &from->window);
     for (int64_t done = 0; status == MC_OK && done < count; done += from->step)
         status = smooth_step(from, first + done, MC_MIN(from->step, count - done),
                              (char *)data + done * mc_plane_bytes(slabs));
@@ -109,9 +109,9 @@ static mc_status start(smoothed_slabs *from, const double sigma[3], mc_device de
     from->plane_bytes = mc_plane_bytes(source);
     /* With shorter steps, moving the window would rival the smoothing. */
     from->step = MC_MIN(MC_MAX(mc_ceil_div(LEAST_STEP_BYTES, from->plane_bytes), radius / 2), total);
-    from->room = MC_MIN(from->step + 2 * radius, total);
+    from->capacity = MC_MIN(from->step + 2 * radius, total);
     from->slabs.own_bytes =
-        source->own_bytes + (from->room + from->step) * from->plane_bytes + scratch_bytes(from, threads);
+        source->own_bytes + (from->capacity + from->step) * from->plane_bytes + scratch_bytes(from, threads);
     return MC_OK;
 }
 

@@ -16,8 +16,8 @@ enum { MC_QUAD = 4 };
 
 typedef struct {
     int64_t length, inner, quads; /* quads: across `inner` */
-    int64_t units, steps, part_steps;
-    int32_t slices, parts;
+    int64_t units, steps, share_steps;
+    int32_t slices, shares;
 } mc_reduce_shape;
 
 typedef struct {

@@ -134,14 +134,14 @@ MC_SMALL bool MC_TYPED(mc_sweep_symmetric)(int n, MC_T *a, MC_T *v) {
 
 MC_ROUTINE(eigh) {
     int n = e.n;
-    MC_T *whole = scratch;
-    MC_EACH(i, 0, n) MC_EACH(j, 0, n) whole[i * n + j] = a[MC_MAX(i, j) * n + MC_MIN(i, j)];
-    MC_T unit = MC_TYPED(mc_bring_near_one)(n * n, whole);
+    MC_T *symmetric = scratch;
+    MC_EACH(i, 0, n) MC_EACH(j, 0, n) symmetric[i * n + j] = a[MC_MAX(i, j) * n + MC_MIN(i, j)];
+    MC_T unit = MC_TYPED(mc_bring_near_one)(n * n, symmetric);
     MC_EACH(i, 0, n) MC_EACH(j, 0, n) y[i * n + j] = (MC_T)(i == j) + 0 * unit; /* NaN spreads */
-    for (int sweep = 0; sweep < MC_MOST_SWEEPS && MC_TYPED(mc_sweep_symmetric)(n, whole, y); sweep++) {
+    for (int sweep = 0; sweep < MC_MOST_SWEEPS && MC_TYPED(mc_sweep_symmetric)(n, symmetric, y); sweep++) {
     }
 
-    MC_EACH(i, 0, n) x[i] = whole[i * n + i] / unit;
+    MC_EACH(i, 0, n) x[i] = symmetric[i * n + i] / unit;
     MC_EACH(i, 0, n) MC_EACH(j, i + 1, n) {
         bool is_smaller = x[j] < x[i];
         MC_TYPED(mc_swap_if)(is_smaller, 1, x + i, x + j, 1);

@@ -103,7 +103,7 @@ MC_INLINE uint64_t mc_word_interior(const mc_lattice *lattice, mc_word word) {
     return word.column + 1 < lattice->row_words ? ~0ULL : (1ULL << ((lattice->extent[2] - 1) & 63)) - 1;
 }
 
-MC_INLINE uint64_t mc_word_whole_cells(const mc_lattice *lattice, mc_word word) {
+MC_INLINE uint64_t mc_word_complete_cells(const mc_lattice *lattice, mc_word word) {
     return word.i + 1 < lattice->extent[0] && word.j + 1 < lattice->extent[1]
                ? mc_word_interior(lattice, word)
                : 0;
@@ -116,7 +116,7 @@ MC_INLINE uint64_t mc_all_corners(const mc_corners *c) {
 /* The cells that the surface passes through, skipped or not. */
 MC_INLINE uint64_t mc_word_cut_cells(const mc_lattice *lattice, mc_word word, const mc_corners *c) {
     uint64_t any = c->at[0] | c->at[1] | c->at[2] | c->at[3] | c->at[4] | c->at[5] | c->at[6] | c->at[7];
-    return any & ~mc_all_corners(c) & mc_word_whole_cells(lattice, word);
+    return any & ~mc_all_corners(c) & mc_word_complete_cells(lattice, word);
 }
 
 MC_INLINE uint64_t mc_word_active_cells(const mc_lattice *lattice, mc_word word, const mc_corners *corners) {
@@ -128,7 +128,7 @@ MC_INLINE uint64_t mc_word_active_cells(const mc_lattice *lattice, mc_word word,
 MC_INLINE void mc_word_exclude(const mc_lattice *lattice, mc_word word) {
     if (lattice->cells) {
         mc_corners valid = mc_word_corners(lattice, lattice->valid, word);
-        lattice->cells[word.index] = mc_all_corners(&valid) & mc_word_whole_cells(lattice, word);
+        lattice->cells[word.index] = mc_all_corners(&valid) & mc_word_complete_cells(lattice, word);
     } else {
         lattice->inside[word.index] &= lattice->valid[word.index];
     }

@@ -3,7 +3,7 @@
  *
  * Threads read quads of neighbouring positions, whatever the program's pack, so fusion cannot change the
  * order. A unit is one output whose quads lie along the reduced axis, or a quad of outputs across it. A
- * unit's steps are dealt out to `slices` threads of a block and, in long runs, to `parts` blocks: a team,
+ * unit's steps are dealt out to `slices` threads of a block and, in long runs, to `shares` blocks: a team,
  * whose last block to arrive finishes the work. */
 #include "kernels/common/array/launch.h"
 
@@ -49,7 +49,7 @@ MC_KERNEL(MC_THREADS)
     int slices = shape.slices, abreast = MC_THREADS / slices, apart = ALONG_ROWS ? 1 : abreast;
     int slice = ALONG_ROWS ? threadIdx.x & (slices - 1) : threadIdx.x / abreast;
     int member = ALONG_ROWS ? threadIdx.x / slices : threadIdx.x & (abreast - 1);
-    uint32_t teams = gridDim.x / shape.parts, team = blockIdx.x % teams, part = blockIdx.x / teams;
+    uint32_t teams = gridDim.x / shape.shares, team = blockIdx.x % teams, share = blockIdx.x / teams;
     index_t length = (index_t)shape.length, inner = (index_t)shape.inner,
             unit = (index_t)team * abreast + member;
     bool real = unit < (index_t)shape.units;
@@ -63,8 +63,8 @@ MC_KERNEL(MC_THREADS)
     for (int n = 0; n < WIDTH; n++)
         nothing.at[n] = reinterpret<total_t>(target.identity);
     totals own = nothing;
-    index_t origin = outer * length * inner + column, first = (index_t)part * (index_t)shape.part_steps;
-    index_t end = real ? (index_t)MC_MIN(shape.steps, first + shape.part_steps) : 0;
+    index_t origin = outer * length * inner + column, first = (index_t)share * (index_t)shape.share_steps;
+    index_t end = real ? (index_t)MC_MIN(shape.steps, first + shape.share_steps) : 0;
     for (index_t step = first + slice; step < end; step += UNROLL * slices) {
         pack<result_t, MC_QUAD> quads[UNROLL];
         int valid[UNROLL];
@@ -85,16 +85,16 @@ MC_KERNEL(MC_THREADS)
     }
     fold_slices(own, slice, slices, apart);
 
-    if (shape.parts > 1) {
-        totals *partials = (totals *)target.partials + ((int64_t)team * abreast + member) * shape.parts;
-        if (slice == 0) partials[part] = own;
+    if (shape.shares > 1) {
+        totals *partials = (totals *)target.partials + ((int64_t)team * abreast + member) * shape.shares;
+        if (slice == 0) partials[share] = own;
         __threadfence();
         __syncthreads();
-        if (!__syncthreads_or(threadIdx.x == 0 && atomicAdd(target.arrivals + team, 1) == shape.parts - 1))
+        if (!__syncthreads_or(threadIdx.x == 0 && atomicAdd(target.arrivals + team, 1) == shape.shares - 1))
             return;
         __threadfence();
         own = nothing;
-        for (int other = slice; other < shape.parts; other += slices)
+        for (int other = slice; other < shape.shares; other += slices)
             take_in(own, partials[other]);
         fold_slices(own, slice, slices, apart);
     }

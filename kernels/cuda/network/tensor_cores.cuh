@@ -17,10 +17,10 @@ MC_INLINE split_float split(float value) {
     return {__float_as_uint(high), __float_as_uint(value - high)};
 }
 
-template <int N, typename T> MC_INLINE void split(const pack<T, N> &values, split_float (&parts)[N]) {
+template <int N, typename T> MC_INLINE void split(const pack<T, N> &values, split_float (&splits)[N]) {
     MC_UNROLL
     for (int n = 0; n < N; n++)
-        parts[n] = split(values.at[n]);
+        splits[n] = split(values.at[n]);
 }
 
 MC_INLINE void add_part(const uint32_t (&a)[4], const uint32_t (&b)[2], float (&sums)[4]) {

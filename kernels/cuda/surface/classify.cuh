@@ -15,7 +15,7 @@ MC_KERNEL(MC_THREADS)
     }
 
     result_t threshold = reinterpret<result_t>(request.threshold);
-    index_t whole_words = (count + 2 * SHARING - 1) & -(2 * SHARING);
+    index_t padded_count = (count + 2 * SHARING - 1) & -(2 * SHARING);
     bool saw_nan = false;
     MC_UNROLL
     for (int n = 0; n < UNROLL; n++) {
@@ -34,7 +34,7 @@ MC_KERNEL(MC_THREADS)
                 bits |= __shfl_xor_sync(ALL_LANES, bits, distance);
         }
         index_t position = first + n * MC_THREADS;
-        if (threadIdx.x % SHARING == 0 && position < whole_words)
+        if (threadIdx.x % SHARING == 0 && position < padded_count)
             request.bits[(uint64_t)position / SHARING] = bits ^ request.flip;
     }
     if (saw_nan && !*request.saw_nan) *request.saw_nan = 1;

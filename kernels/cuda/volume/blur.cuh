@@ -13,16 +13,16 @@ MC_KERNEL(MC_PATCH_THREADS)(MC_PARAMETER mc_smooth_request request, int *has_gap
     int64_t position = (at[0] * request.extent[1] + at[1]) * request.extent[2] + at[2];
     int64_t stride = (AXIS < 1 ? request.extent[1] : 1) * (AXIS < 2 ? request.extent[2] : 1);
     int radius = (int)request.radius[AXIS];
-    int room_before = (int)MC_MIN(at[AXIS] + (AXIS == 0 ? request.before : 0), radius);
-    int room_after =
+    int reach_before = (int)MC_MIN(at[AXIS] + (AXIS == 0 ? request.before : 0), radius);
+    int reach_after =
         (int)MC_MIN(request.extent[AXIS] - 1 - at[AXIS] + (AXIS == 0 ? request.after : 0), radius);
     const result_t *weights = (const result_t *)request.weights[AXIS];
     const element_t *before = (const element_t *)request.from + position, *after = before;
 
     result_t sum = weights[0] * taken(*before);
     for (int distance = 1; distance <= radius; distance++) {
-        if (distance <= room_before) before -= stride;
-        if (distance <= room_after) after += stride;
+        if (distance <= reach_before) before -= stride;
+        if (distance <= reach_after) after += stride;
         sum = MC_ADD_PAIR(sum, weights[distance], taken(*before), taken(*after));
     }
     ((result_t *)request.out)[position] = sum;

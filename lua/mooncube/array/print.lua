@@ -82,15 +82,15 @@ end
 local function spell(list, dtype, format)
   local before, after = 0, 0
   for index, entry in ipairs(list) do
-    local whole, rest = 0, 0
+    local before_point, rest = 0, 0
     if type(entry) == "table" then
-      whole, rest = spell(entry, dtype, format)
+      before_point, rest = spell(entry, dtype, format)
     elseif not rawequal(entry, GAP) then
       list[index] = show_element(entry, dtype, format)
-      whole = #list[index]:match("^[^.]*")
-      rest = #list[index] - whole
+      before_point = #list[index]:match("^[^.]*")
+      rest = #list[index] - before_point
     end
-    before, after = math.max(before, whole), math.max(after, rest)
+    before, after = math.max(before, before_point), math.max(after, rest)
   end
   return before, after
 end
@@ -101,21 +101,21 @@ end
 ---@param align fun(text: string): string
 ---@return string
 local function lay_out(list, depth, ndim, align)
-  local parts, indent = {}, (" "):rep(depth)
+  local texts, indent = {}, (" "):rep(depth)
   if depth < ndim then
     for index, entry in ipairs(list) do
-      parts[index] = entry == GAP and GAP or lay_out(entry, depth + 1, ndim, align)
+      texts[index] = entry == GAP and GAP or lay_out(entry, depth + 1, ndim, align)
     end
-    return "{" .. table.concat(parts, "," .. ("\n"):rep(math.min(2, ndim - depth)) .. indent) .. "}"
+    return "{" .. table.concat(texts, "," .. ("\n"):rep(math.min(2, ndim - depth)) .. indent) .. "}"
   end
   local column = depth
   for index, entry in ipairs(list) do
     local text = entry == GAP and GAP or align(entry)
     local wraps = index > 1 and column + #text + 3 > LINE_WIDTH
-    parts[index] = (index == 1 and "" or wraps and ",\n" .. indent or ", ") .. text
+    texts[index] = (index == 1 and "" or wraps and ",\n" .. indent or ", ") .. text
     column = (wraps and depth or column + 2) + #text
   end
-  return "{" .. table.concat(parts) .. "}"
+  return "{" .. table.concat(texts) .. "}"
 end
 
 ---@param a mc.Array
@@ -134,8 +134,8 @@ function handle.metatable.__tostring(a)
   local before, after = spell(nested, dtype, format)
   return title .. "\n" .. lay_out(nested, 1, #shape, function(text)
     if is_short_list then return text end
-    local whole = #text:match("^[^.]*")
-    return (" "):rep(before - whole) .. text .. (" "):rep(after - (#text - whole))
+    local before_point = #text:match("^[^.]*")
+    return (" "):rep(before - before_point) .. text .. (" "):rep(after - (#text - before_point))
   end)
 end
 

@@ -37,8 +37,8 @@ local function typed_like(a, numbers)
   local given = create.from_nested(NAME, numbers, nil, C.MC_CPU)
   local widened = a.dtype:find("^uint[36]") and dtype or tonumber(C.mc_promote(dtype, C.MC_INT32))
   for _, name in ipairs(given.dtype == "float64" and { check.dtype_names[widened], "int64" } or {}) do
-    local whole = given:astype(name)
-    if whole:eq(given):all() then return (whole:to(a.device)) end
+    local integers = given:astype(name)
+    if integers:eq(given):all() then return (integers:to(a.device)) end
   end
   return (given:to(a.device))
 end

@@ -79,9 +79,9 @@ end
 function view.slice(operation, a, ranges, count)
   local shape = handle.shape(operation, a)
   if count > #shape then raise(operation, "%d ranges are too many for the %s", count, handle.show(a)) end
-  local parts, out = ffi.new("mc_range[8]"), handle.new()
+  local resolved, out = ffi.new("mc_range[8]"), handle.new()
   for axis = 1, count do
-    local range, part = ranges[axis], parts[axis - 1]
+    local range, part = ranges[axis], resolved[axis - 1]
     if type(range) == "nil" then
       part.count, part.step = shape[axis], 1
     elseif type(range) == "table" then
@@ -90,7 +90,7 @@ function view.slice(operation, a, ranges, count)
       part.first = view.offset(operation, a, axis, shape[axis], range, true)
     end
   end
-  call(operation, C.mc_slice, a, parts, count, out)
+  call(operation, C.mc_slice, a, resolved, count, out)
   return out
 end
 

@@ -81,9 +81,9 @@ function Reader:name() return self:bytes(self.text:find("\0", self.at, true) - s
 ---@return any
 function Reader:wide(ctype, low)
   local halves = ffi.new("uint32_t[2]", low, self:varint())
-  local whole = ffi.new(ctype .. "[1]")
-  ffi.copy(whole, halves, 8)
-  return whole[0]
+  local joined = ffi.new(ctype .. "[1]")
+  ffi.copy(joined, halves, 8)
+  return joined[0]
 end
 
 ---@return number

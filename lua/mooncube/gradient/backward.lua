@@ -17,11 +17,11 @@ jit.off(true, true) -- no two passes through this code are alike, so compiling i
 
 ---The gradients that have reached a node.
 ---@class mc.Total
----@field whole? mc.Array the sum of those of views that cover it, in its base layout
+---@field dense? mc.Array the sum of those of views that cover it, in its base layout
 ---@field is_owned? boolean as in `mc.Entry`
----@field parts mc.Array[] the others
+---@field slices mc.Array[] the others
 ---@field places mc.Place[] of the parts
----@field waiting integer elements in the parts
+---@field waiting integer elements in the slices
 
 ---@class mc.Backward
 ---@field totals table<mc.Node, mc.Total>
@@ -34,7 +34,7 @@ function Backward.new() return setmetatable({ totals = {} }, Backward) end
 ---@param node mc.Node
 ---@return mc.Total
 function Backward:total(node)
-  self.totals[node] = self.totals[node] or { parts = {}, places = {}, waiting = 0 }
+  self.totals[node] = self.totals[node] or { slices = {}, places = {}, waiting = 0 }
   return self.totals[node]
 end
 
@@ -44,7 +44,7 @@ end
 ---@param place mc.Place
 function Backward:add_part(node, part, place)
   local total = self:total(node)
-  total.parts[#total.parts + 1], total.places[#total.places + 1] = part, place
+  total.slices[#total.slices + 1], total.places[#total.places + 1] = part, place
   total.waiting = total.waiting + part.size
   if place.indices and total.waiting > node.count and part.dtype ~= "float16" then Backward.settle(node, total) end
 end
@@ -71,17 +71,17 @@ function Backward:add(source, gradient, is_owned)
   if not layouts.covers(layout, node.count) then return self:add_part(node, gradient, { layout = layout }) end
   local total = self:total(node)
   gradient = layouts.convert(gradient, layout, node.base)
-  total.whole, total.is_owned = total.whole and total.whole + gradient or gradient, is_owned and not total.whole
+  total.dense, total.is_owned = total.dense and total.dense + gradient or gradient, is_owned and not total.dense
 end
 
 ---A gradient for a whole node that may be changed in place.
 ---@param node mc.Node
 ---@param like { dtype: mc.Dtype, device: string }
----@param whole? mc.Array untracked, in the base layout; zeros by default
+---@param dense? mc.Array untracked, in the base layout; zeros by default
 ---@return mc.Array
-function Backward.own(node, like, whole)
+function Backward.own(node, like, dense)
   local line = create.api.empty({ node.count }, { dtype = like.dtype, device = like.device })
-  return layouts.view(line, node.base):assign(whole or 0)
+  return layouts.view(line, node.base):assign(dense or 0)
 end
 
 ---Each part costs only its own size, so a loop over slices or takes stays linear.
@@ -91,11 +91,11 @@ end
 ---@param is_owned boolean? whether that may be changed
 ---@return mc.Array
 local function assemble(node, places, x, is_owned)
-  local dtype, whole = x[1].dtype, x[#places + 1]
+  local dtype, dense = x[1].dtype, x[#places + 1]
   if dtype == "float16" or not is_owned then
-    whole = Backward.own(node, { dtype = dtype == "float16" and "float32" or dtype, device = x[1].device }, whole)
+    dense = Backward.own(node, { dtype = dtype == "float16" and "float32" or dtype, device = x[1].device }, dense)
   end
-  local line = layouts.flatten(whole, node.base)
+  local line = layouts.flatten(dense, node.base)
   for n, place in ipairs(places) do
     local part = layouts.view(line, place.layout)
     if place.indices then
@@ -104,17 +104,17 @@ local function assemble(node, places, x, is_owned)
       part:assign((part + x[n]):eval())
     end
   end
-  return dtype == "float16" and Backward.own(node, x[1], whole) or whole
+  return dtype == "float16" and Backward.own(node, x[1], dense) or dense
 end
 
 ---Adds the parts to the gradient of the whole node.
 ---@param node mc.Node
 ---@param total mc.Total
 function Backward.settle(node, total)
-  local operands, places, is_tracked = total.parts, total.places, false
-  operands[#operands + 1] = total.whole
+  local operands, places, is_tracked = total.slices, total.places, false
+  operands[#operands + 1] = total.dense
   for _, operand in ipairs(operands) do is_tracked = is_tracked or tape.node(operand) ~= nil end
-  total.whole = not is_tracked and assemble(node, places, operands, total.is_owned)
+  total.dense = not is_tracked and assemble(node, places, operands, total.is_owned)
     or tape.record(operands, function(x) return assemble(node, places, x) end, function(g)
       local line, gradients = layouts.flatten(g[1], node.base), {}
       for n, place in ipairs(places) do
@@ -124,7 +124,7 @@ function Backward.settle(node, total)
       gradients[#gradients + 1] = g[1]
       return gradients
     end, true)
-  total.is_owned, total.parts, total.places, total.waiting = not is_tracked, {}, {}, 0
+  total.is_owned, total.slices, total.places, total.waiting = not is_tracked, {}, {}, 0
 end
 
 ---Gives what has reached a view, and forgets its node.
@@ -136,7 +136,7 @@ function Backward:take(source)
   self.totals[node] = nil
   if not total then return nil end
   if #total.places > 0 then Backward.settle(node, total) end
-  return layouts.convert(total.whole --[[@as mc.Array]], node.base, source.layout), total.is_owned
+  return layouts.convert(total.dense --[[@as mc.Array]], node.base, source.layout), total.is_owned
 end
 
 ---@param recorded mc.Tape

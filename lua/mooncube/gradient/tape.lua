@@ -138,9 +138,9 @@ end
 ---@param a mc.Array
 ---@return mc.Array
 function tape.cut_out(a)
-  local whole = tape.snapshot(a)
-  local part = whole:copy():eval()
-  whole:free()
+  local shared = tape.snapshot(a)
+  local part = shared:copy():eval()
+  shared:free()
   return part
 end
 

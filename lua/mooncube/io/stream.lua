@@ -35,7 +35,7 @@ local FOR_FILES =
   { "index", "crop", "spacing", "unit", "series", "shape", "dtype", "endian", "offset", "outside_folder" }
 local OPTIONS = surface.option_names("max_memory", "slab_planes", "smooth", "device", "frame", "ascii", "output_unit",
   "async", unpack(FOR_FILES))
-local NEED_THE_WHOLE = { "largest", "simplify", "labels", "out" }
+local NEED_ALL_AT_ONCE = { "largest", "simplify", "labels", "out" }
 local UNITS = { [""] = 1, K = 2 ^ 10, M = 2 ^ 20, G = 2 ^ 30, T = 2 ^ 40 }
 
 ---A count of bytes, from a number or from text such as "256M", "1.5G" or "64 MiB". K is 1024.
@@ -126,7 +126,7 @@ end
 ---@param options any
 ---@return mc.MeshSize|mc.Job
 function stream.run(write, from, level, output, options)
-  for _, name in ipairs(type(options) == "table" and NEED_THE_WHOLE or {}) do
+  for _, name in ipairs(type(options) == "table" and NEED_ALL_AT_ONCE or {}) do
     if type(options[name]) ~= "nil" then errors.raise(NAME, "%s needs the whole mesh in memory", name) end
   end
   options = check.options(NAME, options, OPTIONS)

@@ -132,7 +132,7 @@ end
 ---@param layer mc.CheckedLayer
 ---@param sums mc.Array
 ---@return mc.Array
-local function activate_whole(layer, sums)
+local function activate_unfused(layer, sums)
   local dtype, result = sums.dtype, layer.activation(sums)
   if not handle.is_array(result) then
     raise("mlp", "%s: the activation must give an array, got %s", layer.name, errors.show(result))
@@ -193,7 +193,7 @@ local function run_layers(x, layers, recorder)
         if done.slope then done.slope:free() end
       end
       if not splits and out.dtype == dtype then return out end
-      x, run = splits and activate_whole(layer, out) or out, {}
+      x, run = splits and activate_unfused(layer, out) or out, {}
       if recorder and recorder.is_tracked(x) then x:eval() end -- the backward pass reads it again
       if recorder and tapes < 2 then tapes = recorder.count_tapes(x, layers) end
     end

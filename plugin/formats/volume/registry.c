@@ -48,9 +48,10 @@ mc_status mc_format_to_save(const char *path, bool has_labels, const mc_format *
                        "only %s keeps the names and colours of labels; to save without them, "
                        "set the volume's labels to nil",
                        known.text);
+    const char *last = strrchr(known.text, ',');
     return mc_fail(MC_ERR_UNSUPPORTED,
-                   "a volume is saved as one of %s; for the samples alone, save its data as .npy",
-                   known.text);
+                   "a volume is saved as %.*s or%s; for the samples alone, save its data as .npy",
+                   (int)(last - known.text), known.text, last + 1);
 }
 
 mc_status mc_format_to_decode(const char *name, const mc_format **format) {

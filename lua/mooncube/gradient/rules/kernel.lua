@@ -209,7 +209,7 @@ end
 ---@param node mc.Node
 ---@param like mc.Array
 ---@return mc.Source
-local function whole(node, like)
+local function storage_view(node, like)
   return { node = node, layout = node.base, dtype = like.dtype, device = like.device }
 end
 
@@ -237,7 +237,7 @@ function Record.new(adjoint, storages, shape, found)
   for number, storage in ipairs(storages) do
     self:save(storage, found, tape.expects_doubts())
     storage.old = storage.is_written and storage.node and #adjoint.arrays + number or nil
-    if storage.old then self.inputs[storage.old] = whole(storage.node, found[storage.arrays[1].input]) end
+    if storage.old then self.inputs[storage.old] = storage_view(storage.node, found[storage.arrays[1].input]) end
   end
   return self
 end
@@ -259,7 +259,7 @@ return function(plain, variant, shape, found)
     local a = found[storage.arrays[1].input]
     C.mc_set_tag(a, storage.node and storage.node.tag or 0)
     local is_output = next(tapes) and storage.is_written and tape.is_float(a)
-    outputs[number] = is_output and whole(tape.track(a, tapes).node, a) or nil
+    outputs[number] = is_output and storage_view(tape.track(a, tapes).node, a) or nil
   end
   record.problem = not finished and problem or nil
   local function pull(...) return record:pull(...) end

@@ -173,10 +173,10 @@ function recorder.fuse(x, layers, dtype)
     local saved, is_tracked = by_layer(own), tape.node(g[1])
     for _, operand in ipairs(own) do is_tracked = is_tracked or tape.node(operand) end
     local pull = not is_tracked and fits_tiles(own[1], saved) and pull_fused or pull_in_chunks
-    local parts = pull(g[1], own[1], saved, by_layer(wanted), dtype)
-    local gradients = { parts.x }
+    local pulled = pull(g[1], own[1], saved, by_layer(wanted), dtype)
+    local gradients = { pulled.x }
     for n in ipairs(places) do
-      for field, gradient in pairs(parts[n]) do gradients[places[n][field]] = gradient end
+      for field, gradient in pairs(pulled[n]) do gradients[places[n][field]] = gradient end
     end
     return gradients
   end, function(own)

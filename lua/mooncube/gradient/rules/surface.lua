@@ -48,11 +48,11 @@ local function widened(samples, level)
   elseif tape.is_float(samples) then
     level = tape.record({ level }, function(x) return x[1]:astype(dtype):astype("float64") end, tape.pass)
   elseif dtype:find("64$") then
-    local whole = tape.snapshot(level):ceil()
-    local origin = whole:astype(dtype)
+    local ceiling = tape.snapshot(level):ceil()
+    local origin = ceiling:astype(dtype)
     local is_above = samples:ge(origin)
     local distance = is_above:where(samples - origin, origin - samples):bitcast("uint64"):astype("float64")
-    return is_above:where(distance, -distance), level:astype("float64") - whole
+    return is_above:where(distance, -distance), level:astype("float64") - ceiling
   end
   return samples:astype("float64"), level:astype("float64")
 end

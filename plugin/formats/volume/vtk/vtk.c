@@ -18,7 +18,7 @@ static const mc_type_name types[] = {
     {NULL},
 };
 
-typedef enum { WHOLE_DATASET, CELLS, POINTS } section;
+typedef enum { DATASET_FIELDS, CELLS, POINTS } section;
 enum { BEST_RANK = 2 * POINTS + 1 };
 
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
 } header;
 
 static int rank(const array *of) {
-    return of->section == WHOLE_DATASET ? 0 : 2 * (int)of->section + of->scalars;
+    return of->section == DATASET_FIELDS ? 0 : 2 * (int)of->section + of->scalars;
 }
 
 static bool take_count(const char **text, int64_t least, int64_t *count) {
@@ -117,7 +117,7 @@ static mc_status read_array(header *into) {
     }
     if (!valid || !mc_at_end(rest))
         return mc_text_refuse(&into->text, "does not describe an array of a supported type");
-    if (found.scalars && into->section == WHOLE_DATASET)
+    if (found.scalars && into->section == DATASET_FIELDS)
         return mc_text_refuse(&into->text, "must follow POINT_DATA or CELL_DATA");
     if (found.scalars && !found.colours) MC_TRY(pass_table_name(&into->text));
     return pass_array(into, &found);
