@@ -43,6 +43,7 @@ for _, topic in ipairs({
   (require "mooncube.kernel.vocabulary"),
   (require "mooncube.volume.volume"),
   (require "mooncube.volume.operations"),
+  (require "mooncube.volume.points"),
   (require "mooncube.io.files"),
   (require "mooncube.io.glob"),
   (require "mooncube.mesh.mesh"),

@@ -5,6 +5,7 @@
 #include "core/devices.h"
 
 enum { MOST_TOGETHER = 4, MOST_NODES_TOGETHER = 400 };
+_Static_assert((int)MOST_TOGETHER <= (int)MC_INTRINSIC_RESULTS, "one pass stores that many values");
 
 mc_operand mc_operand_of(const mc_array *a, const mc_layout *layout, const mc_order *order) {
     const mc_view *view = a->view;
@@ -33,7 +34,7 @@ static mc_status run(mc_program *program, mc_target target) {
 static mc_status try_to_store(mc_value *const *values, int count, bool counts_reuse, mc_value **first) {
     const mc_shape *shape = &values[0]->expression->shape;
     mc_layout dense = mc_layout_dense(shape, &mc_row_major);
-    mc_operand roots[MOST_TOGETHER];
+    mc_operand roots[MC_INTRINSIC_RESULTS];
     for (int n = 0; n < count; n++) {
         roots[n] = (mc_operand){MC_STEP_LOAD, values[n]->dtype, values[n]->dtype, values[n]};
         memcpy(roots[n].strides, dense.strides, sizeof dense.strides);
@@ -45,7 +46,7 @@ static mc_status try_to_store(mc_value *const *values, int count, bool counts_re
         MC_TRY(mc_fuse(&(mc_fusion){device, shape, roots, true, counts_reuse, count - 1}, &program, first));
     if (*first) return MC_OK;
 
-    mc_buffer buffers[MOST_TOGETHER] = {0};
+    mc_buffer buffers[MC_INTRINSIC_RESULTS] = {0};
     mc_status status = MC_OK;
     for (int n = 0; n < count && status == MC_OK; n++) {
         status = mc_buffer_allocate(device, size * mc_dtypes[values[n]->dtype].size, &buffers[n]);
@@ -111,14 +112,18 @@ static mc_status evaluate_all(mc_value *list) {
     return status;
 }
 
-mc_status mc_value_evaluate(mc_value *value) {
-    mc_value_note_read(value);
-    while (value->expression) {
+mc_status mc_values_evaluate(mc_value *const *values, int count) {
+    while (values[0]->expression) {
         mc_value *first = NULL;
-        MC_TRY(try_to_store(&value, 1, true, &first));
+        MC_TRY(try_to_store(values, count, true, &first));
         if (first) MC_TRY(evaluate_all(first));
     }
     return MC_OK;
+}
+
+mc_status mc_value_evaluate(mc_value *value) {
+    mc_value_note_read(value);
+    return mc_values_evaluate(&value, 1);
 }
 
 /* The first array's value and those of later ones that can share its pass. */

@@ -10,6 +10,8 @@ void mc_operand_use_as(mc_operand *operand, const mc_array *a, mc_dtype as);
 
 /* Gives the value bytes, if it has none yet. */
 mc_status mc_value_evaluate(mc_value *value);
+/* The same in one pass, for up to MC_INTRINSIC_RESULTS expressions of one shape, none made of another. */
+mc_status mc_values_evaluate(mc_value *const *values, int count);
 
 typedef enum { MC_MAY_STORE, MC_STAY_LAZY } mc_reuse;
 

@@ -7,6 +7,7 @@ enum {
     /* An implicit field, far larger than what it reads, may not fit in memory: it gets a longer leash. */
     MOST_FIELD_NODES = 2048,
     SMALLEST_FIELD = 1 << 20,
+    SMALLEST_IMPLICIT = 1 << 12,
     FIELD_RATIO = 4,
     MOST_RETAINED = 12, /* stored elements kept alive for each element of the result */
     FREELY_RETAINED = 1 << 16,
@@ -25,28 +26,37 @@ static int64_t elements_read(mc_expression *expression, int n) {
 
 static int64_t saturating_sum(int64_t a, int64_t b) { return MC_MIN(a + b, INT64_MAX / 4); }
 
+/* Adds the stored value that `expression` holds in place n to the counts of `total`. */
+static void count_stored(mc_expression *total, mc_expression *expression, int n) {
+    int64_t *sum = n < expression->arity ? &total->retained : &total->looked_up;
+    *sum = saturating_sum(*sum, elements_read(expression, n));
+}
+
 /* Counts what two operands share twice. */
 static void estimate(mc_expression *expression) {
     expression->nodes = 1;
-    expression->retained = 0;
-    expression->has_lookups = expression->lookup != NULL;
+    expression->lookups = expression->lookup != NULL;
+    expression->components = MC_MAX(expression->components, 1);
     for (int n = 0; n < mc_held_count(expression); n++) {
         const mc_value *value = *mc_held(expression, n);
-        if (!value) continue;
-        const mc_expression *inner = value->expression;
-        expression->nodes += inner ? inner->nodes : 0;
-        expression->has_lookups |= inner && inner->has_lookups;
-        expression->retained =
-            saturating_sum(expression->retained, inner ? inner->retained : elements_read(expression, n));
+        const mc_expression *inner = value ? value->expression : NULL;
+        if (value && !inner) count_stored(expression, expression, n);
+        if (!inner) continue;
+        expression->nodes += inner->nodes;
+        expression->lookups += inner->lookups;
+        expression->components = MC_MAX(expression->components, inner->components);
+        expression->retained = saturating_sum(expression->retained, inner->retained);
+        expression->looked_up = saturating_sum(expression->looked_up, inner->looked_up);
     }
 }
 
 static mc_status measure(mc_expression *root) {
-    const mc_value **seen = mc_record_allocate((size_t)root->nodes * MC_MAX_HELD * sizeof(mc_value *));
+    const mc_value **seen = mc_record_allocate(mc_most_held(root) * sizeof(mc_value *));
     if (!seen) return MC_ERR_MEMORY;
-    int count = 0, walked = 0, nodes = 0;
-    int64_t retained = 0;
-    for (mc_expression *expression = root; expression; nodes++) {
+    int count = 0, walked = 0;
+    root->retained = root->looked_up = root->nodes = root->lookups = 0;
+    for (mc_expression *expression = root; expression; root->nodes++) {
+        root->lookups += expression->lookup != NULL;
         for (int n = 0; n < mc_held_count(expression); n++) {
             const mc_value *value = *mc_held(expression, n);
             int at = count - 1;
@@ -54,14 +64,12 @@ static mc_status measure(mc_expression *root) {
                 at--;
             if (at >= 0 || !value) continue;
             seen[count++] = value;
-            if (!value->expression) retained = saturating_sum(retained, elements_read(expression, n));
+            if (!value->expression) count_stored(root, expression, n);
         }
         for (expression = NULL; !expression && walked < count; walked++)
             expression = seen[walked]->expression;
     }
     mc_record_free(seen);
-    root->nodes = nodes;
-    root->retained = retained;
     return MC_OK;
 }
 
@@ -77,19 +85,26 @@ static int64_t largest_size(const mc_expression *expression) {
 static bool is_too_large(const mc_expression *expression) {
     int64_t size = mc_shape_size(&expression->shape), largest = largest_size(expression);
     bool is_field = largest >= SMALLEST_FIELD && expression->retained <= largest / FIELD_RATIO;
+    int64_t held = expression->retained + expression->looked_up;
     return expression->nodes > (is_field ? MOST_FIELD_NODES : MOST_NODES) ||
-           (expression->retained > FREELY_RETAINED &&
-            expression->retained / MOST_RETAINED > (is_field ? largest : size));
+           (held > FREELY_RETAINED && held / MOST_RETAINED > (is_field ? largest : size));
+}
+
+bool mc_is_implicit(const mc_array *a) {
+    const mc_expression *expression = a->view->storage->value->expression;
+    int64_t size = mc_array_size(a);
+    return expression && size >= SMALLEST_IMPLICIT && expression->retained <= size / FIELD_RATIO;
 }
 
 static mc_status make_lazy(mc_expression *expression, const mc_layout *layout, mc_dtype dtype,
-                           mc_device device, bool at_once, mc_array *out) {
+                           mc_device device, bool at_once, bool *is_due, mc_array *out) {
     estimate(expression);
     if (is_too_large(expression)) MC_TRY(measure(expression));
     mc_value *value = mc_value_of_expression(expression, dtype, device);
     if (!value) return MC_ERR_MEMORY;
-    mc_status status =
-        at_once || value->count == 0 || is_too_large(expression) ? mc_value_evaluate(value) : MC_OK;
+    at_once |= value->count == 0 || is_too_large(expression);
+    if (is_due) *is_due |= at_once;
+    mc_status status = at_once && !is_due ? mc_value_evaluate(value) : MC_OK;
     if (status == MC_OK) return mc_array_of_value(value, layout, out);
     mc_value_release(value);
     return status;
@@ -117,10 +132,13 @@ static bool outweighs(const mc_view *view, const mc_shape *result, int ratio) {
            mc_shape_size(result) <= value->count / ratio;
 }
 
-/* `expression` has its operation, result and arity. `tables` are the arrays of its lookup. */
-static mc_status express(mc_expression *expression, const mc_term *terms, const mc_array *const *tables,
-                         mc_dtype dtype, mc_array *out) {
-    int op = expression->op, arity = expression->arity;
+bool mc_may_be_held(const mc_array *a, const mc_shape *result) {
+    return !must_not_be_held(a->view) && !outweighs(a->view, result, TINY_PART);
+}
+
+mc_status mc_express_like(const mc_expression *model, const mc_term *terms, mc_dtype dtype, bool *is_due,
+                          mc_array *out) {
+    int op = model->op, arity = model->arity;
     const mc_array *first = NULL;
     mc_shape shape = {0};
     for (int n = 0; n < arity; n++) {
@@ -133,7 +151,7 @@ static mc_status express(mc_expression *expression, const mc_term *terms, const 
     }
     if (!first) return mc_fail(MC_ERR_ARGUMENT, "at least one operand must be an array");
 
-    mc_layout layouts[MC_MAX_OPERANDS];
+    mc_layout layouts[MC_MAX_ARITY];
     mc_order order = mc_row_major;
     int most_varying = 0;
     bool at_once = false;
@@ -146,54 +164,31 @@ static mc_status express(mc_expression *expression, const mc_term *terms, const 
         most_varying = varying_axes(&layouts[n]);
         order = mc_layout_order(&layouts[n]);
     }
-    for (int n = 0; tables && n < expression->lookup->array_count; n++) {
-        MC_TRY(mc_array_check_same_device(tables[n], first));
-        at_once |= must_not_be_held(tables[n]->view) || outweighs(tables[n]->view, &shape, TINY_PART);
-    }
 
     mc_layout layout = mc_layout_dense(&shape, &order);
-    expression->shape = mc_layout_permuted(&layout, &order).shape;
+    mc_operand operands[MC_MAX_ARITY];
     for (int n = 0; n < arity; n++) {
         mc_operand constant = {MC_STEP_CONSTANT, terms[n].as, terms[n].as, .constant = terms[n].constant};
-        expression->operands[n] =
-            terms[n].array ? mc_operand_of(terms[n].array, &layouts[n], &order) : constant;
-        if (terms[n].array) mc_operand_use_as(&expression->operands[n], terms[n].array, terms[n].as);
+        operands[n] = terms[n].array ? mc_operand_of(terms[n].array, &layouts[n], &order) : constant;
+        if (terms[n].array) mc_operand_use_as(&operands[n], terms[n].array, terms[n].as);
     }
-    return make_lazy(expression, &layout, dtype, first->view->device, at_once, out);
+    mc_expression expression = *model;
+    expression.shape = mc_layout_permuted(&layout, &order).shape;
+    expression.operands = operands;
+    return make_lazy(&expression, &layout, dtype, first->view->device, at_once, is_due, out);
 }
 
 mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, mc_dtype dtype,
                      mc_array *out) {
-    return express(&(mc_expression){op, result, arity}, terms, NULL, dtype, out);
+    return mc_express_like(&(mc_expression){op, result, arity}, terms, dtype, NULL, out);
 }
 
-mc_status mc_express_intrinsic(const mc_intrinsic_call *call, mc_array *out) {
-    mc_lookup lookup = {{call->intrinsic, call->variant, call->result}};
-    memcpy(lookup.use.context, call->context, (size_t)call->intrinsic->words * sizeof(uint64_t));
-    for (int n = 0; n < MC_INTRINSIC_ARRAYS && call->arrays[n]; lookup.array_count = ++n) {
-        const void *data;
-        MC_TRY(mc_array_data(call->arrays[n], &data));
-        const mc_view *view = call->arrays[n]->view;
-        lookup.values[n] = view->storage->value;
-        lookup.byte_offsets[n] = view->layout.offset * mc_dtypes[view->dtype].size;
-    }
-    mc_term terms[MC_MAX_OPERANDS];
-    int arity = 0;
-    for (; arity < MC_MAX_OPERANDS && call->operands[arity]; arity++) {
-        MC_TRY(mc_array_check(call->operands[arity]));
-        terms[arity] = (mc_term){call->operands[arity], .as = MC_FLOAT64};
-    }
-    mc_expression expression = {MC_LOOKUP_OP, call->is_integer ? MC_INT64 : MC_FLOAT64, arity,
-                                .lookup = &lookup};
-    return express(&expression, terms, call->arrays, call->dtype, out);
-}
-
-static mc_status generate(const mc_operand *operand, const mc_shape *shape, mc_device device, mc_array *out) {
+static mc_status generate(mc_operand *operand, const mc_shape *shape, mc_device device, mc_array *out) {
     MC_TRY(mc_shape_check(shape));
     MC_TRY(mc_device_check(device));
-    mc_expression expression = {MC_NO_OP, operand->as, 1, *shape, {*operand}};
+    mc_expression expression = {MC_NO_OP, operand->as, 1, *shape, operand};
     mc_layout layout = mc_layout_dense(shape, &mc_row_major);
-    return make_lazy(&expression, &layout, operand->as, device, false, out);
+    return make_lazy(&expression, &layout, operand->as, device, false, NULL, out);
 }
 
 mc_status mc_full(const mc_shape *shape, const mc_scalar *value, mc_dtype dtype, mc_device device,
@@ -220,13 +215,10 @@ mc_status mc_array_copy_in_order(const mc_array *a, const mc_order *order, mc_dt
     MC_TRY(mc_array_check_untracked(a));
     const mc_view *view = a->view;
     mc_layout layout = mc_layout_dense(&view->layout.shape, order);
-    mc_expression expression = {MC_NO_OP,
-                                dtype,
-                                1,
-                                mc_layout_permuted(&layout, order).shape,
-                                {mc_operand_of(a, &view->layout, order)}};
-    mc_operand_use_as(&expression.operands[0], a, dtype);
-    return make_lazy(&expression, &layout, dtype, view->device, must_not_be_held(view), out);
+    mc_operand operand = mc_operand_of(a, &view->layout, order);
+    mc_operand_use_as(&operand, a, dtype);
+    mc_expression expression = {MC_NO_OP, dtype, 1, mc_layout_permuted(&layout, order).shape, &operand};
+    return make_lazy(&expression, &layout, dtype, view->device, must_not_be_held(view), NULL, out);
 }
 
 mc_status mc_copy(const mc_array *a, mc_array *out) {

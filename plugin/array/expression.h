@@ -12,19 +12,16 @@ typedef struct {
  * The layout follows the first of the arrays that vary along the most axes. */
 mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, mc_dtype dtype, mc_array *out);
 
-typedef struct {
-    const mc_intrinsic *intrinsic;
-    const void *context; /* complete but for the arrays' addresses */
-    int variant;
-    /* A NULL ends each list. The arrays are evaluated and held; the operands broadcast, and stay lazy. */
-    const mc_array *arrays[MC_INTRINSIC_ARRAYS], *operands[MC_INTRINSIC_OPERANDS];
-    int result;      /* which one */
-    bool is_integer; /* which member of it */
-    mc_dtype dtype;  /* that it is cast to */
-} mc_intrinsic_call;
+/* The same for any operation. `model` has its op, result and arity, and its lookup or boundary. If `is_due`
+ * is not NULL, it is set where the result must not stay lazy, and evaluating is left to the caller. */
+mc_status mc_express_like(const mc_expression *model, const mc_term *terms, mc_dtype dtype, bool *is_due,
+                          mc_array *out);
 
-/* One result of an intrinsic at each position of its operands, as a lazy array. */
-mc_status mc_express_intrinsic(const mc_intrinsic_call *call, mc_array *out);
+/* Whether a lazy result of this shape may hold the contents of `a`. */
+bool mc_may_be_held(const mc_array *a, const mc_shape *result);
+
+/* Whether `a` is lazy, and far larger than the stored elements that its operands read. */
+bool mc_is_implicit(const mc_array *a);
 
 /* The int64 array whose elements are the offsets that `layout` gives them. */
 mc_status mc_offsets(const mc_layout *layout, mc_device device, mc_array *out);

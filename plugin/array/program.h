@@ -3,13 +3,14 @@
 #include "array/layout.h"
 #include "kernels/common/core/intrinsic.h"
 
-enum { MC_MAX_OPERANDS = 3 };
-_Static_assert((int)MC_INTRINSIC_OPERANDS == (int)MC_MAX_OPERANDS, "a step holds an intrinsic's operands");
+/* Of an operation, and of any step. */
+enum { MC_MAX_OPERANDS = 3, MC_MAX_ARITY = MC_INTRINSIC_OPERANDS };
 
-/* One of an intrinsic's results. */
+/* A call of an intrinsic. */
 typedef struct {
-    const mc_intrinsic *intrinsic;
-    int variant, result;
+    mc_intrinsic intrinsic;
+    int variant;
+    unsigned wanted; /* a bit for each result that the program reads */
     uint64_t context[MC_INTRINSIC_WORDS];
 } mc_intrinsic_use;
 
@@ -20,7 +21,8 @@ typedef enum {
     MC_STEP_CAST,
     MC_STEP_BITCAST,
     MC_STEP_APPLY,
-    MC_STEP_INTRINSIC, /* takes float64, and gives float64 or int64 */
+    MC_STEP_INTRINSIC, /* takes float64, and is no value itself */
+    MC_STEP_RESULT,    /* number `op` of the intrinsic args[0]: a float64 or an int64 */
     MC_STEP_STORE      /* of a further result, to inputs[args[1]], which is row-major */
 } mc_step_kind;
 
@@ -30,12 +32,12 @@ typedef struct {
     mc_dtype from; /* what a cast takes, or the type that an operation works in */
     int op;
     int arity; /* how many of args are earlier steps */
-    int args[MC_MAX_OPERANDS];
+    int args[MC_MAX_ARITY];
     int home;     /* its register: a number that no other step has while this one is needed */
     int last_use; /* the last step that reads it */
     union {
         mc_element constant;
-        const mc_intrinsic_use *use;
+        mc_intrinsic_use *use;
     };
 } mc_step;
 

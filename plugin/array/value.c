@@ -13,14 +13,16 @@ mc_value *mc_value_of_buffer(mc_buffer *buffer, mc_dtype dtype) {
 
 mc_value *mc_value_of_expression(const mc_expression *expression, mc_dtype dtype, mc_device device) {
     mc_value *value = mc_record_allocate(sizeof *value);
+    size_t operands_size = (size_t)expression->arity * sizeof(mc_operand);
     size_t lookup_size = expression->lookup ? sizeof(mc_lookup) : 0;
-    mc_expression *own = value ? mc_record_allocate(sizeof *own + lookup_size) : NULL;
+    mc_expression *own = value ? mc_record_allocate(sizeof *own + operands_size + lookup_size) : NULL;
     if (!own) {
         mc_record_free(value);
         return NULL;
     }
     *own = *expression;
-    if (own->lookup) own->lookup = memcpy(own + 1, expression->lookup, lookup_size);
+    own->operands = memcpy(own + 1, expression->operands, operands_size);
+    if (own->lookup) own->lookup = memcpy(own->operands + own->arity, expression->lookup, lookup_size);
     for (int n = 0; n < mc_held_count(own); n++)
         if (*mc_held(own, n)) mc_value_retain(*mc_held(own, n));
     *value = (mc_value){1, device, dtype, mc_shape_size(&own->shape), .expression = own};

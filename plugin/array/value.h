@@ -13,28 +13,37 @@ typedef struct {
     int64_t offset, strides[MC_MAX_AXES]; /* along the axes of whatever uses it */
 } mc_operand;
 
-/* An intrinsic, with the stored values that it reads. Their bytes may move, so the context gets their
- * addresses only when a program is made. */
+/* One result of an intrinsic, with the stored values that it reads. Their bytes may move, so the context gets
+ * their addresses only when a program is made. */
 typedef struct {
     mc_intrinsic_use use;
-    int array_count;
+    uint64_t call; /* the same number in all results of one call, and in no other */
+    int result, array_count;
     mc_value *values[MC_INTRINSIC_ARRAYS];
     int64_t byte_offsets[MC_INTRINSIC_ARRAYS];
 } mc_lookup;
 
-enum { MC_NO_OP = -1, MC_LOOKUP_OP = -2, MC_MAX_HELD = MC_MAX_OPERANDS + MC_INTRINSIC_ARRAYS };
+/* The operations that are not in the table. */
+enum {
+    MC_NO_OP = -1,     /* passes its one operand through */
+    MC_LOOKUP_OP = -2, /* its `lookup` */
+    MC_JOIN_OP = -3 /* operand 1 before the position `boundary`, else operand 2; operand 0 counts positions */
+};
 
 typedef struct {
-    int op;          /* MC_NO_OP passes its one operand through */
+    int op;
     mc_dtype result; /* of the operation, before the cast to the value's type */
     int arity;
     mc_shape shape; /* in the order of memory */
-    mc_operand operands[MC_MAX_OPERANDS];
-    int nodes;          /* at least the number of expressions in its graph */
-    int64_t retained;   /* at least the stored elements that the graph reads */
+    mc_operand *operands;
+    mc_lookup *lookup;
+    int64_t boundary;
     int64_t recomputed; /* elements computed inside other expressions so far */
-    mc_lookup *lookup;  /* under MC_LOOKUP_OP */
-    bool has_lookups;   /* somewhere in its graph */
+    /* At least this many are in its graph: */
+    int nodes, lookups; /* expressions, and those of them that have a lookup */
+    int components;     /* pieces of one join, each of which may be picked on its own */
+    int64_t retained;   /* stored elements that operands read */
+    int64_t looked_up;  /* stored elements that intrinsics hold */
 } mc_expression;
 
 /* The values that an expression holds: its operands', which may be NULL, and then its lookup's. */
@@ -45,6 +54,12 @@ static inline int mc_held_count(const mc_expression *expression) {
 static inline mc_value **mc_held(mc_expression *expression, int n) {
     return n < expression->arity ? &expression->operands[n].value
                                  : &expression->lookup->values[n - expression->arity];
+}
+
+/* At least as many as all the expressions of its graph hold. */
+static inline size_t mc_most_held(const mc_expression *root) {
+    return (size_t)root->nodes * MC_MAX_OPERANDS +
+           (size_t)root->lookups * (MC_MAX_ARITY + MC_INTRINSIC_ARRAYS);
 }
 
 struct mc_value {

@@ -8,6 +8,7 @@
 
 enum {
     TASK = 64 * MC_BLOCK,
+    SLOW_TASK = 4 * MC_BLOCK, /* for a program with an intrinsic, which may be a search */
     TILE_ROWS = 128,
     TILE_COLUMNS = 256,
     TILE_PITCH = TILE_COLUMNS + 16, /* so that a column spreads over the cache's sets */
@@ -20,7 +21,7 @@ typedef struct {
     const mc_program *program;
     char *data;
     mc_walk walk;
-    int64_t size;
+    int64_t size, task_size;
     bool streams;
     int tile_axis;
     mc_shape tiles; /* how many lie along each axis */
@@ -42,8 +43,8 @@ static mc_status run_rows(void *context, mc_tasks *tasks) {
     mc_runner *runner = mc_runner_open(request->program, request->size);
     if (!runner) return MC_ERR_MEMORY;
     for (int64_t task; mc_next_task(tasks, &task);) {
-        int64_t end = MC_MIN(request->size, (task + 1) * TASK);
-        for (int64_t start = task * TASK; start < end; start += MC_BLOCK)
+        int64_t end = MC_MIN(request->size, (task + 1) * request->task_size);
+        for (int64_t start = task * request->task_size; start < end; start += MC_BLOCK)
             run_block(request, runner, start, (int)MC_MIN(MC_BLOCK, end - start));
     }
     mc_cpu->move->fence();
@@ -119,8 +120,10 @@ mc_status mc_cpu_map(mc_program *program, mc_target *target) {
     map_request request = {program, target->data, .size = mc_shape_size(&program->shape)};
     mc_walk_start(&request.walk, &program->shape, target->strides, mc_dtypes[mc_program_dtype(program)].size);
     request.streams = request.size * request.walk.size >= MC_STREAM_BYTES;
+    request.task_size = program->intrinsic_count ? SLOW_TASK : TASK;
     request.tile_axis = request.size > TASK ? mc_program_tile_axis(program) : -1;
-    if (request.tile_axis < 0) return mc_parallel(mc_ceil_div(request.size, TASK), run_rows, &request);
+    if (request.tile_axis < 0)
+        return mc_parallel(mc_ceil_div(request.size, request.task_size), run_rows, &request);
 
     int last = program->shape.ndim - 1;
     request.tiles = program->shape;

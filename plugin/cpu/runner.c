@@ -6,7 +6,7 @@
 
 typedef struct {
     mc_lanes value;
-    void *home; /* where it is computed */
+    void *home; /* where it is computed; an intrinsic has a block of its own for each result */
     mc_loop loop;
 } slot;
 
@@ -24,6 +24,7 @@ struct mc_runner {
     slot *slots;
     source *sources;
     void *spread; /* a block for a uniform result, or for offsets */
+    size_t block_bytes;
     int loop_count, fetched_count;
     source *fetched[MOST_FETCHED]; /* the large, contiguous ones */
 };
@@ -63,21 +64,29 @@ static bool is_worth_fetching(const source *from) {
            mc_reach(&walk->shape, walk->strides) >= LEAST_FETCHED_BYTES / walk->size;
 }
 
+static int count_results(const mc_program *program) {
+    int count = 0;
+    for (int n = 0; program->intrinsic_count && n < program->step_count; n++)
+        if (program->steps[n].kind == MC_STEP_INTRINSIC) count += program->steps[n].use->intrinsic.results;
+    return count;
+}
+
 mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
     /* The extra line keeps blocks from falling on the same cache sets. */
     int capacity = mc_padded_lanes((int)MC_MIN(MC_BLOCK, longest_run));
     size_t block_bytes = (size_t)capacity * sizeof(mc_element) + ALIGNMENT;
     size_t records = sizeof(mc_runner) + (size_t)program->step_count * sizeof(slot) +
                      (size_t)program->input_count * sizeof(source);
-    size_t blocks = ((size_t)program->register_count + 1) * block_bytes;
+    size_t blocks = ((size_t)program->register_count + count_results(program) + 1) * block_bytes;
     mc_runner *runner =
         mc_record_allocate(records + ALIGNMENT + blocks + (size_t)program->constant_count * CONSTANT_BYTES);
     if (!runner) return NULL;
 
     char *registers = (char *)runner + records;
     registers += -(uintptr_t)registers % ALIGNMENT;
-    char *constants = registers + blocks;
-    *runner = (mc_runner){program, (slot *)(runner + 1), .spread = constants - block_bytes};
+    char *constants = registers + blocks, *results = registers + program->register_count * block_bytes;
+    *runner = (mc_runner){program, (slot *)(runner + 1), .spread = constants - block_bytes,
+                          .block_bytes = block_bytes};
     runner->sources = (source *)(runner->slots + program->step_count);
 
     for (int n = 0; n < program->step_count; n++) {
@@ -85,6 +94,10 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
         runner->slots[n] =
             (slot){{constants, 0}, registers + (size_t)step->home * block_bytes, loop_of(step)};
         runner->loop_count += step->arity > 0;
+        if (step->kind == MC_STEP_INTRINSIC) {
+            runner->slots[n].home = results;
+            results += step->use->intrinsic.results * block_bytes;
+        }
         if (step->kind != MC_STEP_CONSTANT) continue;
         fill(constants, &step->constant, mc_dtypes[step->dtype].size, MC_LANES);
         constants += CONSTANT_BYTES;
@@ -136,20 +149,37 @@ static mc_lanes load(const source *from, int64_t start, int count, void *block) 
     return mc_pad_lanes(block, walk->size, count);
 }
 
-static void run_intrinsic(const mc_step *step, const mc_lanes *args, void *out, int count) {
-    mc_operand_lists operands;
-    for (int n = 0; n < MC_INTRINSIC_OPERANDS; n++) {
-        const mc_lanes *given = &args[n < step->arity ? n : 0];
-        operands.data[n] = given->data;
-        operands.step[n] = given->advance != 0;
-    }
+static mc_lanes call_intrinsic(const mc_runner *runner, int n, int count) {
+    const mc_step *step = &runner->program->steps[n];
     const mc_intrinsic_use *use = step->use;
-    use->intrinsic->on_cpu(use->context, use->variant, use->result, &operands, out, count);
-    mc_pad_lanes(out, sizeof(mc_result), count);
+    mc_intrinsic_block block = {0};
+    int advance = 0;
+    for (int arg = 0; arg < step->arity; arg++) {
+        const mc_lanes *value = &runner->slots[step->args[arg]].value;
+        block.operands[arg] = value->data;
+        block.steps[arg] = value->advance != 0;
+        advance |= value->advance;
+    }
+    block.count = advance ? count : 1;
+    char *home = runner->slots[n].home;
+    for (int result = 0; result < use->intrinsic.results; result++)
+        if (use->wanted >> result & 1)
+            block.results[result] = (mc_result *)(home + result * runner->block_bytes);
+    use->intrinsic.on_cpu(use->context, use->variant, &block);
+    for (int result = 0; result < use->intrinsic.results; result++)
+        if (block.results[result]) mc_pad_lanes(block.results[result], sizeof(mc_result), block.count);
+    return (mc_lanes){home, advance};
+}
+
+static mc_lanes pick_result(const mc_runner *runner, const mc_step *step) {
+    const mc_lanes *call = &runner->slots[step->args[0]].value;
+    return (mc_lanes){(const char *)call->data + step->op * runner->block_bytes, call->advance};
 }
 
 static mc_lanes compute(const mc_runner *runner, int n, int count, void *spare) {
     const mc_step *step = &runner->program->steps[n];
+    if (step->kind == MC_STEP_INTRINSIC) return call_intrinsic(runner, n, count);
+    if (step->kind == MC_STEP_RESULT) return pick_result(runner, step);
     mc_lanes args[MC_MAX_OPERANDS];
     int advance = 0;
     for (int arg = 0; arg < step->arity; arg++) {
@@ -159,10 +189,7 @@ static mc_lanes compute(const mc_runner *runner, int n, int count, void *spare) 
         advance |= args[arg].advance = value->advance;
     }
     void *out = spare && advance ? spare : runner->slots[n].home;
-    if (step->kind == MC_STEP_INTRINSIC)
-        run_intrinsic(step, args, out, advance ? count : 1);
-    else
-        runner->slots[n].loop(out, args, advance ? mc_padded_lanes(count) : MC_LANES);
+    runner->slots[n].loop(out, args, advance ? mc_padded_lanes(count) : MC_LANES);
     return (mc_lanes){out, advance};
 }
 

@@ -186,4 +186,28 @@ static mc_status probe(mc_device device, mc_dtype dtype, bool nearest, const mc_
     return mc_parallel(mc_ceil_div(work.count, TASK_POINTS), probe_parts, &work);
 }
 
-const mc_volume_table mc_cpu_volume = {smooth, probe};
+static void probe_block(mc_points_loop loop, const void *context, const mc_intrinsic_block *block) {
+    mc_sampled_field field;
+    double repeated[3][MC_PROBE_POINTS];
+    memcpy(&field, context, sizeof field);
+    for (int axis = 0; axis < 3; axis++)
+        if (!block->steps[axis])
+            mc_cpu->move->by_size[sizeof(double)].copy(repeated[axis], 1, block->operands[axis], 0,
+                                                       MC_MIN(block->count, MC_PROBE_POINTS));
+    for (int first = 0; first < block->count; first += MC_PROBE_POINTS) {
+        const double *at[3];
+        for (int axis = 0; axis < 3; axis++)
+            at[axis] = block->steps[axis] ? block->operands[axis] + first : repeated[axis];
+        loop(&field, at, block->results[0] + first, MC_MIN(block->count - first, MC_PROBE_POINTS));
+    }
+}
+
+static void blend_block(const void *context, int variant, const mc_intrinsic_block *block) {
+    probe_block(mc_cpu->volume->blend_points[variant], context, block);
+}
+
+static void pick_block(const void *context, int variant, const mc_intrinsic_block *block) {
+    probe_block(mc_cpu->volume->pick_points[variant], context, block);
+}
+
+const mc_volume_table mc_cpu_volume = {smooth, probe, blend_block, pick_block};

@@ -123,28 +123,28 @@ static void write_operation(mc_source_text *body, const mc_step *step) {
                   mc_op_source((mc_op)step->op, step->from));
 }
 
-static void write_intrinsic(writer *w, const mc_step *step) {
+static void write_intrinsic(writer *w, int number) {
+    const mc_step *step = &w->program->steps[number];
     const mc_intrinsic_use *use = step->use;
-    const char *name = use->intrinsic->name;
+    const char *name = use->intrinsic.name;
     int first = w->code->argument_count;
-    for (int word = 0; word < use->intrinsic->words; word++)
+    for (int word = 0; word < use->intrinsic.words; word++)
         add_argument(w, use->context[word]);
     mc_source_text *headers = w->code->headers ? w->code->headers : &w->code->source;
-    mc_source_add(headers, "#include \"%s\"\n", mc_embedded_name(use->intrinsic->file));
-    mc_source_add(&w->body, "[&] { const double in[MC_INTRINSIC_OPERANDS] = {");
+    mc_source_add(headers, "#include \"%s\"\n", mc_embedded_name(use->intrinsic.file));
+    mc_source_add(&w->body, "        mc_result s%d[%d];\n        { const double in[] = {", number,
+                  use->intrinsic.results);
     for (int arg = 0; arg < step->arity; arg++)
         mc_source_add(&w->body, "s%d, ", step->args[arg]);
-    mc_source_add(&w->body,
-                  "}; mc_result out[MC_INTRINSIC_RESULTS]; %s((const %s_context *)&a.word[%d], %d, in, out); "
-                  "return out[%d].%s; }();\n",
-                  name, name, first, use->variant, use->result, step->dtype == MC_INT64 ? "integer" : "real");
+    mc_source_add(&w->body, "}; %s((const %s_context *)&a.word[%d], %d, in, s%d); }\n", name, name, first,
+                  use->variant, number);
 }
 
 static void write_step(writer *w, int number) {
     const mc_step *step = &w->program->steps[number];
     const mc_dtype_info *type = &mc_dtypes[step->dtype];
     mc_source_text *body = &w->body;
-    mc_source_add(body, "        const %s s%d = ", type->c_type, number);
+    if (step->kind != MC_STEP_INTRINSIC) mc_source_add(body, "        const %s s%d = ", type->c_type, number);
     switch (step->kind) {
     case MC_STEP_LOAD:
     case MC_STEP_INDEX: mc_source_add(body, "in%d.at[lane];\n", step->args[0]); break;
@@ -157,7 +157,11 @@ static void write_step(writer *w, int number) {
                       mc_dtypes[step->from].kind_name, step->args[0]);
         break;
     case MC_STEP_APPLY: write_operation(body, step); break;
-    case MC_STEP_INTRINSIC: write_intrinsic(w, step); break;
+    case MC_STEP_INTRINSIC: write_intrinsic(w, number); break;
+    case MC_STEP_RESULT:
+        mc_source_add(body, "s%d[%d].%s;\n", step->args[0], step->op,
+                      step->dtype == MC_INT64 ? "integer" : "real");
+        break;
     case MC_STEP_STORE: mc_source_add(body, "out%d.at[lane] = s%d;\n", step->args[1], step->args[0]); break;
     }
 }

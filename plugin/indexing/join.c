@@ -1,5 +1,4 @@
 /* concat and stack. */
-#include "array/apply.h"
 #include "array/expression.h"
 #include "indexing/axis.h"
 
@@ -83,16 +82,16 @@ static mc_status measure(join *j) {
 }
 
 static bool is_better_lazy(const join *j) {
-    int64_t size = mc_shape_size(&j->shape), room = size / LAZY_RATIO;
+    int64_t size = mc_shape_size(&j->shape), allowed = size / LAZY_RATIO;
     if (j->count > MOST_LAZY_PIECES || size < SMALLEST_LAZY) return false;
-    for (int64_t n = 0; n < j->count && room >= 0; n++) {
+    for (int64_t n = 0; n < j->count && allowed >= 0; n++) {
         mc_layout layout = layout_of(j, n);
         int64_t extent = layout.shape.extent[j->axis], distinct = mc_layout_distinct(&layout);
         if (extent == 0 || (extent > 1 && layout.strides[j->axis] != 0)) return false;
         const mc_expression *expression = j->pieces[n]->view->storage->value->expression;
-        room -= expression ? MC_MIN(expression->retained, distinct) : distinct;
+        allowed -= expression ? MC_MIN(expression->retained, distinct) : distinct;
     }
-    return room >= 0;
+    return allowed >= 0;
 }
 
 /* Each piece is the same all along the axis, and takes over from its first place on. */
@@ -100,23 +99,22 @@ static mc_status join_lazily(const join *j, mc_array *result) {
     mc_layout along = {{j->shape.ndim - j->axis, {j->shape.extent[j->axis]}}, {1}};
     for (int axis = 1; axis < along.shape.ndim; axis++)
         along.shape.extent[axis] = 1;
-    mc_array place = {0}, earlier = {0}, piece = {0};
+    mc_array place = {0}, piece = {0};
+    mc_dtype working = j->dtype == MC_FLOAT16 ? MC_FLOAT32 : j->dtype;
     mc_status status = mc_offsets(&along, j->pieces[0]->view->device, &place);
     for (int64_t n = 0, first = 0; status == MC_OK && n < j->count; n++) {
         mc_layout layout = layout_of(j, n);
-        mc_argument comparison[] = {{&place}, {NULL, mc_integer(first)}};
+        mc_expression choice = {MC_JOIN_OP, working, 3, .boundary = first, .components = (int)j->count};
         first += layout.shape.extent[j->axis];
         layout.shape.extent[j->axis] = j->shape.extent[j->axis];
         layout.strides[j->axis] = 0;
         status = mc_array_view(j->pieces[n], &layout, n == 0 ? result : &piece);
         if (n == 0) continue;
-        mc_term choice[] = {{&earlier, .as = MC_BOOL}, {result, .as = j->dtype}, {&piece, .as = j->dtype}};
-        if (status == MC_OK) status = mc_apply(MC_OP_LT, comparison, 2, &earlier);
-        if (status == MC_OK) status = mc_express(MC_OP_WHERE, choice, 3, j->dtype, j->dtype, result);
+        mc_term terms[] = {{&place, .as = MC_INT64}, {result, .as = working}, {&piece, .as = working}};
+        if (status == MC_OK) status = mc_express_like(&choice, terms, j->dtype, NULL, result);
     }
     if (status == MC_OK) status = mc_array_copy_in_order(result, &mc_row_major, j->dtype, result);
     mc_array_release(&place);
-    mc_array_release(&earlier);
     mc_array_release(&piece);
     return status;
 }

@@ -102,7 +102,7 @@ mc_status mc_isolate(const mc_array *const *arrays, int count, mc_array *twins) 
         if (!arrays[n]) continue;
         MC_TRY(mc_array_check(arrays[n]));
         const mc_expression *expression = arrays[n]->view->storage->value->expression;
-        most_values += 1 + (expression ? (size_t)expression->nodes * MC_MAX_HELD : 0);
+        most_values += 1 + (expression ? mc_most_held(expression) : 0);
     }
     pairing known = {mc_record_allocate(most_values * sizeof(pair))};
     if (!known.pairs) return MC_ERR_MEMORY;

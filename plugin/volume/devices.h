@@ -12,5 +12,7 @@ typedef struct {
     /* Along axis 0, then 1, then 2. */
     mc_status (*smooth)(mc_device device, mc_dtype dtype, const mc_smooth_request *request);
     mc_status (*probe)(mc_device device, mc_dtype dtype, bool nearest, const mc_probe_request *request);
+    /* On the CPU, vectorised loops for the first result of mc_field_blend and of mc_field_nearest. */
+    mc_intrinsic_loop blend_block, pick_block;
 } mc_volume_table;
 MC_DEVICE_TABLES(volume)

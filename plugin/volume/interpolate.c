@@ -1,6 +1,6 @@
 /* A field's values between its samples: on another grid, or at listed points. */
-#include "array/expression.h"
 #include "array/integers.h"
+#include "array/intrinsic.h"
 #include "volume/affine.h"
 #include "volume/devices.h"
 #include "volume/field.h"
@@ -19,27 +19,27 @@ static mc_status choose_outside(const mc_interpolation *how, mc_dtype dtype, mc_
     return MC_OK;
 }
 
-/* Fills in what the request needs of the field. `points` takes the request's points to the world. */
-static mc_status plan(const mc_array *field, const mc_affine *affine, const mc_affine *points,
-                      const mc_interpolation *how, mc_probe_request *request) {
-    MC_TRY(mc_field_check(field));
+/* `points` takes the points that will be asked for to the world. */
+static mc_status place(const mc_array *field, const mc_affine *affine, const mc_affine *points,
+                       mc_sampled_field *placed) {
+    MC_TRY(mc_field_check_axes(field));
     MC_TRY(mc_affine_check(affine));
     double inverse[3][3];
     mc_affine_invert(affine, inverse);
+    *placed = (mc_sampled_field){0};
     for (int axis = 0; axis < 3; axis++) {
         int64_t extent = mc_array_shape(field)->extent[axis];
         if (extent < 1 || extent > INT32_MAX)
             return mc_fail(MC_ERR_SHAPE, "each axis needs from 1 to %d samples, got an %s", INT32_MAX,
                            mc_show_array(field).text);
-        request->field.last[axis] = (double)(extent - 1);
-        request->field.strides[axis] = field->view->layout.strides[axis];
+        placed->last[axis] = (double)(extent - 1);
+        placed->strides[axis] = field->view->layout.strides[axis];
         for (int column = 0; column < 4; column++)
             for (int row = 0; row < 3; row++)
-                request->field.map[axis][column] +=
-                    inverse[axis][row] *
-                    (points->rows[row][column] - (column == 3 ? affine->rows[row][3] : 0));
+                placed->map[axis][column] += inverse[axis][row] * (points->rows[row][column] -
+                                                                   (column == 3 ? affine->rows[row][3] : 0));
     }
-    return choose_outside(how, result_dtype(field, how), &request->outside);
+    return MC_OK;
 }
 
 static mc_status run(const mc_array *field, const mc_interpolation *how, mc_probe_request *request,
@@ -65,7 +65,8 @@ mc_status mc_resample(const mc_array *field, const mc_affine *affine, const mc_s
         for (int row = 0; row < 3; row++)
             points.rows[row][axis] = grid_affine->rows[row][order.axis[axis]];
     }
-    MC_TRY(plan(field, affine, &points, how, &request));
+    MC_TRY(place(field, affine, &points, &request.field));
+    MC_TRY(choose_outside(how, result_dtype(field, how), &request.outside));
     mc_array result = {0};
     MC_TRY(mc_array_allocate(grid, &order, result_dtype(field, how), field->view->device, &result));
     return mc_array_deliver(run(field, how, &request, &result), &result, out);
@@ -77,22 +78,52 @@ static int stored_type(mc_dtype dtype) {
     return types[dtype];
 }
 
+static const mc_affine identity = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+
+mc_status mc_field_place(const mc_array *field, const mc_affine *affine, mc_field_placement *out) {
+    mc_sampled_field placed;
+    MC_TRY(place(field, affine, &identity, &placed));
+    out->variant = stored_type(field->view->dtype);
+    memcpy(out->last, placed.last, sizeof out->last);
+    memcpy(out->map, placed.map, sizeof out->map);
+    return MC_OK;
+}
+
+static mc_status look_up(const mc_intrinsic *intrinsic, const mc_array *field, const mc_affine *affine,
+                         const mc_array *const point[3], const mc_interpolation *how,
+                         mc_array *const *results) {
+    mc_sampled_field placed;
+    mc_element element;
+    MC_TRY(mc_field_check(field));
+    MC_TRY(place(field, affine, &identity, &placed));
+    mc_dtype dtype = result_dtype(field, how);
+    MC_TRY(choose_outside(how, dtype, &element));
+    placed.outside.integer =
+        mc_scalar_of_element(&element, dtype).i; /* its bits, whichever member holds it */
+    mc_intrinsic_call call = {intrinsic, &placed, stored_type(field->view->dtype), {field}};
+    for (int axis = 0; axis < 3; axis++) {
+        MC_TRY(mc_array_check(point[axis]));
+        call.operands[axis].array = point[axis];
+        call.dtypes[axis] = dtype;
+    }
+    return mc_express_intrinsic(&call, results);
+}
+
 mc_status mc_values_at(const mc_array *field, const mc_affine *affine, const mc_array *x, const mc_array *y,
                        const mc_array *z, const mc_interpolation *how, mc_array *out) {
-    static const mc_affine identity = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
-    mc_probe_request request = {0};
-    MC_TRY(plan(field, affine, &identity, how, &request));
-    if (!x || !y || !z) return mc_array_check(NULL);
-    mc_dtype dtype = result_dtype(field, how);
-    mc_scalar outside = mc_scalar_of_element(&request.outside, dtype);
-    request.field.outside.integer = outside.i; /* its bits, whichever member holds it */
-    int variant = stored_type(field->view->dtype) + (how->nearest ? MC_NEAREST : 0);
-    mc_intrinsic_call call = {&mc_field_at_intrinsic,
-                              &request.field,
-                              variant,
-                              {field},
-                              {x, y, z},
-                              .is_integer = !mc_is_float(dtype),
-                              .dtype = dtype};
-    return mc_express_intrinsic(&call, out);
+    mc_intrinsic intrinsic = how->nearest ? mc_field_nearest_intrinsic : mc_field_blend_intrinsic;
+    intrinsic.on_cpu = how->nearest ? mc_cpu_volume.pick_block : mc_cpu_volume.blend_block;
+    return look_up(&intrinsic, field, affine, (const mc_array *[]){x, y, z}, how, (mc_array *[]){out, NULL});
+}
+
+mc_status mc_gradients_at(const mc_array *field, const mc_affine *affine, const mc_array *x,
+                          const mc_array *y, const mc_array *z, const mc_interpolation *how, mc_array *out) {
+    if (how->nearest) return mc_fail(MC_ERR_ARGUMENT, "the nearest sample has no gradient");
+    mc_array slopes[3] = {0};
+    mc_array *results[] = {&slopes[0], &slopes[1], &slopes[2], NULL};
+    MC_TRY(look_up(&mc_field_slope_intrinsic, field, affine, (const mc_array *[]){x, y, z}, how, results));
+    mc_status status = mc_stack((const mc_array *const *)results, 3, mc_array_shape(slopes)->ndim, out);
+    for (int axis = 0; axis < 3; axis++)
+        mc_array_release(&slopes[axis]);
+    return status;
 }

@@ -24,7 +24,7 @@ typedef struct {
 #define MC_SNAP 1e-9
 
 typedef struct {
-    double offset[3]; /* clamped to the field */
+    double offset[3], beyond[3]; /* clamped to the field, and what that has taken off */
     int inside;
 } mc_field_point;
 
@@ -36,8 +36,9 @@ MC_INLINE mc_field_point mc_field_point_of(const mc_sampled_field *field, double
         const double *row = field->map[axis];
         double offset = row[3] + row[0] * u + row[1] * v + row[2] * w, last = field->last[axis];
         place.inside &= (offset >= -0.5 - MC_SNAP) & (offset <= last + (0.5 + MC_SNAP));
-        offset = offset > 0 ? offset : 0;
-        place.offset[axis] = offset < last ? offset : last;
+        double raised = offset > 0 ? offset : 0;
+        place.offset[axis] = raised < last ? raised : last;
+        place.beyond[axis] = offset - place.offset[axis];
     }
     return place;
 }
@@ -89,37 +90,126 @@ MC_INLINE double mc_trilinear(const double corners[8], const double share[3]) {
     return mc_mix(near, far, share[2]);
 }
 
-#define MC_AS_STORED(ID, ...) MC_STORED_##ID,
-enum { MC_TYPES(MC_AS_STORED, ) MC_NEAREST = 16 };
+/* The cell whose slopes count at a place. On a sample that is the cell after it, if there is one. */
+typedef struct {
+    int32_t low[3];
+    double share[3];
+    int is_sloped[3]; /* not in the half step past the border, where the value stays */
+} mc_field_cell;
 
-#define MC_BLENDED(ID, name, T, kind, ...)                                                                  \
-    case MC_STORED_##ID:                                                                                    \
-        MC_UNROLL                                                                                           \
-        for (int corner = 0; corner < 8; corner++)                                                          \
-            corners[corner] =                                                                               \
-                (double)MC_NUMBER_OF_##kind(((const T *)context->from)[mc_surround_sample(&cell, corner)]); \
-        break;
-#define MC_PICKED(ID, name, T, kind, member, Wide) \
-    case MC_STORED_##ID: out->member = (Wide)MC_NUMBER_OF_##kind(((const T *)context->from)[sample]); break;
-
-/* The field at the point in[0], in[1], in[2]. The variant is the field's MC_STORED_ type, plus MC_NEAREST for
- * the nearest sample in place of a blend. */
-MC_INTRINSIC(mc_field_at, mc_sampled_field) {
-    mc_field_point place = mc_field_point_of(context, in[0], in[1], in[2]);
-    *out = context->outside;
-    if (!place.inside) return;
-    if (variant >= MC_NEAREST) {
-        int64_t sample = mc_nearest_sample(context, &place);
-        switch (variant - MC_NEAREST) {
-            MC_INTEGER_TYPES(MC_PICKED, integer, int64_t)
-            MC_PICKED(BOOL, , uint8_t, BOOL, integer, int64_t)
-            MC_FLOAT_TYPES(MC_PICKED, real, double)
-            MC_PICKED(FLOAT16, , uint16_t, HALF, real, double)
-        }
-        return;
+MC_INLINE mc_field_cell mc_field_cell_of(const mc_sampled_field *field, const mc_field_point *place) {
+    mc_field_cell cell;
+    MC_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        double offset = place->offset[axis], last = field->last[axis];
+        int32_t sample = (int32_t)(offset + MC_SNAP);
+        cell.low[axis] = MC_MAX(MC_MIN(sample, (int32_t)last - 1), 0);
+        cell.share[axis] = (offset - sample > MC_SNAP ? offset : sample) - cell.low[axis];
+        cell.is_sloped[axis] = (last > 0) & (fabs(place->beyond[axis]) <= MC_SNAP);
     }
+    return cell;
+}
+
+/* The variant of these intrinsics is the field's type. */
+#define MC_AS_STORED(ID, ...) MC_STORED_##ID,
+enum { MC_TYPES(MC_AS_STORED, ) MC_STORED_TYPES };
+
+#define MC_READ_CORNERS(ID, name, T, kind, ...)                                                   \
+    case MC_STORED_##ID:                                                                          \
+        MC_UNROLL                                                                                 \
+        for (int corner = 0; corner < 8; corner++)                                                \
+            corners[corner] =                                                                     \
+                (double)MC_NUMBER_OF_##kind(((const T *)from)[mc_surround_sample(cell, corner)]); \
+        break;
+
+MC_INLINE void mc_read_corners(const void *from, int type, const mc_surround *cell, double corners[8]) {
+    switch (type) {
+    default: MC_TYPES(MC_READ_CORNERS, )
+    }
+}
+
+/* A sample of each kind as a result. */
+#define MC_SET_BOOL(result, sample) ((result).integer = MC_NUMBER_OF_BOOL(sample))
+#define MC_SET_SIGNED(result, sample) ((result).integer = (int64_t)(sample))
+#define MC_SET_UNSIGNED MC_SET_SIGNED
+#define MC_SET_HALF(result, sample) ((result).real = MC_NUMBER_OF_HALF(sample))
+#define MC_SET_FLOAT(result, sample) ((result).real = (sample))
+#define MC_READ_SAMPLE(ID, name, T, kind, ...) \
+    case MC_STORED_##ID: MC_SET_##kind(out[0], ((const T *)context->from)[sample]); break;
+
+/* The blend at a point, and whether the point is inside. */
+MC_INTRINSIC(mc_field_blend, mc_sampled_field, 3, 2) {
+    mc_field_point place = mc_field_point_of(context, in[0], in[1], in[2]);
+    out[0] = context->outside;
+    out[1].integer = place.inside;
+    if (!place.inside) return;
     mc_surround cell = mc_surround_of(context, &place);
-    double corners[8] = {0};
-    switch (variant) { MC_TYPES(MC_BLENDED, ) }
-    out->real = mc_trilinear(corners, cell.share);
+    double corners[8];
+    mc_read_corners(context->from, variant, &cell, corners);
+    out[0].real = mc_trilinear(corners, cell.share);
+}
+
+/* The same for the nearest sample. */
+MC_INTRINSIC(mc_field_nearest, mc_sampled_field, 3, 2) {
+    mc_field_point place = mc_field_point_of(context, in[0], in[1], in[2]);
+    out[0] = context->outside;
+    out[1].integer = place.inside;
+    if (!place.inside) return;
+    int64_t sample = mc_nearest_sample(context, &place);
+    switch (variant) { MC_TYPES(MC_READ_SAMPLE, ) }
+}
+
+/* An end that has no share stays out, as it may be NaN. */
+MC_INLINE double mc_mix_present(double low, double high, double share) {
+    return share == 0 ? low : share == 1 ? high : mc_mix(low, high, share);
+}
+
+/* The derivatives of the blend along the world's axes, and whether the point is inside. */
+MC_INTRINSIC(mc_field_slope, mc_sampled_field, 3, 4) {
+    mc_field_point place = mc_field_point_of(context, in[0], in[1], in[2]);
+    out[0] = out[1] = out[2] = context->outside;
+    out[3].integer = place.inside;
+    if (!place.inside) return;
+    mc_field_cell cell = mc_field_cell_of(context, &place);
+    mc_surround around = {0};
+    MC_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        around.first += cell.low[axis] * context->strides[axis];
+        around.step[axis] = context->last[axis] > 0 ? context->strides[axis] : 0;
+        out[axis].real = 0;
+    }
+    double corners[8];
+    mc_read_corners(context->from, variant, &around, corners);
+    MC_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        int second = (axis + 1) % 3, third = (axis + 2) % 3;
+        double rises[4];
+        MC_UNROLL
+        for (int edge = 0; edge < 4; edge++) {
+            int start = (edge & 1) << second | edge >> 1 << third;
+            rises[edge] = corners[start | 1 << axis] - corners[start];
+        }
+        double slope =
+            mc_mix_present(mc_mix_present(rises[0], rises[1], cell.share[second]),
+                           mc_mix_present(rises[2], rises[3], cell.share[second]), cell.share[third]);
+        MC_UNROLL
+        for (int along = 0; along < 3; along++) {
+            double factor = context->map[axis][along];
+            out[along].real += cell.is_sloped[axis] && factor != 0 ? slope * factor : 0;
+        }
+    }
+}
+
+/* For gradients: the cell's first sample, from 1, or zeros outside; the shares; a bit for each sloped axis.
+ */
+MC_INTRINSIC(mc_field_cell_at, mc_sampled_field, 3, 7) {
+    mc_field_point place = mc_field_point_of(context, in[0], in[1], in[2]);
+    mc_field_cell cell = mc_field_cell_of(context, &place);
+    out[6].integer = 0;
+    MC_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        out[axis].integer = place.inside ? cell.low[axis] + 1 : 0;
+        out[3 + axis].real = cell.share[axis];
+        out[6].integer |= cell.is_sloped[axis] << axis;
+    }
 }

@@ -94,45 +94,74 @@ static void find_nearest(mc_sampled_field field, const double *const at[3], prob
     }
 }
 
-#define PROBES(ID, name, T, kind, ...)                                                                   \
-    static void trilinear_##name(const mc_probe_request *request, const double *const at[3], void *out,  \
-                                 int count) {                                                            \
-        typedef REAL_OF(T) real;                                                                         \
-        const T *from = request->field.from;                                                             \
-        probe_batch batch;                                                                               \
-        real outside;                                                                                    \
-        memcpy(&outside, &request->outside, sizeof outside);                                             \
-        find_cells(request->field, at, &batch, count);                                                   \
-        for (int n = 0; n < count; n++) {                                                                \
-            mc_surround cell = {batch.first[n], {batch.step[0][n], batch.step[1][n], batch.step[2][n]}}; \
-            MC_UNROLL                                                                                    \
-            for (int corner = 0; corner < 8; corner++)                                                   \
-                batch.corners[corner][n] =                                                               \
-                    (double)MC_NUMBER_OF_##kind(from[mc_surround_sample(&cell, corner)]);                \
-        }                                                                                                \
-        mix_corners(&batch, count);                                                                      \
-        for (int n = 0; n < count; n++) {                                                                \
-            real value = (real)batch.value[n];                                                           \
-            ((real *)out)[n] = batch.inside[n] ? value : outside;                                        \
-        }                                                                                                \
-    }                                                                                                    \
-    static void nearest_##name(const mc_probe_request *request, const double *const at[3], void *out,    \
-                               int count) {                                                              \
-        typedef T element;                                                                               \
-        const element *from = request->field.from;                                                       \
-        probe_batch batch;                                                                               \
-        element outside;                                                                                 \
-        memcpy(&outside, &request->outside, sizeof outside);                                             \
-        find_nearest(request->field, at, &batch, count);                                                 \
-        for (int n = 0; n < count; n++)                                                                  \
-            ((element *)out)[n] = batch.inside[n] ? from[batch.first[n]] : outside;                      \
+#define PROBES(ID, name, T, kind, ...)                                                                       \
+    static void blend_##name(const mc_sampled_field *field, const double *const at[3],                       \
+                             probe_batch *restrict batch, int count) {                                       \
+        const T *from = field->from;                                                                         \
+        find_cells(*field, at, batch, count);                                                                \
+        for (int n = 0; n < count; n++) {                                                                    \
+            mc_surround cell = {batch->first[n], {batch->step[0][n], batch->step[1][n], batch->step[2][n]}}; \
+            MC_UNROLL                                                                                        \
+            for (int corner = 0; corner < 8; corner++)                                                       \
+                batch->corners[corner][n] =                                                                  \
+                    (double)MC_NUMBER_OF_##kind(from[mc_surround_sample(&cell, corner)]);                    \
+        }                                                                                                    \
+        mix_corners(batch, count);                                                                           \
+    }                                                                                                        \
+    static void trilinear_##name(const mc_probe_request *request, const double *const at[3], void *out,      \
+                                 int count) {                                                                \
+        typedef REAL_OF(T) real;                                                                             \
+        probe_batch batch;                                                                                   \
+        real outside;                                                                                        \
+        memcpy(&outside, &request->outside, sizeof outside);                                                 \
+        blend_##name(&request->field, at, &batch, count);                                                    \
+        for (int n = 0; n < count; n++) {                                                                    \
+            real value = (real)batch.value[n];                                                               \
+            ((real *)out)[n] = batch.inside[n] ? value : outside;                                            \
+        }                                                                                                    \
+    }                                                                                                        \
+    static void blend_points_##name(const mc_sampled_field *field, const double *const at[3],                \
+                                    mc_result *out, int count) {                                             \
+        probe_batch batch;                                                                                   \
+        double outside = field->outside.real;                                                                \
+        blend_##name(field, at, &batch, count);                                                              \
+        for (int n = 0; n < count; n++) {                                                                    \
+            double value = batch.value[n];                                                                   \
+            out[n].real = batch.inside[n] ? value : outside;                                                 \
+        }                                                                                                    \
+    }                                                                                                        \
+    static void nearest_##name(const mc_probe_request *request, const double *const at[3], void *out,        \
+                               int count) {                                                                  \
+        typedef T element;                                                                                   \
+        const element *from = request->field.from;                                                           \
+        probe_batch batch;                                                                                   \
+        element outside;                                                                                     \
+        memcpy(&outside, &request->outside, sizeof outside);                                                 \
+        find_nearest(request->field, at, &batch, count);                                                     \
+        for (int n = 0; n < count; n++)                                                                      \
+            ((element *)out)[n] = batch.inside[n] ? from[batch.first[n]] : outside;                          \
+    }                                                                                                        \
+    static void pick_points_##name(const mc_sampled_field *field, const double *const at[3], mc_result *out, \
+                                   int count) {                                                              \
+        const T *from = field->from;                                                                         \
+        probe_batch batch;                                                                                   \
+        int64_t outside = field->outside.integer;                                                            \
+        find_nearest(*field, at, &batch, count);                                                             \
+        for (int n = 0; n < count; n++) {                                                                    \
+            mc_result sample;                                                                                \
+            MC_SET_##kind(sample, from[batch.first[n]]);                                                     \
+            out[n].integer = batch.inside[n] ? sample.integer : outside;                                     \
+        }                                                                                                    \
     }
 MC_TYPES(PROBES, )
 
+#define VARIANT_ENTRY(ID, name, T, kind, loop) [MC_STORED_##ID] = loop##_##name,
 #define ENTRY(ID, name, T, kind, loop) [MC_##ID] = loop##_##name,
 #define GAP_ENTRY(ID, name, ...) \
     [MC_##ID] = {blur_values_##name, blur_presence_##name, is_finite_##name, mend_##name},
 const mc_volume_loops MC_FOR_ISA(mc_volume_loops) = {{MC_TYPES(ENTRY, blur)},
                                                      {MC_TYPES(ENTRY, trilinear)},
                                                      {MC_TYPES(ENTRY, nearest)},
-                                                     {GAP_TYPES(GAP_ENTRY)}};
+                                                     {GAP_TYPES(GAP_ENTRY)},
+                                                     {MC_TYPES(VARIANT_ENTRY, blend_points)},
+                                                     {MC_TYPES(VARIANT_ENTRY, pick_points)}};

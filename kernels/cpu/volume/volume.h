@@ -27,11 +27,15 @@ enum { MC_PROBE_POINTS = 256 };
 /* Stores the field's value at up to MC_PROBE_POINTS points. */
 typedef void (*mc_probe_loop)(const mc_probe_request *request, const double *const at[3], void *out,
                               int count);
+typedef void (*mc_points_loop)(const mc_sampled_field *field, const double *const at[3], mc_result *out,
+                               int count);
 
-/* Each by the field's type. */
+/* Each by the field's mc_dtype, but for the last two: those give the first result of mc_field_blend and of
+ * mc_field_nearest, by their variant. */
 typedef struct {
     mc_blur_loop blur[MC_DTYPE_COUNT];
     mc_probe_loop trilinear[MC_DTYPE_COUNT], nearest[MC_DTYPE_COUNT];
     mc_gap_loops gaps[MC_DTYPE_COUNT];
+    mc_points_loop blend_points[MC_STORED_TYPES], pick_points[MC_STORED_TYPES];
 } mc_volume_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_volume_loops, mc_volume_loops);

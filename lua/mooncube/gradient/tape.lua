@@ -274,6 +274,14 @@ end
 ---@return mc.Array[]
 function tape.pass(g) return { g[1] } end
 
+---Gives a result the gradients of a model, which computes the same values from tracked arrays by ordinary operations.
+---@param result mc.Array untracked; this handle becomes the tracked one
+---@param model mc.Array of the same shape
+---@return mc.Array result
+function tape.with_slope_of(result, model)
+  return (tape.record({ model }, function() return result end, tape.pass, function(x) return x[1] end))
+end
+
 ---A writable array that has a storage to itself. It shares memory with `a` where it can, until either is written.
 ---@param a mc.Array
 ---@return mc.Array

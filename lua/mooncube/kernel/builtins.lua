@@ -53,6 +53,11 @@ local ADVICE = {
   { "", "it can call Lua functions, and most of math, bit and mc" },
 }
 
+---Whether it is one of Lua's functions or of mooncube's public ones.
+---@param fn function
+---@return boolean
+function builtins.knows(fn) return (names[fn] or of_lua[fn]) ~= nil or debug.getinfo(fn, "S").what == "C" end
+
 ---@param fn function
 ---@param arguments mc.kernel.List
 ---@return mc.kernel.List

@@ -4,6 +4,7 @@ local Program = require "mooncube.kernel.program"
 local bounds = require "mooncube.kernel.bounds"
 local handle = require "mooncube.core.handle"
 local inputs = require "mooncube.kernel.inputs"
+local intrinsics = require "mooncube.kernel.intrinsics"
 local ir = require "mooncube.kernel.ir"
 local native = require "mooncube.core.native"
 local races = require "mooncube.kernel.races"
@@ -91,6 +92,7 @@ function compile.variant(kernel, arguments, shape, device)
     if unit.is_gpu ~= (unit.device ~= C.MC_CPU) then ir.restart() end
     if shape then variant.bounds = bounds.hoist(unit.region, shape, taken.found) end
     tidy.all(unit.region)
+    intrinsics.refuse_writes(unit.region)
     variant.assumptions = whole_numbers.represent(unit.region, shape, taken.found)
   end
   repeat until with_unit(name, unit, attempt)

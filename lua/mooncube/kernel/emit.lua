@@ -1,5 +1,6 @@
 ---Writes the intermediate form as source that both a C compiler and NVRTC take. No name or text of the user's is in it.
 local find_result = require "mooncube.kernel.result"
+local intrinsics = require "mooncube.kernel.emit_intrinsics"
 local lanes = require "mooncube.kernel.lanes"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"
@@ -22,6 +23,8 @@ local emit = {}
 ---@field arrays mc.kernel.Array[] likewise
 ---@field sites mc.kernel.Statement[] checks and prints, by the number that their records start with
 ---@field result? mc.kernel.Result
+---@field has_intrinsics boolean
+---@field is_fast boolean whether it is to be compiled with fused multiply-adds
 
 ---Arrays that the launch provides itself.
 emit.REPORT = { dtype = "int64", extents = { false } }
@@ -60,6 +63,7 @@ end
 ---@field declarations string[] of variables; with lanes, of what each lane keeps between functions
 ---@field lanes? mc.kernel.Lanes
 ---@field helpers string[]
+---@field headers table<string|integer, any> of its intrinsics, as a list and a set
 ---@field names table<any, string>
 ---@field counts table<string, integer>
 ---@field indent string
@@ -174,7 +178,7 @@ end
 
 ---The C expression of each kind of value.
 ---@type table<string, fun(w: mc.kernel.Writer, s: mc.kernel.Statement): string>
-local expressions = {}
+local expressions = setmetatable({}, { __index = intrinsics.expressions })
 
 function expressions.apply(w, s)
   local operation, dtype = scalars.operations[s.name], w:dtype(s.args[#s.args])
@@ -199,6 +203,7 @@ function expressions.cast(w, s)
 end
 
 function expressions.call(w, s) return ("%s(%s)"):format(s.name, w:list(s.args)) end
+function expressions.with_slope(w, s) return w:use(s.args[1]) end
 function expressions.get(w, s) return w:element(s) end
 function expressions.solved(w, s) return w.names[s.args[1]] .. "_solved" end
 function expressions.part(w, s)
@@ -224,7 +229,7 @@ function expressions.claim(w, s) return ("mc_claim(%s, %s)"):format(w:address(s)
 local function word_name(dtype) return dtype == "bool" and "boolean" or dtype end
 
 ---@type table<string, fun(w: mc.kernel.Writer, s: mc.kernel.Statement)>
-local statements = {}
+local statements = setmetatable({}, { __index = intrinsics.statements })
 
 function statements.set(w, s) w:line("%s = %s;", w:element(s), w:use(s.args[2])) end
 
@@ -386,10 +391,11 @@ end
 function Writer:streaming(result, functions)
   table.insert(self.helpers, "#define MC_RESULT " .. c_type(result.access.array.dtype))
   table.insert(self.helpers, "MC_INLINE void mc_fetch_after(const void *run, size_t bytes);")
-  table.insert(functions, self:define("MC_RESULT *mc_result_address(const uint64_t *word, mc_thread_place place)", function()
+  local parameters = "const uint64_t *word, mc_thread_place place"
+  table.insert(functions, self:define(("MC_RESULT *mc_result_address(%s)"):format(parameters), function()
     self:line("return %s;", self:run_address(result))
   end))
-  table.insert(functions, self:define("void mc_fetch(const uint64_t *word, mc_thread_place place, int64_t count)", function()
+  table.insert(functions, self:define(("void mc_fetch(%s, int64_t count)"):format(parameters), function()
     for _, run in ipairs(result.leaders) do
       self:line("mc_fetch_after(%s, count * sizeof *%s);", self:run_address(run), self:array(run.access.array))
     end
@@ -412,13 +418,15 @@ function Writer:preamble(words)
   local lines = {
     ("enum { MC_AXES = %d, MC_WORDS = %d, MC_BATCH = %d };"):format(target.axes, math.max(words, 1), target.batch),
     "#define MC_ROW_LOOP " .. (target.is_independent and "MC_INDEPENDENT" or ""),
-    (target.options.fast and not target.is_gpu and '#include "kernels/cpu/core/vector_maths.h"\n' or "")
+    (self.source.is_fast and not target.is_gpu and '#include "kernels/cpu/core/vector_maths.h"\n' or "")
     .. '#include "kernels/common/kernel/thread.h"',
   }
+  for _, header in ipairs(self.headers) do lines[#lines + 1] = ('#include "%s"'):format(header) end
   if self.largest_extent then
     lines[#lines + 1] = "#define MC_SMALL MC_INLINE\n#define MC_SMALL_UNROLL "
       .. (self.largest_extent <= LARGEST_UNROLLED and "MC_UNROLL" or target.is_gpu and '_Pragma("unroll 1")' or "")
-    lines[#lines + 1] = '#include "kernels/common/linalg/small_floats.h"\n#include "kernels/common/linalg/small_integers.h"'
+    lines[#lines + 1] = '#include "kernels/common/linalg/small_floats.h"'
+    lines[#lines + 1] = '#include "kernels/common/linalg/small_integers.h"'
   end
   return lines
 end
@@ -460,9 +468,11 @@ function emit.source(region, target)
   local source = { numbers = {}, arrays = {}, sites = {}, result = find_result(region, target) }
   local w = setmetatable({
     target = target, source = source, lanes = lanes.plan(region, target), lines = {}, declarations = {}, helpers = {},
-    names = {}, counts = {}, indent = "    ",
+    headers = {}, names = {}, counts = {}, indent = "    ",
   }, Writer)
   local functions = w:thread(region)
+  source.has_intrinsics = #w.headers > 0
+  source.is_fast = target.options.fast and not source.has_intrinsics -- their tests may rest on exact rounding
   if source.result then w:streaming(source.result, functions) end
   if w.has_check then table.insert(functions, w:stopping()) end
   local arguments, words = w:arguments()

@@ -78,7 +78,7 @@ end
 function Frame:move_to(instruction)
   self.instruction = instruction
   ir.unit.frame = self
-  ir.unit.place = ("%s:%d"):format(self.prototype.chunk, instruction.line)
+  if not self.closure.is_library then ir.unit.place = ("%s:%d"):format(self.prototype.chunk, instruction.line) end
   ir.unit.site = ("%s>%d%s"):format(self.site, instruction.pc, self.turn)
 end
 
@@ -156,7 +156,9 @@ function Frame:make_closure(prototype)
   for n, source in ipairs(prototype.upvalues) do
     cells[n] = source.slot and self:open_cell(source.slot) or self:cell(source.upvalue)
   end
-  return setmetatable({ prototype = prototype, cells = cells, input = self.closure.input }, inputs.Closure)
+  local outer = self.closure
+  local closure = { prototype = prototype, cells = cells, input = outer.input, is_library = outer.is_library }
+  return setmetatable(closure, inputs.Closure)
 end
 
 ---@param first integer

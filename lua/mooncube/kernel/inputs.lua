@@ -27,6 +27,7 @@ local views = require "mooncube.kernel.views"
 ---@field prototype mc.kernel.Prototype
 ---@field input integer of the function, or of the outermost one around it
 ---@field cells? table[] its upvalues, if the kernel made it
+---@field is_library? boolean whether it is mooncube's own kernel code, whose lines no message names
 
 local inputs = {}
 
@@ -85,6 +86,7 @@ local READERS = {
   global = function(fn, key) return getfenv(fn)[key] end,
   field = function(parent, key) return parent[key] end,
   library = function(_, library) return library end,
+  derived = function(parent, derive) return derive(parent) end,
   same = function(parent, other, _, found) return parent == found[other] end,
   length = function(parent) return #parent end,
   keys = function(parent)
@@ -213,7 +215,7 @@ function Inputs:take(input)
 end
 
 ---What stands for the value at a path.
----@param how "argument"|"upvalue"|"global"|"field"|"library"|"same"|"length"|"keys"
+---@param how "argument"|"upvalue"|"global"|"field"|"library"|"derived"|"same"|"length"|"keys"
 ---@param parent integer?
 ---@param key any
 ---@param is_fixed? boolean whether a number there is a constant
@@ -243,6 +245,15 @@ function Inputs:from_library(library, key)
   if is_own then return value end
   self:get("library", nil, library)
   return self:get("field", self.paths.library[library], key)
+end
+
+---One of mooncube's own functions, as code to translate.
+---@param fn function
+---@return mc.kernel.Closure
+function Inputs:library_function(fn)
+  self:get("library", nil, fn)
+  local closure = { prototype = decode.prototype(fn), input = self.paths.library[fn], is_library = true }
+  return setmetatable(closure, inputs.Closure)
 end
 
 ---Follows the paths for a launch.

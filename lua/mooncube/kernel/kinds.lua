@@ -5,6 +5,8 @@
 ---@field writes? boolean whether it changes its `array`
 ---@field may_end_thread? boolean
 ---@field is_pure? boolean whether its result follows from its arguments alone, so that it can be computed again
+---@field is_transient? boolean whether a later round of a loop loses its result, which a gradient must then keep
+---@field has_results? boolean whether it is no value itself, but others pick from what it gives
 ---@field is_maskable? boolean whether a vector lane can run it with no branch
 ---@field is_costly? boolean
 ---@field takes_any_type? boolean whether its arguments, but for indices, can be of any type
@@ -18,9 +20,18 @@ local kinds = {
   call = { is_pure = true }, -- `name`, a C function, on `args`
   -- `args[1]`, by way of the array type `through` if there is one
   cast = { is_pure = true, is_maskable = true, takes_any_type = true },
-  routine = { is_pure = true, is_costly = true }, -- a matrix routine on the elements `args`
+  routine = { is_pure = true, has_results = true, is_costly = true }, -- a matrix routine on the elements `args`
   part = { is_pure = true }, -- element `index` of the `output` of the routine `args[1]`
   solved = { is_pure = true }, -- whether that routine found its matrix regular
+  with_slope = { is_pure = true, is_maskable = true }, -- `args[1]`, whose gradient goes to `args[2]` instead
+
+  -- An intrinsic's `definition` and `variant`, on `words` arguments for its context and then its operands.
+  intrinsic = { is_pure = true, has_results = true },
+  result = { is_pure = true }, -- number `index`, from 0, of the intrinsic `args[1]`
+  address = { is_pure = true }, -- of `array`, for a context; with an `axis`, its stride
+  start = {}, -- the same as an intrinsic, for an iterator, which it puts in its `cursor`
+  advance = { is_transient = true }, -- whether the `cursor` has another item
+  item = { is_transient = true }, -- as a result, of the advance `args[1]`
 
   -- Of `array` at `rank` indices from 0, which come first in `args`.
   load = {},
@@ -28,7 +39,7 @@ local kinds = {
   atomic = { has_effect = true, writes = true, is_costly = true },
   claim = { has_effect = true, writes = true }, -- whether the thread may use the element whose mark is there
 
-  get = {}, set = {}, -- of `variable` at the index `args[1]`, from 0
+  get = { is_transient = true }, set = {}, -- of `variable` at the index `args[1]`, from 0
   push = {}, pop = {}, -- of the thread's tape; a pop keeps its `partner`
 
   -- They report `args` to the host. A check does so, and ends the thread, unless `args[1]`.

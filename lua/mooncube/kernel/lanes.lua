@@ -54,10 +54,10 @@ local function find_kept(plan)
   local homes, count, suits = {}, 0, true
   for _, part in ipairs({ plan.before, plan.loop.body, plan.after }) do
     ir.walk(part, function(s)
-      homes[s] = part
+      homes[s], suits = part, suits and not s.cursor
       for _, arg in ipairs(s.args) do
         if homes[arg] and homes[arg] ~= homes[s] and not plan.is_kept[arg] then
-          plan.is_kept[arg], count, suits = true, count + 1, suits and arg.op ~= "routine"
+          plan.is_kept[arg], count, suits = true, count + 1, suits and not kinds[arg.op].has_results
         end
       end
     end)

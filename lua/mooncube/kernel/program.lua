@@ -34,7 +34,7 @@ function Program.cost_of(region)
   local cost = 0
   for _, statement in ipairs(region) do
     local inner = Program.cost_of(statement.body or {}) + Program.cost_of(statement.otherwise or {})
-    local own = kinds[statement.op].is_costly and ROUTINE_COST * #statement.args or 1
+    local own = statement.cost or kinds[statement.op].is_costly and ROUTINE_COST * #statement.args or 1
     cost = cost + own + (statement.op == "loop" and ROUNDS * inner or inner)
   end
   return math.min(cost, 2 ^ 40)
@@ -88,7 +88,7 @@ end
 
 function Program:build()
   local code = ffi.new("void *[1]")
-  call(self.name, C.mc_kernel_build, self.source.text, self.kernel.device, self.options.fast, code)
+  call(self.name, C.mc_kernel_build, self.source.text, self.kernel.device, self.source.is_fast, code)
   self.kernel.code = code[0]
 end
 

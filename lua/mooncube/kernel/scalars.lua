@@ -60,6 +60,15 @@ function scalars.convert(value, dtype)
   return ir.value("cast", through and "int" or dtype --[[@as mc.kernel.Type]], { scalars.cast(value) }, fields)
 end
 
+---The value, with the derivatives of the model in place of its own.
+---@param value mc.kernel.Scalar
+---@param model mc.kernel.Scalar
+---@return mc.kernel.Scalar
+function scalars.with_slope_of(value, model)
+  if not (ir.is_value(value) and types.is_float(value.type)) then return value end
+  return ir.value("with_slope", value.type, { value, scalars.cast(model, value.type) })
+end
+
 ---Ends the thread with an error unless the condition holds.
 ---@param condition mc.kernel.Scalar
 ---@param describe fun(...: any): string the message, from the values

@@ -110,7 +110,10 @@ function tidy.prune(region)
       if kinds[op].has_effect then waiting[#waiting + 1] = statement end
       if op == "exit" then depend(statement.target, statement) end
       if statement.partner then depend(statement, statement.partner) end
-      if op == "set" then
+      if statement.cursor then
+        depend(statement, statement.cursor)
+        depend(statement.cursor, statement)
+      elseif op == "set" then
         depend(element(variable, element_of(statement) or "any"), statement)
         depend(variable, statement)
       elseif op == "get" then

@@ -5,6 +5,7 @@ local demands = require "mooncube.kernel.demands"
 local graph = require "mooncube.kernel.graph"
 local inputs = require "mooncube.kernel.inputs"
 local instructions = require "mooncube.kernel.instructions"
+local intrinsics = require "mooncube.kernel.intrinsics"
 local ir = require "mooncube.kernel.ir"
 local merge = require "mooncube.kernel.merge"
 local optional = require "mooncube.kernel.optional"
@@ -84,7 +85,7 @@ end
 ---@return mc.kernel.List
 local function call(frame, slot, arguments, wanted)
   local callee, instruction = frame:use(slot), frame.instruction
-  if type(callee) ~= "function" and getmetatable(callee) ~= inputs.Closure then
+  if type(callee) ~= "function" and getmetatable(callee) ~= inputs.Closure and not intrinsics.is_cursor(callee) then
     instructions.refuse_value(frame, slot, "call")
   end
   ir.unit.wanted, frame.calls_builtin = wanted, type(callee) == "function"
@@ -393,11 +394,18 @@ local function gather_results(frame, exit)
   return results
 end
 
----@param callee mc.kernel.Closure|function
+---@param callee mc.kernel.Closure|mc.kernel.Cursor|function
 ---@param arguments mc.kernel.List
 ---@return mc.kernel.List
 function translate.call(callee, arguments)
-  if type(callee) == "function" then return builtins.call(callee, arguments) end
+  local given = intrinsics.call(callee, arguments)
+  if given then return given end
+  if type(callee) == "function" then
+    local code = intrinsics.code_for(callee, builtins.knows(callee))
+    if not code then return builtins.call(callee, arguments) end
+    callee = code
+  end
+  ---@cast callee mc.kernel.Closure
   local unit, caller = ir.unit, ir.unit.frame
   if not caller then unit.literal_loops, unit.settled, unit.depth = {}, {}, 0 end
   refuse_recursion(callee, arguments)

@@ -1,11 +1,10 @@
 ---Work on volumes: smoothing, cropping, resampling, probing and choosing a level.
 local check = require "mooncube.core.check"
 local errors = require "mooncube.core.errors"
-local ffi = require "ffi"
 local handle = require "mooncube.core.handle"
 local levels = require "mooncube.volume.levels"
 local native = require "mooncube.core.native"
-local scalar = require "mooncube.core.scalar"
+local points = require "mooncube.volume.points"
 local view = require "mooncube.array.view"
 local volume = require "mooncube.volume.volume"
 
@@ -69,22 +68,6 @@ function Volume:crop(...)
   return result
 end
 
----@class mc.InterpolationOptions
----@field nearest? boolean take the nearest sample and keep the type; the default if the volume has `labels`
----@field outside? number|boolean the value more than half a step past the border; NaN, or 0 for an integer result
-
----@param operation string
----@param source mc.Volume
----@param options mc.InterpolationOptions
----@return any how a C `mc_interpolation`
-local function interpolation(operation, source, options)
-  local how = ffi.new("mc_interpolation") --[[@as any]]
-  how.nearest, how.has_outside = check.flag(operation, "nearest", options.nearest), type(options.outside) ~= "nil"
-  if type(options.nearest) == "nil" and source.labels then how.nearest = true end
-  if how.has_outside then scalar.write(operation, how.outside, options.outside) end
-  return how
-end
-
 -- Rounding must not cost the last sample of a grid that ends where the volume does.
 local GRID_SLACK = 1e-6
 
@@ -142,37 +125,10 @@ function Volume:resample(options)
     shape, affine = like.shape, like.affine
   end
   local from, to = volume.affine_to_c("resample", source.affine), volume.affine_to_c("resample", affine)
-  local grid, how = check.shape("resample", shape), interpolation("resample", source, options)
+  local grid, how = check.shape("resample", shape), points.interpolation("resample", source, options)
   native.call("resample", C.mc_resample, source.data, from, grid, to, how, out)
   if not how.nearest then source.labels = nil end
   return (volume.derive(source, out, affine))
-end
-
-local AT_OPTIONS = check.names("nearest", "outside")
-
----The value at a point of the world, by trilinear interpolation. Numbers give a number; arrays broadcast and give an
----array. More than half a step past the border, the value is NaN unless `outside` names another. It has gradients with
----respect to the data and the point, which are zero outside. While one is taken through the data, it gives an array.
----@param x number|mc.Array
----@param y number|mc.Array
----@param z number|mc.Array
----@param options? mc.InterpolationOptions
----@return number|mc.Array
-function Volume:at(x, y, z, options)
-  local data = volume.check("at", "the first argument", self).data
-  local device = handle.describe("at", data).device
-  local how = interpolation("at", self, check.options("at", options, AT_OPTIONS))
-  local point, out = { x, y, z }, handle.new()
-  for axis, name in ipairs({ "x", "y", "z" }) do
-    if not handle.is_array(point[axis]) then
-      local value = ffi.new("double[1]", check.number("at", name, point[axis]))
-      point[axis] = handle.new()
-      native.call("at", C.mc_from_bytes, value, 8, ffi.new("mc_shape"), C.MC_FLOAT64, device, point[axis])
-    end
-  end
-  native.call("at", C.mc_values_at, data, volume.affine_to_c("at", self.affine), point[1], point[2], point[3], how, out)
-  local is_array = handle.is_array(x) or handle.is_array(y) or handle.is_array(z) or native.is_tracked(out)
-  return is_array and out or out:item()
 end
 
 ---The level that best splits the samples in two, by Otsu's method: those `>=` it, and the rest. It lies halfway across
@@ -197,6 +153,6 @@ function Volume:level(rule, options)
 end
 
 return {
-  api = { smooth = Volume.smooth, crop = Volume.crop, resample = Volume.resample, at = Volume.at, otsu = Volume.otsu,
+  api = { smooth = Volume.smooth, crop = Volume.crop, resample = Volume.resample, otsu = Volume.otsu,
     level = Volume.level },
 }

@@ -24,3 +24,8 @@ MC_API mc_status mc_resample(const mc_array *field, const mc_affine *affine, con
 MC_API mc_status mc_values_at(const mc_array *field, const mc_affine *affine, const mc_array *x,
                               const mc_array *y, const mc_array *z, const mc_interpolation *how,
                               mc_array *out);
+/* The derivatives of that trilinear blend along the world's x, y and z, on a last axis of 3. `how` cannot ask
+ * for the nearest sample, and its `outside` stands for all three. */
+MC_API mc_status mc_gradients_at(const mc_array *field, const mc_affine *affine, const mc_array *x,
+                                 const mc_array *y, const mc_array *z, const mc_interpolation *how,
+                                 mc_array *out);

@@ -50,13 +50,15 @@ function Reversal:find_active(region)
     local changed = false
     ir.walk(region, function(s, home)
       self.homes[s] = home
-      local depends = (s.op == "load" and self.roles[s.array]) or (s.op == "get" and active[s.variable])
-      for _, arg in ipairs(s.args) do depends = depends or active[arg] end
+      local reads = s.op == "load" or s.op == "address"
+      local depends = (reads and self.roles[s.array]) or (s.op == "get" and active[s.variable])
+      for n = s.op == "with_slope" and 2 or 1, #s.args do depends = depends or active[s.args[n]] end
       if depends and s.op == "call" and not s.is_rounding then
         ir.refuse("%s: a gradient cannot follow a bitcast", s.place)
       end
       local key = s.op == "set" and s.variable or s
-      if depends and not active[key] and (s.op == "routine" or (key.type and types.is_float(key.type))) then
+      local carries = kinds[s.op].has_results or s.op == "address" or (key.type and types.is_float(key.type))
+      if depends and carries and not active[key] then
         active[key], changed = true, changed or s.op == "set"
       end
     end)
@@ -122,6 +124,10 @@ end
 local undo = {}
 
 function undo.cast(r, s, g) r:give(s.args[1], g) end
+
+function undo.with_slope(r, s, g) r:give(s.args[2], g) end
+
+function undo.result() ir.refuse("this call has no gradient; use mc.stop_gradient on its result") end
 
 function undo.apply(r, s, g)
   local operands, wanted = {}, {}
@@ -217,7 +223,7 @@ end
 function Reversal:recall(list, forward)
   local pushes = {}
   for _, s in ipairs(list) do
-    if s.op == "get" or (s.op == "load" and self.uses[s.array].is_written) then
+    if kinds[s.op].is_transient or (s.op == "load" and self.uses[s.array].is_written) then
       pushes[#pushes + 1] = ir.within(forward, ir.add, "push", { s })
     end
   end

@@ -4,7 +4,8 @@ local scalars = require "mooncube.kernel.scalars"
 local statement_kinds = require "mooncube.kernel.kinds"
 
 ---@class mc.kernel.Use
----@field kinds table<string, string> "load", "store" and the atomics' names, each with a place in the source
+---@field kinds table<string, string> "load", "store" and the atomics' names, each with a place in the source;
+---an intrinsic's reading counts as a load
 ---@field is_written boolean
 ---@field is_replayed boolean whether threads read what they store
 ---@field is_own boolean whether the indices show that no two threads meet at an element
@@ -44,7 +45,7 @@ local function summarize(accesses, axes, looped, is_used)
   local kinds, first = {}, accesses[1]
   local use = { kinds = kinds, is_own = races.is_own(accesses, axes), is_once = is_once(accesses, looped) }
   for _, access in ipairs(accesses) do
-    local kind = access.op == "atomic" and access.name or access.op
+    local kind = access.op == "atomic" and access.name or access.op == "address" and "load" or access.op
     kinds[kind], use.is_written = access.place, use.is_written or statement_kinds[access.op].writes or false
     local is_mixed = (access.op == "atomic" or first.op == "atomic") and access.name ~= first.name
     if kind == "exch" or kind == "cas" or is_mixed then use.problem = ("%s: %s"):format(access.place, RULE) end

@@ -263,7 +263,9 @@ return function(plain, variant, shape, found)
   end
   record.problem = not finished and problem or nil
   local function pull(...) return record:pull(...) end
-  local function again(value_of) return record:again(value_of) end
+  ---@type function?
+  local again = function(value_of) return record:again(value_of) end
+  if variant.program.source.has_intrinsics then again = nil end -- their arrays cannot be widened
   tape.append({ inputs = record.inputs, outputs = outputs, saved = record.saved, pull = pull, again = again }, tapes)
   if not finished then error(problem, 0) end
 end

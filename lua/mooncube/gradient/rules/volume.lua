@@ -5,6 +5,7 @@ local ffi = require "ffi"
 local handle = require "mooncube.core.handle"
 local indexing = require "mooncube.array.indexing"
 local join = require "mooncube.array.join"
+local lookups = require "mooncube.volume.lookups"
 local moves = require "mooncube.gradient.rules.moves"
 local native = require "mooncube.core.native"
 local sequence = require "mooncube.array.sequence"
@@ -14,8 +15,7 @@ local volume = require "mooncube.volume.volume"
 
 local C, call, mul_or_zero = native.C, native.call, elementwise.functions.mul_or_zero
 
-local SNAP = 1e-9 -- as MC_SNAP, so that a point belongs to the same samples both ways
-local POINTS_AT_ONCE = 2 ^ 16
+local SNAP, POINTS_AT_ONCE = lookups.SNAP, 2 ^ 16
 
 ---@param a mc.Array
 ---@param sigmas any a C `double[3]`
@@ -190,6 +190,16 @@ native.when_tracked[C.mc_values_at] = function(operation, field, affine, at_x, a
     call(operation, C.mc_values_at, x[1], affine, x[2], x[3], x[4], how, again)
     return again
   end)
+end
+
+native.when_tracked[C.mc_gradients_at] = function(operation, field, affine, x, y, z, how, out)
+  local fixed = tape.snapshot
+  call(operation, C.mc_gradients_at, fixed(field), affine, fixed(x), fixed(y), fixed(z), how, out)
+  local shape, map, point = { unpack(out.shape, 1, out.ndim - 1) }, map_to_offsets(affine), { x, y, z }
+  for n = 1, 3 do point[n] = point[n]:astype("float64"):broadcast(shape):flatten() end
+  local ones = create.api.ones(point[1].shape, { device = out.device })
+  local slopes = pull_point(surround(field.shape, map, point, false), field, map, ones)
+  tape.with_slope_of(out, join.api.stack(slopes, -1):reshape(out.shape))
 end
 
 ---The transpose of resampling. It takes a few points at a time, as each has eight weights and positions.

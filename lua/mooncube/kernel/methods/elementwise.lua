@@ -37,6 +37,12 @@ end
 ---@return any
 function methods.copy(value) return map(function(element) return element end, value) end
 
+---@param value any
+---@return any
+function methods.stop_gradient(value)
+  return map(function(element) return scalars.with_slope_of(element, 0) end, value)
+end
+
 ---@param name string of a C function
 ---@param kind mc.kernel.Type
 ---@param argument mc.kernel.Statement
