@@ -81,6 +81,17 @@ mc.kernel(function(m, out)
   mc.atomic_add(out, i, mc.atomic_max(m, i, j, 1, 2))
 end):launch({ 0, 3 }, square:copy(), mc.zeros({ 40 }, { dtype = "float16" }))
 
+-- Intrinsics: several results, stored together and fused; in a kernel, and in its adjoint.
+local field = mc.volume(cube)
+field:gradient_at(vector)
+mc.sample(function(x, y, z) return field:at(field:gradient_at(x, y, z)) end, { shape = 20 }).data:sum()
+local probe = mc.kernel(function(points, out) out[1] = field:at(points[1]) * field:gradient_at(points[2]) end)
+mc.grad(function(points)
+  local out = mc.zeros({ 1, 3 })
+  probe:launch(1, points, out)
+  return out:sum()
+end)(vector)
+
 -- One whose elements get marks.
 mc.kernel(function(a) a[1] = a[1] + bit.tobit(a[2]) end):launch(2, turn:copy())
 
