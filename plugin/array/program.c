@@ -53,6 +53,13 @@ int mc_program_tile_axis(const mc_program *program) {
     return -1;
 }
 
+bool mc_program_prefers_bricks(const mc_program *program) {
+    for (int n = 0; program->intrinsic_count && n < program->step_count; n++)
+        if (program->steps[n].kind == MC_STEP_INTRINSIC && program->steps[n].use->intrinsic.prefers_bricks)
+            return true;
+    return false;
+}
+
 const void *mc_program_stored_data(const mc_program *program) {
     if (program->step_count != 1 || program->steps[0].kind != MC_STEP_LOAD) return NULL;
     const mc_program_input *input = program->inputs;

@@ -78,6 +78,9 @@ void mc_program_merge_axes(mc_program *program, mc_target *target);
 int mc_program_tile_axis(const mc_program *program);
 bool mc_program_transposes(const mc_program *program, const mc_program_input *input, int axis);
 
+/* Whether one of its intrinsics does. */
+bool mc_program_prefers_bricks(const mc_program *program);
+
 /* The results, if all the program does is read them from row-major memory; else NULL. */
 const void *mc_program_contiguous_data(const mc_program *program);
 /* The same for any strides, which are those of the one input. */

@@ -5,6 +5,7 @@
 #include "kernels/cpu/array/random.h"
 #include "kernels/cpu/linalg/matrix.h"
 #include "kernels/cpu/network/network.h"
+#include "kernels/cpu/spatial/distance_field.h"
 #include "kernels/cpu/surface/surface.h"
 #include "kernels/cpu/volume/volume.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     const mc_random_loops *random;
     const mc_volume_loops *volume;
     const mc_network_loops *network;
+    const mc_field_loops *field;
 } mc_isa;
 
 /* Set by mc_isa_select, which opening the CPU calls. */

@@ -1,8 +1,10 @@
-/* Elementwise programs on all threads: in row-major order, or in tiles where an input is transposed. */
+/* Elementwise programs on all threads: in row-major order, in tiles where an input is transposed, or in
+ * bricks where an intrinsic prefers those. */
 #include "core/counters.h"
 #include "core/memory.h"
 #include "core/threads.h"
 #include "cpu/array.h"
+#include "cpu/bricks.h"
 #include "cpu/isa.h"
 #include "cpu/runner.h"
 
@@ -114,9 +116,32 @@ static mc_status run_tiles(void *context, mc_tasks *tasks) {
     return status;
 }
 
+typedef struct {
+    const mc_target *target;
+    int ndim, size;
+} brick_store;
+
+static void store_brick(void *context, const mc_brick *brick) {
+    const brick_store *store = context;
+    const int64_t *strides = store->target->strides;
+    const char *results = brick->results;
+    int64_t size = store->size, along = store->ndim == 3 ? strides[2] : 0;
+    for (int64_t i = 0; i < brick->extent[0]; i++)
+        for (int64_t j = 0; j < brick->extent[1]; j++, results += brick->extent[2] * size) {
+            int64_t offset = (brick->first[0] + i) * strides[0] + (brick->first[1] + j) * strides[1] +
+                             brick->first[2] * along;
+            mc_cpu->move->by_size[size].copy((char *)store->target->data + offset * size, along, results, 1,
+                                             brick->extent[2]);
+        }
+}
+
 mc_status mc_cpu_map(mc_program *program, mc_target *target) {
     mc_count_launch();
     mc_program_merge_axes(program, target);
+    if (mc_suits_bricks(program))
+        return mc_run_bricks(
+            program, store_brick,
+            &(brick_store){target, program->shape.ndim, mc_dtypes[mc_program_dtype(program)].size});
     map_request request = {program, target->data, .size = mc_shape_size(&program->shape)};
     mc_walk_start(&request.walk, &program->shape, target->strides, mc_dtypes[mc_program_dtype(program)].size);
     request.streams = request.size * request.walk.size >= MC_STREAM_BYTES;

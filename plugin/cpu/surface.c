@@ -1,6 +1,7 @@
 /* The passes of marching cubes on all threads. */
 #include "core/counters.h"
 #include "core/threads.h"
+#include "cpu/bricks.h"
 #include "cpu/isa.h"
 #include "cpu/label_scan.h"
 #include "cpu/vertices.h"
@@ -70,10 +71,40 @@ static mc_status classify_words(void *context, mc_tasks *tasks) {
     return MC_OK;
 }
 
+/* Bricks share words, so each flips only its own bits: up from a plane of zeros, or down to intersect. */
+static void classify_brick(void *context, const mc_brick *brick) {
+    classify_request *work = context;
+    const mc_classification *request = work->request;
+    const mc_lattice *lattice = work->lattice;
+    uint64_t packed[MC_BLOCK / 64] = {0};
+    if (mc_cpu->sample->classify[mc_program_dtype(request->samples)](
+            brick->results, mc_padded_lanes(brick->count), request->threshold,
+            request->invert != request->intersect ? ~0U : 0, packed))
+        work->saw_nan = true;
+    int64_t k = brick->first[2] + lattice->border, length = brick->extent[2];
+    for (int64_t row = 0; row < brick->count / length; row++) {
+        uint64_t bits = mc_cut_word(packed, (mc_word_samples){row * length, (int)length});
+        uint64_t halves[2] = {bits << k % 64, bits >> 1 >> (63 - k % 64)};
+        uint64_t *word = request->plane + k / 64 +
+                         (brick->first[0] + row / brick->extent[1] + lattice->border) * lattice->plane_words +
+                         (brick->first[1] + row % brick->extent[1] + lattice->border) * lattice->row_words;
+        for (int n = 0; n < 2; n++) {
+            if (halves[n] && request->intersect) __atomic_fetch_and(word + n, ~halves[n], __ATOMIC_RELAXED);
+            if (halves[n] && !request->intersect) __atomic_fetch_or(word + n, halves[n], __ATOMIC_RELAXED);
+        }
+    }
+}
+
 static mc_status classify(mc_extraction *extraction, const mc_classification *request) {
     mc_count_launch();
     classify_request work = {&extraction->lattice, request};
-    MC_TRY(mc_parallel(task_count(work.lattice), classify_words, &work));
+    if (mc_suits_bricks(request->samples)) {
+        if (!request->intersect)
+            memset(request->plane, 0, (size_t)work.lattice->words * sizeof *request->plane);
+        MC_TRY(mc_run_bricks(request->samples, classify_brick, &work));
+    } else {
+        MC_TRY(mc_parallel(task_count(work.lattice), classify_words, &work));
+    }
     extraction->saw_nan |= work.saw_nan;
     return MC_OK;
 }

@@ -6,11 +6,15 @@ typedef struct {
     void *data;
     int64_t strides[MC_GRID_AXES];
     int64_t rows, columns; /* the extents of the tiled axis and of the last */
+    int64_t extent[3];     /* of a shape that is run in bricks */
 } mc_map_target;
 
 /* A tile is this many packs by this many rows. Tall ones read a transposed input in longer runs. */
 #define MC_TILE_PACKS(pack) ((pack) < 4 ? 16 : 8)
 #define MC_TILE_ROWS(pack) (4 * MC_THREADS / MC_TILE_PACKS(pack))
+
+/* The sides of a brick, which has a position for each thread of a block. */
+enum { MC_BRICK_WIDTH = 4, MC_BRICK_LENGTH = MC_THREADS / (MC_BRICK_WIDTH * MC_BRICK_WIDTH) };
 
 enum { MC_QUAD = 4 };
 

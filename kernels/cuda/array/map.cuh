@@ -1,4 +1,4 @@
-/* Stores a generated program's results. Needs ALIGNED, UNROLL and TILE_AXIS. */
+/* Stores a generated program's results. Needs ALIGNED, UNROLL, TILE_AXIS and BRICKS. */
 #include "kernels/common/array/launch.h"
 
 typedef pack<result_t, PACK> results;
@@ -55,9 +55,27 @@ MC_INLINE void map_tile(const arguments &a, const mc_grid &grid, const mc_map_ta
         if (within[n]) store(target, at[n], values[n]);
 }
 
+/* A warp covers 2 by 2 by 8 positions, whose searches mostly go the same way. */
+MC_INLINE void map_brick(const arguments &a, const mc_grid &grid, const mc_map_target &target) {
+    static_assert(MC_BRICK_WIDTH == 4 && MC_BRICK_LENGTH == 16, "a brick is 2 by 2 by 2 warps");
+    int warp = threadIdx.x / MC_WARP, lane = threadIdx.x % MC_WARP;
+    const int within[3] = {warp / 4 * 2 + lane / 16, warp / 2 % 2 * 2 + lane / 8 % 2,
+                           warp % 2 * 8 + lane % 8};
+    index_t at[AXES];
+    locate(grid, (index_t)blockIdx.x, 1, at);
+    MC_UNROLL
+    for (int axis = 0; axis < MC_MIN(AXES, 3); axis++) {
+        at[axis] = at[axis] * (axis < 2 ? MC_BRICK_WIDTH : MC_BRICK_LENGTH) + within[axis];
+        if (at[axis] >= target.extent[axis]) return;
+    }
+    store(target, at, evaluate(a, at, PACK));
+}
+
 MC_KERNEL(MC_THREADS)
 (MC_PARAMETER arguments a, MC_PARAMETER mc_grid grid, MC_PARAMETER mc_map_target target) {
-    if constexpr (TILE_AXIS < 0)
+    if constexpr (BRICKS != 0)
+        map_brick(a, grid, target);
+    else if constexpr (TILE_AXIS < 0)
         map_rows(a, grid, target);
     else
         map_tile(a, grid, target);
