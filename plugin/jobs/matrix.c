@@ -32,7 +32,7 @@ static mc_status apply(mc_call *call) {
     return mc_routine_apply(what->routine, call->inputs, &what->options, outputs);
 }
 
-/* Loading OpenBLAS swaps the environment and holds locks, which a host must not meet in setenv or fork. So
+/* Loading OpenBLAS reads the environment and holds locks, which a host must not meet in setenv or fork. So
  * the thread that starts the job loads it, and leaves any failure for the job to find. */
 static mc_status start(const mc_call_request *request, mc_job **job) {
     for (int n = 0; n < MC_CALL_ARRAYS; n++) {

@@ -34,7 +34,11 @@ mc_term mc_scope_copy(mc_scope *s, mc_term x, const mc_order *order, mc_dtype dt
 
 mc_term mc_scope_transpose(mc_scope *s, mc_term x) {
     mc_array *out = mc_scope_handle(s);
-    MC_STEP(s, mc_permute(x.array, (int[]){0, 2, 1}, out));
+    if (!out) return (mc_term){0};
+    int axes[MC_MAX_AXES], rows = mc_array_shape(x.array)->ndim - 2;
+    for (int axis = 0; axis < MC_MAX_AXES; axis++)
+        axes[axis] = axis == rows ? rows + 1 : axis == rows + 1 ? rows : axis;
+    MC_STEP(s, mc_permute(x.array, axes, out));
     return (mc_term){out};
 }
 

@@ -35,8 +35,9 @@ mc_term mc_scope_reduce(mc_scope *s, mc_term x, mc_reduction reduction, unsigned
 /* Computed now. */
 mc_term mc_scope_copy(mc_scope *s, mc_term x, const mc_order *order, mc_dtype dtype);
 
-/* Views of a stack of matrices, which has three axes. */
+/* Swaps the last two axes. */
 mc_term mc_scope_transpose(mc_scope *s, mc_term x);
+/* Views of a stack of matrices, which has three axes. */
 mc_term mc_scope_corner(mc_scope *s, mc_term x, int rows, int columns);
 /* As a column. */
 mc_term mc_scope_diagonal(mc_scope *s, mc_term x);

@@ -1,6 +1,7 @@
 /* Checks a call, picks its engine, and converts what goes in and comes out. */
 #include "linalg/request.h"
 #include "linalg/table.h"
+#include "linalg/tall.h"
 
 #include <stdio.h>
 
@@ -48,6 +49,7 @@ static mc_status run(call *c, const mc_array *const *inputs) {
         return mc_fail(MC_ERR_SHAPE, "a matrix has at most %d rows and columns", INT32_MAX);
     for (int n = 0; n < request->input_count; n++)
         MC_TRY(take_input(c, n, inputs[n], sums));
+    if (mc_tall_takes(request)) return mc_tall_run(request, mc_routine_apply);
     return sums                      ? mc_sums_run(request)
            : mc_small_takes(request) ? mc_small_run(request)
                                      : mc_dense_run(request);

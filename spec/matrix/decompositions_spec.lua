@@ -102,6 +102,23 @@ devices.each(function(device)
     end
   end)
 
+  it("decomposes a batch of matrices with over a million rows, or columns #slow", function()
+    local rows = 2 ^ 20 + 3
+    local a = mc.random.normal({ 2, rows, 3 }, { seed = 5, device = device })
+    local function is_small(difference) assert.is_true(difference:abs():max() < 1e-9) end
+    local identity = mc.eye(3, { device = device })
+    local q, r = a:qr()
+    is_small(q:matmul(r) - a)
+    is_small(q:transpose():matmul(q) - identity)
+    is_small(r:slice({}, 3, { 1, 2 }))
+    for _, matrix in ipairs({ a, a:transpose() }) do
+      local u, s, vt = matrix:svd()
+      is_small((u * s:unsqueeze(-2)):matmul(vt) - matrix)
+      is_small(u:transpose():matmul(u) - identity)
+      is_small(vt:matmul(vt:transpose()) - identity)
+    end
+  end)
+
   describe("lstsq", function()
     local function places(count, dtype) return mc.arange(0, count - 1, 1, { dtype = dtype, device = device }) end
 
