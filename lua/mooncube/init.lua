@@ -48,6 +48,8 @@ for _, topic in ipairs({
   (require "mooncube.io.glob"),
   (require "mooncube.mesh.mesh"),
   (require "mooncube.mesh.tools"),
+  (require "mooncube.mesh.merge"),
+  (require "mooncube.mesh.samples"),
   (require "mooncube.io.encoding"),
   (require "mooncube.surface.marching_cubes"),
   (require "mooncube.io.stream"),

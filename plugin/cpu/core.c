@@ -19,7 +19,7 @@ static bool is_mapped(size_t bytes) { return bytes >= (size_t)1 << 30; } /* ASan
 static bool is_mapped(size_t bytes) { return bytes >= HUGE_PAGE; }
 #endif
 
-static size_t whole_huge_pages(size_t bytes) { return (bytes + HUGE_PAGE - 1) & -(size_t)HUGE_PAGE; }
+static size_t in_huge_pages(size_t bytes) { return (bytes + HUGE_PAGE - 1) & -(size_t)HUGE_PAGE; }
 
 static mc_status open_cpu(mc_device device) {
     (void)device;
@@ -54,7 +54,7 @@ static void *allocate(mc_device device, size_t bytes) {
     void *small;
     if (!is_mapped(bytes)) return posix_memalign(&small, ALIGNMENT, bytes) == 0 ? small : NULL;
 
-    bytes = whole_huge_pages(bytes);
+    bytes = in_huge_pages(bytes);
     char *mapped = mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) return NULL;
     size_t before = -(uintptr_t)mapped % HUGE_PAGE;
@@ -67,7 +67,7 @@ static void *allocate(mc_device device, size_t bytes) {
 static void release(mc_device device, void *data, size_t bytes) {
     (void)device;
     if (is_mapped(bytes))
-        munmap(data, whole_huge_pages(bytes));
+        munmap(data, in_huge_pages(bytes));
     else
         free(data);
 }
@@ -78,7 +78,7 @@ typedef struct {
     size_t bytes;
 } copy_request;
 
-static mc_status copy_parts(void *context, mc_tasks *tasks) {
+static mc_status copy_tasks(void *context, mc_tasks *tasks) {
     const copy_request *request = context;
     for (int64_t task; mc_next_task(tasks, &task);) {
         size_t start = (size_t)task * COPY_TASK;
@@ -92,7 +92,7 @@ static mc_status copy_parts(void *context, mc_tasks *tasks) {
 static mc_status copy(mc_device device, void *to, const void *from, size_t bytes) {
     (void)device;
     if (bytes >= MC_STREAM_BYTES)
-        return mc_parallel(mc_ceil_div((int64_t)bytes, COPY_TASK), copy_parts,
+        return mc_parallel(mc_ceil_div((int64_t)bytes, COPY_TASK), copy_tasks,
                            &(copy_request){to, from, bytes});
     memcpy(to, from, bytes);
     return MC_OK;

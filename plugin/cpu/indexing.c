@@ -17,7 +17,7 @@ typedef struct {
     _Atomic int64_t first_bad;
 } check_request;
 
-static mc_status check_parts(void *context, mc_tasks *tasks) {
+static mc_status check_tasks(void *context, mc_tasks *tasks) {
     check_request *request = context;
     mc_index_check check = *request->check;
     for (int64_t task; mc_next_task(tasks, &task);) {
@@ -34,7 +34,7 @@ static mc_status check_parts(void *context, mc_tasks *tasks) {
 static mc_status check_indices(mc_device device, const mc_index_check *check, int64_t *first_bad) {
     (void)device;
     check_request request = {check, check->count};
-    MC_TRY(mc_parallel(mc_ceil_div(check->count, TASK), check_parts, &request));
+    MC_TRY(mc_parallel(mc_ceil_div(check->count, TASK), check_tasks, &request));
     *first_bad = request.first_bad;
     return MC_OK;
 }
@@ -130,15 +130,15 @@ typedef struct {
     const mc_transfer *transfer;
     const mc_shape *shape;
     portion_move move;
-    int64_t size, positions_each, indices_each, index_parts;
+    int64_t size, positions_each, indices_each, index_tasks;
 } transfer_request;
 
-static mc_status transfer_parts(void *context, mc_tasks *tasks) {
+static mc_status transfer_tasks(void *context, mc_tasks *tasks) {
     const transfer_request *request = context;
     for (int64_t task; mc_next_task(tasks, &task);) {
-        int64_t start = task / request->index_parts * request->positions_each;
+        int64_t start = task / request->index_tasks * request->positions_each;
         portion part = {start, MC_MIN(request->size, start + request->positions_each),
-                        request->transfer->base + task % request->index_parts * request->indices_each,
+                        request->transfer->base + task % request->index_tasks * request->indices_each,
                         (uint64_t)request->indices_each};
         request->move(request->transfer, request->shape, part);
     }
@@ -156,8 +156,8 @@ static void divide_scatter(transfer_request *request, int size, int threads) {
     request->positions_each = sheet * mc_ceil_div(TASK, sheet);
     if (outer >= threads || sheet <= TASK || (row < LONG_ROW && t->extent < CACHED_BYTES / size / row))
         return;
-    request->index_parts = threads / outer;
-    request->indices_each = mc_ceil_div(t->extent, request->index_parts);
+    request->index_tasks = threads / outer;
+    request->indices_each = mc_ceil_div(t->extent, request->index_tasks);
 }
 
 static mc_status transfer(mc_device device, mc_transfer_mode mode, mc_dtype dtype, const mc_shape *shape,
@@ -169,8 +169,8 @@ static mc_status transfer(mc_device device, mc_transfer_mode mode, mc_dtype dtyp
     portion_move move = mode == MC_SCATTER_ADD ? adds[dtype] : (mode == MC_GATHER ? gathers : scatters)[size];
     transfer_request request = {t, shape, move, mc_shape_size(shape), TASK, t->extent, 1};
     if (mode != MC_GATHER) divide_scatter(&request, size, threads);
-    return mc_parallel(mc_ceil_div(request.size, request.positions_each) * request.index_parts,
-                       transfer_parts, &request);
+    return mc_parallel(mc_ceil_div(request.size, request.positions_each) * request.index_tasks,
+                       transfer_tasks, &request);
 }
 
 /* The top bit of each byte that is not zero, among at most eight. */
@@ -201,7 +201,7 @@ static void find_in_chunk(const mc_find_request *request, int64_t chunk) {
     }
 }
 
-static mc_status find_parts(void *context, mc_tasks *tasks) {
+static mc_status find_tasks(void *context, mc_tasks *tasks) {
     const mc_find_request *request = context;
     for (int64_t task; mc_next_task(tasks, &task);) {
         int64_t end = MC_MIN(mc_ceil_div(request->size, MC_FIND_CHUNK), (task + 1) * CHUNKS_PER_TASK);
@@ -214,7 +214,7 @@ static mc_status find_parts(void *context, mc_tasks *tasks) {
 static mc_status find(mc_device device, const mc_find_request *request) {
     (void)device;
     mc_count_launch();
-    return mc_parallel(mc_ceil_div(request->size, (int64_t)MC_FIND_CHUNK * CHUNKS_PER_TASK), find_parts,
+    return mc_parallel(mc_ceil_div(request->size, (int64_t)MC_FIND_CHUNK * CHUNKS_PER_TASK), find_tasks,
                        (void *)request);
 }
 

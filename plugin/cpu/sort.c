@@ -230,7 +230,7 @@ static void sort_span(span s) {
 
 /* A long span, cut into chunks that threads measure, count and scatter side by side. */
 typedef struct {
-    span whole;
+    span all;
     int64_t chunks, chunk_length;
     digit by;
     struct chunk {
@@ -240,7 +240,7 @@ typedef struct {
 } long_split;
 
 static span chunk_span(const long_split *split, int64_t n) {
-    span s = split->whole;
+    span s = split->all;
     s.first += n * split->chunk_length;
     s.end = MC_MIN(s.end, s.first + split->chunk_length);
     return s;
@@ -249,20 +249,20 @@ static span chunk_span(const long_split *split, int64_t n) {
 static void measure_chunks(const void *context, int64_t first, int64_t end) {
     const long_split *split = context;
     for (int64_t n = first; n < end; n++)
-        split->chunk[n].range = WITH_SIZE(split->whole.sorter->size, measure, chunk_span(split, n));
+        split->chunk[n].range = WITH_SIZE(split->all.sorter->size, measure, chunk_span(split, n));
 }
 
 static void count_chunks(const void *context, int64_t first, int64_t end) {
     const long_split *split = context;
     for (int64_t n = first; n < end; n++)
-        WITH_SIZE(split->whole.sorter->size, count_digits, chunk_span(split, n), split->by,
+        WITH_SIZE(split->all.sorter->size, count_digits, chunk_span(split, n), split->by,
                   split->chunk[n].places);
 }
 
 static void scatter_chunks(const void *context, int64_t first, int64_t end) {
     const long_split *split = context;
-    const sorter *of = split->whole.sorter;
-    side to = of->sides[destination(split->whole, split->by)];
+    const sorter *of = split->all.sorter;
+    side to = of->sides[destination(split->all, split->by)];
     for (int64_t n = first; n < end; n++)
         WITH_SIZE(of->size, scatter, chunk_span(split, n), split->by, to, split->chunk[n].places);
 }
@@ -274,7 +274,7 @@ static void settle_chunks(const void *context, int64_t first, int64_t end) {
 
 static span bucket_span(const long_split *split, int64_t bucket) {
     const int64_t *ends = split->chunk[split->chunks - 1].places;
-    span s = split->whole;
+    span s = split->all;
     if (bucket > 0) s.first = ends[bucket - 1];
     s.end = ends[bucket];
     return s;
@@ -302,18 +302,18 @@ static mc_status split_long_span(long_split *split) {
         range.least = MC_MIN(range.least, split->chunk[n].range.least);
         range.most = MC_MAX(range.most, split->chunk[n].range.most);
     }
-    split->by = choose_digit(range, split->whole.end - split->whole.first);
-    if (split->by.buckets == 1 && split->whole.side != INPUT) return on_chunks(settle_chunks, split);
+    split->by = choose_digit(range, split->all.end - split->all.first);
+    if (split->by.buckets == 1 && split->all.side != INPUT) return on_chunks(settle_chunks, split);
 
     MC_TRY(on_chunks(count_chunks, split));
-    for (int64_t bucket = 0, place = split->whole.first; bucket < split->by.buckets; bucket++)
+    for (int64_t bucket = 0, place = split->all.first; bucket < split->by.buckets; bucket++)
         for (int64_t n = 0; n < split->chunks; n++) {
             int64_t count = split->chunk[n].places[bucket];
             split->chunk[n].places[bucket] = place;
             place += count;
         }
     MC_TRY(on_chunks(scatter_chunks, split));
-    split->whole.side = destination(split->whole, split->by);
+    split->all.side = destination(split->all, split->by);
     if (split->by.shift == 0) return on_chunks(settle_chunks, split);
 
     MC_TRY(mc_share_items(sort_short_buckets, split, split->by.buckets, MC_TASK_ELEMENTS));

@@ -1,190 +1,84 @@
 /* Which cavities belong to a body. Rays leave one vertex of each cavity, both ways along an axis, and count
- * the walls they leave less those they enter: a positive count means inside. The rays are sorted into a tree,
- * so that a face meets only those near it.
+ * the walls they leave less those they enter: a positive count means inside. The host sorts the rays into a
+ * tree, and a pass takes each face through it.
  *
  * Along a long piece, every ray could meet walls in proportion to its length. So a ray that has met too many
  * faces gives up, and another axis serves. Only if too few axes do is it tried again with more patience. */
-#include "core/threads.h"
+#include "kernels/common/mesh/cavities.h"
 #include "mesh/pieces.h"
+#include "mesh/ray_tree.h"
 
-enum { LEAF_RAYS = 4, FIRST_PATIENCE = 256, PATIENCE_GROWTH = 4 };
-
-typedef struct {
-    int64_t in_body, in_others;
-} wall_count;
+enum { FIRST_PATIENCE = 256, PATIENCE_GROWTH = 4 };
 
 typedef struct {
-    mc_piece *cavity;
-    float start[3];
-    int axes_done;    /* a bit for each */
-    wall_count walls; /* along those */
-    wall_count under_way;
-    int64_t faces_met;
-} ray;
-
-/* Seen along the rays. */
-typedef struct {
-    float low[2], high[2];
-} box;
-
-static const box NOWHERE = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
-
-typedef struct {
-    box bounds;         /* NOWHERE once all its rays have given up */
-    int64_t first, end; /* of a leaf's rays that go on */
-    int64_t children;   /* the first of two; 0 for a leaf */
-} node;
-
-typedef struct {
-    ray *rays;
-    node *nodes;
-    int64_t node_count, patience;
-    int along, across[2];
-} ray_tree;
-
-static void swap_rays(ray *a, ray *b) {
-    ray kept = *a;
-    *a = *b;
-    *b = kept;
-}
-
-MC_INLINE void widen(const ray_tree *tree, box *bounds, const float *point) {
-    for (int i = 0; i < 2; i++) {
-        bounds->low[i] = MC_MIN(bounds->low[i], point[tree->across[i]]);
-        bounds->high[i] = MC_MAX(bounds->high[i], point[tree->across[i]]);
-    }
-}
-
-MC_INLINE bool overlap(const box *a, const box *b) {
-    return a->low[0] <= b->high[0] && b->low[0] <= a->high[0] && a->low[1] <= b->high[1] &&
-           b->low[1] <= a->high[1];
-}
-
-/* Halves the longer side, so the range of float limits the depth. */
-static void split_node(ray_tree *tree, node *parent) {
-    box *bounds = &parent->bounds;
-    *bounds = NOWHERE;
-    for (int64_t n = parent->first; n < parent->end; n++)
-        widen(tree, bounds, tree->rays[n].start);
-    double sides[2] = {(double)bounds->high[0] - bounds->low[0], (double)bounds->high[1] - bounds->low[1]};
-    int longer = sides[1] > sides[0];
-    if (parent->end - parent->first <= LEAF_RAYS || sides[longer] == 0) return;
-    double middle = bounds->low[longer] + sides[longer] / 2;
-    int64_t cut = parent->first;
-    for (int64_t n = parent->first; n < parent->end; n++)
-        if (tree->rays[n].start[tree->across[longer]] < middle) swap_rays(&tree->rays[n], &tree->rays[cut++]);
-    parent->children = tree->node_count;
-    tree->nodes[tree->node_count++] = (node){.first = parent->first, .end = cut};
-    tree->nodes[tree->node_count++] = (node){.first = cut, .end = parent->end};
-}
-
-/* Of the first `count` rays, at least one. */
-static void build_tree(ray_tree *tree, int64_t count, int axis) {
-    tree->along = axis;
-    tree->across[0] = (axis + 1) % 3;
-    tree->across[1] = (axis + 2) % 3;
-    tree->nodes[0] = (node){.end = count};
-    tree->node_count = 1;
-    for (int64_t n = 0; n < tree->node_count; n++)
-        split_node(tree, &tree->nodes[n]);
-}
-
-/* 1 if a ray from `start` leaves through the face, -1 if it enters, and 0 if it misses. A ray through an edge
- * or a vertex counts as slightly to one side, the same for every face. */
-static int crossing(const ray_tree *tree, const float *const corners[3], const float *start) {
-    int u = tree->across[0], v = tree->across[1], sides = 0;
-    double height = 0;
-    for (int edge = 0; edge < 3; edge++) {
-        const float *a = corners[edge], *b = corners[(edge + 1) % 3], *opposite = corners[(edge + 2) % 3];
-        double weight = ((double)a[u] - start[u]) * ((double)b[v] - start[v]) -
-                        ((double)a[v] - start[v]) * ((double)b[u] - start[u]);
-        double side = weight != 0 ? weight : a[v] != b[v] ? a[v] - b[v] : b[u] - a[u];
-        sides += (side > 0) - (side < 0);
-        height += weight * ((double)opposite[tree->along] - start[tree->along]);
-    }
-    return sides == 3 || sides == -3 ? (height > 0) - (height < 0) : 0;
-}
-
-typedef struct {
-    const float *corners[3];
-    box bounds;
-    bool of_body;
-} wall;
-
-static void meet_in_leaf(const ray_tree *tree, node *leaf, const wall *face) {
-    for (int64_t n = leaf->end - 1; n >= leaf->first; n--) {
-        ray *r = &tree->rays[n];
-        float u = r->start[tree->across[0]], v = r->start[tree->across[1]];
-        if (!overlap(&(box){{u, v}, {u, v}}, &face->bounds)) continue;
-        *(face->of_body ? &r->under_way.in_body : &r->under_way.in_others) +=
-            crossing(tree, face->corners, r->start);
-        if (++r->faces_met > tree->patience) swap_rays(r, &tree->rays[--leaf->end]);
-    }
-}
-
-/* For a node that the face overlaps. Gives whether any of its rays go on. */
-static bool meet(const ray_tree *tree, node *at, const wall *face) {
-    if (!at->children) {
-        meet_in_leaf(tree, at, face);
-        return at->end > at->first;
-    }
-    node *children = &tree->nodes[at->children];
-    for (int i = 0; i < 2; i++)
-        if (overlap(&children[i].bounds, &face->bounds) && !meet(tree, &children[i], face))
-            children[i].bounds = NOWHERE;
-    return children[0].bounds.low[0] != INFINITY || children[1].bounds.low[0] != INFINITY;
-}
-
-typedef struct {
-    const mc_host_mesh *mesh;
-    const mc_pieces *pieces;
+    mc_device device;
+    mc_ray_cast cast;
     const mc_piece *body;
     int outwards; /* -1 if the whole mesh is inside out */
-    bool has_open_piece;
-    int64_t undecided; /* the rays that come first */
-    ray_tree tree;
+    bool has_open_piece, has_open_cavity;
+    mc_cavity_ray *rays; /* on the host */
+    int64_t undecided;   /* the rays that come first */
+    uint8_t *kept;
 } search;
 
-static void meet_walls(search *s) {
-    const mc_host_mesh *mesh = s->mesh;
-    ray_tree *tree = &s->tree;
-    for (int64_t number = 0; number < mesh->face_count; number++) {
-        const mc_piece *piece = &s->pieces->list[s->pieces->of_vertex[mc_corner(mesh, number, 0)]];
-        if (piece != s->body && s->outwards * piece->volume <= 0) continue;
-        wall face = {.bounds = NOWHERE, .of_body = piece == s->body};
-        for (int corner = 0; corner < 3; corner++) {
-            face.corners[corner] = mesh->vertices + 3 * mc_corner(mesh, number, corner);
-            widen(tree, &face.bounds, face.corners[corner]);
-        }
-        if (overlap(&tree->nodes->bounds, &face.bounds) && !meet(tree, tree->nodes, &face)) return;
+static mc_status start_rays(mc_scratch *scratch, search *s) {
+    const mc_piece_map *map = &s->cast.map;
+    mc_ray_starts starts = {*map, s->cast.roles};
+    if (s->has_open_cavity) {
+        MC_TAKE_ZEROS(scratch, map->mesh.vertex_count, starts.borders);
+        MC_TRY(MC_RUN_PASS(s->device, mc_find_cavity_borders, map->mesh.face_count, &starts));
     }
+    MC_TAKE_ZEROS(scratch, map->count, starts.bids);
+    MC_TRY(mc_scratch_upload(scratch, s->rays, s->undecided, sizeof *s->rays, &starts.rays));
+    MC_TRY(MC_RUN_PASS(s->device, mc_bid_for_ray, map->mesh.vertex_count, &starts));
+    MC_TRY(MC_RUN_PASS(s->device, mc_start_ray, s->undecided, &starts));
+    MC_READ_BACK(s->device, s->rays, starts.rays, s->undecided);
+    return MC_OK;
 }
 
-static void cast_along(search *s, int axis) {
-    ray *rays = s->tree.rays;
+/* For the first `count` rays. */
+static mc_status meet_walls(mc_scratch *scratch, mc_scratch *host, search *s, int64_t count, int axis) {
+    mc_ray_tree built, *tree = &s->cast.tree;
+    int64_t face_count = s->cast.map.mesh.face_count;
+    double face_side = 2 * sqrt(s->body->area / (double)s->body->face_count);
+    MC_TRY(mc_build_ray_tree(host, s->rays, count, axis, face_side, face_count, &built));
+    *tree = built;
+    MC_TRY(mc_scratch_upload(scratch, built.rays, count, sizeof *built.rays, &tree->rays));
+    MC_TRY(mc_scratch_upload(scratch, built.nodes, built.node_end, sizeof *built.nodes, &tree->nodes));
+    MC_TRY(
+        mc_scratch_upload(scratch, built.has_ray, built.cell_count, sizeof *built.has_ray, &tree->has_ray));
+    MC_TRY(MC_RUN_PASS(s->device, mc_meet_rays, face_count, &s->cast));
+    MC_READ_BACK(s->device, s->rays, tree->rays, count);
+    return MC_OK;
+}
+
+static mc_status cast_along(search *s, int axis) {
+    mc_cavity_ray *rays = s->rays;
     int64_t count = 0;
     for (int64_t n = 0; n < s->undecided; n++) {
-        rays[n].under_way = (wall_count){0};
+        rays[n].under_way = (mc_wall_count){0};
         rays[n].faces_met = 0;
-        if (!(rays[n].axes_done >> axis & 1)) swap_rays(&rays[n], &rays[count++]);
+        if (!(rays[n].axes_done >> axis & 1)) mc_swap_rays(&rays[n], &rays[count++]);
     }
-    if (count == 0) return;
-    build_tree(&s->tree, count, axis);
-    meet_walls(s);
-    for (ray *r = rays; r < rays + count; r++) {
-        if (r->faces_met > s->tree.patience) continue;
-        r->axes_done |= 1 << axis;
-        r->walls.in_body += r->under_way.in_body;
-        r->walls.in_others += r->under_way.in_others;
+    if (count == 0) return MC_OK;
+    mc_scratch scratch = {s->device}, host = {MC_CPU};
+    MC_TRY(mc_scratch_end(&scratch, mc_scratch_end(&host, meet_walls(&scratch, &host, s, count, axis))));
+    for (mc_cavity_ray *ray = rays; ray < rays + count; ray++) {
+        if (ray->faces_met > s->cast.patience) continue;
+        ray->axes_done |= 1 << axis;
+        ray->walls.in_body += ray->under_way.in_body;
+        ray->walls.in_others += ray->under_way.in_others;
     }
+    return MC_OK;
 }
 
 static void decide(search *s, int axes_needed) {
     for (int64_t n = s->undecided - 1; n >= 0; n--) {
-        ray *r = &s->tree.rays[n];
-        if (mc_popcount(r->axes_done) < axes_needed) continue;
-        r->cavity->kept = s->outwards * r->walls.in_body > 0 && s->outwards * r->walls.in_others <= 0;
-        swap_rays(r, &s->tree.rays[--s->undecided]);
+        mc_cavity_ray *ray = &s->rays[n];
+        if (mc_popcount(ray->axes_done) < axes_needed) continue;
+        s->kept[ray->cavity] =
+            s->outwards * ray->walls.in_body > 0 && s->outwards * ray->walls.in_others <= 0;
+        mc_swap_rays(ray, &s->rays[--s->undecided]);
     }
 }
 
@@ -200,27 +94,38 @@ static int shortest_axis(const mc_piece *piece) {
  */
 static mc_status cast_round(search *s) {
     for (int turn = 0; turn < 3; turn++) {
-        MC_TRY(mc_check_interrupt());
-        cast_along(s, (shortest_axis(s->body) + turn) % 3);
+        MC_TRY(cast_along(s, (shortest_axis(s->body) + turn) % 3));
         if (!s->has_open_piece) decide(s, 1);
     }
     decide(s, 2);
     return MC_OK;
 }
 
-mc_status mc_keep_cavities(const mc_host_mesh *mesh, mc_pieces *pieces, const mc_piece *body,
-                           mc_scratch *scratch) {
-    search s = {mesh, pieces, body, .outwards = !body->open && body->volume < 0 ? -1 : 1};
-    MC_TAKE_ZEROS(scratch, pieces->count, s.tree.rays);
-    for (mc_piece *piece = pieces->list; piece < pieces->list + pieces->count; piece++) {
+static mc_piece_role role_of(const search *s, const mc_piece *piece) {
+    if (piece == s->body) return MC_BODY;
+    return s->outwards * piece->volume > 0 ? MC_OTHER_WALL : piece->volume != 0 ? MC_CAVITY : MC_NO_ROLE;
+}
+
+mc_status mc_keep_cavities(mc_scratch *scratch, mc_scratch *host, const mc_pieces *pieces,
+                           const mc_piece *body, uint8_t *kept) {
+    search s = {scratch->device, {pieces->map}, body, !body->open && body->volume < 0 ? -1 : 1, .kept = kept};
+    int64_t count = pieces->map.count;
+    uint8_t *roles = NULL;
+    MC_TAKE_ZEROS(host, count + 1, roles);
+    MC_TAKE(host, count, s.rays);
+    for (int64_t n = 0; n < count; n++) {
+        const mc_piece *piece = &pieces->list[n];
+        roles[n] = role_of(&s, piece);
         s.has_open_piece |= piece->open;
-        if (piece == body || s.outwards * piece->volume >= 0) continue;
-        ray *r = &s.tree.rays[s.undecided++];
-        r->cavity = piece;
-        memcpy(r->start, mesh->vertices + 3 * piece->sample, sizeof r->start);
+        if (roles[n] != MC_CAVITY) continue;
+        s.has_open_cavity |= piece->open;
+        s.rays[s.undecided++] = (mc_cavity_ray){.cavity = (uint32_t)n};
     }
-    MC_TAKE_ZEROS(scratch, 2 * s.undecided, s.tree.nodes);
-    for (s.tree.patience = FIRST_PATIENCE; s.undecided > 0; s.tree.patience *= PATIENCE_GROWTH)
+    if (s.undecided == 0) return MC_OK;
+    MC_TRY(mc_scratch_upload(scratch, roles, count + 1, sizeof *roles, &s.cast.roles));
+    mc_scratch temporary = {s.device};
+    MC_TRY(mc_scratch_end(&temporary, start_rays(&temporary, &s)));
+    for (s.cast.patience = FIRST_PATIENCE; s.undecided > 0; s.cast.patience *= PATIENCE_GROWTH)
         MC_TRY(cast_round(&s));
     return MC_OK;
 }

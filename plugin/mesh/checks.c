@@ -95,7 +95,7 @@ mc_status mc_check_corners(mc_device device, const mc_mesh *mesh, const void *fa
                    wide ? number : narrow_number, vertex_count, mesh->index_base);
 }
 
-mc_status mc_check_whole_corners(mc_device device, const double *faces, int64_t count) {
+mc_status mc_check_integral_corners(mc_device device, const double *faces, int64_t count) {
     int64_t position = -1;
     MC_TRY(find_bad(device, &mc_check_float64_corners, (mc_triple_check){faces, count}, &position));
     if (position < 0) return MC_OK;

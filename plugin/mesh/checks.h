@@ -12,7 +12,7 @@ mc_status mc_check_face_type(const mc_mesh *mesh);
 
 /* These three read packed triples on `device`, and wait for it. */
 mc_status mc_check_corners(mc_device device, const mc_mesh *mesh, const void *faces);
-mc_status mc_check_whole_corners(mc_device device, const double *faces, int64_t count);
+mc_status mc_check_integral_corners(mc_device device, const double *faces, int64_t count);
 mc_status mc_check_finite_vertices(mc_device device, const float *vertices, int64_t count,
                                    int64_t index_base);
 

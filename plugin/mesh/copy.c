@@ -9,8 +9,8 @@ static mc_status copy_faces(mc_scratch *scratch, const mc_mesh *source, mc_array
     if (mc_is_float(dtype)) {
         const double *numbers = NULL;
         MC_TRY(mc_scratch_read(scratch, source->faces, MC_FLOAT64, &numbers));
-        MC_TRY(mc_scratch_end(scratch,
-                              mc_check_whole_corners(scratch->device, numbers, mc_row_count(source->faces))));
+        MC_TRY(mc_scratch_end(
+            scratch, mc_check_integral_corners(scratch->device, numbers, mc_row_count(source->faces))));
     }
     MC_TRY(mc_astype(source->faces, dtype == MC_INT32 ? MC_INT32 : MC_INT64, faces));
 

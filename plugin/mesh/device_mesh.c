@@ -27,17 +27,17 @@ static mc_status open_faces(mc_scratch *scratch, const mc_mesh *mesh, mc_triangl
     return mc_adopt_faces(scratch, faces, dtype == MC_INT64, mesh->index_base, triangles);
 }
 
-mc_status mc_device_mesh_open(mc_scratch *scratch, const mc_mesh *mesh, int parts, mc_triangles *triangles) {
+mc_status mc_device_mesh_open(mc_scratch *scratch, const mc_mesh *mesh, int wanted, mc_triangles *triangles) {
     MC_TRY(mc_mesh_check_shapes(mesh));
     scratch->device = mc_device_of_mesh(mesh);
     *triangles =
         (mc_triangles){.vertex_count = mc_row_count(mesh->vertices), .face_count = mc_row_count(mesh->faces)};
-    if ((parts & MC_MESH_NUMBERED_CORNERS) && triangles->face_count > UINT32_MAX / 3)
+    if ((wanted & MC_MESH_NUMBERED_CORNERS) && triangles->face_count > UINT32_MAX / 3)
         return mc_fail(MC_ERR_UNSUPPORTED, "the mesh has more than %u triangles", UINT32_MAX / 3);
-    if (parts & MC_MESH_FACES) MC_TRY(open_faces(scratch, mesh, triangles));
-    if (parts & (MC_MESH_VERTICES | MC_MESH_FINITE))
+    if (wanted & MC_MESH_FACES) MC_TRY(open_faces(scratch, mesh, triangles));
+    if (wanted & (MC_MESH_VERTICES | MC_MESH_FINITE))
         MC_TRY(mc_scratch_read(scratch, mesh->vertices, MC_FLOAT32, &triangles->vertices));
-    if (!(parts & MC_MESH_FINITE)) return MC_OK;
+    if (!(wanted & MC_MESH_FINITE)) return MC_OK;
     return mc_check_finite_vertices(scratch->device, triangles->vertices, triangles->vertex_count,
                                     mesh->index_base);
 }

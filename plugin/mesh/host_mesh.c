@@ -14,22 +14,23 @@ static mc_status fetch_faces(const mc_mesh *mesh, mc_host_mesh *host) {
     return mc_check_corners(MC_CPU, mesh, host->faces);
 }
 
-static mc_status fetch_parts(const mc_mesh *mesh, int parts, mc_host_mesh *host) {
-    if (parts & MC_MESH_FACES) MC_TRY(fetch_faces(mesh, host));
-    if (parts & MC_MESH_VERTICES) MC_TRY(fetch_floats(mesh->vertices, &host->vertex_holder, &host->vertices));
-    if ((parts & MC_MESH_NORMALS) && mesh->normals)
+static mc_status fetch_arrays(const mc_mesh *mesh, int wanted, mc_host_mesh *host) {
+    if (wanted & MC_MESH_FACES) MC_TRY(fetch_faces(mesh, host));
+    if (wanted & MC_MESH_VERTICES)
+        MC_TRY(fetch_floats(mesh->vertices, &host->vertex_holder, &host->vertices));
+    if ((wanted & MC_MESH_NORMALS) && mesh->normals)
         MC_TRY(fetch_floats(mesh->normals, &host->normal_holder, &host->normals));
-    if (!(parts & MC_MESH_COLORS) || !mesh->colors) return MC_OK;
+    if (!(wanted & MC_MESH_COLORS) || !mesh->colors) return MC_OK;
     host->color_channels = mc_color_channels(mesh->colors);
     return mc_array_packed(mesh->colors, MC_UINT8, MC_CPU, &host->color_holder, (const void **)&host->colors);
 }
 
-mc_status mc_host_mesh_open(const mc_mesh *mesh, int parts, mc_host_mesh *host) {
+mc_status mc_host_mesh_open(const mc_mesh *mesh, int wanted, mc_host_mesh *host) {
     MC_TRY(mc_mesh_check_shapes(mesh));
     *host = (mc_host_mesh){.vertex_count = mc_row_count(mesh->vertices),
                            .face_count = mc_row_count(mesh->faces),
                            .index_base = mesh->index_base};
-    mc_status status = fetch_parts(mesh, parts, host);
+    mc_status status = fetch_arrays(mesh, wanted, host);
     if (status != MC_OK) mc_host_mesh_close(host);
     return status;
 }

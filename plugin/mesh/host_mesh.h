@@ -14,7 +14,7 @@ typedef struct {
 } mc_host_mesh;
 
 /* On success every corner of every face is a vertex, and the caller ends with mc_host_mesh_close. */
-mc_status mc_host_mesh_open(const mc_mesh *mesh, int parts, mc_host_mesh *host);
+mc_status mc_host_mesh_open(const mc_mesh *mesh, int wanted, mc_host_mesh *host);
 void mc_host_mesh_close(mc_host_mesh *host);
 /* Refuses a vertex that is NaN or infinite. */
 mc_status mc_host_mesh_check_finite(const mc_host_mesh *host);

@@ -1,5 +1,7 @@
 #include "mesh/neighbours.h"
 
+#include "kernels/common/mesh/hashes.h"
+
 mc_status mc_list_corners(const mc_host_mesh *mesh, mc_scratch *scratch, mc_corner_lists *lists) {
     int64_t count = 3 * mesh->face_count;
     MC_TAKE_ZEROS(scratch, mesh->vertex_count + 1, lists->starts);
@@ -13,24 +15,13 @@ mc_status mc_list_corners(const mc_host_mesh *mesh, mc_scratch *scratch, mc_corn
     return MC_OK;
 }
 
-/* One to one, and far from linear. */
-static uint64_t scramble(uint64_t number) {
-    for (int round = 0; round < 2; round++) {
-        number *= 0x9e3779b97f4a7c15;
-        number ^= number >> 32;
-    }
-    return number;
-}
-
-/* Around an inner vertex each neighbour comes once before and once after it, so they cancel. One gap never
- * cancels, and several do once in 2^64. */
 mc_status mc_find_borders(const mc_host_mesh *mesh, mc_scratch *scratch, uint64_t **borders) {
     MC_TAKE_ZEROS(scratch, mesh->vertex_count, *borders);
     for (int64_t face = 0; face < mesh->face_count; face++) {
         int64_t a = mc_corner(mesh, face, 0), b = mc_corner(mesh, face, 1), c = mc_corner(mesh, face, 2);
-        (*borders)[a] += scramble(b) - scramble(c);
-        (*borders)[b] += scramble(c) - scramble(a);
-        (*borders)[c] += scramble(a) - scramble(b);
+        (*borders)[a] += mc_border_share(b, c);
+        (*borders)[b] += mc_border_share(c, a);
+        (*borders)[c] += mc_border_share(a, b);
     }
     return MC_OK;
 }

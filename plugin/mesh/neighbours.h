@@ -1,7 +1,7 @@
 /* What surrounds each vertex. A corner is a flat position in the faces, and also stands for the edge from
  * there to the face's next corner. */
 #pragma once
-#include "mesh/edit.h"
+#include "mesh/host_edit.h"
 
 static inline int64_t mc_next_corner(int64_t corner) { return corner % 3 == 2 ? corner - 2 : corner + 1; }
 static inline int64_t mc_previous_corner(int64_t corner) { return corner % 3 == 0 ? corner + 2 : corner - 1; }

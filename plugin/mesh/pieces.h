@@ -1,20 +1,22 @@
-/* The connected pieces of a mesh: faces that share a vertex number belong together. */
+/* The connected pieces of a mesh. Passes find and measure them, and the host chooses among them. */
 #pragma once
-#include "mesh/edit.h"
+#include "kernels/common/mesh/piece_map.h"
+#include "ordering/primitives.h"
 
 typedef struct {
     int64_t vertex_count, face_count;
-    int64_t sample; /* one of its vertices, off the border if any is */
-    float min[3], max[3];
+    double min[3], max[3];
     double area, volume; /* the volume is signed, and measured from the middle of the bounds */
-    bool open, kept;
+    bool open;
 } mc_piece;
 
 typedef struct {
-    int64_t count;
-    mc_piece *list;     /* in the order of their first vertices */
-    int64_t *of_vertex; /* -1 for a vertex that no face uses */
+    mc_piece_map map; /* on the mesh's device */
+    mc_piece *list;   /* on the host */
 } mc_pieces;
+
+/* `host` is an arena on the CPU. */
+mc_status mc_find_pieces(mc_scratch *scratch, mc_scratch *host, const mc_triangles *mesh, mc_pieces *pieces);
 
 /* What pieces are ranked by. An open one counts as no thinner than its triangles are wide, or any speck would
  * outrank a sheet. */
@@ -23,6 +25,7 @@ static inline double mc_piece_size(const mc_piece *piece) {
     return fmax(fabs(piece->volume), sheet);
 }
 
-/* Sets `kept` on the pieces that face into `body`, and lie inside it but inside no other. */
-mc_status mc_keep_cavities(const mc_host_mesh *mesh, mc_pieces *pieces, const mc_piece *body,
-                           mc_scratch *scratch);
+/* Sets the host's flag in `kept` for each piece that faces into `body`, and lies inside it but inside no
+ * other. */
+mc_status mc_keep_cavities(mc_scratch *scratch, mc_scratch *host, const mc_pieces *pieces,
+                           const mc_piece *body, uint8_t *kept);

@@ -9,7 +9,7 @@
 /* Generous bounds on what meshoptimizer allocates for itself. */
 enum { BYTES_PER_VERTEX = 128, BYTES_PER_FACE = 96, MOST_FACES = INT32_MAX / 3 };
 
-static mc_status collapse(mc_edit *edit, int64_t target) {
+static mc_status collapse(mc_host_edit *edit, int64_t target) {
     const mc_host_mesh *source = &edit->source;
     unsigned *corners = NULL;
     size_t count = 0;
@@ -21,13 +21,13 @@ static mc_status collapse(mc_edit *edit, int64_t target) {
         if (triple[0] != triple[1] && triple[1] != triple[2] && triple[2] != triple[0]) count += 3;
     }
     if ((size_t)(3 * target) < count) {
-        mc_buffer room; /* meshoptimizer would end the process if memory ran out */
+        mc_buffer allowance; /* meshoptimizer would end the process if memory ran out */
         MC_TRY(mc_buffer_count_foreign(
-            source->vertex_count * BYTES_PER_VERTEX + source->face_count * BYTES_PER_FACE, &room));
+            source->vertex_count * BYTES_PER_VERTEX + source->face_count * BYTES_PER_FACE, &allowance));
         const float any_error = 1; /* as a share of the mesh's extent */
         count = meshopt_simplify(corners, corners, count, source->vertices, source->vertex_count,
                                  3 * sizeof(float), 3 * target, any_error, 0, NULL);
-        mc_buffer_free(&room);
+        mc_buffer_free(&allowance);
     }
     mc_host_mesh pinched = {.vertex_count = source->vertex_count,
                             .face_count = (int64_t)count / 3,
@@ -37,7 +37,7 @@ static mc_status collapse(mc_edit *edit, int64_t target) {
 }
 
 /* Backs off, by doubling the target, from a result that has vanished or come open. */
-static mc_status simplify(mc_edit *edit, void *fraction) {
+static mc_status simplify(mc_host_edit *edit, void *fraction) {
     const mc_host_mesh *source = &edit->source;
     bool was_closed = false;
     MC_TRY(mc_host_mesh_is_closed(source, &was_closed));
@@ -58,7 +58,7 @@ static mc_status simplify_if_able(const mc_mesh *mesh, const mc_mesh_result *res
     if (mc_row_count(mesh->faces) > MOST_FACES || mc_row_count(mesh->vertices) > INT32_MAX)
         return mc_fail(MC_ERR_UNSUPPORTED, "at most %d triangles and %d vertices can be simplified",
                        MOST_FACES, INT32_MAX);
-    return mc_edit_mesh(mesh, result, simplify, &fraction);
+    return mc_edit_on_host(mesh, result, simplify, &fraction);
 }
 #else
 static mc_status simplify_if_able(const mc_mesh *mesh, const mc_mesh_result *result, double fraction) {

@@ -29,12 +29,12 @@ static void move_vertices(const void *context, int64_t first, int64_t end) {
     }
 }
 
-static mc_status smooth(mc_edit *edit, void *context) {
+static mc_status smooth(mc_host_edit *edit, void *context) {
     int64_t iterations = *(const int64_t *)context;
     const mc_host_mesh *source = &edit->source;
-    MC_TRY(mc_edit_keep_faces(edit, false));
+    MC_TRY(mc_host_edit_keep_faces(edit));
     for (int64_t vertex = 0; vertex < source->vertex_count; vertex++)
-        mc_edit_copy_vertex(edit, vertex, vertex);
+        mc_host_edit_copy_vertex(edit, vertex, vertex);
     if (iterations == 0) return MC_OK;
 
     mc_corner_lists lists;
@@ -59,5 +59,5 @@ static mc_status smooth(mc_edit *edit, void *context) {
 mc_status mc_mesh_smooth(const mc_mesh *mesh, const mc_mesh_result *result, int64_t iterations) {
     if (iterations < 0)
         return mc_fail(MC_ERR_ARGUMENT, "iterations must be at least 0, got %lld", (long long)iterations);
-    return mc_edit_mesh(mesh, result, smooth, &iterations);
+    return mc_edit_on_host(mesh, result, smooth, &iterations);
 }

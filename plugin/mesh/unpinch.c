@@ -128,7 +128,7 @@ static void number_fan(const surface *s, int64_t start, int64_t number, int64_t 
         numbers[mc_next_corner(twin)] = number;
 }
 
-static mc_status place_vertices(mc_edit *edit, const mc_host_mesh *mesh, const int64_t *numbers) {
+static mc_status place_vertices(mc_host_edit *edit, const mc_host_mesh *mesh, const int64_t *numbers) {
     fan *fans = NULL;
     int64_t count = edit->made.vertex_count;
     MC_TAKE_ZEROS(&edit->scratch, count, fans);
@@ -144,13 +144,13 @@ static mc_status place_vertices(mc_edit *edit, const mc_host_mesh *mesh, const i
         mc_vector mean = mc_vector_scale(fans[i].neighbour_sum, 1 / (double)fans[i].size);
         /* Fans with the same neighbours must not move alike. */
         double step = 2 * PARTING * (double)earlier / (double)(earlier + 1);
-        mc_edit_map_vertex(edit, i, fans[i].vertex);
+        mc_host_edit_map_vertex(edit, i, fans[i].vertex);
         mc_vector_store(edit->vertices, i, mc_vector_add(position, step, mc_vector_add(mean, -1, position)));
     }
     return MC_OK;
 }
 
-mc_status mc_unpinch(mc_edit *edit, const mc_host_mesh *pinched) {
+mc_status mc_unpinch(mc_host_edit *edit, const mc_host_mesh *pinched) {
     surface s = {pinched};
     MC_TRY(pair_edges(&s, &edit->scratch));
     int64_t *numbers = NULL, fan_count = 0, corner_count = 0;
@@ -161,8 +161,9 @@ mc_status mc_unpinch(mc_edit *edit, const mc_host_mesh *pinched) {
         corner_count++;
         if (!numbers[corner]) number_fan(&s, corner, ++fan_count, numbers);
     }
-    MC_TRY(mc_edit_allocate(edit, fan_count, corner_count / 3));
+    MC_TRY(mc_host_edit_allocate(edit, fan_count, corner_count / 3));
     for (int64_t corner = 0, kept = 0; corner < 3 * pinched->face_count; corner++)
-        if (numbers[corner]) mc_edit_set_corner(edit, kept++ / 3, (int)(corner % 3), numbers[corner] - 1);
+        if (numbers[corner])
+            mc_host_edit_set_corner(edit, kept++ / 3, (int)(corner % 3), numbers[corner] - 1);
     return place_vertices(edit, pinched, numbers);
 }

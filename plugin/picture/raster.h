@@ -1,6 +1,7 @@
 /* Which face is nearest to the eye at each sample of a picture, in parallel projection. */
 #pragma once
-#include "mesh/edit.h"
+#include "core/scratch.h"
+#include "mesh/host_mesh.h"
 
 #include <stdatomic.h>
 

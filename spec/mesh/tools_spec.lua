@@ -152,8 +152,8 @@ devices.each(function(device)
   it("refuses a vertex that is not finite", function()
     local mesh = noise(1)
     mesh.vertices:set(7, 2, 0 / 0)
-    for name, argument in pairs({ components = 0, largest = 0, smooth = 1, simplify = 0.5, transform = mc.eye(4),
-      render = files.temp_dir() .. "/a.png" }) do
+    for name, argument in pairs({ components = 0, largest = {}, smooth = 1, simplify = 0.5, transform = mc.eye(4),
+      weld = 0.1, drop_small = 1, sample_points = 1, render = files.temp_dir() .. "/a.png" }) do
       assert.error_matches(function() mesh[name](mesh, argument) end, "vertex 7 is not finite")
     end
   end)

@@ -112,4 +112,4 @@ end
 
 setmetatable(random, { __index = function(_, name) errors.unknown("random", "function", name, random) end })
 
-return { api = { random = random } }
+return { api = { random = random }, seed_of = seed_of }

@@ -58,13 +58,13 @@ end
 ---@return string
 function metatable.__tostring(self)
   local vertices, faces = check_array("mesh", "vertices", self.vertices), check_array("mesh", "faces", self.faces)
-  local parts = { ("mesh of %d vertices and %d triangles on %s"):format(#vertices, #faces, vertices.device) }
-  if self.normals then parts[#parts + 1] = "with normals" end
-  if self.colors then parts[#parts + 1] = "with colors" end
-  if self.name then parts[#parts + 1] = "named " .. errors.show(self.name) end
-  if self.frame then parts[#parts + 1] = "frame " .. tostring(self.frame) end
-  if self.unit then parts[#parts + 1] = "unit " .. tostring(self.unit) end
-  return table.concat(parts, ", ")
+  local phrases = { ("mesh of %d vertices and %d triangles on %s"):format(#vertices, #faces, vertices.device) }
+  if self.normals then phrases[#phrases + 1] = "with normals" end
+  if self.colors then phrases[#phrases + 1] = "with colors" end
+  if self.name then phrases[#phrases + 1] = "named " .. errors.show(self.name) end
+  if self.frame then phrases[#phrases + 1] = "frame " .. tostring(self.frame) end
+  if self.unit then phrases[#phrases + 1] = "unit " .. tostring(self.unit) end
+  return table.concat(phrases, ", ")
 end
 
 ---A mesh with no fields yet.
@@ -152,6 +152,15 @@ function mesh.is_tracked(self)
   return false
 end
 
+---Fills in only the frame and unit.
+---@param operation string
+---@param self mc.Mesh
+---@param described any a C `mc_mesh`
+function mesh.describe_space(operation, self, described)
+  described.frame = frame_to_c(operation, self.frame)
+  described.unit = optional_text(operation, "the mesh's unit", self.unit)
+end
+
 ---Fills a C `mc_mesh` of zeros, which borrows from the mesh. Users may have replaced any field, so all are checked.
 ---@param operation string
 ---@param self any
@@ -165,8 +174,7 @@ function mesh.describe(operation, self, described)
   described.faces = check_array(operation, "faces", self.faces)
   if type(self.normals) ~= "nil" then described.normals = check_array(operation, "normals", self.normals) end
   described.index_base = mesh.index_base(operation, self.index_base)
-  described.frame = frame_to_c(operation, self.frame)
-  described.unit = optional_text(operation, "the mesh's unit", self.unit)
+  mesh.describe_space(operation, self, described)
   if type(self.colors) ~= "nil" then described.colors = check_array(operation, "colors", self.colors) end
   described.name = optional_text(operation, "the mesh's name", self.name)
   local color = checked_color(operation, self.color)

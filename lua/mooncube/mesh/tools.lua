@@ -3,13 +3,28 @@ local check = require "mooncube.core.check"
 local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.core.handle"
+local job = require "mooncube.core.job"
 local mesh = require "mooncube.mesh.mesh"
 local native = require "mooncube.core.native"
+local runtime = require "mooncube.core.runtime"
 
 local C = native.C
 
 ---@class mc.Mesh
 local Mesh = mesh.methods
+
+---Gives `result` an empty handle for each array that `source` has.
+---@param result mc.Mesh
+---@param source mc.Mesh
+---@return any handles a C `mc_mesh_result` that borrows them
+local function handles_for(result, source)
+  local handles = ffi.new("mc_mesh_result") --[[@as any]]
+  result.vertices, result.faces = handle.new(), handle.new()
+  result.normals, result.colors = source.normals and handle.new(), source.colors and handle.new()
+  handles.vertices, handles.faces = result.vertices, result.faces
+  handles.normals, handles.colors = result.normals or nil, result.colors or nil
+  return handles
+end
 
 ---Calls a C function that fills an `mc_mesh_result`.
 ---@param operation string
@@ -19,17 +34,37 @@ local Mesh = mesh.methods
 ---@param ... any
 ---@return mc.Mesh
 local function derive(operation, fn, self, vertex_map, ...)
-  local result, handles = mesh.like(operation, mesh.check(operation, self)), ffi.new("mc_mesh_result") --[[@as any]]
-  result.vertices, result.faces, result.normals = handle.new(), handle.new(), self.normals and handle.new()
-  handles.vertices, handles.faces, handles.normals = result.vertices, result.faces, result.normals or nil
-  result.colors = self.colors and handle.new()
-  handles.colors, handles.vertex_map = result.colors or nil, vertex_map
+  local result = mesh.like(operation, mesh.check(operation, self))
+  local handles = handles_for(result, self)
+  handles.vertex_map = vertex_map
   mesh.call(operation, fn, self, handles, ...)
   return result
 end
 
 ---The same for one that only picks vertices, which a gradient can follow.
 local pick = native.differentiable(derive)
+
+local JOB_OPTIONS = check.names("async")
+
+---`pick`, or a job of it if the options ask for one.
+---@param operation string
+---@param fn function
+---@param start function
+---@param self mc.Mesh
+---@param options? mc.JobOptions
+---@param ... any
+---@return any
+local function pick_or_start(operation, fn, start, self, options, ...)
+  if not job.is_wanted(operation, check.options(operation, options, JOB_OPTIONS)) then
+    return pick(operation, fn, self, nil, ...)
+  end
+  local result = mesh.like(operation, mesh.check(operation, self))
+  local handles = handles_for(result, self)
+  return job.start_by(mesh.call, operation, function(running)
+    native.check(operation, C.mc_mesh_edit_finish(running, handles))
+    return result
+  end, start, self, ...)
+end
 
 ---The connected pieces as a list of meshes, the one that encloses most first. A cavity is a piece of its own,
 ---with a negative volume. Vertices that no face uses are left out.
@@ -49,8 +84,52 @@ function Mesh:components()
 end
 
 ---A mesh of the piece that encloses the most volume, with its cavities but not what floats in them.
+---@param options? mc.JobOptions
 ---@return mc.Mesh
-function Mesh:largest() return pick("largest", C.mc_mesh_largest, self, nil) end
+function Mesh:largest(options)
+  return pick_or_start("largest", C.mc_mesh_largest, C.mc_mesh_largest_start, self, options)
+end
+
+---@param operation string
+---@param what string
+---@param value any
+---@return number
+local function not_negative(operation, what, value)
+  local number = check.finite(operation, what, value)
+  if number < 0 then errors.raise(operation, "%s must be 0 or more, got %s", what, errors.show(number)) end
+  return number
+end
+
+---A mesh without the pieces that enclose less than `volume`. Cavities as small are filled.
+---@param volume number in the mesh's unit, cubed
+---@param options? mc.JobOptions
+---@return mc.Mesh
+function Mesh:drop_small(volume, options)
+  mesh.check("drop_small", self)
+  volume = not_negative("drop_small", "the volume", volume)
+  return pick_or_start("drop_small", C.mc_mesh_drop_small, C.mc_mesh_drop_small_start, self, options, volume)
+end
+
+---A mesh in which vertices at one position are one vertex. With a `tolerance`, near ones are joined too, until no two
+---are that close; none moves further than that. Triangles that then repeat a vertex are dropped.
+---@param tolerance? number 0 unless named
+---@param options? mc.JobOptions
+---@return mc.Mesh
+function Mesh:weld(tolerance, options)
+  mesh.check("weld", self)
+  tolerance = type(tolerance) == "nil" and 0 or not_negative("weld", "the tolerance", tolerance)
+  return pick_or_start("weld", C.mc_mesh_weld, C.mc_mesh_weld_start, self, options, tolerance)
+end
+
+---@type fun(self: mc.Mesh, device: string): mc.Mesh
+local send = native.differentiable(function(self, device)
+  return derive("to", C.mc_mesh_to_device, self, nil, runtime.device("to", device))
+end)
+
+---A copy of the mesh on a device.
+---@param device string "cpu", "cuda" or "cuda:N"
+---@return mc.Mesh
+function Mesh:to(device) return send(mesh.check("to", self), check.text("to", "the device", device)) end
 
 ---A smoother mesh with the same faces, by Taubin's method, which does not shrink it. Borders stay in place.
 ---@param iterations? integer 10 unless named
@@ -145,4 +224,4 @@ function Mesh:render(path, options)
   mesh.call("render", C.mc_mesh_render, self, check.text("render", "the path", path), settings)
 end
 
-return { pick = pick, move = move }
+return { handles_for = handles_for, pick = pick, move = move, send = send }

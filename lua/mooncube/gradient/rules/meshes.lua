@@ -2,9 +2,12 @@
 local create = require "mooncube.array.create"
 local errors = require "mooncube.core.errors"
 local handle = require "mooncube.core.handle"
+local join = require "mooncube.array.join"
+local merge = require "mooncube.mesh.merge"
 local mesh = require "mooncube.mesh.mesh"
 local mesh_tools = require "mooncube.mesh.tools"
 local native = require "mooncube.core.native"
+local samples = require "mooncube.mesh.samples"
 local tape = require "mooncube.gradient.tape"
 local volume = require "mooncube.volume.volume"
 
@@ -28,11 +31,18 @@ function meshes.refuse_normals(operation, gradient)
 end
 
 ---@param self mc.Mesh
+---@param faces mc.Array (m, 3) some of its own
+---@return mc.Array # (3, m, 3) float64
+local function corners_of(self, faces)
+  local rows = faces:astype("int64") - ((self.index_base or 1) - 1)
+  return self.vertices:astype("float32"):astype("float64"):take(rows:transpose())
+end
+
+---@param self mc.Mesh
 ---@return mc.Array first (m, 3) the first corner of each triangle
 ---@return mc.Array normal (m, 3) twice as long as its area
 local function triangles(self)
-  local rows = self.faces:astype("int64") - ((self.index_base or 1) - 1)
-  local corners = self.vertices:astype("float32"):astype("float64"):take(rows:transpose())
+  local corners = corners_of(self, self.faces)
   local first = corners:slice(1)
   return first, (corners:slice(2) - first):cross(corners:slice(3) - first)
 end
@@ -105,6 +115,42 @@ native.when_tracked[mesh_tools.pick] = function(plain, operation, fn, self, _, .
   picked.vertices = self.vertices:take(rows):astype("float32")
   picked.normals = self.normals and self.normals:take(rows):astype("float32")
   return picked
+end
+
+native.when_tracked[mesh_tools.send] = function(plain, self, device)
+  local sent = plain(untracked("to", self), device)
+  if native.is_tracked(self.vertices) then sent.vertices = self.vertices:to(device) end
+  if native.is_tracked(self.normals) then sent.normals = self.normals:to(device) end
+  return sent
+end
+
+native.when_tracked[merge.join] = function(plain, list)
+  local own, any_tracked, vertices, normals = {}, false, {}, {}
+  for index, each in ipairs(list) do
+    own[index], any_tracked = untracked("merge", each), any_tracked or mesh.is_tracked(each)
+  end
+  local merged = plain(own)
+  if not any_tracked then return merged end
+  for _, each in ipairs(list) do
+    local m = merge.conversion("merge", each, merged)
+    local factors = create.api.array(m and { m[1][1], m[2][2], m[3][3] } or { 1, 1, 1 },
+      { dtype = "float64", device = each.vertices.device })
+    vertices[#vertices + 1] = (each.vertices:astype("float32"):astype("float64") * factors):astype("float32")
+    normals[#normals + 1] = each.normals and (each.normals * factors:sign()):astype("float32")
+  end
+  merged.vertices, merged.normals = join.api.concat(vertices), merged.normals and join.api.concat(normals)
+  return merged
+end
+
+-- Each point keeps its place within its triangle.
+native.when_tracked[samples.draw] = function(plain, self, count, seed, with_faces)
+  local own = untracked("sample_points", self)
+  if rawequal(own, self) then return plain(self, count, seed, with_faces) end
+  local _, rows, weights = plain(own, count, seed, true)
+  local shares = weights:transpose():reshape({ 3, count, 1 })
+  local points = (corners_of(self, self.faces:take(rows)) * shares):sum(1):astype("float32")
+  if with_faces then return points, rows, weights end
+  return points
 end
 
 return meshes
