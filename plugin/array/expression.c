@@ -96,6 +96,11 @@ bool mc_is_implicit(const mc_array *a) {
     return expression && size >= SMALLEST_IMPLICIT && expression->retained <= size / FIELD_RATIO;
 }
 
+bool mc_is_lazily_joined(const mc_array *a) {
+    const mc_expression *expression = a->view->storage->value->expression;
+    return expression && expression->components > 1;
+}
+
 static mc_status make_lazy(mc_expression *expression, const mc_layout *layout, mc_dtype dtype,
                            mc_device device, bool at_once, bool *is_due, mc_array *out) {
     estimate(expression);

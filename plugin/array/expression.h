@@ -1,5 +1,6 @@
 /* Builds lazy arrays, and keeps their graphs bounded. */
 #pragma once
+#include "array/lazy.h"
 #include "array/value.h"
 
 typedef struct {
@@ -16,12 +17,6 @@ mc_status mc_express(int op, const mc_term *terms, int arity, mc_dtype result, m
  * is not NULL, it is set where the result must not stay lazy, and evaluating is left to the caller. */
 mc_status mc_express_like(const mc_expression *model, const mc_term *terms, mc_dtype dtype, bool *is_due,
                           mc_array *out);
-
-/* Whether a lazy result of this shape may hold the contents of `a`. */
-bool mc_may_be_held(const mc_array *a, const mc_shape *result);
-
-/* Whether `a` is lazy, and far larger than the stored elements that its operands read. */
-bool mc_is_implicit(const mc_array *a);
 
 /* The int64 array whose elements are the offsets that `layout` gives them. */
 mc_status mc_offsets(const mc_layout *layout, mc_device device, mc_array *out);

@@ -161,7 +161,7 @@ static void list_positions(const int64_t extent[3], int64_t first, int count, do
     }
 }
 
-static mc_status probe_parts(void *context, mc_tasks *tasks) {
+static mc_status probe_tasks(void *context, mc_tasks *tasks) {
     const probing *work = context;
     const mc_probe_request *request = work->request;
     double positions[3][MC_PROBE_POINTS];
@@ -183,7 +183,7 @@ static mc_status probe(mc_device device, mc_dtype dtype, bool nearest, const mc_
     probing work = {request, nearest ? mc_cpu->volume->nearest[dtype] : mc_cpu->volume->trilinear[dtype],
                     request->extent[0] * request->extent[1] * request->extent[2],
                     mc_dtypes[nearest ? dtype : mc_blended_dtype(dtype)].size};
-    return mc_parallel(mc_ceil_div(work.count, TASK_POINTS), probe_parts, &work);
+    return mc_parallel(mc_ceil_div(work.count, TASK_POINTS), probe_tasks, &work);
 }
 
 static void probe_block(mc_points_loop loop, const void *context, const mc_intrinsic_block *block) {

@@ -32,6 +32,10 @@ mc_status mc_small_run(mc_matrix_request *request);
 bool mc_sums_take(const mc_matrix_request *request);
 mc_status mc_sums_run(mc_matrix_request *request);
 
+/* Short vectors that are lazily stacked, which it keeps lazy. Its inputs are lazy, and so are its outputs. */
+bool mc_components_take(const mc_matrix_request *request, const mc_array *const *inputs);
+mc_status mc_components_run(mc_matrix_request *request);
+
 /* A float64 power of two near the largest magnitude along the axes, which are kept. Dividing by it is exact.
  */
 mc_status mc_scale_of(const mc_array *a, unsigned axes, mc_array *scale);

@@ -44,11 +44,13 @@ static mc_status take_input(call *c, int n, const mc_array *input, bool stays_la
 static mc_status run(call *c, const mc_array *const *inputs) {
     mc_matrix_request *request = &c->request;
     if (is_empty(c)) return run_empty(request);
+    bool is_lazy = mc_components_take(request, inputs);
     bool sums = !mc_small_takes(request) && mc_sums_take(request);
     if (!sums && MC_MAX(MC_MAX(c->plan.m, c->plan.n), c->plan.k) > INT32_MAX)
         return mc_fail(MC_ERR_SHAPE, "a matrix has at most %d rows and columns", INT32_MAX);
     for (int n = 0; n < request->input_count; n++)
-        MC_TRY(take_input(c, n, inputs[n], sums));
+        MC_TRY(take_input(c, n, inputs[n], sums || is_lazy));
+    if (is_lazy) return mc_components_run(request);
     if (mc_tall_takes(request)) return mc_tall_run(request, mc_routine_apply);
     return sums                      ? mc_sums_run(request)
            : mc_small_takes(request) ? mc_small_run(request)

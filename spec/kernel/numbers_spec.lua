@@ -192,6 +192,22 @@ devices.each(function(device)
         return sums:sum()
       end)(x):totable())
     end)
+
+    it("stays wide in the fields, vectors and upvalues that an unrolled loop carries", function()
+      local function adder(sum) return function(value) sum = sum + value return sum end end
+      local out = zeros({ 8 })
+      mc.kernel(function(from)
+        local t, renewed, v, w = { sum = 0, inner = { 0, v = mc.zeros({ 2 }) } }, { 0 }, mc.zeros({ 2 }), mc.vec(0, 0)
+        local add, narrow = adder(0), { mc.float32(0) }
+        for _, value in ipairs({ from[1], from[2], from[3] }) do
+          t.sum, t.inner[1], t.inner.v = t.sum + value, t.inner[1] + value, t.inner.v + value
+          renewed, v, w[2], narrow[1] = { renewed[1] + value }, v + value, w[2] + value, narrow[1] + value
+          add(value)
+        end
+        out:assign({ t.sum, t.inner[1], t.inner.v[2], renewed[1], v[1], w[2], add(0), narrow[1] })
+      end):launch(1, array({ 2 ^ 24, 1, 1 }, "float32"))
+      for n = 1, 8 do assert.equal(2 ^ 24 + (n < 8 and 2 or 0), out[n]) end
+    end)
   end)
 
   it("takes a gradient through a product of counters that passes 2^63", function()

@@ -476,14 +476,14 @@ function emit.source(region, target)
   if source.result then w:streaming(source.result, functions) end
   if w.has_check then table.insert(functions, w:stopping()) end
   local arguments, words = w:arguments()
-  local parts = { table.concat(w:preamble(words), "\n"), table.concat(w.helpers, "\n") }
+  local sections = { table.concat(w:preamble(words), "\n"), table.concat(w.helpers, "\n") }
   for _, fn in ipairs(functions) do
-    parts[#parts + 1] = ("\nMC_INLINE %s {\n    %s\n%s\n}")
+    sections[#sections + 1] = ("\nMC_INLINE %s {\n    %s\n%s\n}")
       :format(fn.signature, table.concat(arguments, "\n    "), table.concat(fn.lines, "\n"))
   end
-  parts[#parts + 1] = ('\n#include "%s"\n'):format(target.is_gpu and "kernels/cuda/kernel/lua_kernel.cuh"
+  sections[#sections + 1] = ('\n#include "%s"\n'):format(target.is_gpu and "kernels/cuda/kernel/lua_kernel.cuh"
     or "kernels/cpu/kernel/lua_kernel.h")
-  source.text = table.concat(parts, "\n")
+  source.text = table.concat(sections, "\n")
   return source
 end
 

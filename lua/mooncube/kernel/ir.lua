@@ -43,7 +43,8 @@ local types = require "mooncube.kernel.types"
 ---@field is_carrying? boolean whether the paths that are meeting go round a loop
 ---@field depth integer of the branches that are open
 ---@field literal_loops table<string, true> the decisions that would unroll loops whose bounds are constants
----@field loops mc.kernel.Statement[] the iterations of those that are open
+---@field loops mc.kernel.Statement[] the iterations of those that are open, and not unrolled
+---@field loop_depth integer how many are open, unrolled or not
 ---@field settled table<string, table> the forms that each loop's variables have come to in this attempt
 ---@field state mc.kernel.State
 ---@field frame? mc.kernel.Frame
@@ -189,7 +190,7 @@ end
 ---@param size? integer
 ---@return mc.kernel.Variable
 function ir.variable(kind, size)
-  return { type = kind, size = size or 1, assigned = {}, loop_depth = #ir.unit.loops }
+  return { type = kind, size = size or 1, assigned = {}, loop_depth = ir.unit.loop_depth }
 end
 
 ---@param index mc.kernel.Statement|integer|nil

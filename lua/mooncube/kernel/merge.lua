@@ -188,11 +188,11 @@ end
 ---@return string
 local function signature(form)
   if not form then return "" end
-  local parts = { form.kind, form.type or "", tostring(form.shares), signature(form.inner) }
+  local texts = { form.kind, form.type or "", tostring(form.shares), signature(form.inner) }
   for _, key in ipairs(inputs.sorted_keys(form.fields or {})) do
-    parts[#parts + 1] = tostring(key) .. signature(form.fields[key])
+    texts[#texts + 1] = tostring(key) .. signature(form.fields[key])
   end
-  return "(" .. table.concat(parts, " ") .. ")"
+  return "(" .. table.concat(texts, " ") .. ")"
 end
 
 ---The variables behind a form. `put` reads a value and lists the assignments, which wait until all are read.
@@ -375,9 +375,9 @@ end
 
 ---@return string # changes whenever a form does
 function Meeting:signature()
-  local parts = {}
-  for n, key in ipairs(self.keys) do parts[n] = signature(self.forms[key]) end
-  return table.concat(parts)
+  local texts = {}
+  for n, key in ipairs(self.keys) do texts[n] = signature(self.forms[key]) end
+  return table.concat(texts)
 end
 
 function Meeting:allocate()

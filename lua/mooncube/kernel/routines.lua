@@ -61,11 +61,11 @@ local SHOWN_OPERANDS = 16
 
 ---One check covers every element, since a check for each would take the compiler minutes.
 ---@param statement mc.kernel.Statement
----@param parts mc.kernel.Statement[]
-local function check_floats(statement, parts)
-  local worst, args = parts[#parts], statement.args ---@type mc.kernel.Scalar, mc.kernel.Statement[]
-  for n = #parts - 1, 1, -1 do worst = scalars.apply("where", scalars.apply("isfinite", parts[n]), worst, parts[n]) end
-  local name, rest, verb = statement.name, #args > SHOWN_OPERANDS and ", ..." or "", #parts > 1 and "holds" or "is"
+---@param given mc.kernel.Statement[]
+local function check_floats(statement, given)
+  local worst, args = given[#given], statement.args ---@type mc.kernel.Scalar, mc.kernel.Statement[]
+  for n = #given - 1, 1, -1 do worst = scalars.apply("where", scalars.apply("isfinite", given[n]), worst, given[n]) end
+  local name, rest, verb = statement.name, #args > SHOWN_OPERANDS and ", ..." or "", #given > 1 and "holds" or "is"
   scalars.check(scalars.apply("isfinite", worst), function(value, ...)
     local shown = { ... }
     for n, operand in ipairs(shown) do shown[n] = tostring(operand) end
@@ -78,15 +78,15 @@ end
 ---@param results mc.kernel.Statement[][] the elements of each output, which it adds to
 ---@param kind mc.kernel.Type
 local function take_results(statement, results, kind)
-  local parts = {}
+  local given = {}
   for output, shape in ipairs(statement.outputs) do
     for index = 0, views.size(shape) - 1 do
       local part = ir.value("part", statement.works_in, { statement }, { output = output, index = index })
-      parts[#parts + 1] = scalars.cast(part, kind)
-      table.insert(results[output], parts[#parts])
+      given[#given + 1] = scalars.cast(part, kind)
+      table.insert(results[output], given[#given])
     end
   end
-  if ir.unit.options.check_floats and types.is_float(kind) then check_floats(statement, parts) end
+  if ir.unit.options.check_floats and types.is_float(kind) then check_floats(statement, given) end
 end
 
 ---@param operation string

@@ -39,6 +39,14 @@ function tables.new(fields)
   return made
 end
 
+---@param fields table
+---@return table # a copy that may be changed until a second state holds it
+function tables.copy_fields(fields)
+  local copy = setmetatable({}, tables.Fields)
+  for name, value in pairs(fields) do copy[name] = value end
+  return copy
+end
+
 ---@param entry any of a table that is being measured or gone through
 function tables.require_present(entry)
   if not optional.is(entry) then return end
@@ -151,8 +159,7 @@ function tables.set(t, key, value)
   if t.shares then
     ir.refuse("this table may be the same as another, depending on a branch or a loop; make a new one")
   end
-  local fields = setmetatable({}, tables.Fields)
-  for name, old in pairs(ir.unit.state[t]) do fields[name] = old end
+  local fields = tables.copy_fields(ir.unit.state[t])
   local entries = ir.is_value(key) and not may_extend(key) and scalars.type(value) and selectable(t)
   if entries then
     if not types.join(scalars.type(value), scalars.type(entries[entries.first])) then

@@ -1,6 +1,7 @@
 ---Runs a function's bytecode on symbols, which inlines its calls, finds its types and leaves the intermediate form.
 local Frame = require "mooncube.kernel.frame"
 local builtins = require "mooncube.kernel.builtins"
+local carried = require "mooncube.kernel.carried"
 local demands = require "mooncube.kernel.demands"
 local graph = require "mooncube.kernel.graph"
 local inputs = require "mooncube.kernel.inputs"
@@ -11,7 +12,6 @@ local merge = require "mooncube.kernel.merge"
 local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local structure = require "mooncube.kernel.structure"
-local types = require "mooncube.kernel.types"
 local views = require "mooncube.kernel.views"
 
 local translate = {}
@@ -211,47 +211,22 @@ local function run_round(frame, head, iteration)
   return again.edges
 end
 
----Gives the numbers that an unrolled loop carries the types that they would have in a rolled one.
----@param frame mc.kernel.Frame
----@param head mc.kernel.Block
----@param site string of the loop
----@return fun(edges: mc.kernel.Edge[]) note learns from the end of the round that starts here
-local function carry_numbers(frame, head, site)
-  local unit, before = ir.unit, {}
-  for _, slot in ipairs(frame:slots_at(head)) do
-    local kind, wanted = scalars.type(unit.state[slot]), unit.decisions[site .. slot]
-    if kind and wanted and types.join(kind, wanted) then
-      unit.state[slot] = scalars.cast(unit.state[slot], types.join(kind, wanted))
-    end
-    before[slot] = scalars.type(unit.state[slot])
-  end
-  return function(edges)
-    for _, edge in ipairs(edges) do
-      for slot, kind in pairs(before) do
-        local after = scalars.type(edge.state[slot])
-        local carried = types.join_carried(kind, after, unit.options.number)
-        if carried ~= types.join(kind, after) then
-          ir.decide(site .. slot, carried)
-          ir.restart_later()
-        end
-      end
-    end
-  end
-end
-
 ---@param frame mc.kernel.Frame
 ---@param head mc.kernel.Block
 ---@return boolean? is_endless
 local function unroll(frame, head)
-  local turn, site = frame.turn, demands.here("carried") .. "/"
+  local unit, turn, site, slots = ir.unit, frame.turn, demands.here("carried"), frame:slots_at(head)
   for round = 0, MOST_ROUNDS do
     frame.turn = turn .. "#" .. round
-    local note = carry_numbers(frame, head, site)
+    carried.widen(site)
+    local before = copy(unit.state)
+    unit.loop_depth = unit.loop_depth + 1
     local edges = run_round(frame, head, round)
-    note(edges)
+    unit.loop_depth = unit.loop_depth - 1
+    for _, edge in ipairs(edges) do carried.compare(site, slots, before, edge.state) end
     if #edges == 0 then return end
     frame:move_to(head.code[1])
-    ir.unit.state = merge.edges(edges, frame:slots_at(head), ir.unit.site)
+    unit.state = merge.edges(edges, slots, unit.site)
   end
   return true
 end
@@ -274,11 +249,13 @@ local function roll(frame, head, decision)
     local before, loop = meeting:signature(), ir.loop()
     loop.iteration.could_be_constant = decision
     table.insert(unit.loops, loop.iteration)
+    unit.loop_depth = unit.loop_depth + 1
     local edges = ir.within(loop.body, function()
       unit.state, frame.turn = meeting:depart(), turn
       return run_round(frame, head, loop.iteration)
     end)
     table.remove(unit.loops)
+    unit.loop_depth = unit.loop_depth - 1
     frame:move_to(head.code[1])
     unit.is_carrying = true
     for _, edge in ipairs(edges) do meeting:admit(edge.state) end

@@ -15,7 +15,7 @@ local MOST_STATEMENTS = 200000
 return function(name, unit, build)
   local outer, outer_tracer = ir.unit, routine.tracer
   unit.region, unit.budget, unit.serial, unit.site, unit.state, unit.labels = {}, MOST_STATEMENTS, 0, "", {}, {}
-  unit.call, unit.frame, unit.loops, unit.is_carrying = translate.call, nil, {}, false
+  unit.call, unit.frame, unit.loops, unit.loop_depth, unit.is_carrying = translate.call, nil, {}, 0, false
   ir.unit, routine.tracer = unit, tracer
   local finished, problem = pcall(build)
   ir.unit, routine.tracer = outer, outer_tracer

@@ -181,7 +181,7 @@ local function prepare_to_write(variable, kind)
     ir.refuse("this vector or matrix may be the same as another, depending on a branch or a loop; %s", advice)
   end
   variable.written = true
-  local is_carried = #ir.unit.loops > variable.loop_depth
+  local is_carried = ir.unit.loop_depth > variable.loop_depth
   local joined = (is_carried and types.join_carried or types.join)(variable.type, kind, ir.unit.options.number)
   if not joined then ir.refuse("a vector or matrix cannot hold both booleans and numbers") end
   if joined ~= variable.type and variable.site and ir.unit.decisions[variable.site] ~= joined then

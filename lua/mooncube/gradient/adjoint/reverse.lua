@@ -35,7 +35,7 @@ local backward = require "mooncube.gradient.partials" {
 ---@field again table<mc.kernel.Statement, mc.kernel.Statement> what stands for a forward value on the way back
 ---@field sums table<mc.kernel.Statement, any> of the gradients that reached a value in its own region
 ---@field stores table<table, mc.kernel.Variable> for the gradients of variables, and those from other regions
----@field parts table<mc.kernel.Statement, any[][]> the gradients of each routine's results
+---@field of_routines table<mc.kernel.Statement, any[][]> the gradients of each routine's results
 local Reversal = {}
 Reversal.__index = Reversal
 
@@ -168,13 +168,13 @@ end
 undo.atomic = undo.store
 
 function undo.part(r, s, g)
-  local outputs = r.parts[s.args[1]] or {}
-  r.parts[s.args[1]], outputs[s.output] = outputs, outputs[s.output] or {}
+  local outputs = r.of_routines[s.args[1]] or {}
+  r.of_routines[s.args[1]], outputs[s.output] = outputs, outputs[s.output] or {}
   outputs[s.output][s.index + 1] = g
 end
 
 function undo.routine(r, s)
-  if not r.parts[s] then return end
+  if not r.of_routines[s] then return end
   local g, x, y, wanted, firsts = {}, {}, {}, {}, { 0 }
   for n, shape in ipairs(s.inputs) do
     local elements = {}
@@ -185,7 +185,7 @@ function undo.routine(r, s)
     x[n], firsts[n + 1] = views.new(shape, elements, s.works_in), firsts[n] + #elements
   end
   for n, shape in ipairs(s.outputs) do
-    local results, given, gradients = {}, r.parts[s][n], {}
+    local results, given, gradients = {}, r.of_routines[s][n], {}
     for place, part in ipairs(s.results[n]) do
       results[place], gradients[place] = r:value(part), given and given[place] or 0
     end
@@ -277,7 +277,7 @@ end
 ---@param roles table<mc.kernel.Array, mc.kernel.Role>
 return function(region, uses, roles)
   local r = setmetatable({
-    roles = roles, uses = uses, active = {}, homes = {}, again = {}, sums = {}, stores = {}, parts = {},
+    roles = roles, uses = uses, active = {}, homes = {}, again = {}, sums = {}, stores = {}, of_routines = {},
   }, Reversal)
   lower_exits(clone.region(region))
   complete_routines(ir.unit.region)

@@ -137,9 +137,9 @@ function sweeps.depth(variant, uses, adjoint)
       ir.within(list, function() ir.set(depth, ir.get(depth) + 1) end)
       return list
     end)
-    local whole, reached = { op = "load", args = {}, rank = 0 }, ir.get(depth)
-    local is_deeper = cast(apply("gt", reached, access("load", whole, sweeps.DEPTH)), "bool")
-    ir.branch(is_deeper, function() access("atomic", whole, sweeps.DEPTH, "max", reached) end)
+    local single, reached = { op = "load", args = {}, rank = 0 }, ir.get(depth)
+    local is_deeper = cast(apply("gt", reached, access("load", single, sweeps.DEPTH)), "bool")
+    ir.branch(is_deeper, function() access("atomic", single, sweeps.DEPTH, "max", reached) end)
   end)
 end
 

@@ -62,15 +62,15 @@ end
 ---@param ... any
 ---@return any
 function methods.slice(value, ...)
-  local whole, ranges = as_view(value), operands.pack(...)
-  local view = whole
+  local unsliced, ranges = as_view(value), operands.pack(...)
+  local view = unsliced
   if #ranges > #view.dimensions then ir.refuse("%d ranges are too many for %s", #ranges, ir.show(view)) end
   for axis = #ranges, 1, -1 do
     local range, extent = ranges[axis], view.dimensions[axis].extent
     if operands.is_list(range) then
       view = take_range(view, axis, range)
     else
-      view = narrow(view, axis, views.offset(whole, axis, from_either_end(range, extent), views.unwrap(range)))
+      view = narrow(view, axis, views.offset(unsliced, axis, from_either_end(range, extent), views.unwrap(range)))
     end
   end
   return view
