@@ -4,8 +4,7 @@
 #include "array/fuse.h"
 #include "core/devices.h"
 
-enum { MOST_TOGETHER = 4, MOST_NODES_TOGETHER = 400 };
-_Static_assert((int)MOST_TOGETHER <= (int)MC_INTRINSIC_RESULTS, "one pass stores that many values");
+enum { MOST_TOGETHER = 4, MOST_NODES_TOGETHER = 400, MOST_ROOTS = MC_INTRINSIC_RESULTS };
 
 mc_operand mc_operand_of(const mc_array *a, const mc_layout *layout, const mc_order *order) {
     const mc_view *view = a->view;
@@ -29,32 +28,48 @@ static mc_status run(mc_program *program, mc_target target) {
     return status;
 }
 
+/* Into how many roots to split a value: one for each component if it is made of stacked vectors, since a join
+ * would compute them all at every place. A GPU does that for nothing, unless they call intrinsics. */
+static int count_components(const mc_value *value) {
+    const mc_expression *expression = value->expression;
+    int last = expression->shape.ndim - 1, components = expression->components;
+    bool has_vectors = last > 0 && expression->shape.extent[last] == components;
+    return has_vectors && components <= MOST_ROOTS && (value->device == MC_CPU || expression->lookups)
+               ? components
+               : 1;
+}
+
 /* Evaluates values of one shape in one pass, unless `*first` comes back with others to evaluate before them.
  */
 static mc_status try_to_store(mc_value *const *values, int count, bool counts_reuse, mc_value **first) {
-    const mc_shape *shape = &values[0]->expression->shape;
-    mc_layout dense = mc_layout_dense(shape, &mc_row_major);
-    mc_operand roots[MC_INTRINSIC_RESULTS];
-    for (int n = 0; n < count; n++) {
-        roots[n] = (mc_operand){MC_STEP_LOAD, values[n]->dtype, values[n]->dtype, values[n]};
+    mc_layout dense = mc_layout_dense(&values[0]->expression->shape, &mc_row_major);
+    int components = count == 1 ? count_components(values[0]) : 1, root_count = count * components;
+    if (components > 1) dense.strides[--dense.shape.ndim] = 0;
+    mc_operand roots[MOST_ROOTS];
+    for (int n = 0; n < root_count; n++) {
+        mc_value *value = values[n / components];
+        roots[n] = (mc_operand){MC_STEP_LOAD, value->dtype, value->dtype, value, .offset = n % components};
         memcpy(roots[n].strides, dense.strides, sizeof dense.strides);
     }
     mc_program program = {0};
     mc_device device = values[0]->device;
     size_t size = (size_t)values[0]->count;
-    if (size > 0)
-        MC_TRY(mc_fuse(&(mc_fusion){device, shape, roots, true, counts_reuse, count - 1}, &program, first));
+    mc_fusion fusion = {device, &dense.shape, roots, true, counts_reuse, root_count - 1};
+    if (size > 0) MC_TRY(mc_fuse(&fusion, &program, first));
     if (*first) return MC_OK;
 
-    mc_buffer buffers[MC_INTRINSIC_RESULTS] = {0};
+    mc_buffer buffers[MOST_ROOTS] = {0};
     mc_status status = MC_OK;
-    for (int n = 0; n < count && status == MC_OK; n++) {
+    for (int n = 0; n < count && status == MC_OK; n++)
         status = mc_buffer_allocate(device, size * mc_dtypes[values[n]->dtype].size, &buffers[n]);
-        if (n > 0 && size > 0) program.inputs[n - 1].data = buffers[n].data;
+    if (status == MC_OK && size > 0) {
+        for (int n = 1; n < root_count; n++)
+            program.inputs[n - 1].data =
+                (char *)buffers[n / components].data + roots[n].offset * mc_dtypes[roots[n].dtype].size;
+        mc_target target = {buffers[0].data};
+        memcpy(target.strides, dense.strides, sizeof target.strides);
+        status = run(&program, target);
     }
-    mc_target target = {buffers[0].data};
-    memcpy(target.strides, dense.strides, sizeof target.strides);
-    if (status == MC_OK && size > 0) status = run(&program, target);
     for (int n = 0; n < count; n++) {
         if (status == MC_OK) mc_value_store(values[n], &buffers[n]);
         mc_buffer_free(&buffers[n]);

@@ -184,7 +184,6 @@ static void pick_side(const flattening *f, frame *join, int64_t boundary) {
 static bool open_frame(flattening *f, const mc_operand *operand) {
     const mc_expression *expression = operand->value->expression;
     frame *top = &f->frames[f->depth];
-    if (expression->lookup && f->uses_left == 0) return false;
     if (!look_through(&f->program->shape, operand, top->operands)) return false;
     top->self = *operand;
     top->op = expression->op;
@@ -209,8 +208,8 @@ static int enter(flattening *f, const mc_operand *operand, bool must_open) {
     if (expression) {
         int call = expression->lookup ? recall_call(f, operand, expression->lookup) : -1;
         if (call >= 0) return take_result(f, operand, call);
-        if (f->openings_left > 0 && (must_open || !is_better_stored(f, operand->value, views)) &&
-            open_frame(f, operand))
+        bool fits = f->openings_left > 0 && (!expression->lookup || f->uses_left > 0);
+        if ((must_open || (fits && !is_better_stored(f, operand->value, views))) && open_frame(f, operand))
             return -1;
         store_first(f, operand->value);
     }
@@ -300,8 +299,10 @@ mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first
         nodes += (size_t)fusion->root[n].value->expression->nodes + 1;
         lookups += (size_t)fusion->root[n].value->expression->lookups;
     }
-    size_t opened = nodes > 1 ? views * nodes : nodes; /* some are seen through more than one view */
-    size_t uses = lookups * views, operands = opened * MC_MAX_OPERANDS + uses * MC_MAX_ARITY + 1;
+    /* Some are seen through more than one view. A root is opened even when these have run out. */
+    size_t openings = nodes > 1 ? views * nodes : nodes, roots = (size_t)fusion->siblings + 1;
+    size_t opened = openings + roots - 1, uses = lookups ? lookups * views + roots - 1 : 0;
+    size_t operands = opened * MC_MAX_OPERANDS + uses * MC_MAX_ARITY + 1;
     size_t steps = operands * STEPS_PER_OPERAND + opened * STEPS_PER_EXPRESSION;
     char *memory =
         mc_record_allocate(uses * sizeof(mc_intrinsic_use) + steps * (sizeof(mc_step) + sizeof(int)) +
@@ -313,8 +314,8 @@ mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first
     program->steps = carve(&memory, steps, sizeof(mc_step));
     program->inputs = carve(&memory, operands, sizeof(mc_program_input));
     program->stride_lists = carve(&memory, operands + 1, sizeof(int64_t *));
-    flattening f = {fusion,  mc_shape_size(fusion->shape), 0,
-                    program, .openings_left = (int)opened, .uses_left = (int)uses};
+    flattening f = {fusion,  mc_shape_size(fusion->shape),   0,
+                    program, .openings_left = (int)openings, .uses_left = (int)(lookups * views)};
     f.visits = carve(&memory, operands, sizeof(visit));
     f.frames = carve(&memory, nodes + 1, sizeof(frame));
     f.uses = carve(&memory, uses, sizeof(mc_intrinsic_use));

@@ -23,7 +23,7 @@ typedef enum {
     MC_STEP_APPLY,
     MC_STEP_INTRINSIC, /* takes float64, and is no value itself */
     MC_STEP_RESULT,    /* number `op` of the intrinsic args[0]: a float64 or an int64 */
-    MC_STEP_STORE      /* of a further result, to inputs[args[1]], which is row-major */
+    MC_STEP_STORE      /* of a further result, to inputs[args[1]]: row-major, or one component of that */
 } mc_step_kind;
 
 typedef struct {

@@ -206,10 +206,13 @@ static const void *result_of(const mc_runner *runner, int count) {
 }
 
 static void store(const mc_runner *runner, const mc_step *step, int64_t start, int count) {
-    int64_t size = mc_dtypes[step->dtype].size;
-    char *to = (char *)runner->sources[step->args[1]].data + start * size;
+    const source *output = &runner->sources[step->args[1]];
+    int64_t size = output->walk.size;
+    char *to = (char *)output->data + start * size;
     const void *elements = elements_of(runner, step->args[0], count);
-    if (mc_shape_size(&runner->program->shape) * size >= MC_STREAM_BYTES)
+    if (mc_walk_stride(&output->walk) != 1)
+        mc_walk_store(&output->walk, (void *)output->data, start, count, elements);
+    else if (mc_shape_size(&runner->program->shape) * size >= MC_STREAM_BYTES)
         mc_cpu->move->stream(to, elements, (size_t)(count * size));
     else
         memcpy(to, elements, (size_t)(count * size));

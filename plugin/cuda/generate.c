@@ -65,7 +65,8 @@ static bool is_output(const mc_program *program, int input) {
     return false;
 }
 
-/* It is row-major, and rows divide into packs unless there is only one: so every pack is aligned. */
+/* A pack has one element, or else the output is row-major and rows divide into packs unless there is only
+ * one: so every pack is aligned. */
 static void write_output(writer *w, int number) {
     const mc_program_input *output = &w->program->inputs[number];
     mc_source_add(&w->body, "    store_aligned(out%d, valid, (%s *)a.word[%d] + (0", number,

@@ -55,6 +55,17 @@ devices.each(function(device)
       end)
     end
 
+    it("is stored in one pass, as a whole or below a stencil", function()
+      local line = line_of("float32")
+      local stored = mc.matvec(MATRIX, stacked(line):eval()):normalize()
+      local lazy, launches = mc.matvec(MATRIX, stacked(line)):normalize(), mc.stats().launches
+      lazy:eval()
+      assert.equal(launches + 1, mc.stats().launches)
+      same_bits(stored, lazy)
+      local function rise(p) return component(p:slice({ 2, -1 }), 2) - component(p:slice({ 1, -2 }), 3) end
+      same_bits(rise(stored), rise(mc.matvec(MATRIX, stacked(line)):normalize()))
+    end)
+
     it("has the stored lengths and directions at every scale", function()
       for dtype, reach in pairs({ float32 = 38, float64 = 308 }) do
         local values = { 0, math.huge, 0 / 0, -1.7 * 10 ^ -reach / 1e5 }
