@@ -102,13 +102,15 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
         fill(constants, &step->constant, mc_dtypes[step->dtype].size, MC_LANES);
         constants += CONSTANT_BYTES;
     }
+    /* An intrinsic is one long step, during which the hardware fetches better by itself. */
+    bool fetches = capacity == MC_BLOCK && !program->intrinsic_count;
     for (int n = 0; n < program->input_count; n++) {
         const mc_program_input *input = &program->inputs[n];
         source *from = &runner->sources[n];
         mc_walk_start(&from->walk, &program->shape, input->strides, mc_dtypes[input->dtype].size);
         from->data = input->data ? (const char *)input->data + input->offset * from->walk.size : NULL;
         from->supplied = from->unfetched = from->fetch_end = NULL;
-        if (capacity == MC_BLOCK && is_worth_fetching(from) && runner->fetched_count < MOST_FETCHED)
+        if (fetches && is_worth_fetching(from) && runner->fetched_count < MOST_FETCHED)
             runner->fetched[runner->fetched_count++] = from;
     }
     return runner;

@@ -128,14 +128,16 @@ MC_INLINE void mc_read_corners(const void *from, int type, const mc_surround *ce
     }
 }
 
-/* A sample of each kind as a result. */
-#define MC_SET_BOOL(result, sample) ((result).integer = MC_NUMBER_OF_BOOL(sample))
-#define MC_SET_SIGNED(result, sample) ((result).integer = (int64_t)(sample))
-#define MC_SET_UNSIGNED MC_SET_SIGNED
-#define MC_SET_HALF(result, sample) ((result).real = MC_NUMBER_OF_HALF(sample))
-#define MC_SET_FLOAT(result, sample) ((result).real = (sample))
-#define MC_READ_SAMPLE(ID, name, T, kind, ...) \
-    case MC_STORED_##ID: MC_SET_##kind(out[0], ((const T *)context->from)[sample]); break;
+/* The member of a result that takes a sample of each kind. */
+#define MC_MEMBER_BOOL integer
+#define MC_MEMBER_SIGNED integer
+#define MC_MEMBER_UNSIGNED integer
+#define MC_MEMBER_HALF real
+#define MC_MEMBER_FLOAT real
+#define MC_READ_SAMPLE(ID, name, T, kind, ...)                                             \
+    case MC_STORED_##ID:                                                                   \
+        out[0].MC_MEMBER_##kind = MC_NUMBER_OF_##kind(((const T *)context->from)[sample]); \
+        break;
 
 /* The blend at a point, and whether the point is inside. */
 MC_INTRINSIC(mc_field_blend, mc_sampled_field, 3, 2) {

@@ -51,10 +51,11 @@ MC_TYPES(BLUR, )
 #define GAP_TYPES(X) X(FLOAT16, float16, uint16_t, HALF, ) MC_FLOAT_TYPES(X, )
 GAP_TYPES(GAPS)
 
-/* Only the loads depend on the type and cannot be vectorised, so they have a loop of their own. */
+/* Only the loads of samples cannot be vectorised, so they have a loop of their own, which does nothing else.
+ */
 typedef struct {
     int64_t first[MC_PROBE_POINTS], step[3][MC_PROBE_POINTS];
-    double share[3][MC_PROBE_POINTS], corners[8][MC_PROBE_POINTS], value[MC_PROBE_POINTS];
+    double share[3][MC_PROBE_POINTS], value[MC_PROBE_POINTS];
     int inside[MC_PROBE_POINTS];
 } probe_batch;
 
@@ -74,16 +75,6 @@ static void find_cells(mc_sampled_field field, const double *const at[3], probe_
     }
 }
 
-static void mix_corners(probe_batch *batch, int count) {
-    for (int n = 0; n < count; n++) {
-        double corners[8], share[3] = {batch->share[0][n], batch->share[1][n], batch->share[2][n]};
-        MC_UNROLL
-        for (int corner = 0; corner < 8; corner++)
-            corners[corner] = batch->corners[corner][n];
-        batch->value[n] = mc_trilinear(corners, share);
-    }
-}
-
 static void find_nearest(mc_sampled_field field, const double *const at[3], probe_batch *restrict batch,
                          int count) {
     const double *u = at[0], *v = at[1], *w = at[2];
@@ -97,16 +88,23 @@ static void find_nearest(mc_sampled_field field, const double *const at[3], prob
 #define PROBES(ID, name, T, kind, ...)                                                                       \
     static void blend_##name(const mc_sampled_field *field, const double *const at[3],                       \
                              probe_batch *restrict batch, int count) {                                       \
-        const T *from = field->from;                                                                         \
+        typedef T element;                                                                                   \
+        const element *from = field->from;                                                                   \
+        element samples[8][MC_PROBE_POINTS];                                                                 \
         find_cells(*field, at, batch, count);                                                                \
         for (int n = 0; n < count; n++) {                                                                    \
             mc_surround cell = {batch->first[n], {batch->step[0][n], batch->step[1][n], batch->step[2][n]}}; \
             MC_UNROLL                                                                                        \
             for (int corner = 0; corner < 8; corner++)                                                       \
-                batch->corners[corner][n] =                                                                  \
-                    (double)MC_NUMBER_OF_##kind(from[mc_surround_sample(&cell, corner)]);                    \
+                samples[corner][n] = from[mc_surround_sample(&cell, corner)];                                \
         }                                                                                                    \
-        mix_corners(batch, count);                                                                           \
+        for (int n = 0; n < count; n++) {                                                                    \
+            double corners[8], share[3] = {batch->share[0][n], batch->share[1][n], batch->share[2][n]};      \
+            MC_UNROLL                                                                                        \
+            for (int corner = 0; corner < 8; corner++)                                                       \
+                corners[corner] = (double)MC_NUMBER_OF_##kind(samples[corner][n]);                           \
+            batch->value[n] = mc_trilinear(corners, share);                                                  \
+        }                                                                                                    \
     }                                                                                                        \
     static void trilinear_##name(const mc_probe_request *request, const double *const at[3], void *out,      \
                                  int count) {                                                                \
@@ -143,14 +141,17 @@ static void find_nearest(mc_sampled_field field, const double *const at[3], prob
     }                                                                                                        \
     static void pick_points_##name(const mc_sampled_field *field, const double *const at[3], mc_result *out, \
                                    int count) {                                                              \
-        const T *from = field->from;                                                                         \
+        typedef T element;                                                                                   \
+        const element *from = field->from;                                                                   \
+        element samples[MC_PROBE_POINTS];                                                                    \
         probe_batch batch;                                                                                   \
-        int64_t outside = field->outside.integer;                                                            \
+        mc_result outside = field->outside;                                                                  \
         find_nearest(*field, at, &batch, count);                                                             \
+        for (int n = 0; n < count; n++)                                                                      \
+            samples[n] = from[batch.first[n]];                                                               \
         for (int n = 0; n < count; n++) {                                                                    \
-            mc_result sample;                                                                                \
-            MC_SET_##kind(sample, from[batch.first[n]]);                                                     \
-            out[n].integer = batch.inside[n] ? sample.integer : outside;                                     \
+            __typeof__(outside.MC_MEMBER_##kind) sample = MC_NUMBER_OF_##kind(samples[n]);                   \
+            out[n].MC_MEMBER_##kind = batch.inside[n] ? sample : outside.MC_MEMBER_##kind;                   \
         }                                                                                                    \
     }
 MC_TYPES(PROBES, )

@@ -1,5 +1,5 @@
----Makes the intrinsics of kernels/common/ known to the compiler of kernels, which loads later. docs/internals/
----architecture.md has the steps.
+---Makes the intrinsics of kernels/common/ known to the compiler of kernels, which loads later.
+---docs/internals/architecture.md has the steps.
 local create = require "mooncube.array.create"
 local errors = require "mooncube.core.errors"
 local ffi = require "ffi"

@@ -11,6 +11,7 @@ local scalar = require "mooncube.core.scalar"
 local volume = require "mooncube.volume.volume"
 
 local C, is_array = native.C, handle.is_array
+local Interpolation, NO_AXES, number = ffi.typeof("mc_interpolation"), ffi.new("mc_shape"), ffi.new("double[1]")
 
 ---@class mc.Volume
 local Volume = volume.methods
@@ -37,7 +38,7 @@ end
 ---@param options mc.InterpolationOptions
 ---@return any how a C `mc_interpolation`
 function points.interpolation(operation, source, options)
-  local how = ffi.new("mc_interpolation") --[[@as any]]
+  local how = Interpolation() --[[@as any]]
   how.nearest, how.has_outside = takes_nearest(operation, source, options), type(options.outside) ~= "nil"
   if how.has_outside then scalar.write(operation, how.outside, options.outside) end
   return how
@@ -77,9 +78,8 @@ local function look_up(operation, fn, known, source, ...)
   if not known.nearest then how.nearest = false end
   for axis, name in ipairs({ "x", "y", "z" }) do
     if not is_array(point[axis]) then
-      local value = ffi.new("double[1]", check.number(operation, name, point[axis]))
-      point[axis] = handle.new()
-      native.call(operation, C.mc_from_bytes, value, 8, ffi.new("mc_shape"), C.MC_FLOAT64, device, point[axis])
+      number[0], point[axis] = check.number(operation, name, point[axis]), handle.new()
+      native.call(operation, C.mc_from_bytes, number, 8, NO_AXES, C.MC_FLOAT64, device, point[axis])
     end
   end
   native.call(operation, fn, data, volume.affine_to_c(operation, source.affine), point[1], point[2], point[3], how, out)
