@@ -1,5 +1,6 @@
 /* Zip archives, through libzip. */
 #pragma once
+#include "io/deflater.h"
 #include "io/input.h"
 #include "io/output.h"
 
@@ -21,5 +22,7 @@ typedef struct {
     const char *name, *extension;
     const void *head, *body;
     size_t head_size, body_size;
+    const mc_packed_stream *deflated; /* if not NULL, its bytes in place of those */
 } mc_new_member;
+/* All members have the same date, so the bytes do not depend on the time. */
 mc_status mc_zip_write(const mc_new_member *members, int64_t count, bool compress, mc_output *output);

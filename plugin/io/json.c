@@ -51,6 +51,13 @@ const mc_json *mc_json_next(const mc_json *item) { return item ? item->next : NU
 const char *mc_json_text(const mc_json *value) { return cJSON_IsString(value) ? value->valuestring : NULL; }
 double mc_json_number(const mc_json *value) { return cJSON_IsNumber(value) ? value->valuedouble : NAN; }
 bool mc_json_is_true(const mc_json *value) { return cJSON_IsTrue(value); }
+bool mc_json_is_list(const mc_json *value) { return cJSON_IsArray(value); }
+bool mc_json_is_object(const mc_json *value) { return cJSON_IsObject(value); }
+const char *mc_json_key(const mc_json *member) { return member ? member->string : NULL; }
+
+const mc_json *mc_json_first_member(const mc_json *object) {
+    return cJSON_IsObject(object) ? object->child : NULL;
+}
 #else
 mc_status mc_json_parse(const char *text, size_t size, size_t longest, const char *what, mc_json **json) {
     (void)text, (void)size, (void)longest, (void)what, (void)json;
@@ -66,4 +73,8 @@ const mc_json *mc_json_next(const mc_json *item) { return (void)item, NULL; }
 const char *mc_json_text(const mc_json *value) { return (void)value, NULL; }
 double mc_json_number(const mc_json *value) { return (void)value, NAN; }
 bool mc_json_is_true(const mc_json *value) { return (void)value, false; }
+bool mc_json_is_list(const mc_json *value) { return (void)value, false; }
+bool mc_json_is_object(const mc_json *value) { return (void)value, false; }
+const char *mc_json_key(const mc_json *member) { return (void)member, NULL; }
+const mc_json *mc_json_first_member(const mc_json *object) { return (void)object, NULL; }
 #endif

@@ -14,7 +14,19 @@ void mc_json_free(mc_json *json);
 /* All of these take NULL, and give NULL, NaN or false for it or for a value of another kind. */
 const mc_json *mc_json_member(const mc_json *object, const char *key);
 const mc_json *mc_json_first(const mc_json *array);
+const mc_json *mc_json_first_member(const mc_json *object);
+const char *mc_json_key(const mc_json *member);
 const mc_json *mc_json_next(const mc_json *item);
 const char *mc_json_text(const mc_json *value);
 double mc_json_number(const mc_json *value);
 bool mc_json_is_true(const mc_json *value);
+bool mc_json_is_list(const mc_json *value);
+bool mc_json_is_object(const mc_json *value);
+
+/* Of this item and those after it. */
+static inline int64_t mc_json_count_from(const mc_json *item) {
+    int64_t count = 0;
+    for (; item; item = mc_json_next(item))
+        count++;
+    return count;
+}

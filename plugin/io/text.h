@@ -45,6 +45,18 @@ const char *mc_skip_space(const char *text);
 /* Whether only space or a comment is left. */
 bool mc_at_end(const char *text);
 
+/* These two give -1 for anything else. */
+static inline int mc_hex_digit(int letter) {
+    if (letter >= '0' && letter <= '9') return letter - '0';
+    letter |= 'a' ^ 'A';
+    return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
+}
+
+static inline int mc_hex_byte(const char *digits) {
+    int high = mc_hex_digit(digits[0]), low = high < 0 ? -1 : mc_hex_digit(digits[1]);
+    return low < 0 ? -1 : 16 * high + low;
+}
+
 /* Whether the first `length` bytes spell one of `names`, which are in lower case, without spaces, hyphens or
  * underscores, and parted by '|'. */
 bool mc_spells(const char *text, size_t length, const char *names);

@@ -1,5 +1,7 @@
 #include "volume/lengths.h"
 
+#include <math.h>
+
 #include "io/text.h"
 
 static const struct {
@@ -22,5 +24,11 @@ static const struct {
 const mc_length *mc_find_length(const char *name, size_t size) {
     for (size_t row = 0; row < sizeof lengths / sizeof lengths[0]; row++)
         if (mc_spells(name, size, lengths[row].names)) return &lengths[row].length;
+    return NULL;
+}
+
+const mc_length *mc_length_near(double angstroms) {
+    for (size_t row = 0; row < sizeof lengths / sizeof lengths[0]; row++)
+        if (fabs(angstroms / lengths[row].length.angstroms - 1) < 1e-6) return &lengths[row].length;
     return NULL;
 }

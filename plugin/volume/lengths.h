@@ -9,3 +9,5 @@ typedef struct {
 
 /* NULL if the first `size` bytes of `name` spell no known unit. */
 const mc_length *mc_find_length(const char *name, size_t size);
+/* The one of this size, to float32's precision, or NULL. */
+const mc_length *mc_length_near(double angstroms);

@@ -27,7 +27,7 @@ end
 
 ---The bytes that `save` would write, as a string.
 ---@param self mc.Mesh
----@param format "ply"|"stl"|"obj"|"glb"
+---@param format "ply"|"stl"|"obj"|"glb"|"3mf"
 ---@param options? mc.MeshFileOptions
 ---@return string # or a job, with `async`
 function Mesh.encode(self, format, options)

@@ -117,6 +117,7 @@ local function checked_color(operation, color)
   for channel = 1, #color do copy[channel] = check.integer(operation, "color", color[channel], 0, 255) end
   return copy
 end
+mesh.checked_color = checked_color
 
 ---@param operation string
 ---@param source mc.Mesh
@@ -258,7 +259,7 @@ end
 ---@param running ffi.cdata*
 local function finish_save(running) native.check("save", C.mc_mesh_save_finish(running)) end
 
----Writes PLY, STL, OBJ or GLB, as the path's extension says; `ascii` makes PLY and STL text. The file appears
+---Writes PLY, STL, OBJ, GLB or 3MF, as the path's extension says; `ascii` makes PLY and STL text. The file appears
 ---whole or not at all. It is in the mesh's own frame unless `frame` names the other. A mesh with a frame is written in
 ---millimetres, or as GLB upright and in metres, unless `unit` names another. The header names both.
 ---@param path string

@@ -1,5 +1,6 @@
 ---Meshes from segmentations.
 local check = require "mooncube.core.check"
+local colors = require "mooncube.mesh.colors"
 local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.core.handle"
@@ -24,16 +25,17 @@ local function take(owned)
 end
 
 ---A closed mesh around each label of a segmentation, in a table by label. 0 and NaN are the background.
----Meshes of neighbouring labels meet halfway between their samples.
+---Meshes of neighbouring labels meet halfway between their samples. A volume's `labels` name and colour them.
 ---@param labels mc.Volume|mc.Array whole numbers, of any type
 ---@param options? { index_base?: integer }
 ---@return table<integer, mc.Mesh>
 function api.label_meshes(labels, options)
   options = check.options(NAME, options, OPTIONS)
-  local data, affine, frame, unit = labels, nil, nil, nil
+  local data, affine, frame, unit, named = labels, nil, nil, nil, {}
   if volume.is_volume(labels) then
     data, affine = labels.data, volume.affine_to_c(NAME, labels.affine)
     frame, unit = volume.frame_and_unit(NAME, labels)
+    named = colors.labels_by_value(NAME, labels)
   end
   if not handle.is_array(data) then errors.raise(NAME, "expected a volume or an array, got %s", errors.show(data)) end
 
@@ -48,6 +50,7 @@ function api.label_meshes(labels, options)
     if type(label) ~= "number" then errors.raise(NAME, "label %s is too large for a key of a table", label) end
     result.vertices, result.faces = take(entry.vertices), take(entry.faces)
     result.index_base, result.frame, result.unit = index_base, frame, unit
+    if named[label] then result.name, result.color = named[label].name, named[label].color end
     meshes[label] = result
   end
   C.mc_label_meshes_release(found)

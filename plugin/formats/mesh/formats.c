@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 
-#include "formats/mesh/glb.h"
+#include "formats/mesh/3mf/3mf.h"
+#include "formats/mesh/gltf/gltf.h"
 #include "formats/mesh/obj/obj.h"
 #include "formats/mesh/ply/ply.h"
 #include "formats/mesh/stl/stl.h"
@@ -13,7 +14,9 @@ static const mc_mesh_format formats[] = {
     {"STL", ".stl", NULL, &mc_stl_writer, &mc_text_stl_writer},
     {"OBJ", ".obj", NULL, &mc_obj_writer, &mc_obj_writer},
 
-    {"GLB", ".glb", NULL, &mc_glb_writer},
+    {"glTF", ".gltf", mc_read_gltf},
+    {"GLB", ".glb", mc_read_gltf, &mc_glb_writer, NULL, mc_write_glb_scene},
+    {"3MF", ".3mf", mc_read_3mf, &mc_3mf_writer, NULL, mc_write_3mf_scene},
 };
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };
 
@@ -54,15 +57,18 @@ mc_status mc_mesh_format_named(const char *name, mc_format_use use, const mc_mes
 
 mc_status mc_pick_mesh_writer(const mc_mesh_format *format, bool ascii, const mc_mesh_writer **writer) {
     *writer = ascii ? format->text_writer : format->writer;
-    if (*writer) return MC_OK;
-    if (ascii) return mc_fail(MC_ERR_ARGUMENT, "a %s file has no ASCII form", format->extension);
-    return mc_fail(MC_ERR_UNSUPPORTED, "a %s file cannot be written piece by piece", format->extension);
+    return *writer ? MC_OK : mc_fail(MC_ERR_ARGUMENT, "a %s file has no ASCII form", format->extension);
 }
 
 mc_status mc_mesh_writer_for(const char *path, bool ascii, const mc_mesh_writer **writer) {
     const mc_mesh_format *format = NULL;
     MC_TRY(mc_mesh_format_of(path, MC_TO_WRITE, &format));
-    return mc_pick_mesh_writer(format, ascii, writer);
+    MC_TRY(mc_pick_mesh_writer(format, ascii, writer));
+    if ((*writer)->encode_header) return MC_OK;
+    return mc_fail(
+        MC_ERR_UNSUPPORTED,
+        "%s cannot be written slab by slab; use PLY, STL, OBJ or GLB, or save a mesh that is in memory",
+        format->name);
 }
 
 mc_status mc_mesh_check_extension(const char *path) {

@@ -24,5 +24,5 @@ mc_status mc_mesh_format_of(const char *path, mc_format_use use, const mc_mesh_f
 mc_status mc_mesh_format_named(const char *name, mc_format_use use, const mc_mesh_format **format);
 
 mc_status mc_pick_mesh_writer(const mc_mesh_format *format, bool ascii, const mc_mesh_writer **writer);
-/* Likewise, by the path's extension. */
+/* Likewise, by the path's extension, for a mesh that comes piece by piece. */
 mc_status mc_mesh_writer_for(const char *path, bool ascii, const mc_mesh_writer **writer);

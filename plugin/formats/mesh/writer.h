@@ -28,7 +28,8 @@ typedef struct {
         const mc_mesh_outline *outline); /* may be NULL; the counts are within their limits */
     mc_unit_custom units;
     bool stores_normals, stores_bounds;
-    bool needs_faces; /* without them, the vertices are left out too */
+    bool needs_faces;    /* without them, the vertices are left out too */
+    bool saves_as_scene; /* through its format's write_scene, even one mesh; the rest then serves streams */
     size_t most_row_size;
     size_t face_size; /* set where the counts alone say at which byte each row starts */
     /* Its size must not depend on the counts, as long as there are faces: it may be written last. */

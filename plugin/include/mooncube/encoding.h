@@ -1,7 +1,7 @@
 /* Part of mooncube.h: files in memory. A format is named by its extension, in lower case with no first dot.
  */
 
-/* Gives what mc_mesh_save writes as "ply", "stl", "obj" or "glb", in a 1-d uint8 array on the CPU. */
+/* Gives what mc_mesh_save writes as "ply", "stl", "obj", "glb" or "3mf", in a 1-d uint8 array on the CPU. */
 MC_API mc_status mc_mesh_encode(const mc_mesh *mesh, const char *format, const mc_mesh_save_options *options,
                                 mc_array *bytes);
 

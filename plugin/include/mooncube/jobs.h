@@ -59,6 +59,10 @@ MC_API mc_status mc_mesh_save_start(const mc_mesh *mesh, const char *path,
                                     const mc_mesh_save_options *options, mc_job **job);
 MC_API mc_status mc_mesh_save_finish(mc_job *job);
 
+MC_API mc_status mc_scene_save_start(const mc_mesh *meshes, int64_t count, const char *path,
+                                     const mc_mesh_save_options *options, mc_job **job);
+MC_API mc_status mc_scene_save_finish(mc_job *job);
+
 MC_API mc_status mc_mesh_encode_start(const mc_mesh *mesh, const char *format,
                                       const mc_mesh_save_options *options, mc_job **job);
 MC_API mc_status mc_mesh_encode_finish(mc_job *job, mc_array *bytes);

@@ -41,15 +41,22 @@ MC_API mc_status mc_mesh_is_closed(const mc_mesh *mesh, bool *closed);
 /* All zeros is the default. */
 typedef struct {
     mc_frame frame;   /* to convert to; MC_FRAME_NONE keeps the mesh's own */
-    bool ascii;       /* PLY or STL as text. OBJ always is, and GLB cannot be */
+    bool ascii;       /* PLY or STL as text. OBJ always is, and GLB and 3MF cannot be */
     const char *unit; /* to convert to; NULL leaves the choice to the format: see docs/reference/meshes.md */
     uint64_t reserved[3];
 } mc_mesh_save_options;
 
-/* MC_ERR_FORMAT unless the path ends in .ply, .stl, .obj or .glb, in any letter case. */
+/* MC_ERR_FORMAT unless the path ends in .ply, .stl, .obj, .glb or .3mf, in any letter case. */
 MC_API mc_status mc_mesh_check_extension(const char *path);
 /* Fails as mc_mesh_save would on a path that cannot be written, and leaves nothing behind. */
 MC_API mc_status mc_mesh_check_destination(const char *path);
 /* Writes the format that the extension names, whole or not at all. Refuses a vertex that is not finite.
  * `options` may be NULL. */
 MC_API mc_status mc_mesh_save(const mc_mesh *mesh, const char *path, const mc_mesh_save_options *options);
+
+/* MC_ERR_FORMAT unless the path ends in .glb, .3mf or .obj, in any letter case. */
+MC_API mc_status mc_scene_check_extension(const char *path);
+/* Writes `count` meshes, which may be on any devices, with their names and colours. They are converted to the
+ * first frame and the first unit that any has, and the rest is as for mc_mesh_save. */
+MC_API mc_status mc_scene_save(const mc_mesh *meshes, int64_t count, const char *path,
+                               const mc_mesh_save_options *options);

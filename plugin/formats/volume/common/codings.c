@@ -118,12 +118,6 @@ static mc_status decode_deflate(mc_decoder *decoder, int64_t first, int64_t coun
     return stored < count * size ? finish_deflate(decoder, &length) : MC_OK;
 }
 
-static int hex_digit(int letter) {
-    if (letter >= '0' && letter <= '9') return letter - '0';
-    letter |= 'a' ^ 'A';
-    return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
-}
-
 static mc_status decode_hex(mc_decoder *decoder, int64_t first, int64_t count, uint8_t *samples) {
     int64_t size = mc_dtypes[decoder->coded.dtype].size;
     for (; decoder->done < (first + count) * size; decoder->done++) {
@@ -134,7 +128,7 @@ static mc_status decode_hex(mc_decoder *decoder, int64_t first, int64_t count, u
                 return too_few(&decoder->coded, "", decoder->done / size);
             }
             if (mc_is_space(*decoder->next)) continue;
-            int digit = hex_digit(*decoder->next);
+            int digit = mc_hex_digit(*decoder->next);
             if (digit < 0)
                 return mc_fail(MC_ERR_FORMAT, "byte %lld of the data is not a hexadecimal digit",
                                (long long)(decoder->taken - (decoder->end - decoder->next) + 1));
@@ -249,7 +243,7 @@ mc_status mc_decode(mc_decoder *decoder, int64_t first, int64_t count, void *sam
 static mc_status finish_hex(mc_decoder *decoder) {
     MC_TRY(decode_hex(decoder, decoder->coded.count, 0, &(uint8_t){0}));
     int64_t digits = 0;
-    for (; has_more(decoder) && (mc_is_space(*decoder->next) || hex_digit(*decoder->next) >= 0);
+    for (; has_more(decoder) && (mc_is_space(*decoder->next) || mc_hex_digit(*decoder->next) >= 0);
          decoder->next++)
         digits += !mc_is_space(*decoder->next);
     decoder->done += digits / 2;
