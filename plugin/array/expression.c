@@ -6,6 +6,7 @@ enum {
     MOST_NODES = 96,
     /* An implicit field, far larger than what it reads, may not fit in memory: it gets a longer leash. */
     MOST_FIELD_NODES = 2048,
+    MOST_GPU_LOOKUPS = 48, /* each is long to compile, and its context takes a kernel's parameters */
     SMALLEST_FIELD = 1 << 20,
     SMALLEST_IMPLICIT = 1 << 12,
     FIELD_RATIO = 4,
@@ -82,7 +83,8 @@ static int64_t largest_size(const mc_expression *expression) {
     return size;
 }
 
-static bool is_too_large(const mc_expression *expression) {
+static bool is_too_large(const mc_expression *expression, mc_device device) {
+    if (device != MC_CPU && expression->lookups > MOST_GPU_LOOKUPS) return true;
     int64_t size = mc_shape_size(&expression->shape), largest = largest_size(expression);
     bool is_field = largest >= SMALLEST_FIELD && expression->retained <= largest / FIELD_RATIO;
     int64_t held = expression->retained + expression->looked_up;
@@ -104,10 +106,10 @@ bool mc_is_lazily_joined(const mc_array *a) {
 static mc_status make_lazy(mc_expression *expression, const mc_layout *layout, mc_dtype dtype,
                            mc_device device, bool at_once, bool *is_due, mc_array *out) {
     estimate(expression);
-    if (is_too_large(expression)) MC_TRY(measure(expression));
+    if (is_too_large(expression, device)) MC_TRY(measure(expression));
     mc_value *value = mc_value_of_expression(expression, dtype, device);
     if (!value) return MC_ERR_MEMORY;
-    at_once |= value->count == 0 || is_too_large(expression);
+    at_once |= value->count == 0 || is_too_large(expression, device);
     if (is_due) *is_due |= at_once;
     mc_status status = at_once && !is_due ? mc_value_evaluate(value) : MC_OK;
     if (status == MC_OK) return mc_array_of_value(value, layout, out);

@@ -144,8 +144,10 @@ static int take_result(flattening *f, const mc_operand *operand, int call) {
 }
 
 static bool is_overused(const mc_value *value) {
-    if (value->expression->recomputed < MOST_RECOMPUTATIONS * MC_MAX(value->count, LEAST_WORTH_A_PASS))
-        return false;
+    const mc_expression *expression = value->expression;
+    /* Searches at stored points cost far more than keeping their answers. */
+    int allowed = expression->lookups && expression->retained >= value->count ? 1 : MOST_RECOMPUTATIONS;
+    if (expression->recomputed < allowed * MC_MAX(value->count, LEAST_WORTH_A_PASS)) return false;
     mc_device_info info; /* a field too large to store stays lazy for good */
     return mc_device_describe(value->device, &info) == MC_OK &&
            value->count * mc_dtypes[value->dtype].size <= info.memory_bytes / 8;

@@ -85,6 +85,13 @@ devices.each(function(device)
       same_bits(expected, lazy)
     end)
 
+    it("are looked up twice at most, and not stored for one use", function()
+      local many = uniform({ 50000, 3 }, 0, 1, 8)
+      local values = scan_of(data):at(many)
+      assert.is_true(peak_bytes(function() values:max() end) < 4 * #many)
+      assert.is_true(peak_bytes(function() values:min() end) >= 8 * #many)
+    end)
+
     it("are refused in other shapes", function()
       local scan = scan_of(data)
       fails("at: expected points of shape {..., 3} or a list of 3 numbers, got an array", scan.at, scan, data)
