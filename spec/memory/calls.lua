@@ -168,6 +168,11 @@ calls.volumes = {
   smooth = method(scan, "smooth", 2),
   resample = method(scan, "resample", { spacing = 1.5 }),
   at = on(scan, function(v) return v:at(mc.linspace(0, 4, 9), 2, 3) end),
+  gradient_at = on(scan, function(v) return v:gradient_at(mc.linspace(0, 4, 9), 2, 3) end),
+  lazy_vectors = on(scan, function(v)
+    local line = mc.linspace(0, 4, 64)
+    return v:at(mc.stack({ line:unsqueeze(-1), line, line }, -1):cross({ 1, 0, 0 }), { outside = 0 })
+  end),
   otsu = method(scan, "otsu"),
   level = method(scan, "level"),
 }
