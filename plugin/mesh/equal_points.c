@@ -19,7 +19,12 @@ mc_status mc_weld_points(mc_scratch *scratch, const float *points, int64_t count
     if (count > INT32_MAX) return mc_fail(MC_ERR_UNSUPPORTED, "at most %d vertices can be welded", INT32_MAX);
     /* The salt changes no result, and keeps a file from choosing points that all want one slot. */
     uint64_t salt = mc_mix_bits(mc_word_of_float64(mc_clock()));
-    mc_point_table table = {points, count, numbers, salt, (uint32_t)(2 * count)};
+    mc_point_table table = {points,
+                            count,
+                            numbers,
+                            salt,
+                            (uint32_t)(2 * count),
+                            .point_mask = (uint32_t)mc_low_bits(mc_bits_below(count + 1))};
     mc_scratch temporary = {scratch->device};
     MC_TRY(mc_scratch_end(&temporary, number_points(&temporary, scratch, &table, distinct)));
     *firsts = table.firsts;

@@ -3,16 +3,22 @@
 #include "mesh/measure.h"
 #include "ordering/devices.h"
 
-static mc_status share_out(mc_scratch *scratch, mc_surface_sampling *sampling) {
+static mc_status share_out(mc_scratch *scratch, mc_surface_sampling *sampling, int64_t count) {
     int64_t face_count = sampling->mesh.face_count;
     double area = 0;
     MC_TRY(mc_triangles_area(scratch, &sampling->mesh, &area));
     if (!(area > 0)) return mc_fail(MC_ERR_ARGUMENT, "the mesh has no area to take points from");
-    sampling->scale = 0x1p51 / area;
+    sampling->scale = 0.499 * (double)(1LL << MC_SHARE_BITS) / area;
     MC_TAKE(scratch, face_count, sampling->ends);
     MC_TRY(MC_RUN_PASS(scratch->device, mc_share_out_area, face_count, sampling));
-    return mc_scan(scratch->device, MC_UINT64,
-                   (mc_scan_request){sampling->ends, sampling->ends, NULL, 1, face_count, 1});
+    MC_TRY(mc_scan(scratch->device, MC_UINT64,
+                   (mc_scan_request){sampling->ends, sampling->ends, NULL, 1, face_count, 1}));
+
+    int guide_bits = mc_bits_below(MC_MIN(count, face_count) / 4);
+    int64_t entries = (1LL << guide_bits) + 1;
+    sampling->shift = MC_SHARE_BITS - guide_bits;
+    MC_TAKE(scratch, entries, sampling->guide);
+    return MC_RUN_PASS(scratch->device, mc_write_guide, entries, sampling);
 }
 
 /* Only `points` is sure not to be NULL. */
@@ -24,7 +30,7 @@ static mc_status sample(mc_scratch *scratch, const mc_mesh *mesh, int64_t count,
     MC_TRY(mc_new_rows(device, count, 3, MC_FLOAT32, points, &sampling.points));
     if (triangles) MC_TRY(mc_new_rows(device, count, 0, MC_INT64, triangles, &sampling.triangles));
     if (weights) MC_TRY(mc_new_rows(device, count, 3, MC_FLOAT32, weights, &sampling.weights));
-    if (count > 0) MC_TRY(share_out(scratch, &sampling));
+    if (count > 0) MC_TRY(share_out(scratch, &sampling, count));
     return MC_RUN_PASS(device, mc_draw_surface_point, count, &sampling);
 }
 

@@ -8,14 +8,17 @@
 
 /* The sides of cells, in tolerances. Wide ones have fewer neighbours to look at, but keep one point a round,
  * so they serve only until a round leaves most points undecided. */
-static const double WIDE_CELL = 32, NARROW_CELL = 2.001;
+static const double WIDE_CELL = 64, NARROW_CELL = 2.001;
 
 /* Takes the number of undecided points, and gives how many still are. */
 static mc_status run_round(mc_scratch *scratch, mc_weld_round round, int64_t *count) {
     mc_device device = scratch->device;
-    round.slots = (uint32_t)(2 * *count);
+    round.count = *count;
+    round.slots = (uint32_t)MC_MIN(4 * *count, UINT32_MAX);
+    MC_TAKE(scratch, *count, round.own_slots);
     MC_TAKE_ZEROS(scratch, round.slots, round.candidates);
     MC_TAKE(scratch, *count, round.remains);
+    MC_TRY(MC_RUN_PASS(device, mc_find_own_slot, *count, &round));
     MC_TRY(MC_RUN_PASS(device, mc_stand_for_cell, *count, &round));
     MC_TRY(MC_RUN_PASS(device, mc_elect_point, *count, &round));
     MC_TRY(MC_RUN_PASS(device, mc_join_kept_point, *count, &round));

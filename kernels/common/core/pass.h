@@ -23,7 +23,7 @@ MC_INLINE int64_t mc_run_end(int64_t index, int64_t length, int64_t count) {
 }
 
 #ifdef __CUDACC_RTC__
-#define MC_PREFETCH(address)
+#define MC_PREFETCH(address) ((void)0)
 #define MC_PASS_ENTRY(name, elements)                                        \
     extern "C" __global__ void __launch_bounds__(MC_PASS_THREADS)            \
         name(const __grid_constant__ name##_arguments a, int64_t count) {    \

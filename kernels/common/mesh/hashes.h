@@ -17,6 +17,9 @@ MC_INLINE uint64_t mc_hash_position(const float *at, uint64_t salt) {
     return mc_mix_bits(mc_mix_bits(mc_mix_bits(x + salt) + y) + z);
 }
 
+/* How many items ahead to prefetch a slot. */
+enum { MC_AHEAD = 32 };
+
 /* A slot in a table of fewer than 2^32. */
 MC_INLINE uint32_t mc_slot_of_hash(uint64_t hash, uint32_t slots) {
     return (uint32_t)((hash >> 32) * slots >> 32);

@@ -16,10 +16,12 @@ typedef struct {
     uint8_t *is_kept;                 /* by point */
     uint32_t *leaders;                /* by point: the kept one that it joins */
     const uint32_t *undecided;
+    int64_t count; /* of those */
     uint64_t salt;
     uint32_t slots;
     uint32_t *candidates; /* the complement of a point, or 0 */
-    uint8_t *remains;     /* by place in `undecided` */
+    uint32_t *own_slots;  /* by place in `undecided` */
+    uint8_t *remains;     /* the same */
     const uint32_t *remaining;
     uint32_t *next_undecided;
 } mc_weld_round;
@@ -34,18 +36,18 @@ MC_INLINE uint64_t mc_weld_hash(const mc_weld_round *round, int axis, double cel
     return mc_scramble(mc_word_of_float64(cell) + 3 * round->salt + axis);
 }
 
-MC_INLINE uint32_t *mc_weld_slot(const mc_weld_round *round, uint32_t point) {
+MC_INLINE uint64_t mc_hash_of_cell(const mc_weld_round *round, uint32_t point) {
     uint64_t hash = 0;
     MC_UNROLL
     for (int axis = 0; axis < 3; axis++)
         hash += mc_weld_hash(round, axis, mc_weld_cell(round, round->points[3 * (int64_t)point + axis]));
-    return round->candidates + mc_slot_of_hash(hash, round->slots);
+    return hash;
 }
 
 /* The nearest of the other candidates within the tolerance that are kept, or else that draw a better lot.
  * Gives `point` if there is none. */
 MC_INLINE uint32_t mc_nearest_candidate(const mc_weld_round *round, uint32_t point, bool among_kept) {
-    uint64_t own_hash = 0, steps[3]; /* from the point's cell to the next within reach, or 0 */
+    uint64_t steps[3] = {0, 0, 0}; /* of the hash, from the point's cell to the next within reach */
     double reach = round->tolerance * (1 + 0x1p-20), least = round->tolerance * round->tolerance;
     int near_sides = 0;
     MC_UNROLL
@@ -53,10 +55,12 @@ MC_INLINE uint32_t mc_nearest_candidate(const mc_weld_round *round, uint32_t poi
         double at = round->points[3 * (int64_t)point + axis], own = mc_weld_cell(round, at),
                low = mc_weld_cell(round, at - reach);
         double other = low != own ? low : mc_weld_cell(round, at + reach);
-        own_hash += mc_weld_hash(round, axis, own);
+        if (other == own) continue;
         steps[axis] = mc_weld_hash(round, axis, other) - mc_weld_hash(round, axis, own);
-        near_sides |= (other != own) << axis;
+        near_sides |= 1 << axis;
     }
+    if (!near_sides && !among_kept) return point; /* a candidate has no rival in its own cell */
+    uint64_t own_hash = mc_hash_of_cell(round, point);
     uint32_t nearest = point;
     for (int sides = near_sides;; sides = (sides - 1) & near_sides) {
         uint64_t hash =
@@ -73,13 +77,23 @@ MC_INLINE uint32_t mc_nearest_candidate(const mc_weld_round *round, uint32_t poi
     }
 }
 
-MC_PASS(mc_stand_for_cell, mc_weld_round, 8) {
-    mc_atomic_max_uint32(mc_weld_slot(a, a->undecided[index]), ~a->undecided[index]);
+MC_PASS(mc_find_own_slot, mc_weld_round, 4) {
+    a->own_slots[index] = mc_slot_of_hash(mc_hash_of_cell(a, a->undecided[index]), a->slots);
+}
+
+MC_INLINE uint32_t *mc_own_candidate(const mc_weld_round *round, int64_t place) {
+    if (place + MC_AHEAD < round->count) MC_PREFETCH(round->candidates + round->own_slots[place + MC_AHEAD]);
+    return round->candidates + round->own_slots[place];
+}
+
+MC_PASS(mc_stand_for_cell, mc_weld_round, 4) {
+    mc_atomic_max_uint32(mc_own_candidate(a, index), ~a->undecided[index]);
 }
 
 MC_PASS(mc_elect_point, mc_weld_round, 16) {
     uint32_t point = a->undecided[index];
-    a->is_kept[point] = *mc_weld_slot(a, point) == ~point && mc_nearest_candidate(a, point, false) == point;
+    a->is_kept[point] =
+        *mc_own_candidate(a, index) == ~point && mc_nearest_candidate(a, point, false) == point;
 }
 
 MC_PASS(mc_join_kept_point, mc_weld_round, 16) {

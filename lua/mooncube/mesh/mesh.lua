@@ -293,7 +293,7 @@ end
 ---@return mc.Array # a copy
 local function as_colors(given)
   local colors = given:astype("uint8")
-  if given.dtype ~= "uint8" and not colors:eq(given):all():item() then
+  if given.dtype ~= "uint8" and not colors:eq(given):all() then
     errors.raise("mesh", "colors must be whole numbers from 0 to 255")
   end
   return colors
