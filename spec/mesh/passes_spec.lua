@@ -35,8 +35,7 @@ local FINGERPRINT = [[
 ]]
 
 local function fingerprint(device, threads)
-  local before = mc.stats().threads
-  mc.set_threads(threads)
+  local before = mc.set_threads(threads)
   local results = assert(loadstring(FINGERPRINT))(device)
   mc.set_threads(before)
   return results
