@@ -20,8 +20,9 @@ MC_TYPES(MC_WORD_FUNCTIONS, )
 
 /* What each device provides on unsigned words. */
 #ifdef __CUDACC_RTC__
-#define MC_PEEK(address) (*(const volatile decltype(+*(address)) *)(address))
-#define MC_POKE(address, value) (*(volatile decltype(+*(address)) *)(address) = (value))
+template <typename T> MC_INLINE volatile T *mc_volatile(T *address) { return address; }
+#define MC_PEEK(address) (+*mc_volatile(address))
+#define MC_POKE(address, value) (*mc_volatile(address) = (value))
 #define MC_SWAP_IF(address, expected, wanted) atomicCAS(address, expected, wanted)
 #define MC_FETCH(cpu_name, gpu_name, address, value) atomic##gpu_name(address, value)
 #else
@@ -34,7 +35,7 @@ MC_TYPES(MC_WORD_FUNCTIONS, )
 /* Stores `update`, an expression in a (the old value) and b, unless another thread came between. */
 #define MC_ATOMIC_BY_SWAPPING(operation, name, T, Bits, update)                       \
     MC_INLINE T mc_atomic_##operation##_##name(T *address, T b) {                     \
-        Bits seen = *(volatile Bits *)address, expected;                              \
+        Bits seen = MC_PEEK((Bits *)address), expected;                               \
         T a;                                                                          \
         do {                                                                          \
             a = mc_##name##_of_word(expected = seen);                                 \
