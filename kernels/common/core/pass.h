@@ -35,7 +35,7 @@ MC_INLINE int64_t mc_run_end(int64_t index, int64_t length, int64_t count) {
 
 typedef struct mc_pass {
     const char *name, *file;
-    int64_t elements;
+    int elements;
     void (*on_cpu)(const void *arguments, int64_t first, int64_t end);
     void (*on_avx2)(const void *arguments, int64_t first, int64_t end);
 } mc_pass;
