@@ -50,6 +50,8 @@ for _, topic in ipairs({
   (require "mooncube.mesh.tools"),
   (require "mooncube.mesh.merge"),
   (require "mooncube.mesh.samples"),
+  (require "mooncube.spatial.tree"),
+  (require "mooncube.spatial.tree_queries"),
   (require "mooncube.io.encoding"),
   (require "mooncube.surface.marching_cubes"),
   (require "mooncube.io.stream"),

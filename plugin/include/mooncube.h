@@ -60,6 +60,8 @@ extern "C" {
 
 #include "mooncube/jobs.h"
 
+#include "mooncube/spatial.h"
+
 #include "mooncube/stream.h"
 
 #ifdef __cplusplus

@@ -20,6 +20,7 @@ extern "C" {
 #include "private/slabs.h"
 #include "private/stream.h"
 #include "private/tracking.h"
+#include "private/trees.h"
 #include "private/volumes.h"
 
 #ifdef __cplusplus

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-static mc_status check_triples(const char *what, const mc_array *a) {
+mc_status mc_check_triples(const char *what, const mc_array *a) {
     if (mc_array_check(a) != MC_OK) return mc_fail(MC_ERR_ARGUMENT, "%s: %s", what, mc_last_error());
     const mc_shape *shape = mc_array_shape(a);
     if (shape->ndim != 2 || shape->extent[1] != 3)
@@ -35,12 +35,12 @@ static mc_status check_colors(const mc_mesh *mesh) {
 
 mc_status mc_mesh_check_shapes(const mc_mesh *mesh) {
     if (!mesh) return mc_fail(MC_ERR_ARGUMENT, "the mesh is NULL");
-    MC_TRY(check_triples("vertices", mesh->vertices));
-    MC_TRY(check_triples("faces", mesh->faces));
+    MC_TRY(mc_check_triples("vertices", mesh->vertices));
+    MC_TRY(mc_check_triples("faces", mesh->faces));
     MC_TRY(mc_array_check_same_device(mesh->vertices, mesh->faces));
     int64_t vertex_count = mc_row_count(mesh->vertices);
     if (mesh->normals) {
-        MC_TRY(check_triples("normals", mesh->normals));
+        MC_TRY(mc_check_triples("normals", mesh->normals));
         MC_TRY(mc_array_check_same_device(mesh->vertices, mesh->normals));
         if (mc_row_count(mesh->normals) != vertex_count)
             return mc_fail(MC_ERR_SHAPE, "there are %" PRId64 " normals for %" PRId64 " vertices",

@@ -5,6 +5,8 @@
 /* Which of its arrays a call reads. */
 enum { MC_MESH_VERTICES = 1, MC_MESH_FACES = 2, MC_MESH_NORMALS = 4, MC_MESH_COLORS = 8, MC_MESH_ALL = 15 };
 
+/* That `a` is (n, 3) numbers. */
+mc_status mc_check_triples(const char *what, const mc_array *a);
 /* Checks shapes, devices and fields, without reading an element. */
 mc_status mc_mesh_check_shapes(const mc_mesh *mesh);
 mc_status mc_frame_check(mc_frame frame);

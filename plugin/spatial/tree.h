@@ -2,7 +2,7 @@
  * it. */
 #pragma once
 #include "array/array.h"
-#include "kernels/common/spatial/tree.h"
+#include "kernels/common/spatial/tree_input.h"
 
 typedef struct mc_tree {
     _Atomic int references;
@@ -12,26 +12,29 @@ typedef struct mc_tree {
     int64_t vertex_count; /* that its triangles were made from */
     int levels;           /* of nodes, with node 0 as the first */
     uint32_t level_starts[MC_TREE_LEVELS + 2];
-    mc_array nodes, items; /* rows of 32-bit words */
-    mc_array faces;        /* of triangles: (count, 3) int32, numbered from 0 */
+    mc_array nodes, items; /* rows of int32 words */
+    mc_array faces;        /* (count, 3) int32, numbered from 0; no rows but for triangles */
     mc_tree_view view;     /* on the device */
 } mc_tree;
 
-/* Memory on the device, which need not outlive the call. Numbers must be finite and within float32's range,
- * and faces must name vertices. */
-typedef struct {
-    int kind;
-    mc_device device;
-    int64_t count, vertex_count;
-    const float *vertices;    /* these two for triangles */
-    const int32_t *faces;     /* numbered from 0 */
-    const double *low, *high; /* for boxes; for points, both are the points */
-} mc_tree_source;
+/* `input` points to the device's memory, which need not outlive the call. Its faces must name vertices; its
+ * numbers are checked. Sets `tree` only on success. */
+mc_status mc_tree_build(mc_device device, const mc_tree_input *input, mc_tree **tree);
+/* The same branches around as many other items. With no faces, the triangles have the old ones. */
+mc_status mc_tree_refit(const mc_tree *old, const mc_tree_input *input, mc_tree **tree);
+/* Refuses more items than a tree can hold. */
+mc_status mc_tree_check_count(int kind, int64_t count);
 
-/* Sets `tree` only on success. */
-mc_status mc_tree_build(const mc_tree_source *source, mc_tree **tree);
-/* A tree with the same branches around new positions. The source has the old counts, and needs no faces. */
-mc_status mc_tree_refit(const mc_tree *old, const mc_tree_source *source, mc_tree **tree);
+/* A tree with the plain fields of `model`, and no arrays yet. NULL, with the message set, if there is no
+ * memory. */
+mc_tree *mc_tree_like(const mc_tree *model);
 mc_tree *mc_tree_retain(mc_tree *tree);
 /* Accepts NULL. */
 void mc_tree_release(mc_tree *tree);
+
+/* Refuses arrays on another device. */
+mc_status mc_tree_check_device(const mc_tree *tree, mc_device device);
+/* Refuses NULL and an empty handle. */
+mc_status mc_bvh_check(const mc_bvh *bvh);
+/* Gives `tree` to `out` if `status` is MC_OK, else releases it. Gives `status`. */
+mc_status mc_bvh_deliver(mc_status status, mc_tree *tree, mc_bvh *out);

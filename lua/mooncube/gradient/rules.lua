@@ -7,6 +7,7 @@ require "mooncube.gradient.rules.network"
 require "mooncube.gradient.rules.reductions"
 require "mooncube.gradient.rules.routines"
 require "mooncube.gradient.rules.surface"
+require "mooncube.gradient.rules.tree"
 require "mooncube.gradient.rules.volume"
 
 local launch = require "mooncube.kernel.launch"

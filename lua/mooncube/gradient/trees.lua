@@ -2,6 +2,7 @@
 local errors = require "mooncube.core.errors"
 local handle = require "mooncube.core.handle"
 local launch = require "mooncube.kernel.launch"
+local spatial_tree = require "mooncube.spatial.tree"
 local tape = require "mooncube.gradient.tape"
 local volume = require "mooncube.volume.volume"
 
@@ -35,7 +36,8 @@ function trees.leaves(operation, tree)
     if handle.is_array(value) and handle.describe(operation, value) and tape.is_float(value) then
       leaves[#leaves + 1] = { array = value, path = { unpack(path) } }
     end
-    if type(value) ~= "table" or entered[value] or launch.is_kernel(value) then return end
+    if type(value) ~= "table" or entered[value] then return end
+    if launch.is_kernel(value) or spatial_tree.is_tree(value) then return end
     if #path == DEEPEST then errors.raise(operation, "tables nest more than %d deep", DEEPEST) end
     local keys, before = {}, #leaves
     for key, entry in next, value do

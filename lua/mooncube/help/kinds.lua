@@ -4,6 +4,7 @@ local handle = require "mooncube.core.handle"
 local job = require "mooncube.core.job"
 local kernel = require "mooncube.kernel.launch"
 local mesh = require "mooncube.mesh.mesh"
+local tree = require "mooncube.spatial.tree"
 local volume = require "mooncube.volume.volume"
 
 ---@class mc.help.Kind
@@ -19,6 +20,7 @@ kinds.all = {
   { name = "array", class = "mc.Array", methods = handle.methods, includes = handle.is_array },
   { name = "volume", class = "mc.Volume", methods = volume.methods, includes = volume.is_volume },
   { name = "mesh", class = "mc.Mesh", methods = mesh.methods, includes = mesh.is_mesh },
+  { name = "tree", class = "mc.Tree", methods = tree.methods, includes = tree.is_tree },
   { name = "kernel", class = "mc.Kernel", methods = kernel.methods, includes = kernel.is_kernel },
   { name = "optimiser", class = "mc.Optimiser", methods = adam.methods, includes = adam.is_optimiser },
   { name = "job", class = "mc.Job", methods = job.methods, includes = job.is_job },
