@@ -1,6 +1,6 @@
 #include "mesh/neighbours.h"
 
-#include "kernels/common/mesh/hashes.h"
+#include "kernels/common/core/hashes.h"
 
 mc_status mc_list_corners(const mc_host_mesh *mesh, mc_scratch *scratch, mc_corner_lists *lists) {
     int64_t count = 3 * mesh->face_count;

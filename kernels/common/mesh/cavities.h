@@ -1,8 +1,8 @@
 /* The passes of plugin/mesh/cavities.c: where each cavity's ray starts, and which walls it meets. */
 #pragma once
 #include "kernels/common/core/atomics.h"
+#include "kernels/common/core/hashes.h"
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/hashes.h"
 #include "kernels/common/mesh/piece_map.h"
 #include "kernels/common/mesh/ray_tree.h"
 

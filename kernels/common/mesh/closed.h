@@ -5,8 +5,8 @@
  * sorted. */
 #pragma once
 #include "kernels/common/core/atomics.h"
+#include "kernels/common/core/hashes.h"
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/hashes.h"
 #include "kernels/common/mesh/triangles.h"
 
 /* Long, because each run ends in an addition to one word. */

@@ -2,8 +2,8 @@
  */
 #pragma once
 #include "kernels/common/core/atomics.h"
+#include "kernels/common/core/hashes.h"
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/hashes.h"
 
 typedef struct {
     const float *points;

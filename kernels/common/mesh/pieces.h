@@ -3,9 +3,9 @@
  * Areas and volumes are added as integers, in steps that each piece's bounds choose. So the order of the
  * additions does not show, and pieces of one shape tie exactly. */
 #pragma once
+#include "kernels/common/core/hashes.h"
 #include "kernels/common/core/pass.h"
 #include "kernels/common/core/union_find.h"
-#include "kernels/common/mesh/hashes.h"
 #include "kernels/common/mesh/piece_map.h"
 
 /* An index adds up a run of this many, and touches a piece's tally only where the piece changes. */

@@ -6,8 +6,8 @@
  * only make one of them wait. */
 #pragma once
 #include "kernels/common/core/atomics.h"
+#include "kernels/common/core/hashes.h"
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/hashes.h"
 #include "kernels/common/mesh/triangles.h"
 
 typedef struct {

@@ -3,8 +3,8 @@
  */
 #pragma once
 #include "kernels/common/core/atomics.h"
+#include "kernels/common/core/hashes.h"
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/hashes.h"
 #include "kernels/common/spatial/boundary.h"
 #include "kernels/common/spatial/tree.h"
 

@@ -10,8 +10,8 @@
  *     left /__\|_\_\ right
  */
 #pragma once
+#include "kernels/common/core/hashes.h"
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/hashes.h"
 #include "kernels/common/mesh/triangles.h"
 #include "kernels/common/spatial/tree_closest.h"
 
