@@ -53,6 +53,7 @@ for _, topic in ipairs({
   (require "mooncube.spatial.tree"),
   (require "mooncube.spatial.tree_queries"),
   (require "mooncube.io.encoding"),
+  (require "mooncube.io.meshes"),
   (require "mooncube.surface.marching_cubes"),
   (require "mooncube.io.stream"),
   (require "mooncube.surface.labels"),

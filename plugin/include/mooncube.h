@@ -62,6 +62,8 @@ extern "C" {
 
 #include "mooncube/spatial.h"
 
+#include "mooncube/mesh_input.h"
+
 #include "mooncube/stream.h"
 
 #ifdef __cplusplus

@@ -104,7 +104,7 @@ mc_status mc_text_skip_words(mc_text *text, int64_t count) {
     return MC_OK;
 }
 
-static mc_status refuse_line(int64_t number, const char *line, const char *complaint) {
+mc_status mc_refuse_numbered_line(int64_t number, const char *line, const char *complaint) {
     char shown[121];
     snprintf(shown, sizeof shown, "%.120s", line);
     for (char *letter = shown; *letter; letter++)
@@ -113,7 +113,7 @@ static mc_status refuse_line(int64_t number, const char *line, const char *compl
 }
 
 mc_status mc_text_refuse(const mc_text *text, const char *complaint) {
-    return refuse_line(text->place.lines, text->line, complaint);
+    return mc_refuse_numbered_line(text->place.lines, text->line, complaint);
 }
 
 const char *mc_skip_space(const char *text) {
@@ -238,7 +238,7 @@ void mc_fields_free(mc_fields *fields) {
 }
 
 mc_status mc_field_refuse(const mc_fields *fields, int field, const char *complaint) {
-    return refuse_line(fields->line_numbers[field], fields->lines[field], complaint);
+    return mc_refuse_numbered_line(fields->line_numbers[field], fields->lines[field], complaint);
 }
 
 mc_status mc_field_reals(const mc_fields *fields, int field, int count, double *numbers) {

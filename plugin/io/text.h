@@ -39,6 +39,8 @@ mc_status mc_text_skip_lines(mc_text *text, int64_t count);
 mc_status mc_text_skip_words(mc_text *text, int64_t count);
 /* MC_ERR_FORMAT, with a message that quotes the last line and goes on with `complaint`. */
 mc_status mc_text_refuse(const mc_text *text, const char *complaint);
+/* Likewise for any line. */
+mc_status mc_refuse_numbered_line(int64_t number, const char *line, const char *complaint);
 
 static inline bool mc_is_space(int letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
 const char *mc_skip_space(const char *text);

@@ -35,7 +35,7 @@ static mc_status write_batch(void *context) {
 static mc_status open_scribe(scribe *s) {
     const mc_stream_plan *plan = s->sweep->plan;
     s->out = (mc_row_writer){plan->format, &plan->outline, s->sweep->vertices, s->sweep->faces};
-    MC_TRY(mc_buffer_allocate(MC_CPU, plan->encoding_bytes, &s->out.room));
+    MC_TRY(mc_buffer_allocate(MC_CPU, plan->encoding_bytes, &s->out.buffer));
     for (int n = 0; n < 2; n++)
         MC_TRY(mc_buffer_allocate(MC_CPU, plan->batch_bytes, &s->batches[n].memory));
     return plan->device == MC_CPU ? MC_OK : mc_buffer_allocate(plan->device, plan->batch_bytes, &s->staging);
@@ -46,7 +46,7 @@ static mc_status close_scribe(scribe *s, mc_status status) {
     mc_buffer_free(&s->staging);
     for (int n = 0; n < 2; n++)
         mc_buffer_free(&s->batches[n].memory);
-    mc_buffer_free(&s->out.room);
+    mc_buffer_free(&s->out.buffer);
     return status;
 }
 

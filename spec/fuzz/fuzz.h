@@ -12,6 +12,7 @@ typedef void fuzz_test(const void *format, const uint8_t *bytes, size_t size);
 void fuzz_add_target(const char *name, fuzz_test *test, const void *format, const char *const *saved_as);
 
 void fuzz_add_volume_targets(void);
+void fuzz_add_mesh_targets(void);
 
 /* Aborts with `complaint`, unless it holds. */
 void fuzz_require(bool holds, const char *complaint);

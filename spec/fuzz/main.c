@@ -64,6 +64,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) {
     (void)count, (void)arguments;
     wanted = getenv("FUZZ_TARGET");
     fuzz_add_volume_targets();
+    fuzz_add_mesh_targets();
     if (!wanted) exit(0);
     const char *given = getenv("FUZZ_FOLDER");
     fuzz_require(chosen_test, "FUZZ_TARGET names no target");

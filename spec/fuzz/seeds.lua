@@ -96,4 +96,25 @@ seed("vtk", VTK:format("BINARY", "2 3 4", "POINT_DATA 24\n" .. SCALARS) .. BYTES
 seed("vtk", VTK:format("ASCII", "2 3 4", "POINT_DATA 24\n" .. SCALARS) .. NUMBERS)
 seed("vtk", VTK:format("ASCII", "3 4 5", "CELL_DATA 24\nFIELD f 1\na 1 24 float") .. NUMBERS)
 seed("vtk", VTK:format("BINARY", "2 3 4", "POINT_DATA 24\nCOLOR_SCALARS c 1") .. BYTES)
+
+local corners, triangles = require("spec.support.meshes").tetrahedron()
+local model = mc.mesh(corners, triangles, { normals = corners, frame = "RAS", name = "a b", color = { 1, 2, 3 } })
+for _, format in ipairs({ "stl", "ply", "obj", "off" }) do
+  seed(format, model:encode(format))
+  seed(format, model:encode(format, { ascii = true }))
+end
+for _, format in ipairs({ "glb", "3mf" }) do seed(format, model:encode(format)) end
+local DART = "0 0 0\n4 0 0\n1 1 0\n0 4 0\n-1 1e0 0\n"
+local PLY = "ply\nformat ascii 1.0\nelement vertex 5\nproperty float x\nproperty short y\nproperty double z\n"
+  .. "element %s 1\nproperty list uchar int vertex_indices\nproperty uchar red\nproperty uchar green\n"
+  .. "property uchar blue\nelement edge 1\nproperty list int int ends\nend_header\n" .. DART .. "%s 1 2 3\n2 0 1\n"
+seed("ply", PLY:format("face", "5 1 2 3 4 0"))
+seed("ply", PLY:format("tristrips", "8 0 1 2 3 -1 2 3 4"))
+seed("off", "OFF 5 2 0\n" .. DART .. "5 1 2 3 4 0 0.5 0.5 1\n3 0 1 2\n")
+seed("off", "STCN4OFF\n3 1 0\n" .. ("1 2 3 4 0 0 1 9 8 7 255 0 1\n"):rep(3) .. "3 0 1 2\n")
+for _, divider in ipairs({ "g", "o" }) do
+  seed("obj", "mtllib input.mtl\n" .. DART:gsub("[^\n]+", "v %0 1 0 0.5") .. "vn 0 0 1\nvn 0 1 0\n"
+    .. ("@ a\nusemtl m\nf 2//1 3//2 4//1 \\\n5//1 1//1\n@ b\nf -1/1 -2/1 -3/1\n@ a\nf 1 2 3\n"):gsub("@", divider)
+    .. "\fnewmtl m\nKd 1 0 0\nd 0.5\n")
+end
 files.clean_up()

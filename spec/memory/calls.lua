@@ -292,6 +292,17 @@ calls.reading = {
 }
 for _, name in ipairs({ "nii", "nii.gz", "nrrd", "mrc" }) do calls.reading[name] = reading("a." .. name, save_scan) end
 
+for _, name in ipairs({ "stl", "ply", "obj", "off" }) do
+  calls.reading[name] = reading("a." .. name, function(path, scale) surface(scale):save(path) end, mc.load_mesh)
+end
+for name, read in pairs({ ["obj groups"] = mc.load_mesh, ["obj scene"] = mc.load_scene }) do
+  calls.reading[name] = reading("a.obj", function(path)
+    files.write(path .. ".mtl", "newmtl m\nKd 1 0 0\n")
+    files.write(path, "mtllib a.obj.mtl\nvn 0 0 1\nvn 0 1 0\n" .. ("v 4 0 0\nv 1 1 0\nv 0 4 0\nv 0 0 0\ng a\n"
+      .. "f -4//1 -3//1 -2//2 -1//1\nusemtl m\n"):rep(2))
+  end, read)
+end
+
 local function streaming(name, options)
   return function(scale, folder)
     save_scan(folder .. "/a.nii.gz", scale)

@@ -4,6 +4,7 @@ local mc = require "mooncube"
 local Progress = require "mooncube.cli.progress"
 local Recipe = require "mooncube.cli.recipe"
 local json = require "mooncube.cli.json"
+local mesh_input = require "mooncube.cli.mesh_input"
 local pipeline = require "mooncube.cli.pipeline"
 local ranks = require "mooncube.cli.ranks"
 local reader = require "mooncube.cli.reader"
@@ -86,10 +87,10 @@ end
 
 ---@param task mc.cli.Task
 ---@param is_ahead boolean whether the input before it is still in memory
----@return fun(): mc.Volume?, integer? wait gives nothing for an input that is to be streamed
+---@return fun(): mc.Volume?, integer? wait gives nothing for a mesh, or an input that is to be streamed
 local function start_reading(task, is_ahead)
   local input, options = task.item.input, task.options
-  if streaming.is_wanted(input, options) then return function() end end
+  if mesh_input.is_mesh(input, options) or streaming.is_wanted(input, options) then return function() end end
   task.recipe = Recipe.new(task.plan, task.item, options)
   if is_ahead and not streaming.is_possible(options) and streaming.is_too_large(input, options) then
     return function() return reader.start(input, options)() end
@@ -115,6 +116,11 @@ end
 ---@param task mc.cli.Task
 ---@param next_volume fun(): mc.Volume?, integer?
 local function work(task, next_volume)
+  if mesh_input.is_mesh(task.item.input, task.options) then
+    next_volume()
+    task.recipe = Recipe.new(task.plan, task.item, task.options)
+    return pipeline.convert(task)
+  end
   local succeeded, outcome = pcall(function()
     local volume, count = next_volume()
     local steps = task.options.labels and segments or pipeline

@@ -15,6 +15,7 @@ local volume = require "mooncube.volume.volume"
 ---@field option? string that option's name, unless it is the flag's, as it always is for `mesh_to_file`
 ---@field needs_in_memory? "volume"|"mesh" what keeps it from streaming
 ---@field needs_amounts? boolean it makes no sense of labels
+---@field suits_meshes? boolean it goes with a mesh as input, as those that need the mesh or are for `save` do
 ---@field leaves_bytes? boolean no file's contents depend on it
 
 local flags = {}
@@ -51,10 +52,14 @@ local READING = {
     expects = "one or three positive numbers, such as 0.5 or 0.5,0.5,2",
     help = "the distance between samples (default: the input's)",
   },
-  { name = "--outside-folder", option_of = "info", help = "let a header name data files outside its folder" },
+  {
+    name = "--outside-folder", option_of = "info", suits_meshes = true,
+    help = "let a header name data files outside its folder",
+  },
   {
     name = "--unit", value = "UNIT", option_of = "load_volume",
     help = "the input's unit of length, such as mm (default: what it names)",
+    suits_meshes = true,
   },
 }
 
@@ -70,7 +75,8 @@ flags.OF_INFO = with_reading({ { name = "--json", help = "print one line of JSON
 flags.OF_MESH = with_reading({
   {
     name = "--output", short = "-o", value = "OUTPUT", required = true, leaves_bytes = true,
-    help = "a .ply, .stl, .obj or .glb file; may hold {name} and {label}",
+    help = "a .ply, .stl, .obj, .off, .glb or .3mf file; may hold {name} and {label}",
+    suits_meshes = true,
   },
   {
     name = "--level", value = "X|auto", read = values.level, expects = "auto or a number, such as 100 or -0.5",
@@ -113,14 +119,21 @@ flags.OF_MESH = with_reading({
   {
     name = "--device", value = "D", read = values.device, expects = "cpu, cuda or cuda:N", option_of = "mesh_to_file",
     leaves_bytes = true, help = "cpu, cuda or cuda:N (default: MOONCUBE_DEVICE, or cpu)",
+    suits_meshes = true,
   },
   {
     name = "--max-memory", value = "SIZE", read = stream.bytes_of, expects = "a size such as 256M or 4G",
     option_of = "mesh_to_file", leaves_bytes = true, help = "mesh a few planes at a time, within this much memory",
   },
-  { name = "--mpi", leaves_bytes = true, help = "share one volume, or many inputs, among MPI's ranks" },
-  { name = "--json", leaves_bytes = true, help = "print one line of JSON for each input" },
-  { name = "--resume", leaves_bytes = true, help = "skip the files that the same input and options have made" },
+  {
+    name = "--mpi", leaves_bytes = true, suits_meshes = true,
+    help = "share one volume, or many inputs, among MPI's ranks",
+  },
+  { name = "--json", leaves_bytes = true, suits_meshes = true, help = "print one line of JSON for each input" },
+  {
+    name = "--resume", leaves_bytes = true, suits_meshes = true,
+    help = "skip the files that the same input and options have made",
+  },
 })
 
 ---@param options table<string, any>

@@ -1,8 +1,9 @@
----`mooncube info`: a volume's geometry and values.
+---`mooncube info`: a volume's geometry and values, or a mesh's measures.
 local mc = require "mooncube"
 
 local flags = require "mooncube.cli.flags"
 local json = require "mooncube.cli.json"
+local mesh_input = require "mooncube.cli.mesh_input"
 local report = require "mooncube.cli.report"
 local samples = require "mooncube.cli.samples"
 local system = require "mooncube.cli.system"
@@ -99,16 +100,64 @@ local function print_values(facts)
   end
 end
 
+---@param path string
+---@param options table<string, any>
+---@return table<string, any> facts
+local function measure_mesh(path, options)
+  local surface, facts = mesh_input.load(path, options) ---@type mc.Mesh, table<string, any>
+  facts.input, facts.vertices, facts.triangles = path, #surface.vertices, #surface.faces
+  facts.name, facts.color, facts.frame, facts.unit = surface.name, surface.color, surface.frame, surface.unit
+  facts.normals, facts.colors = surface.normals ~= nil, surface.colors ~= nil
+  facts.min, facts.max = surface:bounds()
+  facts.area, facts.closed = surface:area(), facts.triangles > 0 and surface:is_closed()
+  facts.volume = facts.closed and surface:volume() or nil
+  return facts
+end
+
+---@param facts table<string, any>
+local function print_mesh(facts)
+  local function with_unit(text, power) return facts.unit and text .. " " .. facts.unit .. (power or "") or text end
+  local extras = (facts.normals and ", with normals" or "") .. (facts.colors and ", with colours" or "")
+  row("file", facts.input)
+  row("format", facts.format)
+  if facts.name then row("name", ('"%s"'):format(facts.name)) end
+  if facts.color then row("colour", list(facts.color, " ")) end
+  if facts.parts > 1 then row("parts", ("%d"):format(facts.parts)) end
+  row("vertices", ("%d%s"):format(facts.vertices, extras))
+  row("triangles", ("%d"):format(facts.triangles))
+  row("frame", facts.frame or "none")
+  if not facts.min then return end
+  local size = {}
+  for axis = 1, 3 do size[axis] = facts.max[axis] - facts.min[axis] end
+  row("size", with_unit(list(size, " x ")))
+  row("bounds", list(facts.min, ", ") .. " to " .. list(facts.max, ", "))
+  row("area", with_unit(samples.show(facts.area), "^2"))
+  row("closed", facts.closed and "yes" or "no")
+  if facts.volume then row("volume", with_unit(samples.show(facts.volume), "^3")) end
+end
+
+---@param path string
+---@param options table<string, any>
+---@return integer status
+local function show_mesh(path, options)
+  local complaint = mesh_input.misfit(path, options)
+  if complaint then report.wrong_usage("%s", complaint) end
+  local facts = measure_mesh(path, options)
+  if options.json then report.say("%s", json.encode(facts)) else print_mesh(facts) end
+  return report.DONE
+end
+
 ---@type mc.cli.Command
 return {
   name = "info",
-  summary = "Show a volume's geometry, a histogram and a suggested level",
+  summary = "Show a volume's geometry, a histogram and a suggested level, or a mesh's measures",
   operands = "FILE",
   flags = flags.OF_INFO,
   run = function(inputs, options)
     if #inputs ~= 1 then report.wrong_usage('info takes one FILE, got %d; see "mooncube info --help"', #inputs) end
     flags.check(options)
     system.die_on_interrupt()
+    if mesh_input.is_mesh(inputs[1], options) then return show_mesh(inputs[1], options) end
     local facts = mc.info(inputs[1], flags.options_for("info", options))
     facts.input, facts.unit = inputs[1], options.unit or facts.unit
     facts.labels = facts.labels and list_labels(facts.labels)

@@ -1,8 +1,10 @@
----Turns the words that name inputs into volumes: a folder may hold many, and a header's data file is none.
+---Turns the words that name inputs into volumes and meshes: a folder may hold many, and a header's data file is none.
 local mc = require "mooncube"
 
 local files = require "mooncube.io.files"
 local flags = require "mooncube.cli.flags"
+local mesh_input = require "mooncube.cli.mesh_input"
+local meshes = require "mooncube.io.meshes"
 local native = require "mooncube.core.native"
 local system = require "mooncube.cli.system"
 
@@ -32,7 +34,7 @@ end
 local function item_of(input)
   local _, name = system.split(input)
   if name == "." or name == ".." then _, name = system.split(system.resolve(input)) end
-  local stem = system.is_folder(input) and name or split_extension(name)
+  local stem = system.is_folder(input) and name or meshes.stem_of(name) or split_extension(name)
   return { input = input, name = stem:find("[^.]") and stem or name, data_files = {} } -- "..npy" names no folder
 end
 
@@ -41,7 +43,8 @@ end
 ---@param options table<string, any>
 ---@return string[]
 function inputs.data_files(input, options)
-  local listed, paths = pcall(files.data_files, input, flags.options_for("info", options))
+  local list = mesh_input.is_mesh(input, options) and meshes.data_files or files.data_files
+  local listed, paths = pcall(list, input, flags.options_for("info", options))
   return listed and paths or {}
 end
 
@@ -129,20 +132,27 @@ local function add_stacks(folder, paths, volumes)
   return slices
 end
 
+---Meshes beside volumes are most likely their outputs, so they count only in a folder that holds nothing else.
 ---@param folder string
----@return string[] paths of the files that are each a volume
+---@return string[] paths of the files that are each a volume, or else a mesh
 ---@return boolean series whether the folder is one too
 local function volumes_in(folder)
-  local volumes, dicom, tiff = {}, {}, {}
+  local volumes, dicom, tiff, models = {}, {}, {}, {}
   for _, path in ipairs(system.list(folder)) do
     local _, extension = split_extension(path)
     if extension and not DATA[extension] and not system.is_folder(path) then
       table.insert(extension == "dcm" and dicom or TIFF[extension] and tiff or volumes, path)
+    elseif mesh_input.is_mesh(path, {}) then
+      models[#models + 1] = path
     end
   end
   local slices = add_stacks(folder, tiff, volumes)
   local is_dicom_apart = are_separate_volumes(folder, dicom)
   for _, path in ipairs(is_dicom_apart and dicom or {}) do volumes[#volumes + 1] = path end
+  if #volumes + #tiff + #dicom == 0 and #models > 0 and not holds_series(folder, 0) then
+    table.sort(models)
+    return models, false
+  end
   table.sort(volumes)
   return volumes, #volumes == 0 or (not is_dicom_apart and holds_series(folder, slices))
 end

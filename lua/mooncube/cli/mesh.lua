@@ -1,13 +1,25 @@
----`mooncube mesh`: from volume files to mesh files.
+---`mooncube mesh`: from volume or mesh files to mesh files.
 local Plan = require "mooncube.cli.plan"
 local batch = require "mooncube.cli.batch"
 local flags = require "mooncube.cli.flags"
 local inputs = require "mooncube.cli.inputs"
+local mesh_input = require "mooncube.cli.mesh_input"
 local ranks = require "mooncube.cli.ranks"
 local report = require "mooncube.cli.report"
 local runtime = require "mooncube.core.runtime"
 local streaming = require "mooncube.cli.streaming"
 local system = require "mooncube.cli.system"
+
+---Among volumes, a mesh that a flag does not suit fails alone.
+---@param items mc.cli.Item[]
+---@param options table<string, any>
+local function check_meshes(items, options)
+  for _, item in ipairs(items) do
+    if not mesh_input.is_mesh(item.input, options) then return end
+  end
+  local complaint = mesh_input.misfit(items[1].input, options)
+  if complaint then report.wrong_usage("%s", complaint) end
+end
 
 ---@param words string[]
 ---@param options table<string, any>
@@ -21,6 +33,7 @@ local function run(words, options)
   system.die_on_interrupt()
   local items = inputs.find(words, Plan.holds(options.output, "name"), options)
   options.together = options.mpi and #items == 1
+  check_meshes(items, options)
   streaming.check_usage(options)
   local plan = Plan.new(items, options)
   options.device = runtime.device_name(options.mpi and ranks.device(options.device)
@@ -31,7 +44,7 @@ end
 ---@type mc.cli.Command
 return {
   name = "mesh",
-  summary = "Extract the surface of each volume, and save it as a mesh",
+  summary = "Extract the surface of each volume, or convert each mesh, and save it",
   operands = "INPUT...",
   flags = flags.OF_MESH,
   run = run,

@@ -6,6 +6,7 @@ local ffi = require "ffi"
 local flags = require "mooncube.cli.flags"
 local levels = require "mooncube.volume.levels"
 local mesh = require "mooncube.mesh.mesh"
+local mesh_input = require "mooncube.cli.mesh_input"
 local native = require "mooncube.core.native"
 local samples = require "mooncube.cli.samples"
 local system = require "mooncube.cli.system"
@@ -242,6 +243,20 @@ function pipeline.run(task, volume, count)
   surface = pipeline.clean_up(task, surface)
   if is_open == nil or (is_open and options.largest) then is_open = has_rim(surface) end
   if is_open then pipeline.note_open(task) end
+  pipeline.save(task, surface, task.result)
+end
+
+---@param task mc.cli.Task whose input is a mesh
+function pipeline.convert(task)
+  local surface, facts = mesh_input.load(task.item.input, task.options)
+  pipeline.check_frame(task, surface.frame ~= nil)
+  if facts.parts > 1 then pipeline.note(task, ("%d parts joined"):format(facts.parts)) end
+  if #surface.faces == 0 then pipeline.warn(task, ('"%s" has no triangles'):format(task.item.input)) end
+  surface = pipeline.clean_up(task, surface)
+  if has_rim(surface) then
+    task.result.open = true
+    pipeline.note(task, "open")
+  end
   pipeline.save(task, surface, task.result)
 end
 

@@ -45,7 +45,10 @@ local function check_patterns(options)
   if C.mc_mesh_check_extension(options.output) ~= C.MC_OK then
     report.wrong_usage("%s", ffi.string(C.mc_last_error()))
   end
-  if options.ascii and options.output:lower():find("%.glb$") then report.wrong_usage("GLB has no --ascii form") end
+  local format = options.output:upper():match("%w*$")
+  if options.ascii and (format == "GLB" or format == "3MF") then
+    report.wrong_usage("%s has no --ascii form", format)
+  end
   if not options.preview then return end
   check_fields("--preview", options.preview, options.labels)
   if not options.preview:lower():find("%.png$") then

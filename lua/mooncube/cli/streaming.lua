@@ -21,14 +21,15 @@ local C = native.C
 local streaming = {}
 
 local SMOOTHED_SAMPLE, REFRESH_SECONDS = 8, 0.2 -- float32, and as much again between the axes
+local ZIPPED_OUTPUT = { name = "a 3MF output", needs_in_memory = "mesh" }
 
 ---@param options table<string, any>
----@return mc.cli.Flag? flag one that cannot stream
+---@return { name: string, needs_in_memory?: string }? flag one that cannot stream
 local function obstacle(options)
   for flag in flags.given(options) do
     if flag.needs_in_memory then return flag end
   end
-  return nil
+  return options.output:lower():find("%.3mf$") and ZIPPED_OUTPUT or nil
 end
 
 ---@param options table<string, any> `together` says that all ranks share the one input

@@ -13,6 +13,7 @@ local C = native.C
 
 ---The public functions.
 local api = {}
+local encoding = { api = api }
 
 ---@class mc.Mesh
 local Mesh = mesh.methods
@@ -27,7 +28,7 @@ end
 
 ---The bytes that `save` would write, as a string.
 ---@param self mc.Mesh
----@param format "ply"|"stl"|"obj"|"glb"|"3mf"
+---@param format "ply"|"stl"|"obj"|"off"|"glb"|"3mf"
 ---@param options? mc.MeshFileOptions
 ---@return string # or a job, with `async`
 function Mesh.encode(self, format, options)
@@ -47,6 +48,18 @@ end
 
 local DECODE_OPTIONS, DEFAULT_MAX_BYTES = check.names("max_bytes", "index", "device", "async"), 2 ^ 30
 
+---@param operation string
+---@param bytes any
+---@param format any
+---@param options { max_bytes?: integer }
+---@return integer max_bytes
+function encoding.check_request(operation, bytes, format, options)
+  if type(bytes) ~= "string" then errors.raise(operation, "the bytes must be a string, got %s", errors.show(bytes)) end
+  check.text(operation, "the format", format)
+  if type(options.max_bytes) == "nil" then return DEFAULT_MAX_BYTES end
+  return check.integer(operation, "max_bytes", options.max_bytes, 0)
+end
+
 ---Reads a volume from the bytes of a file, and opens no file whatever they say. `max_bytes`, 1 GiB by default, limits
 ---the string, what it unpacks to, and the samples.
 ---@param bytes string
@@ -54,15 +67,8 @@ local DECODE_OPTIONS, DEFAULT_MAX_BYTES = check.names("max_bytes", "index", "dev
 ---@param options? { max_bytes?: integer, index?: integer, device?: string, async?: boolean }
 ---@return mc.Volume # or a job, with `async`
 function api.decode_volume(bytes, format, options)
-  if type(bytes) ~= "string" then
-    errors.raise("decode_volume", "the bytes must be a string, got %s", errors.show(bytes))
-  end
-  check.text("decode_volume", "the format", format)
   options = check.options("decode_volume", options, DECODE_OPTIONS)
-  local max_bytes = DEFAULT_MAX_BYTES
-  if type(options.max_bytes) ~= "nil" then
-    max_bytes = check.integer("decode_volume", "max_bytes", options.max_bytes, 0)
-  end
+  local max_bytes = encoding.check_request("decode_volume", bytes, format, options)
   local wanted, kept = ffi.new("mc_volume_options") --[[@as any]], { index = options.index }
   wanted.device = runtime.device("decode_volume", options.device)
   if type(options.index) ~= "nil" then
@@ -79,4 +85,4 @@ function api.decode_volume(bytes, format, options)
   return files.loaded_volume(data, info, kept)
 end
 
-return { api = api }
+return encoding

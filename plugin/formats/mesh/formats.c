@@ -5,18 +5,19 @@
 #include "formats/mesh/3mf/3mf.h"
 #include "formats/mesh/gltf/gltf.h"
 #include "formats/mesh/obj/obj.h"
+#include "formats/mesh/off/off.h"
 #include "formats/mesh/ply/ply.h"
 #include "formats/mesh/stl/stl.h"
 #include "io/paths.h"
 
 static const mc_mesh_format formats[] = {
-    {"PLY", ".ply", NULL, &mc_ply_writer, &mc_text_ply_writer},
-    {"STL", ".stl", NULL, &mc_stl_writer, &mc_text_stl_writer},
-    {"OBJ", ".obj", NULL, &mc_obj_writer, &mc_obj_writer},
-
-    {"glTF", ".gltf", mc_read_gltf},
-    {"GLB", ".glb", mc_read_gltf, &mc_glb_writer, NULL, mc_write_glb_scene},
+    {"PLY", ".ply", mc_read_ply, &mc_ply_writer, &mc_text_ply_writer},
+    {"STL", ".stl", mc_read_stl, &mc_stl_writer, &mc_text_stl_writer},
+    {"OBJ", ".obj", mc_read_obj, &mc_obj_writer, &mc_obj_writer, mc_write_obj_scene, .has_companions = true},
+    {"glTF", ".gltf", mc_read_gltf, .has_companions = true},
+    {"GLB", ".glb", mc_read_gltf, &mc_glb_writer, NULL, mc_write_glb_scene, .has_companions = true},
     {"3MF", ".3mf", mc_read_3mf, &mc_3mf_writer, NULL, mc_write_3mf_scene},
+    {"OFF", ".off", mc_read_off, &mc_off_writer, &mc_off_writer},
 };
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };
 

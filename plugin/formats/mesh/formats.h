@@ -12,6 +12,7 @@ typedef struct {
     mc_mesh_reader read;
     const mc_mesh_writer *writer, *text_writer;
     mc_status (*write_scene)(const mc_scene_output *scene, mc_output *output);
+    bool has_companions; /* it may name other files */
 } mc_mesh_format;
 
 typedef enum { MC_TO_READ, MC_TO_WRITE, MC_TO_WRITE_SCENE } mc_format_use;

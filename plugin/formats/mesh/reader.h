@@ -1,7 +1,9 @@
 /* Reading a mesh file. A reader turns bytes into shapes, and into parts that place, name and colour them. It
- * leaves the rest to finish.h: checking indices and positions, triangulating, welding, moving and joining.
- * Messages give the cause alone, since the caller knows which file the user named. */
+ * leaves the rest to read/finish.h: checking indices and positions, triangulating, welding, moving and
+ * joining. Messages give the cause alone, since the caller knows which file the user named. */
 #pragma once
+#include <string.h>
+
 #include "core/memory.h"
 #include "io/sources.h"
 
@@ -26,6 +28,12 @@ typedef struct {
     uint8_t red, green, blue, alpha; /* sRGB */
 } mc_rgba;
 
+/* Of a face that has none, and of its vertices where others have colours. */
+#define MC_NO_COLOR ((mc_rgba){0, 0, 0, 0})
+#define MC_PLAIN_COLOR ((mc_rgba){200, 200, 200, UINT8_MAX})
+
+static inline bool mc_same_color(mc_rgba a, mc_rgba b) { return memcmp(&a, &b, sizeof a) == 0; }
+
 /* Geometry in its own coordinates. All buffers are on the host, and may be larger than they need be. */
 typedef struct {
     int64_t vertex_count, face_count;
@@ -37,6 +45,7 @@ typedef struct {
     mc_buffer colors;      /* empty, or mc_rgba for each vertex */
     mc_buffer face_colors; /* empty, or mc_rgba for each face; `colors` go before them */
     bool has_alpha;        /* the file gives the colours one */
+    bool is_soup; /* the file does not number its vertices, so it is welded even if it seems closed */
 } mc_file_shape;
 
 typedef struct {
@@ -79,13 +88,20 @@ void mc_mesh_file_free(mc_mesh_file *file);
  * face_sizes unless there are three corners to a face. Check first that the file can hold so many. */
 mc_status mc_allocate_shape(const mc_mesh_source *source, int64_t vertex_count, int64_t face_count,
                             int64_t corner_count, mc_file_shape *shape);
+/* The two halves of that. */
+mc_status mc_allocate_vertices(const mc_mesh_source *source, int64_t count, mc_file_shape *shape);
+mc_status mc_allocate_faces(const mc_mesh_source *source, int64_t count, int64_t corner_count,
+                            mc_file_shape *shape);
 /* Refuses more than the source's max_bytes. `what` is like "the mesh takes". */
 mc_status mc_check_read_size(const mc_mesh_source *source, const char *what, int64_t bytes);
 
-/* Drops space at the ends, and cuts a long name between two characters. */
+/* Cuts a long name between two characters. */
+size_t mc_kept_name_length(const char *name, size_t length);
+/* Also drops space at its ends. */
 void mc_name_part(mc_file_part *part, const char *name, size_t length);
-/* Takes the frame and the unit from a title or comment that has them, as in "SPACE=RAS UNITS=mm". */
-void mc_read_title(mc_mesh_file *file, const char *title, size_t length);
+/* Takes the frame and the unit from a title or comment that has them, as in "SPACE=RAS UNITS=mm". Gives
+ * whether it has either. */
+bool mc_read_title(mc_mesh_file *file, const char *title, size_t length);
 
 /* Reads all of a file, with MC_READ_PADDING. The caller frees `bytes`, also on failure. */
 mc_status mc_read_file(const char *path, mc_buffer *bytes, int64_t *size);

@@ -26,7 +26,7 @@ typedef struct {
 } row_stream;
 
 static char *bytes_of(const row_stream *stream, int64_t piece) {
-    return (char *)stream->out->room.data + piece % SLOTS * (stream->out->room.bytes / SLOTS);
+    return (char *)stream->out->buffer.data + piece % SLOTS * (stream->out->buffer.bytes / SLOTS);
 }
 
 static void encode_piece(row_stream *stream, int64_t piece) {
@@ -58,7 +58,7 @@ static mc_status work_on_round(void *context, mc_tasks *tasks) {
 
 static mc_status write_rows(row_stream stream) {
     if (!stream.encode || stream.first >= stream.end) return MC_OK;
-    stream.piece_rows = (int64_t)(stream.out->room.bytes / mc_row_buffer_size(stream.out->format, 1));
+    stream.piece_rows = (int64_t)(stream.out->buffer.bytes / mc_row_buffer_size(stream.out->format, 1));
     stream.piece_count = mc_ceil_div(stream.end - stream.first, stream.piece_rows);
     int64_t rounds = mc_ceil_div(stream.piece_count, ROUND_PIECES);
     for (stream.round = 0; stream.round < rounds; stream.round++)

@@ -15,7 +15,7 @@ typedef struct {
     const mc_mesh_writer *format;
     const mc_mesh_outline *outline;
     mc_sink vertices, faces;
-    mc_buffer room; /* of mc_row_buffer_size */
+    mc_buffer buffer; /* of mc_row_buffer_size */
 } mc_row_writer;
 
 enum { MC_USUAL_PIECE_ROWS = 8192 };

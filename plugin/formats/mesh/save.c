@@ -68,6 +68,7 @@ static mc_status open_part(const request *wanted, const mc_mesh_writer *writer, 
     mc_mesh_outline *outline = &part->outline;
     MC_TRY(mc_mesh_check_shapes(mesh));
     MC_TRY(mc_outline_start(writer, common, wanted->options, mesh->normals != NULL, outline));
+    mc_outline_describe(mesh, outline);
     MC_TRY(convert_to_common(mesh, common, &outline->space.stored));
     MC_TRY(mc_outline_count(writer, mc_row_count(mesh->vertices), mc_row_count(mesh->faces), outline));
     part->name = mesh->name ? mesh->name : "";

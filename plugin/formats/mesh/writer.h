@@ -12,14 +12,17 @@ typedef struct {
     int64_t vertex_count, face_count;
     bool has_normals;
     mc_file_space space;
-    mc_triple min, max; /* as the file stores them, if the writer stores bounds */
+    mc_triple min, max;       /* as the file stores them, if the writer stores bounds */
+    const mc_mesh *described; /* for its name and colour; NULL for a stream */
+    int color_channels;       /* of each vertex, from its own colour or else the mesh's: 0, 3 or 4 */
+    int64_t vertices_before, normals_before; /* in a file that numbers those of several meshes together */
 } mc_mesh_outline;
 
 /* Encodes rows `first` to `end` - 1, and gives how many bytes that took. */
 typedef size_t (*mc_row_encoder)(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
                                  int64_t end, char *bytes);
 
-enum { MC_MESH_HEADER_SIZE = 1024 };
+enum { MC_MESH_HEADER_SIZE = 2048 };
 
 typedef struct {
     const char *name;
@@ -41,6 +44,8 @@ typedef struct {
 
 mc_status mc_outline_start(const mc_mesh_writer *writer, mc_mesh_space own,
                            const mc_mesh_save_options *options, bool has_normals, mc_mesh_outline *outline);
+/* Borrows a mesh whose shapes have been checked. */
+void mc_outline_describe(const mc_mesh *mesh, mc_mesh_outline *outline);
 /* Refuses a mesh with a coordinate of that magnitude, if float32 cannot hold it in the file's unit. */
 mc_status mc_outline_check_reach(const mc_mesh_outline *outline, double reach);
 /* Refuses what the format cannot hold. */
@@ -50,6 +55,11 @@ mc_status mc_outline_count(const mc_mesh_writer *writer, int64_t vertices, int64
 void mc_outline_bound(const mc_bounds *bounds, mc_mesh_outline *outline);
 /* Where the first row goes. */
 size_t mc_header_size(const mc_mesh_writer *writer, mc_mesh_outline outline);
+
+static inline const uint8_t *mc_vertex_color(const mc_mesh_outline *outline, const mc_host_mesh *mesh,
+                                             int64_t vertex) {
+    return mesh->colors ? mesh->colors + vertex * mesh->color_channels : outline->described->color;
+}
 
 /* Each of the following stores something, and gives the next free byte. */
 
@@ -72,3 +82,14 @@ static inline char *mc_print_triple(char *text, mc_triple triple, char ending) {
     *text = ending;
     return text + 1;
 }
+
+enum { MC_LONGEST_COLOR = 4 * sizeof "255" };
+
+/* The outline's channels, if any, each followed by a space. */
+char *mc_print_color(char *text, const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t vertex);
+/* A line that starts with `lead`, if the mesh has a name or a colour: see notes.h. */
+char *mc_print_mesh_note(char *text, const char *lead, const mc_mesh_outline *outline);
+
+/* An mc_row_encoder of lines like "3 0 1 2". */
+size_t mc_print_counted_faces(const mc_mesh_outline *outline, const mc_host_mesh *mesh, int64_t first,
+                              int64_t end, char *bytes);

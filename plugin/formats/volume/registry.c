@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "formats/mesh/formats.h"
+
 /* Each is an mc_NAME_format in a folder beside this file. Where several would claim a path, the first wins.
  */
 #define FORMATS(X) X(nifti) X(npy) X(npz) X(nrrd) X(metaimage) X(vtk) X(raw) X(mrc) X(dicom) X(tiff)
@@ -82,6 +84,9 @@ static mc_status choose_format(const char *path, const mc_format **format) {
     bool folder = !failure && S_ISDIR(about.st_mode);
     if (!folder && mc_format_of(path, format) == MC_OK) return MC_OK;
     if (failure) return mc_fail(MC_ERR_IO, "%s", strerror(failure));
+    const mc_mesh_format *of_meshes;
+    if (!folder && mc_mesh_format_of(path, MC_TO_READ, &of_meshes) == MC_OK)
+        return mc_fail(MC_ERR_UNSUPPORTED, "it is a mesh, not a volume; read it with load_mesh");
     for (const mc_volume_format_row *row = mc_volume_formats; row->name; row++) {
         *format = row->format;
         errno = 0;

@@ -1,4 +1,4 @@
-/* Part of mooncube_private.h: where a surface's vertices came from, and units for mesh files. */
+/* Part of mooncube_private.h: where a surface's vertices came from, and questions about mesh files. */
 
 /* The columns of an edge. It starts at the sample (x, y, z), where -1 is beyond the border, and leads one
  * step along an axis from 0 to 2. `slides` is 1 if the vertex moves with the samples at the two ends, and 0
@@ -12,3 +12,9 @@ MC_API mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_su
 
 /* Refuses a name that no mesh can be converted to. */
 MC_API mc_status mc_unit_check(const char *unit);
+
+/* The length of `path` without the extension of a mesh format that can be read. */
+MC_API size_t mc_mesh_stem_length(const char *path);
+/* The bytes of the paths of the materials and buffers that a mesh file names, each ended by a zero. */
+MC_API mc_status mc_list_mesh_companions(const char *path, const mc_mesh_load_options *options,
+                                         mc_array *paths);

@@ -10,8 +10,9 @@
 #include "formats/mesh/gltf/codes.h"
 #include "io/escapes.h"
 
+enum { HEADER_SIZE = 1024 };
 enum { JSON_START = MC_GLB_HEADER_SIZE + MC_GLB_CHUNK_HEADER_SIZE, TRIPLE_SIZE = 12, COLOR_SIZE = 8 };
-enum { LEAST_JSON_SIZE = MC_MESH_HEADER_SIZE - JSON_START - MC_GLB_CHUNK_HEADER_SIZE };
+enum { LEAST_JSON_SIZE = HEADER_SIZE - JSON_START - MC_GLB_CHUNK_HEADER_SIZE };
 _Static_assert(LEAST_JSON_SIZE % 4 == 0, "chunks are aligned to four bytes");
 enum { MOST_PART_JSON = 1536, NAME_USES = 3, VERTEX_TARGET = 34962, INDEX_TARGET = 34963 };
 
@@ -206,12 +207,12 @@ static size_t encode_start(const mc_scene_output *scene, char *bytes, size_t cap
 
 static mc_status check_size(const mc_mesh_outline *outline) {
     mc_scene_part alone = {.outline = *outline};
-    return check_file_size(MC_MESH_HEADER_SIZE + data_size(&(mc_scene_output){.parts = &alone, .count = 1}));
+    return check_file_size(HEADER_SIZE + data_size(&(mc_scene_output){.parts = &alone, .count = 1}));
 }
 
 static size_t encode_header(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]) {
     mc_scene_part alone = {.outline = *outline, .name = ""};
-    return encode_start(&(mc_scene_output){outline->space, &alone, 1}, bytes, MC_MESH_HEADER_SIZE);
+    return encode_start(&(mc_scene_output){outline->space, &alone, 1}, bytes, HEADER_SIZE);
 }
 
 /* glTF allows only normals of unit length. */
@@ -279,7 +280,7 @@ const mc_mesh_writer mc_glb_writer = {
 };
 
 mc_status mc_write_glb_scene(const mc_scene_output *scene, mc_output *output) {
-    size_t capacity = MC_MESH_HEADER_SIZE;
+    size_t capacity = HEADER_SIZE;
     for (int64_t n = 0; n < scene->count; n++)
         capacity += MOST_PART_JSON + strlen(scene->parts[n].name) * NAME_USES * MC_LONGEST_ESCAPE;
     mc_buffer start;

@@ -3,15 +3,13 @@
 
 #include <stdio.h>
 
-enum { TITLE_SIZE = 80, ATTRIBUTE_SIZE = 2, FACE_SIZE = 12 * sizeof(float) + ATTRIBUTE_SIZE };
-
 /* The title must not start with "solid", which marks the text form. */
 static size_t encode_header(const mc_mesh_outline *outline, char bytes[MC_MESH_HEADER_SIZE]) {
-    memset(bytes, 0, TITLE_SIZE);
-    (void)snprintf(bytes, TITLE_SIZE, "%s", outline->space.title);
+    memset(bytes, 0, MC_STL_TITLE_SIZE);
+    (void)snprintf(bytes, MC_STL_TITLE_SIZE, "%s", outline->space.title);
     uint32_t count = (uint32_t)outline->face_count;
-    memcpy(bytes + TITLE_SIZE, &count, sizeof count);
-    return TITLE_SIZE + sizeof count;
+    memcpy(bytes + MC_STL_TITLE_SIZE, &count, sizeof count);
+    return MC_STL_TITLE_SIZE + sizeof count;
 }
 
 /* Zero for a triangle that has no direction. */
@@ -31,8 +29,8 @@ MC_INLINE size_t encode_converted(const mc_host_mesh *mesh, mc_conversion to, in
         for (int corner = 0; corner < 3; corner++)
             next = mc_put_triple(next,
                                  mc_file_position(local.vertices + 3 * mc_corner(&local, face, corner), to));
-        memset(next, 0, ATTRIBUTE_SIZE);
-        next += ATTRIBUTE_SIZE;
+        memset(next, 0, MC_STL_ATTRIBUTE_SIZE);
+        next += MC_STL_ATTRIBUTE_SIZE;
     }
     return next - bytes;
 }
@@ -49,8 +47,8 @@ const mc_mesh_writer mc_stl_writer = {
     .most_vertices = INT64_MAX,
     .most_faces = UINT32_MAX,
     .units = MC_MILLIMETRES,
-    .most_row_size = FACE_SIZE,
-    .face_size = FACE_SIZE,
+    .most_row_size = MC_STL_FACE_SIZE,
+    .face_size = MC_STL_FACE_SIZE,
     .encode_header = encode_header,
     .encode_faces = encode_faces,
 };
