@@ -22,7 +22,7 @@ mc_value *mc_value_of_expression(const mc_expression *expression, mc_dtype dtype
     }
     *own = *expression;
     own->operands = memcpy(own + 1, expression->operands, operands_size);
-    if (own->lookup) own->lookup = memcpy(own->operands + own->arity, expression->lookup, lookup_size);
+    if (expression->lookup) own->lookup = memcpy(own->operands + own->arity, expression->lookup, lookup_size);
     for (int n = 0; n < mc_held_count(own); n++)
         if (*mc_held(own, n)) mc_value_retain(*mc_held(own, n));
     *value = (mc_value){1, device, dtype, mc_shape_size(&own->shape), .expression = own};

@@ -133,7 +133,7 @@ static int formulate(mc_scope *s, const mc_matrix_request *request, mc_term *a, 
 
 mc_status mc_components_run(mc_matrix_request *request) {
     mc_scope s = {0};
-    mc_term inputs[2][MOST_ELEMENTS] = {0}, x[LONGEST];
+    mc_term inputs[2][MOST_ELEMENTS] = {0}, x[LONGEST] = {0};
     for (int n = 0; n < request->input_count; n++)
         take_elements(&s, &request->inputs[n], request->batch.ndim, inputs[n]);
     int count = formulate(&s, request, inputs[0], inputs[1], x);

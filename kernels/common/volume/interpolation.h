@@ -134,9 +134,10 @@ MC_INLINE void mc_read_corners(const void *from, int type, const mc_surround *ce
 #define MC_MEMBER_UNSIGNED integer
 #define MC_MEMBER_HALF real
 #define MC_MEMBER_FLOAT real
-#define MC_READ_SAMPLE(ID, name, T, kind, ...)                                             \
-    case MC_STORED_##ID:                                                                   \
-        out[0].MC_MEMBER_##kind = MC_NUMBER_OF_##kind(((const T *)context->from)[sample]); \
+#define MC_READ_SAMPLE(ID, name, T, kind, ...)                                                         \
+    case MC_STORED_##ID:                                                                               \
+        out[0].MC_MEMBER_##kind =                                                                      \
+            MC_LIKE(out[0].MC_MEMBER_##kind, MC_NUMBER_OF_##kind(((const T *)context->from)[sample])); \
         break;
 
 /* The blend at a point, and whether the point is inside. */

@@ -146,11 +146,12 @@ static void find_nearest(mc_sampled_field field, const double *const at[3], prob
         element samples[MC_PROBE_POINTS];                                                                    \
         probe_batch batch;                                                                                   \
         mc_result outside = field->outside;                                                                  \
+        typedef __typeof__(outside.MC_MEMBER_##kind) wide;                                                   \
         find_nearest(*field, at, &batch, count);                                                             \
         for (int n = 0; n < count; n++)                                                                      \
             samples[n] = from[batch.first[n]];                                                               \
         for (int n = 0; n < count; n++) {                                                                    \
-            __typeof__(outside.MC_MEMBER_##kind) sample = MC_NUMBER_OF_##kind(samples[n]);                   \
+            wide sample = (wide)MC_NUMBER_OF_##kind(samples[n]);                                             \
             out[n].MC_MEMBER_##kind = batch.inside[n] ? sample : outside.MC_MEMBER_##kind;                   \
         }                                                                                                    \
     }

@@ -40,7 +40,7 @@ end
 ---@param context table
 ---@return mc.kernel.Statement[]
 local function context_words(context)
-  local words, array = {}, nil
+  local words, array = {}, nil ---@type mc.kernel.Statement[], any
   local function add_address(axis)
     words[#words + 1] = ir.value("address", "int", {}, { array = array, rank = 0, axis = axis })
   end
@@ -139,7 +139,7 @@ local HELPERS = {
   end,
   [intrinsic.coordinates] = function(operation, point)
     point = tables.plain(optional.value(point))
-    local vector = (views.is_view(point) or type(point) == "table" and #point > 0) and values.as_view(point)
+    local vector = (views.is_view(point) or type(point) == "table" and #point > 0) and values.as_view(point) or nil
     if not (vector and #vector.dimensions == 1 and views.is_small(vector) and views.shape(vector)[1] == 3) then
       ir.refuse("%s: expected a vector of 3, got %s", operation, ir.show(vector or point))
     end

@@ -66,7 +66,7 @@ end
 ---@return mc.kernel.Scalar
 function scalars.with_slope_of(value, model)
   if not (ir.is_value(value) and types.is_float(value.type)) then return value end
-  return ir.value("with_slope", value.type, { value, scalars.cast(model, value.type) })
+  return ir.value("with_slope", value.type, { scalars.cast(value), scalars.cast(model, value.type) })
 end
 
 ---Ends the thread with an error unless the condition holds.

@@ -20,7 +20,7 @@ function lookups.context_of(source)
   local data = handle.check("at", volume.check("at", "the first argument", source).data)
   native.check("at", native.C.mc_field_place(data, volume.affine_to_c("at", source.affine), placement))
   local last = placement.last
-  local context = { data, "strides", last[0], last[1], last[2], variant = placement.variant }
+  local context = { data, "strides", last[0], last[1], last[2], variant = placement.variant } ---@type mc.Context
   for n = 0, 11 do context[FIRST_OF_MAP + n] = placement.map[math.floor(n / 4)][n % 4] end
   context[#context + 1] = 0 -- the stand-ins put their own value outside
   return context
