@@ -2,6 +2,7 @@
 local devices = require "spec.support.devices"
 local gradients = require "spec.support.gradients"
 local mc = require "mooncube"
+local same_elements = require "spec.support.same_elements"
 
 local SIDE = 40
 local CENTRE, TURN = { 0.3, -0.2, 0.1 }, { 0.1, -0.7, 0.3, 0.9 }
@@ -35,11 +36,6 @@ devices.each(function(device)
   end
   local function line_of(dtype) return mc.linspace(-1, 1, SIDE, { dtype = dtype, device = device }):eval() end
 
-  local function same_bits(expected, got)
-    assert.same({ expected.dtype, expected.shape }, { got.dtype, got.shape })
-    assert.is_true(expected:eq(got):logical_or(expected:isnan():logical_and(got:isnan())):all())
-  end
-
   describe("a lazy stack", function()
     for name, formula in pairs(FORMULAS) do
       it("stores nothing, and gives the stored bits: " .. name, function()
@@ -50,7 +46,7 @@ devices.each(function(device)
           local field = formula(stacked(line))
           field:max()
           assert.is_true(mc.stats().peak_bytes - before < SIDE ^ 3)
-          same_bits(formula(stacked(line):eval()), field)
+          same_elements(formula(stacked(line):eval()), field)
         end
       end)
     end
@@ -61,9 +57,9 @@ devices.each(function(device)
       local lazy, launches = mc.matvec(MATRIX, stacked(line)):normalize(), mc.stats().launches
       lazy:eval()
       assert.equal(launches + 1, mc.stats().launches)
-      same_bits(stored, lazy)
+      same_elements(stored, lazy)
       local function rise(p) return component(p:slice({ 2, -1 }), 2) - component(p:slice({ 1, -2 }), 3) end
-      same_bits(rise(stored), rise(mc.matvec(MATRIX, stacked(line)):normalize()))
+      same_elements(rise(stored), rise(mc.matvec(MATRIX, stacked(line)):normalize()))
     end)
 
     it("has the stored lengths and directions at every scale", function()
@@ -71,9 +67,9 @@ devices.each(function(device)
         local values = { 0, math.huge, 0 / 0, -1.7 * 10 ^ -reach / 1e5 }
         for step = -18, 18 do values[#values + 1] = 1.37 * 10 ^ (reach * step / 18) end
         local line = mc.array(values, { dtype = dtype, device = device })
-        same_bits(stacked(line):eval():length(), stacked(line):length())
+        same_elements(stacked(line):eval():length(), stacked(line):length())
         local stored, lazy, least = stacked(line):eval():normalize(), stacked(line):normalize(), 10 ^ (2 - reach)
-        same_bits(stored:abs():lt(least):where(0, stored), lazy:abs():lt(least):where(0, lazy))
+        same_elements(stored:abs():lt(least):where(0, stored), lazy:abs():lt(least):where(0, lazy))
       end
     end)
 
@@ -86,8 +82,8 @@ devices.each(function(device)
           for n, piece in ipairs(pieces) do
             ranges[axis] = n
             local expected = piece:broadcast({ SIDE, SIDE, SIDE })
-            same_bits(expected, mc.stack(pieces, axis):slice(unpack(ranges)))
-            same_bits(expected, mc.stack(pieces, axis):eval():slice(unpack(ranges)))
+            same_elements(expected, mc.stack(pieces, axis):slice(unpack(ranges)))
+            same_elements(expected, mc.stack(pieces, axis):eval():slice(unpack(ranges)))
           end
         end
       end

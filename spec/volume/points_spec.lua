@@ -2,14 +2,9 @@ local devices = require "spec.support.devices"
 local fails = require "spec.support.fails"
 local gradients = require "spec.support.gradients"
 local mc = require "mooncube"
+local same_elements = require "spec.support.same_elements"
 
 local SKEWED = { { 0.9, 0.2, 0, -1 }, { -0.1, 1.1, 0.3, -2 }, { 0.2, 0, 0.7, -1.5 } }
-
-local function same_bits(expected, got)
-  assert.same({ expected.dtype, expected.shape }, { got.dtype, got.shape })
-  local is_same = expected:eq(got):logical_or(expected:isnan():logical_and(got:isnan()))
-  assert.is_true(is_same:all())
-end
 
 local function peak_bytes(work)
   collectgarbage()
@@ -48,8 +43,8 @@ devices.each(function(device)
       local scan = scan_of(data)
       local values = scan:at(points:slice({}, 1), points:slice({}, 2), points:slice({}, 3))
       assert.is_true(values:isnan():any() and values:isfinite():any())
-      same_bits(values, scan:at(points))
-      same_bits(values:reshape({ 7, 100 }), scan:at(points:reshape({ 7, 100, 3 })))
+      same_elements(values, scan:at(points))
+      same_elements(values:reshape({ 7, 100 }), scan:at(points:reshape({ 7, 100, 3 })))
       assert.equal(scan:at(0.5, 0.25, 1), scan:at({ 0.5, 0.25, 1 }))
       local listed = scan:at({ { 0.5, 0.25, 1 }, { 90, 0, 0 } }, { outside = -1 })
       assert.same({ scan:at(0.5, 0.25, 1), -1 }, listed:totable())
@@ -82,7 +77,7 @@ devices.each(function(device)
       local scan = scan_of(data:copy():eval())
       local expected, lazy = scan:at(points):eval(), scan:at(points)
       scan.data:assign(0)
-      same_bits(expected, lazy)
+      same_elements(expected, lazy)
     end)
 
     it("are looked up twice at most, and not stored for one use", function()
@@ -133,7 +128,7 @@ devices.each(function(device)
       assert.is_true(#mesh.faces > 1000)
       assert.is_true(expected.vertices:tobytes() == mesh.vertices:tobytes())
       assert.is_true(expected.faces:tobytes() == mesh.faces:tobytes())
-      same_bits(stored, field.data:eval({ async = true }):wait())
+      same_elements(stored, field.data:eval({ async = true }):wait())
     end)
 
     it("have gradients", function()
@@ -147,8 +142,8 @@ devices.each(function(device)
       local single = data:astype("float32"):flip(2):slice({}, {}, { 1, -1, 2 })
       for _, samples in ipairs({ data, single }) do
         local values, slopes = in_kernel(samples, points)
-        same_bits(scan_of(samples):at(points, { outside = 0 }), values)
-        same_bits(scan_of(samples):gradient_at(points, { outside = 0 }), slopes)
+        same_elements(scan_of(samples):at(points, { outside = 0 }), values)
+        same_elements(scan_of(samples):gradient_at(points, { outside = 0 }), slopes)
       end
     end)
 
@@ -159,7 +154,7 @@ devices.each(function(device)
         local expected = case[1]:at(points, case[2])
         local values = expected:zeros_like()
         probe:launch(#points, case[1], points, case[2], values)
-        same_bits(expected, values)
+        same_elements(expected, values)
       end
     end)
 
@@ -174,7 +169,7 @@ devices.each(function(device)
       }) do
         change()
         kernel:launch(#points)
-        same_bits(world.scan:at(points), values)
+        same_elements(world.scan:at(points), values)
       end
       assert.equal(1, #kernel.variants)
     end)
