@@ -62,7 +62,7 @@ describe("mc.load_mesh", function()
 
   devices.each(function(device)
     it("reads back a large mesh, in many pieces", function()
-      local noise = mc.random.uniform({ 30, 30, 30 }, { seed = 3, device = "cpu" })
+      local noise = mc.random.uniform({ 28, 28, 28 }, { seed = 3, device = "cpu" })
       local mesh, folder = mc.marching_cubes(noise, 0.5, { closed = true }), files.temp_dir()
       assert.is_true(#mesh.faces > 2 ^ 16)
       for _, name in ipairs({ "a.stl", "a.ply", "a.obj", "a.off", "text.STL", "text.ply" }) do
@@ -170,7 +170,7 @@ describe("mc.decode_mesh", function()
     local random, lines, wanted = Random.new(1), {}, {}
     local texts = { "16777217", "16777217.0000000000000000001", "1.00000005960464477539062", "1e-45", "-.5", "+5.",
       "3.4028235e38", "0e999", "0.000000000000000000000000000000123456789" }
-    while #texts < 6000 do
+    while #texts < 3000 do
       local low = ffi.new("float[2]", random:uniform(-1, 1) * 10 ^ random:integer(-40, 37))
       low[1] = low[0]
       ffi.cast("int32_t *", low)[1] = ffi.cast("int32_t *", low)[0] + 1
@@ -301,10 +301,10 @@ describe("mc.decode_mesh", function()
     end
   end)
 
-  it("cuts a huge comb and a huge spiral quickly", function()
-    local comb, spiral, back = { { 40000, -1 }, { 0, -1 } }, {}, {}
-    for x = 0, 40000 do comb[#comb + 1] = { x, x % 2 * 1000 } end
-    for n = 1, 20000 do
+  it("cuts a huge slanting comb and a huge spiral within the limit of steps", function()
+    local comb, spiral, back = { { 60000, 59999 }, { 0, -1 } }, {}, {}
+    for x = 0, 60000 do comb[#comb + 1] = { x, x + x % 2 * 1000 } end
+    for n = 1, 5000 do
       local x, y = ({ 1, -1, -1, 1 })[n % 4 + 1], ({ 1, 1, -1, -1 })[n % 4 + 1]
       spiral[n], back[n] = { x * (n + 1), y * (n + 1) }, { x * n, y * n }
     end

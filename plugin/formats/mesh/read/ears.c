@@ -9,7 +9,7 @@
 #include "core/scratch.h"
 #include "core/threads.h"
 
-enum { LEAF_SIZE = 8, MOST_STEPS_PER_CORNER = 4096, KEY_BITS = 26, TESTS_BETWEEN_CHECKS = 1 << 10 };
+enum { LEAF_SIZE = 8, MOST_STEPS_PER_CORNER = 2048, KEY_BITS = 26, TESTS_BETWEEN_CHECKS = 1 << 10 };
 
 /* What passes for an ear, once nothing better is left. */
 typedef enum { TRUE_EARS, FLAT_CORNERS, CONVEX_CORNERS, ALL_CORNERS } leniency;
@@ -32,8 +32,13 @@ typedef struct {
 
 typedef struct {
     point low, high;
+    /* A second box, turned the way that its corners lie. The first is too loose around a slanting row. */
+    point centre, along;
+    double half_length, half_width;
     int32_t blockers;
 } node;
+
+#define EMPTY_BOX ((node){{INFINITY, INFINITY}, {-INFINITY, -INFINITY}})
 
 typedef struct {
     const mc_polygon *polygon;
@@ -68,8 +73,10 @@ static bool misses_box(const point triangle[3], const node *box) {
     bool is_left = true, is_right = true, is_below = true, is_above = true;
     for (int n = 0; n < 3; n++) {
         point from = triangle[n], to = triangle[(n + 1) % 3];
-        point inmost = {to.y > from.y ? box->low.x : box->high.x, to.x > from.x ? box->high.y : box->low.y};
-        if (side(from, to, inmost) < 0) return true;
+        point edge = {to.x - from.x, to.y - from.y};
+        double reach = fabs(edge.x * box->along.y - edge.y * box->along.x) * box->half_length +
+                       fabs(edge.x * box->along.x + edge.y * box->along.y) * box->half_width;
+        if (side(from, to, box->centre) + reach < 0) return true;
         is_left &= from.x < box->low.x;
         is_right &= from.x > box->high.x;
         is_below &= from.y < box->low.y;
@@ -158,9 +165,34 @@ static int compare_keys(const void *a, const void *b) {
     return (one > other) - (one < other);
 }
 
+/* Around sorted corners `first` to `end` - 1, along a diagonal of the upright box, and wider than rounding.
+ */
+static void fit_turned_box(const clipping *clip, int64_t first, int64_t end, double slack, node *box) {
+    point middle = {(box->low.x + box->high.x) / 2, (box->low.y + box->high.y) / 2};
+    double rise = 0;
+    for (int64_t place = first; place < end; place++) {
+        point p = clip->corners[clip->sorted[place].corner].at;
+        rise += (p.x - middle.x) * (p.y - middle.y);
+    }
+    point along = {box->high.x - box->low.x, copysign(box->high.y - box->low.y, rise)};
+    double length = sqrt(along.x * along.x + along.y * along.y);
+    along = length > 0 ? (point){along.x / length, along.y / length} : (point){1, 0};
+    node turned = EMPTY_BOX;
+    for (int64_t place = first; place < end; place++) {
+        point p = clip->corners[clip->sorted[place].corner].at;
+        p = (point){p.x * along.x + p.y * along.y, p.y * along.x - p.x * along.y};
+        widen(&turned, p, p);
+    }
+    middle = (point){(turned.low.x + turned.high.x) / 2, (turned.low.y + turned.high.y) / 2};
+    box->centre = (point){middle.x * along.x - middle.y * along.y, middle.x * along.y + middle.y * along.x};
+    box->along = along;
+    box->half_length = (turned.high.x - turned.low.x) / 2 + slack;
+    box->half_width = (turned.high.y - turned.low.y) / 2 + slack;
+}
+
 static void build_tree(clipping *clip) {
     int32_t size = clip->polygon->size;
-    node bounds = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+    node bounds = EMPTY_BOX;
     for (int32_t n = 1; n < 2 * clip->leaf_count; n++)
         clip->nodes[n] = bounds;
     for (int32_t n = 0; n < size; n++)
@@ -175,6 +207,13 @@ static void build_tree(clipping *clip) {
     }
     for (int32_t n = 2 * clip->leaf_count - 1; n > 1; n--)
         widen(&clip->nodes[n / 2], clip->nodes[n].low, clip->nodes[n].high);
+    double slack =
+        0x1p-44 * (fabs(bounds.low.x) + fabs(bounds.low.y) + fabs(bounds.high.x) + fabs(bounds.high.y));
+    for (int64_t level = 1, span = (int64_t)clip->leaf_count * LEAF_SIZE; span >= LEAF_SIZE;
+         level *= 2, span /= 2)
+        for (int64_t first = 0; first < size; first += span)
+            fit_turned_box(clip, first, MC_MIN(first + span, size), slack,
+                           &clip->nodes[level + first / span]);
 }
 
 /* Looks along the axis that is nearest to the normal, which leaves the coordinates exact. */

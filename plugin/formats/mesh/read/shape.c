@@ -1,6 +1,5 @@
 #include "formats/mesh/read/shape.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 
