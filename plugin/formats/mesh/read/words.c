@@ -65,6 +65,8 @@ mc_status mc_refuse_line(mc_span text, const char *at, const char *complaint) {
     if (has_comma_in_number(line))
         complaint = "has a comma; write numbers with a decimal point, and with spaces between them";
     mc_span quoted = mc_rest_of_line(line);
+    if (memmem(quoted.start, mc_span_length(quoted), "\xc2\xa0", 2))
+        complaint = "has a no-break space; use plain ones";
     char shown[128] = "";
     memcpy(shown, quoted.start, MC_MIN(mc_span_length(quoted), (int64_t)sizeof shown - 1));
     return mc_refuse_numbered_line(number, shown, complaint);
