@@ -64,6 +64,8 @@ extern "C" {
 
 #include "mooncube/mesh_input.h"
 
+#include "mooncube/fields.h"
+
 #include "mooncube/stream.h"
 
 #ifdef __cplusplus

@@ -10,6 +10,7 @@ extern "C" {
 #include "private/binding.h"
 #include "private/command.h"
 #include "private/features.h"
+#include "private/fields.h"
 #include "private/jobs.h"
 #include "private/kernel.h"
 #include "private/meshes.h"

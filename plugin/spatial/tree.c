@@ -18,11 +18,19 @@ mc_tree *mc_tree_retain(mc_tree *tree) {
     return tree;
 }
 
+void mc_tree_boundary_free(mc_tree_boundary *boundary) {
+    if (!boundary) return;
+    mc_array_release(&boundary->edges);
+    mc_array_release(&boundary->clusters);
+    mc_record_free(boundary);
+}
+
 void mc_tree_release(mc_tree *tree) {
     if (!tree || --tree->references > 0) return;
     mc_array_release(&tree->nodes);
     mc_array_release(&tree->items);
     mc_array_release(&tree->faces);
+    mc_tree_boundary_free(tree->boundary);
     mc_record_free(tree);
 }
 
@@ -61,16 +69,16 @@ mc_status mc_bvh_describe(const mc_bvh *bvh, mc_bvh_info *info) {
     return MC_OK;
 }
 
-static mc_status share(const mc_array *own, mc_array *out) {
+mc_status mc_tree_share(const mc_array *own, mc_array *out) {
     MC_TRY(mc_snapshot(own, out));
     return mc_readonly(out, out);
 }
 
 mc_status mc_bvh_arrays(const mc_bvh *bvh, mc_array *nodes, mc_array *items, mc_array *faces) {
     MC_TRY(mc_bvh_check(bvh));
-    MC_TRY(share(&bvh->tree->nodes, nodes));
-    MC_TRY(share(&bvh->tree->items, items));
-    return share(&bvh->tree->faces, faces);
+    MC_TRY(mc_tree_share(&bvh->tree->nodes, nodes));
+    MC_TRY(mc_tree_share(&bvh->tree->items, items));
+    return mc_tree_share(&bvh->tree->faces, faces);
 }
 
 static mc_status move_arrays(const mc_tree *from, mc_tree *to) {

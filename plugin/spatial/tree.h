@@ -4,6 +4,12 @@
 #include "array/array.h"
 #include "kernels/common/spatial/tree_input.h"
 
+/* The arrays of an mc_boundary, and its number of edges. */
+typedef struct {
+    mc_array edges, clusters;
+    int64_t count;
+} mc_tree_boundary;
+
 typedef struct mc_tree {
     _Atomic int references;
     int kind;
@@ -12,9 +18,10 @@ typedef struct mc_tree {
     int64_t vertex_count; /* that its triangles were made from */
     int levels;           /* of nodes, with node 0 as the first */
     uint32_t level_starts[MC_TREE_LEVELS + 2];
-    mc_array nodes, items; /* rows of int32 words */
-    mc_array faces;        /* (count, 3) int32, numbered from 0; no rows but for triangles */
-    mc_tree_view view;     /* on the device */
+    mc_array nodes, items;              /* rows of int32 words */
+    mc_array faces;                     /* (count, 3) int32, numbered from 0; no rows but for triangles */
+    mc_tree_view view;                  /* on the device */
+    mc_tree_boundary *_Atomic boundary; /* NULL until spatial/boundary.h finds it */
 } mc_tree;
 
 /* `input` points to the device's memory, which need not outlive the call. Its faces must name vertices; its
@@ -31,6 +38,9 @@ mc_tree *mc_tree_like(const mc_tree *model);
 mc_tree *mc_tree_retain(mc_tree *tree);
 /* Accepts NULL. */
 void mc_tree_release(mc_tree *tree);
+void mc_tree_boundary_free(mc_tree_boundary *boundary);
+/* One of a tree's arrays, as a read-only array of the caller's own. */
+mc_status mc_tree_share(const mc_array *own, mc_array *out);
 
 /* Refuses arrays on another device. */
 mc_status mc_tree_check_device(const mc_tree *tree, mc_device device);
@@ -38,3 +48,9 @@ mc_status mc_tree_check_device(const mc_tree *tree, mc_device device);
 mc_status mc_bvh_check(const mc_bvh *bvh);
 /* Gives `tree` to `out` if `status` is MC_OK, else releases it. Gives `status`. */
 mc_status mc_bvh_deliver(mc_status status, mc_tree *tree, mc_bvh *out);
+
+/* Whether to take stored queries in the order of their places. Few, or a tree that fits in the cache, gain
+ * nothing. */
+static inline bool mc_tree_repays_sorting(const mc_tree *tree, int64_t queries) {
+    return queries >= 1 << 13 && queries <= UINT32_MAX && tree->count >= 1 << 8;
+}

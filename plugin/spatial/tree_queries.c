@@ -4,9 +4,6 @@
 #include "ordering/primitives.h"
 #include "spatial/tree.h"
 
-/* Fewer queries, or a tree that fits in the cache, would not repay the sorting. */
-enum { LEAST_SORTED_QUERIES = 1 << 13, LEAST_SORTED_ITEMS = 1 << 8 };
-
 typedef enum { REAL, INTEGER, POSITION } result_kind;
 
 typedef struct {
@@ -126,7 +123,7 @@ static mc_status answer(mc_scratch *scratch, query *q) {
     }
     for (int n = 0; n < kind->vectors + kind->limits && count > 0; n++)
         MC_TRY(read_operand(scratch, q, n, &batch.operands[n]));
-    if (count >= LEAST_SORTED_QUERIES && count <= UINT32_MAX && q->tree->count >= LEAST_SORTED_ITEMS) {
+    if (mc_tree_repays_sorting(q->tree, count)) {
         MC_TAKE(scratch, count, batch.keys);
         MC_TAKE(scratch, count, batch.order);
         MC_TRY(mc_run_pass(device, kind->key, &batch, count));

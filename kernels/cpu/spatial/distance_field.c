@@ -5,6 +5,7 @@
  * takes that of an earlier neighbour, and adds the crossings of the steps between them. */
 #include "kernels/cpu/spatial/distance_field.h"
 
+#include "kernels/common/spatial/morton.h"
 #include "kernels/common/spatial/signed_distance.h"
 #include "kernels/cpu/spatial/packets.h"
 
@@ -77,12 +78,6 @@ static bool is_constant(const neighbourhood *block, double *value) {
     return *value == mc_field_value(field, variant, furthest, is_inside);
 }
 
-MC_INLINE uint32_t spread_bits(uint32_t bits) {
-    bits = (bits | bits << 8) & 0x00f00f;
-    bits = (bits | bits << 4) & 0x0c30c3;
-    return (bits | bits << 2) & 0x249249;
-}
-
 /* Each entry is a key, and then the 9 bits of a point's place in the block. */
 static void sort_by_place(const neighbourhood *block, uint32_t sorted[MOST_POINTS]) {
     uint32_t other[MOST_POINTS], *from = other, *to = sorted;
@@ -95,7 +90,7 @@ static void sort_by_place(const neighbourhood *block, uint32_t sorted[MOST_POINT
         const double *values = block->coordinates[axis];
         double low = block->box.low[axis], scale = ((1 << KEY_BITS) - 0.5) / side;
         for (int n = 0; n < (block->steps[axis] ? block->count : 0); n++)
-            from[n] |= spread_bits((uint32_t)(int32_t)((values[n] - low) * scale)) * MOST_POINTS
+            from[n] |= (uint32_t)mc_spread_bits((uint8_t)(int32_t)((values[n] - low) * scale)) * MOST_POINTS
                        << (2 - axis);
     }
     for (int digit = 0; digit < 3; digit++) {
@@ -117,7 +112,9 @@ static void sort_by_place(const neighbourhood *block, uint32_t sorted[MOST_POINT
  * the distance and the size of the triangle that the last one found. */
 static void find_squares(const neighbourhood *block, const double (*points)[3], double *squares) {
     const mc_tree_view *tree = &block->field->solid.tree;
-    pair_queue queue = {tree, points, squares};
+    mc_box bounds = mc_tree_bounds(tree);
+    pair_queue queue = {tree, points, squares, (float)sqrt(mc_square_between(bounds.low, bounds.high))};
+    uint32_t slot = MC_NO_SLOT;
     double reach = mc_field_reach(block->field, block->variant), widest_square = 0;
     for (int n = 0; n < block->count; n++)
         squares[n] = INFINITY;
@@ -126,7 +123,7 @@ static void find_squares(const neighbourhood *block, const double (*points)[3], 
         for (count = 1;
              count < most_points && mc_square_between(points[first], points[first + count]) <= widest_square;)
             count++;
-        uint32_t slot = search_packet(&queue, first, count, reach);
+        slot = search_packet(&queue, first, count, reach, slot);
         double scale = reach * reach;
         if (slot != MC_NO_SLOT) {
             mc_box box = mc_item_box(tree, MC_TREE_OF_TRIANGLES, slot);

@@ -44,8 +44,21 @@ MC_INLINE lanes all(float value) { return value - (lanes){0}; }
 MC_INLINE lanes within_one(lanes value) { return least(most(value, all(0)), all(1)); }
 #define DOT(a, b) ((a)[0] * (b)[0] + (a)[1] * (b)[1] + (a)[2] * (b)[2])
 
+/* Bounds may round as they like. */
+#if defined(__AVX2__) && defined(__FMA__)
+#define plus_product _mm256_fmadd_ps
+#else
+#define plus_product(a, b, c) ((a) * (b) + (c))
+#endif
+
+MC_INLINE lanes dot(const lanes a[3], const lanes b[3]) {
+    return plus_product(a[2], b[2], plus_product(a[1], b[1], a[0] * b[0]));
+}
+
 /* Far more than the rounding of a bound, as a share of the lengths that go into it. */
 #define ROUNDING 0x1p-19F
+/* More than a length whose square underflows. */
+#define TINY 0x1p-61F
 
 /* Whether float32 holds the squares of the lengths between a box of queries and the tree, and tells enough of
  * its triangles apart. */
@@ -67,6 +80,7 @@ typedef struct {
     const mc_tree_view *tree;
     const double (*points)[3];
     double *squares; /* the least so far, for each point */
+    float size;      /* of the tree, along its diagonal */
     int count;
     int point[MOST_PAIRS];
     float corners[9][MOST_PAIRS];
@@ -112,7 +126,8 @@ typedef struct {
     lanes slack; /* what that rounding can add to the distance of the nearest triangle, twice over */
     lanes limit; /* no further triangle can be the nearest; negative in a lane with no point */
     lanes limit_square;
-    int first; /* of its points */
+    lanes size_error; /* the rounding of a length of the tree's size */
+    int first;        /* of its points */
     int candidate_count;
     uint32_t slots[MOST_CANDIDATES];
     lanes at_least[MOST_CANDIDATES];
@@ -152,56 +167,69 @@ MC_INLINE void pick_near_point(const float first[3], const float second[3], lane
     *v = choose(takes_face, face_v, choose(takes3, on3, (lanes)(takes2 & (flags)on2)));
 }
 
-/* The triangle is no further than any point of it, and no nearer than its nearest corner is along any
- * direction. So both bounds hold however poorly the point is picked, as it is on a sliver. */
+/* A triangle is no nearer than its nearest corner is along any direction, so this bound and the next hold
+ * whatever their directions. This one looks towards the centre, and is tight where the triangle is small
+ * beside its distance. */
+MC_INLINE bool may_be_nearest(const packet *own, const float corners[3][3]) {
+    lanes offsets[3][3], way[3];
+    MC_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        MC_UNROLL
+        for (int n = 0; n < 3; n++)
+            offsets[n][axis] = own->at[axis] - corners[n][axis];
+        way[axis] = offsets[0][axis] + offsets[1][axis] + offsets[2][axis];
+    }
+    lanes nearest = least(least(dot(way, offsets[0]), dot(way, offsets[1])), dot(way, offsets[2]));
+    lanes length = roots(dot(way, way)) + TINY;
+    return bits_of(nearest <= plus_product(length, all(ROUNDING), own->limit + own->size_error) * length);
+}
+
+/* A triangle is also no further than any point of it, however poorly that is picked, as it is on a sliver. */
 MC_INLINE void bound_triangle(packet *own, pair_queue *queue, uint32_t slot) {
     const float(*corners)[3] = mc_triangle_in(queue->tree, slot)->corners;
     float first[3], second[3], extent = 0;
-    lanes offset[3], gap[3], u, v;
+    lanes offset[3], gap[3], along_first[3], along_second[3], u, v;
     MC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        first[axis] = corners[1][axis] - corners[0][axis];
-        second[axis] = corners[2][axis] - corners[0][axis];
+        along_first[axis] = all(first[axis] = corners[1][axis] - corners[0][axis]);
+        along_second[axis] = all(second[axis] = corners[2][axis] - corners[0][axis]);
         offset[axis] = own->at[axis] - corners[0][axis];
         extent += fabsf(first[axis]) + fabsf(second[axis]);
     }
-    pick_near_point(first, second, DOT(offset, first), DOT(offset, second), &u, &v);
+    pick_near_point(first, second, dot(offset, along_first), dot(offset, along_second), &u, &v);
     MC_UNROLL
     for (int axis = 0; axis < 3; axis++)
-        gap[axis] = offset[axis] - u * first[axis] - v * second[axis];
-    lanes length = roots(DOT(gap, gap)) + 0x1p-61F; /* for squares that underflow */
-    lanes error = (length + extent) * ROUNDING;
-    lanes ahead = most(most(DOT(gap, first), DOT(gap, second)), all(0));
-    lanes at_least = most((DOT(gap, offset) - ahead) / length - error, all(0));
-    if (!bits_of(at_least <= own->limit)) return;
-
+        gap[axis] = plus_product(-v, along_second[axis], plus_product(-u, along_first[axis], offset[axis]));
+    lanes length = roots(dot(gap, gap)) + TINY, error = (length + extent) * ROUNDING;
+    lanes ahead = most(most(dot(gap, along_first), dot(gap, along_second)), all(0));
     lanes at_most = length + error + own->slack;
     own->nearest = bits_of(at_most < own->limit) ? slot : own->nearest;
     set_limit(own, least(at_most, own->limit));
     own->slots[own->candidate_count] = slot;
-    own->at_least[own->candidate_count] = at_least;
+    own->at_least[own->candidate_count] = most((dot(gap, offset) - ahead) / length - error, all(0));
     if (++own->candidate_count == MOST_CANDIDATES) queue_candidates(own, queue);
 }
 
-typedef struct {
-    lanes squares;
-    uint32_t child;
-    float order;
-} waiting_child;
+MC_INLINE void search_leaf(packet *own, pair_queue *queue, uint32_t leaf) {
+    uint32_t first = mc_leaf_first(leaf), count = mc_leaf_end(leaf) - first;
+    int left = 0;
+    for (uint32_t n = 0; n < count; n++)
+        left |= may_be_nearest(own, mc_triangle_in(queue->tree, first + n)->corners) << n;
+    for (; left; left &= left - 1)
+        bound_triangle(own, queue, first + __builtin_ctz(left));
+}
 
-/* Puts the children that some lane needs on the stack, with the nearest to `centre` on top. */
-MC_INLINE int push_children(const packet *own, const mc_tree_node *node, const float centre[3],
-                            waiting_child *stack, int top) {
-    float orders[MC_TREE_WIDTH] = {0};
-    MC_UNROLL
-    for (int axis = 0; axis < 3; axis++)
-        for (int n = 0; n < MC_TREE_WIDTH; n++) {
-            float raised = MC_MAX(centre[axis], node->sides[MC_LOW][axis].of[n]);
-            float gap = centre[axis] - MC_MIN(raised, node->sides[MC_HIGH][axis].of[n]);
-            orders[n] += gap * gap;
-        }
+typedef struct {
+    lanes squares[MC_TREE_STACK + MC_TREE_WIDTH]; /* to each one's box */
+    uint32_t children[MC_TREE_STACK + MC_TREE_WIDTH];
+} waiting_children;
+
+/* Pushes the children that some lane needs, with the nearest on top. It has no branch, so the others land
+ * above the top. */
+MC_INLINE int push_children(const packet *own, const mc_tree_node *node, waiting_children *stack, int top) {
     lanes squares[MC_TREE_WIDTH];
-    int needed = 0, bottom = top;
+    int32_t order[MC_TREE_WIDTH];
+    int needed = 0;
     MC_UNROLL
     for (int n = 0; n < MC_TREE_WIDTH; n++) {
         lanes gap[3];
@@ -209,51 +237,61 @@ MC_INLINE int push_children(const packet *own, const mc_tree_node *node, const f
         for (int axis = 0; axis < 3; axis++)
             gap[axis] = own->at[axis] - least(most(own->at[axis], all(node->sides[MC_LOW][axis].of[n])),
                                               all(node->sides[MC_HIGH][axis].of[n]));
-        squares[n] = DOT(gap, gap);
-        needed |= (bits_of(squares[n] <= own->limit_square) != 0) << n;
+        squares[n] = dot(gap, gap);
+        int is_needed = bits_of(squares[n] <= own->limit_square) != 0;
+        order[n] = (int32_t)mc_float_bits(squares[n][0] + squares[n][PACKET - 1]) | (is_needed - 1);
+        needed += is_needed;
     }
-    for (; needed; needed &= needed - 1) {
-        int n = __builtin_ctz(needed), place = top++;
-        for (; place > bottom && stack[place - 1].order < orders[n]; place--)
-            stack[place] = stack[place - 1];
-        stack[place] = (waiting_child){squares[n], node->children.of[n], orders[n]};
+    MC_UNROLL
+    for (int n = 0; n < MC_TREE_WIDTH; n++) {
+        int place = top;
+        MC_UNROLL
+        for (int other = 0; other < MC_TREE_WIDTH; other++)
+            place += other < n ? order[other] >= order[n] : order[other] > order[n];
+        stack->squares[place] = squares[n];
+        stack->children[place] = node->children.of[n];
     }
-    return top;
+    return top + needed;
 }
 
-/* Queues what may be nearest to each of `count` points from `first`, among the triangles within `reach`.
- * Gives the slot of a triangle near them, or MC_NO_SLOT. */
-static uint32_t search_packet(pair_queue *queue, int first, int count, double reach) {
-    packet own;
-    float centre[3] = {0, 0, 0};
+MC_INLINE void load_packet(packet *own, const pair_queue *queue, int first, int count, double reach) {
     lanes limit;
     for (int lane = 0; lane < PACKET; lane++) {
         const double *point = queue->points[first + MC_MIN(lane, count - 1)];
-        double moved = 0x1p-60;
+        double moved = 2 * TINY;
         for (int axis = 0; axis < 3; axis++) {
-            own.at[axis][lane] = (float)point[axis];
-            centre[axis] += (float)point[axis] / PACKET;
+            own->at[axis][lane] = (float)point[axis];
             moved += fabs(point[axis] - (float)point[axis]);
         }
-        own.slack[lane] = (float)(2.5 * moved);
+        own->slack[lane] = (float)(2.5 * moved);
         limit[lane] = lane < count ? (float)MC_MIN((reach + moved) * (1 + ROUNDING), 0x1p62) : -1;
     }
-    set_limit(&own, limit);
-    own.first = first;
-    own.candidate_count = 0;
-    own.nearest = MC_NO_SLOT;
+    set_limit(own, limit);
+    own->size_error = all(queue->size * ROUNDING);
+    own->first = first;
+    own->candidate_count = 0;
+    own->nearest = MC_NO_SLOT;
+}
 
-    waiting_child stack[MC_TREE_STACK + 1];
-    stack[0] = (waiting_child){all(0), mc_tree_root(queue->tree)};
+/* Queues what may be nearest to each of `count` points from `first`, among the triangles within `reach`.
+ * Gives the slot of a triangle near them, or MC_NO_SLOT, as the `hint` for the next. */
+static uint32_t search_packet(pair_queue *queue, int first, int count, double reach, uint32_t hint) {
+    packet own;
+    load_packet(&own, queue, first, count, reach);
+    if (hint != MC_NO_SLOT) {
+        bound_triangle(&own, queue, hint);
+        own.candidate_count = 0; /* the walk will meet it again */
+    }
+    waiting_children stack;
+    stack.squares[0] = all(0);
+    stack.children[0] = mc_tree_root(queue->tree);
     for (int top = 1; top > 0;) {
-        uint32_t child = stack[--top].child;
-        if (!bits_of(stack[top].squares <= own.limit_square)) continue;
-        if (!mc_is_leaf(child)) {
-            top = push_children(&own, &queue->tree->nodes[child], centre, stack, top);
-            continue;
-        }
-        for (uint32_t slot = mc_leaf_first(child); slot < mc_leaf_end(child); slot++)
-            bound_triangle(&own, queue, slot);
+        uint32_t child = stack.children[--top];
+        if (!bits_of(stack.squares[top] <= own.limit_square)) continue;
+        if (mc_is_leaf(child))
+            search_leaf(&own, queue, child);
+        else
+            top = push_children(&own, &queue->tree->nodes[child], &stack, top);
     }
     queue_candidates(&own, queue);
     return own.nearest;

@@ -8,11 +8,12 @@ local commands = {}
 local LOADERS = {
   mesh = function() return (require "mooncube.cli.mesh") end,
   info = function() return (require "mooncube.cli.info") end,
+  compare = function() return (require "mooncube.cli.compare") end,
   run = function() return (require "mooncube.cli.run") end,
   repl = function() return (require "mooncube.cli.repl") end,
   doctor = function() return (require "mooncube.cli.doctor") end,
 }
-local NAMES = { "mesh", "info", "run", "repl", "doctor" }
+local NAMES = { "mesh", "info", "compare", "run", "repl", "doctor" }
 
 ---@param name string
 ---@return mc.cli.Command
