@@ -82,19 +82,11 @@ static void decide(search *s, int axes_needed) {
     }
 }
 
-static int shortest_axis(const mc_piece *piece) {
-    int shortest = 0;
-    for (int axis = 1; axis < 3; axis++)
-        if (piece->max[axis] - piece->min[axis] < piece->max[shortest] - piece->min[shortest])
-            shortest = axis;
-    return shortest;
-}
-
 /* One axis tells for closed walls. A ray may slip out of an open one, so then all are tried, and two needed.
  */
 static mc_status cast_round(search *s) {
     for (int turn = 0; turn < 3; turn++) {
-        MC_TRY(cast_along(s, (shortest_axis(s->body) + turn) % 3));
+        MC_TRY(cast_along(s, (mc_shortest_axis(s->body) + turn) % 3));
         if (!s->has_open_piece) decide(s, 1);
     }
     decide(s, 2);

@@ -20,6 +20,10 @@ mc_status mc_triangles_area(mc_scratch *scratch, const mc_triangles *mesh, doubl
     return sum_faces(scratch, mesh, &mc_sum_twice_areas, 2, area);
 }
 
+mc_status mc_triangles_volume(mc_scratch *scratch, const mc_triangles *mesh, double *volume) {
+    return sum_faces(scratch, mesh, &mc_sum_determinants, 6, volume);
+}
+
 mc_status mc_mesh_area(const mc_mesh *mesh, double *area) {
     mc_scratch scratch = {0};
     mc_triangles triangles;
@@ -35,7 +39,7 @@ static mc_status measure_volume(mc_scratch *scratch, const mc_mesh *mesh, double
     MC_TRY(mc_device_mesh_open(scratch, mesh, MC_MESH_VERTICES | MC_MESH_FACES, &triangles));
     MC_TRY(mc_triangles_have_rim(scratch, &triangles, false, &has_rim));
     if (has_rim) MC_TRY(mc_triangles_have_rim(scratch, &triangles, true, &has_rim));
-    if (!has_rim) return sum_faces(scratch, &triangles, &mc_sum_determinants, 6, volume);
+    if (!has_rim) return mc_triangles_volume(scratch, &triangles, volume);
     return mc_fail(MC_ERR_ARGUMENT,
                    "the mesh is not closed, so it has no volume: it has a hole, or faces that point "
                    "different ways; marching_cubes caps holes with closed = true");

@@ -18,6 +18,14 @@ typedef struct {
 /* `host` is an arena on the CPU. */
 mc_status mc_find_pieces(mc_scratch *scratch, mc_scratch *host, const mc_triangles *mesh, mc_pieces *pieces);
 
+static inline int mc_shortest_axis(const mc_piece *piece) {
+    int shortest = 0;
+    for (int axis = 1; axis < 3; axis++)
+        if (piece->max[axis] - piece->min[axis] < piece->max[shortest] - piece->min[shortest])
+            shortest = axis;
+    return shortest;
+}
+
 /* What pieces are ranked by. An open one counts as no thinner than its triangles are wide, or any speck would
  * outrank a sheet. */
 static inline double mc_piece_size(const mc_piece *piece) {

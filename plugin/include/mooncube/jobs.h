@@ -55,6 +55,9 @@ MC_API mc_status mc_mesh_sample_points_start(const mc_mesh *mesh, int64_t count,
 MC_API mc_status mc_mesh_sample_points_finish(mc_job *job, mc_array *points, mc_array *triangles,
                                               mc_array *weights);
 
+MC_API mc_status mc_mesh_check_start(const mc_mesh *mesh, mc_job **job);
+MC_API mc_status mc_mesh_check_finish(mc_job *job, mc_mesh_report *report, mc_array *faulty_faces);
+
 MC_API mc_status mc_mesh_save_start(const mc_mesh *mesh, const char *path,
                                     const mc_mesh_save_options *options, mc_job **job);
 MC_API mc_status mc_mesh_save_finish(mc_job *job);

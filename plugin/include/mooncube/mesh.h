@@ -38,6 +38,35 @@ MC_API mc_status mc_mesh_bounds(const mc_mesh *mesh, mc_bounds *bounds);
 /* Whether every edge joins two different vertex numbers and is used exactly once in each direction. */
 MC_API mc_status mc_mesh_is_closed(const mc_mesh *mesh, bool *closed);
 
+typedef enum {
+    MC_MESH_BOUNDARY_EDGES,  /* used by one triangle */
+    MC_MESH_BRANCHING_EDGES, /* used by more than two */
+    MC_MESH_FLIPPED_EDGES,   /* used by two, in the same direction */
+    MC_MESH_PINCHES,         /* vertices whose triangles form several fans */
+    MC_MESH_INVERTED_PIECES, /* sought only in a closed mesh */
+    MC_MESH_CROSSINGS,       /* triangles that cross or touch another */
+    MC_MESH_DEGENERATE,      /* triangles with no area */
+    MC_MESH_FAULT_KINDS
+} mc_mesh_fault_kind;
+
+typedef struct {
+    int64_t count;
+    double position[3]; /* of the first, if there is any */
+} mc_mesh_fault;
+
+typedef struct {
+    bool printable, closed, manifold, outward;
+    int64_t pieces, cavities, euler;
+    double area, volume; /* the volume is NaN unless the mesh is closed */
+    mc_mesh_fault faults[MC_MESH_FAULT_KINDS];
+    uint64_t reserved[16];
+} mc_mesh_report;
+
+/* Whether the mesh can be printed, by the rules in docs/reference/checking-meshes.md.
+ * `faulty_faces`, which may be NULL, becomes (MC_MESH_FAULT_KINDS, m) bool on the mesh's device: which faces
+ * have each kind of fault. Refuses a vertex that is not finite. */
+MC_API mc_status mc_mesh_check(const mc_mesh *mesh, mc_mesh_report *report, mc_array *faulty_faces);
+
 /* All zeros is the default. */
 typedef struct {
     mc_frame frame;   /* to convert to; MC_FRAME_NONE keeps the mesh's own */
