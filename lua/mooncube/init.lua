@@ -63,6 +63,7 @@ for _, topic in ipairs({
   (require "mooncube.io.stream"),
   (require "mooncube.surface.labels"),
   (require "mooncube.volume.sample"),
+  (require "mooncube.spatial.hash_grid"),
   (require "mooncube.matrix.network"),
   (require "mooncube.gradient.rules"),
   (require "mooncube.gradient.grad"),

@@ -66,6 +66,8 @@ extern "C" {
 
 #include "mooncube/fields.h"
 
+#include "mooncube/hash_grid.h"
+
 #include "mooncube/stream.h"
 
 #ifdef __cplusplus

@@ -11,6 +11,7 @@ extern "C" {
 #include "private/command.h"
 #include "private/features.h"
 #include "private/fields.h"
+#include "private/hash_grids.h"
 #include "private/jobs.h"
 #include "private/kernel.h"
 #include "private/meshes.h"

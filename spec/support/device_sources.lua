@@ -92,6 +92,20 @@ mc.grad(function(points)
   return out:sum()
 end)(vector)
 
+-- A hash grid: lazy counts, and loops that nest, in a kernel and in its adjoint.
+local grid = mc.hash_grid(vector, 1)
+mc.sample(function(x, y, z) return grid:count({ x, y, z }) end, { shape = 128 }).data:sum()
+local gather = mc.kernel(function(points, out)
+  for j in grid:near(points[1]) do
+    for k in grid:near(points[j]) do mc.atomic_add(out, 1, points[k][1] * grid:count(points[k])) end
+  end
+end)
+mc.grad(function(points)
+  local out = mc.zeros({ 1 })
+  gather:launch(1, points, out)
+  return out:sum()
+end)(vector)
+
 -- One whose elements get marks.
 mc.kernel(function(a) a[1] = a[1] + bit.tobit(a[2]) end):launch(2, turn:copy())
 

@@ -1,6 +1,7 @@
 ---The kinds of value that have methods, for help and completion.
 local adam = require "mooncube.gradient.adam"
 local handle = require "mooncube.core.handle"
+local hash_grid = require "mooncube.spatial.hash_grid"
 local job = require "mooncube.core.job"
 local kernel = require "mooncube.kernel.launch"
 local mesh = require "mooncube.mesh.mesh"
@@ -21,6 +22,7 @@ kinds.all = {
   { name = "volume", class = "mc.Volume", methods = volume.methods, includes = volume.is_volume },
   { name = "mesh", class = "mc.Mesh", methods = mesh.methods, includes = mesh.is_mesh },
   { name = "tree", class = "mc.Tree", methods = tree.methods, includes = tree.is_tree },
+  { name = "grid", class = "mc.HashGrid", methods = hash_grid.methods, includes = hash_grid.is_hash_grid },
   { name = "kernel", class = "mc.Kernel", methods = kernel.methods, includes = kernel.is_kernel },
   { name = "optimiser", class = "mc.Optimiser", methods = adam.methods, includes = adam.is_optimiser },
   { name = "job", class = "mc.Job", methods = job.methods, includes = job.is_job },
