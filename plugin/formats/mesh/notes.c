@@ -5,6 +5,8 @@
 static const char digits[] = "0123456789abcdef", start[] = "mooncube",
                   name_key[] = " NAME=", color_key[] = " COLOR=";
 
+enum { DIGIT_COUNT = sizeof digits - 1 };
+
 static char *print_byte(char *text, uint8_t byte) {
     *text++ = digits[byte >> 4];
     *text++ = digits[byte & 15];
@@ -38,7 +40,7 @@ static bool take_text(const char **at, const char *end, const char *text) {
 
 static bool take_byte(const char **at, const char *end, uint8_t *byte) {
     if (end - *at < 2) return false;
-    const char *high = memchr(digits, (*at)[0], 16), *low = memchr(digits, (*at)[1], 16);
+    const char *high = memchr(digits, (*at)[0], DIGIT_COUNT), *low = memchr(digits, (*at)[1], DIGIT_COUNT);
     if (!high || !low) return false;
     *byte = (uint8_t)(16 * (high - digits) + (low - digits));
     *at += 2;

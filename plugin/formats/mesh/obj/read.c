@@ -109,11 +109,12 @@ static mc_status copy_geometry(const obj_reading *reading, const face_run *runs,
     for (int64_t n = 0; n < choice.count; n++)
         ((mc_triple *)shape->vertices.data)[n] = ((const mc_triple *)all->vertices.data)[chosen(choice, n)];
     int32_t *corners = shape->corners.data, *face_sizes = shape->face_sizes.data;
+    const int32_t *all_sizes = all->face_sizes.data;
     mc_rgba *face_colors = shape->face_colors.data;
     for (const face_run *run = runs; run < runs + run_count; run++) {
         for (face = run->face; face < run->face_end; face++) {
-            if (face_sizes) *face_sizes++ = ((const int32_t *)all->face_sizes.data)[face];
-            if (face_colors) *face_colors++ = ((const mc_rgba *)all->face_colors.data)[face];
+            if (face_sizes) *face_sizes++ = all_sizes ? all_sizes[face] : 3;
+            if (all->face_colors.data) *face_colors++ = ((const mc_rgba *)all->face_colors.data)[face];
         }
         for (corner = run->corner; corner < run->corner_end; corner++) {
             int32_t vertex = ((const int32_t *)all->corners.data)[corner];

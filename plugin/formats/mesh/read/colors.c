@@ -8,11 +8,11 @@ float mc_full_channel(const mc_raw_color *colors, int64_t count, bool may_be_fra
     for (int64_t n = 0; n < count; n++)
         for (int channel = 0; channel < 4; channel++)
             most = MC_MAX(colors[n].channels[channel], most);
-    return may_be_fractions && most < 2 ? 1 : most <= 256 ? UINT8_MAX : UINT16_MAX;
+    return may_be_fractions && most < 2 ? 1.0F : most <= 256 ? (float)UINT8_MAX : (float)UINT16_MAX;
 }
 
 static uint8_t scale_channel(float channel, float full) {
-    return !(channel < full) ? UINT8_MAX : channel > 0 ? (uint8_t)(channel * (255.0 / full) + 0.5) : 0;
+    return !(channel < full) ? UINT8_MAX : channel > 0 ? (uint8_t)lrint(channel * (255.0 / full)) : 0;
 }
 
 mc_rgba mc_scale_color(mc_raw_color color, float full, mc_rgba absent) {
