@@ -6,6 +6,7 @@
 #include "kernels/cpu/linalg/matrix.h"
 #include "kernels/cpu/network/network.h"
 #include "kernels/cpu/spatial/distance_field.h"
+#include "kernels/cpu/spatial/tree_queries.h"
 #include "kernels/cpu/surface/surface.h"
 #include "kernels/cpu/volume/volume.h"
 
@@ -25,6 +26,7 @@ typedef struct {
     const mc_volume_loops *volume;
     const mc_network_loops *network;
     const mc_field_loops *field;
+    const mc_tree_loops *tree;
 } mc_isa;
 
 /* Set by mc_isa_select, which opening the CPU calls. */

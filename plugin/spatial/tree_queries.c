@@ -3,22 +3,34 @@
 #include "kernels/common/spatial/tree_batch.h"
 #include "ordering/primitives.h"
 #include "spatial/tree.h"
+#include "spatial/tree_devices.h"
 
 typedef enum { REAL, INTEGER, POSITION } result_kind;
 
 typedef struct {
+    int number;
     const mc_intrinsic *intrinsic;
     const mc_pass *key, *answer;
     int key_bits, vectors, limits;
     result_kind results[MC_BATCH_RESULTS];
 } query_kind;
 
-static const query_kind closest_kind = {
-    &mc_closest_in_tree_intrinsic,     &mc_key_point, &mc_answer_closest, MC_POINT_KEY_BITS, 1, 1,
-    {REAL, INTEGER, POSITION, INTEGER}};
-static const query_kind ray_kind = {
-    &mc_ray_in_tree_intrinsic,  &mc_key_ray, &mc_answer_ray, MC_RAY_KEY_BITS, 2, 2,
-    {REAL, INTEGER, REAL, REAL}};
+static const query_kind closest_kind = {.number = MC_CLOSEST_QUERY,
+                                        .intrinsic = &mc_closest_in_tree_intrinsic,
+                                        .key = &mc_key_point,
+                                        .answer = &mc_answer_closest,
+                                        .key_bits = MC_POINT_KEY_BITS,
+                                        .vectors = 1,
+                                        .limits = 1,
+                                        .results = {REAL, INTEGER, POSITION, INTEGER}};
+static const query_kind ray_kind = {.number = MC_RAY_QUERY,
+                                    .intrinsic = &mc_ray_in_tree_intrinsic,
+                                    .key = &mc_key_ray,
+                                    .answer = &mc_answer_ray,
+                                    .key_bits = MC_RAY_KEY_BITS,
+                                    .vectors = 2,
+                                    .limits = 2,
+                                    .results = {REAL, INTEGER, REAL, REAL}};
 
 typedef struct {
     const query_kind *kind;
@@ -62,8 +74,9 @@ static mc_dtype result_dtype(const query *q, int n) {
 
 static mc_status express(query *q) {
     const mc_tree_context context = {.index_base = q->options->index_base};
-    mc_intrinsic_call call = {
-        q->kind->intrinsic, &context, q->tree->kind, {&q->tree->nodes, &q->tree->items}};
+    mc_intrinsic intrinsic = *q->kind->intrinsic;
+    intrinsic.on_cpu = mc_cpu_trees.loops()->in_expression[q->kind->number];
+    mc_intrinsic_call call = {&intrinsic, &context, q->tree->kind, {&q->tree->nodes, &q->tree->items}};
     int operands = 0, results = 0;
     for (int n = 0; n < q->kind->vectors; n++) {
         MC_TRY(mc_coordinates(q->operands[n].array, &q->views[operands]));
@@ -129,7 +142,9 @@ static mc_status answer(mc_scratch *scratch, query *q) {
         MC_TRY(mc_run_pass(device, kind->key, &batch, count));
         MC_TRY(mc_sort_keys32(device, batch.keys, NULL, count, kind->key_bits, NULL, batch.order));
     }
-    return mc_run_pass(device, kind->answer, &batch, count);
+    mc_pass pass = *kind->answer;
+    pass.on_cpu = pass.on_avx2 = mc_cpu_trees.loops()->in_batch[kind->number];
+    return mc_run_pass(device, &pass, &batch, count);
 }
 
 static mc_status run(const mc_bvh *bvh, query *q) {

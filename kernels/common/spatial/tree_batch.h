@@ -84,7 +84,7 @@ MC_PASS(mc_key_point, mc_batch, 8) {
     a->keys[index] = (uint32_t)mc_morton_key(cell);
 }
 
-/* By where it enters the tree's box and where it leaves, three bits of each in turn. */
+/* By where it enters the tree's box, and then by where it leaves. */
 MC_PASS(mc_key_ray, mc_batch, 32) {
     mc_box bounds = mc_tree_bounds(&a->context.tree);
     mc_ray ray = mc_batch_ray(a, index);
@@ -101,10 +101,7 @@ MC_PASS(mc_key_ray, mc_batch, 32) {
         for (int axis = 0; axis < 3; axis++)
             p[axis] = ray.origin[axis] + times[end] * ray.direction[axis];
         mc_cell_in_cube(bounds.low, bounds.high, MC_RAY_KEY_BITS / 6, p, cell);
-        uint32_t own = (uint32_t)mc_morton_key(cell);
-        MC_UNROLL
-        for (int digit = 0; digit < MC_RAY_KEY_BITS / 6; digit++)
-            key |= (own >> 3 * digit & 7) << (6 * digit + 3 * (1 - end));
+        key = key << MC_RAY_KEY_BITS / 2 | (uint32_t)mc_morton_key(cell);
     }
     a->keys[index] = enters ? key : 0;
 }

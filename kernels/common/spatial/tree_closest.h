@@ -9,6 +9,14 @@ typedef struct {
     uint32_t slot, index;
 } mc_nearest_item;
 
+MC_INLINE void mc_offer_item(double square, uint32_t slot, uint32_t index, mc_nearest_item *best) {
+    bool wins = (square < best->square) | ((square == best->square) & (index < best->index));
+    uint32_t taken = -(uint32_t)wins; /* a choice would become a branch */
+    best->square = MC_MIN(square, best->square);
+    best->slot ^= (best->slot ^ slot) & taken;
+    best->index ^= (best->index ^ index) & taken;
+}
+
 MC_INLINE void mc_consider_item(const mc_tree_view *tree, int kind, uint32_t slot, const double p[3],
                                 mc_nearest_item *best) {
     mc_box box = mc_item_box(tree, kind, slot);
@@ -19,11 +27,46 @@ MC_INLINE void mc_consider_item(const mc_tree_view *tree, int kind, uint32_t slo
         mc_prepare_triangle(mc_triangle_in(tree, slot)->corners, &triangle);
         square = mc_square_to_triangle(&triangle, p[0], p[1], p[2]);
     }
-    uint32_t index = mc_item_index(tree, kind, slot);
-    bool wins = (square < best->square) | ((square == best->square) & (index < best->index));
-    best->square = wins ? square : best->square;
-    best->slot = wins ? slot : best->slot;
-    best->index = wins ? index : best->index;
+    mc_offer_item(square, slot, mc_item_index(tree, kind, slot), best);
+}
+
+/* A triangle in each lane. Those past `end` repeat the last. */
+MC_INLINE void mc_consider_triangles(const mc_tree_view *tree, uint32_t first, uint32_t end,
+                                     const double p[3], mc_nearest_item *best) {
+    const mc_doubles point[3] = {mc_doubles_all(p[0]), mc_doubles_all(p[1]), mc_doubles_all(p[2])};
+    const mc_tree_triangle *own[MC_DOUBLES];
+    mc_doubles_prepared_triangle triangles;
+    MC_UNROLL
+    for (int n = 0; n < MC_DOUBLES; n++)
+        own[n] = mc_triangle_in(tree, MC_MIN(first + n, end - 1));
+    MC_UNROLL
+    for (int k = 0; k < 9; k++) {
+        float column[MC_DOUBLES];
+        MC_UNROLL
+        for (int n = 0; n < MC_DOUBLES; n++)
+            column[n] = own[n]->corners[k / 3][k % 3];
+        triangles.corners[k / 3][k % 3] = mc_doubles_of(column);
+    }
+    mc_doubles nearest[3];
+    mc_doubles_complete_triangle(&triangles);
+    mc_doubles_locate_on_triangle(&triangles, point, nearest);
+    mc_doubles together = mc_doubles_square_of_gap(point, nearest);
+    double squares[MC_DOUBLES];
+    memcpy(squares, &together, sizeof squares);
+    MC_UNROLL
+    for (int n = 0; n < MC_DOUBLES; n++)
+        mc_offer_item(squares[n], first + n, own[n]->index, best); /* a repeat cannot win */
+}
+
+MC_INLINE void mc_consider_leaf(const mc_tree_view *tree, int kind, uint32_t leaf, const double p[3],
+                                mc_nearest_item *best) {
+    bool in_lanes = MC_DOUBLES > 1 && kind == MC_TREE_OF_TRIANGLES;
+    for (uint32_t slot = mc_leaf_first(leaf); slot < mc_leaf_end(leaf); slot += in_lanes ? MC_DOUBLES : 1) {
+        if (in_lanes)
+            mc_consider_triangles(tree, slot, mc_leaf_end(leaf), p, best);
+        else
+            mc_consider_item(tree, kind, slot, p, best);
+    }
 }
 
 MC_INLINE void mc_leads_to_point(const mc_tree_node *node, const double p[3], double to_tree,
@@ -35,10 +78,10 @@ MC_INLINE void mc_leads_to_point(const mc_tree_node *node, const double p[3], do
         MC_UNROLL
         for (int n = 0; n < MC_TREE_WIDTH / MC_DOUBLES; n++) {
             mc_doubles raised =
-                mc_doubles_most(mc_doubles_of(low.of + n * MC_DOUBLES), mc_doubles_all(p[axis]));
-            mc_doubles gap = p[axis] - mc_doubles_least(mc_doubles_of(high.of + n * MC_DOUBLES), raised);
+                mc_doubles_greater(mc_doubles_of(low.of + n * MC_DOUBLES), mc_doubles_all(p[axis]));
+            mc_doubles gap = p[axis] - mc_doubles_lesser(mc_doubles_of(high.of + n * MC_DOUBLES), raised);
             leads[n] = axis == 0 ? gap * gap : leads[n] + gap * gap;
-            if (axis == 2) leads[n] = mc_doubles_most(leads[n] - to_tree, zero);
+            if (axis == 2) leads[n] = mc_doubles_greater(leads[n] - to_tree, zero);
         }
     }
 }
@@ -57,8 +100,7 @@ MC_INLINE void mc_find_nearest(const mc_tree_view *tree, int kind, const double 
             child = mc_search_descend(&tree->nodes[child], leads, stack, &top, limit);
         }
         if (child == MC_SEARCH_OVER) return;
-        for (uint32_t slot = mc_leaf_first(child); slot < mc_leaf_end(child); slot++)
-            mc_consider_item(tree, kind, slot, p, best);
+        mc_consider_leaf(tree, kind, child, p, best);
         limit = mc_search_limit(best->square - to_tree);
     }
 }
@@ -104,7 +146,7 @@ MC_INLINE mc_closest mc_tree_closest(const mc_tree_view *tree, int kind, const d
     if (kind == MC_TREE_OF_TRIANGLES) {
         mc_prepared_triangle triangle;
         mc_prepare_triangle(mc_triangle_in(tree, best.slot)->corners, &triangle);
-        found.feature = mc_nearest_on_triangle(&triangle, query, found.at);
+        found.feature = (int)mc_locate_on_triangle(&triangle, query, found.at);
     } else {
         mc_box box = mc_item_box(tree, kind, best.slot);
         mc_clamp_to_box(&box, query, found.at);

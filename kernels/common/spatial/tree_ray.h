@@ -148,8 +148,9 @@ MC_INLINE void mc_times_in_children(const mc_tree_node *node, const mc_slabs_of_
         for (int n = 0; n < MC_TREE_WIDTH / MC_DOUBLES; n++) {
             mc_doubles in = mc_doubles_of(near.of + n * MC_DOUBLES) - slabs->for_entering[axis];
             mc_doubles out = mc_doubles_of(far.of + n * MC_DOUBLES) - slabs->for_leaving[axis];
-            enters[n] = mc_doubles_most(in * slabs->slowness[axis], axis ? enters[n] : mc_doubles_all(from));
-            leaves[n] = mc_doubles_least(out * slabs->slowness[axis], axis ? leaves[n] : mc_doubles_all(to));
+            enters[n] =
+                mc_doubles_greater(in * slabs->slowness[axis], axis ? enters[n] : mc_doubles_all(from));
+            leaves[n] = mc_doubles_lesser(out * slabs->slowness[axis], axis ? leaves[n] : mc_doubles_all(to));
         }
     }
 }

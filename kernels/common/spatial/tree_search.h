@@ -3,40 +3,8 @@
  * It measures in float64, where no square of a float32 overflows or vanishes. A CPU takes a node's children
  * in the lanes of vectors, and a GPU one after another, with the same bits. */
 #pragma once
+#include "kernels/common/spatial/doubles.h"
 #include "kernels/common/spatial/tree.h"
-
-/* The least and the most give `b` unless `a` beats it, so a NaN in `a` is ignored. */
-#if defined(__AVX__)
-enum { MC_DOUBLES = 4 };
-typedef double mc_doubles __attribute__((vector_size(32)));
-#define mc_doubles_of(floats) ((mc_doubles){(floats)[0], (floats)[1], (floats)[2], (floats)[3]})
-#define mc_doubles_all(value) ((mc_doubles){value, value, value, value})
-#define mc_doubles_least __builtin_ia32_minpd256
-#define mc_doubles_most __builtin_ia32_maxpd256
-#elif defined(__SSE2__)
-enum { MC_DOUBLES = 2 };
-typedef double mc_doubles __attribute__((vector_size(16)));
-#define mc_doubles_of(floats) ((mc_doubles){(floats)[0], (floats)[1]})
-#define mc_doubles_all(value) ((mc_doubles){value, value})
-#define mc_doubles_least __builtin_ia32_minpd
-#define mc_doubles_most __builtin_ia32_maxpd
-#else
-enum { MC_DOUBLES = 1 };
-typedef double mc_doubles;
-#define mc_doubles_of(floats) ((double)(floats)[0])
-#define mc_doubles_all(value) (value)
-MC_INLINE double mc_doubles_least(double a, double b) { return MC_MIN(a, b); }
-MC_INLINE double mc_doubles_most(double a, double b) { return MC_MAX(a, b); }
-#endif
-
-/* `value`, or a NaN where it is above `limit`. */
-MC_INLINE mc_doubles mc_doubles_unless_above(mc_doubles value, mc_doubles limit) {
-#ifdef __SSE2__
-    return (mc_doubles)((__typeof__(value > limit))value | (value > limit));
-#else
-    return value > limit ? NAN : value;
-#endif
-}
 
 /* A child that waits is one word:  | the top half of its lead's bits | the child |
  * Its lead is how much further it is than the tree's own box, which keeps far queries precise. Dropping bits
