@@ -122,15 +122,15 @@ mc_status mc_xml_parse(const mc_xml_handlers *handlers, const char *text, int64_
     return end_parsing(&state, outcome(&state));
 }
 
-static mc_status feed(parser *state, mc_input *input) {
+static mc_status feed(parser *state, mc_input *input, int chunk_bytes) {
     for (int64_t position = 0, parsed = 0, count = 1; count > 0; position += count) {
         if (position - parsed > MC_LONGEST_XML_TOKEN)
             return mc_fail(MC_ERR_UNSUPPORTED, "%s has a tag or comment longer than %d MiB",
                            state->handlers->what, MC_LONGEST_XML_TOKEN >> 20);
         MC_TRY(mc_check_interrupt());
-        void *chunk = XML_GetBuffer(state->expat, CHUNK_BYTES);
+        void *chunk = XML_GetBuffer(state->expat, chunk_bytes);
         if (!chunk) return mc_fail(MC_ERR_MEMORY, "out of memory");
-        MC_TRY(mc_input_read_some(input, position, chunk, CHUNK_BYTES, &count));
+        MC_TRY(mc_input_read_some(input, position, chunk, chunk_bytes, &count));
         XML_ParseBuffer(state->expat, (int)count, count == 0);
         MC_TRY(outcome(state));
         int64_t reached = XML_GetCurrentByteIndex(state->expat);
@@ -141,8 +141,9 @@ static mc_status feed(parser *state, mc_input *input) {
 
 mc_status mc_xml_read(const mc_xml_handlers *handlers, mc_input *input) {
     parser state = {handlers};
-    mc_status status = begin_parsing(&state, CHUNK_BYTES);
-    return end_parsing(&state, status == MC_OK ? feed(&state, input) : status);
+    int chunk_bytes = (int)(input->member ? MC_MIN(input->file_size + 1, CHUNK_BYTES) : CHUNK_BYTES);
+    mc_status status = begin_parsing(&state, chunk_bytes);
+    return end_parsing(&state, status == MC_OK ? feed(&state, input, chunk_bytes) : status);
 }
 #else
 mc_status mc_xml_parse(const mc_xml_handlers *handlers, const char *text, int64_t size) {

@@ -1,7 +1,10 @@
 /* A target for each mesh format that can be read. The input is read as one mesh from memory, and as a scene
  * from a file. In OBJ, what follows a form feed is the library of materials, "input.mtl". */
+#include "formats/array_output.h"
+#include "formats/mesh/3mf/names.h"
 #include "formats/mesh/formats.h"
 #include "fuzz.h"
+#include "io/archive.h"
 
 enum { MAX_BYTES = 1 << 24 };
 
@@ -43,8 +46,27 @@ static void read_meshes(const void *described, const uint8_t *bytes, size_t size
     mc_loaded_scene_free(scene);
 }
 
+/* A zip archive would refuse most changes to the XML in it, so this input is packed first, as two models. */
+static void read_3mf_model(const void *format, const uint8_t *bytes, size_t size) {
+    static const char relations[] = "<r><r Target='a' Type='" MC_3MF_MODEL_RELATION "'/></r>";
+    mc_new_member members[] = {{MC_3MF_RELATIONS_FILE, "", relations, .head_size = sizeof relations - 1},
+                               {"a", "", bytes, .head_size = size},
+                               {"b", "", bytes, .head_size = size}};
+    mc_array packed = {0};
+    mc_output *output = NULL;
+    const void *data = NULL;
+    if (size == 0 || mc_output_open_array(&packed, &output) != MC_OK) return;
+    if (mc_zip_write(members, 3, false, output) != MC_OK)
+        mc_output_discard(output);
+    else if (mc_output_commit(output) == MC_OK && mc_array_data(&packed, &data) == MC_OK)
+        read_meshes(format, data, mc_array_size(&packed));
+    mc_array_release(&packed);
+}
+
 void fuzz_add_mesh_targets(void) {
     const mc_mesh_format *format;
     for (int n = 0; (format = mc_mesh_format_at(n)); n++)
         if (format->read) fuzz_add_target(format->extension + 1, read_meshes, format, NULL);
+    if (mc_mesh_format_named("3mf", MC_TO_READ, &format) == MC_OK)
+        fuzz_add_target("3mf-model", read_3mf_model, format, NULL);
 }

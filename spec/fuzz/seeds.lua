@@ -117,4 +117,30 @@ for _, divider in ipairs({ "g", "o" }) do
     .. ("@ a\nusemtl m\nf 2//1 3//2 4//1 \\\n5//1 1//1\n@ b\nf -1/1 -2/1 -3/1\n@ a\nf 1 2 3\n"):gsub("@", divider)
     .. "\fnewmtl m\nKd 1 0 0\nd 0.5\n")
 end
+
+local gltf = require("spec.support.gltf").new()
+local primitive, shifts = gltf:primitive(corners, triangles, "uint8_t", 16), gltf:accessor("int8_t", corners)
+local fours = gltf:accessor("uint8_t", { { 0, 1, 0, 0 }, { 1, 0, 0, 0 }, { 0, 0, 0, 1 }, { 1, 1, 0, 0 } })
+primitive.attributes = { POSITION = 0, NORMAL = shifts, COLOR_0 = fours, JOINTS_0 = fours, WEIGHTS_0 = fours }
+primitive.targets, primitive.mode = { { POSITION = shifts } }, 5
+primitive.material = gltf:add("materials", { pbrMetallicRoughness = { baseColorFactor = { 1, 0, 0, 1 } } })
+gltf.root.accessors[1].sparse = {
+  count = 1, indices = { bufferView = 1, componentType = 5121 }, values = { bufferView = 0 },
+}
+local node = gltf:show_primitives(primitive)
+node.weights, node.skin = { 1 }, gltf:add("skins", { joints = { 0, 1 } })
+gltf:show({ scale = { 1, -1, 2 }, children = { gltf:add("nodes", { mesh = 0, name = "a", extensions = {
+  EXT_mesh_gpu_instancing = { attributes = { TRANSLATION = shifts, ROTATION = fours } },
+} }) } })
+seed("glb", gltf:glb())
+seed("gltf", (gltf:text():gsub("%s", "")))
+
+local three_mf = require "spec.support.three_mf"
+local xml = three_mf.model('<basematerials id="3"><base displaycolor="#010203"/></basematerials>'
+  .. '<m:colorgroup id="4"><m:color color="#0A000080"/><m:color color="#000B00"/></m:colorgroup>'
+  .. three_mf.object('id="2" name="a" pid="3" pindex="0"', corners, triangles, { "", 'pid="4" p1="0" p2="1" p3="0"' })
+  .. three_mf.assembly('id="1"', 'objectid="2" transform="1 0 0 0 -1 0 0 0 1 0 0 5"', 'objectid="2" p:path="/b"'),
+  nil, 'unit="inch" requiredextensions="p m"')
+seed("3mf-model", xml)
+seed("3mf", three_mf.package(xml, { "b", three_mf.model(three_mf.object('id="2"', corners, triangles)) }))
 files.clean_up()

@@ -39,25 +39,28 @@ describe("mc.load_mesh", function()
     local rows = 0
     for line in files.read(files.shared("meshes/expected.tsv")):gmatch("\n([^\n]+)") do
       local path, triangles, vertices, area, volume, bounds, closed, note = line:match(("([^\t]*)\t"):rep(7) .. "(.*)")
-      if not path:find("^gltf") and not path:find("^3mf") then -- those have specs of their own
-        local mesh = mc.load_mesh(files.shared("meshes/" .. path))
-        area = tonumber(note:match("true area is ([%d.]+)") or area)
-        -- The table takes fans, which reach across the 2 x 5 notch in each of two walls, and back.
-        if path == "obj/wallhole.obj" then area, closed = area - 2 * 2 * 10, "yes" end
-        if path == "ply/suzanne.ply" then area = area - 2 * 0.000621375 end -- likewise for two concave quadrilaterals
-        assert.same({ tonumber(triangles), tonumber(vertices) }, { #mesh.faces, #mesh.vertices }, path)
-        assert.near(area, mesh:area(), 1e-5 * area, path)
-        assert.equal(closed == "yes", #mesh.faces > 0 and mesh:is_closed(), path)
-        if closed == "yes" then assert.near(tonumber(volume), mesh:volume(), 1e-5 * volume, path) end
-        local sides, found = { mesh:bounds() }, 0
-        for number in bounds:gmatch("%S+") do
-          assert.near(tonumber(number), sides[math.floor(found / 3) + 1][found % 3 + 1], 2e-5, path)
-          found = found + 1
-        end
-        rows = rows + 1
+      local mesh = mc.load_mesh(files.shared("meshes/" .. path))
+      area = tonumber(note:match("true area is ([%d.]+)") or area)
+      -- The table takes fans, which reach across the 2 x 5 notch in each of two walls, and back.
+      if path == "obj/wallhole.obj" then area, closed = area - 2 * 2 * 10, "yes" end
+      if path == "ply/suzanne.ply" then area = area - 2 * 0.000621375 end -- likewise for two concave quadrilaterals
+      -- The table counts positions in float64; in float32 this file's patches meet, as its note says.
+      if path == "gltf/mode5.gltf" then vertices, closed = note:match("(%d+) positions once rounded"), "yes" end
+      if path:find("^gltf") or path:find("^3mf") then
+        assert.equal(({ ["-"] = "m", millimeter = "mm", inch = "inch" })[note:match("[^\t]*")], mesh.unit, path)
       end
+      assert.same({ tonumber(triangles), tonumber(vertices) }, { #mesh.faces, #mesh.vertices }, path)
+      assert.near(area, mesh:area(), 1e-5 * area, path)
+      assert.equal(closed == "yes", #mesh.faces > 0 and mesh:is_closed(), path)
+      if closed == "yes" then assert.near(tonumber(volume), mesh:volume(), 1e-5 * volume, path) end
+      local sides, found = { mesh:bounds() }, 0
+      for number in bounds:gmatch("%S+") do
+        assert.near(tonumber(number), sides[math.floor(found / 3) + 1][found % 3 + 1], 2e-5, path)
+        found = found + 1
+      end
+      rows = rows + 1
     end
-    assert.is_true(rows >= 18)
+    assert.is_true(rows >= 26)
   end)
 
   devices.each(function(device)

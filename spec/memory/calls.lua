@@ -210,6 +210,7 @@ calls.meshes = {
   weld = method(surface, "weld", 0.4),
   merge = on(surface, function(m) return mc.merge({ m, m:to("cpu") }) end),
   sample_points = on(surface, function(m) return { m:sample_points(50, { seed = 1, faces = true }) } end),
+  color_by = on(surface, function(m) return m:color_by(m.vertices:slice({}, 1)) end),
   smooth = method(surface, "smooth", 2),
   simplify = method(surface, "simplify", 0.5),
   transform = method(surface, "transform", { { -1, 0, 0, 0 }, { 0, 1, 0, 0 }, { 0, 0, 2, 1 } }),
@@ -248,6 +249,11 @@ local function reading(name, write, read, options)
     write(path, scale)
     return function() return (read or mc.load_volume)(path, options) end
   end
+end
+
+local function painted_scene(scale) return { surface(scale):color_by(cube(scale):volume()), named = surface(1) } end
+for _, name in ipairs({ "glb", "3mf" }) do
+  calls.saving[name .. " scene"] = saving(painted_scene, "a." .. name, mc.save_scene)
 end
 
 local function save_scan(path, scale) scan(scale):save(path) end
@@ -303,6 +309,11 @@ for name, read in pairs({ ["obj groups"] = mc.load_mesh, ["obj scene"] = mc.load
   end, read)
 end
 
+for _, name in ipairs({ "glb", "3mf" }) do
+  local function save(path, scale) mc.save_scene(painted_scene(scale), path) end
+  calls.reading[name] = reading("a." .. name, save, mc.load_mesh)
+end
+
 local function streaming(name, options)
   return function(scale, folder)
     save_scan(folder .. "/a.nii.gz", scale)
@@ -336,6 +347,7 @@ calls.jobs = {
   inverse = on(small, function(m) return m:inverse(ASYNC):wait() end),
   marching_cubes = on(cube, function(a) return mc.marching_cubes(a * 2, 1, ASYNC):wait() end),
   load_volume = reading("a.nii.gz", save_scan, function(path) return mc.load_volume(path, ASYNC):wait() end),
+  save_scene = saving(painted_scene, "a.3mf", function(scene, path) mc.save_scene(scene, path, ASYNC):wait() end),
   save = saving(surface, "a.ply", function(m, path) m:save(path, ASYNC):wait() end),
 }
 

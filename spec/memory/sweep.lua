@@ -42,8 +42,7 @@ local function contents(path)
     for _, name in ipairs(files.list(path)) do found[name] = contents(path .. "/" .. name) end
     return found
   end
-  local bytes = files.read(path)
-  return bytes:find("^PK") and mc.load(path) or bytes -- a zip file holds the time
+  return files.read(path)
 end
 
 local function empty(path)

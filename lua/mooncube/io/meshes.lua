@@ -1,4 +1,4 @@
----Reading meshes, from files and from strings.
+---Reading meshes from files and from strings, and writing scenes.
 local check = require "mooncube.core.check"
 local encoding = require "mooncube.io.encoding"
 local errors = require "mooncube.core.errors"
@@ -25,6 +25,7 @@ local INDEX_BASE = 1
 ---@field outside_folder? boolean lets the file name materials and buffers outside its own folder
 
 local LOAD_OPTIONS = check.names("weld", "device", "outside_folder", "async")
+local SAVE_OPTIONS = check.names("frame", "unit", "async")
 local DECODE_OPTIONS = check.names("weld", "device", "max_bytes", "async")
 
 ---@param operation string
@@ -172,6 +173,68 @@ function meshes.data_files(path, options)
   native.call("load_mesh", C.mc_list_mesh_companions, path, wanted_by("load_mesh", options), bytes)
   for name in bytes:tobytes():gmatch("%Z+") do paths[#paths + 1] = name end
   return paths
+end
+
+---@param scene any
+---@return (number|string)[] keys numbers in order, and then strings
+local function sorted_keys(scene)
+  if type(scene) ~= "table" or mesh.is_mesh(scene) then
+    errors.raise("save_scene", "expected a list or a table of meshes, got %s", errors.show(scene))
+  end
+  local keys = {}
+  for key, value in pairs(scene) do
+    if type(key) ~= "number" and type(key) ~= "string" then
+      errors.raise("save_scene", "the keys of the meshes must be numbers or names, got %s", errors.show(key))
+    end
+    if not mesh.is_mesh(value) then
+      errors.raise("save_scene", "entry %s is not a mesh, but %s", errors.show(key), errors.show(value))
+    end
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b)
+    if type(a) == type(b) then return a < b end
+    return type(a) == "number"
+  end)
+  return keys
+end
+
+---Keeps alive what the C meshes point to.
+local borrowed = setmetatable({}, { __mode = "k" })
+
+---@param running ffi.cdata*
+local function finish_saving(running) native.check("save_scene", C.mc_scene_save_finish(running)) end
+
+---Writes meshes with their names and colours into one GLB, 3MF or OBJ file, whole or not at all. They are a list, or a
+---table such as `label_meshes` gives, in which a mesh with no name takes its key for one. They are converted to one
+---frame and unit, and then as `mesh:save` converts.
+---@param scene table<integer|string, mc.Mesh>
+---@param path string
+---@param options? { frame?: mc.Frame, unit?: string, async?: boolean }
+---@return mc.Job? job with `async`
+function api.save_scene(scene, path, options)
+  options = check.options("save_scene", options, SAVE_OPTIONS)
+  local keys, settings = sorted_keys(scene), mesh.file_settings("save_scene", options, "unit")
+  check.text("save_scene", "the path", path)
+  local is_list = true
+  for n, key in ipairs(keys) do is_list = is_list and key == n end
+
+  local described, names = ffi.new("mc_mesh[?]", #keys), {}
+  for n, key in ipairs(keys) do
+    mesh.describe("save_scene", scene[key], described[n - 1])
+    if not (is_list or scene[key].name) then
+      names[n] = type(key) == "number" and ("%.17g"):format(key) or check.text("save_scene", "a mesh's key", key)
+      described[n - 1].name = names[n]
+    end
+  end
+  borrowed[described] = { scene, names }
+  local running
+  if job.is_wanted("save_scene", options) then
+    running = job.start("save_scene", finish_saving, C.mc_scene_save_start, described, #keys, path, settings)
+  else
+    native.call("save_scene", C.mc_scene_save, described, #keys, path, settings)
+  end
+  borrowed[described] = nil
+  return running
 end
 
 return meshes

@@ -47,8 +47,9 @@ local function beside_mesh(source, self)
   local space, affine = mesh.new(), volume.checked_affine(NAME, source.affine)
   space.frame, space.unit = volume.frame_and_unit(NAME, source)
   local conversion = merge.conversion(NAME, space, self)
-  for row = 1, conversion and 3 or 0 do
-    for column = 1, 4 do affine[row][column] = affine[row][column] * conversion[row][row] end
+  for row = 1, 3 do
+    local factor = conversion and conversion[row][row] or 1
+    for column = 1, 4 do affine[row][column] = affine[row][column] * factor end
   end
   local data, device = source.data, self.vertices.device
   if handle.describe(NAME, data).shape.ndim ~= 3 then
@@ -190,7 +191,7 @@ function Mesh:color_by(source, options)
   mesh.describe(NAME, self, ffi.new("mc_mesh"))
   options = check.options(NAME, options, OPTIONS)
   local missing = mesh.checked_color(NAME, options.missing) or GREY
-  local scan = volume.is_volume(source) and beside_mesh(source, self) or nil
+  local scan = volume.is_volume(source) and beside_mesh(source --[[@as mc.Volume]], self) or nil
   local has_range, is_plain = type(options.range) ~= "nil", type(options.colormap) == "nil"
   local as_labels = rawequal(options.colormap, "labels") or (scan and scan.labels and is_plain and not has_range)
   if as_labels and has_range then raise(NAME, 'the colormap "labels" takes no range') end

@@ -35,7 +35,7 @@ function api.label_meshes(labels, options)
   if volume.is_volume(labels) then
     data, affine = labels.data, volume.affine_to_c(NAME, labels.affine)
     frame, unit = volume.frame_and_unit(NAME, labels)
-    named = colors.labels_by_value(NAME, labels)
+    named = colors.labels_by_value(NAME, labels --[[@as mc.Volume]])
   end
   if not handle.is_array(data) then errors.raise(NAME, "expected a volume or an array, got %s", errors.show(data)) end
 

@@ -16,20 +16,33 @@ mc_affine mc_affine_product(const mc_affine *outer, const mc_affine *inner) {
     return product;
 }
 
+static mc_vector row_of(const mc_affine *affine, int axis) {
+    const double *row = affine->rows[axis % 3];
+    return (mc_vector){row[0], row[1], row[2]};
+}
+
 bool mc_affine_mirrors(const mc_affine *affine) {
-    const double *x = affine->rows[0], *y = affine->rows[1], *z = affine->rows[2];
-    return x[0] * (y[1] * z[2] - y[2] * z[1]) + x[1] * (y[2] * z[0] - y[0] * z[2]) +
-               x[2] * (y[0] * z[1] - y[1] * z[0]) <
-           0;
+    return mc_vector_dot(row_of(affine, 0), mc_vector_cross(row_of(affine, 1), row_of(affine, 2))) < 0;
+}
+
+/* The cofactors are the inverse transposed, times the determinant. */
+mc_normal_motion mc_normal_motion_of(const mc_affine *affine) {
+    mc_normal_motion motion;
+    double sign = mc_affine_mirrors(affine) ? -1 : 1;
+    for (int axis = 0; axis < 3; axis++)
+        motion.rows[axis] =
+            mc_vector_scale(mc_vector_cross(row_of(affine, axis + 1), row_of(affine, axis + 2)), sign);
+    return motion;
 }
 
 bool mc_affine_is_near(const mc_affine *a, const mc_affine *b, double slack) {
-    double largest = 0, gap = 0;
-    for (int cell = 0; cell < 12; cell++) {
+    double largest = 0;
+    for (int cell = 0; cell < 12; cell++)
         largest = fmax(largest, fabs(a->rows[cell / 4][cell % 4]));
-        gap = fmax(gap, fabs(a->rows[cell / 4][cell % 4] - b->rows[cell / 4][cell % 4]));
-    }
-    return gap <= slack * largest;
+    for (int cell = 0; cell < 12; cell++)
+        if (!(fabs(a->rows[cell / 4][cell % 4] - b->rows[cell / 4][cell % 4]) <= slack * largest))
+            return false;
+    return true;
 }
 
 bool mc_is_own_title(const char *title) {

@@ -44,7 +44,7 @@ static mc_mesh_space common_space(const request *wanted) {
 static mc_status convert_to_common(const mc_mesh *mesh, mc_mesh_space common, mc_conversion *stored) {
     stored->turned ^= mesh->frame != MC_FRAME_NONE && mesh->frame != common.frame;
     const char *unit = unit_of(mesh);
-    if (!unit || strcmp(unit, common.unit) == 0) return MC_OK;
+    if (!unit || !common.unit || strcmp(unit, common.unit) == 0) return MC_OK;
     mc_file_space step;
     MC_TRY(mc_choose_file_space((mc_mesh_space){.unit = unit}, (mc_mesh_space){.unit = common.unit},
                                 MC_ANY_UNIT, &step));

@@ -5,8 +5,6 @@
 
 #include "formats/mesh/3mf/attributes.h"
 
-static const mc_rgba white = {UINT8_MAX, UINT8_MAX, UINT8_MAX, UINT8_MAX};
-
 static mc_status find_group(mc_3mf_mesh *mesh, const char *text, const mc_3mf_resource **group) {
     int64_t id;
     MC_TRY(mc_3mf_index("pid", text, &id));
@@ -28,7 +26,8 @@ static mc_status look_up(const mc_3mf_mesh *mesh, const mc_3mf_resource *group, 
                        "object %" PRId64 " names colour %" PRId64 " of a group of %" PRId64
                        ", numbered from 0",
                        mesh->object->id, index, group->count);
-    *color = has_colors(group) ? ((const mc_rgba *)mesh->package->colors.data)[group->first + index] : white;
+    *color = has_colors(group) ? ((const mc_rgba *)mesh->package->colors.data)[group->first + index]
+                               : MC_PLAIN_COLOR;
     return MC_OK;
 }
 
@@ -83,7 +82,12 @@ static triangle_texts sort_attributes(mc_xml_attributes attributes) {
     return texts;
 }
 
-static mc_status start_painting(mc_file_shape *shape, mc_rgba color) {
+/* The triangles so far all have `color`. */
+static mc_status start_painting(mc_file_shape *shape, mc_rgba color, mc_buffer *painted) {
+    MC_TRY(mc_buffer_reserve(painted, shape->vertex_count));
+    bool *is_painted = memset(painted->data, 0, shape->vertex_count);
+    for (int64_t corner = 0; corner < 3 * shape->face_count; corner++)
+        is_painted[((const int32_t *)shape->corners.data)[corner]] = true;
     MC_TRY(mc_buffer_allocate_items(shape->vertex_count, sizeof color, &shape->colors));
     for (int64_t vertex = 0; vertex < shape->vertex_count; vertex++)
         ((mc_rgba *)shape->colors.data)[vertex] = color;
@@ -109,9 +113,12 @@ static mc_status paint(mc_3mf_mesh *mesh, const triangle_texts *texts, const int
     object->has_color |= has_colors(group);
     shape->has_alpha |= has_colors(group) && group->has_alpha;
     if (!shape->colors.data && (is_graded || memcmp(colors, &object->color, sizeof *colors) != 0))
-        MC_TRY(start_painting(shape, object->color));
-    for (int corner = 0; corner < 3 && shape->colors.data; corner++)
-        ((mc_rgba *)shape->colors.data)[corners[corner]] = colors[is_graded ? corner : 0];
+        MC_TRY(start_painting(shape, object->color, &mesh->package->painted));
+    for (int corner = 0; corner < 3 && shape->colors.data; corner++) {
+        bool *is_painted = (bool *)mesh->package->painted.data + corners[corner];
+        if (!*is_painted) ((mc_rgba *)shape->colors.data)[corners[corner]] = colors[is_graded ? corner : 0];
+        *is_painted = true;
+    }
     return MC_OK;
 }
 

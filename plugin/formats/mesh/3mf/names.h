@@ -1,6 +1,5 @@
 /* What 3MF's reader and writer must agree on. */
 #pragma once
-#include <string.h>
 
 #define MC_3MF_SCHEMAS "http://schemas.microsoft.com/3dmanufacturing/"
 #define MC_3MF_CORE MC_3MF_SCHEMAS "core/2015/02"
@@ -16,15 +15,9 @@ typedef struct {
     double own_count;     /* how many of that it is */
 } mc_3mf_unit;
 
+enum { MC_3MF_UNIT_COUNT = 6 };
 /* The first is the default. */
-static const mc_3mf_unit mc_3mf_units[] = {{"millimeter", "mm", 1}, {"micron", "um", 1},
-                                           {"centimeter", "cm", 1}, {"meter", "m", 1},
-                                           {"inch", "inch", 1},     {"foot", "inch", 12}};
-enum { MC_3MF_UNIT_COUNT = sizeof mc_3mf_units / sizeof *mc_3mf_units };
+extern const mc_3mf_unit mc_3mf_units[MC_3MF_UNIT_COUNT];
 
 /* The one that is the same as a mesh's unit, or NULL. */
-static inline const mc_3mf_unit *mc_3mf_unit_for(const char *own_name) {
-    for (int n = 0; n < MC_3MF_UNIT_COUNT; n++)
-        if (strcmp(own_name, mc_3mf_units[n].own_name) == 0) return &mc_3mf_units[n];
-    return NULL;
-}
+const mc_3mf_unit *mc_3mf_unit_for(const char *own_name);

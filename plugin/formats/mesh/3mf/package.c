@@ -124,5 +124,6 @@ void mc_3mf_close(mc_3mf_package *package) {
     mc_buffer_free(&package->components);
     mc_buffer_free(&package->items);
     mc_buffer_free(&package->colors);
+    mc_buffer_free(&package->painted);
     mc_archive_close(package->archive);
 }

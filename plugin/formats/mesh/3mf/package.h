@@ -49,6 +49,7 @@ typedef struct {
     int64_t model_count, resource_count, unpacked_bytes;
     mc_buffer components, items, colors;
     int64_t component_count, item_count, color_count;
+    mc_buffer painted;    /* whether each vertex of the open mesh has its colour */
     char application[64]; /* that wrote it */
 } mc_3mf_package;
 

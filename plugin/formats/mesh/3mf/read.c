@@ -117,7 +117,8 @@ static void take_space(const mc_3mf_package *package) {
 
 static mc_status read_package(mc_3mf_package *package) {
     MC_TRY(mc_3mf_open(package));
-    for (mc_3mf_model *model = package->root; model; model = model->next)
+    MC_TRY(mc_3mf_read_model(package, package->root));
+    for (mc_3mf_model *model = package->root->next; model; model = model->next)
         MC_TRY(mc_3mf_read_model(package, model));
     MC_TRY(check_build(package));
     take_space(package);

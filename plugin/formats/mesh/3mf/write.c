@@ -138,15 +138,16 @@ static char *print_tail(const model *from, char *text) {
 static mc_status print_run(const void *context, int64_t index, mc_buffer *text, size_t *size) {
     const model *from = context;
     const run *rows = &from->runs[index];
-    size_t name_size = rows->owner ? strlen(rows->owner->part->name) * MC_LONGEST_ESCAPE : 0;
+    bool is_outer = rows->kind == HEAD || rows->kind == TAIL;
+    size_t name_size = is_outer ? 0 : strlen(rows->owner->part->name) * MC_LONGEST_ESCAPE;
     MC_TRY(mc_buffer_reserve(text, LONGEST_MARKUP + name_size + (rows->end - rows->first) * LONGEST_ROW));
-    char *start = text->data, *end = start;
+    char *start = text->data, *end;
     switch (rows->kind) {
     case HEAD: end = print_head(from, start); break;
     case COLORS: end = print_colors(rows, start); break;
     case VERTICES: end = print_vertices(rows, start); break;
     case TRIANGLES: end = print_triangles(rows, start); break;
-    case TAIL: end = print_tail(from, start); break;
+    default: end = print_tail(from, start); break;
     }
     *size = end - start;
     return MC_OK;

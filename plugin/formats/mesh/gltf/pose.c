@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "kernels/common/mesh/vector.h"
-
 typedef struct {
     float weight;
     mc_gltf_attributes shifts;
@@ -86,19 +84,11 @@ static mc_status blend_joints(const mc_gltf_posed *posed, int64_t row, mc_affine
     return MC_OK;
 }
 
-/* The cross products of the rows are those of the inverse transposed, times the determinant. */
 static void move_vertex(const mc_affine *by, float position[3], float normal[3]) {
-    mc_vector rows[3], from = mc_vector_at(position, 0);
-    for (int axis = 0; axis < 3; axis++) {
-        rows[axis] = (mc_vector){by->rows[axis][0], by->rows[axis][1], by->rows[axis][2]};
-        position[axis] = (float)(mc_vector_dot(rows[axis], from) + by->rows[axis][3]);
-    }
+    mc_vector_store(position, 0, mc_move_point(by, mc_vector_at(position, 0)));
     if (!normal) return;
-    mc_vector old = mc_vector_at(normal, 0);
-    mc_vector turned = {mc_vector_dot(mc_vector_cross(rows[1], rows[2]), old),
-                        mc_vector_dot(mc_vector_cross(rows[2], rows[0]), old),
-                        mc_vector_dot(mc_vector_cross(rows[0], rows[1]), old)};
-    mc_vector_store(normal, 0, mc_vector_scale(turned, mc_affine_mirrors(by) ? -1 : 1));
+    mc_normal_motion turn = mc_normal_motion_of(by);
+    mc_vector_store(normal, 0, mc_move_normal(&turn, mc_vector_at(normal, 0)));
 }
 
 mc_status mc_gltf_read_vertex(const mc_gltf_posed *posed, int64_t row, float position[3], float normal[3],

@@ -2,9 +2,9 @@
 
 #include "core/scratch.h"
 #include "core/threads.h"
+#include "formats/mesh/placement.h"
 #include "formats/mesh/read/polygons.h"
 #include "formats/mesh/read/shape.h"
-#include "kernels/common/mesh/vector.h"
 
 typedef struct {
     int64_t uses; /* by the parts that are not placed yet */
@@ -36,19 +36,14 @@ static mc_status finish_shape(const finishing *work, mc_file_shape *shape, shape
     return MC_OK;
 }
 
-static bool is_identity(const mc_affine *transform) {
-    for (int row = 0; row < 3; row++)
-        for (int column = 0; column < 4; column++)
-            if (transform->rows[row][column] != (row == column)) return false;
-    return true;
-}
+static bool is_identity(const mc_affine *transform) { return mc_affine_is_near(transform, &MC_IDENTITY, 0); }
 
 /* One part on its way into a mesh. */
 typedef struct {
     const mc_file_part *part;
     const mc_file_shape *from, *to;
     int64_t first_vertex, first_face;
-    mc_vector cofactors[3]; /* rows, which take a normal along even if the transform flattens */
+    mc_normal_motion turn;
     bool moves, mirrors;
 } placing;
 
@@ -58,12 +53,7 @@ static void place_vertices(const void *context, int64_t first, int64_t end) {
     for (int64_t vertex = first; vertex < end; vertex++) {
         int64_t row = place->first_vertex + vertex;
         mc_vector p = mc_vector_at(from->vertices.data, vertex);
-        mc_vector_store(to->vertices.data, row, p);
-        for (int axis = 0; place->moves && axis < 3; axis++) {
-            const double *by = place->part->transform.rows[axis];
-            ((float *)to->vertices.data)[3 * row + axis] =
-                (float)(by[0] * p.x + by[1] * p.y + by[2] * p.z + by[3]);
-        }
+        mc_vector_store(to->vertices.data, row, place->moves ? mc_move_point(&place->part->transform, p) : p);
         if (to->colors.data)
             ((mc_rgba *)to->colors.data)[row] = from->colors.data
                                                     ? ((const mc_rgba *)from->colors.data)[vertex]
@@ -71,9 +61,8 @@ static void place_vertices(const void *context, int64_t first, int64_t end) {
                                                                          : MC_PLAIN_COLOR;
         if (!to->normals.data) continue;
         mc_vector n = mc_vector_at(from->normals.data, vertex);
-        mc_vector turned = {mc_vector_dot(place->cofactors[0], n), mc_vector_dot(place->cofactors[1], n),
-                            mc_vector_dot(place->cofactors[2], n)};
-        mc_vector_store(to->normals.data, row, place->moves ? mc_vector_unit(turned) : n);
+        mc_vector_store(to->normals.data, row,
+                        place->moves ? mc_vector_unit(mc_move_normal(&place->turn, n)) : n);
     }
 }
 
@@ -90,16 +79,9 @@ static void place_faces(const void *context, int64_t first, int64_t end) {
 }
 
 static mc_status place_part(placing *place) {
-    mc_vector rows[3];
-    for (int axis = 0; axis < 3; axis++) {
-        const double *row = place->part->transform.rows[axis];
-        rows[axis] = (mc_vector){row[0], row[1], row[2]};
-    }
     place->moves = !is_identity(&place->part->transform);
-    place->mirrors = mc_vector_dot(rows[0], mc_vector_cross(rows[1], rows[2])) < 0;
-    for (int axis = 0; axis < 3; axis++)
-        place->cofactors[axis] = mc_vector_scale(mc_vector_cross(rows[(axis + 1) % 3], rows[(axis + 2) % 3]),
-                                                 place->mirrors ? -1 : 1);
+    place->mirrors = mc_affine_mirrors(&place->part->transform);
+    place->turn = mc_normal_motion_of(&place->part->transform);
     MC_TRY(mc_share_items(place_vertices, place, place->from->vertex_count, 9));
     return mc_share_items(place_faces, place, place->from->face_count, 3);
 }
