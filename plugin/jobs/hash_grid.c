@@ -2,19 +2,20 @@
 #include "jobs/job.h"
 #include "spatial/grid.h"
 
-_Static_assert((int)MC_GRID_ARRAYS <= (int)MC_CALL_ARRAYS, "a call holds all of a grid's arrays");
-
 typedef struct {
     mc_hash_grid_options options;
-    mc_grid_view view;
+    mc_hash_grid built;
 } building;
 
 static mc_status build(mc_call *call) {
     building *what = call->settings;
-    return mc_grid_build(call->inputs[0], &what->options, call->outputs, &what->view);
+    MC_TRY(mc_hash_grid_build(call->inputs[0], &what->options, &what->built));
+    return mc_eval(&what->built.grid->arrays[MC_GRID_COORDINATES]); /* waits for a GPU */
 }
 
-static const mc_call_kind kind = {build};
+static void release(void *settings) { mc_hash_grid_release(&((building *)settings)->built); }
+
+static const mc_call_kind kind = {build, release};
 
 mc_status mc_hash_grid_build_start(const mc_array *points, const mc_hash_grid_options *options,
                                    mc_job **job) {
@@ -24,9 +25,10 @@ mc_status mc_hash_grid_build_start(const mc_array *points, const mc_hash_grid_op
 }
 
 mc_status mc_hash_grid_build_finish(mc_job *job, mc_hash_grid *out) {
-    mc_array arrays[MC_GRID_ARRAYS] = {0};
-    mc_array *outputs[] = {&arrays[0], &arrays[1], &arrays[2]};
-    building what = {0};
-    mc_status status = mc_job_finish(job, &kind, outputs, MC_GRID_ARRAYS, &what, sizeof what);
-    return mc_grid_deliver(status, arrays, &what.view, out);
+    if (!out) return mc_fail(MC_ERR_ARGUMENT, "the output is NULL");
+    building what;
+    MC_TRY(mc_job_finish(job, &kind, NULL, 0, &what, sizeof what));
+    mc_hash_grid_release(out);
+    *out = what.built;
+    return MC_OK;
 }

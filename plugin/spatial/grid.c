@@ -37,8 +37,9 @@ static mc_status replace(mc_array *arrays, const mc_grid_view *view, mc_hash_gri
     return MC_OK;
 }
 
-mc_status mc_grid_deliver(mc_status status, mc_array arrays[MC_GRID_ARRAYS], const mc_grid_view *view,
-                          mc_hash_grid *out) {
+/* Takes over the arrays, also after a failure. */
+static mc_status deliver(mc_status status, mc_array arrays[MC_GRID_ARRAYS], const mc_grid_view *view,
+                         mc_hash_grid *out) {
     if (status == MC_OK) status = replace(arrays, view, out);
     release_arrays(arrays);
     return status;
@@ -47,7 +48,7 @@ mc_status mc_grid_deliver(mc_status status, mc_array arrays[MC_GRID_ARRAYS], con
 mc_status mc_hash_grid_build(const mc_array *points, const mc_hash_grid_options *options, mc_hash_grid *out) {
     mc_array arrays[MC_GRID_ARRAYS] = {0};
     mc_grid_view view = {0};
-    return mc_grid_deliver(mc_grid_build(points, options, arrays, &view), arrays, &view, out);
+    return deliver(mc_grid_build(points, options, arrays, &view), arrays, &view, out);
 }
 
 mc_status mc_hash_grid_describe(const mc_hash_grid *grid, mc_hash_grid_info *info) {
@@ -71,7 +72,7 @@ mc_status mc_hash_grid_to_device(const mc_hash_grid *grid, mc_device device, mc_
     mc_status status = MC_OK;
     for (int n = 0; n < MC_GRID_ARRAYS && status == MC_OK; n++)
         status = mc_to_device(&grid->grid->arrays[n], device, &arrays[n]);
-    return mc_grid_deliver(status, arrays, &grid->grid->view, out);
+    return deliver(status, arrays, &grid->grid->view, out);
 }
 
 mc_status mc_hash_grid_order(const mc_hash_grid *grid, mc_array *order) {

@@ -21,9 +21,6 @@ mc_status mc_grid_check_source(const mc_array *points, const mc_hash_grid_option
 /* The caller releases the arrays, also after a failure. */
 mc_status mc_grid_build(const mc_array *points, const mc_hash_grid_options *options,
                         mc_array arrays[MC_GRID_ARRAYS], mc_grid_view *view);
-/* Makes `out` the grid of these if `status` is MC_OK. Takes over the arrays in any case. */
-mc_status mc_grid_deliver(mc_status status, mc_array arrays[MC_GRID_ARRAYS], const mc_grid_view *view,
-                          mc_hash_grid *out);
 
 /* Reads points of shape (..., 3), for as long as the arena lasts. */
 mc_status mc_list_points(mc_scratch *scratch, const mc_array *points, mc_point_list *list);
