@@ -2,7 +2,6 @@ local Random = require "spec.support.random"
 local devices = require "spec.support.devices"
 local judge = require "spec.support.judge"
 local mc = require "mooncube"
-require "mooncube.mesh.report"
 local meshes = require "spec.support.meshes"
 local topology = require "spec.support.topology"
 
