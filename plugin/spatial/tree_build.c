@@ -18,8 +18,8 @@ static mc_status check_numbers(mc_scratch *scratch, const mc_tree_input *input) 
                                                   [MC_FAULT_TOO_LARGE] = "is beyond the range of float32"};
     uint32_t first[MC_FAULTS];
     mc_tree_fitting checking = {*input};
-    MC_TAKE(scratch, MC_FAULTS, checking.first_fault);
-    MC_TRY(mc_fill32(scratch->device, checking.first_fault, MC_FAULTS, UINT32_MAX));
+    memset(first, 0xff, sizeof first);
+    MC_TRY(mc_scratch_upload(scratch, first, MC_FAULTS, sizeof *first, &checking.first_fault));
     int64_t rows = input->kind == MC_TREE_OF_TRIANGLES ? input->vertex_count : input->count;
     MC_TRY(MC_RUN_PASS(scratch->device, mc_check_tree_row, rows, &checking));
     MC_READ_BACK(scratch->device, first, checking.first_fault, MC_FAULTS);
@@ -86,7 +86,7 @@ static mc_status grow_branches(mc_scratch *scratch, mc_tree_level *level, mc_tre
     MC_TAKE(scratch, most_nodes, level->offspring);
     MC_TRY(mc_copy_bytes(tree->device, level->branches, MC_CPU, top, sizeof top));
     tree->level_starts[1] = 1;
-    for (tree->levels = 1; nodes > 0; tree->levels++) {
+    for (tree->levels = 1; nodes > 0 && tree->levels <= MC_TREE_LEVELS; tree->levels++) {
         level->start = tree->level_starts[tree->levels];
         level->next_start = tree->level_starts[tree->levels + 1] = level->start + (uint32_t)nodes;
         level->child_capacity = (int64_t)MC_LEAF_ITEMS << 2 * (MC_TREE_LEVELS - tree->levels);
