@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     double centre[3], radius, length;
+    double inertia; /* the integral along its edges of the square of the distance from the centre */
     double step[2];      /* the sum of the edges' steps along x and y */
     double moment[3][2]; /* the same, weighted by each coordinate of their middles, from the centre */
 } mc_edge_cluster;
@@ -80,8 +81,13 @@ MC_INLINE double mc_turns_to(double y, double x) {
     bool is_diagonal = small > 0.4142 * large;
     double tangent = (is_diagonal ? small - large : small) / (is_diagonal ? small + large : large);
     double square = tangent * tangent, series = 0;
+    if (square > 0x1p-10) {
+        MC_UNROLL
+        for (int term = 15; term >= 4; term--)
+            series = 1.0 / (2 * term + 1) - square * series;
+    }
     MC_UNROLL
-    for (int term = 15; term >= 0; term--)
+    for (int term = 3; term >= 0; term--)
         series = 1.0 / (2 * term + 1) - square * series;
     double turns = tangent * series * (0.5 / MC_PI) + (is_diagonal ? 0.125 : 0);
     turns = y > fabs(x) ? 0.25 - turns : turns;
@@ -118,12 +124,12 @@ typedef struct {
 
 /* A short step e at (x, y, z) adds (y e_x - x e_y) / (4 pi distance drop), which is expanded to the first
  * order about the centre. That term is a line of dipoles along the ray, which bounds its second derivative by
- * 3 |e| / (4 gap^3). */
+ * 3 |e| / (4 gap^3), and by half that below the ray's start. */
 MC_INLINE bool mc_add_cluster(const mc_edge_cluster *cluster, const double p[3], double tolerance,
                               mc_estimate *sum) {
     double x = cluster->centre[0] - p[0], y = cluster->centre[1] - p[1], z = cluster->centre[2] - p[2];
     double gap = sqrt(x * x + y * y + (z < 0 ? z * z : 0)) - cluster->radius, cube = gap * gap * gap;
-    double spread = 0.375 * cluster->length * cluster->radius * cluster->radius;
+    double spread = (z + cluster->radius <= 0 ? 0.1875 : 0.375) * cluster->inertia;
     if (!(spread < tolerance * cube)) return false;
     mc_sighting seen = mc_sight(x, y, z);
     double factor = 1 / (seen.distance * seen.drop), outwards = 1 + seen.drop / seen.distance;

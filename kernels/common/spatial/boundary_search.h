@@ -128,6 +128,7 @@ MC_INLINE mc_edge_cluster mc_cluster_member(const mc_cluster_level *level, int64
     }
     alone.radius = sqrt(square) / 2;
     alone.length = sqrt(square) * fabsf(edge->uses);
+    alone.inertia = alone.length * square / 12;
     return alone;
 }
 
@@ -136,14 +137,15 @@ MC_PASS(mc_join_cluster, mc_cluster_level, 64) {
     mc_edge_cluster joined = {{0}};
     for (int64_t n = first; n < end; n++) {
         mc_edge_cluster member = mc_cluster_member(a, n);
-        for (int axis = 0; axis < 3; axis++)
-            joined.centre[axis] += member.centre[axis] / (double)(end - first);
+        joined.length += member.length;
+        for (int axis = 0; axis < 3; axis++) /* the centre of mass, about which inertias add up simply */
+            joined.centre[axis] += (member.centre[axis] - joined.centre[axis]) * (member.length / joined.length);
     }
     for (int64_t n = first; n < end; n++) {
         mc_edge_cluster member = mc_cluster_member(a, n);
-        double radius = sqrt(mc_square_between(member.centre, joined.centre)) + member.radius;
+        double square = mc_square_between(member.centre, joined.centre), radius = sqrt(square) + member.radius;
         joined.radius = MC_MAX(joined.radius, radius * (1 + 0x1p-20));
-        joined.length += member.length;
+        joined.inertia += member.inertia + member.length * square;
         for (int along = 0; along < 2; along++) {
             joined.step[along] += member.step[along];
             for (int axis = 0; axis < 3; axis++)
