@@ -106,6 +106,21 @@ mc.grad(function(points)
   return out:sum()
 end)(vector)
 
+-- Signs: in bricks, in rows for marching cubes, in a kernel, and in its adjoint.
+local sheet = mc.mesh(mc.ones({ 3, 3 }), { { 1, 2, 3 } })
+local distances = sheet:distance_field({ like = field, band = 2 })
+distances:marching_cubes(1)
+distances.data:eval()
+local sign = mc.kernel(function(tree, points, out)
+  out[1] = tree:signed_distance(points[1])
+  out[2] = tree:winding(mc.stop_gradient(points[2]))
+end)
+mc.grad(function(points)
+  local out = mc.zeros({ 2 })
+  sign:launch(1, mc.bvh(sheet), points, out)
+  return out:sum()
+end)(vector)
+
 -- One whose elements get marks.
 mc.kernel(function(a) a[1] = a[1] + bit.tobit(a[2]) end):launch(2, turn:copy())
 
