@@ -330,6 +330,16 @@ calls.streaming = {
   ["a job"] = streaming("a.stl", { async = true }),
 }
 
+local function open_surface(scale) return mc.marching_cubes(cube(scale), scale > 1 and 0.97 or 0.8) end
+
+calls.fields = {
+  distance_field = on(open_surface, function(m) return m:distance_field({ spacing = 4, band = 1 }).data:eval() end),
+  offset = on(tonumber, function()
+    local sheet = mc.mesh(mc.eye(3), { { 1, 2, 3 } })
+    return { sheet:offset(0.5, { spacing = 0.4 }), sheet:offset(-0.1, { spacing = 0.4 }) }
+  end),
+}
+
 calls.strings = {
   encode = method(surface, "encode", "glb"),
   decode = function(scale, folder)

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     double centre[3], radius, length;
-    double inertia; /* the integral along its edges of the square of the distance from the centre */
+    double inertia;      /* the integral along its edges of the square of the distance from the centre */
     double step[2];      /* the sum of the edges' steps along x and y */
     double moment[3][2]; /* the same, weighted by each coordinate of their middles, from the centre */
 } mc_edge_cluster;

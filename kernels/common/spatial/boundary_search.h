@@ -139,11 +139,13 @@ MC_PASS(mc_join_cluster, mc_cluster_level, 64) {
         mc_edge_cluster member = mc_cluster_member(a, n);
         joined.length += member.length;
         for (int axis = 0; axis < 3; axis++) /* the centre of mass, about which inertias add up simply */
-            joined.centre[axis] += (member.centre[axis] - joined.centre[axis]) * (member.length / joined.length);
+            joined.centre[axis] +=
+                (member.centre[axis] - joined.centre[axis]) * (member.length / joined.length);
     }
     for (int64_t n = first; n < end; n++) {
         mc_edge_cluster member = mc_cluster_member(a, n);
-        double square = mc_square_between(member.centre, joined.centre), radius = sqrt(square) + member.radius;
+        double square = mc_square_between(member.centre, joined.centre),
+               radius = sqrt(square) + member.radius;
         joined.radius = MC_MAX(joined.radius, radius * (1 + 0x1p-20));
         joined.inertia += member.inertia + member.length * square;
         for (int along = 0; along < 2; along++) {

@@ -110,11 +110,12 @@ MC_INLINE mc_estimate mc_estimate_winding(const mc_solid *solid, const double gi
     bool is_open = mc_cast_winding_ray(solid, given, p, &crossings);
     mc_estimate winding = {(double)crossings, 0};
     if (!is_open) return winding;
-    /* An estimate is far better than its bound, so it shows how small the next bound must be. That goes about as
-     * the tolerance to the power 2/3. */
+    /* An estimate is far better than its bound, so it shows how small the next bound must be. That goes about
+     * as the tolerance to the power 2/3. */
     enum { FEW_EDGES = 16, MOST_WALKS = 3 };
     double tolerance = 0x1p-8;
-    for (int walk = 0; walk < MOST_WALKS && solid->boundary.edge_count > FEW_EDGES && tolerance > 0x1p-30; walk++) {
+    for (int walk = 0; walk < MOST_WALKS && solid->boundary.edge_count > FEW_EDGES && tolerance > 0x1p-30;
+         walk++) {
         winding = mc_boundary_sum(solid->boundary, p[0], p[1], p[2], tolerance);
         winding.value += crossings;
         if (mc_tells_side(winding)) return winding;
