@@ -112,9 +112,9 @@ local distances = mc.sample(function(x, y, z) return sheet:signed_distance({ x, 
 distances:marching_cubes(1)
 distances.data:eval()
 local sign = mc.kernel(function(tree, points, out)
-  out[1] = tree:signed_distance(points[1])
-  out[2] = tree:winding(mc.stop_gradient(points[2]))
-end)
+  local n = mc.tid()
+  out[n] = tree:signed_distance(points[n]) + tree:winding(mc.stop_gradient(points[n]))
+end, { checked = false }) -- a stand-in driver cannot report on checks
 mc.grad(function(points)
   local out = mc.zeros({ 2 })
   sign:launch(1, sheet, points, out)
