@@ -55,8 +55,12 @@ devices.each(function(device)
       local line = line_of("float32")
       local stored = mc.matvec(MATRIX, stacked(line):eval()):normalize()
       local lazy, launches = mc.matvec(MATRIX, stacked(line)):normalize(), mc.stats().launches
+      collectgarbage()
+      local before = mc.stats({ reset_peak = true }).live_bytes
       lazy:eval()
-      assert.equal(launches + 1, mc.stats().launches)
+      assert.is_true(mc.stats().peak_bytes - before < 1.25 * 4 * lazy.size)
+      -- A GPU computes all components at every place, and stores their terms of one or two axes first.
+      if device == "cpu" then assert.equal(launches + 1, mc.stats().launches) end
       same_elements(stored, lazy)
       local function rise(p) return component(p:slice({ 2, -1 }), 2) - component(p:slice({ 1, -2 }), 3) end
       same_elements(rise(stored), rise(mc.matvec(MATRIX, stacked(line)):normalize()))
