@@ -340,6 +340,24 @@ calls.fields = {
   end),
 }
 
+local function tree(scale) return mc.bvh(surface(scale)) end
+local function strays(scale) return mc.concat({ noise(70 * scale ^ 3, 3), noise(1, 3) * 1e30 }):eval() end
+
+-- The call `use(tree, points)`.
+local function asking(use)
+  return function(scale)
+    local own, points = tree(scale), noise(8 * scale ^ 3, 3)
+    return function() return { use(own, points) } end, points
+  end
+end
+
+calls.trees = {
+  of_mesh = on(surface, function(m) return { mc.bvh(m):refit(m.vertices + 1):closest(m.vertices) } end),
+  of_points = on(strays, function(points) return { mc.bvh(points):closest(points) } end),
+  ray = asking(function(own, points) return own:ray(points, { 1, 2, 3 }, { max = points:slice({}, 1) * 9 }) end),
+  job = asking(function(own, points) return own:closest(points, { async = true }):wait() end),
+}
+
 calls.strings = {
   encode = method(surface, "encode", "glb"),
   decode = function(scale, folder)
