@@ -76,7 +76,7 @@ MC_INLINE void mc_leads_to_point(const mc_tree_node *node, const double p[3], do
     for (int axis = 0; axis < 3; axis++) {
         const mc_sides low = node->sides[MC_LOW][axis], high = node->sides[MC_HIGH][axis];
         MC_UNROLL
-        for (int n = 0; n < MC_TREE_WIDTH / MC_DOUBLES; n++) {
+        for (int64_t n = 0; n < MC_TREE_WIDTH / MC_DOUBLES; n++) {
             mc_doubles raised =
                 mc_doubles_greater(mc_doubles_of(low.of + n * MC_DOUBLES), mc_doubles_all(p[axis]));
             mc_doubles gap = p[axis] - mc_doubles_lesser(mc_doubles_of(high.of + n * MC_DOUBLES), raised);

@@ -145,7 +145,7 @@ MC_INLINE void mc_times_in_children(const mc_tree_node *node, const mc_slabs_of_
         const mc_sides near = node->sides[slabs->entering_side[axis]][axis];
         const mc_sides far = node->sides[1 - slabs->entering_side[axis]][axis];
         MC_UNROLL
-        for (int n = 0; n < MC_TREE_WIDTH / MC_DOUBLES; n++) {
+        for (int64_t n = 0; n < MC_TREE_WIDTH / MC_DOUBLES; n++) {
             mc_doubles in = mc_doubles_of(near.of + n * MC_DOUBLES) - slabs->for_entering[axis];
             mc_doubles out = mc_doubles_of(far.of + n * MC_DOUBLES) - slabs->for_leaving[axis];
             enters[n] =

@@ -37,7 +37,7 @@ function trees.leaves(operation, tree)
       leaves[#leaves + 1] = { array = value, path = { unpack(path) } }
     end
     if type(value) ~= "table" or entered[value] then return end
-    if launch.is_kernel(value) or spatial_tree.is_tree(value) then return end
+    if launch.is_kernel(value) or spatial_tree.is_constant(value) then return end
     if #path == DEEPEST then errors.raise(operation, "tables nest more than %d deep", DEEPEST) end
     local keys, before = {}, #leaves
     for key, entry in next, value do

@@ -64,6 +64,14 @@ function metatable.__tostring(self) return ("tree of %d %s on %s"):format(self.c
 ---@return boolean
 function tree.is_tree(value) return rawequal(getmetatable(value), metatable) end
 
+---Whether it is a tree through which no gradient is being taken. Its arrays are then no variables, since a change in
+---them would not move it.
+---@param value any
+---@return boolean
+function tree.is_constant(value)
+  return tree.is_tree(value) and not (native.is_tracked(value._state.vertices) or native.is_tracked(value._state.high))
+end
+
 ---@param operation string
 ---@param self any
 ---@return mc.TreeState
@@ -171,7 +179,7 @@ local borrowed = setmetatable({}, { __mode = "k" })
 ---@param first any
 ---@param second any
 ---@param options any
----@return mc.Tree|mc.Job
+---@return any # the tree, or a job
 local function make(operation, old, finish, first, second, options)
   if type(options) == "nil" and is_options(first, second) then second, options = nil, second end
   options = check.options(operation, options, OPTIONS)

@@ -187,7 +187,7 @@ end
 ---@param high mc.Array|number[]
 ---@return fun(): integer
 function Tree:overlaps(low, high) -- luacheck: no unused args
-  return errors.raise("overlaps", "it works only inside a kernel; see mc.kernel")
+  return errors.raise("overlaps", "it works only inside a kernel; see mc.kernel") --[[@as any]]
 end
 
 ---@param definition table
