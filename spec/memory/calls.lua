@@ -358,6 +358,23 @@ calls.trees = {
   job = asking(function(own, points) return own:closest(points, { async = true }):wait() end),
 }
 
+local function particles(scale) return noise(40 * scale ^ 3, 3) end
+
+local function gridded(use)
+  return function(scale)
+    local points = particles(scale)
+    local grid = mc.hash_grid(points, 0.3 / scale)
+    return function() return use(grid, points) end, points
+  end
+end
+
+calls["hash grids"] = {
+  build = on(particles, function(points) return mc.hash_grid(points * 2, 0.01, { period = 1 }).order end),
+  ["a job"] = on(particles, function(points) return mc.hash_grid(points, 0.2, { async = true }):wait().order end),
+  update = gridded(function(grid, points) return grid:update(points:flip(1)):to(points.device).order end),
+  count = gridded(function(grid, points) return { grid:count(points + 0.1), grid:near(points[1])() } end),
+}
+
 calls.strings = {
   encode = method(surface, "encode", "glb"),
   decode = function(scale, folder)

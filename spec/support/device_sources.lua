@@ -121,6 +121,18 @@ mc.grad(function(points)
   return out:sum()
 end)(vector)
 
+-- A tree's queries: lazily, in a kernel, and in its adjoint.
+local function reach(p) return sheet:closest(p) + sheet:ray(p, { 0, 0, 1 }) end
+mc.sample(function(x, y, z) return reach({ x, y, z }) end, { shape = 128 }).data:eval()
+local asking = mc.kernel(function(points, out)
+  for j in sheet:overlaps(points[1], points[2]) do out[1] = out[1] + reach(points[j]) end
+end, { checked = false })
+mc.grad(function(points)
+  local out = mc.zeros({ 1 })
+  asking:launch(1, points, out)
+  return out:sum()
+end)(vector)
+
 -- One whose elements get marks.
 mc.kernel(function(a) a[1] = a[1] + bit.tobit(a[2]) end):launch(2, turn:copy())
 
