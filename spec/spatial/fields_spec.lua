@@ -24,7 +24,7 @@ devices.each(function(device)
       assert.same({ { 7, 13, 9 }, "LPS", "cm", "float32" }, { field.shape, field.frame, field.unit, field.data.dtype })
       assert.same({ -0.5, 0 }, { cube:distance_field({ spacing = 0.5 }):at(0.5, 0.5, 0.5), field:at(1, 1, 1) })
       assert.near(math.sqrt(3), field.data:get(1, 1, 1), 1e-7)
-      local banded = cube:distance_field({ band = 0.25 }).data
+      local banded = cube:distance_field({ band = 0.25, spacing = 1 / 16 }).data
       assert.same({ -0.25, 0.25, 0.25 }, { banded:min():item(), banded:max():item(), banded:slice(1):min():item() })
     end)
 

@@ -181,13 +181,11 @@ static void evaluate_together(const neighbourhood *block) {
     const mc_distance_field *field = block->field;
     int variant = block->variant;
     uint32_t sorted[MOST_POINTS];
-    double points[MOST_POINTS][3], distances[MOST_POINTS], clear[MOST_POINTS];
+    double points[MOST_POINTS][3] = {{0}}, distances[MOST_POINTS] = {0}, clear[MOST_POINTS];
     mc_estimate windings[MOST_POINTS];
     sort_by_place(block, sorted);
-    for (int n = 0; n < block->count; n++) {
+    for (int n = 0; n < block->count; n++)
         read_point(block, (int)(sorted[n] % MOST_POINTS), points[n]);
-        distances[n] = 0;
-    }
     if (variant != MC_FIELD_SIDE) find_squares(block, points, distances);
     double reach = mc_field_reach(field, variant), margin = distance_margin(block);
     for (int n = 0; n < block->count; n++) {

@@ -88,7 +88,7 @@ typedef struct {
 } pair_queue;
 
 static void measure_pairs(pair_queue *queue) {
-    double squares[MOST_PAIRS];
+    double squares[MOST_PAIRS] = {0};
     int padded = (queue->count + PAIR_GROUP - 1) & -PAIR_GROUP; /* the rest are earlier pairs, or zeros */
     MC_INDEPENDENT
     for (int n = 0; n < padded; n++) {
@@ -127,10 +127,10 @@ typedef struct {
     lanes limit; /* no further triangle can be the nearest; negative in a lane with no point */
     lanes limit_square;
     lanes size_error; /* the rounding of a length of the tree's size */
-    int first;        /* of its points */
+    lanes at_least[MOST_CANDIDATES];
+    int first; /* of its points */
     int candidate_count;
     uint32_t slots[MOST_CANDIDATES];
-    lanes at_least[MOST_CANDIDATES];
     uint32_t nearest; /* the slot that last lowered a limit */
 } packet;
 

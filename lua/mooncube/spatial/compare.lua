@@ -8,7 +8,7 @@ local pieces = require "mooncube.spatial.pieces"
 local trees = require "mooncube.spatial.tree"
 
 local NAME = "compare"
-local SQUARES, MOST_PIECES = 2 ^ 14, 2 ^ 19 -- a piece is at most half of one of so many squares of the area
+local SQUARES, MOST_PIECES = 2 ^ 13, 2 ^ 19 -- a piece is at most half of one of so many squares of the area
 local MANY_FACES = 2 ^ 19 -- from there on, one point of each gives the means
 local SEARCHED, MOST_HALVINGS = 2 ^ 11, 24 -- in search of the furthest point
 local RELATIVE_TOLERANCE, ROUNDING = 1e-6, 2 ^ -24
@@ -111,7 +111,7 @@ function api.compare(a, b, ...)
   a, b = pair(NAME, a, b)
   local tree_of_a, tree_of_b = trees.api.bvh(a), trees.api.bvh(b)
   local distances = tree_of_b:signed_distance(a.vertices:astype("float32")):eval()
-  local back = tree_of_a:closest(b.vertices:astype("float32"))
+  local back = tree_of_a:closest(b.vertices:astype("float32")) --[[@as mc.Array]]
   local low, high = a:bounds()
   ---@cast low -nil
   ---@cast high -nil

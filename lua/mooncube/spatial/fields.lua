@@ -29,13 +29,15 @@ local Mesh = mesh.methods
 function fields.bounds(operation, source)
   local low, high = source:bounds()
   if not (low and high) then raise(operation, "the mesh is empty, so no grid fits it; name one with like") end
+  ---@cast low -nil
+  ---@cast high -nil
   local longest = 0
   for axis = 1, 3 do
     local side = high[axis] - low[axis]
     if side - side ~= 0 then raise(operation, "the mesh has a vertex that is not finite") end
     longest = math.max(longest, side)
   end
-  return low --[[@as number[] ]], high --[[@as number[] ]], longest
+  return low, high, longest
 end
 
 ---The least upright grid that starts `pad` below `low`, and reaches `pad` above `high`.
