@@ -1,8 +1,8 @@
 /* A quick proof in float32 that two triangles do not cross, which spares nearly all pairs the exact test.
  *
- * A triangle's *fence* is its own plane, and a wall at right angles to it through each edge. Another triangle
- * does not cross it if, but for shared vertices in that plane or wall, all its corners lie beyond one of
- * them.
+ * A triangle's *fence* is its own plane, a wall at right angles to it through each edge, and one through each
+ * corner, whose heights are the sums of the two that meet there. Another triangle does not cross it if all
+ * its corners lie beyond one of these, but for shared vertices that lie in it.
  *
  * A CPU takes a bundle of triangles in the lanes of vectors, and a GPU's thread takes one. */
 #pragma once
@@ -15,16 +15,23 @@ typedef float mc_bundle_floats;
 typedef int32_t mc_bundle_words;
 #define MC_LANE(bundle, lane) (bundle)
 #define mc_bundle_abs fabsf
+#define mc_bundle_all(value) (value)
 MC_INLINE uint32_t mc_true_lanes(mc_bundle_words truth) { return truth != 0; }
 #else
+#ifdef __x86_64__
 enum { MC_BUNDLE = 8 };
+#else
+enum { MC_BUNDLE = 4 };
+#endif
 typedef float mc_bundle_floats __attribute__((vector_size(4 * MC_BUNDLE)));
 typedef int32_t mc_bundle_words __attribute__((vector_size(4 * MC_BUNDLE)));
 #define MC_LANE(bundle, lane) (bundle)[lane]
 #define mc_bundle_abs(floats) ((mc_bundle_floats)((mc_bundle_words)(floats)&INT32_MAX))
+/* By way of words, which gcc copies with one instruction where it takes five for floats. */
+#define mc_bundle_all(value) ((mc_bundle_floats)((int32_t)mc_float_bits(value) | (mc_bundle_words){0}))
 /* A bit for each. */
 MC_INLINE uint32_t mc_true_lanes(mc_bundle_words truth) {
-#ifdef __SSE2__
+#ifdef __x86_64__
     typedef int32_t half __attribute__((vector_size(16)));
     typedef float floats __attribute__((vector_size(16)));
     half low = {truth[0], truth[1], truth[2], truth[3]}, high = {truth[4], truth[5], truth[6], truth[7]};
@@ -65,16 +72,16 @@ MC_INLINE mc_bundle_floats mc_bundle_norm(mc_bundle_vector v) {
     return mc_bundle_abs(v.x) + mc_bundle_abs(v.y) + mc_bundle_abs(v.z);
 }
 
-/* The same triangle in every lane. Subtracting 0 changes no number, and compilers know it. */
+/* The same triangle in every lane. */
 MC_INLINE mc_bundle mc_bundle_of_one(const float corners[3][3], const uint32_t vertices[3]) {
-    const mc_bundle_floats zero = {0};
     const mc_bundle_words none = {0};
     mc_bundle bundle;
     MC_UNROLL
     for (int n = 0; n < 3; n++) {
-        mc_bundle_vector corner = {corners[n][0] - zero, corners[n][1] - zero, corners[n][2] - zero};
+        mc_bundle_vector corner = {mc_bundle_all(corners[n][0]), mc_bundle_all(corners[n][1]),
+                                   mc_bundle_all(corners[n][2])};
         bundle.corners[n] = corner;
-        bundle.vertices[n] = (int32_t)vertices[n] - none;
+        bundle.vertices[n] = (int32_t)vertices[n] | none;
     }
     return bundle;
 }
@@ -97,7 +104,7 @@ typedef struct {
     mc_bundle_words is_sound; /* or else the triangle is too thin or too small for float32 */
 } mc_fence;
 
-/* A height is a determinant, each of whose terms is rounded at most 10 times: by less than 2^-20 in all. */
+/* A height is a determinant, each of whose terms is rounded at most 11 times: by less than 2^-20 in all. */
 MC_INLINE mc_fence mc_fence_of(const mc_bundle *bundle) {
     mc_bundle_vector edges[3];
     mc_bundle_floats lengths[3];
@@ -128,7 +135,8 @@ MC_INLINE uint32_t mc_lanes_beyond(const mc_fence *fence, const mc_bundle *own, 
                                    mc_bundle_floats reach) {
     const mc_bundle_words sound = fence->is_sound & (reach < 0x1p60F);
     const mc_bundle_floats plane_error = fence->normal_error * reach;
-    mc_bundle_words above = sound, below = sound, all_shared = sound, outside[3] = {sound, sound, sound};
+    mc_bundle_words above = sound, below = sound, all_shared = sound;
+    mc_bundle_words past_edge[3] = {sound, sound, sound}, past_corner[3] = {sound, sound, sound};
     MC_UNROLL
     for (int n = 0; n < 3; n++) {
         const mc_bundle_words is[3] = {other->vertices[n] == own->vertices[0],
@@ -141,11 +149,18 @@ MC_INLINE uint32_t mc_lanes_beyond(const mc_fence *fence, const mc_bundle *own, 
         above &= (height > plane_error) | shared;
         below &= (height < -plane_error) | shared;
         all_shared &= shared;
+        mc_bundle_floats least[3]; /* that the heights over the walls can be */
         MC_UNROLL
         for (int wall = 0; wall < 3; wall++)
-            outside[wall] &= (mc_bundle_dot(fence->walls[wall], wall ? from_first : from_second) >
-                              fence->wall_errors[wall] * reach) |
-                             is[(wall + 1) % 3] | is[(wall + 2) % 3];
+            least[wall] = mc_bundle_dot(fence->walls[wall], wall ? from_first : from_second) -
+                          fence->wall_errors[wall] * reach;
+        MC_UNROLL
+        for (int wall = 0; wall < 3; wall++) {
+            past_edge[wall] &= (least[wall] > 0) | is[(wall + 1) % 3] | is[(wall + 2) % 3];
+            past_corner[wall] &= (least[(wall + 1) % 3] > -least[(wall + 2) % 3]) | is[wall];
+        }
     }
-    return mc_true_lanes((above | below | outside[0] | outside[1] | outside[2]) & (all_shared == 0));
+    return mc_true_lanes(above | below | past_edge[0] | past_edge[1] | past_edge[2] | past_corner[0] |
+                         past_corner[1] | past_corner[2]) &
+           ~mc_true_lanes(all_shared);
 }

@@ -37,7 +37,7 @@ typedef struct {
     mc_bundle triangles;
     mc_fence fence;
     mc_bundle_floats low[3], high[3], sides; /* a lane that does not seek has a box that touches nothing */
-    mc_bundle_words slots;
+    mc_bundle_words slots, first_partners;
 } mc_seekers;
 
 MC_INLINE mc_numbered_triangle mc_triangle_at_slot(const mc_crossing_search *search, uint32_t slot) {
@@ -73,6 +73,7 @@ MC_INLINE void mc_gather_seekers(const mc_crossing_search *search, uint32_t firs
         float low[3], high[3];
         mc_put_in_lane(&seekers->triangles, lane, &triangle);
         MC_LANE(seekers->slots, lane) = (int32_t)slot;
+        MC_LANE(seekers->first_partners, lane) = search->seekers ? 0 : (int32_t)slot;
         MC_LANE(seekers->sides, lane) = mc_bound_corners(triangle.corners, low, high);
         MC_UNROLL
         for (int axis = 0; axis < 3; axis++) {
@@ -110,34 +111,79 @@ MC_INLINE void mc_decide_pair(const mc_crossing_search *search, uint32_t slot, u
     MC_POKE(&search->tally->found, 1);
 }
 
-/* Gives whether the filter left any doubt. */
-MC_INLINE bool mc_meet_triangle(const mc_crossing_search *search, const mc_seekers *seekers, uint32_t slot) {
-    const mc_tree_triangle *item = mc_triangle_in(&search->tree, slot);
-    float low[3], high[3], sides = mc_bound_corners(item->corners, low, high);
-    const mc_bundle_words is_partner =
-        search->seekers ? seekers->slots != (int32_t)slot : seekers->slots < (int32_t)slot;
-    uint32_t lanes = mc_true_lanes(mc_seekers_touch(seekers, low, high) & is_partner);
-    if (!lanes) return false;
-    const mc_bundle other = mc_bundle_of_one(item->corners, search->faces + 3 * (int64_t)item->index);
-    const mc_bundle_floats reach = seekers->sides + sides;
-    lanes &= ~mc_lanes_beyond(&seekers->fence, &seekers->triangles, &other, reach);
-    if (!lanes) return false;
-    const mc_fence fence = mc_fence_of(&other);
-    lanes &= ~mc_lanes_beyond(&fence, &other, &seekers->triangles, reach);
-    for (int lane = 0; lanes >> lane; lane++)
-        if (lanes >> lane & 1) mc_decide_pair(search, (uint32_t)MC_LANE(seekers->slots, lane), slot);
-    return lanes != 0;
+/* A triangle, and the lanes of the seekers that may cross it. Each step goes through a list of these with no
+ * branch that is hard to foresee, and keeps the threads of a warp together. */
+typedef struct {
+    uint32_t slot, lanes;
+} mc_suspect;
+
+enum { MC_MOST_SUSPECTS = 48 };
+
+/* Adds the triangles from `first` to `end`, within one leaf, whose boxes a seeker touches. */
+MC_INLINE int mc_add_suspects(const mc_crossing_search *search, const mc_seekers *seekers, uint32_t first,
+                              uint32_t end, mc_suspect *suspects, int count) {
+    MC_UNROLL
+    for (uint32_t n = 0; n < MC_LEAF_ITEMS; n++) {
+        uint32_t slot = MC_MIN(first + n, end - 1);
+        const mc_tree_triangle *item = mc_triangle_in(&search->tree, slot);
+        float low[3], high[3];
+        mc_bound_corners(item->corners, low, high);
+        MC_PREFETCH(search->faces + 3 * (int64_t)item->index);
+        const mc_bundle_words is_partner =
+            (seekers->slots != (int32_t)slot) & (seekers->first_partners <= (int32_t)slot);
+        const mc_suspect suspect = {slot, mc_true_lanes(mc_seekers_touch(seekers, low, high) & is_partner)};
+        suspects[count] = suspect;
+        count += (suspect.lanes != 0) & (first + n < end);
+    }
+    return count;
+}
+
+/* Keeps those that are not beyond the seekers' fences or, with `by_own_fence`, the other way round. */
+MC_INLINE int mc_sift_suspects(const mc_crossing_search *search, const mc_seekers *seekers, bool by_own_fence,
+                               mc_suspect *suspects, int count) {
+    int kept = 0;
+    for (int n = 0; n < count; n++) {
+        mc_suspect suspect = suspects[n];
+        const mc_tree_triangle *item = mc_triangle_in(&search->tree, suspect.slot);
+        const mc_bundle other = mc_bundle_of_one(item->corners, search->faces + 3 * (int64_t)item->index);
+        float low[3], high[3];
+        const mc_bundle_floats reach = seekers->sides + mc_bound_corners(item->corners, low, high);
+        if (by_own_fence) {
+            const mc_fence fence = mc_fence_of(&other);
+            suspect.lanes &= ~mc_lanes_beyond(&fence, &other, &seekers->triangles, reach);
+        } else {
+            suspect.lanes &= ~mc_lanes_beyond(&seekers->fence, &seekers->triangles, &other, reach);
+        }
+        suspects[kept] = suspect;
+        kept += suspect.lanes != 0;
+    }
+    return kept;
+}
+
+/* Gives how many of them the filter let through. */
+MC_INLINE int mc_try_suspects(const mc_crossing_search *search, const mc_seekers *seekers,
+                              mc_suspect *suspects, int count) {
+    count = mc_sift_suspects(search, seekers, false, suspects, count);
+    count = mc_sift_suspects(search, seekers, true, suspects, count);
+    for (int n = 0; n < count; n++)
+        for (int lane = 0; suspects[n].lanes >> lane; lane++)
+            if (suspects[n].lanes >> lane & 1)
+                mc_decide_pair(search, (uint32_t)MC_LANE(seekers->slots, lane), suspects[n].slot);
+    return count;
 }
 
 /* Pushes the last child first, so that slots are met in rising order. */
-MC_INLINE int mc_push_touched(const mc_tree_node *node, const mc_seekers *seekers, uint32_t *stack, int top) {
+MC_INLINE int mc_push_touched(const mc_tree_view *tree, const mc_tree_node *node, const mc_seekers *seekers,
+                              uint32_t *stack, int top) {
     MC_UNROLL
     for (int n = MC_TREE_WIDTH - 1; n >= 0; n--) {
         const mc_sides *lows = node->sides[MC_LOW], *highs = node->sides[MC_HIGH];
         const float low[3] = {lows[0].of[n], lows[1].of[n], lows[2].of[n]},
                     high[3] = {highs[0].of[n], highs[1].of[n], highs[2].of[n]};
-        stack[top] = node->children.of[n];
+        uint32_t child = stack[top] = node->children.of[n];
         top += mc_true_lanes(mc_seekers_touch(seekers, low, high)) != 0;
+        MC_PREFETCH(mc_is_leaf(child) ? (const char *)mc_triangle_in(tree, mc_leaf_first(child))
+                                      : (const char *)&tree->nodes[child].first);
     }
     return top;
 }
@@ -148,24 +194,29 @@ MC_INLINE void mc_walk_for_crossings(const mc_crossing_search *search, mc_crossi
     walk.doubts = 0;
     uint32_t stack[MC_TREE_STACK + 1];
     stack[0] = mc_tree_root(&search->tree);
-    for (int top = 1, patience = MC_WALK_PATIENCE; top > 0;) {
-        uint32_t child = stack[--top];
-        if (!mc_is_leaf(child)) {
-            const mc_tree_node *node = search->tree.nodes + child;
-            if (node->first >= walk.end) return;
-            if (node->end > walk.from) top = mc_push_touched(node, &seekers, stack, top);
-            continue;
+    int top = 1, patience = MC_WALK_PATIENCE;
+    while (top > 0 && patience > 0) {
+        mc_suspect suspects[MC_MOST_SUSPECTS];
+        int count = 0;
+        while (top > 0 && patience > 0 && count + MC_LEAF_ITEMS <= MC_MOST_SUSPECTS) {
+            uint32_t child = stack[--top];
+            if (!mc_is_leaf(child)) {
+                const mc_tree_node *node = search->tree.nodes + child;
+                if ((node->first < walk.end) & (node->end > walk.from))
+                    top = mc_push_touched(&search->tree, node, &seekers, stack, top);
+                continue;
+            }
+            uint32_t first = MC_MAX(mc_leaf_first(child), walk.from),
+                     end = MC_MIN(mc_leaf_end(child), walk.end);
+            if (first >= end) continue;
+            count = mc_add_suspects(search, &seekers, first, end, suspects, count);
+            walk.from = end;
+            patience--;
         }
-        uint32_t slot = MC_MAX(mc_leaf_first(child), walk.from), end = MC_MIN(mc_leaf_end(child), walk.end);
-        if (slot >= end) continue;
-        if (patience-- == 0) {
-            walk.from = slot;
-            search->unfinished[mc_atomic_add_uint32(&search->tally->unfinished, 1)] = walk;
-            return;
-        }
-        for (; slot < end; slot++)
-            walk.doubts += mc_meet_triangle(search, &seekers, slot);
+        walk.doubts += mc_try_suspects(search, &seekers, suspects, count);
     }
+    if (top > 0 && walk.from < walk.end)
+        search->unfinished[mc_atomic_add_uint32(&search->tally->unfinished, 1)] = walk;
 }
 
 /* For each bundle of seekers, or for each share of a resumed walk. */
