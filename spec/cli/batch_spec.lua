@@ -58,7 +58,9 @@ describe("mooncube mesh on many inputs", function()
     assert.same({ "failed", "done", "failed", "done" }, column(records, "status"))
     assert.matches("absent.npy.*No such file", records[3].error)
     assert.is_number(records[4].seconds)
-    records[4].seconds = nil
+    assert.near(3 * math.sqrt(3), records[4].area, 1e-12) -- three octahedra
+    assert.near(0.5, records[4].volume, 1e-12)
+    records[4].seconds, records[4].area, records[4].volume = nil, nil, nil
     assert.same({ input = "c.npy", output = "out/c.stl", status = "done", level = 0.5, vertices = 18, triangles = 24 },
       records[4])
     assert.matches("bad.npy.*absent.npy.*2 of 4 inputs failed\n$", result.stderr)

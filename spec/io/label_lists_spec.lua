@@ -67,6 +67,7 @@ describe("mc.load_labels", function()
       ["1 a 1 2 3 0\n\n2 b 1 2\n"] = "line 3, .* has no colour",
       ["l a 1 2 3 0\n2 b 1 2 3 0\n"] = "line 1, .* does not start with a label's number",
       ["1 a\nb\n"] = "line 2, .* does not start",
+      ["LabelValue,Name\n#REF!,a\n2,b\n"] = "line 2, .* no whole number",
       ["1.5 a\n"] = "no whole number",
       ["1 a 1 2 256 0\n"] = "from 0 to 255",
       ["1 a 0.5 0.5 1 1\n"] = "from 0 to 255",

@@ -206,6 +206,11 @@ calls.meshes = {
   components = on(function() return surface(1) end, function(m) return m:components() end),
   largest = method(surface, "largest"),
   ["largest with cavities"] = on(cube, function(a) return mc.marching_cubes(a, 0.2):largest() end),
+  check = method(surface, "check"),
+  ["check with faults"] = on(surface, function(m)
+    local patch = mc.mesh(m.vertices, m.faces:slice({ 1, 20 }))
+    return mc.merge({ patch, patch }):check()
+  end),
   drop_small = method(surface, "drop_small", 1),
   weld = method(surface, "weld", 0.4),
   merge = on(surface, function(m) return mc.merge({ m, m:to("cpu") }) end),

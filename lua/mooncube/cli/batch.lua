@@ -1,6 +1,7 @@
 ---Takes the inputs of `mooncube mesh` in turn, reading one ahead, and reports on each.
 local mc = require "mooncube"
 
+local Plan = require "mooncube.cli.plan"
 local Progress = require "mooncube.cli.progress"
 local Recipe = require "mooncube.cli.recipe"
 local json = require "mooncube.cli.json"
@@ -32,7 +33,7 @@ local function tell(result, options)
   local notes = result.notes and table.concat(result.notes, ", ")
   if options.json then
     report.say("%s", json.encode(result))
-  elseif result.labels then
+  elseif Plan.holds(options.output, "label") then
     for _, files in ipairs(result.labels) do say_files(files, "") end
     if notes and not result.error then report.say("%s: %s", result.input, notes) end
   elseif not result.error then
@@ -48,8 +49,7 @@ end
 local function record_failure(task, problem)
   local result, cause = task.result, report.cause(problem)
   if task.options.together then cause = ranks.agree(cause) or cause end
-  local quoted = '"' .. result.input .. '"'
-  result.status, result.error = "failed", cause:find(quoted, 1, true) and cause or quoted .. ": " .. cause
+  result.status, result.error = "failed", report.with_input(result.input, cause)
   collectgarbage() -- the next input needs the memory that this one held
 end
 
@@ -58,7 +58,7 @@ end
 ---@return boolean
 local function is_finished(task)
   local options = task.options
-  if not options.resume or options.labels then return false end
+  if not options.resume or Plan.holds(options.output, "label") then return false end
   local finished = options.together and ranks.rank > 0
     or pipeline.is_finished(Recipe.new(task.plan, task.item, options), task.result)
   if not options.together then return finished end
@@ -77,7 +77,7 @@ local function make_tasks(plan, options)
   progress.visible = progress.visible and ranks.rank == 0
   for position = first, #plan.items, step do
     local item = plan.items[position]
-    local result = options.labels and { labels = {} } or pipeline.files(options, item) ---@type any
+    local result = Plan.holds(options.output, "label") and { labels = {} } or pipeline.files(options, item) ---@type any
     result.input = item.input
     tasks[#tasks + 1] = { item = item, plan = plan, options = options, progress = progress, result = result }
     if is_finished(tasks[#tasks]) then result.status = "skipped" else queue[#queue + 1] = tasks[#tasks] end

@@ -8,12 +8,13 @@ local commands = {}
 local LOADERS = {
   mesh = function() return (require "mooncube.cli.mesh") end,
   info = function() return (require "mooncube.cli.info") end,
+  check = function() return (require "mooncube.cli.check") end,
   compare = function() return (require "mooncube.cli.compare") end,
   run = function() return (require "mooncube.cli.run") end,
   repl = function() return (require "mooncube.cli.repl") end,
   doctor = function() return (require "mooncube.cli.doctor") end,
 }
-local NAMES = { "mesh", "info", "compare", "run", "repl", "doctor" }
+local NAMES = { "mesh", "info", "check", "compare", "run", "repl", "doctor" }
 
 ---@param name string
 ---@return mc.cli.Command
@@ -30,7 +31,7 @@ Options:
   -h, --help   Show this help; after a command, show its options
   --version    Show the version
 
-Exit status: 0 done, 1 some input failed, 2 wrong usage.
+Exit status: 0 done, 1 some input failed or is not printable, 2 wrong usage.
 ]]
 end
 

@@ -1,4 +1,4 @@
----The flags of `mesh` and `info`. A flag's row also says where its value goes, and what it rules out.
+---The flags of `mesh`, `info` and `check`. A flag's row also says where its value goes, and what it rules out.
 local arguments = require "mooncube.cli.arguments"
 local check = require "mooncube.core.check"
 local files = require "mooncube.io.files"
@@ -17,11 +17,24 @@ local volume = require "mooncube.volume.volume"
 ---@field needs_amounts? boolean it makes no sense of labels
 ---@field suits_meshes? boolean it goes with a mesh as input, as those that need the mesh or are for `save` do
 ---@field leaves_bytes? boolean no file's contents depend on it
+---@field names_input? boolean its value is the path of a file to read, and may hold {name}
+---@field simplifies? boolean it rules out the others that do
 
 local flags = {}
 
 local DTYPES = {}
 for _, name in pairs(check.dtype_names) do DTYPES[name] = true end
+
+local OUTSIDE_FOLDER = {
+  name = "--outside-folder", option_of = "info", suits_meshes = true,
+  help = "let a header name data files outside its folder",
+}
+local DEVICE = {
+  name = "--device", value = "D", read = values.device, expects = "cpu, cuda or cuda:N", option_of = "mesh_to_file",
+  leaves_bytes = true, suits_meshes = true, help = "cpu, cuda or cuda:N (default: MOONCUBE_DEVICE, or cpu)",
+}
+local JSON_LINES =
+  { name = "--json", leaves_bytes = true, suits_meshes = true, help = "print one line of JSON for each input" }
 
 ---@type mc.cli.Flag[]
 local READING = {
@@ -52,10 +65,7 @@ local READING = {
     expects = "one or three positive numbers, such as 0.5 or 0.5,0.5,2",
     help = "the distance between samples (default: the input's)",
   },
-  {
-    name = "--outside-folder", option_of = "info", suits_meshes = true,
-    help = "let a header name data files outside its folder",
-  },
+  OUTSIDE_FOLDER,
   {
     name = "--unit", value = "UNIT", option_of = "load_volume",
     help = "the input's unit of length, such as mm (default: what it names)",
@@ -72,6 +82,8 @@ end
 
 flags.OF_INFO = with_reading({ { name = "--json", help = "print one line of JSON" } })
 
+flags.OF_CHECK = { JSON_LINES, DEVICE, OUTSIDE_FOLDER }
+
 flags.OF_MESH = with_reading({
   {
     name = "--output", short = "-o", value = "OUTPUT", required = true, leaves_bytes = true,
@@ -86,8 +98,12 @@ flags.OF_MESH = with_reading({
     name = "--inside", value = "above|below", read = values.choice(volume.sides), expects = "above or below",
     option_of = "marching_cubes", needs_amounts = true, help = "which samples are inside (default: above, or equal)",
   },
-  { name = "--labels", needs_in_memory = "volume", help = "write a closed mesh for each label of a segmentation" },
+  { name = "--labels", needs_in_memory = "volume", help = "a closed mesh for each label: in one scene, or by {label}" },
   { name = "--force-labels", leaves_bytes = true, help = "--labels, even if the input looks like a greyscale scan" },
+  {
+    name = "--names", value = "FILE", names_input = true, suits_meshes = true,
+    help = "names and colours: a FreeSurfer, ITK-SNAP, Slicer or MRIcron list",
+  },
   { name = "--closed", option_of = "marching_cubes", help = "close the surface at the border and around NaN" },
   {
     name = "--crop", value = "X,Y,Z", read = values.crop, more = values.rest_of_triple, option_of = "load_volume",
@@ -100,9 +116,26 @@ flags.OF_MESH = with_reading({
   },
   { name = "--largest", needs_in_memory = "mesh", help = "keep only the largest part, with its cavities" },
   {
-    name = "--simplify", value = "FRACTION", read = values.fraction, needs_in_memory = "mesh",
+    name = "--relax", value = "N", read = values.count, expects = "a whole number from 0, such as 10",
+    needs_in_memory = "mesh", help = "smooth the mesh N times, keeping its volume",
+  },
+  {
+    name = "--simplify", value = "FRACTION", read = values.fraction, needs_in_memory = "mesh", simplifies = true,
     expects = "a number above 0 and at most 1, such as 0.25", help = "keep this share of the triangles",
   },
+  {
+    name = "--triangles", value = "N", read = values.ordinal, needs_in_memory = "mesh", simplifies = true,
+    expects = "a whole number from 1, such as 100000", help = "simplify to this many triangles",
+  },
+  {
+    name = "--error", value = "D", read = values.length, needs_in_memory = "mesh", simplifies = true,
+    expects = "a number from 0 up, such as 0.1", help = "simplify, but stray by at most this length",
+  },
+  {
+    name = "--color-by", value = "VOLUME", names_input = true, needs_in_memory = "mesh",
+    help = "colour the vertices by this volume's values or labels",
+  },
+  { name = "--on-bed", needs_in_memory = "mesh", help = "move the model so that its least x, y and z are 0" },
   {
     name = "--frame", value = "RAS|LPS", read = values.choice(mesh.frames), expects = "RAS or LPS", option_of = "save",
     help = "the frame to save in (default: the input's)",
@@ -116,11 +149,7 @@ flags.OF_MESH = with_reading({
     name = "--preview", value = "PNG", needs_in_memory = "mesh", leaves_bytes = true,
     help = "also draw the mesh; may hold {name} and {label}",
   },
-  {
-    name = "--device", value = "D", read = values.device, expects = "cpu, cuda or cuda:N", option_of = "mesh_to_file",
-    leaves_bytes = true, help = "cpu, cuda or cuda:N (default: MOONCUBE_DEVICE, or cpu)",
-    suits_meshes = true,
-  },
+  DEVICE,
   {
     name = "--max-memory", value = "SIZE", read = stream.bytes_of, expects = "a size such as 256M or 4G",
     option_of = "mesh_to_file", leaves_bytes = true, help = "mesh a few planes at a time, within this much memory",
@@ -129,7 +158,7 @@ flags.OF_MESH = with_reading({
     name = "--mpi", leaves_bytes = true, suits_meshes = true,
     help = "share one volume, or many inputs, among MPI's ranks",
   },
-  { name = "--json", leaves_bytes = true, suits_meshes = true, help = "print one line of JSON for each input" },
+  JSON_LINES,
   {
     name = "--resume", leaves_bytes = true, suits_meshes = true,
     help = "skip the files that the same input and options have made",
@@ -172,7 +201,13 @@ function flags.check(options)
   if (options.shape or options.dtype or options.endian or options.offset) and not (options.shape and options.dtype) then
     report.wrong_usage("raw samples need both --shape and --dtype")
   end
+  if options.names and not (options.labels or options.color_by) then
+    report.wrong_usage("--names needs --labels, or labels to --color-by")
+  end
+  local simplifier
   for flag in flags.given(options) do
+    if flag.simplifies and simplifier then report.wrong_usage("%s does not go with %s", simplifier, flag.name) end
+    simplifier = flag.simplifies and flag.name or simplifier
     if flag.needs_amounts and options.labels then
       report.wrong_usage("%s does not go with --labels, as labels are not amounts", flag.name)
     end

@@ -30,6 +30,7 @@ local function run(words, options)
   flags.check(options)
   if options.level == "auto" then options.level = nil end
   if options.smooth == 0 then options.smooth = nil end
+  if options.relax == 0 then options.relax = nil end
   system.die_on_interrupt()
   local items = inputs.find(words, Plan.holds(options.output, "name"), options)
   options.together = options.mpi and #items == 1

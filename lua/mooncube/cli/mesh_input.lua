@@ -1,4 +1,4 @@
----Mesh files as inputs of `mesh` and `info`.
+---Mesh files as inputs of `mesh`, `info` and `check`.
 local flags = require "mooncube.cli.flags"
 local meshes = require "mooncube.io.meshes"
 local system = require "mooncube.cli.system"
@@ -23,6 +23,15 @@ function mesh_input.misfit(path, options)
     end
   end
   return options.together and ('--mpi cannot share one mesh, "%s", among ranks'):format(path) or nil
+end
+
+---@param path string
+---@param options table<string, any>
+---@return mc.Mesh[]
+function mesh_input.load_parts(path, options)
+  local parts = meshes.api.load_scene(path, { device = options.device, outside_folder = options.outside_folder })
+  for _, part in ipairs(parts) do part.unit = options.unit or part.unit end
+  return parts
 end
 
 ---@param path string

@@ -3,6 +3,7 @@ local mc = require "mooncube"
 
 local Plan = require "mooncube.cli.plan"
 local ffi = require "ffi"
+local finishing = require "mooncube.cli.finishing"
 local flags = require "mooncube.cli.flags"
 local levels = require "mooncube.volume.levels"
 local mesh = require "mooncube.mesh.mesh"
@@ -16,15 +17,20 @@ local system = require "mooncube.cli.system"
 ---@field preview? string
 ---@field label? integer
 ---@field name? string the label's
+---@field color? integer[] the label's
 ---@field status? "done"|"skipped"
 ---@field vertices? integer
 ---@field triangles? integer
+---@field area? number
+---@field volume? number
 
 ---@class mc.cli.Result: mc.cli.Files
 ---@field input string
 ---@field output? string
 ---@field status "done"|"skipped"|"failed"
 ---@field labels? mc.cli.Files[]
+---@field parts? table[] of a mesh that stays a scene
+---@field unit? string of the areas and volumes
 ---@field level? any
 ---@field range? any[] of the samples, if there is no surface
 ---@field streamed? boolean
@@ -97,42 +103,79 @@ function pipeline.note_open(task)
   pipeline.note(task, "open (--closed closes it)")
 end
 
----@param task mc.cli.Task
 ---@param surface mc.Mesh
----@return mc.Mesh
-function pipeline.clean_up(task, surface)
-  if #surface.faces == 0 then return surface end
-  if task.options.largest then surface = surface:largest() end
-  if not task.options.simplify then return surface end
-  task.progress:show("simplifying", task.item.input)
-  return surface:simplify(task.options.simplify)
+---@return boolean
+local function has_rim(surface)
+  local answer = ffi.new("bool[1]")
+  mesh.call("mesh", native.C.mc_mesh_has_rim, surface, answer)
+  return answer[0]
 end
 
 ---@param task mc.cli.Task
----@param surface mc.Mesh
+---@param surfaces mc.Mesh[] which get the colours of `--color-by`, if it was given
+function pipeline.color(task, surfaces)
+  if not (task.options.color_by and surfaces[1]) then return end
+  task.progress:show("colouring", task.item.input)
+  if finishing.color(task, surfaces) then
+    pipeline.warn(task, ('the surface of "%s" lies outside "%s" or its labels, so it is all grey')
+      :format(task.item.input, Plan.path(task.options.color_by, task.item)))
+  end
+end
+
+---@param task mc.cli.Task
+---@param surfaces mc.Mesh[]
 ---@param path string
 ---@param label? integer
-function pipeline.draw(task, surface, path, label)
+function pipeline.draw(task, surfaces, path, label)
   task.progress:show("drawing", path)
   Plan.make_folder(task.options.preview, path)
+  local all = surfaces[2] and mc.merge(surfaces) or surfaces[1] or mc.mesh({}, {})
   system.write_undisturbed(path, function()
-    surface:render(path)
+    all:render(path)
     task.recipe:record(path, label)
   end)
 end
 
+---Only JSON shows the area and the volume, so only it pays for them.
 ---@param task mc.cli.Task
 ---@param surface mc.Mesh
----@param files mc.cli.Files
-function pipeline.save(task, surface, files)
+---@return { vertices: integer, triangles: integer, area?: number, volume?: number }
+local function measures_of(task, surface)
+  local measures = { vertices = #surface.vertices, triangles = #surface.faces }
+  if task.options.json then
+    measures.area, measures.volume = surface:area(), not has_rim(surface) and surface:volume() or nil
+    task.result.unit = surface.unit
+  end
+  return measures
+end
+
+---@param task mc.cli.Task
+---@param surfaces mc.Mesh[] one mesh, or the parts of a scene
+---@param files mc.cli.Files which gets their measures together
+---@param parts? table[] for a scene, what gets the measures of each part
+function pipeline.save(task, surfaces, files, parts)
+  local options, sums = task.options, { vertices = 0, triangles = 0 }
+  if options.on_bed then surfaces = finishing.on_bed(surfaces, options.frame) end
+  for position, surface in ipairs(surfaces) do
+    for name, value in pairs(measures_of(task, surface)) do
+      sums[name] = (sums[name] or 0) + value
+      if parts then parts[position][name] = value end
+    end
+  end
   task.progress:show("writing", files.output)
-  Plan.make_folder(task.options.output, files.output)
+  Plan.make_folder(options.output, files.output)
   system.write_undisturbed(files.output, function()
-    surface:save(files.output, flags.options_for("save", task.options))
+    local settings = flags.options_for("save", options)
+    if parts then
+      mc.save_scene(surfaces, files.output, { frame = settings.frame, unit = settings.unit })
+    else
+      surfaces[1]:save(files.output, settings)
+    end
     task.recipe:record(files.output, files.label)
   end)
-  if files.preview then pipeline.draw(task, surface, files.preview, files.label) end
-  files.status, files.vertices, files.triangles = "done", #surface.vertices, #surface.faces
+  if files.preview then pipeline.draw(task, surfaces, files.preview, files.label) end
+  for name, sum in pairs(sums) do files[name] = sum end
+  files.status = "done"
 end
 
 ---@param task mc.cli.Task
@@ -170,14 +213,6 @@ function pipeline.check_frame(task, has_frame)
   error(('cannot convert to %s: "%s" does not say which frame it is in'):format(wanted, task.item.input), 0)
 end
 
----@param surface mc.Mesh
----@return boolean
-local function has_rim(surface)
-  local answer = ffi.new("bool[1]")
-  mesh.call("mesh", native.C.mc_mesh_has_rim, surface, answer)
-  return answer[0]
-end
-
 ---Each side of the volume is meshed as a slab of two equal planes, so that it meets the level as the volume does.
 ---@param data mc.Array
 ---@param level any
@@ -191,6 +226,17 @@ local function crosses_border(data, level)
     end
   end
   return false
+end
+
+---@param task mc.cli.Task
+---@param volume mc.Volume on the CPU; its data is freed if it moves
+---@return mc.Volume
+function pipeline.on_device(task, volume)
+  if task.options.device == "cpu" then return volume end
+  local moved = volume:to(task.options.device)
+  moved.data:eval()
+  volume.data:free()
+  return moved
 end
 
 ---Frees the volume's data as soon as it can.
@@ -233,31 +279,43 @@ function pipeline.run(task, volume, count)
   pipeline.check_frame(task, volume.frame ~= nil)
   pipeline.warn_if_flat(task, volume.data.shape)
   pipeline.note_volume(task, count)
-  if options.device ~= "cpu" then
-    local moved = volume:to(options.device)
-    moved.data:eval()
-    volume.data:free()
-    volume = moved
-  end
-  local surface, is_open = extract(task, volume)
-  surface = pipeline.clean_up(task, surface)
+  local surface, is_open = extract(task, pipeline.on_device(task, volume))
+  surface = finishing.clean_up(task, surface)
   if is_open == nil or (is_open and options.largest) then is_open = has_rim(surface) end
   if is_open then pipeline.note_open(task) end
-  pipeline.save(task, surface, task.result)
+  pipeline.color(task, { surface })
+  pipeline.save(task, { surface }, task.result)
+end
+
+---Closed parts stay apart if the output can hold them, and no flag changes their shape.
+---@param task mc.cli.Task whose input is a mesh of several parts
+---@return mc.Mesh[]?
+local function kept_parts(task)
+  local options = task.options
+  if options.largest or options.relax or finishing.simplification(options) then return nil end
+  local parts = Plan.takes_scene(options.output) and mesh_input.load_parts(task.item.input, options) or nil
+  for _, part in ipairs(parts or {}) do
+    if has_rim(part) then return nil end
+  end
+  return parts
 end
 
 ---@param task mc.cli.Task whose input is a mesh
 function pipeline.convert(task)
   local surface, facts = mesh_input.load(task.item.input, task.options)
   pipeline.check_frame(task, surface.frame ~= nil)
-  if facts.parts > 1 then pipeline.note(task, ("%d parts joined"):format(facts.parts)) end
   if #surface.faces == 0 then pipeline.warn(task, ('"%s" has no triangles'):format(task.item.input)) end
-  surface = pipeline.clean_up(task, surface)
-  if has_rim(surface) then
+  local parts = facts.parts > 1 and kept_parts(task) or nil
+  if facts.parts > 1 then pipeline.note(task, ("%d parts%s"):format(facts.parts, parts and "" or " joined")) end
+  if parts then task.result.parts = {} end
+  for _, part in ipairs(parts or {}) do table.insert(task.result.parts, { name = part.name, color = part.color }) end
+  local surfaces = parts or { finishing.clean_up(task, surface) }
+  if has_rim(surfaces[1]) then
     task.result.open = true
     pipeline.note(task, "open")
   end
-  pipeline.save(task, surface, task.result)
+  pipeline.color(task, surfaces)
+  pipeline.save(task, surfaces, task.result, task.result.parts)
 end
 
 return pipeline

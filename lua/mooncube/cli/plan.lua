@@ -1,5 +1,6 @@
 ---Decides which files each input goes to, and refuses a batch whose files would clash.
 local ffi = require "ffi"
+local flags = require "mooncube.cli.flags"
 local native = require "mooncube.core.native"
 local report = require "mooncube.cli.report"
 local system = require "mooncube.cli.system"
@@ -24,6 +25,21 @@ function Plan.holds(pattern, field) return pattern:find("{" .. field .. "}", 1, 
 ---@return string
 function Plan.path(pattern, item, label) return (pattern:gsub("{(%a+)}", { name = item.name, label = label })) end
 
+---@param pattern string
+---@return boolean # whether its format holds several meshes
+function Plan.takes_scene(pattern) return C.mc_scene_check_extension(pattern) == C.MC_OK end
+
+---@param options table<string, any>
+---@param item mc.cli.Item
+---@return table<string, string> # by path, the flag that names each file that is read beside the input
+function Plan.side_inputs(options, item)
+  local paths = {}
+  for flag, pattern in flags.given(options) do
+    if flag.names_input then paths[Plan.path(pattern, item)] = flag.name end
+  end
+  return paths
+end
+
 ---@param flag string
 ---@param pattern string
 ---@param labels? boolean
@@ -39,8 +55,9 @@ end
 ---@param options table<string, any>
 local function check_patterns(options)
   check_fields("--output", options.output, options.labels)
-  if options.labels and not Plan.holds(options.output, "label") then
-    report.wrong_usage("--labels writes a file for each label, so --output must hold {label}")
+  local is_one_file = not Plan.holds(options.output, "label")
+  if options.labels and is_one_file and not Plan.takes_scene(options.output) then
+    report.wrong_usage("with --labels, --output must hold {label}, or be a .glb, .3mf or .obj file for all of them")
   end
   if C.mc_mesh_check_extension(options.output) ~= C.MC_OK then
     report.wrong_usage("%s", ffi.string(C.mc_last_error()))
@@ -49,8 +66,12 @@ local function check_patterns(options)
   if options.ascii and (format == "GLB" or format == "3MF") then
     report.wrong_usage("%s has no --ascii form", format)
   end
+  if options.color_by and format == "STL" then report.wrong_usage("STL cannot hold the colours of --color-by") end
   if not options.preview then return end
   check_fields("--preview", options.preview, options.labels)
+  if is_one_file and Plan.holds(options.preview, "label") then
+    report.wrong_usage("{label} in --preview needs {label} in --output")
+  end
   if not options.preview:lower():find("%.png$") then
     report.wrong_usage('--preview must end in .png, got "%s"', options.preview)
   end
@@ -110,6 +131,10 @@ function Plan.new(items, options)
   for _, item in ipairs(items) do
     for _, path in ipairs(item.data_files) do
       plan.inputs[system.resolve(path)] = ('a data file of "%s"'):format(item.input)
+    end
+    for path, flag in pairs(Plan.side_inputs(options, item)) do
+      plan.inputs[system.resolve(path)] = "the file of " .. flag
+      if not system.state_of(path) then report.wrong_usage('%s names "%s", which does not exist', flag, path) end
     end
     plan.inputs[system.resolve(item.input)] = ('the input "%s"'):format(item.input)
   end

@@ -1,8 +1,10 @@
 ---All that an input's outputs depend on. `--resume` skips a file only if its receipt names the same recipe.
 local mc = require "mooncube"
 
+local Plan = require "mooncube.cli.plan"
 local flags = require "mooncube.cli.flags"
 local inputs = require "mooncube.cli.inputs"
+local label_lists = require "mooncube.io.label_lists"
 local native = require "mooncube.core.native"
 local system = require "mooncube.cli.system"
 
@@ -63,8 +65,15 @@ end
 ---@return mc.cli.Recipe
 function Recipe.new(plan, item, options)
   local paths = {}
-  if system.is_folder(item.input) then add_folder(plan, item.input, 0, paths) else paths[1] = item.input end
-  for _, path in ipairs(item.data_files) do paths[#paths + 1] = path end
+  local function add(source, others)
+    if system.is_folder(source) then add_folder(plan, source, 0, paths) else paths[#paths + 1] = source end
+    for _, path in ipairs(others) do paths[#paths + 1] = path end
+  end
+  add(item.input, item.data_files)
+  local names = options.names and Plan.path(options.names, item)
+  local colors = options.color_by and Plan.path(options.color_by, item)
+  if names then add(names, { label_lists.palette_beside(names) }) end
+  if colors then add(colors, inputs.data_files(colors, { outside_folder = options.outside_folder })) end
 
   local lines, stamps, is_reliable = { mc.version, spell(system.resolve(item.input)) }, {}, true
   for flag, value in flags.given(options) do

@@ -41,6 +41,15 @@ function report.cause(problem)
   return wording.for_flags((tostring(problem):gsub("^[^\n]-%.lua:%d+: ", ""):gsub("^[%l_]+: ", "")))
 end
 
+---The cause, with the input's name unless it has that.
+---@param input string
+---@param cause string
+---@return string
+function report.with_input(input, cause)
+  local quoted = '"' .. input .. '"'
+  return cause:find(quoted, 1, true) and cause or quoted .. ": " .. cause
+end
+
 ---Prints what ended a command.
 ---@param problem any what it raised
 ---@return integer status

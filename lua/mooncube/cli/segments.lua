@@ -2,6 +2,8 @@
 local mc = require "mooncube"
 
 local Plan = require "mooncube.cli.plan"
+local colormaps = require "mooncube.mesh.colormaps"
+local finishing = require "mooncube.cli.finishing"
 local greyscale = require "mooncube.cli.greyscale"
 local json = require "mooncube.cli.json"
 local pipeline = require "mooncube.cli.pipeline"
@@ -9,10 +11,6 @@ local reader = require "mooncube.cli.reader"
 local samples = require "mooncube.cli.samples"
 
 local segments = {}
-
----@class mc.cli.Segment
----@field surface mc.Mesh
----@field name? string
 
 ---@param known table<integer, mc.Label> a file's own table
 ---@return table<integer, table<integer, integer>> numbers by layer and stored value
@@ -37,6 +35,7 @@ local function mesh_layer(task, layer)
     error(('"%s" looks like a greyscale scan, not labels: %s; mesh it without --labels, or insist with --force-labels')
       :format(task.item.input, sign), 0)
   end
+  layer = pipeline.on_device(task, layer)
   local data = layer.labels and layer.data.dtype:find("^float") and (layer.data + 0.5):floor() or layer.data
   task.progress:show("meshing", task.item.input)
   local surfaces = mc.label_meshes(mc.volume(data, { affine = layer.affine, frame = layer.frame, unit = layer.unit }))
@@ -47,7 +46,7 @@ local function mesh_layer(task, layer)
 end
 
 ---A value that the table lacks keeps its number, or takes the next after all others if that is in use.
----@param found table<integer, mc.cli.Segment>
+---@param found table<integer, mc.Mesh>
 ---@param known table<integer, mc.Label>
 ---@param unlisted { value: integer, layer: integer, surface: mc.Mesh }[]
 local function number_unlisted(found, known, unlisted)
@@ -58,13 +57,13 @@ local function number_unlisted(found, known, unlisted)
   for _, entry in ipairs(unlisted) do
     local number = entry.value
     if known[number] or found[number] then number, highest = highest + 1, highest + 1 end
-    found[number] = { surface = entry.surface }
+    found[number] = entry.surface
   end
 end
 
 ---@param task mc.cli.Task
 ---@param known table<integer, mc.Label>
----@param found table<integer, mc.cli.Segment>
+---@param found table<integer, mc.Mesh>
 local function note_empty(task, known, found)
   local empty = {}
   for number, label in pairs(known) do
@@ -81,7 +80,7 @@ end
 ---@param task mc.cli.Task
 ---@param first mc.Volume
 ---@param count integer the volumes in the input
----@return table<integer, mc.cli.Segment> by number
+---@return table<integer, mc.Mesh> by number
 local function find_segments(task, first, count)
   local options, known, found, unlisted = task.options, first.labels or {}, {}, {}
   local numbers, layers = by_layer(known)
@@ -92,7 +91,7 @@ local function find_segments(task, first, count)
     for value, surface in pairs(mesh_layer(task, layer)) do
       local number = numbers[index] and numbers[index][value]
       if number then
-        found[number] = { surface = surface, name = known[number].name }
+        found[number], surface.name, surface.color = surface, known[number].name, known[number].color
       else
         unlisted[#unlisted + 1] = { value = value, layer = index, surface = surface }
       end
@@ -107,61 +106,90 @@ local function find_segments(task, first, count)
   return found
 end
 
----The files of each label, in rising order. All are claimed before one is written.
 ---@param task mc.cli.Task
----@param found table<integer, mc.cli.Segment>
----@return mc.cli.Files[]
-local function claim_files(task, found)
-  local list = {}
-  for label, segment in pairs(found) do
-    local files = pipeline.files(task.options, task.item, json.digits(label))
+---@param names table<integer, mc.Label>
+---@param found table<integer, mc.Mesh>
+---@param numbers integer[] its keys
+local function give_names(task, names, found, numbers)
+  local unlisted = {}
+  for _, number in ipairs(numbers) do
+    local surface, label = found[number], names[number]
+    if label then
+      surface.name, surface.color = label.name or surface.name, label.color or surface.color
+    else
+      unlisted[#unlisted + 1] = number
+    end
+  end
+  if #unlisted == 0 then return end
+  pipeline.warn(task, ('"%s" does not list label %s'):format(Plan.path(task.options.names, task.item),
+    samples.show_some(unlisted)))
+end
+
+---@param task mc.cli.Task
+---@param numbers integer[]
+---@param surfaces mc.Mesh[] of each
+local function save_scene(task, numbers, surfaces)
+  local parts = {}
+  for position, surface in ipairs(surfaces) do
+    parts[position] = { label = numbers[position], name = surface.name }
+    surface.name = surface.name or json.digits(numbers[position])
+    if not surface.colors then surface.color = surface.color or colormaps.of_label(numbers[position]) end
+    parts[position].color = surface.color
+  end
+  pipeline.note(task, #parts == 1 and "1 label" or #parts .. " labels")
+  pipeline.save(task, surfaces, task.result, parts)
+  task.result.labels = parts
+end
+
+---All files are claimed before one is written.
+---@param task mc.cli.Task
+---@param numbers integer[]
+---@param surfaces mc.Mesh[] of each
+local function save_each(task, numbers, surfaces)
+  local options, result, list = task.options, task.result, {}
+  for position, number in ipairs(numbers) do
+    local files = pipeline.files(options, task.item, json.digits(number))
     for _, path in pairs(files) do
       local clash = task.plan:claim(path, task.item)
       if clash then error(clash, 0) end
     end
-    files.label, files.name, list[#list + 1] = label, segment.name, files
+    list[position], files.label = files, number
+    files.name, files.color = surfaces[position].name, surfaces[position].color
   end
-  table.sort(list, function(a, b) return a.label < b.label end)
-  return list
-end
-
----@param surfaces mc.Mesh[] one or more, whose faces count from 1
----@return mc.Mesh
-local function join(surfaces)
-  local vertices, faces, count = {}, {}, 0
-  for position, surface in ipairs(surfaces) do
-    vertices[position], faces[position] = surface.vertices, surface.faces:astype("int64") + count
-    count = count + #surface.vertices
+  local worked = #list == 0
+  for position, files in ipairs(list) do
+    local finished = pipeline.is_finished(task.recipe, files)
+    if finished then files.status = "skipped" else pipeline.save(task, { surfaces[position] }, files) end
+    result.labels[position], worked = files, worked or not finished
   end
-  return mc.mesh(mc.concat(vertices), mc.concat(faces), { frame = surfaces[1].frame })
+  if #list > 0 and options.preview and not Plan.holds(options.preview, "label") then
+    result.preview = Plan.path(options.preview, task.item)
+    local is_drawn = task.recipe:has_made(result.preview)
+    if not is_drawn then pipeline.draw(task, surfaces, result.preview) end
+    worked = worked or not is_drawn
+  end
+  result.status = worked and "done" or "skipped"
 end
 
 ---@param task mc.cli.Task
 ---@param volume mc.Volume on the CPU
 ---@param count integer the volumes in the input
 function segments.run(task, volume, count)
-  local options, result = task.options, task.result
+  local options, names = task.options, finishing.names(task)
   pipeline.check_frame(task, volume.frame ~= nil)
-  local found = find_segments(task, volume, count)
-  local list, range = claim_files(task, found), result.range or {}
-  result.range = nil
-  if #list == 0 then pipeline.explain_emptiness(task, "no labels", range[1], range[2]) end
-
-  if #list > 0 and options.preview and not Plan.holds(options.preview, "label") then
-    result.preview = Plan.path(options.preview, task.item)
+  local found, numbers, surfaces = find_segments(task, volume, count), {}, {}
+  for number in pairs(found) do numbers[#numbers + 1] = number end
+  table.sort(numbers)
+  local range = task.result.range or {}
+  task.result.range = nil
+  if #numbers == 0 then pipeline.explain_emptiness(task, "no labels", range[1], range[2]) end
+  if names then give_names(task, names, found, numbers) end
+  for position, number in ipairs(numbers) do
+    surfaces[position], found[number] = finishing.clean_up(task, found[number]), nil
   end
-  local together = result.preview and not task.recipe:has_made(result.preview) and {} or nil
-  local worked = #list == 0 or together ~= nil
-  for position, files in ipairs(list) do
-    local finished, surface = pipeline.is_finished(task.recipe, files), found[files.label].surface
-    found[files.label] = nil
-    if together or not finished then surface = pipeline.clean_up(task, surface) end
-    if together then together[position] = surface end
-    if finished then files.status = "skipped" else pipeline.save(task, surface, files) end
-    result.labels[position], worked = files, worked or not finished
-  end
-  if together then pipeline.draw(task, join(together), result.preview) end
-  result.status = worked and "done" or "skipped"
+  pipeline.color(task, surfaces)
+  local save = Plan.holds(options.output, "label") and save_each or save_scene
+  save(task, numbers, surfaces)
 end
 
 return segments

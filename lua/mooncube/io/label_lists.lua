@@ -41,7 +41,8 @@ local function lines_of(text, fail)
     if number > MOST_LINES then fail("a list of labels has at most %d lines", MOST_LINES) end
     if #line > LONGEST_LINE then fail("line %d is longer than %d bytes", number, LONGEST_LINE) end
     line = line:gsub("\xc2\xa0", " ") -- a no-break space
-    if line:find('[^%s,;|"\x1a]') and not line:find('^%s*"?#') then
+    local is_failed_cell = line:find("^#N/A") or line:find("^#[%u/0]+[!?]") -- a spreadsheet's, and no comment
+    if line:find('[^%s,;|"\x1a]') and (is_failed_cell or not line:find('^%s*"?#')) then
       lines[#lines + 1] = { number = number, text = label_rows.trimmed(line), untrimmed = line }
     end
   end
@@ -114,8 +115,8 @@ function api.load_labels(path)
   check.text(NAME, "the path", path)
   local function fail(format, ...) errors.raise(NAME, 'cannot read "%s": %s', path, format:format(...)) end
   local bytes, problem = read(path)
-  if not bytes then return fail("%s", problem) end
-  local labels, palette = {}, bytes
+  if not bytes then fail("%s", problem) end ---@cast bytes string
+  local labels, palette = {}, bytes ---@type table<integer, mc.Label>, string?
   if path:lower():find("%.lut$") and is_palette(bytes) then
     for value = 1, 255 do labels[value] = { index = 1, value = value } end
   else

@@ -147,7 +147,7 @@ end
 ---@param refuse mc.RefuseLine
 ---@return mc.LabelRow[]
 local function by_place(lines, refuse)
-  local separator, rows, all, layout = lines[1].text:match('^"?[%d.+-]+"? *([,;|])'), {}, {}, nil
+  local separator, rows, all, layout = lines[1].text:match('^[^%s,;|]+ *([,;|])'), {}, {}, nil
   for place, line in ipairs(lines) do
     local fields = separator and fields_of(line, separator, refuse) or words_of(line.text)
     local leading, trailing = numbers_from(fields, 2, 1, 6), numbers_from(fields, #fields, -1, #fields - 2)
@@ -179,7 +179,7 @@ end
 function label_rows.read(lines, refuse)
   for first, line in ipairs(lines) do
     local columns = columns_in(line)
-    if columns or line.text:find('^"?[+-]?%d[%d.]*"?[%s,;|]') or line.text:find("%s%d+%s+%d+%s+%d+$") then
+    if columns or is_number(line.text:match('^"?([^%s,;|"]+)')) or line.text:find("%s%d+%s+%d+%s+%d+$") then
       local rest = table.move(lines, first, #lines, 1, {})
       return columns and by_heading(rest, columns, refuse) or by_place(rest, refuse)
     end
