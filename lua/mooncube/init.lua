@@ -64,6 +64,7 @@ for _, topic in ipairs({
   (require "mooncube.surface.marching_cubes"),
   (require "mooncube.io.stream"),
   (require "mooncube.surface.labels"),
+  (require "mooncube.surface.sdf"),
   (require "mooncube.volume.sample"),
   (require "mooncube.spatial.hash_grid"),
   (require "mooncube.matrix.network"),
