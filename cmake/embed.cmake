@@ -35,6 +35,6 @@ foreach(name IN LISTS names)
   string(SHA256 digest "${digest}${name}${text}")
 endforeach()
 list(LENGTH names count)
-string(APPEND source "const mc_sources mc_kernel_sources = {${count}, (const char *const[]){${name_list}}, "
+string(APPEND source "const mc_embedded_headers mc_kernel_sources = {${count}, (const char *const[]){${name_list}}, "
                      "(const char *const[]){${text_list}}, \"${digest}\"};\n")
 file(WRITE ${OUTPUT} "${source}")

@@ -6,9 +6,9 @@ typedef struct {
     int count;
     const char *const *names, *const *texts;
     const char *digest; /* of all names and texts */
-} mc_sources;
+} mc_embedded_headers;
 
-extern const mc_sources mc_kernel_sources;
+extern const mc_embedded_headers mc_kernel_sources;
 
 /* The name under which the library carries a header of kernels/, given that header's __FILE__. */
 static inline const char *mc_embedded_name(const char *file) {

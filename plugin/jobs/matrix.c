@@ -65,9 +65,9 @@ mc_status mc_routine_finish(mc_job *job, mc_array *const *outputs) {
 }
 
 /* The last two axes swapped, or with `as_column` a new last axis. */
-static mc_term turned(mc_scope *s, mc_term x, bool as_column) {
+static mc_argument turned(mc_scope *s, mc_argument x, bool as_column) {
     mc_array *out = mc_scope_handle(s);
-    if (!out || !x.array) return (mc_term){0};
+    if (!out || !x.array) return (mc_argument){0};
     mc_layout layout = x.array->view->layout;
     int last = layout.shape.ndim - 1;
     if (as_column) {
@@ -79,7 +79,7 @@ static mc_term turned(mc_scope *s, mc_term x, bool as_column) {
         layout = mc_layout_permuted(&layout, &order);
     }
     s->status = mc_array_view(x.array, &layout, out);
-    return (mc_term){out};
+    return (mc_argument){out};
 }
 
 typedef struct {
@@ -87,31 +87,32 @@ typedef struct {
     bool scales_columns;
 } cut_off;
 
-static void run(mc_scope *s, mc_routine routine, mc_term a, mc_term b, mc_term *results, int count) {
+static void run(mc_scope *s, mc_routine routine, mc_argument a, mc_argument b, mc_argument *results,
+                int count) {
     static const mc_matrix_options quietly = {.zero_if_singular = true};
     mc_array *outputs[MC_ROUTINE_OPERANDS] = {0};
     for (int n = 0; n < count; n++)
-        results[n] = (mc_term){outputs[n] = mc_scope_handle(s)};
+        results[n] = (mc_argument){outputs[n] = mc_scope_handle(s)};
     MC_STEP(s, mc_routine_apply(routine, (const mc_array *[]){a.array, b.array}, &quietly, outputs));
 }
 
-static mc_term result_of(mc_scope *s, mc_routine routine, mc_term a, mc_term b) {
-    mc_term result;
+static mc_argument result_of(mc_scope *s, mc_routine routine, mc_argument a, mc_argument b) {
+    mc_argument result;
     run(s, routine, a, b, &result, 1);
     return result;
 }
 
-static mc_term along_last_axis(mc_scope *s, mc_term x, mc_reduction reduction) {
+static mc_argument along_last_axis(mc_scope *s, mc_argument x, mc_reduction reduction) {
     if (s->status != MC_OK || !x.array) return x;
     return mc_scope_reduce(s, x, reduction, 1U << (mc_array_shape(x.array)->ndim - 1));
 }
 
-static mc_term shortest_basis(mc_scope *s, mc_term v, mc_term lengths, mc_term is_cut) {
-    mc_term factors[2], cut_columns = turned(s, turned(s, is_cut, true), false);
-    mc_term spanning = MC_APPLY(s, WHERE, cut_columns, mc_number(0), MC_APPLY(s, MUL, v, lengths));
-    run(s, MC_ROUTINE_QR, spanning, (mc_term){0}, factors, 2);
-    mc_term is_padding = MC_APPLY(s, LOGICAL_AND, cut_columns, turned(s, is_cut, true));
-    mc_term padded = MC_APPLY(s, WHERE, is_padding, mc_number(1), factors[1]);
+static mc_argument shortest_basis(mc_scope *s, mc_argument v, mc_argument lengths, mc_argument is_cut) {
+    mc_argument factors[2], cut_columns = turned(s, turned(s, is_cut, true), false);
+    mc_argument spanning = MC_APPLY(s, WHERE, cut_columns, mc_number(0), MC_APPLY(s, MUL, v, lengths));
+    run(s, MC_ROUTINE_QR, spanning, (mc_argument){0}, factors, 2);
+    mc_argument is_padding = MC_APPLY(s, LOGICAL_AND, cut_columns, turned(s, is_cut, true));
+    mc_argument padded = MC_APPLY(s, WHERE, is_padding, mc_number(1), factors[1]);
     return turned(s, result_of(s, MC_ROUTINE_SOLVE_UPPER, padded, turned(s, factors[0], false)), false);
 }
 
@@ -119,7 +120,7 @@ static mc_term shortest_basis(mc_scope *s, mc_term v, mc_term lengths, mc_term i
 static mc_status least_squares(mc_call *call) {
     const cut_off *cut = call->settings;
     mc_scope scope = {0}, *s = &scope;
-    mc_term a = {call->inputs[0]}, none = {0}, lengths = none, divisors = none, factors[3];
+    mc_argument a = {call->inputs[0]}, none = {0}, lengths = none, divisors = none, factors[3];
     bool is_empty = mc_array_size(a.array) == 0, scales = cut->scales_columns && !is_empty;
     mc_expect_passes((scales ? 3 : 1) * FACTORISATION_PASSES + 2, 0);
     if (scales) {
@@ -128,20 +129,22 @@ static mc_status least_squares(mc_call *call) {
         a = MC_APPLY(s, DIV, a, turned(s, divisors, false));
     }
     run(s, MC_ROUTINE_SVD, a, none, factors, 3);
-    mc_term values = factors[1], v = turned(s, factors[2], false);
-    mc_term largest = is_empty ? values : along_last_axis(s, values, MC_MAXIMUM);
-    mc_term is_cut = MC_APPLY(s, LE, values, MC_APPLY(s, MUL, largest, mc_number(cut->rcond)));
-    mc_term reciprocals = MC_APPLY(s, WHERE, is_cut, mc_number(0), MC_APPLY(s, DIV, mc_number(1), values));
+    mc_argument values = factors[1], v = turned(s, factors[2], false);
+    mc_argument largest = is_empty ? values : along_last_axis(s, values, MC_MAXIMUM);
+    mc_argument is_cut = MC_APPLY(s, LE, values, MC_APPLY(s, MUL, largest, mc_number(cut->rcond)));
+    mc_argument reciprocals =
+        MC_APPLY(s, WHERE, is_cut, mc_number(0), MC_APPLY(s, DIV, mc_number(1), values));
     if (scales && v.array) {
         const mc_shape *shape = mc_array_shape(v.array);
-        mc_term shortest = shortest_basis(s, v, lengths, is_cut);
-        mc_term is_deficient = turned(s, along_last_axis(s, is_cut, MC_ANY), true);
+        mc_argument shortest = shortest_basis(s, v, lengths, is_cut);
+        mc_argument is_deficient = turned(s, along_last_axis(s, is_cut, MC_ANY), true);
         bool is_wide = shape->extent[shape->ndim - 2] > shape->extent[shape->ndim - 1];
         v = is_wide ? shortest : MC_APPLY(s, WHERE, is_deficient, shortest, MC_APPLY(s, DIV, v, divisors));
     }
-    mc_term projected =
-        result_of(s, MC_ROUTINE_MATMUL, turned(s, factors[0], false), (mc_term){call->inputs[1]});
-    mc_term x = result_of(s, MC_ROUTINE_MATMUL, v, MC_APPLY(s, MUL, turned(s, reciprocals, true), projected));
+    mc_argument projected =
+        result_of(s, MC_ROUTINE_MATMUL, turned(s, factors[0], false), (mc_argument){call->inputs[1]});
+    mc_argument x =
+        result_of(s, MC_ROUTINE_MATMUL, v, MC_APPLY(s, MUL, turned(s, reciprocals, true), projected));
     if (s->status == MC_OK) mc_array_move((mc_array *)x.array, &call->outputs[0]);
     return mc_scope_close(s);
 }

@@ -34,7 +34,7 @@ bool mc_components_take(const mc_matrix_request *request, const mc_array *const 
 }
 
 /* In row-major order. */
-static void take_elements(mc_scope *s, const mc_array *a, int batch_axes, mc_term *elements) {
+static void take_elements(mc_scope *s, const mc_array *a, int batch_axes, mc_argument *elements) {
     const mc_layout *layout = &a->view->layout;
     int last = layout->shape.ndim - 1;
     int64_t rows = last > batch_axes ? layout->shape.extent[batch_axes] : 1,
@@ -46,33 +46,33 @@ static void take_elements(mc_scope *s, const mc_array *a, int batch_axes, mc_ter
             place / columns * layout->strides[batch_axes] + place % columns * layout->strides[last];
         mc_array *view = mc_scope_handle(s);
         MC_STEP(s, mc_array_view(a, &element, view));
-        elements[place] = (mc_term){view};
+        elements[place] = (mc_argument){view};
     }
 }
 
-static mc_term inner(mc_scope *s, int count, const mc_term *a, const mc_term *b, int64_t b_step) {
-    mc_term sum = MC_APPLY(s, MUL, a[0], b[0]);
+static mc_argument inner(mc_scope *s, int count, const mc_argument *a, const mc_argument *b, int64_t b_step) {
+    mc_argument sum = MC_APPLY(s, MUL, a[0], b[0]);
     for (int n = 1; n < count; n++) {
-        mc_term product = MC_APPLY(s, MUL, a[n], b[n * b_step]);
+        mc_argument product = MC_APPLY(s, MUL, a[n], b[n * b_step]);
         sum = MC_APPLY(s, ADD, sum, product);
     }
     return sum;
 }
 
-static void cross(mc_scope *s, const mc_term *a, const mc_term *b, mc_term *x) {
+static void cross(mc_scope *s, const mc_argument *a, const mc_argument *b, mc_argument *x) {
     for (int n = 0; n < 3; n++) {
-        mc_term forward = MC_APPLY(s, MUL, a[(n + 1) % 3], b[(n + 2) % 3]);
-        mc_term backward = MC_APPLY(s, MUL, a[(n + 2) % 3], b[(n + 1) % 3]);
+        mc_argument forward = MC_APPLY(s, MUL, a[(n + 1) % 3], b[(n + 2) % 3]);
+        mc_argument backward = MC_APPLY(s, MUL, a[(n + 2) % 3], b[(n + 1) % 3]);
         x[n] = MC_APPLY(s, SUB, forward, backward);
     }
 }
 
-static void rotate(mc_scope *s, const mc_term *q, const mc_term *v, mc_term *x) {
-    mc_term square = inner(s, 4, q, q, 1), twice = MC_APPLY(s, DIV, mc_number(2), square), sideways[3];
+static void rotate(mc_scope *s, const mc_argument *q, const mc_argument *v, mc_argument *x) {
+    mc_argument square = inner(s, 4, q, q, 1), twice = MC_APPLY(s, DIV, mc_number(2), square), sideways[3];
     cross(s, q, v, sideways);
     cross(s, q, sideways, x);
     for (int n = 0; n < 3; n++) {
-        mc_term move = MC_APPLY(s, MUL, q[3], sideways[n]);
+        mc_argument move = MC_APPLY(s, MUL, q[3], sideways[n]);
         move = MC_APPLY(s, ADD, move, x[n]);
         move = MC_APPLY(s, MUL, twice, move);
         x[n] = MC_APPLY(s, ADD, v[n], move);
@@ -81,15 +81,16 @@ static void rotate(mc_scope *s, const mc_term *q, const mc_term *v, mc_term *x) 
 
 /* Multiplies `a` by a power of two, `*unit`, and gives its length. Any that keeps the squares in range rounds
  * alike, so two fixed ones serve where small.h looks for the largest component. */
-static mc_term scaled_length(mc_scope *s, const mc_matrix_request *request, mc_term *a, mc_term *unit) {
+static mc_argument scaled_length(mc_scope *s, const mc_matrix_request *request, mc_argument *a,
+                                 mc_argument *unit) {
     bool is_single = request->dtype == MC_FLOAT32;
     int count = request->extents.n;
     mc_array *one = mc_scope_handle(s);
     mc_scalar value = mc_real(1);
     MC_STEP(s, mc_full(&(mc_shape){0}, &value, request->dtype, request->device, one));
-    mc_term sum = inner(s, count, a, a, 1);
-    mc_term is_huge = MC_APPLY(s, EQ, sum, mc_number(INFINITY));
-    mc_term is_tiny = MC_APPLY(s, LE, sum, mc_number(is_single ? 0x1p-100 : 0x1p-960));
+    mc_argument sum = inner(s, count, a, a, 1);
+    mc_argument is_huge = MC_APPLY(s, EQ, sum, mc_number(INFINITY));
+    mc_argument is_tiny = MC_APPLY(s, LE, sum, mc_number(is_single ? 0x1p-100 : 0x1p-960));
     *unit = MC_APPLY(s, WHERE, is_huge, mc_number(is_single ? 0x1p-66 : 0x1p-514), {one});
     *unit = MC_APPLY(s, WHERE, is_tiny, mc_number(is_single ? 0x1p100 : 0x1p700), *unit);
     for (int n = 0; n < count; n++)
@@ -99,10 +100,10 @@ static mc_term scaled_length(mc_scope *s, const mc_matrix_request *request, mc_t
 }
 
 /* Gives the number of elements in `x`. */
-static int formulate(mc_scope *s, const mc_matrix_request *request, mc_term *a, const mc_term *b,
-                     mc_term *x) {
+static int formulate(mc_scope *s, const mc_matrix_request *request, mc_argument *a, const mc_argument *b,
+                     mc_argument *x) {
     mc_extents e = request->extents;
-    mc_term unit, length;
+    mc_argument unit, length;
     switch (request->routine) {
     case MC_ROUTINE_MATMUL:
         for (int64_t place = 0; place < (int64_t)e.m * e.n; place++)
@@ -133,7 +134,7 @@ static int formulate(mc_scope *s, const mc_matrix_request *request, mc_term *a, 
 
 mc_status mc_components_run(mc_matrix_request *request) {
     mc_scope s = {0};
-    mc_term inputs[2][MOST_ELEMENTS] = {0}, x[LONGEST] = {0};
+    mc_argument inputs[2][MOST_ELEMENTS] = {0}, x[LONGEST] = {0};
     for (int n = 0; n < request->input_count; n++)
         take_elements(&s, &request->inputs[n], request->batch.ndim, inputs[n]);
     int count = formulate(&s, request, inputs[0], inputs[1], x);

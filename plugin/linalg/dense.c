@@ -17,40 +17,40 @@ typedef struct {
     mc_dtype dtype; /* of the arithmetic */
     int64_t count;  /* of the matrices in `a` */
     int m, n;
-    mc_term a;      /* a column-major copy of the first input */
-    mc_term finite; /* for each matrix; the identity stands in for the others */
-    mc_term failed; /* likewise, for the routines that can fail */
+    mc_argument a;      /* a column-major copy of the first input */
+    mc_argument finite; /* for each matrix; the identity stands in for the others */
+    mc_argument failed; /* likewise, for the routines that can fail */
     bool needs_float64;
 } problem;
 
-static mc_term allocate(problem *p, int rows, int columns, mc_dtype dtype) {
+static mc_argument allocate(problem *p, int rows, int columns, mc_dtype dtype) {
     mc_array *out = mc_scope_handle(&p->scope);
     mc_shape shape = {3, {p->count, rows, columns}};
     MC_STEP(&p->scope, mc_array_allocate(&shape, &column_major, dtype, p->request->device, out));
-    return (mc_term){out};
+    return (mc_argument){out};
 }
 
-static mc_term positions(problem *p, int rows, int columns) {
+static mc_argument positions(problem *p, int rows, int columns) {
     mc_array *out = mc_scope_handle(&p->scope);
     mc_scalar range[] = {{MC_INT64, .i = 0}, {MC_INT64, .i = rows * columns - 1}, {MC_INT64, .i = 1}};
     MC_STEP(&p->scope, mc_arange(range, MC_INT32, p->request->device, out));
     MC_STEP(&p->scope, mc_reshape(out, &(mc_shape){3, {1, rows, columns}}, out));
-    return (mc_term){out};
+    return (mc_argument){out};
 }
 
 /* Where an element's row compares so with its column. */
-static mc_term mask(problem *p, mc_op comparison, int rows, int columns) {
-    return mc_scope_apply(&p->scope, comparison, (mc_term[]){positions(p, rows, 1), positions(p, 1, columns)},
-                          2);
+static mc_argument mask(problem *p, mc_op comparison, int rows, int columns) {
+    return mc_scope_apply(&p->scope, comparison,
+                          (mc_argument[]){positions(p, rows, 1), positions(p, 1, columns)}, 2);
 }
 
-static mc_term masked(problem *p, mc_term x, mc_op comparison, int rows, int columns) {
-    mc_term kept = mask(p, comparison, rows, columns);
+static mc_argument masked(problem *p, mc_argument x, mc_op comparison, int rows, int columns) {
+    mc_argument kept = mask(p, comparison, rows, columns);
     return MC_APPLY(&p->scope, WHERE, kept, x, mc_number(0));
 }
 
 /* The first `count` matrices of an input: all of them, or one. */
-static mc_term input(problem *p, int index, int64_t count) {
+static mc_argument input(problem *p, int index, int64_t count) {
     const mc_array *given = &p->request->inputs[index];
     mc_layout layout = given->view->layout;
     int rows = layout.shape.ndim - 2;
@@ -60,23 +60,23 @@ static mc_term input(problem *p, int index, int64_t count) {
     mc_array *out = mc_scope_handle(&p->scope);
     MC_STEP(&p->scope, mc_array_view(given, &layout, out));
     MC_STEP(&p->scope, mc_reshape(out, &stack, out));
-    return (mc_term){out};
+    return (mc_argument){out};
 }
 
 /* LAPACK may print or loop on NaN and infinity, so it never sees them. */
-static void load(problem *p, mc_term a) {
+static void load(problem *p, mc_argument a) {
     mc_scope *s = &p->scope;
     p->finite = mc_scope_reduce(s, MC_APPLY(s, ISFINITE, a), MC_ALL, ACROSS_MATRIX);
-    mc_term identity = mask(p, MC_OP_EQ, p->m, p->n);
+    mc_argument identity = mask(p, MC_OP_EQ, p->m, p->n);
     p->a = mc_scope_copy(s, MC_APPLY(s, WHERE, p->finite, a, identity), &column_major, p->dtype);
 }
 
 /* cuSOLVER's decompositions lose digits on tiny numbers, so they get the matrix near 1. Gives its scale. */
-static mc_term load_scaled(problem *p, mc_term a) {
+static mc_argument load_scaled(problem *p, mc_argument a) {
     mc_array *scale = mc_scope_handle(&p->scope);
     MC_STEP(&p->scope, mc_scale_of(a.array, ACROSS_MATRIX, scale));
-    load(p, MC_APPLY(&p->scope, DIV, a, (mc_term){scale}));
-    return (mc_term){scale};
+    load(p, MC_APPLY(&p->scope, DIV, a, (mc_argument){scale}));
+    return (mc_argument){scale};
 }
 
 static void load_stack(problem *p) { load(p, input(p, 0, p->count)); }
@@ -85,7 +85,7 @@ static void load_triangle(problem *p, bool upper) {
     load(p, masked(p, input(p, 0, p->count), upper ? MC_OP_LE : MC_OP_GE, p->n, p->n));
 }
 
-static void store(problem *p, int index, mc_term x) {
+static void store(problem *p, int index, mc_argument x) {
     mc_scope *s = &p->scope;
     if (p->failed.array) x = MC_APPLY(s, WHERE, p->failed, mc_number(0), x);
     x = mc_scope_copy(s, MC_APPLY(s, WHERE, p->finite, x, mc_number(NAN)), &mc_row_major, p->request->dtype);
@@ -93,24 +93,24 @@ static void store(problem *p, int index, mc_term x) {
 }
 
 /* The place of the first matrix with a flag, or -1. It waits for the device. */
-static int64_t first_flagged(problem *p, mc_term flags) {
+static int64_t first_flagged(problem *p, mc_argument flags) {
     mc_scope *s = &p->scope;
     int64_t place[3] = {0};
     mc_scalar found = {0};
-    mc_term any = mc_scope_reduce(s, flags, MC_ANY, ACROSS_STACK);
+    mc_argument any = mc_scope_reduce(s, flags, MC_ANY, ACROSS_STACK);
     MC_STEP(s, mc_get(any.array, place, &found));
     if (!found.i) return -1;
-    mc_term first = mc_scope_reduce(s, flags, MC_ARGMAX, ACROSS_STACK);
+    mc_argument first = mc_scope_reduce(s, flags, MC_ARGMAX, ACROSS_STACK);
     MC_STEP(s, mc_get(first.array, place, &found));
     return found.i;
 }
 
-static void fail_where(problem *p, mc_term flags) {
+static void fail_where(problem *p, mc_argument flags) {
     p->failed = mc_scope_reduce(&p->scope, flags, MC_ANY, ACROSS_MATRIX);
     if (p->request->seeks_failure) p->request->first_failure = first_flagged(p, p->failed);
 }
 
-static mc_operands operands(problem *p, mc_term x, bool written) {
+static mc_operands operands(problem *p, mc_argument x, bool written) {
     if (!x.array || p->scope.status != MC_OK) return (mc_operands){0};
     void *data = NULL;
     p->scope.status = written ? mc_array_writable_data((mc_array *)x.array, &data)
@@ -119,13 +119,13 @@ static mc_operands operands(problem *p, mc_term x, bool written) {
 }
 
 typedef struct {
-    mc_term vector, b, vt;
+    mc_argument vector, b, vt;
 } others;
 
 /* Runs a routine on p->a, and gives each matrix's `info`. */
-static mc_term lapack(problem *p, mc_lapack_call call, others with) {
+static mc_argument lapack(problem *p, mc_lapack_call call, others with) {
     bool solves = call.routine == MC_GETRS || call.routine == MC_TRSM;
-    mc_term info = allocate(p, 1, 1, MC_INT32);
+    mc_argument info = allocate(p, 1, 1, MC_INT32);
     call.device = p->request->device;
     call.dtype = p->dtype;
     call.a = operands(p, p->a, !solves);
@@ -137,9 +137,9 @@ static mc_term lapack(problem *p, mc_lapack_call call, others with) {
     return info;
 }
 
-static mc_term factor_lu(problem *p) {
+static mc_argument factor_lu(problem *p) {
     load_stack(p);
-    mc_term pivots = allocate(p, p->n, 1, MC_INT32);
+    mc_argument pivots = allocate(p, p->n, 1, MC_INT32);
     lapack(p, (mc_lapack_call){MC_GETRF, p->n, p->n}, (others){pivots});
     return pivots;
 }
@@ -158,7 +158,7 @@ static double signed_product(const double *diagonal, const int32_t *pivots, int 
     return ldexp(fraction, (int)exponent);
 }
 
-static const void *on_host(mc_scope *s, mc_term x, mc_dtype dtype) {
+static const void *on_host(mc_scope *s, mc_argument x, mc_dtype dtype) {
     const void *data = NULL;
     mc_array *holder = mc_scope_handle(s);
     MC_STEP(s, mc_array_packed(x.array, dtype, MC_CPU, holder, &data));
@@ -171,29 +171,30 @@ static void determinant(problem *p) {
     const double *diagonals = on_host(s, mc_scope_diagonal(s, p->a), MC_FLOAT64);
     mc_array *result = mc_scope_handle(s);
     MC_STEP(s, mc_empty(&(mc_shape){3, {p->count, 1, 1}}, MC_FLOAT64, MC_CPU, result));
-    double *values = (double *)operands(p, (mc_term){result}, true).data;
+    double *values = (double *)operands(p, (mc_argument){result}, true).data;
     if (!values || !pivots || !diagonals) return;
     for (int64_t place = 0; place < p->count; place++)
         values[place] = signed_product(diagonals + place * p->n, pivots + place * p->n, p->n);
     MC_STEP(s, mc_to_device(result, p->request->device, result));
-    store(p, 0, (mc_term){result});
+    store(p, 0, (mc_argument){result});
 }
 
 /* A pivot that has overflowed counts too. */
-static mc_term lost_pivots(problem *p) {
+static mc_argument lost_pivots(problem *p) {
     mc_scope *s = &p->scope;
     double rounding = (p->dtype == MC_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) / 2;
-    mc_term terms = MC_APPLY(s, ABS, MC_APPLY(s, MUL, p->a, mc_scope_transpose(s, p->a)));
-    mc_term subtracted = mc_scope_reduce(s, masked(p, terms, MC_OP_GT, p->n, p->n), MC_SUM, ACROSS_COLUMNS);
-    mc_term noise = MC_APPLY(s, MUL, subtracted, mc_number(MC_MAX(p->n, MC_PIVOT_ROUNDINGS) * rounding));
+    mc_argument terms = MC_APPLY(s, ABS, MC_APPLY(s, MUL, p->a, mc_scope_transpose(s, p->a)));
+    mc_argument subtracted =
+        mc_scope_reduce(s, masked(p, terms, MC_OP_GT, p->n, p->n), MC_SUM, ACROSS_COLUMNS);
+    mc_argument noise = MC_APPLY(s, MUL, subtracted, mc_number(MC_MAX(p->n, MC_PIVOT_ROUNDINGS) * rounding));
     return MC_APPLY(s, LOGICAL_NOT, MC_APPLY(s, GT, MC_APPLY(s, ABS, mc_scope_diagonal(s, p->a)), noise));
 }
 
-static mc_term right_sides(problem *p) {
+static mc_argument right_sides(problem *p) {
     mc_scope *s = &p->scope;
     if (p->request->routine != MC_ROUTINE_INVERSE)
         return mc_scope_copy(s, input(p, 1, mc_shape_size(&p->request->batch)), &column_major, p->dtype);
-    mc_term b = allocate(p, p->n, p->n, p->dtype), identity = mask(p, MC_OP_EQ, p->n, p->n);
+    mc_argument b = allocate(p, p->n, p->n, p->dtype), identity = mask(p, MC_OP_EQ, p->n, p->n);
     MC_STEP(s, mc_assign((mc_array *)b.array, identity.array));
     return b;
 }
@@ -205,14 +206,14 @@ static int column_count(const problem *p) {
 }
 
 static void solve(problem *p) {
-    mc_term pivots = factor_lu(p), lost = lost_pivots(p);
+    mc_argument pivots = factor_lu(p), lost = lost_pivots(p);
     if (p->dtype == MC_FLOAT32) {
         p->needs_float64 = first_flagged(p, lost) >= 0;
         if (p->needs_float64) return;
     } else {
         fail_where(p, lost);
     }
-    mc_term b = right_sides(p);
+    mc_argument b = right_sides(p);
     lapack(p, (mc_lapack_call){MC_GETRS, p->n, column_count(p)}, (others){pivots, b});
     store(p, 0, b);
 }
@@ -222,7 +223,7 @@ static void substitute(problem *p) {
     mc_lapack_call call = {MC_TRSM, p->n, column_count(p),
                            .upper = p->request->routine == MC_ROUTINE_SOLVE_UPPER};
     load_triangle(p, call.upper);
-    mc_term b = right_sides(p);
+    mc_argument b = right_sides(p);
     lapack(p, call, (others){.b = b});
     call.transposed = true;
     if (p->request->routine == MC_ROUTINE_CHOLESKY_SOLVE) lapack(p, call, (others){.b = b});
@@ -233,8 +234,8 @@ static void substitute(problem *p) {
 static void cholesky(problem *p) {
     mc_scope *s = &p->scope;
     load_triangle(p, false);
-    mc_term info = lapack(p, (mc_lapack_call){MC_POTRF, p->n, p->n}, (others){0});
-    mc_term positive = MC_APPLY(s, GT, mc_scope_diagonal(s, p->a), mc_number(0));
+    mc_argument info = lapack(p, (mc_lapack_call){MC_POTRF, p->n, p->n}, (others){0});
+    mc_argument positive = MC_APPLY(s, GT, mc_scope_diagonal(s, p->a), mc_number(0));
     fail_where(p, MC_APPLY(s, LOGICAL_OR, info, MC_APPLY(s, LOGICAL_NOT, positive)));
     store(p, 0, masked(p, p->a, MC_OP_GE, p->n, p->n)); /* cuSOLVER may use the rest as workspace */
 }
@@ -242,32 +243,32 @@ static void cholesky(problem *p) {
 static void qr(problem *p) {
     mc_scope *s = &p->scope;
     int least = MC_MIN(p->m, p->n);
-    mc_term scale = load_scaled(p, input(p, 0, p->count));
+    mc_argument scale = load_scaled(p, input(p, 0, p->count));
     others scales = {allocate(p, least, 1, p->dtype)};
     lapack(p, (mc_lapack_call){MC_GEQRF, p->m, p->n}, scales);
-    mc_term signs = MC_APPLY(s, SIGN, mc_scope_diagonal(s, p->a));
+    mc_argument signs = MC_APPLY(s, SIGN, mc_scope_diagonal(s, p->a));
     signs = mc_scope_copy(s, signs, &mc_row_major, p->dtype);
-    mc_term r = MC_APPLY(s, MUL, mc_scope_corner(s, p->a, least, p->n), MC_APPLY(s, MUL, signs, scale));
+    mc_argument r = MC_APPLY(s, MUL, mc_scope_corner(s, p->a, least, p->n), MC_APPLY(s, MUL, signs, scale));
     store(p, 1, masked(p, r, MC_OP_LE, least, p->n));
     lapack(p, (mc_lapack_call){MC_ORGQR, p->m, least}, scales);
     store(p, 0, MC_APPLY(s, MUL, mc_scope_corner(s, p->a, p->m, least), mc_scope_transpose(s, signs)));
 }
 
-static void require_convergence(problem *p, mc_term info) {
+static void require_convergence(problem *p, mc_argument info) {
     if (first_flagged(p, info) >= 0)
         MC_STEP(&p->scope, mc_fail(MC_ERR_ARGUMENT, "the decomposition of a matrix did not converge"));
 }
 
 static void svd(problem *p) {
     mc_scope *s = &p->scope;
-    mc_term a = input(p, 0, p->count);
+    mc_argument a = input(p, 0, p->count);
     bool wide = p->m < p->n;
     if (wide) {
         a = mc_scope_transpose(s, a);
         p->m = p->request->extents.n;
         p->n = p->request->extents.m;
     }
-    mc_term scale = load_scaled(p, a);
+    mc_argument scale = load_scaled(p, a);
     others factors = {allocate(p, p->n, 1, p->dtype), allocate(p, p->m, p->n, p->dtype),
                       allocate(p, p->n, p->n, p->dtype)};
     require_convergence(p, lapack(p, (mc_lapack_call){MC_GESVD, p->m, p->n}, factors));
@@ -277,8 +278,8 @@ static void svd(problem *p) {
 }
 
 static void eigh(problem *p) {
-    mc_term scale = load_scaled(p, masked(p, input(p, 0, p->count), MC_OP_GE, p->n, p->n));
-    mc_term values = allocate(p, p->n, 1, p->dtype);
+    mc_argument scale = load_scaled(p, masked(p, input(p, 0, p->count), MC_OP_GE, p->n, p->n));
+    mc_argument values = allocate(p, p->n, 1, p->dtype);
     require_convergence(p, lapack(p, (mc_lapack_call){MC_SYEVD, p->n, p->n}, (others){values}));
     store(p, 0, MC_APPLY(&p->scope, MUL, values, scale));
     store(p, 1, p->a);

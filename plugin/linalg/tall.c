@@ -35,7 +35,7 @@ mc_status mc_tall_run(mc_matrix_request *request, mc_routine_runner *run) {
     mc_scope scope = {0}, *s = &scope;
     int row_axis = request->batch.ndim;
     bool is_wide = is_wide_svd(request);
-    mc_term a = {&request->inputs[0]};
+    mc_argument a = {&request->inputs[0]};
     if (is_wide) a = mc_scope_transpose(s, a);
     mc_array *q[2], *r[2], *stacked = mc_scope_handle(s), *factors[MC_ROUTINE_OPERANDS];
     for (int n = 0; n < MC_ROUTINE_OPERANDS; n++)
@@ -56,8 +56,8 @@ mc_status mc_tall_run(mc_matrix_request *request, mc_routine_runner *run) {
     MC_STEP(s, mc_concat((const mc_array *[]){q[0], q[1]}, 2, row_axis, factors[0]));
 
     for (int n = 0; n < request->output_count; n++) {
-        mc_term factor =
-            is_wide && n != 1 ? mc_scope_transpose(s, (mc_term){factors[2 - n]}) : (mc_term){factors[n]};
+        mc_argument factor = is_wide && n != 1 ? mc_scope_transpose(s, (mc_argument){factors[2 - n]})
+                                               : (mc_argument){factors[n]};
         MC_STEP(s, mc_array_copy_in_order(factor.array, &mc_row_major, request->dtype, &request->outputs[n]));
     }
     return mc_scope_close(s);

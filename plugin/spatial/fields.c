@@ -82,7 +82,7 @@ static mc_status ask_by_place(mc_scratch *scratch, const mc_bvh *bvh, const mc_a
                               mc_array arrays[3]) {
     mc_shape shape = *mc_array_shape(points);
     shape.ndim--;
-    mc_batch batch = {{bvh->tree->view}, .count = mc_shape_size(&shape)};
+    mc_query_batch batch = {{bvh->tree->view}, .count = mc_shape_size(&shape)};
     batch.operands[0] = (mc_batch_operand){.step = 3, .is_float32 = true};
     MC_TRY(mc_scratch_read(scratch, points, MC_FLOAT32, &batch.operands[0].data));
     MC_TAKE(scratch, batch.count, batch.keys);

@@ -123,11 +123,11 @@ static mc_status answer(mc_scratch *scratch, query *q) {
     const query_kind *kind = q->kind;
     mc_device device = scratch->device;
     int64_t count = mc_shape_size(&q->shape);
-    mc_batch batch = {{q->tree->view, q->options->index_base},
-                      q->tree->kind,
-                      q->options->any,
-                      q->real == MC_FLOAT32,
-                      count};
+    mc_query_batch batch = {{q->tree->view, q->options->index_base},
+                            q->tree->kind,
+                            q->options->any,
+                            q->real == MC_FLOAT32,
+                            count};
     for (int n = 0; n < MC_BATCH_RESULTS; n++) {
         if (!q->wanted[n]) continue;
         mc_shape shape = kind->results[n] == POSITION ? with_last_axis_of_3(q->shape) : q->shape;

@@ -11,9 +11,9 @@ static mc_dtype result_dtype(const mc_array *field, const mc_interpolation *how)
 
 static mc_status choose_outside(const mc_interpolation *how, mc_dtype dtype, mc_element *outside) {
     mc_scalar value = how->has_outside ? how->outside : mc_real(mc_is_float(dtype) ? NAN : 0);
-    mc_wide whole;
+    mc_wide integer;
     MC_TRY(mc_scalar_check(&value));
-    if (!mc_is_float(dtype) && !(mc_scalar_to_wide(&value, &whole) && mc_dtype_reaches(dtype, whole)))
+    if (!mc_is_float(dtype) && !(mc_scalar_to_wide(&value, &integer) && mc_dtype_reaches(dtype, integer)))
         return mc_fail(MC_ERR_ARGUMENT, "outside must be a value that %s holds", mc_dtypes[dtype].name);
     *outside = mc_scalar_to_element(&value, dtype);
     return MC_OK;

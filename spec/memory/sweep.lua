@@ -129,25 +129,25 @@ local function sweep(name, make)
     end
   end
 
-  -- The room starts at nothing, and grows past each request that is refused until the call fits.
+  -- The spare bytes start at none, and grow past each request that is refused until the call fits.
   function ways.limit()
-    local room, in_use = 0, nil
+    local spare_bytes, in_use = 0, nil
     repeat
-      local refusal = try(("room for %d bytes"):format(room), function()
+      local refusal = try(("%d spare bytes"):format(spare_bytes), function()
         mc.release_memory()
         in_use = mc.stats({ reset_peak = true }).live_bytes
-        mc.set_memory_limit(math.max(1, in_use + room))
+        mc.set_memory_limit(math.max(1, in_use + spare_bytes))
       end, function(problem)
         local stats = mc.stats()
         mc.set_memory_limit(nil)
         local most = math.max(stats.peak_bytes, stats.live_bytes + stats.cached_bytes)
-        if most > in_use + room then report("%d bytes under a limit of %d", most, in_use + room) end
+        if most > in_use + spare_bytes then report("%d bytes under a limit of %d", most, in_use + spare_bytes) end
         return problem
       end)
       local more, used = tostring(refusal):match("(%d+) bytes more would pass the limit of %d+ %((%d+) in use")
       if refusal and not more then return report("the error does not name the limit: %s", refusal) end
-      room = more and math.max(more + used - in_use, math.ceil(1.1 * room))
-    until not room
+      spare_bytes = more and math.max(more + used - in_use, math.ceil(1.1 * spare_bytes))
+    until not spare_bytes
   end
 
   -- What malloc gives does not count towards the limit, so it must stay small when the data is large.

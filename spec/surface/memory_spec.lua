@@ -16,8 +16,8 @@ devices.each(function(device)
       local board = fields.new({ 32, 32, 32 }, "float32", function(x, y, z) return (x + y + z) % 2 end)
       local data = fields.array(board, device)
       local before = live_bytes()
-      for _, room in ipairs({ 1, 5e3, 1e5, 1.5e6, 3e6 }) do -- the mesh with its normals takes 3.7 MB
-        mc.set_memory_limit(before + room)
+      for _, spare_bytes in ipairs({ 1, 5e3, 1e5, 1.5e6, 3e6 }) do -- the mesh with its normals takes 3.7 MB
+        mc.set_memory_limit(before + spare_bytes)
         assert.error_matches(function() mc.marching_cubes(data, 0.5, { normals = true }) end, "memory")
         assert.equal(before, mc.stats().live_bytes)
       end

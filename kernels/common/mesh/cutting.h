@@ -17,13 +17,13 @@
 
 typedef struct {
     double corners[3][3];
-} mc_piece;
+} mc_cut_triangle;
 
 typedef struct {
     mc_triangles mesh;
     double side;
     uint32_t *starts; /* of each face's pieces; at first, their counts */
-    mc_piece *pieces;
+    mc_cut_triangle *pieces;
 } mc_cutting;
 
 typedef struct {
@@ -93,7 +93,7 @@ typedef struct {
 
 typedef struct {
     mc_tree_view tree;
-    const mc_piece *pieces;
+    const mc_cut_triangle *pieces;
     int samples; /* 3, or 1 */
     mc_piece_distances *distances;
 } mc_piece_survey;

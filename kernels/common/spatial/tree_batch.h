@@ -24,7 +24,7 @@ typedef struct {
     mc_batch_operand operands[MC_BATCH_OPERANDS]; /* points and max; or origins, directions, min and max */
     void *results[MC_BATCH_RESULTS];              /* NULL where one is not wanted */
     uint32_t *keys, *order;                       /* with no order, queries are taken as they come */
-} mc_batch;
+} mc_query_batch;
 
 MC_INLINE double mc_batch_number(const mc_batch_operand *operand, int64_t row, int column) {
     int64_t at = row * operand->step + column;
@@ -41,7 +41,7 @@ MC_INLINE void mc_batch_vector(const mc_batch_operand *operand, int64_t row, dou
         vector[axis] = mc_batch_number(operand, row, axis);
 }
 
-MC_INLINE mc_ray mc_batch_ray(const mc_batch *batch, int64_t row) {
+MC_INLINE mc_ray mc_batch_ray(const mc_query_batch *batch, int64_t row) {
     mc_ray ray;
     mc_batch_vector(&batch->operands[0], row, ray.origin);
     mc_batch_vector(&batch->operands[1], row, ray.direction);
@@ -50,7 +50,7 @@ MC_INLINE mc_ray mc_batch_ray(const mc_batch *batch, int64_t row) {
     return ray;
 }
 
-MC_INLINE void mc_give_real(const mc_batch *batch, int result, int64_t at, double value) {
+MC_INLINE void mc_give_real(const mc_query_batch *batch, int result, int64_t at, double value) {
     if (!batch->results[result]) return;
     if (batch->gives_float32)
         ((float *)batch->results[result])[at] = (float)value;
@@ -58,12 +58,12 @@ MC_INLINE void mc_give_real(const mc_batch *batch, int result, int64_t at, doubl
         ((double *)batch->results[result])[at] = value;
 }
 
-MC_INLINE void mc_give_integer(const mc_batch *batch, int result, int64_t at, int64_t value) {
+MC_INLINE void mc_give_integer(const mc_query_batch *batch, int result, int64_t at, int64_t value) {
     if (batch->results[result]) ((int64_t *)batch->results[result])[at] = value;
 }
 
 /* The row of the query that comes at `index`. Rows lie anywhere, so the CPU asks early for a later one's. */
-MC_INLINE int64_t mc_batch_row(const mc_batch *batch, int64_t index, int vectors) {
+MC_INLINE int64_t mc_batch_row(const mc_query_batch *batch, int64_t index, int vectors) {
     if (!batch->order) return index;
 #ifndef __CUDACC_RTC__
     int64_t later = batch->order[MC_MIN(index + 2, batch->count - 1)];
@@ -75,7 +75,7 @@ MC_INLINE int64_t mc_batch_row(const mc_batch *batch, int64_t index, int vectors
     return batch->order[index];
 }
 
-MC_PASS(mc_key_point, mc_batch, 8) {
+MC_PASS(mc_key_point, mc_query_batch, 8) {
     mc_box bounds = mc_tree_bounds(&a->context.tree);
     double p[3];
     uint32_t cell[3];
@@ -85,7 +85,7 @@ MC_PASS(mc_key_point, mc_batch, 8) {
 }
 
 /* By where it enters the tree's box, and then by where it leaves. */
-MC_PASS(mc_key_ray, mc_batch, 32) {
+MC_PASS(mc_key_ray, mc_query_batch, 32) {
     mc_box bounds = mc_tree_bounds(&a->context.tree);
     mc_ray ray = mc_batch_ray(a, index);
     mc_shear shear = mc_shear_of(&ray);
@@ -107,7 +107,7 @@ MC_PASS(mc_key_ray, mc_batch, 32) {
 }
 
 /* Gives the distance, the index, the position and the feature. */
-MC_PASS(mc_answer_closest, mc_batch, 256) {
+MC_PASS(mc_answer_closest, mc_query_batch, 256) {
     int64_t row = mc_batch_row(a, index, 1);
     double p[3], max = mc_batch_limit(&a->operands[1], row);
     mc_batch_vector(&a->operands[0], row, p);
@@ -121,7 +121,7 @@ MC_PASS(mc_answer_closest, mc_batch, 256) {
 }
 
 /* Gives t, the index, u and v. */
-MC_PASS(mc_answer_ray, mc_batch, 256) {
+MC_PASS(mc_answer_ray, mc_query_batch, 256) {
     int64_t row = mc_batch_row(a, index, 2);
     mc_ray ray = mc_batch_ray(a, row);
     mc_hit hit = mc_tree_ray(&a->context.tree, a->kind, &ray, a->any);

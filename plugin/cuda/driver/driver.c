@@ -198,7 +198,7 @@ static const char *explain_compilation(nvrtcProgram program, nvrtcResult result)
     return complaint;
 }
 
-static const char *compile(const char *source, const mc_sources *headers, const char *const *options,
+static const char *compile(const char *source, const mc_embedded_headers *headers, const char *const *options,
                            int option_count, void **image, size_t *size) {
     nvrtcProgram program;
     nvrtcResult result =

@@ -36,7 +36,7 @@ typedef struct {
     const char *(*clear)(int ordinal, void *data, size_t bytes);
 
     /* Gives machine code, or PTX for a virtual architecture. The caller frees `image`. */
-    const char *(*compile)(const char *source, const mc_sources *headers, const char *const *options,
+    const char *(*compile)(const char *source, const mc_embedded_headers *headers, const char *const *options,
                            int option_count, void **image, size_t *size);
     const char *(*load)(int ordinal, const void *image, void **module);
     const char *(*find)(int ordinal, void *module, const char *name, void **kernel);

@@ -39,7 +39,7 @@ mc_status mc_3mf_read_properties(mc_3mf_mesh *mesh, mc_xml_attributes attributes
     return look_up(mesh, mesh->usual_group, mesh->usual_index, &mesh->object->color);
 }
 
-static inline mc_status make_room(mc_buffer *rows, int64_t count) {
+static inline mc_status reserve_next_row(mc_buffer *rows, int64_t count) {
     enum { ROW_SIZE = 12 };
     size_t size = (count + 1) * ROW_SIZE;
     if (size <= rows->bytes) return MC_OK;
@@ -56,7 +56,7 @@ mc_status mc_3mf_add_vertex(mc_3mf_mesh *mesh, mc_xml_attributes attributes) {
     }
     mc_file_shape *shape = mesh->shape;
     if (shape->face_count) return mc_fail(MC_ERR_FORMAT, "a vertex comes after its mesh's triangles");
-    MC_TRY(make_room(&shape->vertices, shape->vertex_count));
+    MC_TRY(reserve_next_row(&shape->vertices, shape->vertex_count));
     float *position = (float *)shape->vertices.data + 3 * shape->vertex_count++;
     for (int axis = 0; axis < 3; axis++)
         MC_TRY(mc_3mf_coordinate(names[axis], texts[axis], &position[axis]));
@@ -126,7 +126,7 @@ mc_status mc_3mf_add_triangle(mc_3mf_mesh *mesh, mc_xml_attributes attributes) {
     static const char *const names[] = {"v1", "v2", "v3"};
     triangle_texts texts = sort_attributes(attributes);
     mc_file_shape *shape = mesh->shape;
-    MC_TRY(make_room(&shape->corners, shape->face_count));
+    MC_TRY(reserve_next_row(&shape->corners, shape->face_count));
     int32_t *corners = (int32_t *)shape->corners.data + 3 * shape->face_count;
     for (int corner = 0; corner < 3; corner++) {
         int64_t vertex;

@@ -1,6 +1,6 @@
 /* The statements of an OBJ file. A backslash at the end of a line continues it. */
 #include "formats/mesh/obj/contents.h"
-#include "formats/mesh/read/pieces.h"
+#include "formats/mesh/read/sections.h"
 #include "kernels/common/core/base.h"
 
 /* The first four are counted under their own numbers. */
@@ -63,19 +63,19 @@ MC_INLINE int64_t count_words(const char **at) {
 
 MC_INLINE const char *next_statement(const char *at) { return mc_skip_white(mc_line_end(at)); }
 
-static const char *count_statement(const void *context, mc_piece *piece, const char *line) {
+static const char *count_statement(const void *context, mc_section *section, const char *line) {
     (void)context;
     const char *at = line;
     mc_obj_mark_kind kind;
     statement found = classify(&at, &kind);
-    if (found == UNKNOWN) return mc_fault(piece, line, "is not a statement of OBJ");
-    if (found == SURFACE) return mc_fault(piece, line, "starts a free-form surface; export it as polygons");
+    if (found == UNKNOWN) return mc_fault(section, line, "is not a statement of OBJ");
+    if (found == SURFACE) return mc_fault(section, line, "starts a free-form surface; export it as polygons");
     int64_t words = found == MARK || found == COMMENT ? 0 : count_words(&at);
     if (found == FACE && (words < 3 || words > INT32_MAX))
-        return mc_fault(piece, line, "has fewer than three corners");
-    if (found == FACE) piece->counts[CORNERS] += words;
-    if (found == VERTEX) piece->counts[COLORED] += words >= 6;
-    if (found <= MARK) piece->counts[found]++;
+        return mc_fault(section, line, "has fewer than three corners");
+    if (found == FACE) section->counts[CORNERS] += words;
+    if (found == VERTEX) section->counts[COLORED] += words >= 6;
+    if (found <= MARK) section->counts[found]++;
     return next_statement(at);
 }
 
@@ -88,22 +88,22 @@ MC_INLINE int take_numbers(const char **at, float numbers[MOST_NUMBERS]) {
 }
 
 /* A fourth number alone is a weight, which only free-form surfaces use. */
-static const char *read_vertex(const mc_obj_contents *obj, mc_piece *piece, const char *at) {
+static const char *read_vertex(const mc_obj_contents *obj, mc_section *section, const char *at) {
     float numbers[MOST_NUMBERS];
     int count = take_numbers(&at, numbers);
     if (count < 3 || count == 5)
-        return mc_fault(piece, at, "should hold three numbers, and perhaps a colour");
-    int64_t vertex = piece->counts[VERTEX]++;
+        return mc_fault(section, at, "should hold three numbers, and perhaps a colour");
+    int64_t vertex = section->counts[VERTEX]++;
     memcpy((float *)obj->all.vertices.data + 3 * vertex, numbers, 3 * sizeof(float));
     if (obj->colors) obj->colors[vertex] = MC_NO_RAW_COLOR;
     if (obj->colors && count >= 6) memcpy(&obj->colors[vertex], numbers + 3, (count - 3) * sizeof(float));
     return at;
 }
 
-static const char *read_normal(const mc_obj_contents *obj, mc_piece *piece, const char *at) {
+static const char *read_normal(const mc_obj_contents *obj, mc_section *section, const char *at) {
     float numbers[MOST_NUMBERS];
-    if (take_numbers(&at, numbers) != 3) return mc_fault(piece, at, "should hold three numbers");
-    memcpy(obj->normals + 3 * piece->counts[NORMAL]++, numbers, 3 * sizeof(float));
+    if (take_numbers(&at, numbers) != 3) return mc_fault(section, at, "should hold three numbers");
+    memcpy(obj->normals + 3 * section->counts[NORMAL]++, numbers, 3 * sizeof(float));
     return at;
 }
 
@@ -120,38 +120,38 @@ MC_INLINE const char *take_slashed(const char *at, int64_t *number) {
     return end ? end : at + 1;
 }
 
-static const char *read_face(const mc_obj_contents *obj, mc_piece *piece, const char *at) {
+static const char *read_face(const mc_obj_contents *obj, mc_section *section, const char *at) {
     int32_t *corners = obj->all.corners.data, *face_sizes = obj->all.face_sizes.data;
-    int64_t corner = piece->counts[CORNERS];
+    int64_t corner = section->counts[CORNERS];
     for (; !mc_ends_row(*(at = skip_gap(at))); corner++) {
         int64_t vertex, texture, normal = 0;
         const char *end = mc_scan_integer(at, &vertex);
         if (end) end = take_slashed(take_slashed(end, &texture), &normal);
         if (!end || !mc_ends_word(*end))
-            return mc_fault(piece, at, "should list corners like 1, 1/2, 1//3 or 1/2/3");
-        corners[corner] = row_named(vertex, piece->counts[VERTEX], obj->all.vertex_count);
-        if (corners[corner] < 0) return mc_fault(piece, at, "names a vertex that the file does not have");
+            return mc_fault(section, at, "should list corners like 1, 1/2, 1//3 or 1/2/3");
+        corners[corner] = row_named(vertex, section->counts[VERTEX], obj->all.vertex_count);
+        if (corners[corner] < 0) return mc_fault(section, at, "names a vertex that the file does not have");
         if (obj->normals) {
-            obj->corner_normals[corner] = row_named(normal, piece->counts[NORMAL], obj->normal_count);
+            obj->corner_normals[corner] = row_named(normal, section->counts[NORMAL], obj->normal_count);
             if (normal && obj->corner_normals[corner] == MC_OBJ_NO_NORMAL)
-                return mc_fault(piece, at, "names a normal that the file does not have");
+                return mc_fault(section, at, "names a normal that the file does not have");
         }
         at = end;
     }
-    if (face_sizes) face_sizes[piece->counts[FACE]] = (int32_t)(corner - piece->counts[CORNERS]);
-    piece->counts[FACE]++;
-    piece->counts[CORNERS] = corner;
+    if (face_sizes) face_sizes[section->counts[FACE]] = (int32_t)(corner - section->counts[CORNERS]);
+    section->counts[FACE]++;
+    section->counts[CORNERS] = corner;
     return at;
 }
 
-static const char *read_statement(const void *context, mc_piece *piece, const char *at) {
+static const char *read_statement(const void *context, mc_section *section, const char *at) {
     const mc_obj_contents *obj = context;
-    int64_t *counts = piece->counts;
+    int64_t *counts = section->counts;
     mc_obj_mark_kind kind = MC_OBJ_NOTE;
     switch (classify(&at, &kind)) {
-    case VERTEX: at = read_vertex(obj, piece, at); break;
-    case NORMAL: at = read_normal(obj, piece, at); break;
-    case FACE: at = read_face(obj, piece, at); break;
+    case VERTEX: at = read_vertex(obj, section, at); break;
+    case NORMAL: at = read_normal(obj, section, at); break;
+    case FACE: at = read_face(obj, section, at); break;
     case MARK:
         obj->marks[counts[MARK]++] =
             (mc_obj_mark){kind, mc_rest_of_line(at), counts[VERTEX], counts[FACE], counts[CORNERS]};
@@ -164,9 +164,9 @@ static const char *read_statement(const void *context, mc_piece *piece, const ch
 
 mc_status mc_parse_obj(mc_scratch *scratch, const mc_mesh_source *source, mc_span text,
                        mc_obj_contents *contents) {
-    mc_pieces pieces = {text};
-    MC_TRY(mc_count_text(scratch, follows_ended_line, count_statement, NULL, &pieces));
-    const int64_t *totals = pieces.totals;
+    mc_sections sections = {text};
+    MC_TRY(mc_count_text(scratch, follows_ended_line, count_statement, NULL, &sections));
+    const int64_t *totals = sections.totals;
     if (totals[NORMAL] > INT32_MAX) return mc_fail(MC_ERR_UNSUPPORTED, "it has 2^31 normals or more");
     MC_TRY(mc_check_read_size(source, "its groups take", totals[MARK] * (int64_t)sizeof(mc_obj_mark)));
     MC_TRY(mc_allocate_shape(source, totals[VERTEX], totals[FACE], totals[CORNERS], &contents->all));
@@ -176,5 +176,5 @@ mc_status mc_parse_obj(mc_scratch *scratch, const mc_mesh_source *source, mc_spa
     if (totals[NORMAL]) MC_TAKE(scratch, 3 * totals[NORMAL], contents->normals);
     if (totals[NORMAL]) MC_TAKE(scratch, totals[CORNERS], contents->corner_normals);
     if (totals[COLORED]) MC_TAKE(scratch, totals[VERTEX], contents->colors);
-    return mc_read_pieces(&pieces, read_statement, contents);
+    return mc_read_sections(&sections, read_statement, contents);
 }

@@ -3,7 +3,7 @@
 #include "formats/mesh/notes.h"
 #include "formats/mesh/off/off.h"
 #include "formats/mesh/read/colors.h"
-#include "formats/mesh/read/pieces.h"
+#include "formats/mesh/read/sections.h"
 
 enum { ROWS, CORNERS, COLORED, MOST_NUMBERS = 13 };
 
@@ -41,21 +41,21 @@ static int numbers_before_color(const off_reading *off) {
     return 3 + off->is_homogeneous + 3 * off->has_normals;
 }
 
-static const char *count_vertex(const void *context, mc_piece *piece, const char *at) {
+static const char *count_vertex(const void *context, mc_section *section, const char *at) {
     const off_reading *off = context;
-    piece->counts[ROWS]++;
-    piece->counts[COLORED] += count_words(&at) >= numbers_before_color(off) + 3 + 2 * off->has_texture;
+    section->counts[ROWS]++;
+    section->counts[COLORED] += count_words(&at) >= numbers_before_color(off) + 3 + 2 * off->has_texture;
     return mc_skip_to_word(at);
 }
 
-static const char *read_vertex(const void *context, mc_piece *piece, const char *row) {
+static const char *read_vertex(const void *context, mc_section *section, const char *row) {
     const off_reading *off = context;
     const char *at = row;
     float numbers[MOST_NUMBERS] = {0};
-    int64_t vertex = piece->counts[ROWS]++;
+    int64_t vertex = section->counts[ROWS]++;
     int used = numbers_before_color(off), left = take_numbers(&at, numbers) - used - 2 * off->has_texture;
     if (left == 1 || !store_color(off, vertex, numbers + used, left))
-        return mc_fault(piece, row, "does not hold the numbers of a vertex");
+        return mc_fault(section, row, "does not hold the numbers of a vertex");
     for (int axis = 0; axis < 3; axis++) {
         ((float *)off->shape->vertices.data)[3 * vertex + axis] =
             off->is_homogeneous ? numbers[axis] / numbers[3] : numbers[axis];
@@ -65,34 +65,34 @@ static const char *read_vertex(const void *context, mc_piece *piece, const char 
     return mc_skip_to_word(at);
 }
 
-static const char *count_face(const void *context, mc_piece *piece, const char *row) {
+static const char *count_face(const void *context, mc_section *section, const char *row) {
     (void)context;
     const char *at = row;
     int64_t size;
-    if (!mc_take_whole(&at, &size) || size < 3 || size > INT32_MAX)
-        return mc_fault(piece, row, "should start with a face's number of corners, 3 or more");
+    if (!mc_take_whole_number(&at, &size) || size < 3 || size > INT32_MAX)
+        return mc_fault(section, row, "should start with a face's number of corners, 3 or more");
     int64_t words = count_words(&at);
-    if (words < size) return mc_fault(piece, row, "lacks some of its corners");
-    piece->counts[ROWS]++;
-    piece->counts[CORNERS] += size;
-    piece->counts[COLORED] += words >= size + 3;
+    if (words < size) return mc_fault(section, row, "lacks some of its corners");
+    section->counts[ROWS]++;
+    section->counts[CORNERS] += size;
+    section->counts[COLORED] += words >= size + 3;
     return mc_skip_to_word(at);
 }
 
-static const char *read_face(const void *context, mc_piece *piece, const char *row) {
+static const char *read_face(const void *context, mc_section *section, const char *row) {
     const off_reading *off = context;
     const char *at = row;
-    int64_t face = piece->counts[ROWS]++, size = 0, vertex;
-    mc_take_whole(&at, &size);
+    int64_t face = section->counts[ROWS]++, size = 0, vertex;
+    mc_take_whole_number(&at, &size);
     if (off->shape->face_sizes.data) ((int32_t *)off->shape->face_sizes.data)[face] = (int32_t)size;
     for (; size > 0; size--) {
-        if (!mc_take_whole(&at, &vertex) || vertex < 0 || vertex >= off->vertex_count)
-            return mc_fault(piece, row, "names a vertex that the file does not have");
-        ((int32_t *)off->shape->corners.data)[piece->counts[CORNERS]++] = (int32_t)vertex;
+        if (!mc_take_whole_number(&at, &vertex) || vertex < 0 || vertex >= off->vertex_count)
+            return mc_fault(section, row, "names a vertex that the file does not have");
+        ((int32_t *)off->shape->corners.data)[section->counts[CORNERS]++] = (int32_t)vertex;
     }
     float numbers[MOST_NUMBERS];
     if (!store_color(off, face, numbers, take_numbers(&at, numbers)))
-        return mc_fault(piece, row, "has something other than a colour after its corners");
+        return mc_fault(section, row, "has something other than a colour after its corners");
     return mc_skip_to_word(at);
 }
 
@@ -134,21 +134,21 @@ static mc_status read_header(mc_span text, const char **body, off_reading *off, 
         return mc_fail(MC_ERR_UNSUPPORTED, "it is binary OFF; save it as text");
     MC_TRY(mc_check_text(text, text.start));
     int64_t dimension = 3, edge_count;
-    if (has_dimension && mc_take_whole(&at, &dimension)) at = read_comments(at, file, part);
+    if (has_dimension && mc_take_whole_number(&at, &dimension)) at = read_comments(at, file, part);
     if (dimension != 3) return mc_fail(MC_ERR_UNSUPPORTED, "its vertices do not have three dimensions");
-    if (!mc_take_whole(&at, &off->vertex_count) || !mc_take_whole(&at, &off->face_count) ||
+    if (!mc_take_whole_number(&at, &off->vertex_count) || !mc_take_whole_number(&at, &off->face_count) ||
         off->vertex_count < 0 || off->face_count < 0 ||
-        !(mc_ends_row(*at) || mc_take_whole(&at, &edge_count)) || !mc_ends_row(*at))
+        !(mc_ends_row(*at) || mc_take_whole_number(&at, &edge_count)) || !mc_ends_row(*at))
         return mc_refuse_line(text, at, "should be \"OFF\", or the counts of vertices, faces and edges");
     *body = read_comments(at, file, part);
     return MC_OK;
 }
 
-static mc_status read_rows(mc_scratch *scratch, off_reading off, mc_pieces *pieces, mc_piece_step read,
+static mc_status read_rows(mc_scratch *scratch, off_reading off, mc_sections *sections, mc_section_step read,
                            mc_rgba absent, mc_buffer *colors) {
-    int64_t count = pieces->totals[ROWS];
-    if (pieces->totals[COLORED]) MC_TAKE(scratch, count, off.colors);
-    MC_TRY(mc_read_pieces(pieces, read, &off));
+    int64_t count = sections->totals[ROWS];
+    if (sections->totals[COLORED]) MC_TAKE(scratch, count, off.colors);
+    MC_TRY(mc_read_sections(sections, read, &off));
     if (!off.colors) return MC_OK;
     MC_TRY(mc_scale_colors(off.colors, count, true, absent, colors));
     for (int64_t row = 0; row < count; row++)
@@ -168,7 +168,7 @@ static mc_status read_off(mc_scratch *scratch, const mc_mesh_source *source, mc_
     MC_TRY(read_header(text, &at, &off, file, part));
     off.shape = shape;
 
-    mc_pieces vertices = {text}, faces = {text};
+    mc_sections vertices = {text}, faces = {text};
     MC_TRY(mc_count_rows(scratch, &at, off.vertex_count, "vertices", count_vertex, &off, &vertices));
     MC_TRY(mc_count_rows(scratch, &at, off.face_count, "faces", count_face, &off, &faces));
     if (*at) return mc_refuse_line(text, at, "is more than the header counts");

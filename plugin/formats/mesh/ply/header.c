@@ -43,7 +43,7 @@ static const char *add_element(const char *at, mc_ply_property *properties, mc_p
     int kind = TAKE_CHOICE(&at, kinds);
     mc_ply_element *element = &header->elements[header->element_count++];
     *element = (mc_ply_element){kind < 0 ? MC_PLY_OTHER : (mc_ply_kind)kind, .properties = properties};
-    if (!mc_take_whole(&at, &element->count) || element->count < 0 || !mc_ends_row(*at))
+    if (!mc_take_whole_number(&at, &element->count) || element->count < 0 || !mc_ends_row(*at))
         return "should give a name and a count";
     if (kind < 0 || (kind != MC_PLY_VERTICES && element->count == 0)) return NULL;
     const mc_ply_element **place = kind == MC_PLY_VERTICES ? &header->vertices : &header->faces;

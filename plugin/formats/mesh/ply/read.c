@@ -3,7 +3,7 @@
 #include "formats/mesh/ply/header.h"
 #include "formats/mesh/ply/ply.h"
 #include "formats/mesh/read/colors.h"
-#include "formats/mesh/read/pieces.h"
+#include "formats/mesh/read/sections.h"
 
 enum { ROWS, CORNERS, STRIP_END = -1 };
 
@@ -46,7 +46,7 @@ MC_INLINE bool take_number(const ply_rows *rows, const char **at, mc_dtype type,
     }
     int64_t integer;
     float real;
-    if (!mc_is_float(type) && mc_take_whole(at, &integer))
+    if (!mc_is_float(type) && mc_take_whole_number(at, &integer))
         *number = (double)integer;
     else if (mc_take_float(at, &real))
         *number = real;
@@ -73,13 +73,13 @@ MC_INLINE bool skip_numbers(const ply_rows *rows, const char **at, mc_dtype type
     return count == 0;
 }
 
-static const char *lacks_numbers(const ply_rows *rows, mc_piece *piece, const char *row) {
-    return mc_fault(piece, row,
+static const char *lacks_numbers(const ply_rows *rows, mc_section *section, const char *row) {
+    return mc_fault(section, row,
                     rows->encoding == MC_PLY_TEXT ? "lacks a number that the header lists"
                                                   : "passes the end, so the file is truncated");
 }
 
-static const char *count_row(const void *context, mc_piece *piece, const char *row) {
+static const char *count_row(const void *context, mc_section *section, const char *row) {
     const ply_rows *rows = context;
     const mc_ply_element *element = rows->element;
     bool is_text = rows->encoding == MC_PLY_TEXT, needs_walk = !is_text || element->by_role[MC_PLY_CORNERS];
@@ -88,39 +88,40 @@ static const char *count_row(const void *context, mc_piece *piece, const char *r
         const mc_ply_property *property = &element->properties[n];
         int32_t size = 1;
         if (property->is_list && !take_int32(rows, &at, property->count_type, &size))
-            return lacks_numbers(rows, piece, row);
-        if (size < 0) return mc_fault(piece, row, "gives a list an impossible length");
-        if (!skip_numbers(rows, &at, property->type, size)) return lacks_numbers(rows, piece, row);
+            return lacks_numbers(rows, section, row);
+        if (size < 0) return mc_fault(section, row, "gives a list an impossible length");
+        if (!skip_numbers(rows, &at, property->type, size)) return lacks_numbers(rows, section, row);
         if (property->role != MC_PLY_CORNERS) continue;
         if (size < 3 && element->kind == MC_PLY_FACES)
-            return mc_fault(piece, row, "has fewer than three corners");
-        piece->counts[CORNERS] += size;
+            return mc_fault(section, row, "has fewer than three corners");
+        section->counts[CORNERS] += size;
     }
-    piece->counts[ROWS]++;
+    section->counts[ROWS]++;
     return is_text ? mc_skip_to_word(mc_line_end(at)) : at;
 }
 
-static const char *read_list(const ply_rows *rows, const mc_ply_property *property, mc_piece *piece,
+static const char *read_list(const ply_rows *rows, const mc_ply_property *property, mc_section *section,
                              const char *at) {
     const char *list = at;
     int32_t size;
     if (!take_int32(rows, &at, property->count_type, &size) || size < 0)
-        return lacks_numbers(rows, piece, list);
+        return lacks_numbers(rows, section, list);
     if (property->role != MC_PLY_CORNERS)
-        return skip_numbers(rows, &at, property->type, size) ? at : lacks_numbers(rows, piece, list);
-    int32_t *corners = rows->corners + piece->counts[CORNERS];
+        return skip_numbers(rows, &at, property->type, size) ? at : lacks_numbers(rows, section, list);
+    int32_t *corners = rows->corners + section->counts[CORNERS];
     int32_t least = rows->element->kind == MC_PLY_STRIPS ? STRIP_END : 0;
     for (int32_t corner = 0; corner < size; corner++) {
-        if (!take_int32(rows, &at, property->type, &corners[corner])) return lacks_numbers(rows, piece, list);
+        if (!take_int32(rows, &at, property->type, &corners[corner]))
+            return lacks_numbers(rows, section, list);
         if (corners[corner] < least || corners[corner] >= rows->vertex_count)
-            return mc_fault(piece, list, "names a vertex that the file does not have");
+            return mc_fault(section, list, "names a vertex that the file does not have");
     }
-    if (rows->face_sizes) rows->face_sizes[piece->counts[ROWS]] = size;
-    piece->counts[CORNERS] += size;
+    if (rows->face_sizes) rows->face_sizes[section->counts[ROWS]] = size;
+    section->counts[CORNERS] += size;
     return at;
 }
 
-static const char *read_row(const void *context, mc_piece *piece, const char *row) {
+static const char *read_row(const void *context, mc_section *section, const char *row) {
     const ply_rows *rows = context;
     float values[MC_PLY_ROLES] = {[MC_PLY_ALPHA] = NAN};
     const char *at = row;
@@ -128,30 +129,31 @@ static const char *read_row(const void *context, mc_piece *piece, const char *ro
         const mc_ply_property *property = &rows->element->properties[n];
         double number;
         if (property->is_list)
-            at = read_list(rows, property, piece, at);
+            at = read_list(rows, property, section, at);
         else if (take_number(rows, &at, property->type, &number))
             values[property->role] = (float)number;
         else
-            return lacks_numbers(rows, piece, row);
+            return lacks_numbers(rows, section, row);
     }
     if (!at) return NULL;
-    int64_t index = piece->counts[ROWS]++;
+    int64_t index = section->counts[ROWS]++;
     if (rows->positions) memcpy(rows->positions + 3 * index, values + MC_PLY_POSITION, 3 * sizeof(float));
     if (rows->normals) memcpy(rows->normals + 3 * index, values + MC_PLY_NORMAL, 3 * sizeof(float));
     if (rows->colors) memcpy(rows->colors + index, values + MC_PLY_COLOR, sizeof *rows->colors);
     if (rows->encoding != MC_PLY_TEXT) return at;
-    return mc_ends_row(*at) ? mc_skip_to_word(at) : mc_fault(piece, row, "holds more than the header lists");
+    return mc_ends_row(*at) ? mc_skip_to_word(at)
+                            : mc_fault(section, row, "holds more than the header lists");
 }
 
 static bool has_triple(const mc_ply_element *element, int role) {
     return element->by_role[role] && element->by_role[role + 1] && element->by_role[role + 2];
 }
 
-static mc_status read_with_colors(mc_scratch *scratch, ply_rows *rows, mc_pieces *pieces, mc_buffer *colors,
-                                  bool *has_alpha) {
+static mc_status read_with_colors(mc_scratch *scratch, ply_rows *rows, mc_sections *sections,
+                                  mc_buffer *colors, bool *has_alpha) {
     const mc_ply_element *element = rows->element;
     if (has_triple(element, MC_PLY_COLOR)) MC_TAKE(scratch, element->count, rows->colors);
-    MC_TRY(mc_read_pieces(pieces, read_row, rows));
+    MC_TRY(mc_read_sections(sections, read_row, rows));
     if (!rows->colors) return MC_OK;
     *has_alpha |= element->by_role[MC_PLY_ALPHA] != NULL;
     return mc_scale_colors(rows->colors, element->count, mc_is_float(element->by_role[MC_PLY_COLOR]->type),
@@ -175,7 +177,7 @@ static int64_t unroll_strips(const ply_rows *rows, int32_t *triangles) {
 }
 
 static mc_status read_element(mc_scratch *scratch, const mc_mesh_source *source, ply_rows rows,
-                              mc_pieces *pieces, mc_file_shape *shape) {
+                              mc_sections *sections, mc_file_shape *shape) {
     int64_t count = rows.element->count;
     if (rows.element->kind == MC_PLY_VERTICES) {
         MC_TRY(mc_allocate_vertices(source, count, shape));
@@ -183,17 +185,17 @@ static mc_status read_element(mc_scratch *scratch, const mc_mesh_source *source,
             MC_TRY(mc_buffer_allocate_items(count, 3 * sizeof(float), &shape->normals));
         rows.positions = shape->vertices.data;
         rows.normals = shape->normals.data;
-        return read_with_colors(scratch, &rows, pieces, &shape->colors, &shape->has_alpha);
+        return read_with_colors(scratch, &rows, sections, &shape->colors, &shape->has_alpha);
     }
     if (rows.element->kind == MC_PLY_FACES) {
-        MC_TRY(mc_allocate_faces(source, count, pieces->totals[CORNERS], shape));
+        MC_TRY(mc_allocate_faces(source, count, sections->totals[CORNERS], shape));
         rows.corners = shape->corners.data;
         rows.face_sizes = shape->face_sizes.data;
-        return read_with_colors(scratch, &rows, pieces, &shape->face_colors, &shape->has_alpha);
+        return read_with_colors(scratch, &rows, sections, &shape->face_colors, &shape->has_alpha);
     }
-    MC_TAKE(scratch, pieces->totals[CORNERS], rows.corners);
+    MC_TAKE(scratch, sections->totals[CORNERS], rows.corners);
     MC_TAKE(scratch, count, rows.face_sizes);
-    MC_TRY(mc_read_pieces(pieces, read_row, &rows));
+    MC_TRY(mc_read_sections(sections, read_row, &rows));
     int64_t triangle_count = unroll_strips(&rows, NULL);
     MC_TRY(mc_allocate_faces(source, triangle_count, 3 * triangle_count, shape));
     unroll_strips(&rows, shape->corners.data);
@@ -224,11 +226,11 @@ static mc_status read_ply(mc_scratch *scratch, const mc_mesh_source *source, mc_
         const mc_ply_element *element = &header.elements[n];
         if (element->property_count == 0) continue;
         ply_rows rows = {element, header.encoding, bytes.end, header.vertices->count};
-        mc_pieces pieces = {bytes, !is_text};
-        MC_TRY(
-            mc_count_rows(scratch, &at, element->count, row_names[element->kind], count_row, &rows, &pieces));
+        mc_sections sections = {bytes, !is_text};
+        MC_TRY(mc_count_rows(scratch, &at, element->count, row_names[element->kind], count_row, &rows,
+                             &sections));
         if (element == header.vertices || element == header.faces)
-            MC_TRY(read_element(scratch, source, rows, &pieces, shape));
+            MC_TRY(read_element(scratch, source, rows, &sections, shape));
     }
     mc_drop_noted_colors(part, shape);
     return check_ending(bytes, at, is_text);

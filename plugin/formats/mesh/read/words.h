@@ -84,7 +84,7 @@ static inline bool mc_take_float(const char **at, float *number) {
     return true;
 }
 
-static inline bool mc_take_whole(const char **at, int64_t *number) {
+static inline bool mc_take_whole_number(const char **at, int64_t *number) {
     const char *end = mc_scan_integer(*at, number);
     if (!end || !mc_ends_word(*end)) return false;
     *at = mc_skip_blanks(end);

@@ -1,5 +1,5 @@
 /* Reading STL as text. Each solid is a part. */
-#include "formats/mesh/read/pieces.h"
+#include "formats/mesh/read/sections.h"
 #include "formats/mesh/stl/stl.h"
 
 enum { FACES, CORNERS, MARKS };
@@ -42,43 +42,45 @@ static const char *skip_triple(const char *at) {
     return mc_skip_to_word(at);
 }
 
-static const char *expected(mc_piece *piece, const char *at, const char *complaint) {
-    return mc_fault(piece, at, *at ? complaint : "is the last, so the file is truncated within a facet");
+static const char *expected(mc_section *section, const char *at, const char *complaint) {
+    return mc_fault(section, at, *at ? complaint : "is the last, so the file is truncated within a facet");
 }
 
-static const char *read_facet(const stl_contents *contents, mc_piece *piece, const char *at) {
+static const char *read_facet(const stl_contents *contents, mc_section *section, const char *at) {
     if (mc_take_keyword(&at, "normal")) at = skip_triple(at);
     take(&at, "outer");
-    if (!take(&at, "loop") && !take(&at, "outerloop")) return expected(piece, at, "should be \"outer loop\"");
-    int64_t first = piece->counts[CORNERS];
-    for (; mc_take_keyword(&at, "vertex"); piece->counts[CORNERS]++) {
+    if (!take(&at, "loop") && !take(&at, "outerloop"))
+        return expected(section, at, "should be \"outer loop\"");
+    int64_t first = section->counts[CORNERS];
+    for (; mc_take_keyword(&at, "vertex"); section->counts[CORNERS]++) {
         const char *numbers = at;
         for (int axis = 0; contents->positions && axis < 3; axis++)
-            if (!mc_take_float(&numbers, &contents->positions[3 * piece->counts[CORNERS] + axis]))
-                return mc_fault(piece, at, "should hold three numbers");
+            if (!mc_take_float(&numbers, &contents->positions[3 * section->counts[CORNERS] + axis]))
+                return mc_fault(section, at, "should hold three numbers");
         at = skip_triple(at);
     }
-    int64_t size = piece->counts[CORNERS] - first;
-    if (size < 3 || size > INT32_MAX) return expected(piece, at, "should be one of a facet's three vertices");
-    if (!take_ending(&at, "endloop")) return expected(piece, at, "should be \"endloop\"");
+    int64_t size = section->counts[CORNERS] - first;
+    if (size < 3 || size > INT32_MAX)
+        return expected(section, at, "should be one of a facet's three vertices");
+    if (!take_ending(&at, "endloop")) return expected(section, at, "should be \"endloop\"");
     at = mc_skip_to_word(at);
-    if (!take_ending(&at, "endfacet")) return expected(piece, at, "should be \"endfacet\"");
-    if (contents->face_sizes) contents->face_sizes[piece->counts[FACES]] = (int32_t)size;
-    piece->counts[FACES]++;
+    if (!take_ending(&at, "endfacet")) return expected(section, at, "should be \"endfacet\"");
+    if (contents->face_sizes) contents->face_sizes[section->counts[FACES]] = (int32_t)size;
+    section->counts[FACES]++;
     return mc_skip_to_word(at);
 }
 
-static const char *read_statement(const void *context, mc_piece *piece, const char *at) {
+static const char *read_statement(const void *context, mc_section *section, const char *at) {
     const stl_contents *contents = context;
     if (*at == '#') return mc_skip_to_word(at);
-    if (take(&at, "facet")) return read_facet(contents, piece, at);
+    if (take(&at, "facet")) return read_facet(contents, section, at);
     bool starts = mc_take_keyword(&at, "solid");
     if (!starts && !take_ending(&at, "endsolid"))
-        return mc_fault(piece, at, "should start with \"solid\", \"facet\" or \"endsolid\"");
+        return mc_fault(section, at, "should start with \"solid\", \"facet\" or \"endsolid\"");
     if (contents->marks)
-        contents->marks[piece->counts[MARKS]] =
-            (solid_mark){at, starts, piece->counts[FACES], piece->counts[CORNERS]};
-    piece->counts[MARKS]++;
+        contents->marks[section->counts[MARKS]] =
+            (solid_mark){at, starts, section->counts[FACES], section->counts[CORNERS]};
+    section->counts[MARKS]++;
     return mc_skip_to_word(mc_line_end(at));
 }
 
@@ -110,16 +112,16 @@ static mc_status add_solid(const mc_mesh_source *source, const stl_contents *con
 }
 
 static mc_status read_solids(mc_scratch *scratch, const mc_mesh_source *source, mc_mesh_file *file) {
-    mc_pieces pieces = {{source->bytes, source->bytes + source->size}};
-    MC_TRY(mc_unmark_text(scratch, &pieces.file));
-    MC_TRY(mc_check_text(pieces.file, pieces.file.start));
+    mc_sections sections = {{source->bytes, source->bytes + source->size}};
+    MC_TRY(mc_unmark_text(scratch, &sections.file));
+    MC_TRY(mc_check_text(sections.file, sections.file.start));
     stl_contents contents = {0};
-    MC_TRY(mc_count_text(scratch, starts_facet, read_statement, &contents, &pieces));
-    int64_t mark_count = pieces.totals[MARKS], faces_taken = 0;
-    MC_TAKE(scratch, 3 * pieces.totals[CORNERS], contents.positions);
-    MC_TAKE(scratch, pieces.totals[FACES], contents.face_sizes);
+    MC_TRY(mc_count_text(scratch, starts_facet, read_statement, &contents, &sections));
+    int64_t mark_count = sections.totals[MARKS], faces_taken = 0;
+    MC_TAKE(scratch, 3 * sections.totals[CORNERS], contents.positions);
+    MC_TAKE(scratch, sections.totals[FACES], contents.face_sizes);
     MC_TAKE(scratch, mark_count, contents.marks);
-    MC_TRY(mc_read_pieces(&pieces, read_statement, &contents));
+    MC_TRY(mc_read_sections(&sections, read_statement, &contents));
 
     for (const solid_mark *mark = contents.marks; mark < contents.marks + mark_count; mark++) {
         if (!mark->starts) continue;
@@ -129,8 +131,8 @@ static mc_status read_solids(mc_scratch *scratch, const mc_mesh_source *source, 
         faces_taken += mark[1].face - mark[0].face;
     }
     if (file->part_count == 0) return mc_fail(MC_ERR_FORMAT, "it has no line that starts with \"solid\"");
-    return faces_taken == pieces.totals[FACES] ? MC_OK
-                                               : mc_fail(MC_ERR_FORMAT, "it has facets outside any solid");
+    return faces_taken == sections.totals[FACES] ? MC_OK
+                                                 : mc_fail(MC_ERR_FORMAT, "it has facets outside any solid");
 }
 
 mc_status mc_read_text_stl(const mc_mesh_source *source, mc_mesh_file *file) {

@@ -171,9 +171,9 @@ static bool parse_integer(const char *word, __int128_t *value) {
         if (*word == '-') *value = -*value;
         return errno == 0;
     }
-    int64_t whole;
-    if (!mc_take_integer(&word, &whole) || *word) return false;
-    *value = whole;
+    int64_t integer;
+    if (!mc_take_integer(&word, &integer) || *word) return false;
+    *value = integer;
     return true;
 }
 
