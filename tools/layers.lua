@@ -3,9 +3,8 @@
 
 ---From the lowest up. A file may use its own folder and those on earlier lines, but no other on its own line.
 local LAYERS = {
-  { "kernels/common/" },
+  { "kernels/common/", "plugin/include/" },
   { "kernels/cpu/", "kernels/cuda/" },
-  { "plugin/include/" },
   { "plugin/core/" },
   { "plugin/io/", "plugin/jit/" },
   { "plugin/array/" },
@@ -114,11 +113,23 @@ local function find_owners()
   return owners
 end
 
+---Looks where the compiler does: beside the file, then in the build's include folders.
+---@param path string
+---@param name string
+---@return string? header nil for one of the system or of a library
+local function find_header(path, name)
+  for _, folder in ipairs({ path:match(".*/"), "plugin/include/", "plugin/", "" }) do
+    local header = (folder .. name):gsub("/%./", "/")
+    for _ in name:gmatch("%.%./") do header = header:gsub("[^/]+/%.%./", "", 1) end
+    if texts[header] then return header end
+  end
+end
+
 ---@param path string
 ---@param owners table<string, string>
 local function read_c(path, owners)
-  for name in texts[path]:gmatch('#include "([^"]+)"') do
-    local header = texts[name] and name or texts["plugin/" .. name] and "plugin/" .. name
+  for name in texts[path]:gmatch('#%s*include%s*["<]([^">]+)') do
+    local header = find_header(path, name)
     if header then note_use(path, header, "includes " .. name) end
   end
   if path:find("^plugin/include/") then return end -- the library's interface declares functions of every layer
@@ -133,7 +144,7 @@ end
 ---@param path string
 local function read_lua(path)
   local code = texts[path]:gsub("%-%-[^\n]*", "")
-  for name, after in code:gmatch('require%s*%(?%s*"(mooncube[^"]*)"%s*(%.?)') do
+  for name, after in code:gmatch([=[require%s*[(,]?%s*["'](mooncube[^"']*)["']%s*(%.?)]=]) do
     local stem = "lua/" .. name:gsub("%.", "/")
     local module = texts[stem .. ".lua"] and stem .. ".lua" or texts[stem .. "/init.lua"] and stem .. "/init.lua"
     if module then
