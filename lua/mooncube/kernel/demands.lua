@@ -1,6 +1,7 @@
 ---What a use asks of the values that feed it: to be integers, or to be known while compiling. Each is traced back to
 ---arguments, upvalues and loops, which the next attempt then treats that way.
 local ir = require "mooncube.kernel.ir"
+local kinds = require "mooncube.kernel.kinds"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"
 
@@ -79,7 +80,7 @@ local function towards_constant(value, sources)
   local source = rawget(value, "could_be_constant")
   if source then sources[source] = true end
   if source or value.op == "constant" then return {} end
-  return (value.op == "apply" or value.op == "cast") and value.args or nil
+  return kinds[value.op].is_arithmetic and value.args or nil
 end
 
 ---@param value any

@@ -2,9 +2,11 @@
 
 ---@class mc.kernel.Kind
 ---@field has_effect? boolean whether it stays even if nothing uses it
+---@field reads? boolean whether it only looks at its `array`
 ---@field writes? boolean whether it changes its `array`
 ---@field may_end_thread? boolean
 ---@field is_pure? boolean whether its result follows from its arguments alone, so that it can be computed again
+---@field is_arithmetic? boolean whether it is an operation or a conversion, which passes can follow to its arguments
 ---@field is_transient? boolean whether a later round of a loop loses its result, which a gradient must then keep
 ---@field has_results? boolean whether it is no value itself, but others pick from what it gives
 ---@field is_maskable? boolean whether a vector lane can run it with no branch
@@ -16,10 +18,10 @@ local kinds = {
   -- Values that stand in no region.
   constant = {}, word = {}, tid = {}, position = {}, iteration = {},
 
-  apply = { is_pure = true }, -- `name`, a row of the operation table, on `args`
+  apply = { is_pure = true, is_arithmetic = true }, -- `name`, a row of the operation table, on `args`
   call = { is_pure = true }, -- `name`, a C function, on `args`
   -- `args[1]`, by way of the array type `through` if there is one
-  cast = { is_pure = true, is_maskable = true, takes_any_type = true },
+  cast = { is_pure = true, is_arithmetic = true, is_maskable = true, takes_any_type = true },
   routine = { is_pure = true, has_results = true, is_costly = true }, -- a matrix routine on the elements `args`
   part = { is_pure = true }, -- element `index` of the `output` of the routine `args[1]`
   solved = { is_pure = true }, -- whether that routine found its matrix regular
@@ -28,13 +30,13 @@ local kinds = {
   -- An intrinsic's `definition` and `variant`, on `words` arguments for its context and then its operands.
   intrinsic = { is_pure = true, has_results = true },
   result = { is_pure = true }, -- number `index`, from 0, of the intrinsic `args[1]`
-  address = { is_pure = true }, -- of `array`, for a context; with an `axis`, its stride
+  address = { is_pure = true, reads = true }, -- of `array`, for a context; with an `axis`, its stride
   start = {}, -- the same as an intrinsic, for an iterator, which it puts in its `cursor`
   advance = { is_transient = true }, -- whether the `cursor` has another item
   item = { is_transient = true }, -- as a result, of the advance `args[1]`
 
   -- Of `array` at `rank` indices from 0, which come first in `args`.
-  load = {},
+  load = { reads = true },
   store = { has_effect = true, writes = true, takes_any_type = true },
   atomic = { has_effect = true, writes = true, is_costly = true },
   claim = { has_effect = true, writes = true }, -- whether the thread may use the element whose mark is there

@@ -5,6 +5,7 @@ local clone = require "mooncube.kernel.clone"
 local create = require "mooncube.array.create"
 local elementwise = require "mooncube.array.elementwise"
 local ir = require "mooncube.kernel.ir"
+local kinds = require "mooncube.kernel.kinds"
 local runtime = require "mooncube.core.runtime"
 local scalars = require "mooncube.kernel.scalars"
 local tidy = require "mooncube.kernel.tidy"
@@ -70,7 +71,7 @@ end
 local function follow(value, line_of)
   local operands = value.op == "iteration" and rawget(value, "span") or value.args
   local name, lines, numbers, is_uniform = rawget(value, "name"), {}, {}, true
-  if #operands == 0 or not (value.op == "apply" or value.op == "cast" or value.op == "iteration") then return nil end
+  if #operands == 0 or not (kinds[value.op].is_arithmetic or value.op == "iteration") then return nil end
   for n, operand in ipairs(operands) do
     lines[n] = line_of(operand)
     if not lines[n] then return nil end

@@ -2,6 +2,7 @@
 local elementwise = require "mooncube.array.elementwise"
 local ffi = require "ffi"
 local ir = require "mooncube.kernel.ir"
+local kinds = require "mooncube.kernel.kinds"
 local native = require "mooncube.core.native"
 local types = require "mooncube.kernel.types"
 
@@ -254,7 +255,7 @@ end
 function scalars.are_alike(a, b)
   if rawequal(a, b) or type(a) ~= "table" or type(b) ~= "table" then return rawequal(a, b) end
   if a.op == "constant" then return b.op == "constant" and a.value == b.value end
-  if a.op ~= "apply" and a.op ~= "cast" and a.op ~= "load" then return false end
+  if not kinds[a.op].is_arithmetic and a.op ~= "load" then return false end
   ir.spend()
   for _, key in ipairs({ "op", "type", "name", "through", "array" }) do
     if rawget(a, key) ~= rawget(b, key) then return false end

@@ -50,8 +50,7 @@ function Reversal:find_active(region)
     local changed = false
     ir.walk(region, function(s, home)
       self.homes[s] = home
-      local reads = s.op == "load" or s.op == "address"
-      local depends = (reads and self.roles[s.array]) or (s.op == "get" and active[s.variable])
+      local depends = (kinds[s.op].reads and self.roles[s.array]) or (s.op == "get" and active[s.variable])
       for n = s.op == "with_slope" and 2 or 1, #s.args do depends = depends or active[s.args[n]] end
       if depends and s.op == "call" and not s.is_rounding then
         ir.refuse("%s: a gradient cannot follow a bitcast", s.place)

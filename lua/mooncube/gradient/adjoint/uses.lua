@@ -45,7 +45,7 @@ local function summarize(accesses, axes, looped, is_used)
   local kinds, first = {}, accesses[1]
   local use = { kinds = kinds, is_own = races.is_own(accesses, axes), is_once = is_once(accesses, looped) }
   for _, access in ipairs(accesses) do
-    local kind = access.op == "atomic" and access.name or access.op == "address" and "load" or access.op
+    local kind = access.op == "atomic" and access.name or statement_kinds[access.op].reads and "load" or access.op
     kinds[kind], use.is_written = access.place, use.is_written or statement_kinds[access.op].writes or false
     local is_mixed = (access.op == "atomic" or first.op == "atomic") and access.name ~= first.name
     if kind == "exch" or kind == "cas" or is_mixed then use.problem = ("%s: %s"):format(access.place, RULE) end
