@@ -52,7 +52,7 @@ typedef struct {
 typedef struct {
     mc_bundle_vector corners[3];
     mc_bundle_words vertices[3];
-} mc_bundle;
+} mc_triangle_bundle;
 
 MC_INLINE mc_bundle_vector mc_bundle_step(mc_bundle_vector from, mc_bundle_vector to) {
     mc_bundle_vector step = {to.x - from.x, to.y - from.y, to.z - from.z};
@@ -73,9 +73,9 @@ MC_INLINE mc_bundle_floats mc_bundle_norm(mc_bundle_vector v) {
 }
 
 /* The same triangle in every lane. */
-MC_INLINE mc_bundle mc_bundle_of_one(const float corners[3][3], const uint32_t vertices[3]) {
+MC_INLINE mc_triangle_bundle mc_bundle_of_one(const float corners[3][3], const uint32_t vertices[3]) {
     const mc_bundle_words none = {0};
-    mc_bundle bundle;
+    mc_triangle_bundle bundle;
     MC_UNROLL
     for (int n = 0; n < 3; n++) {
         mc_bundle_vector corner = {mc_bundle_all(corners[n][0]), mc_bundle_all(corners[n][1]),
@@ -86,7 +86,7 @@ MC_INLINE mc_bundle mc_bundle_of_one(const float corners[3][3], const uint32_t v
     return bundle;
 }
 
-MC_INLINE void mc_put_in_lane(mc_bundle *bundle, int lane, const mc_numbered_triangle *triangle) {
+MC_INLINE void mc_put_in_lane(mc_triangle_bundle *bundle, int lane, const mc_numbered_triangle *triangle) {
     MC_UNROLL
     for (int n = 0; n < 3; n++) {
         MC_LANE(bundle->corners[n].x, lane) = triangle->corners[n][0];
@@ -105,7 +105,7 @@ typedef struct {
 } mc_fence;
 
 /* A height is a determinant, each of whose terms is rounded at most 11 times: by less than 2^-20 in all. */
-MC_INLINE mc_fence mc_fence_of(const mc_bundle *bundle) {
+MC_INLINE mc_fence mc_fence_of(const mc_triangle_bundle *bundle) {
     mc_bundle_vector edges[3];
     mc_bundle_floats lengths[3];
     MC_UNROLL
@@ -131,8 +131,8 @@ MC_INLINE mc_fence mc_fence_of(const mc_bundle *bundle) {
 
 /* The lanes in which `other` is beyond the fence of `own`. No two of their coordinates on one axis differ by
  * more than `reach`. */
-MC_INLINE uint32_t mc_lanes_beyond(const mc_fence *fence, const mc_bundle *own, const mc_bundle *other,
-                                   mc_bundle_floats reach) {
+MC_INLINE uint32_t mc_lanes_beyond(const mc_fence *fence, const mc_triangle_bundle *own,
+                                   const mc_triangle_bundle *other, mc_bundle_floats reach) {
     const mc_bundle_words sound = fence->is_sound & (reach < 0x1p60F);
     const mc_bundle_floats plane_error = fence->normal_error * reach;
     mc_bundle_words above = sound, below = sound, all_shared = sound;

@@ -34,7 +34,7 @@ typedef struct {
 } mc_crossing_search;
 
 typedef struct {
-    mc_bundle triangles;
+    mc_triangle_bundle triangles;
     mc_fence fence;
     mc_bundle_floats low[3], high[3], sides; /* a lane that does not seek has a box that touches nothing */
     mc_bundle_words slots, first_partners;
@@ -145,7 +145,8 @@ MC_INLINE int mc_sift_suspects(const mc_crossing_search *search, const mc_seeker
     for (int n = 0; n < count; n++) {
         mc_suspect suspect = suspects[n];
         const mc_tree_triangle *item = mc_triangle_in(&search->tree, suspect.slot);
-        const mc_bundle other = mc_bundle_of_one(item->corners, search->faces + 3 * (int64_t)item->index);
+        const mc_triangle_bundle other =
+            mc_bundle_of_one(item->corners, search->faces + 3 * (int64_t)item->index);
         float low[3], high[3];
         const mc_bundle_floats reach = seekers->sides + mc_bound_corners(item->corners, low, high);
         if (by_own_fence) {
