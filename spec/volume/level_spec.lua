@@ -1,4 +1,5 @@
 local devices = require "spec.support.devices"
+local files = require "spec.support.files"
 local levels = require "mooncube.volume.levels"
 local mc = require "mooncube"
 local runtime = require "mooncube.core.runtime"
@@ -212,5 +213,13 @@ devices.each(function(device)
         end
       end
     end)
+  end)
+end)
+
+describe("the automatic level of a real CT", function()
+  it("is the skin's, though the file has no tag for its padding", function()
+    local path = files.shared("volumes/nrrd/CTChest4.nrrd")
+    if not path then return pending("there is no folder of outside volumes") end
+    assert.near(-450, mc.load_volume(path):level("auto"), 250)
   end)
 end)
