@@ -4,7 +4,7 @@
 #include "kernels/common/core/atomics.h"
 #include "kernels/common/core/pass.h"
 #include "kernels/common/mesh/crossing_filter.h"
-#include "kernels/common/spatial/tree.h"
+#include "kernels/common/mesh/sheaves.h"
 
 /* A walk stops after this many leaves, and what is left of it is shared among that many others. */
 enum { MC_WALK_PATIENCE = 64, MC_WALK_SHARES = 4 };
@@ -31,6 +31,8 @@ typedef struct {
     const mc_crossing_walk *resumed;
     mc_crossing_walk *unfinished;
     mc_crossing_tally *tally;
+    mc_sheaf *sheaves; /* by node; NULL until walks have proved long */
+    uint32_t first_node;
 } mc_crossing_search;
 
 typedef struct {
@@ -189,6 +191,22 @@ MC_INLINE int mc_push_touched(const mc_tree_view *tree, const mc_tree_node *node
     return top;
 }
 
+MC_SELDOM bool mc_slot_misses_sheaf(const mc_crossing_search *search, uint32_t slot, uint32_t node) {
+    const mc_numbered_triangle triangle = mc_triangle_at_slot(search, slot);
+    return mc_misses_sheaf(search->sheaves + node, &triangle);
+}
+
+MC_INLINE bool mc_seekers_miss_sheaf(const mc_crossing_search *search, const mc_seekers *seekers,
+                                     uint32_t node) {
+    mc_sheaf_end box = search->sheaves[node].ends[0];
+    mc_widen_end(&box, search->sheaves[node].ends[1]);
+    uint32_t lanes = mc_true_lanes(mc_seekers_touch(seekers, box.low, box.high));
+    for (int lane = 0; lanes >> lane; lane++)
+        if (lanes >> lane & 1 && !mc_slot_misses_sheaf(search, (uint32_t)MC_LANE(seekers->slots, lane), node))
+            return false;
+    return true;
+}
+
 MC_INLINE void mc_walk_for_crossings(const mc_crossing_search *search, mc_crossing_walk walk) {
     mc_seekers seekers;
     mc_gather_seekers(search, walk.first_seeker, walk.doubts >= MC_WALK_PATIENCE, &seekers);
@@ -203,7 +221,8 @@ MC_INLINE void mc_walk_for_crossings(const mc_crossing_search *search, mc_crossi
             uint32_t child = stack[--top];
             if (!mc_is_leaf(child)) {
                 const mc_tree_node *node = search->tree.nodes + child;
-                if ((node->first < walk.end) & (node->end > walk.from))
+                if ((node->first < walk.end) & (node->end > walk.from) &&
+                    !(search->sheaves && mc_seekers_miss_sheaf(search, &seekers, child)))
                     top = mc_push_touched(&search->tree, node, &seekers, stack, top);
                 continue;
             }
@@ -231,6 +250,26 @@ MC_PASS(mc_seek_crossings, mc_crossing_search, 512) {
         walk.from += (uint32_t)(slots * share / MC_WALK_SHARES);
     }
     mc_walk_for_crossings(a, walk);
+}
+
+/* For each node of a level, after the levels below it. */
+MC_PASS(mc_bind_sheaf, mc_crossing_search, 256) {
+    const mc_tree_node *node = a->tree.nodes + a->first_node + index;
+    mc_numbered_triangle triangle = mc_triangle_at_slot(a, node->first);
+    mc_sheaf sheaf = mc_sheaf_of_triangle(&triangle);
+    for (int n = 0; n < MC_TREE_WIDTH; n++) {
+        uint32_t child = node->children.of[n];
+        if (!mc_is_leaf(child)) {
+            mc_widen_sheaf(&sheaf, a->sheaves + child);
+            continue;
+        }
+        for (uint32_t slot = mc_leaf_first(child); slot < mc_leaf_end(child); slot++) {
+            triangle = mc_triangle_at_slot(a, slot);
+            const mc_sheaf own = mc_sheaf_of_triangle(&triangle);
+            mc_widen_sheaf(&sheaf, &own);
+        }
+    }
+    a->sheaves[a->first_node + index] = sheaf;
 }
 
 MC_PASS(mc_seek_if_chosen, mc_crossing_search, 2) {
