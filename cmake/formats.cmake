@@ -35,7 +35,6 @@ use_optional(LIBZIP libzip-dev zip.h zip)
 use_optional(LIBPNG libpng-dev png.h png)
 use_optional(EXPAT libexpat1-dev expat.h expat)
 use_optional(CJSON libcjson-dev cjson/cJSON.h cjson)
-use_optional(MESHOPTIMIZER libmeshoptimizer-dev meshoptimizer.h meshoptimizer)
 
 # Before version 4.5, libtiff's messages could only be caught for the whole process.
 find_package(TIFF 4.5 QUIET)

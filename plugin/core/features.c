@@ -13,7 +13,6 @@ static const mc_feature features[MC_FEATURE_COUNT] = {
     [MC_FEATURE_XML] = {"XML metadata and 3MF", "libexpat1-dev", FOUND(MC_HAVE_EXPAT)},
     [MC_FEATURE_JSON] = {"JSON metadata and glTF", "libcjson-dev", FOUND(MC_HAVE_CJSON)},
     [MC_FEATURE_DICOM] = {"DICOM", "libgdcm-dev", FOUND(MC_HAVE_GDCM)},
-    [MC_FEATURE_SIMPLIFY] = {"mesh simplification", "libmeshoptimizer-dev", FOUND(MC_HAVE_MESHOPTIMIZER)},
     [MC_FEATURE_BLAS] = {"large matrices", "libopenblas-dev and liblapacke-dev", FOUND(MC_HAVE_OPENBLAS)},
     [MC_FEATURE_CUBLAS] = {"large matrices on GPUs", "cuBLAS and cuSOLVER", FOUND(MC_HAVE_CUBLAS)},
     [MC_FEATURE_EDIT] = {"line editing", "libedit-dev", FOUND(MC_HAVE_LIBEDIT)},

@@ -8,10 +8,11 @@ typedef mc_status (*editor)(const mc_mesh *mesh, const mc_mesh_result *result, d
 
 typedef struct {
     int64_t index_base;
-    editor edit;
+    editor edit; /* NULL to simplify */
     double amount;
     int64_t count;
     uint64_t seed;
+    mc_simplify_options limits;
 } settings;
 
 static mc_mesh mesh_of(const mc_call *call) {
@@ -33,8 +34,10 @@ static mc_status edit(mc_call *call) {
     const settings *what = call->settings;
     mc_mesh mesh = mesh_of(call);
     mc_array *out = call->outputs;
+    const mc_mesh_result result = {&out[0], &out[1], &out[2], &out[3], &out[4]};
     mc_expect_passes(EDIT_PASSES, 0);
-    return what->edit(&mesh, &(mc_mesh_result){&out[0], &out[1], &out[2], &out[3], &out[4]}, what->amount);
+    return what->edit ? what->edit(&mesh, &result, what->amount)
+                      : mc_mesh_simplify_to(&mesh, &result, &what->limits);
 }
 
 static mc_status sample(mc_call *call) {
@@ -62,6 +65,11 @@ mc_status mc_mesh_drop_small_start(const mc_mesh *mesh, double volume, mc_job **
 
 mc_status mc_mesh_weld_start(const mc_mesh *mesh, double tolerance, mc_job **job) {
     return start(&edit_kind, mesh, (settings){.edit = mc_mesh_weld, tolerance}, job);
+}
+
+mc_status mc_mesh_simplify_start(const mc_mesh *mesh, const mc_simplify_options *options, mc_job **job) {
+    if (!options) return mc_fail(MC_ERR_ARGUMENT, "the options are NULL");
+    return start(&edit_kind, mesh, (settings){.limits = *options}, job);
 }
 
 mc_status mc_mesh_edit_finish(mc_job *job, const mc_mesh_result *result) {

@@ -1,74 +1,187 @@
-/* Fewer triangles, through meshoptimizer. Its edge collapses can pinch a surface, which is then repaired. */
-#include "core/features.h"
-#include "mesh/neighbours.h"
-#include "mesh/unpinch.h"
+/* Fewer triangles, in stages. A stage collapses edges as far as it is asked to, minding only each edge's own
+ * faces. Then it tries the mesh, which is now small, for what those cannot tell, and undoes the collapses
+ * that are to blame until nothing is wrong. The next stage makes up for them elsewhere. */
+#include "core/threads.h"
+#include "mesh/corners.h"
+#include "mesh/edit.h"
+#include "mesh/stage.h"
 
-#ifdef MC_HAVE_MESHOPTIMIZER
-#include <meshoptimizer.h>
+enum {
+    MOST_TRIALS = 64, /* after these, a stage undoes everything by degrees */
+    PATIENCE = 12,    /* with stages that gain little. Each uses up one of it, or more if the goal is far */
+    FAR_FROM_GOAL = 3,
+    SMALL_SHARE = 50, /* one face in this many */
+    MOST_ROUNDS = 256,
+    CAUTIOUS_ROUNDS = 3,
+    VISITS_OF_A_VERTEX = 64,
+    VISITS_FOR_FREE = 1 << 20,
+    USUAL_PASSES = 100
+};
 
-/* Generous bounds on what meshoptimizer allocates for itself. */
-enum { BYTES_PER_VERTEX = 128, BYTES_PER_FACE = 96, MOST_FACES = INT32_MAX / 3 };
+typedef struct {
+    mc_scratch memory, stage_memory, trial_memory;
+    mc_stage stage;
+    mc_collapse_plan plan;
+    mc_place_watch places;
+    mc_error_bound bound; /* it has a tree if there is one */
+    mc_tree *trial_tree;
+    mc_simplified *result;
+} simplifier;
 
-static mc_status collapse(mc_host_edit *edit, int64_t target) {
-    const mc_host_mesh *source = &edit->source;
-    unsigned *corners = NULL;
-    size_t count = 0;
-    MC_TAKE_ZEROS(&edit->scratch, 3 * source->face_count, corners);
-    for (int64_t face = 0; face < source->face_count; face++) {
-        unsigned *triple = corners + count;
-        for (int corner = 0; corner < 3; corner++)
-            triple[corner] = (unsigned)mc_corner(source, face, corner);
-        if (triple[0] != triple[1] && triple[1] != triple[2] && triple[2] != triple[0]) count += 3;
+static mc_status allocate_history(mc_scratch *scratch, const mc_triangles *base, mc_history *history) {
+    int64_t count = base->vertex_count;
+    MC_TAKE(scratch, 3 * count, history->positions);
+    MC_TAKE(scratch, count, history->into);
+    MC_TAKE(scratch, count, history->latest);
+    MC_TAKE(scratch, count, history->collapses);
+    MC_TAKE(scratch, count, history->roots);
+    MC_TAKE_ZEROS(scratch, count, history->has_changed);
+    MC_TAKE_ZEROS(scratch, count, history->is_blamed);
+    MC_TAKE_ZEROS(scratch, count, history->was_split);
+    return mc_copy_bytes(scratch->device, history->positions, scratch->device, base->vertices,
+                         (size_t)count * 3 * sizeof(float));
+}
+
+static void forget_trial(simplifier *work) {
+    mc_tree_release(work->trial_tree);
+    work->trial_tree = NULL;
+    mc_scratch_end(&work->trial_memory, MC_OK);
+}
+
+static mc_status undo_faults(simplifier *work, const mc_trial *trial, int number, int64_t *splits) {
+    const mc_stage *stage = &work->stage;
+    if (work->bound.tree) MC_TRY(mc_blame_errors(stage, &work->bound, trial, &work->trial_tree));
+    if (number > MOST_TRIALS) return mc_split_blamed(stage, trial, true, splits);
+    MC_TRY(mc_blame_new_faults(stage, trial, number > 1, &work->trial_tree));
+    MC_TRY(mc_split_blamed(stage, trial, false, splits));
+    if (*splits > 0 || trial->mesh.face_count == stage->base.face_count) return MC_OK;
+    MC_TRY(mc_blame_misplaced(stage, &work->places, trial, &work->trial_tree));
+    return mc_split_blamed(stage, trial, false, splits);
+}
+
+static mc_status keep(simplifier *work, mc_trial *trial) {
+    mc_stage *stage = &work->stage;
+    mc_simplified *result = work->result;
+    uint8_t *strikes = NULL;
+    if (work->bound.tree) MC_TRY(mc_keep_covers(stage, &work->bound, trial));
+    MC_TRY(mc_keep_trial(&work->trial_memory, stage, result, trial, &strikes));
+    mc_scratch_end(&result->memory, MC_OK);
+    *result =
+        (mc_simplified){work->trial_memory, trial->mesh, trial->vertex_rows, trial->face_rows, trial->labels};
+    work->trial_memory = (mc_scratch){stage->device};
+    stage->base = trial->mesh;
+    stage->labels = trial->labels;
+    stage->strikes = strikes;
+    return MC_OK;
+}
+
+/* `hoped` becomes the count of faces before anything was undone. */
+static mc_status run_stage(simplifier *work, int64_t *hoped) {
+    mc_stage *stage = &work->stage;
+    mc_trial trial;
+    MC_TRY(allocate_history(&work->stage_memory, &stage->base, &stage->history));
+    MC_TRY(mc_collapse_edges(stage, &work->plan));
+    for (int number = 1;; number++) {
+        int64_t splits = 0;
+        MC_TRY(mc_check_interrupt());
+        MC_TRY(mc_make_trial(&work->trial_memory, stage, &trial));
+        if (number == 1) *hoped = trial.mesh.face_count;
+        if (trial.mesh.face_count > 0) MC_TRY(undo_faults(work, &trial, number, &splits));
+        if (splits == 0) return keep(work, &trial);
+        forget_trial(work);
     }
-    if ((size_t)(3 * target) < count) {
-        mc_buffer allowance; /* meshoptimizer would end the process if memory ran out */
-        MC_TRY(mc_buffer_count_foreign(
-            source->vertex_count * BYTES_PER_VERTEX + source->face_count * BYTES_PER_FACE, &allowance));
-        const float any_error = 1; /* as a share of the mesh's extent */
-        count = meshopt_simplify(corners, corners, count, source->vertices, source->vertex_count,
-                                 3 * sizeof(float), 3 * target, any_error, 0, NULL);
-        mc_buffer_free(&allowance);
-    }
-    mc_host_mesh pinched = {.vertex_count = source->vertex_count,
-                            .face_count = (int64_t)count / 3,
-                            .vertices = source->vertices,
-                            .faces = corners};
-    return mc_unpinch(edit, &pinched);
 }
 
-/* Backs off, by doubling the target, from a result that has vanished or come open. */
-static mc_status simplify(mc_host_edit *edit, void *fraction) {
-    const mc_host_mesh *source = &edit->source;
-    bool was_closed = false;
-    MC_TRY(mc_host_mesh_is_closed(source, &was_closed));
-    for (int64_t target = (int64_t)ceil(*(const double *)fraction * (double)source->face_count);;
-         target *= 2) {
-        MC_TRY(collapse(edit, target));
-        mc_scratch_end(&edit->scratch, MC_OK);
-        bool good = edit->made.face_count > 0;
-        if (good && was_closed) MC_TRY(mc_host_mesh_is_closed(&edit->made, &good));
-        if (good || target >= source->face_count) break;
-        mc_host_mesh_close(&edit->made);
-    }
-    return edit->normals ? mc_vertex_normals(&edit->made, edit->normals) : MC_OK;
+static mc_status find_bounds(mc_scratch *scratch, mc_stage *stage) {
+    float *bounds = NULL;
+    MC_TAKE(scratch, 6, bounds);
+    MC_TRY(mc_bound_points(stage->device, stage->base.vertices, stage->base.vertex_count, bounds));
+    MC_READ_BACK(stage->device, stage->bounds, bounds, 6);
+    return MC_OK;
 }
 
-static mc_status simplify_if_able(const mc_mesh *mesh, const mc_mesh_result *result, double fraction) {
-    MC_TRY(mc_mesh_check_shapes(mesh));
-    if (mc_row_count(mesh->faces) > MOST_FACES || mc_row_count(mesh->vertices) > INT32_MAX)
-        return mc_fail(MC_ERR_UNSUPPORTED, "at most %d triangles and %d vertices can be simplified",
-                       MOST_FACES, INT32_MAX);
-    return mc_edit_on_host(mesh, result, simplify, &fraction);
+static mc_status run_stages(simplifier *work) {
+    mc_stage *stage = &work->stage;
+    mc_collapse_plan *plan = &work->plan;
+    MC_TRY(find_bounds(&work->memory, stage));
+    if (plan->goal.error < INFINITY)
+        MC_TRY(mc_start_error_bound(&work->memory, stage, plan->goal.error, &work->bound));
+    for (int patience = PATIENCE; patience > 0;) {
+        int64_t before = stage->base.face_count, hoped = 0;
+        work->places = (mc_place_watch){{stage->device}};
+        mc_status status = run_stage(work, &hoped);
+        forget_trial(work);
+        MC_TRY(mc_scratch_end(&work->stage_memory, mc_scratch_end(&work->places.memory, status)));
+
+        int64_t after = stage->base.face_count, excess = after - plan->goal.face_count;
+        if (excess < 2 || plan->visits_left <= 0 || hoped == before || (plan->is_exhausted && after == hoped))
+            break;
+        if (before - after <= MC_MIN(excess / 4, after / SMALL_SHARE))
+            patience -= excess > after / SMALL_SHARE ? FAR_FROM_GOAL : 1;
+        plan->most_rounds = after - hoped > (before - hoped) / 2 ? CAUTIOUS_ROUNDS : MOST_ROUNDS;
+    }
+    return MC_OK;
 }
-#else
-static mc_status simplify_if_able(const mc_mesh *mesh, const mc_mesh_result *result, double fraction) {
-    (void)mesh, (void)result, (void)fraction;
-    return mc_feature_missing(MC_FEATURE_SIMPLIFY);
+
+mc_status mc_simplify_triangles(mc_device device, const mc_triangles *mesh, const mc_face_labels *labels,
+                                mc_simplify_goal goal, mc_simplified *result) {
+    *result = (mc_simplified){{device}};
+    if (mesh->vertex_count > INT32_MAX)
+        return mc_fail(MC_ERR_UNSUPPORTED, "at most %d vertices can be simplified", INT32_MAX);
+    if (mesh->face_count == 0) return MC_OK;
+    simplifier work = {{device}, {device}, {device}, {device, *mesh, labels}, .result = result};
+    work.plan = (mc_collapse_plan){goal, MOST_ROUNDS,
+                                   .visits_left = VISITS_OF_A_VERTEX * mesh->vertex_count + VISITS_FOR_FREE};
+    mc_status status = run_stages(&work);
+    mc_tree_release(work.bound.tree);
+    return mc_scratch_end(&work.memory, status);
 }
-#endif
+
+/* The faces are the simplified ones, and each vertex has the color of the row that it comes from. */
+static mc_status make_draft(mc_edit *edit, const mc_simplified *simplified) {
+    mc_device device = edit->scratch.device;
+    const mc_triangles *mesh = &simplified->mesh;
+    const mc_made_mesh *made = &edit->draft.memory;
+    mc_vertex_corners lists;
+    edit->source.faces = mesh->faces;
+    edit->source.base = 0;
+    MC_TRY(mc_edit_pick(edit, &(mc_picks){mesh->vertex_count, mesh->face_count, simplified->vertex_rows}));
+    MC_TRY(mc_copy_bytes(device, made->vertices, device, mesh->vertices,
+                         (size_t)mesh->vertex_count * 3 * sizeof(float)));
+    if (!edit->plan.has_normals) return MC_OK;
+    MC_TRY(mc_gather_corners(&edit->scratch, mesh, &lists));
+    return mc_normals_from_faces(device, mesh, &lists, made->normals);
+}
+
+static mc_status simplify(mc_edit *edit, void *context) {
+    const mc_simplify_options *options = context;
+    int64_t share = (int64_t)ceil(options->fraction * (double)edit->source.face_count);
+    mc_simplify_goal goal = {MC_MAX(share, options->triangles),
+                             options->has_error ? options->error : INFINITY};
+    mc_simplified simplified;
+    mc_expect_passes(USUAL_PASSES, 0);
+    mc_status status = mc_simplify_triangles(edit->scratch.device, &edit->source, NULL, goal, &simplified);
+    if (status == MC_OK) status = make_draft(edit, &simplified);
+    return mc_scratch_end(&simplified.memory, status);
+}
+
+static mc_status refuse_fraction(void) {
+    return mc_fail(MC_ERR_ARGUMENT, "the fraction kept must be above 0 and at most 1");
+}
+
+mc_status mc_mesh_simplify_to(const mc_mesh *mesh, const mc_mesh_result *result,
+                              const mc_simplify_options *options) {
+    if (!options || (options->fraction == 0 && options->triangles == 0 && !options->has_error))
+        return mc_fail(MC_ERR_ARGUMENT, "a fraction, a count of triangles or an error is needed");
+    if (!(options->fraction >= 0 && options->fraction <= 1)) return refuse_fraction();
+    if (options->triangles < 0) return mc_fail(MC_ERR_ARGUMENT, "the count of triangles must be above 0");
+    if (options->has_error && !(options->error >= 0))
+        return mc_fail(MC_ERR_ARGUMENT, "the error must be 0 or more");
+    mc_simplify_options own = *options;
+    return mc_edit_mesh(mesh, result, simplify, &own);
+}
 
 mc_status mc_mesh_simplify(const mc_mesh *mesh, const mc_mesh_result *result, double fraction) {
-    if (!(fraction > 0 && fraction <= 1))
-        return mc_fail(MC_ERR_ARGUMENT, "the fraction kept must be above 0 and at most 1");
-    return simplify_if_able(mesh, result, fraction);
+    return fraction > 0 ? mc_mesh_simplify_to(mesh, result, &(mc_simplify_options){fraction})
+                        : refuse_fraction();
 }

@@ -34,7 +34,8 @@ describe("the command", function()
   describe("mesh", function()
     it("relaxes and simplifies as the library does, and measures the result", function()
       for flag, expected in pairs({
-        ["--relax 5 --simplify 0.5"] = ball():smooth(5):simplify(0.5),
+        ["--relax 5 --triangles 100"] = ball():smooth(5):simplify({ triangles = 100 }),
+        ["--error 0.3"] = ball():simplify({ error = 0.3 }),
       }) do
         local record = record_of("mesh ball.nii --level 0 -o a.ply " .. flag)
         assert.is_nil(topology.difference(expected, mc.load_mesh(at("a.ply"))))

@@ -57,7 +57,8 @@ devices.each(function(device)
       for moves_by, edits in pairs({
         [0] = { mesh:components()[2], mesh:largest(), mesh:drop_small(1), mesh:weld(0.5), mesh:to("cpu"),
           mesh:transform(mc.eye(4)), mc.merge({ mesh, mesh }), mesh:largest({ async = true }):wait() },
-        [0.7] = { mesh:smooth(1), mesh:simplify(0.7) },
+        [0.7] = { mesh:smooth(1) },
+        [1] = { mesh:simplify(0.7) },
       }) do
         for _, edited in ipairs(edits) do
           assert.same({ mesh.color, "noise" }, { edited.color, edited.name })

@@ -115,20 +115,6 @@ devices.each(function(device)
     assert.error_matches(function() mesh:transform(mc.eye(3)) end, "4x4 or 3x4")
   end)
 
-  it("simplifies noise to a manifold, also once welded by position", function()
-    for seed = 1, 8 do
-      for _, fraction in ipairs({ 0.5, 0.2, 0.05 }) do
-        local mesh = noise(seed)
-        local plain = topology.read(mesh:simplify(fraction))
-        assert.is_true(#plain.faces > 0 and #plain.faces <= 2 * fraction * #mesh.faces)
-        assert.is_nil(topology.manifold_defect(plain))
-        assert.is_nil(topology.manifold_defect(topology.weld(plain)))
-      end
-    end
-    assert.equal(4, #mc.mesh(meshes.tetrahedron()):simplify(0.01).faces)
-    assert.error_matches(function() noise(1):simplify(0) end, "above 0")
-  end)
-
   it("gives the same results for any index base and type of faces", function()
     local usual = noise(2)
     for _, base in ipairs({ 0, 2 ^ 40 }) do

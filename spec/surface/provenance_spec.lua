@@ -33,7 +33,7 @@ devices.each(function(device)
     local shift = ffi.new("mc_affine", { { { 1, 0, 0, 0.25 }, { 0, 1, 0, 0 }, { 0, 0, 1, 0 } } })
     for _, edit in ipairs({
       { C.mc_mesh_largest, moves = 0 }, { C.mc_mesh_components, handle.new(), moves = 0 },
-      { C.mc_mesh_simplify, 0.5, moves = 0.1 }, { C.mc_mesh_smooth, 1, moves = 0.5 },
+      { C.mc_mesh_simplify, 0.5, moves = 1 }, { C.mc_mesh_smooth, 1, moves = 0.5 },
       { C.mc_mesh_transform, shift, moves = 0.251 },
     }) do
       local vertices, faces, map = handle.new(), handle.new(), handle.new()

@@ -31,8 +31,17 @@ MC_INLINE int mc_side_along(const float corners[3][3], const double p[3], int ax
     return mc_side_of_triangle(corners, p);
 }
 
-/* The triangles that a step along `axis`, from p to the coordinate `end`, crosses from their backs, less
- * those that it crosses from their fronts. `end` may be infinite. */
+/* 1 if a step along `axis` from p to q crosses the triangle from its back, -1 if from its front, or else 0.
+ */
+MC_INLINE int mc_crossing_of(const float corners[3][3], const double p[3], const double q[3], int axis) {
+    int facing = mc_side_of_edge(corners[0], corners[1], p, axis);
+    if (!facing || facing != mc_side_of_edge(corners[1], corners[2], p, axis) ||
+        facing != mc_side_of_edge(corners[2], corners[0], p, axis))
+        return 0;
+    return (mc_side_along(corners, q, axis, facing) - mc_side_along(corners, p, axis, facing)) / 2;
+}
+
+/* The sum of those for a step from p to the coordinate `end`, which may be infinite. */
 MC_INLINE int mc_crossings(const mc_tree_view *tree, const double p[3], int axis, double end) {
     double q[3];
     mc_box step;
@@ -45,14 +54,8 @@ MC_INLINE int mc_crossings(const mc_tree_view *tree, const double p[3], int axis
     int crossings = 0;
     mc_box_walk walk;
     mc_start_box_walk(tree, &step, &walk);
-    for (uint32_t slot; mc_next_overlap(tree, MC_TREE_OF_TRIANGLES, &walk, &slot);) {
-        const float(*corners)[3] = mc_triangle_in(tree, slot)->corners;
-        int facing = mc_side_of_edge(corners[0], corners[1], p, axis);
-        if (facing && facing == mc_side_of_edge(corners[1], corners[2], p, axis) &&
-            facing == mc_side_of_edge(corners[2], corners[0], p, axis))
-            crossings +=
-                (mc_side_along(corners, q, axis, facing) - mc_side_along(corners, p, axis, facing)) / 2;
-    }
+    for (uint32_t slot; mc_next_overlap(tree, MC_TREE_OF_TRIANGLES, &walk, &slot);)
+        crossings += mc_crossing_of(mc_triangle_in(tree, slot)->corners, p, q, axis);
     return crossings;
 }
 

@@ -44,6 +44,21 @@ end
 ---The same for one that only picks vertices, which a gradient can follow.
 local pick = native.differentiable(derive)
 
+---Starts a job of an edit.
+---@param operation string
+---@param start function
+---@param self mc.Mesh
+---@param ... any
+---@return any
+local function start_edit(operation, start, self, ...)
+  local result = mesh.like(operation, mesh.check(operation, self))
+  local handles = handles_for(result, self)
+  return job.start_by(mesh.call, operation, function(running)
+    native.check(operation, C.mc_mesh_edit_finish(running, handles))
+    return result
+  end, start, self, ...)
+end
+
 local JOB_OPTIONS = check.names("async")
 
 ---`pick`, or a job of it if the options ask for one.
@@ -58,12 +73,7 @@ local function pick_or_start(operation, fn, start, self, options, ...)
   if not job.is_wanted(operation, check.options(operation, options, JOB_OPTIONS)) then
     return pick(operation, fn, self, nil, ...)
   end
-  local result = mesh.like(operation, mesh.check(operation, self))
-  local handles = handles_for(result, self)
-  return job.start_by(mesh.call, operation, function(running)
-    native.check(operation, C.mc_mesh_edit_finish(running, handles))
-    return result
-  end, start, self, ...)
+  return start_edit(operation, start, self, ...)
 end
 
 ---The connected pieces as a list of meshes, the one that encloses most first. A cavity is a piece of its own,
@@ -139,15 +149,37 @@ function Mesh:smooth(iterations)
   return derive("smooth", C.mc_mesh_smooth, self, nil, iterations)
 end
 
----A mesh with about this fraction of the triangles. A closed mesh stays closed; small pieces may vanish.
----@param fraction_kept number above 0 and at most 1
+local SIMPLIFY_OPTIONS = check.names("triangles", "error", "async")
+
+---@class mc.SimplifyOptions: mc.JobOptions
+---@field triangles? integer how many to keep
+---@field error? number how far a vertex of either surface may be from the other
+
+---A mesh with fewer triangles: a fraction of them, `{triangles = n}`, or as few as `{error = d}` allows. It keeps its
+---borders, pieces and genus, and gains no crossing, even if that needs more triangles than were asked for.
+---@param fraction_kept number|mc.SimplifyOptions above 0 and at most 1; or the options
+---@param options? mc.SimplifyOptions
 ---@return mc.Mesh
-function Mesh:simplify(fraction_kept)
-  local fraction = check.number("simplify", "the fraction kept", fraction_kept)
-  if not (fraction > 0 and fraction <= 1) then
-    errors.raise("simplify", "the fraction kept must be above 0 and at most 1, got %s", errors.show(fraction))
+function Mesh:simplify(fraction_kept, options)
+  mesh.check("simplify", self)
+  local limits = ffi.new("mc_simplify_options") --[[@as any]]
+  if type(fraction_kept) == "table" and type(options) == "nil" then
+    options = fraction_kept
+  else
+    limits.fraction = check.number("simplify", "the fraction kept", fraction_kept)
+    if not (limits.fraction > 0 and limits.fraction <= 1) then
+      errors.raise("simplify", "the fraction kept must be above 0 and at most 1, got %s", errors.show(limits.fraction))
+    end
   end
-  return derive("simplify", C.mc_mesh_simplify, self, nil, fraction)
+  options = check.options("simplify", options, SIMPLIFY_OPTIONS)
+  if type(options.triangles) ~= "nil" then
+    limits.triangles = check.integer("simplify", "triangles", options.triangles, 1)
+  end
+  if type(options.error) ~= "nil" then
+    limits.error, limits.has_error = not_negative("simplify", "error", options.error), true
+  end
+  if job.is_wanted("simplify", options) then return start_edit("simplify", C.mc_mesh_simplify_start, self, limits) end
+  return derive("simplify", C.mc_mesh_simplify_to, self, nil, limits)
 end
 
 ---@param matrix any

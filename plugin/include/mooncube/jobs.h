@@ -48,7 +48,9 @@ MC_API mc_status mc_marching_cubes_finish(mc_job *job, mc_array *vertices, mc_ar
 MC_API mc_status mc_mesh_largest_start(const mc_mesh *mesh, mc_job **job);
 MC_API mc_status mc_mesh_drop_small_start(const mc_mesh *mesh, double volume, mc_job **job);
 MC_API mc_status mc_mesh_weld_start(const mc_mesh *mesh, double tolerance, mc_job **job);
-/* For any of those three. */
+MC_API mc_status mc_mesh_simplify_start(const mc_mesh *mesh, const mc_simplify_options *options,
+                                        mc_job **job);
+/* For any of those. */
 MC_API mc_status mc_mesh_edit_finish(mc_job *job, const mc_mesh_result *result);
 
 MC_API mc_status mc_mesh_sample_points_start(const mc_mesh *mesh, int64_t count, uint64_t seed, mc_job **job);

@@ -25,7 +25,21 @@ MC_API mc_status mc_mesh_smooth(const mc_mesh *mesh, const mc_mesh_result *resul
 /* Faces keep pointing outwards under a mirror. Refuses a singular matrix. */
 MC_API mc_status mc_mesh_transform(const mc_mesh *mesh, const mc_mesh_result *result,
                                    const mc_affine *affine);
-/* Keeps about `fraction` of the faces, which is above 0 and at most 1. A closed mesh stays closed. */
+
+/* Set at least one of these limits. Simplifying stops at the first that it reaches. */
+typedef struct {
+    double fraction;   /* of the faces to keep, at most 1; 0 for no such limit */
+    int64_t triangles; /* how many to keep; 0 for no such limit */
+    double error;      /* how far a vertex of either surface may be from the other, if `has_error` */
+    bool has_error;
+    uint64_t reserved[4];
+} mc_simplify_options;
+
+/* Keeps the borders, the pieces and their genus, and makes no face cross another or go flat. Where that needs
+ * more faces than were asked for, it keeps more. */
+MC_API mc_status mc_mesh_simplify_to(const mc_mesh *mesh, const mc_mesh_result *result,
+                                     const mc_simplify_options *options);
+/* The same with only a fraction, which is above 0. */
 MC_API mc_status mc_mesh_simplify(const mc_mesh *mesh, const mc_mesh_result *result, double fraction);
 
 /* The matrix that takes coordinates from the frame and unit of one mesh to those of another. Only `frame` and

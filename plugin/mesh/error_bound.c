@@ -1,0 +1,55 @@
+/* Keeps every vertex of the source near the simplified mesh, and the other way round. Each vertex of the
+ * source remembers a face that is near enough, and searches only once that has changed. */
+#include "kernels/common/mesh/error_bound.h"
+#include "mesh/stage.h"
+
+/* So that the bound also holds for one who measures with other rounding. */
+static const double MARGIN = 1 - 0x1p-16;
+/* Of a distance, as a share of the mesh's size. A point that lies on a face is measured as this far from it.
+ */
+static const double ROUNDING = 0x1p-46;
+
+mc_status mc_start_error_bound(mc_scratch *scratch, const mc_stage *first, double error,
+                               mc_error_bound *bound) {
+    mc_device device = scratch->device;
+    const mc_triangles *source = &first->base;
+    error = fmax(error, ROUNDING * mc_stage_extent(first));
+    *bound = (mc_error_bound){*source, NULL, MARGIN * error * error};
+    MC_TAKE(scratch, source->vertex_count, bound->base_covers);
+    MC_TAKE(scratch, source->vertex_count, bound->covers);
+    mc_error_search search = {*source, .base_covers = bound->base_covers};
+    MC_TRY(mc_fill32(device, bound->base_covers, source->vertex_count, MC_NO_ROW));
+    MC_TRY(MC_RUN_PASS(device, mc_cover_own_corners, source->face_count, &search));
+    MC_TRY(mc_copy_bytes(device, bound->covers, device, bound->base_covers,
+                         (size_t)source->vertex_count * sizeof *bound->covers));
+    return mc_need_tree(device, source, &bound->tree);
+}
+
+/* Runs a pass over the source's vertices. */
+static mc_status visit_source(mc_scratch *scratch, const mc_pass *pass, mc_error_search search) {
+    MC_TAKE(scratch, search.base.face_count, search.numbers);
+    MC_TRY(mc_fill32(scratch->device, search.numbers, search.base.face_count, MC_NO_ROW));
+    MC_TRY(MC_RUN_PASS(scratch->device, mc_number_trial_face, search.trial.mesh.face_count, &search));
+    return mc_run_pass(scratch->device, pass, &search, search.source.vertex_count);
+}
+
+static mc_error_search search_of(const mc_stage *stage, const mc_error_bound *bound, const mc_trial *trial) {
+    return (mc_error_search){
+        bound->source,           stage->base,        stage->history, *trial, bound->tree->view,
+        .square = bound->square, bound->base_covers, bound->covers};
+}
+
+mc_status mc_blame_errors(const mc_stage *stage, const mc_error_bound *bound, const mc_trial *trial,
+                          mc_tree **tree) {
+    mc_scratch scratch = {stage->device};
+    mc_error_search search = search_of(stage, bound, trial);
+    MC_TRY(mc_need_tree(stage->device, &trial->mesh, tree));
+    search.trial_tree = (*tree)->view;
+    MC_TRY(MC_RUN_PASS(stage->device, mc_blame_far_vertex, trial->mesh.vertex_count, &search));
+    return mc_scratch_end(&scratch, visit_source(&scratch, &mc_blame_for_bare_vertex, search));
+}
+
+mc_status mc_keep_covers(const mc_stage *stage, const mc_error_bound *bound, const mc_trial *trial) {
+    mc_scratch scratch = {stage->device};
+    return mc_scratch_end(&scratch, visit_source(&scratch, &mc_keep_cover, search_of(stage, bound, trial)));
+}
