@@ -8,10 +8,14 @@ import numpy as np
 GYROID_PERIODS = 8
 
 
+def mri_input(case):
+    return np.ascontiguousarray(case.load("samples").T), 80.5
+
+
 def mesh_input(case):
     """The row-major samples and the level."""
     if case.name == "mri":
-        return np.ascontiguousarray(case.load("samples").T), 80.5
+        return mri_input(case)
 
     kind, side = re.fullmatch(r"(sphere|gyroid)(\d+)", case.name).groups()
     n = int(side)
@@ -29,8 +33,8 @@ def mesh_input(case):
     return samples, 0.0
 
 
-def vtk_extraction(make_extractor, samples, levels, threads):
-    """On as many threads as mooncube, making nothing but points and triangles."""
+def vtk_grid(samples, threads):
+    """Also gives VTK as many threads as mooncube."""
     from vtkmodules import vtkCommonCore, vtkCommonDataModel
     from vtkmodules.util import numpy_support
 
@@ -41,6 +45,12 @@ def vtk_extraction(make_extractor, samples, levels, threads):
     grid = vtkCommonDataModel.vtkImageData()
     grid.SetDimensions(*reversed(samples.shape))
     grid.GetPointData().SetScalars(numpy_support.numpy_to_vtk(samples.reshape(-1)))
+    return grid
+
+
+def vtk_extraction(make_extractor, samples, levels, threads):
+    """It makes nothing but points and triangles."""
+    grid = vtk_grid(samples, threads)
 
     def extract():
         extractor = make_extractor()

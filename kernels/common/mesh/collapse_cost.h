@@ -124,7 +124,7 @@ MC_INLINE double mc_square_of_size(mc_vector from, mc_vector to) {
 
 typedef struct {
     double least_cosine_square; /* of a face's turn */
-    double least_shape_square;  /* of its area over its size, unless that grows */
+    double least_shape_square;  /* of its area over its size, unless that hardly falls */
     double most_height_square;  /* of the new place above its plane */
 } mc_face_limits;
 
@@ -144,7 +144,7 @@ MC_INLINE bool mc_ring_may_move(const mc_site *sites, const mc_ring *ring, mc_ve
         if (!(along * fabs(along) > limits->least_cosine_square * old_square * new_square)) return false;
         if (height * height > limits->most_height_square * old_square) return false;
         if (new_square < limits->least_shape_square * size &&
-            new_square * mc_square_of_size(from, to) < old_square * size)
+            new_square * mc_square_of_size(from, to) < 0.8 * old_square * size)
             return false;
     }
     return true;
