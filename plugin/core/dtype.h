@@ -22,6 +22,12 @@ static inline mc_dtype mc_working_dtype(mc_dtype dtype) {
     return dtype == MC_BOOL ? MC_UINT8 : dtype == MC_FLOAT16 ? MC_FLOAT32 : dtype;
 }
 
+#define MC_AS_STORED_TYPE(ID, ...) [MC_##ID] = MC_STORED_##ID,
+static inline int mc_stored_type(mc_dtype dtype) {
+    static const int types[] = {MC_TYPES(MC_AS_STORED_TYPE, )};
+    return types[dtype];
+}
+
 static inline mc_scalar mc_real(double value) { return (mc_scalar){MC_FLOAT64, .f = value}; }
 static inline mc_scalar mc_integer(int64_t value) { return (mc_scalar){MC_INT64, .i = value}; }
 

@@ -18,6 +18,7 @@ extern "C" {
 #include "private/names.h"
 #include "private/network.h"
 #include "private/paths.h"
+#include "private/pruning.h"
 #include "private/ranks.h"
 #include "private/slabs.h"
 #include "private/stream.h"

@@ -72,18 +72,12 @@ mc_status mc_resample(const mc_array *field, const mc_affine *affine, const mc_s
     return mc_array_deliver(run(field, how, &request, &result), &result, out);
 }
 
-static int stored_type(mc_dtype dtype) {
-#define AS_ENTRY(ID, ...) [MC_##ID] = MC_STORED_##ID,
-    static const int types[] = {MC_TYPES(AS_ENTRY, )};
-    return types[dtype];
-}
-
 static const mc_affine identity = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
 
 mc_status mc_field_place(const mc_array *field, const mc_affine *affine, mc_field_placement *out) {
     mc_sampled_field placed;
     MC_TRY(place(field, affine, &identity, &placed));
-    out->variant = stored_type(field->view->dtype);
+    out->variant = mc_stored_type(field->view->dtype);
     memcpy(out->last, placed.last, sizeof out->last);
     memcpy(out->map, placed.map, sizeof out->map);
     return MC_OK;
@@ -100,7 +94,7 @@ static mc_status look_up(const mc_intrinsic *intrinsic, const mc_array *field, c
     MC_TRY(choose_outside(how, dtype, &element));
     placed.outside.integer =
         mc_scalar_of_element(&element, dtype).i; /* its bits, whichever member holds it */
-    mc_intrinsic_call call = {intrinsic, &placed, stored_type(field->view->dtype), {field}};
+    mc_intrinsic_call call = {intrinsic, &placed, mc_stored_type(field->view->dtype), {field}};
     for (int axis = 0; axis < 3; axis++) {
         MC_TRY(mc_array_check(point[axis]));
         call.operands[axis].array = point[axis];

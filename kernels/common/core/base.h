@@ -11,6 +11,7 @@ typedef unsigned short uint16_t;
 typedef unsigned uint32_t;
 typedef unsigned long long uint64_t;
 #define MC_INLINE static __device__ __forceinline__
+#define MC_SELDOM static __device__ __noinline__
 #define MC_UNROLL _Pragma("unroll")
 #define INFINITY __int_as_float(0x7f800000)
 #define NAN __int_as_float(0x7fc00000)
@@ -21,6 +22,8 @@ typedef unsigned long long uint64_t;
 #include <stdint.h>
 #include <string.h>
 #define MC_INLINE static inline __attribute__((always_inline))
+/* For what is too long to inline. */
+#define MC_SELDOM static __attribute__((noinline, unused))
 #define MC_UNROLL _Pragma("GCC unroll 16")
 /* No pass of the loop depends on another. */
 #ifdef __clang__

@@ -7,12 +7,18 @@
  * The context starts with the addresses of those arrays. `variant` is a constant in generated source, for
  * choices such as an array's type. An operand may be any number, NaN included.
  *
+ * A formula that calls it is pruned if it has bounds, in the same header, and its `bound` is set to
+ * name_bounds_on_cpu. They hold every result that it computes for operands in the intervals `in`. Each of
+ * `out` starts as mc_anything():
+ *
+ *     MC_INTRINSIC_BOUNDS(mc_first_times) { if (context->table[0] == 1) out[0] = in[0]; }
+ *
  * An iterator serves the `for` loops of kernels. Its cursor is a struct on the thread's stack:
  *
  *     MC_ITERATOR_START(mc_upwards, mc_numbers, int64_t) { *cursor = 0; }
  *     MC_ITERATOR_NEXT(mc_upwards) { out[0].integer = ++*cursor; return *cursor <= context->size; } */
 #pragma once
-#include "kernels/common/core/base.h"
+#include "kernels/common/core/interval.h"
 
 typedef union {
     double real;
@@ -28,6 +34,7 @@ enum {
 
 #ifdef __CUDACC_RTC__
 #define MC_INTRINSIC_ENTRY(name, operand_count, result_count)
+#define MC_BOUNDS_ENTRY(name)
 #else
 /* A block of elements. The operands of element n are operands[operand][n * steps[operand]], where a step is 0
  * or 1. Its results go to results[result][n], unless that list is NULL. */
@@ -47,7 +54,16 @@ typedef struct {
     int operands, results;
     mc_intrinsic_loop on_cpu;
     bool prefers_bricks; /* it is faster where a block's elements are neighbours along every axis */
+    void (*bound)(const void *context, int variant, const mc_interval *in, mc_interval *out); /* or NULL */
 } mc_intrinsic;
+
+#define MC_BOUNDS_ENTRY(name)                                                                           \
+    __attribute__((unused)) static void name##_bounds_on_cpu(const void *context, int variant,          \
+                                                             const mc_interval *in, mc_interval *out) { \
+        name##_context own;                                                                             \
+        memcpy(&own, context, sizeof own);                                                              \
+        name##_bounds(&own, variant, in, out);                                                          \
+    }
 
 /* The loop has its own copies of the context and the block, which no store can change. */
 #define MC_INTRINSIC_ENTRY(name, operand_count, result_count)                                           \
@@ -88,6 +104,13 @@ typedef struct {
     MC_INTRINSIC_ENTRY(name, operand_count, result_count)                                              \
     MC_INLINE void name(const name##_context *context, MC_OPTIONAL int variant, const double *in,      \
                         mc_result *out)
+
+#define MC_INTRINSIC_BOUNDS(name)                                                                    \
+    MC_INLINE void name##_bounds(const name##_context *context, int variant, const mc_interval *in,  \
+                                 mc_interval *out);                                                  \
+    MC_BOUNDS_ENTRY(name)                                                                            \
+    MC_INLINE void name##_bounds(MC_OPTIONAL const name##_context *context, MC_OPTIONAL int variant, \
+                                 MC_OPTIONAL const mc_interval *in, mc_interval *out)
 
 #define MC_ITERATOR_START(name, Context, Cursor)                                                    \
     typedef Context name##_context;                                                                 \

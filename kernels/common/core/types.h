@@ -24,6 +24,10 @@
     X(FLOAT16, float16, uint16_t, HALF, __VA_ARGS__) \
     MC_NUMBER_TYPES(X, __VA_ARGS__)
 
+/* The types by number, for kernels, which cannot see mc_dtype. */
+#define MC_AS_STORED(ID, ...) MC_STORED_##ID,
+enum { MC_TYPES(MC_AS_STORED, ) MC_STORED_TYPES };
+
 #define MC_IS_SIGNED(T) ((T)-1 < (T)1)
 #define MC_INTEGER_MAX(T) ((T)(~0ULL >> (64 - 8 * sizeof(T) + MC_IS_SIGNED(T))))
 #define MC_INTEGER_MIN(T) ((T)~MC_INTEGER_MAX(T))

@@ -5,13 +5,6 @@
 #pragma once
 #include "kernels/common/core/base.h"
 
-/* For code that seldom runs, and would cost its callers registers. */
-#ifdef __CUDACC_RTC__
-#define MC_SELDOM static __device__ __noinline__
-#else
-#define MC_SELDOM static __attribute__((noinline, unused))
-#endif
-
 MC_INLINE int mc_sign_of(double value) { return (value > 0) - (value < 0); }
 
 /* An expansion is an exact sum of numbers that are not 0 and share no bit, the smallest first. So its sign is

@@ -111,9 +111,6 @@ MC_INLINE mc_field_cell mc_field_cell_of(const mc_sampled_field *field, const mc
 }
 
 /* The variant of these intrinsics is the field's type. */
-#define MC_AS_STORED(ID, ...) MC_STORED_##ID,
-enum { MC_TYPES(MC_AS_STORED, ) MC_STORED_TYPES };
-
 #define MC_READ_CORNERS(ID, name, T, kind, ...)                                                   \
     case MC_STORED_##ID:                                                                          \
         MC_UNROLL                                                                                 \

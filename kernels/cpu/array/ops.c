@@ -49,16 +49,17 @@
 
 #define LOOP_IF(name, arity, value, type_name, Type, kind, Result, First, on_floats, on_integers) \
     ON_##kind(on_floats, on_integers)(OP_LOOP(name, arity, Result, First, value, type_name, Type))
-#define LOOP(id, name, arity, rule, parameters, on_floats, on_integers, summary, slopes, type_name, Type, \
-             kind)                                                                                        \
-    CALL(LOOP_IF, op_##name, arity, VALUE_ON_##kind(on_floats, on_integers), type_name, Type, kind,       \
+#define LOOP(id, name, arity, rule, parameters, on_floats, on_integers, summary, slopes, bounds, type_name, \
+             Type, kind)                                                                                    \
+    CALL(LOOP_IF, op_##name, arity, VALUE_ON_##kind(on_floats, on_integers), type_name, Type, kind,         \
          RULE_##rule)
 #define LOOPS(id, type_name, Type, kind, ...) MC_OPS(LOOP, type_name, Type, kind)
 MC_NUMBER_TYPES(LOOPS, )
 
 #define ENTRY_IF(op, loop, kind, Result, First, on_floats, on_integers) \
     ON_##kind(on_floats, on_integers)([op] = loop, )
-#define ENTRY(id, name, arity, rule, parameters, on_floats, on_integers, summary, slopes, type_name, kind) \
+#define ENTRY(id, name, arity, rule, parameters, on_floats, on_integers, summary, slopes, bounds, type_name, \
+              kind)                                                                                          \
     CALL(ENTRY_IF, MC_OP_##id, op_##name##_##type_name, kind, RULE_##rule)
 #define ROW(id, type_name, Type, kind, ...) [MC_##id] = {MC_OPS(ENTRY, type_name, kind)},
 const mc_op_loops MC_FOR_ISA(mc_op_loops) = {{MC_NUMBER_TYPES(ROW, )}};
