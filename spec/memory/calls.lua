@@ -218,7 +218,7 @@ calls.meshes = {
   color_by = on(surface, function(m) return m:color_by(m.vertices:slice({}, 1)) end),
   smooth = method(surface, "smooth", 2),
   simplify = method(surface, "simplify", 0.5),
-  ["simplify within an error"] = method(surface, "simplify", { error = 0.01 }),
+  ["simplify within an error"] = method(surface, "simplify", 0.99, { error = 1 }),
   transform = method(surface, "transform", { { -1, 0, 0, 0 }, { 0, 1, 0, 0 }, { 0, 0, 2, 1 } }),
 }
 
