@@ -37,7 +37,7 @@ local function tell(result, options)
     for _, files in ipairs(result.labels) do say_files(files, "") end
     if notes and not result.error then report.say("%s: %s", result.input, notes) end
   elseif not result.error then
-    local level = result.level and not options.level and ", level " .. samples.show(result.level) or ""
+    local level = result.level and options.level_rule and ", level " .. samples.show(result.level) or ""
     say_files(result, ("%s%s, %.2f s"):format(level, notes and ", " .. notes or "", result.seconds))
   end
   if result.warning then report.warn("%s", result.warning) end

@@ -91,8 +91,9 @@ flags.OF_MESH = with_reading({
     suits_meshes = true,
   },
   {
-    name = "--level", value = "X|auto", read = values.level, expects = "auto or a number, such as 100 or -0.5",
-    needs_amounts = true, help = "the value on the surface (default: auto)",
+    name = "--level", value = "X|RULE", read = values.level, needs_amounts = true,
+    expects = "a number such as 100 or -0.5, or auto, skin, bone, 3sigma or volume:V",
+    help = "the value on the surface, or auto (default), skin, bone, 3sigma or volume:V",
   },
   {
     name = "--inside", value = "above|below", read = values.choice(volume.sides), expects = "above or below",

@@ -9,6 +9,7 @@ local report = require "mooncube.cli.report"
 local runtime = require "mooncube.core.runtime"
 local streaming = require "mooncube.cli.streaming"
 local system = require "mooncube.cli.system"
+local values = require "mooncube.cli.values"
 
 ---Among volumes, a mesh that a flag does not suit fails alone.
 ---@param items mc.cli.Item[]
@@ -29,6 +30,9 @@ local function run(words, options)
   options.labels = options.labels or options.force_labels
   flags.check(options)
   if options.level == "auto" then options.level = nil end
+  if type(options.level) ~= "number" and type(options.level) ~= "cdata" then
+    options.level_rule = values.level_rule(options.level or "auto")
+  end
   if options.smooth == 0 then options.smooth = nil end
   if options.relax == 0 then options.relax = nil end
   system.die_on_interrupt()

@@ -253,8 +253,8 @@ local function extract(task, volume)
     smoothed.data:eval()
   end
   task.progress:show("meshing", result.input)
-  result.level = options.level
-    or levels.of_volume("auto", volume, { inside = options.inside, smooth = options.smooth, smoothed = smoothed })
+  result.level = options.level_rule and levels.of_volume(options.level_rule, volume,
+    { inside = options.inside, smooth = options.smooth, smoothed = smoothed }) or options.level
   if smoothed then
     volume.data:free()
     volume = smoothed

@@ -173,11 +173,11 @@ function streaming.run(task)
   if ranks.local_count > 1 then settings.max_memory = options.max_memory or spare_bytes(options) end
   task.recipe = Recipe.new(task.plan, task.item, options)
   look_at_header(task)
-  result.level, result.streamed = options.level, true
-  if not result.level then
+  result.level, result.streamed = not options.level_rule and options.level or nil, true
+  if options.level_rule then
     stream.check(input, result.output, settings)
     task.progress:show("choosing a level for", input)
-    result.level = levels.of_slabs("auto", function() return open(input, options) end, sharing(options))
+    result.level = levels.of_slabs(options.level_rule, function() return open(input, options) end, sharing(options))
   end
   task.recipe:check_input_unchanged()
 

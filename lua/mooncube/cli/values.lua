@@ -22,10 +22,6 @@ function values.number(text)
   return exact
 end
 
----@param text string
----@return number|ffi.cdata*|"auto"|nil
-function values.level(text) return text:lower() == "auto" and "auto" or values.number(text) end
-
 ---@param accepts fun(number: number): boolean
 ---@return fun(text: string): number?
 local function finite_number(accepts)
@@ -46,6 +42,21 @@ values.fraction = finite_number(function(number) return number > 0 and number <=
 values.count = whole_number(0)
 values.ordinal = whole_number(1)
 local positive = finite_number(function(number) return number > 0 end)
+
+local finite = finite_number(function() return true end)
+
+---@param text string in lower case
+---@return string|table|nil rule as `volume:level` takes it
+function values.level_rule(text)
+  if text == "auto" or text == "skin" or text == "bone" then return text end
+  local sigma, volume = finite(text:match("^(.*)sigma$") or ""), positive(text:match("^volume:(.*)$") or "")
+  return sigma and { sigma = sigma } or volume and { volume = volume }
+end
+
+---A number, or the text of a rule.
+---@param text string
+---@return number|ffi.cdata*|string|nil
+function values.level(text) return values.level_rule(text:lower()) and text:lower() or values.number(text) end
 
 ---Reads a list parted by commas or spaces.
 ---@param text string

@@ -143,8 +143,10 @@ end
 local LEVEL_OPTIONS = check.names("inside", "smooth")
 
 ---The level that a rule chooses. `"auto"`, which the command takes, finds the object: it is Otsu's level without a CT's
----padding and a few wild samples. With `smooth`, it is the level for `volume:smooth(smooth)`.
----@param rule? "auto"
+---padding and a few wild samples. `"skin"` and `"bone"` are for a CT in Hounsfield units. `{sigma = 3}` is so many
+---standard deviations above the mean, and at `{volume = v}` the closed mesh encloses `v`. With `smooth`, it is the
+---level for `volume:smooth(smooth)`.
+---@param rule? "auto"|"skin"|"bone"|{ sigma: number }|{ volume: number }
 ---@param options? { inside?: "above"|"below", smooth?: number|number[] }
 ---@return number
 function Volume:level(rule, options)

@@ -19,6 +19,29 @@ function ct.is_in_hounsfield_units(counted)
   return air > counted.total / 100 and air > count({ -HUGE, AIR[1] }) and has_peak and not is_clamped_alike
 end
 
+---Skin lies halfway from air to soft tissue. Bone lies above all soft tissue, and takes in the spongy kind.
+ct.LEVELS = { skin = -500, bone = 300 }
+---Fat lies below this, and so does the noise of a CT's water.
+local PLAINLY_NEGATIVE = -20
+
+---It doubts only what is plain, since a part of a CT may show no air.
+---@param counted mc.Histogram without padding
+---@param tissue "skin"|"bone"
+---@return string? sign that these are other units
+function ct.why_not_hounsfield_units(counted, tissue)
+  local least, most = counted.least, counted.most
+  local range = ("the samples range from %.6g to %.6g"):format(least, most)
+  local is_centred = least > AIR[2] and math.abs(least + most) <= most / 100
+  if least > PLAINLY_NEGATIVE or is_centred or (tissue == "skin" and least >= ct.LEVELS.skin) then
+    return range .. ", and air would be -1000"
+  end
+  local too_low = counted:slice(-HUGE, AIR[1])
+  if too_low and too_low.total - too_low.counts[too_low:mode()] > counted.total / 5 then
+    return range .. ", and many lie far below air at -1000"
+  end
+  return nil
+end
+
 ---@param counted mc.Histogram
 ---@return number # samples for each unit of value, in the densest quarter that is not the last
 local function peak_density(counted)

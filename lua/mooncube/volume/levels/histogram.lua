@@ -79,6 +79,15 @@ function Histogram:between(low, high)
   return count, mean * (self.total / count)
 end
 
+---@return number mean of the bins' middles
+---@return number deviation
+function Histogram:mean_and_deviation()
+  local _, mean = self:between(-math.huge, math.huge)
+  local squares = 0
+  for bin = 1, self.size do squares = squares + self.counts[bin] * (self:middle(bin) - mean) ^ 2 end
+  return mean, math.sqrt(squares / self.total)
+end
+
 ---@return integer bin the fullest
 function Histogram:mode()
   local fullest = 1

@@ -3,6 +3,7 @@ local Samples = require "mooncube.volume.levels.samples"
 local check = require "mooncube.core.check"
 local create = require "mooncube.array.create"
 local ct = require "mooncube.volume.levels.ct"
+local enclosure = require "mooncube.volume.levels.enclosure"
 local errors = require "mooncube.core.errors"
 local handle = require "mooncube.core.handle"
 local outliers = require "mooncube.volume.levels.outliers"
@@ -72,6 +73,7 @@ function levels.otsu(dtype, pass, merge) return (otsu("otsu", Samples.new(dtype,
 ---@field blurred fun(kept?: mc.Histogram): mc.Samples with only the range of `kept` in the blur
 ---@field options mc.SlabLevelOptions
 ---@field is_below boolean
+---@field cell_volume number in world units
 
 ---@param source mc.LevelSource
 ---@param kept? mc.Histogram
@@ -85,9 +87,19 @@ local function open_blurred(source, kept)
   return (open_kept(source, kept):smoothed(source.options.smooth, source.options.device))
 end
 
-local TRIED_AT_ONCE, MOST_TRIES = 7, 8
+---@param source mc.LevelSource
+---@param open fun(): mc.Slabs
+---@param is_below boolean
+---@return mc.Measure
+local function measure_of(source, open, is_below)
+  local options = source.options
+  return function(tried)
+    return (source.samples.merge("sum", open():enclosed(tried, is_below, options.share, options.shares)))
+  end
+end
+
 ---Between two levels whose volumes differ by this share, a straight line is good to about a hundredth.
-local NARROW_BRACKET = 0.15
+local NARROW_BRACKET, MOST_TRIES = 0.15, 8
 
 ---The level at which a blurred mask's mesh has the volume of the sharp one's.
 ---@param source mc.LevelSource
@@ -96,25 +108,11 @@ local NARROW_BRACKET = 0.15
 ---@param inner number the object's
 ---@return number
 local function volume_keeping_level(source, kept, outer, inner)
-  local options, is_below = source.options, inner < outer
-  local function enclosed(planes, tried)
-    return (source.samples.merge("sum", planes:enclosed(tried, is_below, options.share, options.shares)))
-  end
-  local wanted = enclosed(open_kept(source, kept), { outer / 2 + inner / 2 })[1]
-  local most, least = math.huge, 0
-  for _ = 1, MOST_TRIES do
-    local tried = {}
-    for n = 1, TRIED_AT_ONCE do tried[n] = outer + (inner / (TRIED_AT_ONCE + 1) - outer / (TRIED_AT_ONCE + 1)) * n end
-    for n, size in ipairs(enclosed(open_blurred(source, kept), tried)) do
-      if size < wanted then
-        inner, least = tried[n], size
-        break
-      end
-      outer, most = tried[n], size
-    end
-    if most - least <= NARROW_BRACKET * wanted then break end
-  end
-  return inner + (outer - inner) * ((wanted - least) / (most - least))
+  local sharp = measure_of(source, function() return open_kept(source, kept) end, inner < outer)
+  local blurred = measure_of(source, function() return open_blurred(source, kept) end, inner < outer)
+  local bracket = enclosure.bracket(sharp({ outer / 2 + inner / 2 })[1], outer, inner)
+  bracket:narrow(blurred, NARROW_BRACKET, MOST_TRIES)
+  return (bracket:level())
 end
 
 local MOST_ROUNDS = 32
@@ -170,17 +168,76 @@ local function automatic(source)
   return tiny_level or halfway(samples.dtype, samples:gap_before(content, content:split().bin))
 end
 
----@type table<string, fun(source: mc.LevelSource): number>
-local RULES = { auto = automatic }
+---@param tissue "skin"|"bone"
+---@return mc.LevelRule
+local function of_tissue(tissue)
+  return function(source)
+    local counted = count_all("level", source.samples)
+    local doubt = ct.why_not_hounsfield_units(ct.without_padding(source.samples, counted) or counted, tissue)
+    if doubt then
+      errors.raise("level", '"%s" is a level for a CT in Hounsfield units, but %s; give a number, or take "auto"',
+        tissue, doubt)
+    end
+    return ct.LEVELS[tissue]
+  end
+end
+
+---@param source mc.LevelSource
+---@return mc.Samples # those that will be meshed
+local function meshed_samples(source) return source.options.smooth ~= nil and source.blurred() or source.samples end
+
+---@param sigma number
+---@return mc.LevelRule
+local function above_mean(sigma)
+  return function(source)
+    local mean, deviation = meshed_samples(source):mean_and_deviation()
+    if not mean then errors.raise("level", "the volume has no finite sample") end
+    return mean + sigma * deviation
+  end
+end
+
+---The share of the wanted volume that a search aims for, and that it settles for where the volume jumps.
+local CLOSE_ENOUGH, LARGEST_MISS, MOST_PASSES = 0.005, 0.05, 12
+
+---@param wanted number in world units
+---@return mc.LevelRule
+local function enclosing(wanted)
+  if wanted <= 0 then errors.raise("level", "volume must be above 0, got %s", errors.show(wanted)) end
+  return function(source)
+    local measure = measure_of(source, function()
+      return source.options.smooth ~= nil and open_blurred(source) or source.open()
+    end, source.is_below)
+    local counted, cell = count_all("level", meshed_samples(source)), source.cell_volume
+    local bracket = enclosure.first_bracket(wanted / cell, counted, source.is_below, measure)
+    if bracket.most < math.huge then bracket:narrow(measure, CLOSE_ENOUGH, MOST_PASSES) end
+    if bracket:is_within(CLOSE_ENOUGH) then return (bracket:level()) end
+    if bracket.most * cell - wanted <= math.min(LARGEST_MISS * wanted, wanted - bracket.least * cell) then
+      return bracket.outer
+    elseif wanted - bracket.least * cell <= LARGEST_MISS * wanted then
+      return bracket.inner
+    elseif bracket.most == math.huge then
+      errors.raise("level", "no level encloses a volume of %.7g: the most is %.7g", wanted, bracket.least * cell)
+    end
+    return (errors.raise("level", "no level encloses a volume of %.7g: it jumps from %.7g to %.7g near level %.6g",
+      wanted, bracket.least * cell, bracket.most * cell, bracket.outer))
+  end
+end
+
+---@alias mc.LevelRule fun(source: mc.LevelSource): number
+---@type table<string, mc.LevelRule>
+local RULES = { auto = automatic, skin = of_tissue("skin"), bone = of_tissue("bone") }
+---@type table<string, fun(amount: number): mc.LevelRule>
+local RULES_OF_AMOUNTS = { sigma = above_mean, volume = enclosing }
 
 ---@param open fun(): mc.Slabs
 ---@param options mc.SlabLevelOptions
 ---@return mc.Samples
+---@return number cell_volume
 local function samples_of_slabs(open, options)
   local first = open()
   first:close()
   local function pass(visit) open():each(visit, options.max_bytes, options.share, options.shares) end
-  return (Samples.new(first.dtype, pass, options.merge, first.axis))
+  return Samples.new(first.dtype, pass, options.merge, first.axis), first:cell_volume()
 end
 
 ---@param open fun(): mc.Slabs
@@ -188,15 +245,24 @@ end
 ---@return mc.LevelSource
 local function source_of(open, options)
   local is_below = type(options.inside) ~= "nil" and check.choice("level", "inside", options.inside, volume.sides)
-  local source = { open = open, samples = samples_of_slabs(open, options), options = options, is_below = is_below }
+  local samples, cell_volume = samples_of_slabs(open, options)
+  local source = { open = open, samples = samples, cell_volume = cell_volume, options = options, is_below = is_below }
   function source.blurred(kept) return (samples_of_slabs(function() return open_blurred(source, kept) end, options)) end
   return source
 end
 
 ---@param rule any
----@return fun(source: mc.LevelSource): number
+---@return mc.LevelRule
 local function checked_rule(rule)
-  return (check.choice("level", "rule", type(rule) == "nil" and "auto" or rule, RULES))
+  if type(rule) == "nil" then return automatic end
+  if type(rule) ~= "table" then return (check.choice("level", "rule", rule, RULES)) end
+  local name, amount = next(rule)
+  if not RULES_OF_AMOUNTS[name] or next(rule, name) ~= nil then
+    errors.raise("level", "a rule that is a table holds either sigma or volume, and nothing else")
+  end
+  amount = check.number("level", name, amount)
+  if amount - amount ~= 0 then errors.raise("level", "%s must be finite, got %s", name, errors.show(amount)) end
+  return (RULES_OF_AMOUNTS[name](amount))
 end
 
 ---@param rule any

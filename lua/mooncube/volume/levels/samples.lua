@@ -58,7 +58,7 @@ end
 
 ---@param data mc.Array
 ---@param kept mc.Array which it frees
----@param reduction "min"|"max"
+---@param reduction "min"|"max"|"sum"
 ---@param otherwise number
 ---@return number
 local function reduce_kept(data, kept, reduction, otherwise)
@@ -170,6 +170,58 @@ function Samples:gap_before(counted, bin)
   end)
   local merged = self.merge("max", { below, -above })
   return merged[1], -merged[2]
+end
+
+---Whole numbers add up exactly in any order. So a fraction is summed as digits of this base, for up to 2^37 samples.
+local DIGIT, DIGITS = 2 ^ 16, 3
+
+---@param array mc.Array which it frees
+---@param ... fun(array: mc.Array): mc.Array steps, each of whose results is freed by the next
+---@return mc.Array
+local function through(array, ...)
+  for _, step in ipairs({ ... }) do array = consume(array, step) end
+  return array
+end
+
+---@param fraction_of fun(real: mc.Array): mc.Array from 0 to 1 for a finite sample; it frees `real`
+---@return number # the mean over the finite samples
+function Samples:mean_fraction(fraction_of)
+  local sums = { 0, 0, 0, 0 } -- of each digit, and then the count
+  self:each(function(data)
+    for place = 1, DIGITS do
+      -- Made afresh each time: an expression that is used again would be stored.
+      local scaled = through(fraction_of(data:astype("float64")), function(a) return a * DIGIT ^ place end, data.floor)
+      local digit = place == 1 and scaled or through(scaled, function(a) return a % DIGIT end)
+      sums[place] = sums[place] + consume(digit, function() return reduce_kept(digit, data:isfinite(), "sum", 0) end)
+    end
+    sums[DIGITS + 1] = sums[DIGITS + 1] + reduce(data:isfinite(), "sum")
+  end)
+  sums = self.merge("sum", sums)
+  local total = 0
+  for place = DIGITS, 1, -1 do total = (total + sums[place]) / DIGIT end
+  return total / sums[DIGITS + 1]
+end
+
+---@return number? mean of the finite samples, if there is any
+---@return number deviation their standard deviation
+function Samples:mean_and_deviation()
+  if NARROW[self.dtype] then
+    local counted = self:histogram()
+    if not counted then return nil, 0 end
+    return counted:mean_and_deviation()
+  end
+  local least, most = self:range()
+  if least >= most then return least == most and least or nil, 0 end
+  local half_span = most / 2 - least / 2 -- the whole may overflow
+  local function place(real)
+    return (through(real, function(a) return a * 0.5 end, function(a) return a - least / 2 end,
+      function(a) return a / half_span end))
+  end
+  local mean = self:mean_fraction(place)
+  local variance = self:mean_fraction(function(real)
+    return (through(place(real), function(a) return a - mean end, function(a) return a * a end))
+  end)
+  return 2 * (least / 2 + mean * half_span), 2 * (math.sqrt(variance) * half_span)
 end
 
 ---@param data mc.Array
