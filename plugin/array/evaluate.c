@@ -177,7 +177,9 @@ static mc_status plan(const mc_operand *root, const mc_shape *shape, mc_device d
                       mc_program *program) {
     for (;;) {
         mc_value *first = NULL;
-        MC_TRY(mc_fuse(&(mc_fusion){device, shape, root, false, reuse == MC_MAY_STORE}, program, &first));
+        MC_TRY(mc_fuse(&(mc_fusion){device, shape, root, false, reuse == MC_MAY_STORE,
+                                    .opens_small_parts = reuse == MC_WHOLE_FORMULA},
+                       program, &first));
         if (!first) return MC_OK;
         MC_TRY(evaluate_all(first));
     }

@@ -161,6 +161,7 @@ static bool is_better_stored(const flattening *f, const mc_value *value, int vie
     if (expression->op == MC_NO_OP) return false;
     /* A stencil would multiply the work, but the components of vectors add up to the value once. */
     if (views > 0 && value->count / 4 <= f->size && value->count / (views + 1) < f->size) return true;
+    if (f->fusion->opens_small_parts) return false;
     bool affordable =
         f->small_inputs <= f->size / SHARE_FOR_SMALL_INPUTS || value->count <= f->size / NEGLIGIBLE;
     return f->size >= LEAST_WORTH_A_PASS && value->count <= f->size / MUCH_SMALLER && affordable;

@@ -11,6 +11,7 @@ typedef struct {
     /* Roots that follow `root` in its list, and are opened too. The program's first inputs are where their
      * results go: the caller sets the `data` of each. */
     int siblings;
+    bool opens_small_parts; /* which would otherwise be computed once, beforehand */
 } mc_fusion;
 
 /* On success, either `program` is ready and `*first` is NULL, or `*first` lists (through `next`, each with

@@ -105,7 +105,7 @@ static mc_status count(mc_extraction *extraction) {
     mc_device device = extraction->device;
     mc_lattice *lattice = &extraction->lattice;
     mc_surface_workspace *workspace = extraction->workspace.data;
-    bool is_recount = extraction->saw_nan;
+    bool is_recount = extraction->total.vertices > 0;
     if (is_recount)
         MC_TRY(
             mc_cuda_clear(device, workspace->sections, (size_t)section_count(lattice) * sizeof(mc_counts)));

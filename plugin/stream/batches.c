@@ -61,7 +61,7 @@ static mc_status emit(mc_slab *slab, groups run, float *vertices, float *normals
     int64_t count = vertices_in(&slab->lattice, run);
     if (run.first == run.end || (!faces && count == 0)) return MC_OK;
     mc_emission request = {&slab->survey.samples,
-                           slab->geometry,
+                           slab->setup.geometry,
                            run.first,
                            run.end,
                            skipped,

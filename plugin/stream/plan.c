@@ -11,6 +11,7 @@ enum {
     AMPLE_BITE_BYTES = 4 * MEBIBYTE,
     FEWEST_PIECE_ROWS = 256,
     SHARE_OF_A_BUFFER = 16, /* of the memory beyond the least */
+    SHARES_OF_A_METHOD = 4, /* for each batch, since it makes the mesh of a whole window at once */
     SMALL_CHANGE = 64 << 10,
     /* The lattice, for each of its words: bits and ranks, two more planes for holes, a GPU's copies. */
     WORD_BYTES = 11,
@@ -24,7 +25,7 @@ static int64_t window_planes(const mc_stream_plan *plan) {
 }
 
 static bool may_have_holes(const mc_stream_plan *plan, const mc_slabs *slabs) {
-    return plan->mask || mc_is_float(slabs->dtype);
+    return plan->mask || plan->setup.halo || mc_is_float(slabs->dtype);
 }
 
 static double window_words(const mc_stream_plan *plan, const mc_slabs *slabs) {
@@ -63,7 +64,9 @@ static size_t least_batch(const mc_stream_plan *plan, const mc_slabs *slabs) {
 static void set_slab(mc_stream_plan *plan, const mc_slabs *slabs, int64_t planes, size_t batch_bytes) {
     plan->slab_planes = planes;
     plan->bite_planes = MC_MIN(mc_ceil_div(AMPLE_BITE_BYTES, mc_plane_bytes(slabs)), planes);
-    size_t ample_batch = batch_for(plan, slabs, AMPLE_PIECE_BYTES, AMPLE_PIECE_BYTES);
+    size_t ample_batch = plan->setup.method == MC_CLASSIC
+                             ? batch_for(plan, slabs, AMPLE_PIECE_BYTES, AMPLE_PIECE_BYTES)
+                             : SIZE_MAX;
     plan->batch_bytes = MC_MAX(least_batch(plan, slabs), MC_MIN(batch_bytes, ample_batch));
 }
 
@@ -90,6 +93,7 @@ static mc_status share_memory(mc_stream_plan *plan, const mc_slabs *slabs, const
 
     size_t share = (size_t)(fmax((double)limit - least, 0) / SHARE_OF_A_BUFFER);
     size_t batch_bytes = MC_MIN(plan->batch_bytes + share, AMPLE_PIECE_BYTES);
+    if (plan->setup.method != MC_CLASSIC) batch_bytes = plan->batch_bytes + SHARES_OF_A_METHOD * share;
     plan->encoding_bytes = MC_MIN(plan->encoding_bytes + share, mc_row_buffer_size(plan->format, piece_rows));
     int64_t ample = MC_MAX(AMPLE_SLAB_PLANES, AMPLE_SLAB_BYTES / mc_plane_bytes(slabs));
     int64_t fitting = 1, most = MC_MIN(options->slab_planes ? options->slab_planes : ample, plan->planes);
@@ -110,7 +114,8 @@ mc_status mc_stream_plan_for(const mc_slabs *slabs, const mc_stream_options *opt
     if (options->max_memory < 0 || options->slab_planes < 0)
         return mc_fail(MC_ERR_ARGUMENT, "max_memory and slab_planes cannot be negative");
     MC_TRY(mc_device_check(options->device));
-    *plan = (mc_stream_plan){.mask = options->surface.mask, .device = options->device};
+    *plan = (mc_stream_plan){
+        .mask = options->surface.mask, .device = options->device, .is_limited = options->max_memory > 0};
     MC_TRY(mc_mesh_writer_for(path, options->save.ascii, &plan->format));
     MC_TRY(mc_outline_start(plan->format, (mc_mesh_space){slabs->info.frame, slabs->info.unit},
                             &options->save, options->normals, &plan->outline));
@@ -123,6 +128,7 @@ mc_status mc_stream_plan_for(const mc_slabs *slabs, const mc_stream_options *opt
                        mc_device_name(plan->mask->view->device), mc_device_name(plan->device));
     if (!plan->setup.has_cells) return MC_OK;
     plan->planes = mc_plane_count(slabs);
-    plan->planes_behind = plan->outline.has_normals || (may_have_holes(plan, slabs) && !surface.closed);
+    bool skips_cells = surface.halo || (may_have_holes(plan, slabs) && !surface.closed);
+    plan->planes_behind = surface.method == MC_DUAL ? 2 : plan->outline.has_normals || skips_cells;
     return share_memory(plan, slabs, options, piece_rows);
 }

@@ -42,17 +42,19 @@ static int32_t word_of_plane(const mc_stream_plan *plan, const mc_window *window
 }
 
 mc_status mc_slab_count(const mc_stream_plan *plan, const mc_window *window, mc_slab *slab) {
-    *slab = (mc_slab){.geometry = plan->setup.geometry};
+    *slab = (mc_slab){.setup = plan->setup};
     int axis = plan->setup.order.axis[0];
-    slab->geometry.start[axis] += (int32_t)window->held.first;
+    slab->setup.geometry.start[axis] += (int32_t)window->held.first;
     if (plan->mask)
         MC_TRY(mc_view_planes(plan->mask, axis, window->held.first, window->held.end - window->held.first,
                               &slab->mask));
-    MC_TRY(mc_survey_field(&window->samples, plan->mask ? &slab->mask : NULL, &plan->setup, &slab->survey));
+    MC_TRY(mc_survey_field(&window->samples, plan->mask ? &slab->mask : NULL, &slab->setup, &slab->survey));
     MC_TRY(bring_lattice(slab));
 
     int32_t first = word_of_plane(plan, window, &slab->lattice, window->own.first),
             end = word_of_plane(plan, window, &slab->lattice, window->own.end);
+    slab->first_plane = first / slab->lattice.plane_words;
+    slab->end_plane = end / slab->lattice.plane_words;
     slab->first = counts_before(&slab->lattice, first);
     slab->end = counts_before(&slab->lattice, end);
     slab->first_group = first / MC_GROUP_WORDS;

@@ -6,7 +6,8 @@
 
 typedef struct {
     mc_survey survey;
-    mc_geometry geometry;
+    mc_surface_setup setup;         /* the plan's, from the window's first plane */
+    int32_t first_plane, end_plane; /* its own, in the lattice */
     mc_counts first, end;           /* of the own rows */
     int32_t first_group, end_group; /* which hold them */
     mc_lattice lattice;             /* on the host: only its sizes, `inside`, `cells` and `before` */

@@ -9,6 +9,18 @@ mc_status mc_view_planes(const mc_array *a, int axis, int64_t first, int64_t cou
 
 static int64_t count_of(mc_planes planes) { return planes.end - planes.first; }
 
+static mc_planes planes_around(const mc_stream_plan *plan, mc_planes own) {
+    return (mc_planes){MC_MAX(own.first - plan->planes_behind, 0),
+                       MC_MIN(own.end + MC_PLANES_AHEAD, plan->planes)};
+}
+
+mc_status mc_window_part(const mc_stream_plan *plan, const mc_window *window, mc_planes own,
+                         mc_window *part) {
+    *part = (mc_window){own, planes_around(plan, own)};
+    return mc_view_planes(&window->samples, plan->setup.order.axis[0], part->held.first - window->held.first,
+                          count_of(part->held), &part->samples);
+}
+
 static mc_status bring(mc_array *planes, mc_device device) {
     return planes->view->device == device ? MC_OK : mc_to_device(planes, device, planes);
 }
@@ -68,8 +80,7 @@ static void place_next(mc_windows *windows) {
     int64_t freed = count_of(window->held);
     window->own.first = MC_MAX(windows->current.own.end, windows->wanted.first);
     window->own.end = MC_MIN(window->own.first + plan->slab_planes, windows->wanted.end);
-    window->held = (mc_planes){MC_MAX(window->own.first - plan->planes_behind, 0),
-                               MC_MIN(window->own.end + MC_PLANES_AHEAD, plan->planes)};
+    window->held = planes_around(plan, window->own);
     if (freed && freed != count_of(window->held)) mc_release_cached();
 }
 

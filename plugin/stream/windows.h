@@ -29,5 +29,8 @@ static inline bool mc_windows_remain(const mc_windows *windows) {
 mc_status mc_windows_advance(mc_windows *windows);
 void mc_windows_close(mc_windows *windows);
 
+/* The window of some of another's own planes. The caller releases its samples. */
+mc_status mc_window_part(const mc_stream_plan *plan, const mc_window *window, mc_planes own, mc_window *part);
+
 /* A view of some planes of a 3-d array. */
 mc_status mc_view_planes(const mc_array *a, int axis, int64_t first, int64_t count, mc_array *out);

@@ -7,6 +7,8 @@
 static const double MOST_DEFAULT_MARGIN = 0.25;
 /* As a share of a step: far more than the error of a sum in double, and far less than the margin. */
 static const double ZERO_REACH = 0x1p-30;
+/* In steps: no dual vertex lies further beyond the samples. */
+static const double DUAL_REACH = 6;
 
 static const int64_t MOST_INDEX_BASE = 1LL << 62;
 enum { MOST_ON_AN_AXIS = 1 << 30, SHORTEST_ROW = 22 };
@@ -18,6 +20,19 @@ mc_status mc_surface_check_field(const mc_array *field) {
                    mc_array_shape(field)->ndim);
 }
 
+static mc_status check_method(const mc_shape *shape, const mc_surface_options *options) {
+    if ((unsigned)options->method > MC_DUAL)
+        return mc_fail(MC_ERR_ARGUMENT, "there is no method %d", (int)options->method);
+    if (options->halo < 0) return mc_fail(MC_ERR_ARGUMENT, "halo cannot be negative, got %d", options->halo);
+    if (options->halo == 1 && options->method == MC_DUAL)
+        return mc_fail(MC_ERR_ARGUMENT, "the dual method needs a halo of at least 2 for chunks to meet");
+    for (int axis = 0; options->halo && axis < 3; axis++)
+        if (shape->extent[axis] < 2LL * options->halo + 2)
+            return mc_fail(MC_ERR_SHAPE, "a halo of %d leaves no cell of the shape %s", options->halo,
+                           mc_show_shape(shape).text);
+    return MC_OK;
+}
+
 static mc_status check(const mc_shape *shape, const mc_surface_options *options) {
     for (int axis = 0; axis < 3; axis++)
         if (shape->extent[axis] > MOST_ON_AN_AXIS)
@@ -26,6 +41,7 @@ static mc_status check(const mc_shape *shape, const mc_surface_options *options)
     if (options->index_base < 0 || options->index_base > MOST_INDEX_BASE)
         return mc_fail(MC_ERR_ARGUMENT, "index_base must be from 0 to 2^62, not %lld",
                        (long long)options->index_base);
+    MC_TRY(check_method(shape, options));
     if (!options->mask) return MC_OK;
     MC_TRY(mc_array_check(options->mask));
     if (mc_shape_equal(shape, mc_array_shape(options->mask))) return MC_OK;
@@ -93,7 +109,12 @@ static mc_status default_margin(const mc_shape *shape, mc_geometry *geometry) {
 mc_status mc_surface_set_up_for(const mc_shape *shape, const mc_order *order, mc_dtype dtype,
                                 const mc_surface_options *options, mc_surface_setup *setup) {
     MC_TRY(check(shape, options));
-    *setup = (mc_surface_setup){.order = lattice_order(shape, order), .closed = options->closed};
+    *setup = (mc_surface_setup){.order = lattice_order(shape, order),
+                                .closed = options->closed,
+                                .method = options->method,
+                                .confines_vertices = options->has_margin && options->margin > 0,
+                                .halo = options->halo};
+    double beyond = options->method == MC_DUAL ? DUAL_REACH : 0.5;
     setup->has_cells =
         MC_MIN(MC_MIN(shape->extent[0], shape->extent[1]), shape->extent[2]) >= (options->closed ? 1 : 2);
     static const mc_affine identity = {{{1}, {0, 1}, {0, 0, 1}}};
@@ -108,10 +129,11 @@ mc_status mc_surface_set_up_for(const mc_shape *shape, const mc_order *order, mc
     setup->mirrored = mc_affine_invert(affine, geometry->inverse);
     for (int n = 0; n < 3; n++) {
         geometry->place[setup->order.axis[n]] = n;
+        setup->extent[n] = (int32_t)shape->extent[n];
         geometry->start[n] = options->closed ? -1 : 0;
         const double *row = affine->rows[n];
         geometry->zero_reach[n] = (float)(ZERO_REACH * (fabs(row[0]) + fabs(row[1]) + fabs(row[2])));
-        setup->reach = fmax(setup->reach, reach(row, shape, 0.5).most);
+        setup->reach = fmax(setup->reach, reach(row, shape, beyond).most);
     }
     if (setup->reach > FLT_MAX)
         return mc_fail(MC_ERR_ARGUMENT, "the affine takes the volume beyond the range of float32");

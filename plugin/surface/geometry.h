@@ -10,6 +10,9 @@ typedef struct {
     bool inverted; /* inside means below the threshold */
     bool mirrored, closed;
     bool has_cells; /* otherwise the mesh is empty */
+    mc_surface_method method;
+    bool confines_vertices;  /* to their cells, also on a formula's sharp edges */
+    int32_t halo, extent[3]; /* of the whole volume, along x, y, z */
 } mc_surface_setup;
 
 mc_status mc_surface_check_field(const mc_array *field);

@@ -1,7 +1,7 @@
 /* Marching cubes on a whole field: survey it, allocate exactly, emit. */
 #include "array/value.h"
 #include "core/threads.h"
-#include "surface/survey.h"
+#include "surface/meshing.h"
 
 enum { VERTICES, FACES, NORMALS, EDGES, OUTPUTS };
 
@@ -16,9 +16,8 @@ static bool is_reusable(const mc_survey *s, mc_array *const *old, int output, mc
            value->count >= count;
 }
 
-static mc_status make_output(const mc_survey *s, mc_array *const *old, int output, mc_dtype dtype,
-                             mc_array *out, void **data) {
-    const mc_counts *total = &s->extraction.total;
+static mc_status make_output(const mc_survey *s, const mc_counts *total, mc_array *const *old, int output,
+                             mc_dtype dtype, mc_array *out, void **data) {
     mc_shape shape = {
         2, {output == FACES ? total->triangles : total->vertices, output == EDGES ? MC_EDGE_COLUMNS : 3}};
     mc_layout layout = mc_layout_dense(&shape, &mc_row_major);
@@ -34,8 +33,17 @@ static bool overwrites(mc_array *const *old, const mc_array *fresh) {
     return false;
 }
 
-static mc_status emit(mc_survey *s, int64_t base, mc_array *const *old, mc_array *fresh) {
-    int64_t vertices = s->extraction.total.vertices;
+static mc_status write_rows(mc_survey *s, mc_meshing *meshing, const mc_emission *request) {
+    if (!meshing) return s->passes->emit(&s->extraction, request);
+    return mc_meshing_emit(meshing, (mc_mesh_rows){request->vertices, request->normals, request->faces,
+                                                   request->edges, request->index_base, request->wide_faces});
+}
+
+/* `meshing` is NULL for the classic method. */
+static mc_status emit(mc_survey *s, mc_meshing *meshing, int64_t base, mc_array *const *old,
+                      mc_array *fresh) {
+    const mc_counts *total = meshing ? &meshing->total : &s->extraction.total;
+    int64_t vertices = total->vertices;
     mc_emission request = {&s->samples,
                            s->setup->geometry,
                            .end_group = mc_group_count(&s->extraction.lattice),
@@ -46,18 +54,27 @@ static mc_status emit(mc_survey *s, int64_t base, mc_array *const *old, mc_array
     if (vertices > UINT32_MAX && s->extraction.lattice.plane_words > 1 << 23)
         return mc_fail(MC_ERR_SHAPE,
                        "a mesh of more than 2^32 vertices needs slices of at most 2^29 samples");
-    MC_TRY(make_output(s, old, VERTICES, MC_FLOAT32, &fresh[VERTICES], (void **)&request.vertices));
-    MC_TRY(
-        make_output(s, old, FACES, request.wide_faces ? MC_INT64 : MC_INT32, &fresh[FACES], &request.faces));
+    MC_TRY(make_output(s, total, old, VERTICES, MC_FLOAT32, &fresh[VERTICES], (void **)&request.vertices));
+    MC_TRY(make_output(s, total, old, FACES, request.wide_faces ? MC_INT64 : MC_INT32, &fresh[FACES],
+                       &request.faces));
     if (old[NORMALS])
-        MC_TRY(make_output(s, old, NORMALS, MC_FLOAT32, &fresh[NORMALS], (void **)&request.normals));
-    if (old[EDGES]) MC_TRY(make_output(s, old, EDGES, MC_INT32, &fresh[EDGES], (void **)&request.edges));
+        MC_TRY(make_output(s, total, old, NORMALS, MC_FLOAT32, &fresh[NORMALS], (void **)&request.normals));
+    if (old[EDGES])
+        MC_TRY(make_output(s, total, old, EDGES, MC_INT32, &fresh[EDGES], (void **)&request.edges));
     if (vertices == 0) return MC_OK;
-    if (!overwrites(old, fresh)) return s->passes->emit(&s->extraction, &request);
+    if (!overwrites(old, fresh)) return write_rows(s, meshing, &request);
     MC_TRY(mc_begin_write());
-    mc_status status = s->passes->emit(&s->extraction, &request);
+    mc_status status = write_rows(s, meshing, &request);
     mc_end_write();
     return status;
+}
+
+static mc_status extract(mc_survey *s, int64_t base, mc_array *const *old, mc_array *fresh) {
+    if (s->setup->method == MC_CLASSIC) return emit(s, NULL, base, old, fresh);
+    mc_meshing meshing;
+    mc_status status = mc_meshing_count(s, 0, &meshing);
+    if (status == MC_OK) status = emit(s, &meshing, base, old, fresh);
+    return mc_meshing_end(&meshing, status);
 }
 
 mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_options *options,
@@ -65,10 +82,12 @@ mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_o
                                        mc_array *edges) {
     mc_surface_setup setup;
     MC_TRY(mc_surface_set_up(field, options, &setup));
+    if (edges && setup.method == MC_DUAL)
+        return mc_fail(MC_ERR_UNSUPPORTED, "the vertices of the dual method lie on no edges");
     mc_array *outputs[OUTPUTS] = {vertices, faces, normals, edges}, fresh[OUTPUTS] = {{0}};
     mc_survey survey;
     mc_status status = mc_survey_field(field, options->mask, &setup, &survey);
-    if (status == MC_OK) status = emit(&survey, options->index_base, outputs, fresh);
+    if (status == MC_OK) status = extract(&survey, options->index_base, outputs, fresh);
     for (int n = 0; n < OUTPUTS; n++) {
         if (status == MC_OK && outputs[n]) mc_array_move(&fresh[n], outputs[n]);
         mc_array_release(&fresh[n]);

@@ -3,6 +3,7 @@
 #include "array/evaluate.h"
 #include "surface/cases.h"
 #include "surface/devices.h"
+#include "surface/halo.h"
 
 enum { MOST_WORDS = INT32_MAX - (1 << 20), ALIGNMENT = 256 };
 
@@ -73,8 +74,8 @@ static mc_status count(mc_survey *s) {
         MC_TRY(make_holes(s));
         MC_TRY(classify_mask(s));
     }
-    MC_TRY(mc_plan_array(s->field, &s->setup->order, mc_working_dtype(s->field->view->dtype), MC_STAY_LAZY,
-                         &s->samples));
+    MC_TRY(mc_plan_array(s->field, &s->setup->order, mc_working_dtype(s->field->view->dtype),
+                         s->setup->method == MC_DUAL ? MC_WHOLE_FORMULA : MC_STAY_LAZY, &s->samples));
     mc_classification sides = {&s->samples, s->setup->geometry.level.threshold, s->setup->inverted,
                                .plane = extraction->lattice.inside};
     MC_TRY(s->passes->classify(extraction, &sides));
@@ -97,12 +98,17 @@ mc_status mc_survey_field(const mc_array *field, const mc_array *mask, const mc_
     mc_device device = field->view->device;
     *survey = (mc_survey){field, mask, setup, mc_surface_of(device),
                           .extraction = {device, .cases = mc_cases_for(&setup->order, setup->mirrored)}};
-    return setup->has_cells ? count(survey) : MC_OK;
+    if (!setup->has_cells) return MC_OK;
+    MC_TRY(count(survey));
+    if (!setup->halo) return MC_OK;
+    MC_TRY(mc_leave_out_halo(setup, &survey->extraction, &survey->halo));
+    return survey->passes->count(&survey->extraction);
 }
 
 void mc_survey_free(mc_survey *survey) {
     mc_program_free(&survey->samples);
     mc_buffer_free(&survey->extraction.workspace);
+    mc_buffer_free(&survey->halo);
     mc_buffer_free(&survey->holes);
     mc_buffer_free(&survey->scratch);
 }

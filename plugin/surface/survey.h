@@ -9,7 +9,7 @@ typedef struct {
     const mc_surface_table *passes;
     mc_extraction extraction;
     mc_program samples;
-    mc_buffer scratch, holes;
+    mc_buffer scratch, holes, halo;
 } mc_survey;
 
 /* The field may be some planes of the one that `setup` is for. End with mc_survey_free, also on failure. */

@@ -19,7 +19,7 @@ describe("mc.mesh_to_file", function()
     local expected, actual = folder .. "/whole." .. extension, folder .. "/streamed." .. extension
     local mesh = mc.marching_cubes(whole, level, {
       inside = options.inside, closed = options.closed, normals = options.normals, margin = options.margin,
-      mask = options.mask,
+      mask = options.mask, method = options.method, halo = options.halo,
     })
     mesh:save(expected, { frame = options.frame, ascii = options.ascii })
     local size = mc.mesh_to_file(source, level, actual, options)
@@ -68,6 +68,8 @@ describe("mc.mesh_to_file", function()
           source = mc.volume(source, { affine = affine })
           source.frame, options.frame = "LPS", random:pick({ "RAS", "LPS" })
         end
+        options.method = ({ "trilinear", "dual" })[seed % 5 + 1]
+        if math.min(unpack(shape)) >= 8 and random:chance(0.5) then options.halo = 2 end
         triangles = triangles + compare(source, source, 0.5, format[1], options, "seed " .. seed).triangles
       end
       assert.is_true(triangles > 10000)

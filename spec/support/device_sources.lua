@@ -9,6 +9,7 @@ mc.marching_cubes(cube, 0.5)
 mc.marching_cubes(cube:astype("int64"), 1, { closed = true, normals = true, mask = cube, index_base = 2 ^ 40 })
 mc.grad(function(data) return mc.volume(data, { origin = 65530 }):marching_cubes(0.5).vertices:sum() end)(cube)
 mc.marching_cubes(mc.ones({ 2048, 2048, 1024 }, { dtype = "uint8" }), 1, { normals = true })
+mc.marching_cubes(cube, 0.5, { halo = 1, closed = true })
 
 -- Every operation, a few to a kernel, on each kind of type that it takes.
 for _, dtype in ipairs({ "float32", "float64", "int8", "uint64" }) do

@@ -5,6 +5,7 @@ local files = require "mooncube.io.files"
 local mesh = require "mooncube.mesh.mesh"
 local report = require "mooncube.cli.report"
 local stream = require "mooncube.io.stream"
+local surface = require "mooncube.surface.marching_cubes"
 local values = require "mooncube.cli.values"
 local volume = require "mooncube.volume.volume"
 
@@ -98,6 +99,10 @@ flags.OF_MESH = with_reading({
   {
     name = "--inside", value = "above|below", read = values.choice(volume.sides), expects = "above or below",
     option_of = "marching_cubes", needs_amounts = true, help = "which samples are inside (default: above, or equal)",
+  },
+  {
+    name = "--method", value = "M", read = values.choice(surface.methods), expects = "classic, trilinear or dual",
+    option_of = "marching_cubes", needs_amounts = true, help = "classic (default), trilinear or dual (sharper edges)",
   },
   { name = "--labels", needs_in_memory = "volume", help = "a closed mesh for each label: in one scene, or by {label}" },
   { name = "--force-labels", leaves_bytes = true, help = "--labels, even if the input looks like a greyscale scan" },

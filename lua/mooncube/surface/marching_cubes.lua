@@ -16,8 +16,10 @@ local NAME = "marching_cubes"
 local api = {}
 local surface = { api = api }
 
----For each value of `inside`, whether it means below the level.
----@type table<string, boolean>
+---@type table<string, integer>
+surface.methods = { classic = C.MC_CLASSIC, trilinear = C.MC_TRILINEAR, dual = C.MC_DUAL }
+
+local MOST_HALO = 2 ^ 30
 
 ---The options that `marching_cubes` and `mesh_to_file` share.
 ---@class mc.SurfaceShape
@@ -26,6 +28,8 @@ local surface = { api = api }
 ---@field normals? boolean also give unit normals, from the field's gradient
 ---@field mask? mc.Array|mc.Volume of the field's shape; zero or false marks a sample to leave out
 ---@field margin? number the share of an edge that a vertex keeps from both ends, 0 to 0.5
+---@field method? "classic"|"trilinear"|"dual" "trilinear" has the trilinear field's topology; "dual" keeps sharp edges
+---@field halo? integer so many outer samples serve only normals and dual vertices, so that chunks meet exactly
 
 ---@class mc.SurfaceOptions: mc.SurfaceShape, mc.JobOptions
 ---@field index_base? integer the number that faces give the first vertex; 1 unless named
@@ -97,6 +101,12 @@ local SHARED_OPTIONS = {
   end,
   margin = function(operation, value, wanted)
     wanted.settings.has_margin, wanted.settings.margin = true, check.finite(operation, "margin", value)
+  end,
+  method = function(operation, value, wanted)
+    wanted.settings.method = check.choice(operation, "method", value, surface.methods)
+  end,
+  halo = function(operation, value, wanted)
+    wanted.settings.halo = check.integer(operation, "halo", value, 0, MOST_HALO)
   end,
 }
 
@@ -180,10 +190,11 @@ surface.extract = native.differentiable(function(samples, _, wanted, result, is_
   return surface.fill(result, wanted, vertices, faces, normals)
 end)
 
----The surface where a volume or a 3-d array crosses `level`, with one vertex for each crossed edge and triangles
----that go counter-clockwise seen from outside. A volume gives world coordinates, in its frame and unit. A bare
+---The surface where a volume or a 3-d array crosses `level`, in triangles that share their vertices and
+---go counter-clockwise seen from outside. A volume gives world coordinates, in its frame and unit. A bare
 ---array's first axis is x, and its first sample is at (0, 0, 0). The mesh is on the field's device.
----The vertices have gradients with respect to the field, and to a level that is an array; the normals have none.
+---The vertices have gradients with respect to the field, and to a level that is an array, unless the method is
+---"dual"; the normals have none.
 ---@param field mc.Volume|mc.Array
 ---@param level mc.Scalar
 ---@param options? mc.SurfaceOptions

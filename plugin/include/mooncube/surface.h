@@ -8,6 +8,12 @@ typedef struct {
 /* MC_ERR_ARGUMENT unless the affine is finite and invertible. */
 MC_API mc_status mc_affine_check(const mc_affine *affine);
 
+typedef enum {
+    MC_CLASSIC,
+    MC_TRILINEAR, /* with the topology of the trilinear field */
+    MC_DUAL       /* with vertices in the cells, on sharp edges and corners */
+} mc_surface_method;
+
 /* All zeros is a valid default but for level.dtype. */
 typedef struct {
     mc_scalar level;
@@ -18,7 +24,9 @@ typedef struct {
     int64_t index_base;      /* the number that faces give the first vertex */
     const mc_affine *affine; /* NULL is the identity */
     const mc_array *mask;    /* NULL, or the field's shape: zero marks a sample to leave out */
-    uint64_t reserved[4];
+    mc_surface_method method;
+    int32_t halo; /* so many outer samples on every side serve only normals and dual vertices */
+    uint64_t reserved[3];
 } mc_surface_options;
 
 /* Marching cubes on a 3-d array whose axes are x, y, z. Gives (n, 3) float32 vertices and (m, 3) faces,

@@ -2,7 +2,11 @@
 
 /* The columns of an edge. It starts at the sample (x, y, z), where -1 is beyond the border, and leads one
  * step along an axis from 0 to 2. `slides` is 1 if the vertex moves with the samples at the two ends, and 0
- * if it is held by the margin or lies halfway for want of a slope. */
+ * if it is held by the margin or lies halfway for want of a slope.
+ *
+ * A trilinear vertex inside the cell at (x, y, z) has a negative axis, -d. It moves by 2 / d of the moves of
+ * the vertices on the cell's edges that have a bit in `slides`. Bit 4 axis + u + 2 v is the edge that starts
+ * at u and v along the next two axes. The dual method has no edges to give. */
 enum { MC_EDGE_X, MC_EDGE_Y, MC_EDGE_Z, MC_EDGE_AXIS, MC_EDGE_SLIDES, MC_EDGE_COLUMNS };
 
 /* mc_marching_cubes, which also gives each vertex's edge as a row of int32. `edges` may be NULL. */

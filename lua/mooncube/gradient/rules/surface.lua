@@ -72,6 +72,35 @@ local function pull_ends(pull, samples, level, slides)
   return join.api.stack({ rate * (1 - share), rate * share })
 end
 
+---The start and the axis of each edge of a cell, in the order of an inner vertex's bits.
+local CELL_EDGES = {}
+for edge = 0, 11 do
+  local axis, row = math.floor(edge / 4), { 0, 0, 0, 0, 0 }
+  row[(axis + 1) % 3 + 1], row[(axis + 2) % 3 + 1], row[4] = edge % 2, math.floor(edge / 2) % 2, axis
+  CELL_EDGES[edge + 1] = row
+end
+
+---Hands the gradient of each vertex inside a cell on to the edges whose vertices it is made from.
+---@param edges mc.Array
+---@param gradient mc.Array (n, 3)
+---@return mc.Array edges with more rows, and none that is inside a cell
+---@return mc.Array gradient for each of those
+local function onto_edges(edges, gradient)
+  local device, is_inner = edges.device, column_of(edges, C.MC_EDGE_AXIS):lt(0)
+  local inner = is_inner:find()
+  if inner.size == 0 then return edges, gradient end
+  local cells, outer = edges:take(inner), is_inner:logical_not():find()
+  local bits = create.api.array({ 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 }, { dtype = "int32", device = device })
+  local slides = column_of(cells, C.MC_EDGE_SLIDES):reshape({ -1, 1, 1 }):rshift(bits:reshape({ 12, 1 })):band(1)
+  local function row(values) return create.api.array(values, { dtype = "int32", device = device }) end
+  local around = cells:reshape({ -1, 1, 5 }) * row({ 1, 1, 1, 0, 0 }) + row(CELL_EDGES)
+    + slides * row({ 0, 0, 0, 0, 1 })
+  local weights = -2 / column_of(cells, C.MC_EDGE_AXIS):reshape({ -1, 1, 1 })
+  local shares = (gradient:take(inner):reshape({ -1, 1, 3 }) * weights):broadcast({ inner.size, 12, 3 })
+  return join.api.concat({ edges:take(outer), around:reshape({ -1, 5 }) }),
+    join.api.concat({ gradient:take(outer), shares:reshape({ -1, 3 }) })
+end
+
 local IDENTITY = { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } }
 
 ---Marching cubes, on the tapes. No gradient reaches the mask.
@@ -82,21 +111,26 @@ local IDENTITY = { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } }
 ---@return mc.Array faces
 ---@return mc.Array? normals
 local function record(field, level, wanted)
-  local settings, edges = wanted.settings, handle.new()
+  local settings = wanted.settings
+  local sources = settings.method ~= C.MC_DUAL and handle.new() or nil
   local affine = wanted.affine and volume.affine_from_c(wanted.affine) or IDENTITY
   level = tape.node(level) and level or scalar.read(settings.level)
   wanted.mask = wanted.mask and tape.snapshot(wanted.mask)
   settings.mask = wanted.mask
   return tape.record({ field, level }, function(x)
     local vertices, faces, normals = handle.new(), handle.new(), wanted.normals and handle.new() or nil
-    native.call(NAME, C.mc_marching_cubes_with_edges, x[1], settings, vertices, faces, normals, edges)
+    native.call(NAME, C.mc_marching_cubes_with_edges, x[1], settings, vertices, faces, normals, sources)
     return vertices, faces, normals
   end, function(g, x, _, needs)
     meshes.refuse_normals(NAME, g[3])
     if not g[1] or g[1].size == 0 then return {} end
+    if not sources then
+      errors.raise(NAME, 'the vertices of the dual method have no gradient; use "classic" or "trilinear"')
+    end
+    local edges, gradient = onto_edges(sources, g[1])
     local device, ends = x[1].device, ends_of(edges, x[1].shape)
     local steps = create.api.array(affine, { device = device }):block(1, 1, 3, 3):transpose()
-    local pull = (g[1] * steps:take(column_of(edges, C.MC_EDGE_AXIS) + 1)):sum(2)
+    local pull = (gradient * steps:take(column_of(edges, C.MC_EDGE_AXIS) + 1)):sum(2)
     local height = handle.is_array(x[2]) and x[2]:reshape({}):to(device) or x[2]
     local samples, exact_level = widened(indexing.take(NAME, x[1], ends, C.MC_FLAT), height)
     local at_ends = pull_ends(pull, samples, exact_level, column_of(edges, C.MC_EDGE_SLIDES):ne(0))

@@ -1,0 +1,106 @@
+/* The dual method: a vertex for each loop of a cell, and a quadrilateral around each crossed edge (Nielson,
+ * Dual Marching Cubes, 2004). Crossed edges keep the numbers of their classic vertices. */
+#pragma once
+#include "kernels/common/surface/sampling.h"
+
+/* An edge of a cell, by its number in the lattice. */
+typedef struct {
+    double start[3], along[3]; /* in x, y, z */
+    int32_t from[3], place;    /* in i, j, k */
+    int32_t corner;            /* at its start */
+    int32_t quadrant;          /* of the cell, counter-clockwise around the edge */
+} mc_dual_side;
+
+/* A case lists its loops' edges, four bits each from the lowest. Then comes a bit for each of those that ends
+ * a loop, and then 1 + 2 place + side of the face that a loop cuts twice, if there is one. */
+enum { MC_LOOP_ENDS_SHIFT = 48, MC_TWICE_CUT_SHIFT = 60 };
+
+typedef struct {
+    uint64_t cases[256], joined_cases[256]; /* the second with that face joined */
+    mc_dual_side sides[MC_CELL_EDGES];
+} mc_dual_table;
+
+#define MC_NO_QUAD 0xffffffffU
+
+/* Where the surface crosses an edge, and which way it faces there. */
+typedef struct {
+    float outward[3]; /* along x, y, z; of unit length, or far shorter if it is only a guess */
+    float fraction;
+} mc_tangent_plane;
+
+typedef struct {
+    mc_grid_point from;
+    int16_t axis, starts_inside; /* of x, y, z */
+} mc_crossed_edge;
+
+typedef struct {
+    union { /* the second replaces the first */
+        mc_crossed_edge edge;
+        mc_tangent_plane plane;
+    };
+    uint32_t quad;
+} mc_dual_crossing;
+
+/* A vertex before it is confined, from the start of its cell. */
+typedef struct {
+    mc_vector at, centre, outward;
+    mc_grid_point cell;
+    float steepness; /* of the formula; negative beside a missing sample */
+    bool is_sharp;
+} mc_dual_fit;
+
+typedef struct {
+    mc_lattice lattice;
+    mc_geometry geometry;
+    mc_busy_words busy;
+    const mc_dual_table *table;
+    int32_t least[3];                         /* no edge that starts before this point has a quad */
+    uint32_t *vertices_before, *quads_before; /* each slot, and the end */
+    mc_counts *planes_before;
+    mc_dual_crossing *crossings;
+    mc_sampling sampling;
+    double crease_sine; /* two tangent planes that meet at a flatter angle make no sharp edge */
+    mc_mesh_rows out;
+    /* For a formula, and otherwise NULL: */
+    float *steepness; /* at each crossing, as in a fit */
+    mc_dual_fit *fits;
+    bool may_leave_cells;
+} mc_dual;
+
+/* A crossing keeps this share of its edge from a sample, so that it lies on one side of a crease there. */
+#define MC_CROSSING_MARGIN 0x1p-10
+
+MC_INLINE double mc_within(double value, double low, double high) {
+    value = MC_MAX(value, low);
+    return MC_MIN(value, high);
+}
+
+MC_INLINE void mc_set_plane(mc_dual_crossing *crossing, mc_vector outward, double fraction) {
+    mc_vector_store(crossing->plane.outward, 0, outward);
+    crossing->plane.fraction = (float)mc_within(fraction, MC_CROSSING_MARGIN, 1 - MC_CROSSING_MARGIN);
+}
+
+MC_INLINE mc_vector mc_assumed_direction(mc_crossed_edge edge) {
+    bool inside = edge.starts_inside != 0;
+    return mc_vector_of(mc_assumed_outward(edge.axis == 0, inside),
+                        mc_assumed_outward(edge.axis == 1, inside),
+                        mc_assumed_outward(edge.axis == 2, inside));
+}
+
+/* Of any size but zero. */
+MC_INLINE mc_vector mc_direction_of(mc_vector a) {
+    return mc_vector_unit(mc_vector_scale(a, mc_unit_scale(a.x, a.y, a.z)));
+}
+
+/* The vertices of a sharp edge may meet on it, so each moves by the margin towards its loop's centre. */
+MC_INLINE void mc_put_dual_vertex(const mc_dual *a, uint32_t number, const mc_dual_fit *fit,
+                                  bool is_confined) {
+    mc_edge cell = mc_edge_of_point(&a->geometry, fit->cell, 0);
+    double margin = mc_margin_at(&a->geometry, cell);
+    mc_vector at = fit->at;
+    if (fit->is_sharp) at = mc_vector_add(at, margin, mc_vector_add(fit->centre, -1, at));
+    if (is_confined)
+        at = mc_vector_of(mc_within(at.x, margin, 1 - margin), mc_within(at.y, margin, 1 - margin),
+                          mc_within(at.z, margin, 1 - margin));
+    mc_put_vertex(&a->out, &a->geometry, number, cell, at, fit->outward);
+}

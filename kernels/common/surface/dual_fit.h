@@ -1,0 +1,100 @@
+/* Where a loop's vertex goes: by least squares onto the tangent planes at its crossings. The widest pair of
+ * planes says whether they meet in an edge or a corner (Kobbelt and others, Feature Sensitive Surface
+ * Extraction from Volume Data, 2001). */
+#pragma once
+#include "kernels/common/surface/dual.h"
+
+/* A plane makes a corner if the sine of its normal's lean along the sharp edge is more. */
+#define MC_CORNER_SINE 0.45
+
+typedef struct {
+    uint64_t sides;          /* four bits each */
+    const uint32_t *numbers; /* of their crossings */
+    int length;
+} mc_dual_loop;
+
+MC_INLINE mc_vector mc_loop_outward(const mc_dual *a, mc_dual_loop loop, int n) {
+    return mc_vector_at(a->crossings[loop.numbers[n]].plane.outward, 0);
+}
+
+MC_INLINE mc_vector mc_loop_point(const mc_dual *a, mc_dual_loop loop, int n) {
+    const mc_dual_side *side = &a->table->sides[mc_case_edge(loop.sides, n)];
+    return mc_vector_add(mc_vector_of(side->start[0], side->start[1], side->start[2]),
+                         a->crossings[loop.numbers[n]].plane.fraction,
+                         mc_vector_of(side->along[0], side->along[1], side->along[2]));
+}
+
+/* Along the line in which the widest pair of planes meets, and as long as the sine of their angle. */
+MC_INLINE mc_vector mc_widest_crease(const mc_dual *a, mc_dual_loop loop) {
+    mc_vector widest = mc_vector_of(0, 0, 0);
+    double most = 0;
+    for (int n = 1; n < loop.length; n++)
+        for (int earlier = 0; earlier < n; earlier++) {
+            mc_vector crease =
+                mc_vector_cross(mc_loop_outward(a, loop, n), mc_loop_outward(a, loop, earlier));
+            double size = mc_vector_dot(crease, crease);
+            widest.x = size > most ? crease.x : widest.x;
+            widest.y = size > most ? crease.y : widest.y;
+            widest.z = size > most ? crease.z : widest.z;
+            most = MC_MAX(size, most);
+        }
+    return widest;
+}
+
+/* The normal equations of a point's distances from planes. */
+typedef struct {
+    mc_vector x, y, z, right;
+} mc_plane_sums;
+
+MC_INLINE void mc_add_plane(mc_plane_sums *sums, mc_vector normal, double distance) {
+    sums->x = mc_vector_add(sums->x, normal.x, normal);
+    sums->y = mc_vector_add(sums->y, normal.y, normal);
+    sums->z = mc_vector_add(sums->z, normal.z, normal);
+    sums->right = mc_vector_add(sums->right, distance, normal);
+}
+
+/* The corner, or else the point of the sharp edge that is nearest to `centre`. */
+MC_INLINE mc_vector mc_meeting_point(const mc_dual *a, mc_dual_loop loop, mc_vector centre,
+                                     mc_vector crease) {
+    mc_vector zero = mc_vector_of(0, 0, 0);
+    mc_plane_sums sums = {zero, zero, zero, zero};
+    double lean = 0;
+    for (int n = 0; n < loop.length; n++) {
+        mc_vector outward = mc_loop_outward(a, loop, n);
+        mc_add_plane(&sums, outward,
+                     mc_vector_dot(outward, mc_vector_add(mc_loop_point(a, loop, n), -1, centre)));
+        double own = fabs(mc_vector_dot(outward, crease));
+        lean = MC_MAX(lean, own);
+    }
+    if (lean * lean <= MC_CORNER_SINE * MC_CORNER_SINE * mc_vector_dot(crease, crease))
+        mc_add_plane(&sums, mc_vector_scale(crease, 16), 0);
+    mc_vector yz = mc_vector_cross(sums.y, sums.z), zx = mc_vector_cross(sums.z, sums.x),
+              xy = mc_vector_cross(sums.x, sums.y);
+    mc_vector step = mc_vector_of(mc_vector_dot(yz, sums.right), mc_vector_dot(zx, sums.right),
+                                  mc_vector_dot(xy, sums.right));
+    return mc_vector_add(centre, 1 / mc_vector_dot(sums.x, yz), step);
+}
+
+/* A smooth surface lies halfway between the mean of the crossings and their tangent planes. */
+MC_INLINE void mc_fit_loop(const mc_dual *a, mc_dual_loop loop, mc_dual_fit *fit) {
+    mc_vector points = mc_vector_of(0, 0, 0), outward = points;
+    double distances = 0, share = 1.0 / loop.length;
+    for (int n = 0; n < loop.length; n++) {
+        mc_vector point = mc_loop_point(a, loop, n), own = mc_loop_outward(a, loop, n);
+        points = mc_vector_add(points, 1, point);
+        outward = mc_vector_add(outward, 1, own);
+        distances += mc_vector_dot(own, point);
+    }
+    fit->centre = mc_vector_scale(points, share);
+    fit->outward = mc_vector_scale(outward, share);
+    fit->at = mc_vector_add(fit->centre, 0.5 * (share * distances - mc_vector_dot(fit->outward, fit->centre)),
+                            fit->outward);
+    fit->is_sharp = false;
+
+    /* Normals with a wider pair among them have a shorter mean than this. */
+    double least = a->crease_sine * a->crease_sine;
+    if (mc_vector_dot(fit->outward, fit->outward) > 1 - 0.125 * least) return;
+    mc_vector crease = mc_widest_crease(a, loop);
+    fit->is_sharp = mc_vector_dot(crease, crease) > least;
+    if (fit->is_sharp) fit->at = mc_meeting_point(a, loop, fit->centre, crease);
+}

@@ -1,0 +1,227 @@
+/* The passes of the trilinear method. It copies the classic mesh, with new triangles for the ambiguous cells.
+ * A plane's inner vertices follow the vertices on its edges. */
+#pragma once
+#include "kernels/common/core/pass.h"
+#include "kernels/common/surface/trilinear.h"
+
+typedef struct {
+    double heights[8];
+    mc_grid_point cell;
+    uint32_t slot;
+    uint16_t earlier, replaced; /* classic triangles: those before it in its word, and its own */
+    uint16_t patch;
+} mc_ambiguous_cell;
+
+typedef struct {
+    uint32_t classic, inner; /* vertices before a plane */
+} mc_plane_start;
+
+typedef struct {
+    mc_lattice lattice;
+    mc_geometry geometry;
+    mc_busy_words busy;
+    mc_counts classic_total;
+    const mc_patch_table *table;
+    uint8_t lattice_edges[MC_CELL_EDGES];
+    uint32_t *classic_before, *cells_before; /* each slot, and the end: triangles, and ambiguous cells */
+    mc_ambiguous_cell *cells;
+    /* Each of those, and the end. Triangles are counted as the excess over classic, plus
+     * MC_MOST_CELL_TRIANGLES. */
+    uint32_t *excess_before, *inner_before;
+    mc_plane_start *planes;
+    mc_counts *planes_before;
+    mc_sampling sampling;
+    mc_mesh_rows out;
+    /* A piece of the classic mesh: */
+    mc_mesh_rows piece;
+    mc_counts skipped;
+    int64_t first_slot;
+} mc_trilinear;
+
+MC_PASS(mc_count_ambiguous_cells, mc_trilinear, 32) {
+    mc_word word = mc_word_at(&a->lattice, a->busy.words[index]);
+    mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
+    uint64_t active = mc_word_active_cells(&a->lattice, word, &corners);
+    a->classic_before[index] = (uint32_t)mc_word_triangle_count(&corners, active);
+    a->cells_before[index] = (uint32_t)mc_popcount(active & mc_ambiguous_cells(&corners));
+}
+
+MC_PASS(mc_list_ambiguous_cells, mc_trilinear, 8) {
+    if (a->cells_before[index] == a->cells_before[index + 1]) return;
+    mc_word word = mc_word_at(&a->lattice, a->busy.words[index]);
+    mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
+    uint64_t active = mc_word_active_cells(&a->lattice, word, &corners);
+    mc_ambiguous_cell *next = a->cells + a->cells_before[index];
+    for (uint64_t left = active & mc_ambiguous_cells(&corners); left; left &= left - 1, next++) {
+        int bit = mc_lowest_set(left);
+        next->cell = mc_point_of_word(word, bit);
+        next->slot = (uint32_t)index;
+        next->earlier = (uint16_t)mc_word_triangle_count(&corners, active & mc_low_bits(bit));
+        next->replaced = (uint16_t)mc_word_triangle_count(&corners, 1ULL << bit);
+    }
+}
+
+MC_INLINE mc_grid_point mc_cell_corner(const mc_geometry *geometry, mc_grid_point cell, int corner) {
+    MC_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        cell = mc_point_moved(cell, geometry->place[axis], corner >> axis & 1);
+    return cell;
+}
+
+MC_PASS(mc_list_cell_corners, mc_trilinear, 32) {
+    mc_grid_point cell = a->cells[a->sampling.first + index].cell;
+    for (int n = 0; n < 8; n++)
+        a->sampling.spots[8 * index + n] = mc_spot_at(&a->lattice, mc_cell_corner(&a->geometry, cell, n));
+}
+
+MC_PASS(mc_choose_patch, mc_trilinear, 128) {
+    int64_t number = a->sampling.first + index;
+    mc_ambiguous_cell *own = &a->cells[number];
+    int inside = 0;
+    for (int n = 0; n < 8; n++) {
+        mc_grid_point corner = mc_cell_corner(&a->geometry, own->cell, n);
+        own->heights[n] = mc_height_at(&a->sampling, &a->lattice, &a->geometry.level, corner, 8 * index + n);
+        inside |= mc_point_is_inside(&a->lattice, corner.at[0], corner.at[1], corner.at[2]) << n;
+    }
+    own->patch = (uint16_t)mc_patch_of(a->table, own->heights, inside, a->geometry.outward < 0);
+    const mc_patch *patch = &a->table->patches[own->patch];
+    a->excess_before[number] = (uint32_t)(patch->triangles + MC_MOST_CELL_TRIANGLES - own->replaced);
+    a->inner_before[number] = patch->inner_count;
+}
+
+MC_INLINE uint32_t mc_classic_vertices_before(const mc_trilinear *a, int64_t slot) {
+    return (uint32_t)(slot < a->busy.count ? mc_vertices_before(&a->lattice, a->busy.words[slot])
+                                           : a->classic_total.vertices);
+}
+
+/* Where a classic triangle goes that has so many ambiguous cells before it. */
+MC_INLINE uint32_t mc_moved_triangle(const mc_trilinear *a, uint32_t classic, uint32_t cells) {
+    return classic + a->excess_before[cells] - MC_MOST_CELL_TRIANGLES * cells;
+}
+
+MC_PASS(mc_count_trilinear_plane, mc_trilinear, 8) {
+    uint32_t slot = mc_slot_from(&a->lattice, &a->busy, (int32_t)index * a->lattice.plane_words);
+    mc_plane_start start = {mc_classic_vertices_before(a, slot), a->inner_before[a->cells_before[slot]]};
+    a->planes[index] = start;
+    a->planes_before[index].vertices = (int64_t)start.classic + start.inner;
+    a->planes_before[index].triangles = mc_moved_triangle(a, a->classic_before[slot], a->cells_before[slot]);
+}
+
+/* For a classic vertex of that plane or the next. */
+MC_INLINE uint32_t mc_moved_vertex(mc_plane_start plane, mc_plane_start next, uint32_t classic) {
+    return classic + (classic < next.classic ? plane.inner : next.inner);
+}
+
+MC_INLINE void mc_copy_words(void *to, const void *from, int64_t count) {
+#ifdef __CUDACC_RTC__
+    for (int64_t n = 0; n < count; n++)
+        ((uint32_t *)to)[n] = ((const uint32_t *)from)[n];
+#else
+    memcpy(to, from, (size_t)count * sizeof(uint32_t));
+#endif
+}
+
+MC_INLINE void mc_copy_triangles(const mc_trilinear *a, int32_t plane, uint32_t first, uint32_t end,
+                                 uint32_t cells) {
+    const mc_plane_start here = a->planes[plane], next = a->planes[plane + 1];
+    const uint32_t *from = (const uint32_t *)a->piece.faces + 3 * (first - a->skipped.triangles);
+    int64_t to = 3LL * mc_moved_triangle(a, first, cells), count = 3LL * (end - first);
+    for (int64_t n = 0; n < count; n++)
+        mc_put_corner(&a->out, to + n, mc_moved_vertex(here, next, from[n]));
+}
+
+MC_PASS(mc_copy_classic_word, mc_trilinear, 64) {
+    int64_t slot = a->first_slot + index;
+    int32_t plane = mc_word_at(&a->lattice, a->busy.words[slot]).i;
+    int64_t first = mc_classic_vertices_before(a, slot),
+            count = mc_classic_vertices_before(a, slot + 1) - first;
+    int64_t from = first - a->skipped.vertices, to = first + a->planes[plane].inner;
+    mc_copy_words(a->out.vertices + 3 * to, a->piece.vertices + 3 * from, 3 * count);
+    if (a->out.normals) mc_copy_words(a->out.normals + 3 * to, a->piece.normals + 3 * from, 3 * count);
+    if (a->out.edges)
+        mc_copy_words(a->out.edges + MC_EDGE_ROW * to, a->piece.edges + MC_EDGE_ROW * from,
+                      MC_EDGE_ROW * count);
+
+    uint32_t start = a->classic_before[slot], next = start, cell = a->cells_before[slot];
+    for (; cell < a->cells_before[slot + 1]; cell++) {
+        mc_copy_triangles(a, plane, next, start + a->cells[cell].earlier, cell);
+        next = start + a->cells[cell].earlier + a->cells[cell].replaced;
+    }
+    if (next < a->classic_before[slot + 1])
+        mc_copy_triangles(a, plane, next, a->classic_before[slot + 1], cell);
+}
+
+MC_INLINE mc_vector mc_corner_vector(int corner) {
+    return mc_vector_of(corner & 1, corner >> 1 & 1, corner >> 2);
+}
+
+/* The classic vertex on an edge of the cell. Sets its bit of `sliding` as mc_store_edge would. */
+MC_INLINE mc_vector mc_edge_vertex(const mc_geometry *geometry, const mc_ambiguous_cell *own, int edge,
+                                   int32_t *sliding) {
+    int start = mc_edge_start(edge), axis = edge / 4;
+    mc_edge placed = mc_edge_of_point(geometry, mc_cell_corner(geometry, own->cell, start), axis);
+    double from = own->heights[start], to = own->heights[start | 1 << axis];
+    double fraction = mc_edge_fraction(from, to, mc_margin_at(geometry, placed));
+    int32_t row[MC_EDGE_ROW];
+    mc_store_edge(geometry, placed, from, to, fraction, row);
+    *sliding |= row[4] << edge;
+    return mc_vector_add(mc_corner_vector(start), fraction, mc_corner_vector(1 << axis));
+}
+
+/* The sum of the triangles' normals around a vertex of the patch. */
+MC_INLINE mc_vector mc_patch_outward(const mc_patch *patch, const mc_vector *points, int vertex) {
+    mc_vector sum = mc_vector_of(0, 0, 0);
+    for (const uint8_t *of = patch->corners; of < patch->corners + 3 * patch->triangles; of += 3)
+        if (of[0] == vertex || of[1] == vertex || of[2] == vertex)
+            sum = mc_vector_add(sum, 1, mc_vector_across(points[of[0]], points[of[1]], points[of[2]]));
+    return sum;
+}
+
+MC_INLINE void mc_put_inner_vertices(const mc_trilinear *a, const mc_ambiguous_cell *own,
+                                     const mc_patch *patch, int64_t first) {
+    mc_vector points[MC_CELL_EDGES + MC_MOST_INNER_VERTICES];
+    mc_edge cell = mc_edge_of_point(&a->geometry, own->cell, 0);
+    for (int n = 0; n < patch->inner_count; n++) {
+        mc_inner_vertex inner = patch->inner[n];
+        mc_vector sum = mc_vector_of(0, 0, 0);
+        int32_t sliding = 0, count = mc_popcount(inner.edges);
+        for (uint32_t left = inner.edges; left; left &= left - 1) {
+            int edge = mc_lowest_set(left);
+            points[edge] = mc_edge_vertex(&a->geometry, own, edge, &sliding);
+            sum = mc_vector_add(sum, 1, points[edge]);
+        }
+        bool is_mean = inner.corner == MC_NO_CORNER;
+        int32_t divisor = (is_mean ? 2 : 3) * count;
+        sum = mc_vector_scale(sum, 2.0 / divisor);
+        points[MC_CELL_EDGES + n] =
+            is_mean ? sum : mc_vector_add(sum, 1.0 / 3, mc_corner_vector(inner.corner));
+        int32_t row[MC_EDGE_ROW] = {cell.x, cell.y, cell.z, -divisor, sliding};
+        if (a->out.edges) mc_copy_words(a->out.edges + MC_EDGE_ROW * (first + n), row, MC_EDGE_ROW);
+    }
+    for (int n = 0; n < patch->inner_count; n++) {
+        mc_vector at = points[MC_CELL_EDGES + n];
+        mc_put_vertex(&a->out, &a->geometry, first + n, cell, at,
+                      a->out.normals ? mc_patch_outward(patch, points, MC_CELL_EDGES + n) : at);
+    }
+}
+
+MC_PASS(mc_put_patch, mc_trilinear, 256) {
+    const mc_ambiguous_cell *own = &a->cells[index];
+    const mc_patch *patch = &a->table->patches[own->patch];
+    mc_word word = mc_word_of_point(&a->lattice, own->cell);
+    mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
+    mc_lines lines = mc_word_lines(&a->lattice, word, &corners, 0);
+    mc_plane_start here = a->planes[word.i], next = a->planes[word.i + 1];
+    uint32_t first_inner = next.classic + a->inner_before[index];
+    int64_t first = 3LL * mc_moved_triangle(a, a->classic_before[own->slot] + own->earlier, (uint32_t)index);
+    for (int n = 0; n < 3 * patch->triangles; n++) {
+        int corner = patch->corners[a->out.mirrored ? n / 3 * 3 + (3 - n % 3) % 3 : n];
+        uint32_t vertex = first_inner + (uint32_t)(corner - MC_CELL_EDGES);
+        if (corner < MC_CELL_EDGES)
+            vertex = mc_moved_vertex(
+                here, next,
+                mc_number_of_edge(&a->lattice, word, &lines, own->cell.at[2] % 64, a->lattice_edges[corner]));
+        mc_put_corner(&a->out, first + n, vertex);
+    }
+    mc_put_inner_vertices(a, own, patch, first_inner);
+}

@@ -1,0 +1,124 @@
+/* The dual method: count the loops, find a tangent plane on each crossed edge, fit the vertices, and split
+ * the quads. */
+#include "array/evaluate.h"
+#include "kernels/common/surface/dual_formula.h"
+#include "kernels/common/surface/dual_mesh.h"
+#include "kernels/common/surface/dual_samples.h"
+#include "ordering/primitives.h"
+#include "surface/dual_table.h"
+#include "surface/method.h"
+#include "surface/probe.h"
+
+/* Differences of samples turn from one crossing to the next more than a formula's gradient does. */
+static const double FORMULA_CREASE_SINE = 0.2, SAMPLES_CREASE_SINE = 0.6;
+/* An intrinsic may work in float32, whose rounding a finer difference would show. */
+static const float FINE_NUDGE = 0x1p-13F, COARSE_NUDGE = 0x1p-8F;
+
+enum { ROUNDS_FOR_ALL = 4, MORE_ROUNDS = 12 };
+
+static mc_status count(mc_meshing *m) {
+    const mc_surface_setup *setup = m->survey->setup;
+    mc_device device = m->space.scratch.device;
+    mc_dual *dual = m->state;
+    *dual = (mc_dual){m->survey->extraction.lattice, setup->geometry, m->busy, .planes_before = m->before};
+    for (int axis = 0; setup->halo && axis < 3; axis++)
+        dual->least[setup->geometry.place[axis]] = setup->halo - setup->geometry.start[axis];
+    MC_TRY(mc_scratch_upload(&m->space.scratch, mc_dual_table_for(&setup->order), 1, sizeof *dual->table,
+                             &dual->table));
+    int64_t words = m->busy.count, quads = 0;
+    MC_TAKE_WORKSPACE(&m->space, words + 1, dual->vertices_before);
+    MC_TAKE_WORKSPACE(&m->space, words + 1, dual->quads_before);
+    MC_TRY(MC_RUN_PASS(device, mc_count_dual_word, words, dual));
+    MC_TRY(
+        mc_exclusive_scan(device, dual->vertices_before, words, dual->vertices_before, &m->total.vertices));
+    MC_TRY(mc_exclusive_scan(device, dual->quads_before, words, dual->quads_before, &quads));
+    m->total.triangles = 2 * quads;
+    return MC_RUN_PASS(device, mc_count_dual_plane, dual->lattice.extent[0] + 1LL, dual);
+}
+
+/* The spots of the searches are listed. */
+static mc_status seek(mc_probe *probe, mc_formula_batch *batch, int64_t searches, int rounds) {
+    for (int n = 0; n < rounds; n++) {
+        MC_TRY(mc_probe_run(probe, searches));
+        batch->round++;
+        MC_TRY(MC_RUN_PASS(probe->field->device, mc_seek_crossing, searches, batch));
+    }
+    return MC_OK;
+}
+
+/* Few searches are still open after the first rounds, and only those go on. */
+static mc_status find_planes(mc_scratch *scratch, mc_probe *probe, mc_formula_batch batch, int64_t edges) {
+    mc_device device = scratch->device;
+    MC_TRY(MC_RUN_PASS(device, mc_seek_crossing, edges, &batch));
+    MC_TRY(seek(probe, &batch, edges, ROUNDS_FOR_ALL));
+    uint32_t *picked = NULL;
+    int64_t open = 0;
+    MC_TRY(mc_compact(scratch, batch.is_open, edges, &picked, &open));
+    batch.picked = picked;
+    MC_TRY(MC_RUN_PASS(device, mc_list_search_spot, open, &batch));
+    MC_TRY(seek(probe, &batch, open, MORE_ROUNDS));
+    MC_TRY(MC_RUN_PASS(device, mc_list_slope_spots, edges, &batch));
+    MC_TRY(mc_probe_run(probe, MC_SLOPE_SPOTS * edges));
+    return MC_RUN_PASS(device, mc_plane_from_formula, edges, &batch);
+}
+
+static mc_status place_by_formula(mc_meshing *m, const mc_program *formula) {
+    mc_device device = m->space.scratch.device;
+    int64_t edges = m->survey->extraction.total.vertices, vertices = m->total.vertices;
+    mc_probe probe;
+    MC_TRY(mc_probe_open(&m->space, formula, true, MC_SLOPE_SPOTS * edges, &probe));
+    mc_formula_batch batch = {*(mc_dual *)m->state, .spots = probe.spots, .values = probe.values,
+                              .nudge = formula->intrinsic_count ? COARSE_NUDGE : FINE_NUDGE};
+    batch.dual.crease_sine = FORMULA_CREASE_SINE;
+    batch.dual.may_leave_cells = !m->survey->setup->confines_vertices;
+    int64_t most = probe.capacity / MC_SLOPE_SPOTS;
+    MC_TAKE_WORKSPACE(&m->space, most, batch.searches);
+    MC_TAKE_WORKSPACE(&m->space, most, batch.is_open);
+    MC_TAKE_WORKSPACE(&m->space, edges, batch.dual.steepness);
+    MC_TAKE_WORKSPACE(&m->space, vertices, batch.dual.fits);
+    for (; batch.first < edges; batch.first += most) {
+        mc_scratch scratch = {device};
+        MC_TRY(mc_scratch_end(&scratch,
+                              find_planes(&scratch, &probe, batch, MC_MIN(most, edges - batch.first))));
+    }
+    MC_TRY(MC_RUN_PASS(device, mc_place_dual_vertices, m->busy.count, &batch.dual));
+    for (batch.first = 0; batch.first < vertices; batch.first += probe.capacity) {
+        int64_t length = MC_MIN(probe.capacity, vertices - batch.first);
+        MC_TRY(MC_RUN_PASS(device, mc_list_vertex_spot, length, &batch));
+        MC_TRY(mc_probe_run(&probe, length));
+        MC_TRY(MC_RUN_PASS(device, mc_settle_vertex, length, &batch));
+    }
+    return MC_OK;
+}
+
+static mc_status place_by_samples(mc_meshing *m) {
+    mc_dual *dual = m->state;
+    dual->crease_sine = SAMPLES_CREASE_SINE;
+    mc_sampling_passes passes = {&mc_list_edge_stencil, &mc_plane_from_samples, dual, &dual->sampling,
+                                 MC_EDGE_STENCIL};
+    MC_TRY(mc_run_sampling(&m->space, &m->survey->samples, passes, m->survey->extraction.total.vertices));
+    return MC_RUN_PASS(m->space.scratch.device, mc_place_dual_vertices, m->busy.count, dual);
+}
+
+static mc_status place_vertices(mc_meshing *m) {
+    const mc_survey *s = m->survey;
+    if (!s->field->view->storage->value->expression) return place_by_samples(m);
+    mc_program whole = {0};
+    MC_TRY(
+        mc_plan_array(s->field, &s->setup->order, mc_program_dtype(&s->samples), MC_WHOLE_FORMULA, &whole));
+    mc_status status = mc_is_formula(&whole) ? place_by_formula(m, &whole) : place_by_samples(m);
+    mc_program_free(&whole);
+    return status;
+}
+
+static mc_status emit(mc_meshing *m, const mc_mesh_rows *out) {
+    mc_device device = m->space.scratch.device;
+    mc_dual *dual = m->state;
+    dual->out = *out;
+    MC_TAKE_WORKSPACE(&m->space, m->survey->extraction.total.vertices, dual->crossings);
+    MC_TRY(MC_RUN_PASS(device, mc_list_crossed_edges, m->busy.count, dual));
+    MC_TRY(place_vertices(m));
+    return MC_RUN_PASS(device, mc_split_quad, m->total.triangles / 2, dual);
+}
+
+const mc_method mc_dual_method = {sizeof(mc_dual), count, emit};

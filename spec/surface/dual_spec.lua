@@ -1,0 +1,139 @@
+-- method = "dual" is manifold, keeps sharp edges, and is no worse than classic on smooth fields.
+local devices = require "spec.support.devices"
+local judge = require "spec.support.judge"
+local mc = require "mooncube"
+local topology = require "spec.support.topology"
+
+local DUAL, CLASSIC = { method = "dual", inside = "below" }, { inside = "below" }
+local HALF = { 0.55, 0.45, 0.35 }
+
+local function turn(x, y, z, a, b)
+  x, y = x * math.cos(a) - y * math.sin(a), x * math.sin(a) + y * math.cos(a)
+  return x, y * math.cos(b) - z * math.sin(b), y * math.sin(b) + z * math.cos(b)
+end
+
+local function box(a, b)
+  return function(x, y, z) return mc.sdf.box({ turn(x, y, z, a, b) }, { 2 * HALF[1], 2 * HALF[2], 2 * HALF[3] }) end
+end
+
+-- How far the corner that is worst off lies from a vertex.
+local function worst_corner(mesh, a, b)
+  local p = { turn(mesh.vertices:slice({}, 1), mesh.vertices:slice({}, 2), mesh.vertices:slice({}, 3), a, b) }
+  local worst = 0
+  for corner = 0, 7 do
+    local squares = 0
+    for axis = 1, 3 do squares = squares + (p[axis] - HALF[axis] * (-1) ^ math.floor(corner / 2 ^ (axis - 1))) ^ 2 end
+    worst = math.max(worst, math.sqrt(squares:min():item()))
+  end
+  return worst
+end
+
+local function misses(distance, points)
+  local found = distance(points:slice({}, 1), points:slice({}, 2), points:slice({}, 3)):abs()
+  return found:mean():item(), found:max():item()
+end
+
+devices.each(function(device)
+  -- Cells are 0.1 wide.
+  local function sampled(fn, dtype)
+    return mc.sample(fn, { shape = 21, min = -1, max = 1, dtype = dtype, device = device })
+  end
+
+  it("is closed and manifold on every pattern of two cells, along each axis", function()
+    local patterns = mc.arange(0, 4095, 1, { dtype = "int32", device = device }):reshape({ -1, 1, 1, 1 })
+    local bits = mc.arange(0, 11, 1, { dtype = "int32", device = device }):reshape({ 3, 2, 2 })
+    local field = mc.zeros({ 4096, 4, 2, 2 }, { dtype = "uint8", device = device })
+    field:slice({}, { 1, 3 }):assign(patterns:rshift(bits):band(1))
+    field = field:reshape({ -1, 2, 2 })
+    for _, order in ipairs({ { 1, 2, 3 }, { 2, 1, 3 }, { 3, 2, 1 } }) do
+      local mesh = field:permute(order):marching_cubes(0.5, { method = "dual", closed = true })
+      assert.is_true(mesh:is_closed() and mesh:volume() > 0)
+      if order[1] == 1 then assert.is_true(mesh:check().manifold) end
+    end
+  end)
+
+  it("is manifold on noise, and leaves no pinch or unused vertex at a border or a hole", function()
+    for seed, shape in ipairs({ { 9, 10, 11 }, { 4, 5, 130 }, { 66, 5, 4 } }) do
+      local noise = mc.random.uniform(shape, { seed = seed, device = device }):eval()
+      local mask = mc.random.uniform(shape, { seed = 9, device = device }):gt(0.03)
+      local closed = noise:marching_cubes(0.4, { method = "dual", closed = true, mask = mask })
+      assert.is_nil(topology.manifold_defect(topology.read(closed)))
+      for _, options in ipairs({ { method = "dual" }, { method = "dual", mask = mask } }) do
+        local open = noise:marching_cubes(0.4, options)
+        local report = open:check()
+        assert.same({ true, 0, #open.vertices }, { report.manifold, report.flipped_edges, #open.faces:unique() })
+      end
+    end
+  end)
+
+  it("puts a vertex on each corner of a turned box, and its faces on the box's", function()
+    for n = 0, 11 do
+      local a, b = 0.37 * n, 0.61 * n
+      local mesh = sampled(box(a, b), n % 2 == 0 and "float32" or "float64"):marching_cubes(0, DUAL)
+      assert.near(0, worst_corner(mesh, a, b), 0.001, "box " .. n)
+      assert.near(8 * HALF[1] * HALF[2] * HALF[3], mesh:volume(), 2e-4, "box " .. n)
+      if n < 2 then assert.equal(0, judge.assert_printable(mesh).genus) end
+    end
+  end)
+
+  it("keeps the edges of a box whose faces pass through samples", function()
+    local function cube(x, y, z) return x:abs():maximum(y:abs()):maximum(z:abs()) - 3 end
+    local field = mc.sample(cube, { shape = 11, min = -5, device = device })
+    for _, mesh in ipairs({ field:marching_cubes(0, DUAL), (-field.data):marching_cubes(0, { method = "dual" }) }) do
+      assert.near(216, mesh:volume(), 0.3)
+      assert.is_true(mesh:check().printable)
+    end
+  end)
+
+  it("comes nearer to a stored box than classic does", function()
+    local field = sampled(box(0.5, 0.7))
+    field.data:eval()
+    local function miss(options) return worst_corner(field:marching_cubes(0, options), 0.5, 0.7) end
+    assert.is_true(miss(DUAL) < miss(CLASSIC))
+  end)
+
+  it("is no worse than classic on smooth fields, stored or not, and its normals face outward", function()
+    local function ball(x, y, z) return mc.sqrt(x * x + y * y + z * z) - 0.73 end
+    local function ring(x, y, z) return mc.sqrt((mc.sqrt(x * x + y * y) - 0.58) ^ 2 + z * z) - 0.31 end
+    for _, distance in ipairs({ ball, ring }) do
+      local stored = sampled(distance)
+      stored.data:eval()
+      local function errors(mesh)
+        local mean, most = misses(distance, mesh.vertices)
+        return { mean, most, misses(distance, (mesh:sample_points(3000, { seed = 1 }))) }
+      end
+      local classic = errors(stored:marching_cubes(0, CLASSIC))
+      for _, field in ipairs({ stored, sampled(distance) }) do
+        local mesh = field:marching_cubes(0, { method = "dual", inside = "below", normals = true })
+        for n, miss in ipairs(errors(mesh)) do assert.is_true(miss <= classic[n], "measure " .. n) end
+        local beyond = mesh.vertices + 0.1 * mesh.normals
+        assert.near(0.1, distance(beyond:slice({}, 1), beyond:slice({}, 2), beyond:slice({}, 3)):min():item(), 0.003)
+      end
+    end
+  end)
+
+  it("follows a formula that jumps, and one with NaN", function()
+    local function ball(x, y, z) return mc.sqrt(x * x + y * y + z * z) - 0.73 end
+    local jump = sampled(function(x, y, z) return ball(x, y, z):lt(0):where(-1, 1):astype("float64") end)
+    assert.near(0, select(2, misses(ball, jump:marching_cubes(0, DUAL).vertices)), 0.006)
+    local dome = sampled(function(x, y, z) return ball(x, y, z) + 0 * mc.sqrt(z + 0.03) end)
+    local mesh = dome:marching_cubes(0, { method = "dual", inside = "below", closed = true })
+    assert.is_true(mesh:is_closed())
+    assert.near(-0.05, mesh:bounds()[3], 1e-3)
+  end)
+
+  it("closes a solid block with sharp corners, and keeps a given margin from the cells' sides", function()
+    local block = mc.ones({ 2, 3, 4 }, { device = device }):eval()
+    assert.near(24, block:marching_cubes(0.5, { method = "dual", closed = true }):volume(), 0.05)
+    local field = mc.sample(function(x, y, z) return box(0.5, 0.7)(x / 10 - 1, y / 10 - 1, z / 10 - 1) end,
+      { shape = 21, device = device })
+    local vertices = field:marching_cubes(0, { method = "dual", margin = 0.125 }).vertices
+    assert.equal(0.375, (vertices % 1 - 0.5):abs():max():item())
+  end)
+
+  it("raises for the gradient of its vertices", function()
+    local noise = mc.random.uniform({ 5, 5, 5 }, { seed = 1, device = device })
+    local slope = mc.grad(function(field) return field:marching_cubes(0.5, DUAL).vertices:sum() end)
+    assert.error_matches(function() slope(noise) end, "the vertices of the dual method have no gradient")
+  end)
+end)
