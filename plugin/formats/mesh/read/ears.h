@@ -1,6 +1,6 @@
 #pragma once
 #include "core/status.h"
-#include "kernels/common/mesh/vector.h"
+#include "kernels/common/spatial/vector.h"
 
 typedef struct {
     const float *vertices;
