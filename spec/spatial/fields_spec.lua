@@ -13,6 +13,8 @@ local function assert_exact(mesh, field, band)
   assert.is_true(expected:tobytes() == field.data:tobytes())
 end
 
+local function waves(x, y, z) return mc.sin(x) * mc.cos(y) + mc.sin(z + x) end
+
 devices.each(function(device)
   local function grid(shape, options) return mc.volume(mc.zeros(shape, { device = device }), options) end
 
@@ -72,6 +74,15 @@ devices.each(function(device)
       end
       mesh = noise:marching_cubes(0.5)
       assert_exact(mesh, mesh:distance_field({ like = noise }))
+    end)
+
+    it("has the signs of the full sum beside a long boundary, on its own grid and off it", function()
+      local mesh = mc.sample(waves, { shape = 24, min = 0, max = 11.5, device = device }):marching_cubes(0.1)
+      local skew = { { 0.11, 0.02, 0, -0.6 }, { -0.02, 0.1, 0.03, 5 }, { 0, 0.01, -0.12, 12 } }
+      for _, like in ipairs({ grid({ 16, 8, 16 }, { spacing = 0.5, origin = { -1, 2, 0 } }),
+        grid({ 8, 16, 16 }, { affine = skew }) }) do
+        assert_exact(mesh, mesh:distance_field({ like = like, band = 0.3 }), 0.3)
+      end
     end)
 
     it("stores nothing for a crop", function()
@@ -147,6 +158,21 @@ devices.each(function(device)
       assert.is_true((solid.colors:to("cpu") - expected):abs():max():item() < 0.501)
       assert.is_true((mc.bvh(sheet):closest(solid.vertices) - 0.05):abs():max():item() < 0.001)
     end)
+  end)
+
+  it("tells sides beside a long boundary in a fraction of the time of its full sum #nosanitize", function()
+    if device ~= "cpu" then return pending("a GPU searches for each point by itself") end
+    local mesh = mc.sample(waves, { shape = { 120, 120, 8 }, min = 0, max = { 60, 60, 3.5 }, device = device })
+      :marching_cubes(0.1)
+    local tree, points = mc.bvh(mesh), solids.points_of(grid({ 16, 16, 16 }, { spacing = 0.2, origin = { 20, 20, 2 } }))
+    local function seconds(query, at)
+      local start = os.clock()
+      query(tree, at):eval()
+      return (os.clock() - start) / at.size
+    end
+    seconds(tree.winding, points[1][1]) -- finds the boundary
+    local ratio = seconds(tree.winding, points[1]) / seconds(tree.signed_distance, points)
+    assert.is_true(ratio > 5, ratio)
   end)
 
   it("cuts a guide that clears the bone in examples/drill_guide.lua #nosanitize", function()

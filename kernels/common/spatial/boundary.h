@@ -18,9 +18,25 @@ typedef struct {
 typedef struct {
     double centre[3], radius, length;
     double inertia;      /* the integral along its edges of the square of the distance from the centre */
-    double step[2];      /* the sum of the edges' steps along x and y */
-    double moment[3][2]; /* the same, weighted by each coordinate of their middles, from the centre */
+    double step[3];      /* the sum of the edges' steps */
+    double moment[3][3]; /* the same, weighted by each coordinate of their middles, from the centre */
 } mc_edge_cluster;
+
+MC_INLINE mc_edge_cluster mc_cluster_of_edge(const mc_boundary_edge *edge) {
+    mc_edge_cluster alone = {{0}};
+    double square = 0;
+    MC_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        double step = (double)edge->to[axis] - edge->from[axis];
+        alone.centre[axis] = edge->from[axis] + step / 2;
+        alone.step[axis] = step * edge->uses;
+        square += step * step;
+    }
+    alone.radius = sqrt(square) / 2;
+    alone.length = sqrt(square) * fabsf(edge->uses);
+    alone.inertia = alone.length * square / 12;
+    return alone;
+}
 
 /* The smallest clusters hold 8 edges and come first. Each further level joins 4 of the one before. */
 enum { MC_LEAF_CLUSTER_BITS = 3, MC_CLUSTER_BITS = 2 };

@@ -115,21 +115,7 @@ typedef struct {
 } mc_cluster_level;
 
 MC_INLINE mc_edge_cluster mc_cluster_member(const mc_cluster_level *level, int64_t member) {
-    if (level->smaller) return level->smaller[member];
-    const mc_boundary_edge *edge = &level->edges[member];
-    mc_edge_cluster alone = {{0}};
-    double square = 0;
-    MC_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        double step = (double)edge->to[axis] - edge->from[axis];
-        alone.centre[axis] = edge->from[axis] + step / 2;
-        if (axis < 2) alone.step[axis] = step * edge->uses;
-        square += step * step;
-    }
-    alone.radius = sqrt(square) / 2;
-    alone.length = sqrt(square) * fabsf(edge->uses);
-    alone.inertia = alone.length * square / 12;
-    return alone;
+    return level->smaller ? level->smaller[member] : mc_cluster_of_edge(&level->edges[member]);
 }
 
 MC_PASS(mc_join_cluster, mc_cluster_level, 64) {
@@ -148,7 +134,7 @@ MC_PASS(mc_join_cluster, mc_cluster_level, 64) {
                radius = sqrt(square) + member.radius;
         joined.radius = MC_MAX(joined.radius, radius * (1 + 0x1p-20));
         joined.inertia += member.inertia + member.length * square;
-        for (int along = 0; along < 2; along++) {
+        for (int along = 0; along < 3; along++) {
             joined.step[along] += member.step[along];
             for (int axis = 0; axis < 3; axis++)
                 joined.moment[axis][along] +=

@@ -1,15 +1,15 @@
 /* A distance field at a block of points, which is fast where they are neighbours.
  *
  * One search from the block's centre may show that all its values are clamped alike. Otherwise its points are
- * put in Morton's order, and go through the tree in packets. Winding numbers are a running sum: each point
- * takes that of an earlier neighbour, and adds the crossings of the steps between them. */
+ * put in Morton's order, and go through the tree in packets. */
 #include "kernels/cpu/spatial/distance_field.h"
 
 #include "kernels/common/spatial/morton.h"
 #include "kernels/common/spatial/signed_distance.h"
 #include "kernels/cpu/spatial/packets.h"
+#include "kernels/cpu/spatial/windings.h"
 
-enum { MOST_POINTS = 512, FEWEST_POINTS = 4, KEY_BITS = 7 };
+enum { FEWEST_POINTS = 4, KEY_BITS = 7 };
 
 typedef struct {
     const mc_distance_field *field;
@@ -134,49 +134,6 @@ static void find_squares(const neighbourhood *block, const double (*points)[3], 
     measure_pairs(&queue);
 }
 
-static int crossings_between(const mc_tree_view *tree, const double from[3], const double to[3]) {
-    double at[3];
-    int crossings = 0;
-    for (int axis = 0; axis < 3; axis++)
-        at[axis] = mc_judged_coordinate(from[axis]);
-    MC_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        double end = mc_judged_coordinate(to[axis]);
-        if (end != at[axis]) crossings += mc_crossings(tree, at, axis, end);
-        at[axis] = end;
-    }
-    return crossings;
-}
-
-/* No triangle is within clear[n] of point n, so nothing is crossed between two points whose balls overlap. */
-static void find_windings(const neighbourhood *block, const double (*points)[3], const double *clear,
-                          mc_estimate *windings) {
-    const mc_solid *solid = &block->field->solid;
-    mc_box bounds = mc_tree_bounds(&solid->tree);
-    double longest_square = mc_square_between(bounds.low, bounds.high) / 64; /* beyond it, a ray costs less */
-    windings[0] = mc_estimate_winding(solid, points[0]);
-    for (int n = 1; n < block->count; n++) {
-        /* On a grid, clearing any bit of n gives a point in line with it, and the lowest gives the nearest.
-         */
-        int from = n - 1;
-        double square = INFINITY;
-        bool is_clear = false;
-        for (int left = n, other = n - 1; !is_clear; left &= left - 1) {
-            double own = mc_square_between(points[n], points[other]), both = clear[n] + clear[other];
-            is_clear = own < both * both;
-            if (is_clear || own < square) from = other, square = own;
-            if (!left) break;
-            other = n - (left & -left);
-        }
-        windings[n] = windings[from];
-        if (block->slope > 0) windings[n].error += block->slope * sqrt(square);
-        bool is_carried = windings[n].error < 0.5 && (is_clear || square < longest_square);
-        if (is_carried && !is_clear)
-            windings[n].value += crossings_between(&solid->tree, points[n], points[from]);
-        if (!is_carried || !mc_tells_side(windings[n])) windings[n] = mc_estimate_winding(solid, points[n]);
-    }
-}
-
 static void evaluate_together(const neighbourhood *block) {
     const mc_distance_field *field = block->field;
     int variant = block->variant;
@@ -192,7 +149,8 @@ static void evaluate_together(const neighbourhood *block) {
         distances[n] = sqrt(distances[n]);
         clear[n] = MC_MAX(MC_MIN(distances[n], reach) - margin, 0);
     }
-    if (variant != MC_FIELD_UNSIGNED) find_windings(block, points, clear, windings);
+    if (variant != MC_FIELD_UNSIGNED)
+        find_windings(&(winding_block){&field->solid, points, block->count, clear, block->slope}, windings);
     for (int n = 0; n < block->count; n++) {
         bool is_inside = variant != MC_FIELD_UNSIGNED && mc_is_inside(windings[n].value);
         block->values[sorted[n] % MOST_POINTS].real = mc_field_value(field, variant, distances[n], is_inside);
