@@ -7,12 +7,16 @@ local FACTOR, SPARE_MEMORY, SPARE_BYTES = 10, 1.1, 2 ^ 20
 local TARGET = { speedup = 0.8 }
 
 ---@class bench.Sized
----@field run fun(): mc.Array[]
+---@field run fun(): (mc.Array|mc.Tree)[]
 ---@field input_bytes integer
 
----@param arrays mc.Array[]
-local function release(arrays)
-  for _, array in ipairs(arrays) do array:free() end
+---@param results (mc.Array|mc.Tree)[]
+local function release(results)
+  for n = 1, #results do
+    if mc.is_array(results[n]) then results[n]:free() end
+    results[n] = nil
+  end
+  collectgarbage() -- a tree has no `free`
 end
 
 ---@param times integer
@@ -38,20 +42,31 @@ local function chain(times, device)
   return { input_bytes = 8 * x.size, run = function() return { expressions.chain(x, y):eval() } end }
 end
 
+---@param times integer
+---@param device string
+---@return bench.Sized
+local function tree(times, device)
+  local surface = mc.marching_cubes(expressions.gyroid({ 128 * times, 128, 128 }, device), 0)
+  return {
+    input_bytes = 4 * (surface.vertices.size + surface.faces.size),
+    run = function() return { mc.bvh(surface) } end,
+  }
+end
+
 ---@param name string
 ---@param make fun(times: integer, device: string): bench.Sized
 ---@return bench.Workload
 local function workload(name, make)
   local function prepare(device)
     local small, large = make(1, device), make(FACTOR, device)
-    local function inspect(result)
+    local function inspect()
       local peaks, bytes = {}, 0
       for n, sized in ipairs({ small, large }) do
-        local arrays, peak = measure.peak(sized.run)
-        release(arrays)
-        peaks[n] = peak
+        local results, peak = measure.peak(sized.run)
+        local held = mc.stats().live_bytes
+        release(results)
+        peaks[n], bytes = peak, held - mc.stats().live_bytes
       end
-      for _, array in ipairs(result) do bytes = bytes + 4 * array.size end
       local summary = ("%.2f times the memory"):format(peaks[2] / peaks[1])
       local is_greedy = peaks[2] > FACTOR * SPARE_MEMORY * peaks[1] + SPARE_BYTES
       return {
@@ -66,4 +81,4 @@ local function workload(name, make)
 end
 
 ---@type bench.Workload[]
-return { workload("mesh", mesh), workload("chain", chain) }
+return { workload("mesh", mesh), workload("chain", chain), workload("tree", tree) }
