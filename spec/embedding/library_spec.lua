@@ -40,6 +40,16 @@ it("keeps every function, constant and layout that has been released #nosanitize
   assert.is_true(released > 100)
 end)
 
+it("gives a C program meshes, trees and distance fields", function()
+  local program = files.build .. "/spec/native/queries_from_c"
+  if not files.exists(program) then return pending("needs a build with MOONCUBE_TESTS") end
+  local cube, path = require("spec.support.solids").cube("cpu"), files.temp_dir() .. "/cube.ply"
+  cube.unit = "cm"
+  cube:save(path)
+  assert.equal("PLY in cm\nclosest 2 0.125\nindex 11 9\nray 1 0.0625\nwinding 0 1\nsigned 2 -0.125\n"
+    .. "field 0.5 0.25 -0.25 -0.25\nthe tree is NULL, or has been released\n", process.check({ program, path }))
+end)
+
 describe("a host that does not link the library", function()
   if not states.built then
     pending("needs LuaJIT's headers and a build with MOONCUBE_TESTS")

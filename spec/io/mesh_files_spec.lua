@@ -137,6 +137,28 @@ describe("mesh:save", function()
     assert.matches('"min":[0.5,1.5,2.5]', files.read(folder .. "/a.glb"), 1, true)
   end)
 
+  it("reads every format alike under a locale with a decimal comma", function()
+    process.check({ "localedef", "-i", "tr_TR", "-f", "ISO-8859-9", folder .. "/comma" }) -- its I has no small i
+    local result = process.lua(([[
+      local mc = require "mooncube"
+      local mesh = mc.mesh({ { 0.5, 1.5, 2.5 }, { 1e-30, 0.25, 0 }, { 3.5e20, 0, 0.1 } }, { { 1, 2, 3 } },
+        { color = { 10, 128, 200 }, colors = { { 1, 2, 3 }, { 40, 50, 60 }, { 7, 8, 255 } }, unit = "inch" })
+      local function round_trip(name)
+        local path = "%s/" .. name
+        mesh:save(path, { ascii = name:find("text") ~= nil })
+        local read = mc.load_mesh(path)
+        return read.vertices:tobytes() .. (read.colors and read.colors:tobytes() or "") .. tostring(read.unit)
+          .. table.concat(read.color or {}, " ")
+      end
+      for _, name in ipairs({ "text.STL", "text.ply", "a.obj", "a.off", "a.glb", "a.3mf" }) do
+        assert(os.setlocale("C"))
+        local plain = round_trip(name)
+        assert(os.setlocale("comma"))
+        assert(round_trip(name) == plain, name)
+      end]]):format(folder), { env = { LOCPATH = folder } })
+    assert.equal(0, result.status, result.stderr)
+  end)
+
   it("writes GLB with exact bounds and normals of unit length", function()
     local mesh = mc.mesh({ { 1, 2, 3 }, { 4, 0, 6 }, { 7, 8, -0.5 } }, { { 7, 5, 6 } },
       { frame = "RAS", index_base = 5, normals = { { 2, 0, 0 }, { 0, 0, 0 }, { 0, -1, 0 } } })

@@ -46,7 +46,7 @@ describe("when the n-th allocation fails, or all from the n-th on,", function()
     for _, group in ipairs({ "reading", "saving", "strings" }) do
       it(group .. " recover", function()
         local faults, raised = sweep("refuse", "cpu", group, { WATCHED = WITH_OTHERS })
-        -- libzip and libtiff lose some of their own blocks then, and libzip its file.
+        -- libzip (within zip_fopen_index and zip_close) and libtiff lose blocks of their own then, and libzip its file.
         faults = faults:gsub("[^\n]*npz: leaked[^\n]*\n", ""):gsub("3mf[^\n]*: leaked[^\n]*\n", "")
         assert.equal("", (faults:gsub("tiff[^\n]*leaked %d+ blocks\n", "")))
         assert.is_true(raised > 0)

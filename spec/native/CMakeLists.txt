@@ -12,6 +12,9 @@ add_library(scarce_memory MODULE scarce_memory.c)
 set_target_properties(scarce_memory PROPERTIES C_VISIBILITY_PRESET default)
 target_link_options(scarce_memory PRIVATE -Wl,-z,nodelete)
 
+add_executable(queries_from_c queries_from_c.c)
+target_link_libraries(queries_from_c PRIVATE mooncube)
+
 if(TARGET mooncube_cuda)
   add_library(idle_driver SHARED idle_driver.c)
   target_include_directories(idle_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

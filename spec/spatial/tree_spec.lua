@@ -132,6 +132,27 @@ describe("mc.bvh", function()
       assert.equal(trees.bytes(all:min(1), all:min(1):lt(INF):where(all:argmin(1), 0)), trees.bytes(t, first))
     end)
 
+    it("stays within its depth where each cut splits off one item", function()
+      local corners = { { 2 ^ 16, 2 ^ 16, 2 ^ 16 } }
+      for n = 0, 47 do
+        corners[n + 2] = { 0, 0, 0 }
+        corners[n + 2][n % 3 + 1] = 2 ^ math.floor(n / 3)
+      end
+      corners[50] = { 0, 0, 0 }
+      local low, items = mc.concat({ array(corners), mc.zeros({ 20000, 3 }, { device = device }) }), {}
+      for n, p in ipairs(corners) do items[n] = { p, { p[1] + 0.25, p[2] + 0.25, p[3] + 0.25 } } end
+      setmetatable(items, { __index = function(_, n) return n > 50 and items[50] or nil end }) -- for the copies
+      local tree, random = mc.bvh(low, low + 0.25), Random.new(8)
+      local parents, depth = tree._state.nodes:slice({}, 31):totable(), 0
+      local node = #parents - 1
+      while node > 0 do node, depth = parents[node + 1], depth + 1 end
+      assert.equal(21, depth)
+      check_closest(tree, items, vectors(40, function() return 2 ^ random:uniform(-3, 6) - 1 end), 1)
+      local origins, directions = vectors(20, function() return -2 ^ random:uniform(0, 6) end), {}
+      for n, origin in ipairs(origins) do directions[n] = brute_force.minus({ 0.1, 0.1, 0.1 }, origin) end
+      assert.equal(20, check_rays(tree, items, origins, directions, 0, 1))
+    end)
+
     it("names the first of the triangles around a vertex", function()
       local ball = trees.ball(10, device)
       local first = {}
