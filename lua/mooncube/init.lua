@@ -44,6 +44,7 @@ for _, topic in ipairs({
   (require "mooncube.volume.volume"),
   (require "mooncube.volume.operations"),
   (require "mooncube.volume.points"),
+  (require "mooncube.volume.noise"),
   (require "mooncube.io.files"),
   (require "mooncube.io.glob"),
   (require "mooncube.io.label_lists"),

@@ -1,4 +1,5 @@
 /* Handles, views and storages: their lifetimes and checks. */
+#include "array/lazy.h"
 #include "array/value.h"
 
 #include <stdio.h>
@@ -29,12 +30,17 @@ mc_array_text mc_show_array(const mc_array *a) {
     return shown;
 }
 
+bool mc_is_compact(const mc_array *a) { return mc_value_is_compact(a->view->storage->value); }
+
 mc_status mc_array_check_writable(const mc_array *a) {
     MC_TRY(mc_array_check_alive(a));
     if (a->view->storage->tag)
         return mc_fail(MC_ERR_ARGUMENT,
                        "a gradient is being taken through the %s, so only a kernel may write to it; make a "
                        "new array with where, concat or stack",
+                       mc_show_array(a).text);
+    if (mc_is_compact(a))
+        return mc_fail(MC_ERR_ARGUMENT, "the %s is compact, and so read-only; write to a copy",
                        mc_show_array(a).text);
     return a->view->readonly ? mc_fail(MC_ERR_ARGUMENT, "the %s is read-only", mc_show_array(a).text) : MC_OK;
 }

@@ -212,6 +212,7 @@ mc_status mc_array_data(const mc_array *a, const void **data) {
 
 mc_status mc_eval(const mc_array *a) {
     MC_TRY(mc_array_check_alive(a));
-    MC_TRY(mc_value_evaluate(a->view->storage->value));
+    mc_value *value = a->view->storage->value;
+    if (!mc_value_is_compact(value)) MC_TRY(mc_value_evaluate(value));
     return mc_core_of(a->view->device)->synchronize(a->view->device);
 }

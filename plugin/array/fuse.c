@@ -156,6 +156,7 @@ static bool is_overused(const mc_value *value) {
 static bool is_better_stored(const flattening *f, const mc_value *value, int views) {
     const mc_expression *expression = value->expression;
     const mc_value *only = expression->op == MC_NO_OP ? expression->operands[0].value : NULL;
+    if (mc_value_is_compact(value)) return false;
     if (expression->op == MC_NO_OP && !only) return false; /* a constant costs less than a load */
     if (f->fusion->counts_reuse && is_overused(value)) return true;
     if (expression->op == MC_NO_OP) return false;
@@ -214,7 +215,11 @@ static int enter(flattening *f, const mc_operand *operand, bool must_open) {
         bool fits = f->openings_left > 0 && (!expression->lookup || f->uses_left > 0);
         if ((must_open || (fits && !is_better_stored(f, operand->value, views))) && open_frame(f, operand))
             return -1;
-        store_first(f, operand->value);
+        /* A compact value stays so. What reads it is stored instead, and has a program of its own for that.
+         */
+        bool has_reader = f->depth > f->fusion->opens_root;
+        store_first(f, mc_value_is_compact(operand->value) && has_reader ? f->frames[f->depth - 1].self.value
+                                                                         : operand->value);
     }
     if (operand->value->count <= f->size / MUCH_SMALLER) f->small_inputs += operand->value->count;
     return remember(f, operand, add_input(f, operand), -1);
@@ -333,7 +338,7 @@ mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first
     for (int n = 0; n < f.visit_count; n++) {
         mc_value *value = f.visits[n].operand.value;
         mc_value_note_read(value);
-        if (fusion->counts_reuse && value->expression)
+        if (fusion->counts_reuse && value->expression && !mc_value_is_compact(value))
             value->expression->recomputed += MC_MAX(MC_MIN(f.size, value->count), LEAST_WORTH_A_PASS);
     }
     return MC_OK;

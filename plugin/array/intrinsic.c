@@ -3,8 +3,7 @@
 #include "array/evaluate.h"
 
 static mc_status make_lookup(const mc_intrinsic_call *call, mc_lookup *lookup) {
-    static _Atomic uint64_t calls;
-    *lookup = (mc_lookup){{*call->intrinsic, call->variant}, ++calls};
+    *lookup = (mc_lookup){{*call->intrinsic, call->variant}, mc_new_call()};
     memcpy(lookup->use.context, call->context, (size_t)call->intrinsic->words * sizeof(uint64_t));
     for (int n = 0; n < MC_INTRINSIC_ARRAYS && call->arrays[n]; lookup->array_count = ++n) {
         const void *data;

@@ -5,6 +5,7 @@
 /* Whether evaluating the storage of `a` is no more work than evaluating `a`. */
 static bool is_stored_or_covers_value(const mc_array *a) {
     const mc_value *value = a->view->storage->value;
+    if (mc_value_is_compact(value)) return false;
     return !value->expression || value->count <= mc_layout_distinct(&a->view->layout);
 }
 
@@ -35,8 +36,35 @@ static mc_status transfer(const mc_array *a, const mc_order *order, mc_dtype dty
     return status;
 }
 
+static mc_status transfer_compact(const mc_array *a, mc_device device, mc_array *out) {
+    const mc_view *view = a->view;
+    const mc_value *value = view->storage->value;
+    mc_expression expression = *value->expression;
+    mc_lookup lookup = *expression.lookup;
+    const mc_value *stored = lookup.values[0];
+    mc_buffer buffer;
+    size_t bytes = (size_t)stored->count * mc_dtypes[stored->dtype].size;
+    MC_TRY(mc_device_check(device));
+    MC_TRY(mc_buffer_allocate(device, bytes, &buffer));
+    lookup.values[0] = mc_value_of_buffer(&buffer, stored->dtype);
+    if (!lookup.values[0]) return MC_ERR_MEMORY;
+    lookup.call = mc_new_call();
+    expression.lookup = &lookup;
+    mc_status status =
+        mc_copy_bytes(device, lookup.values[0]->buffer.data, view->device, stored->buffer.data, bytes);
+    mc_value *moved = status == MC_OK ? mc_value_of_expression(&expression, value->dtype, device) : NULL;
+    mc_value_release(lookup.values[0]);
+    if (!moved) return status == MC_OK ? MC_ERR_MEMORY : status;
+    mc_dtype dtype = view->dtype;
+    MC_TRY(mc_array_of_value(moved, &view->layout, out));
+    out->view->dtype = dtype;
+    out->view->readonly = true;
+    return MC_OK;
+}
+
 mc_status mc_to_device(const mc_array *a, mc_device device, mc_array *out) {
     MC_TRY(mc_array_check(a));
+    if (mc_value_is_compact(a->view->storage->value)) return transfer_compact(a, device, out);
     if (device == a->view->device) return mc_copy(a, out);
     mc_order order = mc_layout_order(&a->view->layout);
     return transfer(a, &order, a->view->dtype, device, out);

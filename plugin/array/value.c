@@ -1,5 +1,10 @@
 #include "array/value.h"
 
+uint64_t mc_new_call(void) {
+    static _Atomic uint64_t calls;
+    return ++calls;
+}
+
 mc_value *mc_value_of_buffer(mc_buffer *buffer, mc_dtype dtype) {
     mc_value *value = mc_record_allocate(sizeof *value);
     if (!value) {

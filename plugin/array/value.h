@@ -21,7 +21,11 @@ typedef struct {
     int result, array_count;
     mc_value *values[MC_INTRINSIC_ARRAYS];
     int64_t byte_offsets[MC_INTRINSIC_ARRAYS];
+    bool is_compact; /* its operands are indices, and its one array holds the elements in less memory */
 } mc_lookup;
+
+/* A `call` that no lookup has yet. */
+uint64_t mc_new_call(void);
 
 /* The operations that are not in the table. */
 enum {
@@ -75,6 +79,11 @@ struct mc_value {
     bool is_probe;             /* it stands for other elements while a function is traced */
     int reads;                 /* of a probe: how often its own elements were asked for */
 };
+
+/* Such a value counts as stored. What needs its plain bytes takes those of a copy. */
+static inline bool mc_value_is_compact(const mc_value *value) {
+    return value->expression && value->expression->lookup && value->expression->lookup->is_compact;
+}
 
 static inline void mc_value_note_read(mc_value *value) {
     if (value->is_probe) value->reads++;

@@ -1,5 +1,5 @@
 /* Views: another layout over the same storage. */
-#include "array/array.h"
+#include "array/lazy.h"
 
 static bool holds(int64_t extent, int64_t index) { return index >= 0 && index < extent; }
 
@@ -76,7 +76,8 @@ mc_status mc_reshape(const mc_array *a, const mc_shape *shape, mc_array *out) {
                        (long long)mc_array_size(a), mc_show_shape(shape).text,
                        (long long)mc_shape_size(shape));
     mc_layout layout;
-    if (restride(a->view->layout, shape, &layout)) return mc_array_view(a, &layout, out);
+    /* A view across the rows of a compact field could be read only by expanding it. */
+    if (!mc_is_compact(a) && restride(a->view->layout, shape, &layout)) return mc_array_view(a, &layout, out);
 
     mc_array copy = {0};
     layout = mc_layout_dense(shape, &mc_row_major);

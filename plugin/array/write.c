@@ -43,8 +43,8 @@ mc_status mc_borrow(mc_array *a, void **data) { return mc_array_writable_data(a,
 
 mc_status mc_pointer(const mc_array *a, void **data) {
     MC_TRY(mc_array_check(a));
-    MC_TRY(mc_eval(a));
     mc_storage *storage = a->view->storage;
+    MC_TRY(mc_value_evaluate(storage->value));
     bool frozen = a->view->readonly && (storage->frozen || !storage->pinned);
     if ((!frozen || storage->value->lent) && storage->value->references > 1) MC_TRY(detach(storage, true));
     MC_TRY(mc_eval(a)); /* waits for that copy */

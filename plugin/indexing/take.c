@@ -76,9 +76,10 @@ static mc_status run(selection *s, mc_transfer_mode mode) {
     return status;
 }
 
-static bool is_small_part_of_lazy(const mc_array *a) {
+/* Evaluating it in place would store more than it shows, or expand a compact field. */
+static bool is_better_copied(const mc_array *a) {
     const mc_value *value = a->view->storage->value;
-    return value->expression && mc_array_size(a) < value->count;
+    return mc_value_is_compact(value) || (value->expression && mc_array_size(a) < value->count);
 }
 
 /* A few slices of a large lazy array are computed by themselves: the whole may not even fit in memory. */
@@ -111,7 +112,7 @@ static mc_status take(const mc_array *a, const mc_array *indices, selection *s) 
     MC_TRY(mc_empty(&s->shape, a->view->dtype, a->view->device, &s->plain));
     if (mc_shape_size(&s->shape) == 0) return MC_OK;
     if (is_better_sliced(s)) return take_slices(s);
-    if (is_small_part_of_lazy(a)) MC_TRY(mc_copy(a, &s->indexed));
+    if (is_better_copied(a)) MC_TRY(mc_copy(a, &s->indexed));
     MC_TRY(resolve_flat(s));
     return run(s, MC_GATHER);
 }
@@ -142,7 +143,7 @@ static mc_status put(mc_array *a, const mc_array *indices, const mc_array *value
     if (mc_shape_size(&s->shape) == 0) return MC_OK;
 
     mc_dtype dtype = a->view->dtype;
-    if (values->view->dtype != dtype || may_overlap(a, values) || is_small_part_of_lazy(values))
+    if (values->view->dtype != dtype || may_overlap(a, values) || is_better_copied(values))
         MC_TRY(mc_astype(values, dtype, &s->plain));
     else
         MC_TRY(mc_array_view(values, &values->view->layout, &s->plain));

@@ -9,6 +9,10 @@ typedef struct {
     mc_device device;
 } evaluation;
 
+static bool needs_computing(const mc_value *value) {
+    return value->expression && !mc_value_is_compact(value);
+}
+
 static mc_status run(mc_call *call) {
     const mc_array *twin = call->inputs[0];
     const evaluation *about = call->settings;
@@ -31,14 +35,14 @@ mc_status mc_eval_start(const mc_array *a, mc_job **job) {
     evaluation about = {.device = a->view->device};
     MC_TRY(mc_array_view(a, &a->view->layout, &about.original));
     if (!storage->pinned) about.contents = mc_value_retain(storage->value);
-    const mc_array *lazy = storage->value->expression ? a : NULL;
+    const mc_array *lazy = needs_computing(storage->value) ? a : NULL;
     return mc_job_start(&(mc_call_request){&kind, {lazy}, {NULL}, &about, sizeof about}, job);
 }
 
 static mc_status give(evaluation *about, const mc_array *twin, mc_array *out) {
     mc_value *contents = about->contents;
     const mc_view *view = about->original.view;
-    if (contents && contents->expression) mc_value_store(contents, &twin->view->storage->value->buffer);
+    if (contents && needs_computing(contents)) mc_value_store(contents, &twin->view->storage->value->buffer);
     if (!contents || contents == view->storage->value) {
         mc_array_move(&about->original, out);
         return MC_OK;

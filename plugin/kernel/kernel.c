@@ -1,4 +1,5 @@
 /* Checks a launch, and lays out its arguments. */
+#include "array/lazy.h"
 #include "array/op_table.h"
 #include "array/value.h"
 #include "kernel/devices.h"
@@ -48,17 +49,21 @@ static mc_status check(const mc_kernel *kernel, const mc_kernel_call *call) {
 
 /* Evaluating first lets go of what lazy inputs hold, which a write would otherwise have to copy. Addresses
  * are taken last, since that copy moves every view of the storage. */
-static mc_status pack(const mc_kernel_call *call, uint64_t *words) {
+static mc_status pack(const mc_kernel_call *call, mc_array *expanded, uint64_t *words) {
     void *data;
-    for (int n = 0; n < call->array_count; n++)
-        MC_TRY(mc_array_data(call->arrays[n].array, (const void **)&data));
+    for (int n = 0; n < call->array_count; n++) {
+        const mc_array *a = call->arrays[n].array;
+        if (mc_is_compact(a)) MC_TRY(mc_copy(a, &expanded[n]));
+        MC_TRY(mc_array_data(expanded[n].view ? &expanded[n] : a, (const void **)&data));
+    }
     for (int n = 0; n < call->array_count; n++)
         if (call->arrays[n].written) MC_TRY(mc_array_writable_data(call->arrays[n].array, &data));
     for (int n = 0; n < call->number_count; n++)
         *words++ = call->numbers[n];
     for (int n = 0; n < call->array_count; n++) {
-        const mc_layout *layout = &call->arrays[n].array->view->layout;
-        MC_TRY(mc_array_data(call->arrays[n].array, (const void **)&data));
+        const mc_array *a = expanded[n].view ? &expanded[n] : call->arrays[n].array;
+        const mc_layout *layout = &a->view->layout;
+        MC_TRY(mc_array_data(a, (const void **)&data));
         *words++ = (uintptr_t)data;
         for (int axis = 0; axis < layout->shape.ndim; axis++) {
             *words++ = (uint64_t)layout->shape.extent[axis];
@@ -73,6 +78,11 @@ mc_status mc_kernel_launch(const mc_kernel *kernel, const mc_kernel_call *call) 
     uint64_t words[MC_KERNEL_WORDS];
     mc_kernel_request request = {kernel, &call->shape, mc_shape_size(&call->shape), words, call->tape_words};
     if (request.count == 0) return MC_OK;
-    MC_TRY(pack(call, words));
-    return mc_kernel_of(kernel->device)->launch(&request);
+    mc_array expanded[MC_KERNEL_WORDS]; /* plain copies of compact arrays */
+    memset(expanded, 0, (size_t)call->array_count * sizeof *expanded);
+    mc_status status = pack(call, expanded, words);
+    if (status == MC_OK) status = mc_kernel_of(kernel->device)->launch(&request);
+    for (int n = 0; n < call->array_count; n++)
+        mc_array_release(&expanded[n]);
+    return status;
 }

@@ -1,4 +1,5 @@
 /* Checks a call, picks its engine, and converts what goes in and comes out. */
+#include "array/lazy.h"
 #include "linalg/request.h"
 #include "linalg/table.h"
 #include "linalg/tall.h"
@@ -33,7 +34,7 @@ static mc_status take_input(call *c, int n, const mc_array *input, bool stays_la
     mc_shape shape = c->plan.batch;
     for (int axis = given->ndim - c->signature.inputs[n].ndim; axis < given->ndim; axis++)
         shape.extent[shape.ndim++] = given->extent[axis];
-    if (input->view->dtype != c->request.dtype) {
+    if (input->view->dtype != c->request.dtype || mc_is_compact(input)) {
         MC_TRY(mc_astype(input, c->request.dtype, own));
         input = own;
     }

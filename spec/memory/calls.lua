@@ -173,6 +173,11 @@ calls.volumes = {
     local line = mc.linspace(0, 4, 64)
     return v:at(mc.stack({ line:unsqueeze(-1), line, line }, -1):cross({ 1, 0, 0 }), { outside = 0 })
   end),
+  compact = on(scan, function(v)
+    local compact = v:compact()
+    return { compact:to("cpu").data, compact:at(1, 2, 3), compact:resample({ spacing = 1.5 }) }
+  end),
+  noise = on(small, function(p) return mc.noise(p, 1) end),
   otsu = method(scan, "otsu"),
   level = method(scan, "level"),
 }

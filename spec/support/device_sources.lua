@@ -93,6 +93,14 @@ mc.grad(function(points)
   return out:sum()
 end)(vector)
 
+-- Noise, and a compact volume in an expression, at points and in a kernel.
+local compact = field:compact()
+mc.sample(function(x, y, z) return mc.noise({ x, y, z }) + mc.noise(x:astype("float32"):unsqueeze(-1)) end,
+  { shape = 128 }):marching_cubes(0)
+compact:marching_cubes(0.5)
+compact:gradient_at(vector)
+mc.kernel(function(out) out[1] = compact:at(1, 2, 3, { nearest = true }) end):launch(0, turn:copy())
+
 -- A hash grid: lazy counts, and loops that nest, in a kernel and in its adjoint.
 local grid = mc.hash_grid(vector, 1)
 mc.sample(function(x, y, z) return grid:count({ x, y, z }) end, { shape = 128 }).data:sum()

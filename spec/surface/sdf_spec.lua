@@ -33,7 +33,9 @@ end
 local SOLIDS = {
   sphere = {
     distance = function(p) return sdf.sphere(p, 0.6, CENTRE) end,
-    surface = function() return { patch(function(s, t) return CENTRE + 0.6 * circle(s / 2, Z, circle(t, X, Y)) end) } end,
+    surface = function()
+      return { patch(function(s, t) return CENTRE + 0.6 * circle(s / 2, Z, circle(t, X, Y)) end) }
+    end,
     holds = function(p) return (p - CENTRE):length():lt(0.6) end,
   },
   box = {

@@ -2,6 +2,7 @@
 #pragma once
 #include "kernels/common/core/intrinsic.h"
 #include "kernels/common/core/types.h"
+#include "kernels/common/volume/compact.h"
 
 typedef struct {
     const void *from;
@@ -9,6 +10,7 @@ typedef struct {
     double last[3];    /* the offset of the field's last sample */
     double map[3][4];  /* from a point to an offset in the field */
     mc_result outside; /* an integer only for the nearest sample of a field that has no floats */
+    int64_t first;     /* a compact field's first place; its strides are in places too */
 } mc_sampled_field;
 
 /* The field at the positions of a result, whose axes run from the slowest in its memory to the fastest. */
@@ -110,17 +112,26 @@ MC_INLINE mc_field_cell mc_field_cell_of(const mc_sampled_field *field, const mc
     return cell;
 }
 
-/* The variant of these intrinsics is the field's type. */
-#define MC_READ_CORNERS(ID, name, T, kind, ...)                                                   \
-    case MC_STORED_##ID:                                                                          \
-        MC_UNROLL                                                                                 \
-        for (int corner = 0; corner < 8; corner++)                                                \
-            corners[corner] =                                                                     \
-                (double)MC_NUMBER_OF_##kind(((const T *)from)[mc_surround_sample(cell, corner)]); \
+/* The variant of these intrinsics is the field's type, plus MC_STORED_TYPES if it is compact. */
+MC_INLINE int64_t mc_sample_in_memory(const mc_sampled_field *field, int variant, int64_t sample) {
+    if (variant < MC_STORED_TYPES) return sample;
+    return mc_compact_locate_place((const mc_compact_header *)field->from, field->first + sample);
+}
+
+#define MC_READ_CORNERS(ID, name, T, kind, ...)                                                       \
+    case MC_STORED_##ID:                                                                              \
+        MC_UNROLL                                                                                     \
+        for (int corner = 0; corner < 8; corner++)                                                    \
+            corners[corner] = (double)MC_NUMBER_OF_##kind(((const T *)field->from)[samples[corner]]); \
         break;
 
-MC_INLINE void mc_read_corners(const void *from, int type, const mc_surround *cell, double corners[8]) {
-    switch (type) {
+MC_INLINE void mc_read_corners(const mc_sampled_field *field, int variant, const mc_surround *cell,
+                               double corners[8]) {
+    int64_t samples[8];
+    MC_UNROLL
+    for (int corner = 0; corner < 8; corner++)
+        samples[corner] = mc_sample_in_memory(field, variant, mc_surround_sample(cell, corner));
+    switch (variant % MC_STORED_TYPES) {
     default: MC_TYPES(MC_READ_CORNERS, )
     }
 }
@@ -145,7 +156,7 @@ MC_INTRINSIC(mc_field_blend, mc_sampled_field, 3, 2) {
     if (!place.inside) return;
     mc_surround cell = mc_surround_of(context, &place);
     double corners[8];
-    mc_read_corners(context->from, variant, &cell, corners);
+    mc_read_corners(context, variant, &cell, corners);
     out[0].real = mc_trilinear(corners, cell.share);
 }
 
@@ -155,8 +166,8 @@ MC_INTRINSIC(mc_field_nearest, mc_sampled_field, 3, 2) {
     out[0] = context->outside;
     out[1].integer = place.inside;
     if (!place.inside) return;
-    int64_t sample = mc_nearest_sample(context, &place);
-    switch (variant) { MC_TYPES(MC_READ_SAMPLE, ) }
+    int64_t sample = mc_sample_in_memory(context, variant, mc_nearest_sample(context, &place));
+    switch (variant % MC_STORED_TYPES) { MC_TYPES(MC_READ_SAMPLE, ) }
 }
 
 /* An end that has no share stays out, as it may be NaN. */
@@ -179,7 +190,7 @@ MC_INTRINSIC(mc_field_slope, mc_sampled_field, 3, 4) {
         out[axis].real = 0;
     }
     double corners[8];
-    mc_read_corners(context->from, variant, &around, corners);
+    mc_read_corners(context, variant, &around, corners);
     MC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         int second = (axis + 1) % 3, third = (axis + 2) % 3;

@@ -31,12 +31,6 @@ function api.block_dim() return only_in_kernels("block_dim") end
 ---@return number
 function api.rand(seed, counter) return only_in_kernels("rand", seed, counter) end
 
----In a kernel, Perlin noise between -1 and 1 at a number or a vector of up to four. It is 0 at whole coordinates.
----@param point number|mc.Array
----@param seed? integer
----@return number
-function api.noise(point, seed) return only_in_kernels("noise", point, seed) end
-
 ---In a kernel, writes to standard output as C's printf does, once the launch has ended.
 ---@param format string
 ---@param ... any

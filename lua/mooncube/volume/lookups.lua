@@ -12,7 +12,7 @@ local lookups = {}
 lookups.SNAP = 1e-9
 
 local placement = ffi.new("mc_field_placement") --[[@as any]]
-local FIRST_OF_MAP = 6
+local MAP_ENTRIES, AFTER_MAP = 12, 2
 
 ---@param source mc.Volume
 ---@return mc.Context # an `mc_sampled_field`
@@ -21,8 +21,15 @@ function lookups.context_of(source)
   native.check("at", native.C.mc_field_place(data, volume.affine_to_c("at", source.affine), placement))
   local last = placement.last
   local context = { data, "strides", last[0], last[1], last[2], variant = placement.variant } ---@type mc.Context
-  for n = 0, 11 do context[FIRST_OF_MAP + n] = placement.map[math.floor(n / 4)][n % 4] end
+  for n = 0, MAP_ENTRIES - 1 do context[#context + 1] = placement.map[math.floor(n / 4)][n % 4] end
   context[#context + 1] = 0 -- the stand-ins put their own value outside
+  context[#context + 1] = placement.first
+  if placement.is_compact then
+    context[1] = handle.new()
+    native.check("at", native.C.mc_compact_memory(data, context[1]))
+    context[2] = placement.strides[0]
+    for axis = 1, 2 do table.insert(context, 2 + axis, placement.strides[axis]) end
+  end
   return context
 end
 
@@ -43,7 +50,8 @@ end
 ---@param sloped integer a bit for each axis
 ---@return mc.Array
 local function rates(source, axis, sloped)
-  local context, first = lookups.context_of(source), FIRST_OF_MAP + 4 * axis
+  local context = lookups.context_of(source)
+  local first = #context - AFTER_MAP - MAP_ENTRIES + 1 + 4 * axis
   local row = mc.vec(mc.float64(context[first]), mc.float64(context[first + 1]), mc.float64(context[first + 2]))
   return mc.where(bit.band(sloped, bit.lshift(1, axis)) ~= 0, row, 0)
 end

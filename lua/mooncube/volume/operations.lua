@@ -1,7 +1,8 @@
----Work on volumes: smoothing, cropping, resampling, probing and choosing a level.
+---Work on volumes: smoothing, cropping, compacting, resampling, probing and choosing a level.
 local check = require "mooncube.core.check"
 local errors = require "mooncube.core.errors"
 local handle = require "mooncube.core.handle"
+local job = require "mooncube.core.job"
 local levels = require "mooncube.volume.levels"
 local native = require "mooncube.core.native"
 local points = require "mooncube.volume.points"
@@ -66,6 +67,26 @@ function Volume:crop(...)
   end
   result.data = view.slice("crop", result.data, ranges, 3)
   return result
+end
+
+local COMPACT_OPTIONS = check.names("async")
+
+---The same samples, with each constant block of 8 by 8 by 8 stored as one number. The result is read-only, and works
+---wherever a volume does. A lazy volume is never stored whole on the way.
+---@param options? mc.JobOptions
+---@return mc.Volume|mc.Job
+function Volume:compact(options)
+  local result, out = checked_copy("compact", "the first argument", self), handle.new()
+  local data = result.data
+  result.data = out
+  if not job.is_wanted("compact", check.options("compact", options, COMPACT_OPTIONS)) then
+    native.call("compact", C.mc_field_compact, data, out)
+    return result
+  end
+  return (job.start("compact", function(running)
+    native.call("compact", C.mc_field_compact_finish, running, out)
+    return result
+  end, C.mc_field_compact_start, data))
 end
 
 -- Rounding must not cost the last sample of a grid that ends where the volume does.
@@ -156,5 +177,5 @@ end
 
 return {
   api = { smooth = Volume.smooth, crop = Volume.crop, resample = Volume.resample, otsu = Volume.otsu,
-    level = Volume.level },
+    level = Volume.level, compact = Volume.compact },
 }

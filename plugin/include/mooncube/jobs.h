@@ -39,6 +39,9 @@ MC_API mc_status mc_routine_finish(mc_job *job, mc_array *const *outputs);
 MC_API mc_status mc_load_volume_start(const char *path, const mc_volume_options *options, mc_job **job);
 MC_API mc_status mc_load_volume_finish(mc_job *job, mc_array *data, mc_volume_info *info);
 
+MC_API mc_status mc_field_compact_start(const mc_array *field, mc_job **job);
+MC_API mc_status mc_field_compact_finish(mc_job *job, mc_array *out);
+
 MC_API mc_status mc_marching_cubes_start(const mc_array *field, const mc_surface_options *options,
                                          bool with_normals, mc_job **job);
 /* `normals` may be NULL. */

@@ -1,5 +1,5 @@
-/* Part of mooncube.h: smoothing and interpolating 3-d arrays whose axes are x, y, z.
- * Float64 gives float64, and every other type float32. */
+/* Part of mooncube.h: work on 3-d arrays whose axes are x, y, z.
+ * In smoothing and interpolating, float64 gives float64, and every other type float32. */
 
 enum { MC_MAX_SIGMA = 1000000 };
 
@@ -29,3 +29,13 @@ MC_API mc_status mc_values_at(const mc_array *field, const mc_affine *affine, co
 MC_API mc_status mc_gradients_at(const mc_array *field, const mc_affine *affine, const mc_array *x,
                                  const mc_array *y, const mc_array *z, const mc_interpolation *how,
                                  mc_array *out);
+
+/* The same samples, bit for bit, with each block of 8^3 equal ones stored as one. The result is read-only,
+ * and keeps the order of the axes in memory. A lazy field is never stored whole. Expressions, views,
+ * mc_to_device, meshing and interpolation read the result as it is. Other calls expand a copy for as long as
+ * they run, but mc_pointer and DLPack expand it for good. */
+MC_API mc_status mc_field_compact(const mc_array *field, mc_array *out);
+
+/* Perlin noise at points whose 1 to 4 coordinates are arrays that broadcast. It is lazy. It is float32 if
+ * they are all float32 or float16, and else float64. */
+MC_API mc_status mc_noise(const mc_array *const *coordinates, int count, uint64_t seed, mc_array *out);

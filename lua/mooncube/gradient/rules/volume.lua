@@ -1,5 +1,6 @@
 ---Gradients of smoothing and interpolation.
 local create = require "mooncube.array.create"
+local define = require "mooncube.gradient.rules.define"
 local elementwise = require "mooncube.array.elementwise"
 local ffi = require "ffi"
 local handle = require "mooncube.core.handle"
@@ -71,6 +72,8 @@ local function transposed_blur(g, sigmas)
   for axis = 1, g.size > 0 and 3 or 0 do g = transposed_smooth(g, axis, sigmas[axis - 1]) end
   return g
 end
+
+define(C.mc_field_compact, function(g) return g end)
 
 native.when_tracked[C.mc_smooth] = function(operation, field, sigmas, out)
   tape.record({ field }, function(x)
