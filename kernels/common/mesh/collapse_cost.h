@@ -161,7 +161,7 @@ MC_INLINE bool mc_inner_link_holds(const mc_ring *own, const mc_ring *other, con
         clashes |= mc_faces_towards(other->edges, other->count, neighbour) != 0;
     }
     for (int n = 0; own->count == 1 && n < other->count; n++)
-        clashes |= mc_edge_has(other->edges[n], wings[0]) & mc_edge_has(other->edges[n], wings[1]);
+        clashes |= mc_edge_has(other->edges[n], wings[0]) && mc_edge_has(other->edges[n], wings[1]);
     return !clashes;
 }
 

@@ -106,8 +106,9 @@ MC_PASS(mc_blame_surroundings, mc_place_comparison, 16) {
     if (!place->has_strayed || !a->now.tree.nodes) return;
     const float *at = a->trial.mesh.vertices + 3 * (int64_t)place->vertex;
     bool has_blamed = false;
-    for (double reach = MC_MAX(place->size, 0x1p-24 * a->extent); !has_blamed && reach < 4 * a->extent;
-         reach *= 2) {
+    double reach = MC_MAX(place->size, 0x1p-24 * a->extent) / 2;
+    while (!has_blamed && reach < 2 * a->extent) {
+        reach *= 2;
         const mc_box box = {{at[0] - reach, at[1] - reach, at[2] - reach},
                             {at[0] + reach, at[1] + reach, at[2] + reach}};
         mc_box_walk walk;
