@@ -9,6 +9,7 @@ typedef struct {
 static mc_status load(mc_call *call) {
     loading *volume = call->settings;
     volume->options.series = call->texts[1];
+    volume->options.dataset = call->texts[2];
     return mc_load_labelled(call->texts[0], &volume->options, &call->outputs[0], &volume->info,
                             &call->outputs[1]);
 }
@@ -18,8 +19,9 @@ static const mc_call_kind kind = {load, .slow_to_stop = true};
 mc_status mc_load_volume_start(const char *path, const mc_volume_options *options, mc_job **job) {
     if (!path || !options) return mc_fail(MC_ERR_ARGUMENT, "the path or the options are NULL");
     loading volume = {*options};
-    return mc_job_start(&(mc_call_request){&kind, {NULL}, {path, options->series}, &volume, sizeof volume},
-                        job);
+    return mc_job_start(
+        &(mc_call_request){&kind, {NULL}, {path, options->series, options->dataset}, &volume, sizeof volume},
+        job);
 }
 
 mc_status mc_load_volume_finish(mc_job *job, mc_array *data, mc_volume_info *info) {

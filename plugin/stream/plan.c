@@ -20,6 +20,8 @@ enum {
     MOST_POINT_VERTICES = 3
 };
 
+static const double SHARE_FOR_READING_AHEAD = 0.75; /* of the memory beyond the least */
+
 static int64_t window_planes(const mc_stream_plan *plan) {
     return MC_MIN(plan->planes_behind + plan->slab_planes + MC_PLANES_AHEAD, plan->planes);
 }
@@ -91,6 +93,11 @@ static mc_status share_memory(mc_stream_plan *plan, const mc_slabs *slabs, const
             "a memory limit of %lld bytes is too small: the fewest planes of this volume need %.0fM",
             (long long)limit, ceil(least / MEBIBYTE));
 
+    /* Decoding each chunk fewer times gains more than thicker slabs do. */
+    if (slabs->ahead)
+        plan->ahead_bytes = (int64_t)fmin((double)slabs->ahead->useful_bytes,
+                                          SHARE_FOR_READING_AHEAD * fmax((double)limit - least, 0));
+    limit -= plan->ahead_bytes;
     size_t share = (size_t)(fmax((double)limit - least, 0) / SHARE_OF_A_BUFFER);
     size_t batch_bytes = MC_MIN(plan->batch_bytes + share, AMPLE_PIECE_BYTES);
     if (plan->setup.method != MC_CLASSIC) batch_bytes = plan->batch_bytes + SHARES_OF_A_METHOD * share;

@@ -19,6 +19,7 @@ typedef struct {
     int64_t slab_planes, bite_planes;   /* meshed at once; read at once, where a window is pieced together */
     size_t batch_bytes, encoding_bytes; /* for a batch of the mesh; for encoding it */
     bool is_limited;                    /* by the options, and not only by what is free */
+    int64_t ahead_bytes;                /* for mc_slabs_allow */
 } mc_stream_plan;
 
 /* `piece_rows` is how many rows the output likes to take in one write. */

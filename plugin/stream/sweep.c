@@ -153,6 +153,7 @@ mc_status mc_sweep_planes(mc_sweep *sweep) {
     sweep->bounds = (mc_bounds){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
     if (sweep->planes.first == sweep->planes.end) return MC_OK;
     mc_release_cached(); /* what earlier work left there would add to what the process holds */
+    mc_slabs_allow(sweep->slabs, sweep->plan->ahead_bytes);
     scribe s = {sweep};
     mc_windows windows = {sweep->plan, sweep->slabs, sweep->planes};
     mc_status status = take_windows(&s, &windows);

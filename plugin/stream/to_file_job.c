@@ -19,6 +19,7 @@ static mc_status run(mc_call *call) {
     what->source.options.series = call->texts[2];
     what->source.unit = call->texts[3];
     what->options.save.unit = call->texts[4];
+    what->source.options.dataset = call->texts[5];
     return mc_stream_to_file(&what->source, &what->options, call->texts[0], &what->size,
                              what->looks_for_rim ? &what->has_rim : NULL);
 }
@@ -32,7 +33,8 @@ static mc_status start(const mc_volume_source *source, const mc_stream_options *
     if (options->surface.affine) what.affine = *options->surface.affine;
     mc_call_request request = {&kind,
                                {source->path ? NULL : source->array, options->surface.mask},
-                               {path, source->path, source->options.series, source->unit, options->save.unit},
+                               {path, source->path, source->options.series, source->unit, options->save.unit,
+                                source->options.dataset},
                                &what,
                                sizeof what};
     return mc_job_start(&request, job);

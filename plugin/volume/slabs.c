@@ -13,6 +13,10 @@ void mc_slabs_describe(const mc_slabs *slabs, mc_slabs_info *info) {
     *info = (mc_slabs_info){slabs->info, slabs->order.axis[0], slabs->own_bytes};
 }
 
+void mc_slabs_allow(mc_slabs *slabs, int64_t bytes) {
+    if (slabs->ahead) slabs->ahead->allowed_bytes = MC_MIN(MC_MAX(bytes, 0), slabs->ahead->useful_bytes);
+}
+
 static bool is_lazy(const mc_array *a) { return a->view->storage->value->expression != NULL; }
 
 /* Unlike evaluation, this never decides that a field which is read often is better stored whole. */

@@ -2,6 +2,11 @@
 #pragma once
 #include "array/array.h"
 
+/* Memory that reading does not need, but is faster with. */
+typedef struct {
+    int64_t useful_bytes, allowed_bytes;
+} mc_read_ahead;
+
 struct mc_slabs {
     mc_shape shape; /* x, y, z */
     mc_dtype dtype;
@@ -15,7 +20,8 @@ struct mc_slabs {
      * after the end of the last, and any one thread may make it. */
     mc_status (*read)(mc_slabs *slabs, int64_t first, int64_t count, mc_array *out);
     void (*close)(mc_slabs *slabs);
-    int64_t next; /* the first plane that mc_slabs_read may still give */
+    int64_t next;         /* the first plane that mc_slabs_read may still give */
+    mc_read_ahead *ahead; /* its own or its source's; may be NULL */
 };
 
 static inline int64_t mc_plane_count(const mc_slabs *slabs) {

@@ -40,7 +40,8 @@ mc_status mc_slabs_within(mc_slabs *source, double least, double most, mc_slabs 
         return MC_ERR_MEMORY;
     }
     *made = (slabs_within){{source->shape, mc_blended_dtype(source->dtype), source->order, source->info,
-                            source->own_bytes, .read = read_within, .close = close_within},
+                            source->own_bytes, .read = read_within, .close = close_within,
+                            .ahead = source->ahead},
                            source,
                            least,
                            most};

@@ -122,7 +122,7 @@ mc_status mc_slabs_smoothed(mc_slabs *source, const double sigma[3], mc_device d
         return MC_ERR_MEMORY;
     }
     *from = (smoothed_slabs){{source->shape, mc_blended_dtype(source->dtype), source->order, source->info,
-                              .read = read_smoothed, .close = close_smoothed},
+                              .read = read_smoothed, .close = close_smoothed, .ahead = source->ahead},
                              source,
                              {device}};
     from->slabs.info.dtype = from->slabs.dtype;

@@ -134,6 +134,7 @@ end
 ---@field format string such as "NIfTI-1"
 ---@field shape integer[] of one volume: x, y, z
 ---@field count integer the volumes in the file
+---@field resolutions? integer the levels of its pyramid, if it has several
 ---@field dtype mc.Dtype as loaded, after any scaling
 ---@field affine number[][]
 ---@field spacing number[]
@@ -172,6 +173,7 @@ local function info_from_c(info, labels)
     format = ffi.string(info.format),
     shape = { tonumber(info.extent[0]), tonumber(info.extent[1]), tonumber(info.extent[2]) },
     count = tonumber(info.count) --[[@as integer]],
+    resolutions = info.resolution_count > 1 and tonumber(info.resolution_count) or nil,
     dtype = check.dtype_names[tonumber(info.dtype)],
     affine = affine,
     spacing = volume.spacing_of(affine),
@@ -185,6 +187,8 @@ end
 
 ---@class mc.InfoOptions
 ---@field series? string|integer which series of a folder that holds several
+---@field dataset? string which array or image within HDF5 or Zarr
+---@field resolution? integer which level of a pyramid; 1, the default, is the finest
 ---@field shape? integer[] reads the file as raw samples: x (the fastest), y, z, and perhaps more axes
 ---@field dtype? mc.Dtype of raw samples
 ---@field endian? "little"|"big" of raw samples; little by default
@@ -193,7 +197,8 @@ end
 ---@field spacing? number|number[] replaces the file's spacing
 ---@field outside_folder? boolean lets a header name data files outside its own folder
 
-local INFO_OPTIONS = check.names("series", "shape", "dtype", "endian", "offset", "outside_folder", "index", "spacing")
+local INFO_OPTIONS = check.names("series", "shape", "dtype", "endian", "offset", "outside_folder", "index", "spacing",
+  "dataset", "resolution")
 local IS_BIG_ENDIAN = { little = false, big = true }
 files.byte_orders = IS_BIG_ENDIAN
 
@@ -214,7 +219,7 @@ local function describe_raw(operation, options, raw)
   end
 end
 
----The options that say what to read. The text of `series` lives as long as the result.
+---The options that say what to read. Their texts live as long as the result.
 ---@param operation string
 ---@param options mc.InfoOptions
 ---@return any wanted a C `mc_volume_options`
@@ -225,12 +230,16 @@ local function source_options(operation, options)
     wanted.index, wanted.has_index = check.integer(operation, "index", options.index) - 1, true
   end
   if type(options.spacing) ~= "nil" then wanted.spacing = volume.check_spacing(operation, options.spacing) end
+  if type(options.resolution) ~= "nil" then
+    wanted.resolution = check.integer(operation, "resolution", options.resolution, 1) - 1
+  end
+  if type(options.dataset) ~= "nil" then wanted.dataset = check.text(operation, "dataset", options.dataset) end
   local series = options.series
   if type(series) ~= "nil" then
     if type(series) == "number" then series = ("%.0f"):format(check.integer(operation, "series", series)) end
-    pointed_to[wanted] = check.text(operation, "series", series)
-    wanted.series = series
+    wanted.series = check.text(operation, "series", series)
   end
+  pointed_to[wanted] = { series, options.dataset }
   for _, name in ipairs({ "shape", "dtype", "endian", "offset" }) do
     if type(options[name]) ~= "nil" then
       describe_raw(operation, options, wanted.raw)

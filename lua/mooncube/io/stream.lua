@@ -31,8 +31,10 @@ local stream = { api = api }
 ---@field vertices integer
 ---@field triangles integer
 
-local FOR_FILES =
-  { "index", "crop", "spacing", "unit", "series", "shape", "dtype", "endian", "offset", "outside_folder" }
+local FOR_FILES = {
+  "index", "crop", "spacing", "unit", "series", "dataset", "resolution", "shape", "dtype", "endian", "offset",
+  "outside_folder",
+}
 local OPTIONS = surface.option_names("max_memory", "slab_planes", "smooth", "device", "frame", "ascii", "output_unit",
   "async", unpack(FOR_FILES))
 local NEED_ALL_AT_ONCE = { "largest", "simplify", "labels", "out" }

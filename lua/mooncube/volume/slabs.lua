@@ -138,6 +138,7 @@ end
 
 -- Slabs this small stay in the processor's cache while they are scanned.
 local BEST_BYTES, WIDEST_SAMPLE = 2 ^ 23, 8
+local SHARE_FOR_READING_AHEAD = 0.75 -- of the memory that is left
 
 ---Calls `visit` with the planes of one share, as arrays that last only for the call, and closes the slabs.
 ---@param visit fun(planes: mc.Array)
@@ -148,6 +149,8 @@ function Slabs:each(visit, max_bytes, share, shares)
   share, shares = share or 1, shares or 1
   local bytes = math.min((max_bytes or math.huge) - self.own_bytes, BEST_BYTES)
   local together = math.max(math.floor(bytes / (WIDEST_SAMPLE * math.max(self.plane_size, 1))), 1)
+  local spare = math.min(max_bytes or math.huge, 2 ^ 62) - self.own_bytes - together * WIDEST_SAMPLE * self.plane_size
+  C.mc_slabs_allow(self:checked_pointer(), spare * SHARE_FOR_READING_AHEAD)
   local last = math.floor(self.planes * share / shares)
   local ok, failure = pcall(function()
     for first = math.floor(self.planes * (share - 1) / shares) + 1, last, together do

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "core/threads.h"
+#include "formats/volume/chunk_window.h"
 #include "formats/volume/common/gather.h"
 #include "formats/volume/load.h"
 #include "formats/volume/registry.h"
@@ -19,6 +20,7 @@ typedef struct {
     mc_input input;
     mc_layout part; /* of the file's samples */
     bool spoiled;   /* a stream that has failed cannot go back and try again */
+    mc_chunk_window window;
 } file_slabs;
 
 static int64_t span_of(const mc_layout *part) { return mc_reach(&part->shape, part->strides) + 1; }
@@ -28,7 +30,10 @@ static mc_status read_planes(mc_slabs *slabs, int64_t first, int64_t count, mc_a
     if (from->spoiled) return mc_reading(from->path, mc_fail(MC_ERR_IO, "an earlier read of it failed"));
     mc_array planes = {0};
     mc_layout part = mc_layout_part(&from->part, slabs->order.axis[0], first, count);
-    mc_status status = mc_read_samples(&from->file, &part, MC_CPU, &planes);
+    mc_status status =
+        mc_is_chunked(&from->file)
+            ? mc_chunk_window_read(&from->window, &from->file, &from->part, slabs, first, count, &planes)
+            : mc_read_samples(&from->file, &part, MC_CPU, &planes);
     if (status == MC_OK && first + count == mc_plane_count(slabs)) status = mc_finish_samples(&from->file);
     from->spoiled = status != MC_OK && from->file.forwards_only;
     return mc_array_deliver(mc_reading(from->path, status), &planes, out);
@@ -37,6 +42,7 @@ static mc_status read_planes(mc_slabs *slabs, int64_t first, int64_t count, mc_a
 static void close_file(mc_slabs *slabs) {
     file_slabs *from = (file_slabs *)slabs;
     if (from->file.input) mc_input_close(from->file.input);
+    mc_buffer_free(&from->window.planes);
     mc_description_release(&from->file);
     mc_record_free(from);
 }
@@ -59,6 +65,7 @@ static mc_status start(file_slabs *from) {
     slabs->dtype = slabs->info.dtype;
     slabs->order = mc_layout_order(&from->part);
     file->streamed = true;
+    if (mc_is_chunked(file)) return mc_chunk_window_start(&from->window, file, &from->part, slabs);
     if (!file->state) {
         MC_TRY(mc_open_unchanged(file, &from->input));
         file->input = &from->input;

@@ -39,7 +39,7 @@ static mc_status write_file(mc_volume_plan *plan, const char *path) {
     return status;
 }
 
-static mc_status plan_file(mc_volume_plan *plan, const char *path) {
+static mc_status plan_file(mc_volume_plan *plan, const char *path, const mc_format **format) {
     const mc_shape *shape = mc_array_shape(&plan->data);
     if (shape->ndim != 3 || mc_shape_size(shape) == 0)
         return mc_fail(MC_ERR_SHAPE, "a volume has three axes, none empty, but the shape is %s",
@@ -51,9 +51,8 @@ static mc_status plan_file(mc_volume_plan *plan, const char *path) {
     MC_TRY(mc_affine_check(&plan->affine));
     if (plan->options.label_count < 0 || (plan->options.label_count && !plan->options.labels))
         return mc_fail(MC_ERR_ARGUMENT, "the labels are NULL, or their count is negative");
-    const mc_format *format;
-    MC_TRY(mc_format_to_save(path, plan->options.label_count > 0, &format));
-    return format->plan(plan);
+    MC_TRY(mc_format_to_save(path, plan->options.label_count > 0, format));
+    return (*format)->plan(plan);
 }
 
 mc_status mc_save_volume(const mc_array *data, const mc_affine *affine, mc_frame frame, const char *unit,
@@ -68,9 +67,10 @@ mc_status mc_save_volume_with(const mc_array *data, const mc_affine *affine, mc_
         return mc_fail(MC_ERR_ARGUMENT, "the affine, the options or the path is NULL");
     mc_volume_plan plan = {{0}, data->view->dtype, *affine, frame, unit ? unit : "", *options};
     MC_TRY(mc_readonly(data, &plan.data));
-    mc_status status = plan_file(&plan, path);
+    const mc_format *format;
+    mc_status status = plan_file(&plan, path, &format);
     if (status == MC_OK)
-        status = write_file(&plan, path);
+        status = (format->write ? format->write : write_file)(&plan, path);
     else
         mc_set_message("cannot write \"%.1024s\": %s", path, mc_last_error());
     mc_array_release(&plan.data);

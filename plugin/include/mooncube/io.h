@@ -59,8 +59,9 @@ typedef struct {
     char unit[16]; /* empty if the file names none */
     int64_t label_count;
     mc_space space;
-    bool needs_index; /* its volumes are colours, or the like, so that the first is no fair default */
-    uint64_t reserved[2];
+    bool needs_index;         /* its volumes are colours, or the like, so that the first is no fair default */
+    int64_t resolution_count; /* the levels of its pyramid; 1 if it has none */
+    uint64_t reserved[1];
 } mc_volume_info;
 
 /* Bare samples in a file of any name, with the first axis the fastest. */
@@ -83,11 +84,14 @@ typedef struct {
     bool has_index;      /* an `index` of 0 is a choice, not the default */
     bool map;            /* where the samples lie in the file as they do in memory */
     bool outside_folder; /* lets a header name data files outside its own folder */
-    uint64_t reserved[3];
+    const char *dataset; /* picks an array or an image within HDF5 or Zarr; may be NULL */
+    int64_t resolution;  /* the level of a pyramid; 0 is the finest */
+    uint64_t reserved[1];
 } mc_volume_options;
 
 /* Reads only the header. The affine is the file's, even if it is singular. Of the options, which may be NULL,
- * only `index`, `series`, `raw` and `outside_folder` count, and `spacing` for a file that is refused without.
+ * only `index`, `series`, `dataset`, `resolution`, `raw` and `outside_folder` count, and `spacing` for a file
+ * that is refused without.
  */
 MC_API mc_status mc_volume_describe(const char *path, const mc_volume_options *options, mc_volume_info *info);
 /* Likewise. Stores the first `capacity` of the file's labels, and gives the `count` of them all. */

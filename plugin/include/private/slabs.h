@@ -23,6 +23,8 @@ typedef struct {
     int64_t own_bytes; /* the most memory that reading takes, beyond the planes that it is asked for */
 } mc_slabs_info;
 MC_API void mc_slabs_describe(const mc_slabs *slabs, mc_slabs_info *info);
+/* Lets reading take up to `bytes` more, which spares a chunked file from being decoded many times. */
+MC_API void mc_slabs_allow(mc_slabs *slabs, int64_t bytes);
 
 /* Gives `count` planes from `first` on, computed if they were lazy, with axes x, y, z. Each call starts at or
  * after the end of the last. */

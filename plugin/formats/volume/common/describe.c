@@ -17,13 +17,23 @@ static mc_status check_claim(const char *path, const mc_description *description
     return status;
 }
 
+mc_status mc_check_resolution(const mc_description *description) {
+    int64_t wanted = description->options->resolution, count = description->resolution_count;
+    if (wanted >= 0 && wanted < count) return MC_OK;
+    if (count == 1) return mc_fail(MC_ERR_INDEX, "it can be read at only one resolution");
+    return mc_fail(MC_ERR_INDEX, "the resolution is not among the %lld of its pyramid", (long long)count);
+}
+
 mc_status mc_describe_as(const mc_format *format, const char *path, mc_bytes bytes,
                          const mc_volume_options *options, bool bare_array, mc_description *description) {
     static const mc_volume_options defaults = {0};
     if (strlen(path) >= PATH_MAX) return mc_fail(MC_ERR_IO, "the path is too long");
+    if (options && options->dataset && !format->has_datasets)
+        return mc_fail(MC_ERR_ARGUMENT, "only HDF5 and Zarr have a dataset to pick");
     *description = (mc_description){.reader = format,
                                     .options = options ? options : &defaults,
                                     .bare_array = bare_array,
+                                    .resolution_count = 1,
                                     .block = 1,
                                     .order = mc_row_major,
                                     .slope = 1,
@@ -34,6 +44,7 @@ mc_status mc_describe_as(const mc_format *format, const char *path, mc_bytes byt
     memcpy(description->data_path, path, strlen(path));
     mc_status status = bytes.data ? MC_OK : mc_add_source(&description->sources, path);
     if (status == MC_OK) status = format->describe(path, description);
+    if (status == MC_OK) status = mc_check_resolution(description);
     if (status == MC_OK) status = check_claim(path, description);
     if (status == MC_OK) status = mc_number_labels(&description->labels);
     if (status == MC_OK) return MC_OK;

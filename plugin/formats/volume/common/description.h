@@ -14,6 +14,16 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "little-endian samples
 
 typedef struct mc_format mc_format;
 typedef struct mc_volume_plan mc_volume_plan;
+typedef struct mc_chunk_request mc_chunk_request;
+typedef struct mc_chunk_lane mc_chunk_lane;
+
+/* By the axes of a description's shape. */
+typedef struct {
+    int64_t extent[MC_MAX_AXES];
+    int64_t shard[MC_MAX_AXES]; /* of the blocks of chunks that are best read together, or 0 */
+    int64_t lane_bytes;         /* the memory that decoding takes on each thread */
+    int most_lanes;             /* threads that may decode at once; 0 for all */
+} mc_chunk_grid;
 
 /* What may follow the samples, besides a few stray bytes. */
 typedef enum {
@@ -43,8 +53,9 @@ typedef struct {
 
     /* What its volumes are, such as "colour channels", if the first is no fair default; static. */
     const char *index_picks;
-    mc_labels labels;   /* filled by mc_add_label */
-    mc_sources sources; /* `path`, and every other file that a format gives to mc_add_source */
+    int64_t resolution_count; /* 1 by default */
+    mc_labels labels;         /* filled by mc_add_label */
+    mc_sources sources;       /* `path`, and every other file that a format gives to mc_add_source */
 
     char data_path[PATH_MAX];
     mc_encoding encoding;
@@ -58,8 +69,9 @@ typedef struct {
     /* A `describe` that sets `state` takes over from the fields above: the samples come from the format's
      * `read`, and the format itself must refuse a header that claims more than its files can hold. */
     void *state;
-    int64_t block;      /* `read` gets whole multiples of so many samples, such as a slice; 1 by default */
-    bool forwards_only; /* going back among the samples would mean starting over */
+    int64_t block;        /* `read` gets whole multiples of so many samples, such as a slice; 1 by default */
+    bool forwards_only;   /* going back among the samples would mean starting over */
+    mc_chunk_grid chunks; /* for a format with `read_chunk` */
 
     bool streamed;       /* it is read in many parts, and then mc_finish_samples is called */
     mc_input *input;     /* stays open for that, unless there is a `state` */
@@ -79,6 +91,9 @@ struct mc_format {
     /* Optional: stores `count` samples of the file's dense layout, from `first` on, as `dtype` and
      * `big_endian` describe them. Cropping and scaling follow. */
     mc_status (*read)(const mc_description *file, int64_t first, int64_t count, void *samples);
+    /* In place of `read`, for samples that are not scaled: answers in `lane`. Many threads call it at once.
+     */
+    mc_status (*read_chunk)(const mc_description *file, const mc_chunk_request *wanted, mc_chunk_lane *lane);
     /* Optional: a check of the header's claim that is too slow for `describe`, made before memory is taken.
      */
     mc_status (*confirm)(const mc_description *file);
@@ -90,7 +105,10 @@ struct mc_format {
     /* Optional: prepares a volume to be saved under one of `saved_as`, where ".gz" means packing it. */
     mc_status (*plan)(mc_volume_plan *plan);
     const char *saved_as[8];
+    /* Optional: writes the planned volume, for a format that is not a header and then the samples. */
+    mc_status (*write)(mc_volume_plan *plan, const char *path);
     bool saves_labels;
+    bool has_datasets; /* it heeds the option `dataset` */
 
     /* Under its first extension it names no other file, and reads only through mc_open_samples. So
      * mc_decode_volume may take it from strangers. */
@@ -108,6 +126,8 @@ const char *mc_format_extension(const mc_format *format, const char *path);
  * the file, which `path` only names. `options` may be NULL. On MC_OK, end with mc_description_release. */
 mc_status mc_describe_as(const mc_format *format, const char *path, mc_bytes bytes,
                          const mc_volume_options *options, bool bare_array, mc_description *description);
+/* Refuses an option `resolution` that is not below `resolution_count`. */
+mc_status mc_check_resolution(const mc_description *description);
 /* Frees the `state` alone, which leaves the samples to the shared stage. */
 void mc_release_state(mc_description *description);
 void mc_description_release(mc_description *description);
@@ -116,6 +136,10 @@ void mc_description_release(mc_description *description);
 mc_status mc_open_samples(const mc_description *file, mc_input *input);
 /* Likewise, if it is still the file that was described. */
 mc_status mc_open_unchanged(const mc_description *file, mc_input *input);
+
+static inline bool mc_is_chunked(const mc_description *file) {
+    return file->state && file->reader->read_chunk;
+}
 
 static inline bool mc_is_scaled(const mc_description *file) {
     return file->slope != 1 || file->intercept != 0;

@@ -180,7 +180,7 @@ static mc_status read_run(const gathering *plan, int64_t first, int64_t count, c
             ((uint##bits##_t *)to)[i] = ((const uint##bits##_t *)from)[i * step]; \
         break;
 
-static void pack_row(void *to, const void *from, int64_t count, int64_t step, int size) {
+void mc_pack_row(void *to, const void *from, int64_t count, int64_t step, int size) {
     switch (step == 1 ? 0 : size) {
         PACK_CASE(8)
         PACK_CASE(16)
@@ -194,7 +194,8 @@ static void pack(char *to, const char *from, const mc_layout *piece, int size) {
     const int64_t *extent = piece->shape.extent, *strides = piece->strides;
     for (int64_t plane = 0; plane < extent[0]; plane++)
         for (int64_t row = 0; row < extent[1]; row++, to += extent[2] * size)
-            pack_row(to, from + (plane * strides[0] + row * strides[1]) * size, extent[2], strides[2], size);
+            mc_pack_row(to, from + (plane * strides[0] + row * strides[1]) * size, extent[2], strides[2],
+                        size);
 }
 
 static mc_status read_piece(const gathering *plan, int64_t number, char *scratch) {

@@ -9,6 +9,9 @@ mc_status mc_gather_samples(const mc_description *file, mc_input *input, const m
 /* The most memory that this takes on one thread, beyond `out` and what the format takes. */
 int64_t mc_gathering_bytes(const mc_description *file, const mc_layout *part);
 
+/* Copies `count` samples of `size` bytes that lie `step` apart, side by side. */
+void mc_pack_row(void *to, const void *from, int64_t count, int64_t step, int size);
+
 /* Puts stored samples in the host's byte order, and bools as 0 or 1. Writes only where it must, so that a
  * mapped page stays shared. */
 mc_status mc_make_native(const mc_description *file, void *samples, int64_t count);

@@ -26,5 +26,10 @@ mc_status mc_plan_samples(mc_volume_plan *plan, mc_dtype dtype, const void **sam
 mc_status mc_plan_unit(const mc_volume_plan *plan, const char *format, double *angstroms);
 void mc_plan_scale(mc_volume_plan *plan, double factor);
 
+/* Reorders and reverses the axes until the first lies along +x, the second in the xy plane towards +y, and
+ * the third towards +z, as a crystal's cell does. Each sample keeps its place in the world. Refuses other
+ * rotations. */
+mc_status mc_plan_along_axes(mc_volume_plan *plan, const char *format);
+
 /* Whether float32 holds a row of the affine so well that the origin moves by less than 1/1000 of a step. */
 bool mc_float32_places(const mc_affine *affine, int row);

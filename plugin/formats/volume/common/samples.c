@@ -1,4 +1,5 @@
 /* From a file's description to an array, which holds the samples as they were at one time. */
+#include "formats/volume/common/chunks.h"
 #include "formats/volume/common/gather.h"
 #include "formats/volume/common/surplus.h"
 
@@ -28,6 +29,7 @@ static mc_status gather(const mc_description *file, mc_input *input, const mc_la
     void *values;
     MC_TRY(mc_array_allocate(&part->shape, &order, mc_loaded_dtype(file), MC_CPU, out));
     MC_TRY(mc_array_writable_data(out, &values));
+    if (mc_is_chunked(file)) return mc_gather_chunks(file, part, values);
     return mc_gather_samples(file, input, part, values);
 }
 

@@ -8,39 +8,6 @@ static double length_of(const mc_affine *affine, int axis) {
     return hypot(hypot(affine->rows[0][axis], affine->rows[1][axis]), affine->rows[2][axis]);
 }
 
-/* The last world coordinate that a step along `axis` changes, by more than float32 would notice. */
-static int last_row(const mc_affine *affine, int axis) {
-    int row = 2;
-    while (row > 0 && fabs(affine->rows[row][axis]) <= FLT_EPSILON * length_of(affine, axis))
-        row--;
-    return row;
-}
-
-/* A cell's edge a lies along +x, b in the xy plane towards +y, and c towards +z. Reorders and reverses the
- * axes to get there, which leaves each sample in its place in the world. */
-static mc_status align_with_cell(mc_volume_plan *plan) {
-    mc_order order = {{-1, -1, -1}};
-    for (int axis = 0; axis < 3; axis++)
-        order.axis[last_row(&plan->affine, axis)] = axis;
-    if (order.axis[0] < 0 || order.axis[1] < 0 || order.axis[2] < 0)
-        return mc_fail(MC_ERR_UNSUPPORTED,
-                       "MRC cannot hold a rotated affine; resample the volume, or save as .nii or .nrrd");
-
-    mc_layout layout = mc_layout_permuted(&plan->data.view->layout, &order);
-    mc_affine given = plan->affine;
-    for (int axis = 0; axis < 3; axis++) {
-        int from = order.axis[axis], sign = given.rows[axis][from] < 0 ? -1 : 1;
-        int64_t first = sign < 0 ? layout.shape.extent[axis] - 1 : 0;
-        layout.offset += first * layout.strides[axis];
-        layout.strides[axis] *= sign;
-        for (int row = 0; row < 3; row++) {
-            plan->affine.rows[row][axis] = sign * given.rows[row][from];
-            plan->affine.rows[row][3] += (double)first * given.rows[row][from];
-        }
-    }
-    return mc_array_view(&plan->data, &layout, &plan->data);
-}
-
 static double degrees_between(const mc_affine *affine, int a, int b) {
     double cosine = 0;
     for (int row = 0; row < 3; row++)
@@ -128,7 +95,7 @@ mc_status mc_plan_mrc(mc_volume_plan *plan) {
     double angstroms;
     MC_TRY(mc_plan_unit(plan, "MRC", &angstroms));
     if (angstroms != 0) mc_plan_scale(plan, angstroms);
-    MC_TRY(align_with_cell(plan));
+    MC_TRY(mc_plan_along_axes(plan, "MRC"));
     MC_TRY(set_geometry(plan, &header));
 
     const void *samples;
