@@ -53,7 +53,7 @@ static int64_t block_bytes(const mc_description *file) { return file->block * mc
 static int64_t own_bytes(const file_slabs *from, int64_t busy) {
     const mc_description *file = &from->file;
     int64_t bytes = (file->forwards_only ? UNPACKER_BYTES : 0) + mc_gathering_bytes(file, &from->part);
-    return bytes + COPIES_OF_A_BLOCK * busy * block_bytes(file);
+    return bytes + file->held_bytes + COPIES_OF_A_BLOCK * busy * block_bytes(file);
 }
 
 static mc_status start(file_slabs *from) {

@@ -50,6 +50,8 @@ static mc_status summarise(const mc_description *file, mc_volume_info *info) {
     snprintf(info->unit, sizeof info->unit, "%s", file->unit);
     info->label_count = file->labels.count;
     info->space = file->space;
+    info->resampled = file->resampled;
+    info->stray_images = file->stray_images;
     info->resolution_count = file->resolution_count;
     info->needs_index = file->index_picks && info->count > 1;
     return MC_OK;

@@ -60,6 +60,8 @@ typedef struct {
     int64_t label_count;
     mc_space space;
     bool needs_index;         /* its volumes are colours, or the like, so that the first is no fair default */
+    bool resampled;           /* its slices lie at uneven steps, and the samples are interpolated */
+    uint8_t stray_images;     /* of another form within the series, which are left out */
     int64_t resolution_count; /* the levels of its pyramid; 1 if it has none */
     uint64_t reserved[1];
 } mc_volume_info;

@@ -53,6 +53,8 @@ typedef struct {
 
     /* What its volumes are, such as "colour channels", if the first is no fair default; static. */
     const char *index_picks;
+    bool resampled; /* these two as in mc_volume_info */
+    uint8_t stray_images;
     int64_t resolution_count; /* 1 by default */
     mc_labels labels;         /* filled by mc_add_label */
     mc_sources sources;       /* `path`, and every other file that a format gives to mc_add_source */
@@ -76,6 +78,7 @@ typedef struct {
     bool streamed;       /* it is read in many parts, and then mc_finish_samples is called */
     mc_input *input;     /* stays open for that, unless there is a `state` */
     int64_t most_blocks; /* that `read` gets at once, since each takes memory to decode; 0 for no limit */
+    int64_t held_bytes;  /* that the format keeps in memory while it is read */
 } mc_description;
 
 /* All that the library knows of a format. registry.c lists them. */
