@@ -20,8 +20,8 @@ static const struct {
 };
 /* Halfway between the first lamp and the eye. */
 static const mc_vector GLINT = {-0.265, 0.3313, 0.9055};
-/* Below this cosine between a face and the normal at its corner, the corner is drawn sharp. */
-static const double CREASE = 0.72;
+/* Below this cosine between a vertex's normal and any of its faces, the vertex is drawn sharp. */
+static const double CREASE = 0.87;
 /* How far shadows reach, as a share of the picture's shorter side. */
 static const double REACH = 0.07;
 
@@ -77,6 +77,19 @@ static double openness(const picture *p, int64_t column, int64_t row, int sample
     return open * open * open;
 }
 
+/* Takes the normal from each vertex on a crease, so that all of its faces use their own there. */
+static void sharpen_creases(const mc_host_mesh *mesh, float *normals) {
+    for (int64_t face = 0; face < mesh->face_count; face++) {
+        mc_vector cross = mc_face_cross(mesh, face);
+        double least = CREASE * sqrt(mc_vector_dot(cross, cross));
+        for (int corner = 0; corner < 3; corner++) {
+            int64_t vertex = mc_corner(mesh, face, corner);
+            if (mc_vector_dot(mc_vector_at(normals, vertex), cross) < least)
+                mc_vector_store(normals, vertex, (mc_vector){0, 0, 0});
+        }
+    }
+}
+
 /* Gives a normal on the eye's side of the face. */
 static mc_vector normal_at(const picture *p, int64_t face, int64_t x, int64_t y, bool *from_behind) {
     const mc_host_mesh *mesh = &p->raster.seen;
@@ -87,7 +100,7 @@ static mc_vector normal_at(const picture *p, int64_t face, int64_t x, int64_t y,
     mc_corner_weights(corners, x, y, weights);
     for (int corner = 0; corner < 3; corner++) {
         mc_vector smooth = mc_vector_at(p->normals, mc_corner(mesh, face, corner));
-        sum = mc_vector_add(sum, weights[corner], mc_vector_dot(smooth, flat) > CREASE ? smooth : flat);
+        sum = mc_vector_add(sum, weights[corner], mc_vector_dot(smooth, flat) > 0 ? smooth : flat);
     }
     *from_behind = flat.z < 0;
     return mc_vector_unit(sum); /* the weights are negative from behind */
@@ -176,6 +189,7 @@ static mc_status draw(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scra
     MC_TAKE_ZEROS(scratch, p->width * p->height, p->heights);
     MC_TAKE_ZEROS(scratch, 3 * p->width * p->height, p->pixels);
     MC_TRY(mc_vertex_normals(&p->raster.seen, p->normals));
+    sharpen_creases(&p->raster.seen, p->normals);
     spread_probes(p);
     MC_TRY(mc_share_items(note_heights, p, p->height, ROW_COST));
     return mc_share_items(shade_rows, p, p->height, ROW_COST);

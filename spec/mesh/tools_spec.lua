@@ -157,6 +157,18 @@ devices.each(function(device)
     assert.is_true(draw({}, {}) == draw(vertices, {}))
   end)
 
+  it("draws a crease as if its sides were apart, and a gentle bend smoothly", function()
+    local path = files.temp_dir() .. "/a.png"
+    local function draw(turn, ridge)
+      local drop = -math.tan(math.rad(turn / 2))
+      local vertices = { { 0, -1, 0 }, { 0, 1, 0 }, { 0, -1, 0 }, { 0, 1, 0 }, { -1, 0, drop }, { 1, 0, drop } }
+      mc.mesh(vertices, { { 1, 2, 5 }, { ridge + 1, ridge, 6 } }):render(path, { view = "top", size = 32 })
+      return files.read(path)
+    end
+    assert.is_true(draw(62, 1) == draw(62, 3))
+    assert.is_false(draw(40, 1) == draw(40, 3))
+  end)
+
   it("takes an empty mesh", function()
     local empty = mc.mesh({}, {}, { normals = {} })
     assert.same({}, empty:components())
