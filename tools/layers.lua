@@ -14,7 +14,7 @@ local LAYERS = {
   { "plugin/surface/" },
   { "plugin/spatial/" },
   { "plugin/mesh/" },
-  { "plugin/picture/" },
+  { "plugin/labels/", "plugin/picture/" },
   { "plugin/formats/" },
   { "plugin/formats/volume/common/" },
   { "plugin/formats/volume/" },

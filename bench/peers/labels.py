@@ -1,8 +1,8 @@
-"""The peer of workloads/labels.lua."""
+"""The peers of workloads/labels.lua."""
 
 import numpy as np
 
-from peers.mesh import vtk_extraction
+from peers.mesh import vtk_extraction, vtk_grid
 
 
 def discrete_flying_edges(case):
@@ -14,4 +14,25 @@ def discrete_flying_edges(case):
     return vtk_extraction(vtkFiltersGeneral.vtkDiscreteFlyingEdges3D, np.pad(samples, 1), labels, case.threads)
 
 
-PEERS = {("cpu", "frog"): {"vtk-discrete-flying-edges": discrete_flying_edges}}
+def surface_nets(case):
+    """It smooths 16 times, and gives all the walls as one mesh, which may cross itself."""
+    from vtkmodules import vtkFiltersCore
+
+    samples = np.ascontiguousarray(case.load("samples").T)
+    labels, grid = np.unique(samples[samples != 0]).tolist(), vtk_grid(samples, case.threads)
+
+    def extract():
+        nets = vtkFiltersCore.vtkSurfaceNets3D()
+        nets.SetInputData(grid)
+        for number, label in enumerate(labels):
+            nets.SetLabel(number, label)
+        nets.Update()
+        return nets.GetOutput()
+
+    return extract, lambda _: ""
+
+
+PEERS = {
+    ("cpu", "frog"): {"vtk-discrete-flying-edges": discrete_flying_edges},
+    ("cpu", "nets"): {"vtk-surface-nets": surface_nets},
+}

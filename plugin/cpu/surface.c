@@ -3,7 +3,6 @@
 #include "core/threads.h"
 #include "cpu/bricks.h"
 #include "cpu/isa.h"
-#include "cpu/label_scan.h"
 #include "cpu/vertices.h"
 #include "surface/devices.h"
 
@@ -239,4 +238,4 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
                        &(emit_request){extraction, request});
 }
 
-const mc_surface_table mc_cpu_surface = {classify, exclude, count, emit, mc_cpu_scan_labels};
+const mc_surface_table mc_cpu_surface = {classify, exclude, count, emit};

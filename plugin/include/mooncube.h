@@ -60,6 +60,8 @@ extern "C" {
 
 #include "mooncube/jobs.h"
 
+#include "mooncube/labels.h"
+
 #include "mooncube/spatial.h"
 
 #include "mooncube/mesh_input.h"

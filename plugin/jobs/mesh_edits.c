@@ -2,6 +2,8 @@
 #include "jobs/job.h"
 #include "mesh/checks.h"
 
+#include <math.h>
+
 enum { EDIT_PASSES = 16, SAMPLING_PASSES = 6 };
 
 typedef mc_status (*editor)(const mc_mesh *mesh, const mc_mesh_result *result, double amount);
@@ -55,6 +57,10 @@ static mc_status largest(const mc_mesh *mesh, const mc_mesh_result *result, doub
     return mc_mesh_largest(mesh, result);
 }
 
+static mc_status smooth(const mc_mesh *mesh, const mc_mesh_result *result, double iterations) {
+    return mc_mesh_smooth(mesh, result, (int64_t)fmin(iterations, 0x1p62));
+}
+
 mc_status mc_mesh_largest_start(const mc_mesh *mesh, mc_job **job) {
     return start(&edit_kind, mesh, (settings){.edit = largest}, job);
 }
@@ -65,6 +71,10 @@ mc_status mc_mesh_drop_small_start(const mc_mesh *mesh, double volume, mc_job **
 
 mc_status mc_mesh_weld_start(const mc_mesh *mesh, double tolerance, mc_job **job) {
     return start(&edit_kind, mesh, (settings){.edit = mc_mesh_weld, tolerance}, job);
+}
+
+mc_status mc_mesh_smooth_start(const mc_mesh *mesh, int64_t iterations, mc_job **job) {
+    return start(&edit_kind, mesh, (settings){.edit = smooth, (double)iterations}, job);
 }
 
 mc_status mc_mesh_simplify_start(const mc_mesh *mesh, const mc_simplify_options *options, mc_job **job) {

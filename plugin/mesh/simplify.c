@@ -23,7 +23,8 @@ typedef struct {
     mc_stage stage;
     mc_collapse_plan plan;
     mc_place_watch places;
-    mc_error_bound bound; /* it has a tree if there is one */
+    mc_error_bound bound;    /* it has a tree if there is one */
+    mc_volume_watch volumes; /* if there are labels */
     mc_tree *trial_tree;
     mc_simplified *result;
 } simplifier;
@@ -51,6 +52,7 @@ static void forget_trial(simplifier *work) {
 static mc_status undo_faults(simplifier *work, const mc_trial *trial, int number, int64_t *splits) {
     const mc_stage *stage = &work->stage;
     if (work->bound.tree) MC_TRY(mc_blame_errors(stage, &work->bound, trial, &work->trial_tree));
+    if (stage->labels) MC_TRY(mc_blame_drifted_labels(stage, &work->volumes, trial));
     if (number > MOST_TRIALS) return mc_split_blamed(stage, trial, true, splits);
     MC_TRY(mc_blame_new_faults(stage, trial, number > 1, &work->trial_tree));
     MC_TRY(mc_split_blamed(stage, trial, false, splits));
@@ -106,6 +108,8 @@ static mc_status run_stages(simplifier *work) {
     MC_TRY(find_bounds(&work->memory, stage));
     if (plan->goal.error < INFINITY)
         MC_TRY(mc_start_error_bound(&work->memory, stage, plan->goal.error, &work->bound));
+    if (stage->labels)
+        MC_TRY(mc_start_volume_watch(&work->memory, stage, plan->goal.label_count, &work->volumes));
     for (int patience = PATIENCE; patience > 0;) {
         int64_t before = stage->base.face_count, hoped = 0;
         work->places = (mc_place_watch){{stage->device}};
@@ -153,11 +157,15 @@ static mc_status make_draft(mc_edit *edit, const mc_simplified *simplified) {
     return mc_normals_from_faces(device, mesh, &lists, made->normals);
 }
 
+mc_simplify_goal mc_goal_of_options(const mc_simplify_options *options, int64_t face_count) {
+    int64_t share = (int64_t)ceil(options->fraction * (double)face_count);
+    return (mc_simplify_goal){MC_MAX(share, options->triangles),
+                              options->has_error ? options->error : INFINITY};
+}
+
 static mc_status simplify(mc_edit *edit, void *context) {
     const mc_simplify_options *options = context;
-    int64_t share = (int64_t)ceil(options->fraction * (double)edit->source.face_count);
-    mc_simplify_goal goal = {MC_MAX(share, options->triangles),
-                             options->has_error ? options->error : INFINITY};
+    mc_simplify_goal goal = mc_goal_of_options(options, edit->source.face_count);
     mc_simplified simplified;
     mc_expect_passes(USUAL_PASSES, 0);
     mc_status status = mc_simplify_triangles(edit->scratch.device, &edit->source, NULL, goal, &simplified);
@@ -169,14 +177,19 @@ static mc_status refuse_fraction(void) {
     return mc_fail(MC_ERR_ARGUMENT, "the fraction kept must be above 0 and at most 1");
 }
 
-mc_status mc_mesh_simplify_to(const mc_mesh *mesh, const mc_mesh_result *result,
-                              const mc_simplify_options *options) {
+mc_status mc_check_simplify_options(const mc_simplify_options *options) {
     if (!options || (options->fraction == 0 && options->triangles == 0 && !options->has_error))
         return mc_fail(MC_ERR_ARGUMENT, "a fraction, a count of triangles or an error is needed");
     if (!(options->fraction >= 0 && options->fraction <= 1)) return refuse_fraction();
     if (options->triangles < 0) return mc_fail(MC_ERR_ARGUMENT, "the count of triangles must be above 0");
     if (options->has_error && !(options->error >= 0))
         return mc_fail(MC_ERR_ARGUMENT, "the error must be 0 or more");
+    return MC_OK;
+}
+
+mc_status mc_mesh_simplify_to(const mc_mesh *mesh, const mc_mesh_result *result,
+                              const mc_simplify_options *options) {
+    MC_TRY(mc_check_simplify_options(options));
     mc_simplify_options own = *options;
     return mc_edit_mesh(mesh, result, simplify, &own);
 }

@@ -5,8 +5,9 @@
 
 /* It stops at whichever comes first. */
 typedef struct {
-    int64_t face_count; /* 0 for as few as may be */
-    double error;       /* infinity for any */
+    int64_t face_count;  /* 0 for as few as may be */
+    double error;        /* infinity for any */
+    int64_t label_count; /* with labels, one more than the highest. All but 0 keep their volume to about 1% */
 } mc_simplify_goal;
 
 typedef struct {
@@ -25,3 +26,6 @@ typedef struct {
  * topology and its sides. Without them, such edges stay as they are. */
 mc_status mc_simplify_triangles(mc_device device, const mc_triangles *mesh, const mc_face_labels *labels,
                                 mc_simplify_goal goal, mc_simplified *result);
+
+mc_status mc_check_simplify_options(const mc_simplify_options *options);
+mc_simplify_goal mc_goal_of_options(const mc_simplify_options *options, int64_t face_count);

@@ -2,6 +2,7 @@
 #pragma once
 #include "kernels/common/mesh/piece_map.h"
 #include "kernels/common/mesh/rings.h"
+#include "kernels/common/mesh/size_tally.h"
 #include "mesh/simplify.h"
 #include "spatial/tree.h"
 
@@ -82,6 +83,16 @@ typedef struct {
  */
 mc_status mc_blame_misplaced(const mc_stage *stage, mc_place_watch *watch, const mc_trial *trial,
                              mc_tree **tree);
+
+/* label_volumes.c. It lasts through all stages. */
+typedef struct {
+    int64_t label_count;
+    mc_size_tally *of_source, *of_trial;
+} mc_volume_watch;
+
+mc_status mc_start_volume_watch(mc_scratch *scratch, const mc_stage *first, int64_t label_count,
+                                mc_volume_watch *watch);
+mc_status mc_blame_drifted_labels(const mc_stage *stage, const mc_volume_watch *watch, const mc_trial *trial);
 
 /* error_bound.c. It lasts through all stages. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* A picture of a mesh. Each pixel is the mean of a square of samples, and each sample is lit by three lamps
  * and by as much of the sky as the surface around it leaves open. */
 #include "core/threads.h"
-#include "mesh/neighbours.h"
+#include "mesh/host_mesh.h"
 #include "picture/png.h"
 #include "picture/raster.h"
 

@@ -4,7 +4,6 @@
 #include "core/devices.h"
 #include "core/memory.h"
 #include "kernels/cpu/surface/surface.h"
-#include "surface/label_scan.h"
 
 typedef struct {
     mc_device device;
@@ -46,9 +45,6 @@ typedef struct {
     /* Fills the lattice's rank, bundles and before. */
     mc_status (*count)(mc_extraction *extraction);
     mc_status (*emit)(mc_extraction *extraction, const mc_emission *request);
-    /* The CPU's alone. `labels` gives 64-bit elements, whose bits are 0 for the background. Free `scan`,
-     * which starts zeroed, after a failure too. */
-    mc_status (*scan_labels)(const mc_program *labels, const mc_cases *cases, mc_label_scan *scan);
 } mc_surface_table;
 MC_DEVICE_TABLES(surface)
 

@@ -1,5 +1,6 @@
 local command = require "spec.support.command"
 local files = require "spec.support.files"
+local judge = require "spec.support.judge"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
 local topology = require "spec.support.topology"
@@ -84,6 +85,15 @@ describe("the command", function()
         assert.equal("a." .. format .. ": printable: each of 2 parts\n", run("check a." .. format).stdout)
       end)
     end
+
+    it("relaxes and simplifies labels together", function()
+      record_of("mesh parts.nii --labels --relax 5 --simplify 0.5 -o a.3mf")
+      local expected = mc.label_meshes(mc.load_volume(at("parts.nii")), { smooth = 5, simplify = 0.5 })
+      for position, part in ipairs(mc.load_scene(at("a.3mf"))) do
+        judge.assert_printable(part)
+        assert.is_nil(topology.difference(expected[({ 1, 7 })[position]], part))
+      end
+    end)
 
     it("skips a scene until its names change, and keeps its parts in another format", function()
       files.write(at("names.txt"), "1 one\n7 seven\n")

@@ -203,6 +203,7 @@ calls.surfaces = {
     return mc.marching_cubes(field, 0, { normals = true })
   end),
   labels = on(cube, function(a) return mc.label_meshes((a * 3):astype("uint8")) end),
+  ["smooth labels"] = on(cube, function(a) return mc.label_meshes((a * 3):astype("uint8"), { smooth = 2 }) end),
 }
 
 calls.meshes = {

@@ -96,10 +96,10 @@ devices.each(function(device)
     local smooth = mc.smooth(rough, 20)
     assert.equal("vertices", topology.difference(rough, smooth))
     assert.near(1, smooth:volume() / rough:volume(), 0.01)
-    local tent = mc.mesh({ { 0, 0, 0 }, { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } },
+    local tent = mc.mesh({ { 0, 0, 0 }, { 1, 0, 0 }, { 0, 1, 0 }, { 0.25, 0.25, 0.1 } },
       { { 1, 2, 4 }, { 2, 3, 4 }, { 3, 1, 4 } })
     local moved = tent:smooth(1).vertices:totable()
-    assert.near(0.5 * 1.53, table.remove(moved)[3], 1e-6)
+    assert.near(0.1 * (1 - 0.55) * (1 + 0.55), table.remove(moved)[3], 1e-6)
     assert.same({ { 0, 0, 0 }, { 1, 0, 0 }, { 0, 1, 0 } }, moved)
   end)
 

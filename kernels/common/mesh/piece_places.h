@@ -4,15 +4,8 @@
 #include "kernels/common/core/pass.h"
 #include "kernels/common/mesh/history.h"
 #include "kernels/common/mesh/piece_map.h"
+#include "kernels/common/mesh/piece_place.h"
 #include "kernels/common/spatial/winding.h"
-
-typedef struct mc_piece_place {
-    uint64_t around; /* the weighted winding number of the other pieces */
-    double size;
-    uint32_t vertex, face_count;
-    int8_t volume_sign; /* 0 if it is open */
-    uint8_t crosses, has_turned, has_strayed;
-} mc_piece_place;
 
 typedef struct {
     mc_piece_map map;

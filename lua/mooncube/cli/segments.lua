@@ -38,7 +38,8 @@ local function mesh_layer(task, layer)
   layer = pipeline.on_device(task, layer)
   local data = layer.labels and layer.data.dtype:find("^float") and (layer.data + 0.5):floor() or layer.data
   task.progress:show("meshing", task.item.input)
-  local surfaces = mc.label_meshes(mc.volume(data, { affine = layer.affine, frame = layer.frame, unit = layer.unit }))
+  local surfaces = mc.label_meshes(mc.volume(data, { affine = layer.affine, frame = layer.frame, unit = layer.unit }),
+    { smooth = task.options.relax, simplify = finishing.simplification(task.options) })
   if not next(surfaces) then task.result.range = { samples.range(layer.data) } end
   data:free()
   if not rawequal(data, layer.data) then layer.data:free() end
@@ -185,7 +186,7 @@ function segments.run(task, volume, count)
   if #numbers == 0 then pipeline.explain_emptiness(task, "no labels", range[1], range[2]) end
   if names then give_names(task, names, found, numbers) end
   for position, number in ipairs(numbers) do
-    surfaces[position], found[number] = finishing.clean_up(task, found[number]), nil
+    surfaces[position], found[number] = options.largest and found[number]:largest() or found[number], nil
   end
   pipeline.color(task, surfaces)
   local save = Plan.holds(options.output, "label") and save_each or save_scene

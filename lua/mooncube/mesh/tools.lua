@@ -141,12 +141,38 @@ end)
 ---@return mc.Mesh
 function Mesh:to(device) return send(mesh.check("to", self), check.text("to", "the device", device)) end
 
----A smoother mesh with the same faces, by Taubin's method, which does not shrink it. Borders stay in place.
+---A smoother mesh with the same faces. Closed pieces keep their volumes, thin parts their width, and borders their
+---place. It gains no crossing.
 ---@param iterations? integer 10 unless named
+---@param options? mc.JobOptions
 ---@return mc.Mesh
-function Mesh:smooth(iterations)
+function Mesh:smooth(iterations, options)
   iterations = type(iterations) == "nil" and 10 or check.integer("smooth", "iterations", iterations, 0)
+  if job.is_wanted("smooth", check.options("smooth", options, JOB_OPTIONS)) then
+    return start_edit("smooth", C.mc_mesh_smooth_start, self, iterations)
+  end
   return derive("smooth", C.mc_mesh_smooth, self, nil, iterations)
+end
+
+---@param operation string
+---@param fraction_kept any nil for none
+---@param options table may have `triangles` and `error`
+---@return any limits a C `mc_simplify_options`
+local function simplify_limits(operation, fraction_kept, options)
+  local limits = ffi.new("mc_simplify_options") --[[@as any]]
+  if type(fraction_kept) ~= "nil" then
+    limits.fraction = check.number(operation, "the fraction kept", fraction_kept)
+    if not (limits.fraction > 0 and limits.fraction <= 1) then
+      errors.raise(operation, "the fraction kept must be above 0 and at most 1, got %s", errors.show(limits.fraction))
+    end
+  end
+  if type(options.triangles) ~= "nil" then
+    limits.triangles = check.integer(operation, "triangles", options.triangles, 1)
+  end
+  if type(options.error) ~= "nil" then
+    limits.error, limits.has_error = not_negative(operation, "error", options.error), true
+  end
+  return limits
 end
 
 local SIMPLIFY_OPTIONS = check.names("triangles", "error", "async")
@@ -162,22 +188,10 @@ local SIMPLIFY_OPTIONS = check.names("triangles", "error", "async")
 ---@return mc.Mesh
 function Mesh:simplify(fraction_kept, options)
   mesh.check("simplify", self)
-  local limits = ffi.new("mc_simplify_options") --[[@as any]]
-  if type(fraction_kept) == "table" and type(options) == "nil" then
-    options = fraction_kept
-  else
-    limits.fraction = check.number("simplify", "the fraction kept", fraction_kept)
-    if not (limits.fraction > 0 and limits.fraction <= 1) then
-      errors.raise("simplify", "the fraction kept must be above 0 and at most 1, got %s", errors.show(limits.fraction))
-    end
-  end
-  options = check.options("simplify", options, SIMPLIFY_OPTIONS)
-  if type(options.triangles) ~= "nil" then
-    limits.triangles = check.integer("simplify", "triangles", options.triangles, 1)
-  end
-  if type(options.error) ~= "nil" then
-    limits.error, limits.has_error = not_negative("simplify", "error", options.error), true
-  end
+  local only_options = type(fraction_kept) == "table" and type(options) == "nil"
+  options = check.options("simplify", only_options and fraction_kept or options, SIMPLIFY_OPTIONS)
+  local fraction = not only_options and check.number("simplify", "the fraction kept", fraction_kept) or nil
+  local limits = simplify_limits("simplify", fraction, options)
   if job.is_wanted("simplify", options) then return start_edit("simplify", C.mc_mesh_simplify_start, self, limits) end
   return derive("simplify", C.mc_mesh_simplify_to, self, nil, limits)
 end
@@ -256,4 +270,4 @@ function Mesh:render(path, options)
   mesh.call("render", C.mc_mesh_render, self, check.text("render", "the path", path), settings)
 end
 
-return { handles_for = handles_for, pick = pick, move = move, send = send }
+return { handles_for = handles_for, pick = pick, move = move, send = send, simplify_limits = simplify_limits }

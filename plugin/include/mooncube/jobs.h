@@ -51,6 +51,7 @@ MC_API mc_status mc_marching_cubes_finish(mc_job *job, mc_array *vertices, mc_ar
 MC_API mc_status mc_mesh_largest_start(const mc_mesh *mesh, mc_job **job);
 MC_API mc_status mc_mesh_drop_small_start(const mc_mesh *mesh, double volume, mc_job **job);
 MC_API mc_status mc_mesh_weld_start(const mc_mesh *mesh, double tolerance, mc_job **job);
+MC_API mc_status mc_mesh_smooth_start(const mc_mesh *mesh, int64_t iterations, mc_job **job);
 MC_API mc_status mc_mesh_simplify_start(const mc_mesh *mesh, const mc_simplify_options *options,
                                         mc_job **job);
 /* For any of those. */

@@ -20,7 +20,8 @@ MC_API mc_status mc_mesh_drop_small(const mc_mesh *mesh, const mc_mesh_result *r
 /* Joins vertices until no two are within `tolerance`, and moves none further than that. With 0 it joins each
  * to the first at its position. Faces that then repeat a vertex are dropped. */
 MC_API mc_status mc_mesh_weld(const mc_mesh *mesh, const mc_mesh_result *result, double tolerance);
-/* Taubin's smoothing. Vertices on a border stay where they are. */
+/* Keeps borders in place and the volume of each closed piece, spares thin parts, and makes no face cross
+ * another or go flat. */
 MC_API mc_status mc_mesh_smooth(const mc_mesh *mesh, const mc_mesh_result *result, int64_t iterations);
 /* Faces keep pointing outwards under a mirror. Refuses a singular matrix. */
 MC_API mc_status mc_mesh_transform(const mc_mesh *mesh, const mc_mesh_result *result,

@@ -36,20 +36,3 @@ MC_API mc_status mc_marching_cubes(const mc_array *field, const mc_surface_optio
                                    mc_array *vertices, mc_array *faces, mc_array *normals);
 /* The margin that mc_marching_cubes keeps: the options', or the default where it is widest. */
 MC_API mc_status mc_surface_margin(const mc_array *field, const mc_surface_options *options, double *margin);
-
-typedef struct {
-    mc_scalar label;
-    mc_array vertices, faces;
-} mc_label_mesh;
-
-typedef struct {
-    int64_t count;
-    mc_label_mesh *meshes; /* in the order that the labels first appear in memory */
-} mc_label_meshes;
-
-/* A closed mesh around each value but 0 and NaN of a 3-d array of whole numbers: the triangles that
- * mc_marching_cubes gives for that label alone. `affine` may be NULL. End `out` with mc_label_meshes_release,
- * which releases the arrays that are still in it. */
-MC_API mc_status mc_mesh_labels(const mc_array *labels, const mc_affine *affine, int64_t index_base,
-                                mc_label_meshes *out);
-MC_API void mc_label_meshes_release(mc_label_meshes *meshes);

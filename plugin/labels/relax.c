@@ -1,0 +1,76 @@
+#include "kernels/common/labels/relax.h"
+#include "labels/walls.h"
+#include "mesh/fairing.h"
+
+enum { ITERATIONS_IN_A_BATCH = 8, MOST_PUSHES = 16 };
+
+/* The share of a thin part's width that fairing may take. */
+static const double THINNING = 0.06;
+/* In cells, and by a part's mean: how far its surface may be off in the end, and how far it is pushed at
+ * once. A part that is five samples thick has at least 5/6 of a cell of volume for each of area. */
+static const double MOST_OFFSET = 0.008, LONGEST_PUSH = 0.4;
+/* One with less area is not that thick. */
+static const double LEAST_AREA = 50, MOST_OFFSET_OF_SPECK = 0.06;
+static const double STEPS_IN_A_CELL = 0x1p24;
+
+static mc_status fair(mc_scratch *scratch, mc_relaxing *relaxing, int64_t iterations) {
+    mc_device device = scratch->device;
+    mc_links *links = &relaxing->links;
+    int64_t batches = iterations / ITERATIONS_IN_A_BATCH;
+    double strength = (double)batches * mc_fairing_strength(ITERATIONS_IN_A_BATCH) +
+                      mc_fairing_strength((int)(iterations % ITERATIONS_IN_A_BATCH));
+    MC_TAKE(scratch, MC_FIXED_LINKS * links->count, links->neighbours);
+    MC_TAKE(scratch, links->count, links->weights);
+    MC_TAKE(scratch, links->count, links->values);
+    MC_TAKE(scratch, links->count, links->spare);
+    MC_TRY(MC_RUN_PASS(device, mc_link_cell, links->count, relaxing));
+    MC_TRY(mc_hold_thin_parts(device, links, strength, THINNING));
+    mc_float4 *spare = links->spare;
+    for (int64_t left = iterations; left > 0; left -= ITERATIONS_IN_A_BATCH) {
+        links->values = relaxing->net.positions;
+        links->spare = spare;
+        MC_TRY(mc_fair(device, links, (int)MC_MIN(left, ITERATIONS_IN_A_BATCH)));
+        MC_TRY(MC_RUN_PASS(device, mc_confine_vertex, links->count, relaxing));
+    }
+    return MC_OK;
+}
+
+/* Each part pushes its walls out by what it lacks. Its neighbours push back, so that takes a few rounds. */
+static mc_status give_volumes_back(mc_scratch *scratch, mc_scratch *host, mc_relaxing *relaxing,
+                                   int64_t rows) {
+    mc_device device = scratch->device;
+    mc_size_tally *tallies = NULL;
+    float *pushes = NULL;
+    MC_TAKE(host, rows, tallies);
+    MC_TAKE_ZEROS(host, rows, pushes);
+    MC_TAKE(scratch, rows, relaxing->tallies);
+    MC_TAKE(scratch, rows, relaxing->pushes);
+    for (int round = 0; round < MOST_PUSHES; round++) {
+        for (int64_t part = 0; part < rows; part++)
+            tallies[part] = (mc_size_tally){STEPS_IN_A_CELL, STEPS_IN_A_CELL};
+        MC_TRY(mc_copy_bytes(device, relaxing->tallies, MC_CPU, tallies, (size_t)rows * sizeof *tallies));
+        MC_TRY(MC_RUN_PASS(device, mc_measure_parts, mc_ceil_div(relaxing->net.polygon_count, MC_SIZE_RUN),
+                           relaxing));
+        MC_READ_BACK(device, tallies, relaxing->tallies, rows);
+        double worst = 0;
+        for (int64_t part = 1; part < rows; part++) {
+            double offset = (double)tallies[part].volume / (double)MC_MAX(tallies[part].area, 1);
+            bool is_speck = (double)tallies[part].area < LEAST_AREA * STEPS_IN_A_CELL;
+            pushes[part] =
+                fabs(offset) < MOST_OFFSET / 4 ? 0 : (float)fmin(fmax(-offset, -LONGEST_PUSH), LONGEST_PUSH);
+            worst = fmax(worst, fabs(offset) / (is_speck ? MOST_OFFSET_OF_SPECK : MOST_OFFSET));
+        }
+        if (worst <= 1) break;
+        MC_TRY(mc_copy_bytes(device, relaxing->pushes, MC_CPU, pushes, (size_t)rows * sizeof *pushes));
+        MC_TRY(MC_RUN_PASS(device, mc_push_walls, relaxing->links.count, relaxing));
+    }
+    return MC_OK;
+}
+
+mc_status mc_relax_net(mc_device device, const mc_net *net, int64_t part_count, int64_t iterations) {
+    mc_scratch scratch = {device}, host = {MC_CPU};
+    mc_relaxing relaxing = {*net, {net->cells.count}};
+    if (iterations > 0) MC_TRY(mc_scratch_end(&scratch, fair(&scratch, &relaxing, iterations)));
+    return mc_scratch_end(
+        &scratch, mc_scratch_end(&host, give_volumes_back(&scratch, &host, &relaxing, part_count + 1)));
+}
