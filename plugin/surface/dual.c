@@ -11,6 +11,7 @@
 
 /* Differences of samples turn from one crossing to the next more than a formula's gradient does. */
 static const double FORMULA_CREASE_SINE = 0.2, SAMPLES_CREASE_SINE = 0.6;
+static const float FORMULA_SPREAD = 0.005F, SAMPLES_SPREAD = 0.12F;
 /* An intrinsic may work in float32, whose rounding a finer difference would show. */
 static const float FINE_NUDGE = 0x1p-13F, COARSE_NUDGE = 0x1p-8F;
 
@@ -69,6 +70,7 @@ static mc_status place_by_formula(mc_meshing *m, const mc_program *formula) {
     MC_TRY(mc_probe_open(&m->space, formula, true, MC_SLOPE_SPOTS * edges, &probe));
     mc_formula_batch batch = {*(mc_dual *)m->state, .spots = probe.spots, .values = probe.values,
                               .nudge = formula->intrinsic_count ? COARSE_NUDGE : FINE_NUDGE};
+    batch.dual.least_spread = FORMULA_SPREAD;
     batch.dual.crease_sine = FORMULA_CREASE_SINE;
     batch.dual.may_leave_cells = !m->survey->setup->confines_vertices;
     int64_t most = probe.capacity / MC_SLOPE_SPOTS;
@@ -91,8 +93,20 @@ static mc_status place_by_formula(mc_meshing *m, const mc_program *formula) {
     return MC_OK;
 }
 
+static void lay_stencils(const mc_program *samples, mc_dual *dual) {
+    const int64_t *strides = mc_program_stored_data(samples) ? samples->inputs->strides : NULL;
+    for (mc_crossed_edge edge = {0}; edge.axis < 3; edge.axis++)
+        for (int n = 0; n < MC_EDGE_STENCIL; n++) {
+            mc_grid_point way = mc_stencil_point(dual, edge, n);
+            dual->stencils[edge.axis][n] =
+                strides ? way.at[0] * strides[0] + way.at[1] * strides[1] + way.at[2] * strides[2] : n;
+        }
+}
+
 static mc_status place_by_samples(mc_meshing *m) {
     mc_dual *dual = m->state;
+    lay_stencils(&m->survey->samples, dual);
+    dual->least_spread = SAMPLES_SPREAD;
     dual->crease_sine = SAMPLES_CREASE_SINE;
     mc_sampling_passes passes = {&mc_list_edge_stencil, &mc_plane_from_samples, dual, &dual->sampling,
                                  MC_EDGE_STENCIL};

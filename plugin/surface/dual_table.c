@@ -24,10 +24,11 @@ static uint64_t list_loops(const mc_order *order, int inside, int joined, int *t
 
 static mc_dual_side side_of(const mc_order *order, mc_cube_edge edge) {
     int u = edge.corner >> (edge.axis + 1) % 3 & 1, v = edge.corner >> (edge.axis + 2) % 3 & 1;
-    mc_dual_side side = {.place = place_of(order, edge.axis), .quadrant = 2 * v + (u ^ v)};
+    int quadrant = 2 * v + (u ^ v);
+    mc_dual_side side = {.place = place_of(order, edge.axis), .quadrants = {(4 - quadrant) % 4, quadrant}};
     side.along[edge.axis] = 1;
     for (int n = 0; n < 3; n++) {
-        side.start[n] = edge.corner >> n & 1;
+        side.start[n] = (float)(edge.corner >> n & 1);
         side.from[n] = edge.corner >> order->axis[n] & 1;
     }
     side.corner = 4 * side.from[2] + 2 * side.from[0] + side.from[1];

@@ -1,14 +1,15 @@
 /* The dual method: a vertex for each loop of a cell, and a quadrilateral around each crossed edge (Nielson,
  * Dual Marching Cubes, 2004). Crossed edges keep the numbers of their classic vertices. */
 #pragma once
+#include "kernels/common/surface/four.h"
 #include "kernels/common/surface/sampling.h"
 
 /* An edge of a cell, by its number in the lattice. */
 typedef struct {
-    double start[3], along[3]; /* in x, y, z */
-    int32_t from[3], place;    /* in i, j, k */
-    int32_t corner;            /* at its start */
-    int32_t quadrant;          /* of the cell, counter-clockwise around the edge */
+    mc_four start, along;   /* in x, y, z */
+    int32_t from[3], place; /* in i, j, k */
+    int32_t corner;         /* at its start */
+    int32_t quadrants[2];   /* the cell's place around the edge: clockwise, and counter-clockwise */
 } mc_dual_side;
 
 /* A case lists its loops' edges, four bits each from the lowest. Then comes a bit for each of those that ends
@@ -20,30 +21,30 @@ typedef struct {
     mc_dual_side sides[MC_CELL_EDGES];
 } mc_dual_table;
 
-#define MC_NO_QUAD 0xffffffffU
+/* An edge's start and end, the points before and after those, and then for each of the next two axes the
+ * points behind and ahead of the start and of the end. */
+enum { MC_EDGE_STENCIL = 12 };
 
-/* Where the surface crosses an edge, and which way it faces there. */
-typedef struct {
-    float outward[3]; /* along x, y, z; of unit length, or far shorter if it is only a guess */
-    float fraction;
-} mc_tangent_plane;
+#define MC_NO_QUAD 0xffffffffU
 
 typedef struct {
     mc_grid_point from;
     int16_t axis, starts_inside; /* of x, y, z */
 } mc_crossed_edge;
 
+/* A tangent plane has the way that the surface faces along x, y and z, and then the share of the edge at
+ * which it crosses. The direction is of unit length, or far shorter if it is only a guess. */
 typedef struct {
     union { /* the second replaces the first */
         mc_crossed_edge edge;
-        mc_tangent_plane plane;
+        mc_four plane;
     };
     uint32_t quad;
 } mc_dual_crossing;
 
 /* A vertex before it is confined, from the start of its cell. */
 typedef struct {
-    mc_vector at, centre, outward;
+    mc_four at, centre, outward;
     mc_grid_point cell;
     float steepness; /* of the formula; negative beside a missing sample */
     bool is_sharp;
@@ -59,6 +60,9 @@ typedef struct {
     mc_counts *planes_before;
     mc_dual_crossing *crossings;
     mc_sampling sampling;
+    int64_t stencils[3]
+                    [MC_EDGE_STENCIL]; /* for an edge along x, y or z: where its samples lie from the first */
+    float least_spread; /* a loop is smooth unless the square of its mean normal is so much less than 1 */
     double crease_sine; /* two tangent planes that meet at a flatter angle make no sharp edge */
     mc_mesh_rows out;
     /* For a formula, and otherwise NULL: */
@@ -75,9 +79,8 @@ MC_INLINE double mc_within(double value, double low, double high) {
     return MC_MIN(value, high);
 }
 
-MC_INLINE void mc_set_plane(mc_dual_crossing *crossing, mc_vector outward, double fraction) {
-    mc_vector_store(crossing->plane.outward, 0, outward);
-    crossing->plane.fraction = (float)mc_within(fraction, MC_CROSSING_MARGIN, 1 - MC_CROSSING_MARGIN);
+MC_INLINE float mc_crossing_share(double fraction) {
+    return (float)mc_within(fraction, MC_CROSSING_MARGIN, 1 - MC_CROSSING_MARGIN);
 }
 
 MC_INLINE mc_vector mc_assumed_direction(mc_crossed_edge edge) {
@@ -97,10 +100,10 @@ MC_INLINE void mc_put_dual_vertex(const mc_dual *a, uint32_t number, const mc_du
                                   bool is_confined) {
     mc_edge cell = mc_edge_of_point(&a->geometry, fit->cell, 0);
     double margin = mc_margin_at(&a->geometry, cell);
-    mc_vector at = fit->at;
-    if (fit->is_sharp) at = mc_vector_add(at, margin, mc_vector_add(fit->centre, -1, at));
+    mc_vector at =
+        mc_first_three(fit->is_sharp ? fit->at + (fit->centre - fit->at) * (float)margin : fit->at);
     if (is_confined)
         at = mc_vector_of(mc_within(at.x, margin, 1 - margin), mc_within(at.y, margin, 1 - margin),
                           mc_within(at.z, margin, 1 - margin));
-    mc_put_vertex(&a->out, &a->geometry, number, cell, at, fit->outward);
+    mc_put_vertex(&a->out, &a->geometry, number, cell, at, mc_first_three(fit->outward));
 }

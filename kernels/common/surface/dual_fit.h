@@ -13,15 +13,17 @@ typedef struct {
     int length;
 } mc_dual_loop;
 
+MC_INLINE mc_four mc_point_on_side(const mc_dual_side *side, mc_four plane) {
+    return side->start + side->along * plane[3];
+}
+
 MC_INLINE mc_vector mc_loop_outward(const mc_dual *a, mc_dual_loop loop, int n) {
-    return mc_vector_at(a->crossings[loop.numbers[n]].plane.outward, 0);
+    return mc_first_three(a->crossings[loop.numbers[n]].plane);
 }
 
 MC_INLINE mc_vector mc_loop_point(const mc_dual *a, mc_dual_loop loop, int n) {
-    const mc_dual_side *side = &a->table->sides[mc_case_edge(loop.sides, n)];
-    return mc_vector_add(mc_vector_of(side->start[0], side->start[1], side->start[2]),
-                         a->crossings[loop.numbers[n]].plane.fraction,
-                         mc_vector_of(side->along[0], side->along[1], side->along[2]));
+    return mc_first_three(
+        mc_point_on_side(&a->table->sides[mc_case_edge(loop.sides, n)], a->crossings[loop.numbers[n]].plane));
 }
 
 /* Along the line in which the widest pair of planes meets, and as long as the sine of their angle. */
@@ -75,26 +77,29 @@ MC_INLINE mc_vector mc_meeting_point(const mc_dual *a, mc_dual_loop loop, mc_vec
     return mc_vector_add(centre, 1 / mc_vector_dot(sums.x, yz), step);
 }
 
-/* A smooth surface lies halfway between the mean of the crossings and their tangent planes. */
-MC_INLINE void mc_fit_loop(const mc_dual *a, mc_dual_loop loop, mc_dual_fit *fit) {
-    mc_vector points = mc_vector_of(0, 0, 0), outward = points;
-    double distances = 0, share = 1.0 / loop.length;
-    for (int n = 0; n < loop.length; n++) {
-        mc_vector point = mc_loop_point(a, loop, n), own = mc_loop_outward(a, loop, n);
-        points = mc_vector_add(points, 1, point);
-        outward = mc_vector_add(outward, 1, own);
-        distances += mc_vector_dot(own, point);
-    }
-    fit->centre = mc_vector_scale(points, share);
-    fit->outward = mc_vector_scale(outward, share);
-    fit->at = mc_vector_add(fit->centre, 0.5 * (share * distances - mc_vector_dot(fit->outward, fit->centre)),
-                            fit->outward);
-    fit->is_sharp = false;
+/* Over a loop's crossings: their points, their normals, and the products of those. */
+typedef struct {
+    mc_four points, outward, products;
+} mc_loop_sums;
 
-    /* Normals with a wider pair among them have a shorter mean than this. */
-    double least = a->crease_sine * a->crease_sine;
-    if (mc_vector_dot(fit->outward, fit->outward) > 1 - 0.125 * least) return;
+MC_INLINE void mc_add_crossing(mc_loop_sums *sums, const mc_dual_side *side, mc_four plane) {
+    mc_four point = mc_point_on_side(side, plane);
+    sums->points = sums->points + point;
+    sums->outward = sums->outward + plane;
+    sums->products = sums->products + plane * point;
+}
+
+/* A smooth surface lies halfway between the mean of the crossings and their tangent planes. */
+MC_INLINE void mc_fit_loop(const mc_dual *a, mc_dual_loop loop, const mc_loop_sums *sums, mc_dual_fit *fit) {
+    float share = 1 / (float)loop.length;
+    mc_four centre = sums->points * share, outward = sums->outward * share;
+    float depth = mc_sum_of_three(sums->products * share - outward * centre);
+    fit->centre = centre;
+    fit->outward = outward;
+    fit->at = centre + outward * (0.5F * depth);
+    fit->is_sharp = false;
+    if (mc_sum_of_three(outward * outward) > 1 - a->least_spread) return;
     mc_vector crease = mc_widest_crease(a, loop);
-    fit->is_sharp = mc_vector_dot(crease, crease) > least;
-    if (fit->is_sharp) fit->at = mc_meeting_point(a, loop, fit->centre, crease);
+    fit->is_sharp = mc_vector_dot(crease, crease) > a->crease_sine * a->crease_sine;
+    if (fit->is_sharp) fit->at = mc_four_of(mc_meeting_point(a, loop, mc_first_three(centre), crease), 0);
 }

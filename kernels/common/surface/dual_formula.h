@@ -88,7 +88,7 @@ MC_PASS(mc_list_search_spot, mc_formula_batch, 8) {
 
 /* With few enough bits for a nudge to be added exactly. */
 MC_INLINE float mc_share_found(const mc_crossing_search *search) {
-    return (float)mc_within(search->next, MC_CROSSING_MARGIN, 1 - MC_CROSSING_MARGIN) + 4 - 4;
+    return mc_crossing_share(search->next) + 4 - 4;
 }
 
 MC_PASS(mc_list_slope_spots, mc_formula_batch, 16) {
@@ -110,7 +110,7 @@ MC_PASS(mc_plane_from_formula, mc_formula_batch, 16) {
     if (search->ends_in_nan || !mc_is_usable(&dual->lattice, edge.from) ||
         !mc_is_usable(&dual->lattice, end)) {
         dual->steepness[a->first + index] = -1;
-        mc_set_plane(crossing, mc_assumed_direction(edge), 0.5);
+        crossing->plane = mc_four_of(mc_assumed_direction(edge), 0.5F);
         return;
     }
     double height = mc_formula_height(a, MC_SLOPE_SPOTS * index), fraction = mc_share_found(search),
@@ -122,10 +122,9 @@ MC_PASS(mc_plane_from_formula, mc_formula_batch, 16) {
     bool has_plane = steepness > 0 && mc_is_finite(steepness) && fabs(height) < 0.125 * search->end_size;
     if (has_plane && stepped >= search->low && stepped <= search->high) fraction = stepped;
     dual->steepness[a->first + index] = has_plane ? (float)steepness : 0;
-    mc_set_plane(crossing,
-                 has_plane ? mc_vector_scale(rising, dual->geometry.outward)
-                           : mc_vector_scale(mc_assumed_direction(edge), 0x1p-20),
-                 fraction);
+    mc_vector outward = has_plane ? mc_vector_scale(rising, dual->geometry.outward)
+                                  : mc_vector_scale(mc_assumed_direction(edge), 0x1p-20);
+    crossing->plane = mc_four_of(outward, mc_crossing_share(fraction));
 }
 
 MC_PASS(mc_list_vertex_spot, mc_formula_batch, 8) {
@@ -133,9 +132,8 @@ MC_PASS(mc_list_vertex_spot, mc_formula_batch, 8) {
     const int32_t *place = a->dual.geometry.place;
     mc_spot *spot = &a->spots[index];
     *spot = mc_spot_at(&a->dual.lattice, fit->cell);
-    spot->offset[place[0]] = (float)fit->at.x;
-    spot->offset[place[1]] = (float)fit->at.y;
-    spot->offset[place[2]] = (float)fit->at.z;
+    for (int axis = 0; axis < 3; axis++)
+        spot->offset[place[axis]] = fit->at[axis];
 }
 
 /* A sharp edge often passes by the cells that see it. So a vertex may leave its cell, if the formula agrees
@@ -143,11 +141,11 @@ MC_PASS(mc_list_vertex_spot, mc_formula_batch, 8) {
 MC_PASS(mc_settle_vertex, mc_formula_batch, 16) {
     mc_dual_fit fit = a->dual.fits[a->first + index];
     double miss = a->dual.geometry.outward * mc_formula_height(a, index) / fit.steepness;
-    mc_vector way = mc_vector_add(fit.at, -1, fit.centre);
+    mc_four way = fit.at - fit.centre;
     bool is_confirmed = fit.steepness > 0 && fabs(miss) <= MC_FARTHEST_MISS &&
-                        mc_vector_dot(way, way) <= MC_FARTHEST_VERTEX * MC_FARTHEST_VERTEX;
+                        mc_sum_of_three(way * way) <= MC_FARTHEST_VERTEX * MC_FARTHEST_VERTEX;
     if (is_confirmed)
-        fit.at = mc_vector_add(fit.at, -miss, mc_vector_unit(fit.outward));
+        fit.at = fit.at - mc_four_of(mc_vector_unit(mc_first_three(fit.outward)), 0) * (float)miss;
     else if (fit.steepness >= 0)
         fit.at = fit.centre;
     mc_put_dual_vertex(&a->dual, (uint32_t)(a->first + index), &fit,

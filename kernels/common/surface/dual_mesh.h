@@ -144,52 +144,85 @@ MC_INLINE float mc_loop_steepness(const mc_dual *a, mc_dual_loop loop) {
     return total / (float)loop.length;
 }
 
-/* Numbers the loop's vertices from `first`, and gives how many there are. */
-MC_INLINE uint32_t mc_place_loop(const mc_dual *a, mc_grid_point cell, int code, mc_dual_loop loop,
-                                 uint32_t has_quad, uint32_t first) {
+/* `forward` has a bit for each corner of the cell from which quads face forwards. */
+MC_INLINE void mc_enter_in_quad(uint32_t *corners, const mc_dual_side *side, int forward, uint32_t vertex) {
+    corners[side->quadrants[forward >> side->corner & 1]] = vertex;
+}
+
+/* For a loop that may lack quads. Numbers its vertices from `first`, and gives how many there are. */
+MC_INLINE uint32_t mc_enter_fans(const mc_dual *a, int forward, mc_dual_loop loop, uint32_t first) {
+    uint32_t has_quad = 0;
+    for (int n = 0; n < loop.length; n++)
+        has_quad |= (uint32_t)(a->crossings[loop.numbers[n]].quad != MC_NO_QUAD) << n;
     uint32_t starts = mc_fan_starts(has_quad, loop.length), fans = (uint32_t)mc_popcount(starts);
     uint32_t vertex = first + fans - 1;
     for (int n = 0; n < loop.length; n++) {
-        if (!(has_quad >> n & 1)) continue;
         if (starts >> n & 1) vertex = first + (uint32_t)mc_popcount(starts & ((1U << n) - 1));
-        const mc_dual_side *side = &a->table->sides[mc_case_edge(loop.sides, n)];
-        int is_forward = (code >> side->corner & 1) ^ a->out.mirrored;
-        mc_quad_corners(a, a->crossings[loop.numbers[n]].quad)[side->quadrant * (3 - 2 * is_forward) & 3] =
-            vertex;
-    }
-    mc_dual_fit fit;
-    mc_fit_loop(a, loop, &fit);
-    fit.cell = cell;
-    fit.steepness = a->fits ? mc_loop_steepness(a, loop) : 0;
-    for (uint32_t fan = 0; fan < fans; fan++) {
-        if (a->fits)
-            a->fits[first + fan] = fit;
-        else
-            mc_put_dual_vertex(a, first + fan, &fit, true);
+        if (has_quad >> n & 1)
+            mc_enter_in_quad(mc_quad_corners(a, a->crossings[loop.numbers[n]].quad),
+                             &a->table->sides[mc_case_edge(loop.sides, n)], forward, vertex);
     }
     return fans;
 }
+
+/* A loop's fans all have one vertex's place. */
+MC_INLINE void mc_keep_fit(const mc_dual *a, mc_dual_loop loop, mc_dual_fit fit, uint32_t first,
+                           uint32_t fans) {
+    if (a->fits) {
+        fit.steepness = mc_loop_steepness(a, loop);
+        for (uint32_t fan = 0; fan < fans; fan++)
+            a->fits[first + fan] = fit;
+    } else if (fans) {
+        mc_put_dual_vertex(a, first, &fit, true);
+        for (int64_t at = 3LL * first + 3; at < 3LL * (first + fans); at++) {
+            a->out.vertices[at] = a->out.vertices[at - 3];
+            if (a->out.normals) a->out.normals[at] = a->out.normals[at - 3];
+        }
+    }
+}
+
+/* The next plane's crossings and quads are not in the cache yet. */
+enum { MC_CROSSINGS_AHEAD = 24 };
 
 MC_PASS(mc_place_dual_vertices, mc_dual, 256) {
     const mc_lattice *lattice = &a->lattice;
     mc_word word = mc_word_at(lattice, a->busy.words[index]);
     mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
-    uint64_t left = mc_word_active_cells(lattice, word, &corners);
+    uint64_t left = mc_word_active_cells(lattice, word, &corners), deep = mc_deep_cells(lattice, word);
     if (!left) return;
     mc_lines lines = mc_word_lines(lattice, word, &corners, 0);
-    for (uint32_t vertex = a->vertices_before[index]; left; left &= left - 1) {
-        int bit = mc_lowest_set(left), code = mc_cell_case(&corners, bit);
+    int next_code = mc_cell_case(&corners, mc_lowest_set(left));
+    for (uint32_t vertex = a->vertices_before[index]; left;) {
+        int bit = mc_lowest_set(left), code = next_code;
+        left &= left - 1;
+        next_code =
+            mc_cell_case(&corners, mc_lowest_set(left | 1ULL << 63)); /* early, for the branches on it */
         mc_grid_point cell = mc_point_of_word(word, bit);
+        int forward = a->out.mirrored ? ~code : code;
+        bool is_deep = deep >> bit & 1;
         uint64_t entry = mc_loops_of_cell(a, cell, code);
         for (uint32_t ends = mc_loop_ends(entry); ends;) {
-            uint32_t numbers[MC_CELL_EDGES], has_quad = 0;
+            uint32_t numbers[MC_CELL_EDGES];
             mc_dual_loop loop = {entry, numbers, mc_lowest_set(ends) + 1};
-            for (int n = 0; n < loop.length; n++) {
-                numbers[n] = mc_number_of_edge(lattice, word, &lines, bit, mc_case_edge(entry, n));
-                has_quad |= (uint32_t)(a->crossings[numbers[n]].quad != MC_NO_QUAD) << n;
+            mc_four zero = {0, 0, 0, 0};
+            mc_loop_sums sums = {zero, zero, zero};
+            for (int n = 0; n < loop.length; n++, entry >>= 4) {
+                int edge = mc_case_edge(entry, 0);
+                numbers[n] = mc_number_of_edge(lattice, word, &lines, bit, edge);
+                const mc_dual_crossing *crossing = &a->crossings[numbers[n]];
+                mc_add_crossing(&sums, &a->table->sides[edge], crossing->plane);
+                if (!is_deep) continue;
+                uint32_t *quad = mc_quad_corners(a, crossing->quad);
+                MC_PREFETCH(crossing + MC_CROSSINGS_AHEAD);
+                MC_PREFETCH(quad + 6L * MC_CROSSINGS_AHEAD);
+                mc_enter_in_quad(quad, &a->table->sides[edge], forward, vertex);
             }
-            vertex += mc_place_loop(a, cell, code, loop, has_quad, vertex);
-            entry >>= 4 * loop.length;
+            uint32_t fans = is_deep ? 1 : mc_enter_fans(a, forward, loop, vertex);
+            mc_dual_fit fit;
+            fit.cell = cell;
+            mc_fit_loop(a, loop, &sums, &fit);
+            mc_keep_fit(a, loop, fit, vertex, fans);
+            vertex += fans;
             ends >>= loop.length;
         }
     }
@@ -199,19 +232,27 @@ MC_PASS(mc_place_dual_vertices, mc_dual, 256) {
 MC_PASS(mc_split_quad, mc_dual, 16) {
     uint32_t corners[4];
     memcpy(corners, mc_quad_corners(a, index), sizeof corners);
-    mc_vector origin = mc_vector_at(a->out.vertices, corners[0]), to[4];
+    MC_PREFETCH(mc_quad_corners(a, index + 2L * MC_CROSSINGS_AHEAD));
+    MC_PREFETCH(a->out.vertices + 3 * ((int64_t)corners[0] + 2L * MC_CROSSINGS_AHEAD));
+    mc_vector at[4];
     MC_UNROLL
-    for (int n = 1; n < 4; n++)
-        to[n] = mc_vector_add(mc_vector_at(a->out.vertices, corners[n]), -1, origin);
-    mc_vector even = to[2], odd = mc_vector_add(to[3], -1, to[1]), across = mc_vector_cross(even, odd);
-    double area = mc_vector_dot(across, across), at_1 = mc_vector_dot(across, mc_vector_cross(to[1], to[2])),
-           at_0 = mc_vector_dot(across, mc_vector_cross(to[1], to[3]));
+    for (int n = 0; n < 4; n++)
+        at[n] = mc_vector_at(a->out.vertices, corners[n]);
+    mc_vector even = mc_vector_add(at[2], -1, at[0]), odd = mc_vector_add(at[3], -1, at[1]),
+              side = mc_vector_add(at[1], -1, at[0]);
+    double even_size = mc_vector_dot(even, even), odd_size = mc_vector_dot(odd, odd),
+           both = mc_vector_dot(even, odd), even_side = mc_vector_dot(even, side),
+           odd_side = mc_vector_dot(odd, side);
+    /* Areas seen along the quad's normal, times a constant: its own, and the triangles' at corners 1 and 0.
+     */
+    double area = even_size * odd_size - both * both, at_1 = even_side * both - even_size * odd_side,
+           at_0 = even_side * odd_size - both * odd_side;
     double even_least = MC_MIN(at_1, area - at_1), odd_least = MC_MIN(at_0, area - at_0);
-    bool even_is_shorter = mc_vector_dot(even, even) <= mc_vector_dot(odd, odd);
-    double shorter = even_is_shorter ? even_least : odd_least,
-           longer = even_is_shorter ? odd_least : even_least;
-    int first = even_is_shorter != ((shorter >= longer) | (shorter >= 0.25 * longer));
+    bool is_odd = ((odd_size < even_size) & (4 * odd_least >= even_least)) | (4 * even_least < odd_least);
+    uint32_t odd_bits = -(uint32_t)is_odd;
+    uint32_t triangles[6] = {corners[0], corners[1], corners[2] ^ ((corners[2] ^ corners[3]) & odd_bits),
+                             corners[2], corners[3], corners[0] ^ ((corners[0] ^ corners[1]) & odd_bits)};
     MC_UNROLL
     for (int n = 0; n < 6; n++)
-        mc_put_corner(&a->out, 6 * index + n, corners[(first + (n < 3 ? n : n - 1)) % 4]);
+        mc_put_corner(&a->out, 6 * index + n, triangles[n]);
 }

@@ -32,13 +32,13 @@ MC_INLINE int64_t mc_stored_offset(const mc_sampling *from, const mc_lattice *la
     return spot.at[0] * from->strides[0] + spot.at[1] * from->strides[1] + spot.at[2] * from->strides[2];
 }
 
-MC_INLINE void mc_read_heights(const mc_sampling *from, const mc_level *level, const int64_t *offsets,
-                               int count, double *heights) {
-#define MC_READ_AS(id, name, T, kind, ...)                                                   \
-    case MC_STORED_##id:                                                                     \
-        MC_UNROLL                                                                            \
-        for (int n = 0; n < count; n++)                                                      \
-            heights[n] = MC_HEIGHT_##kind(T, ((const T *)from->values)[offsets[n]], *level); \
+MC_INLINE void mc_read_heights(const mc_sampling *from, const mc_level *level, int64_t first,
+                               const int64_t *offsets, int count, double *heights) {
+#define MC_READ_AS(id, name, T, kind, ...)                                                           \
+    case MC_STORED_##id:                                                                             \
+        MC_UNROLL                                                                                    \
+        for (int n = 0; n < count; n++)                                                              \
+            heights[n] = MC_HEIGHT_##kind(T, ((const T *)from->values + first)[offsets[n]], *level); \
         break;
     switch (from->type) {
     default: MC_NUMBER_TYPES(MC_READ_AS, )
@@ -51,6 +51,6 @@ MC_INLINE double mc_height_at(const mc_sampling *from, const mc_lattice *lattice
     if (!mc_is_usable(lattice, point)) return NAN;
     int64_t offset = from->spots ? position : mc_stored_offset(from, lattice, point);
     double height;
-    mc_read_heights(from, level, &offset, 1, &height);
+    mc_read_heights(from, level, 0, &offset, 1, &height);
     return height;
 }
