@@ -1,10 +1,14 @@
 ---Work ten times as large, against ten times the time and memory of the smaller.
+local dicom = require "spec.support.dicom"
 local expressions = require "bench.expressions"
+local files = require "spec.support.files"
+local folder = require "bench.folder"
 local mc = require "mooncube"
 local measure = require "bench.measure"
+local process = require "spec.support.process"
 
 local FACTOR, SPARE_MEMORY, SPARE_BYTES = 10, 1.1, 2 ^ 20
-local TARGET = { speedup = 0.8 }
+local ON_EACH_DEVICE = { cpu = { speedup = 0.8 }, cuda = { speedup = 0.8 } }
 
 ---@class bench.Sized
 ---@field run fun(): (mc.Array|mc.Tree)[]
@@ -53,10 +57,25 @@ local function tree(times, device)
   }
 end
 
+---A series of 500 small slices, so that the work on each file shows. Their names are in no order.
+---@param times integer
+---@return bench.Sized
+local function series(times)
+  local path, count, pixels = folder.path("series" .. times), 500 * times, ("\1\2"):rep(128 * 128)
+  process.check({ "mkdir", path })
+  for n = 1, count do
+    files.write(("%s/IM%d"):format(path, n * 7919 % count),
+      dicom.bytes({ rows = 128, columns = 128, position = { 0, 0, n }, instance = n, pixel_bytes = pixels }))
+  end
+  local function run() return { mc.load_volume(path, { device = "cpu" }).data } end
+  return { input_bytes = count * #pixels, run = run }
+end
+
 ---@param name string
 ---@param make fun(times: integer, device: string): bench.Sized
+---@param targets table<string, bench.Target>
 ---@return bench.Workload
-local function workload(name, make)
+local function workload(name, make, targets)
   local function prepare(device)
     local small, large = make(1, device), make(FACTOR, device)
     local function inspect()
@@ -77,8 +96,13 @@ local function workload(name, make)
     end
     return { run = large.run, release = release, inspect = inspect }
   end
-  return { name = "growth/" .. name, targets = { cpu = TARGET, cuda = TARGET }, prepare = prepare }
+  return { name = "growth/" .. name, targets = targets, prepare = prepare }
 end
 
 ---@type bench.Workload[]
-return { workload("mesh", mesh), workload("chain", chain), workload("tree", tree) }
+return {
+  workload("mesh", mesh, ON_EACH_DEVICE),
+  workload("chain", chain, ON_EACH_DEVICE),
+  workload("tree", tree, ON_EACH_DEVICE),
+  workload("dicom", series, { cpu = { speedup = FACTOR / 12 } }),
+}

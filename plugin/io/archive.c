@@ -9,9 +9,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <zip.h>
+#include <zlib.h>
 
 struct mc_archive {
     zip_t *zip;
+    pthread_mutex_t lock; /* over `zip`, within mc_zip_unpack */
     int64_t count;
     zip_stat_t members[];
 };
@@ -39,6 +41,8 @@ static mc_status list_members(mc_archive *archive, int64_t entries, uint64_t byt
         if (zip_stat_index(archive->zip, entry, 0, about) != 0)
             return zip_failure(zip_get_error(archive->zip));
         if (!is_member(about->name)) continue;
+        if (about->encryption_method != ZIP_EM_NONE)
+            return mc_fail(MC_ERR_UNSUPPORTED, "\"%.200s\" is encrypted with a password", about->name);
         bool stored = about->comp_method == ZIP_CM_STORE;
         if (!stored && about->comp_method != ZIP_CM_DEFLATE)
             return mc_fail(MC_ERR_UNSUPPORTED,
@@ -70,7 +74,7 @@ static mc_status adopt(zip_t *zip, int code, int64_t size, mc_archive **archive)
         zip_discard(zip);
         return MC_ERR_MEMORY;
     }
-    *opened = (mc_archive){zip};
+    *opened = (mc_archive){zip, PTHREAD_MUTEX_INITIALIZER};
     mc_status status = list_members(opened, entries, size);
     if (status == MC_OK)
         *archive = opened;
@@ -109,6 +113,14 @@ void mc_archive_close(mc_archive *archive) {
 int64_t mc_zip_count(const mc_archive *archive) { return archive->count; }
 
 const char *mc_zip_name(const mc_archive *archive, int64_t index) { return archive->members[index].name; }
+
+int64_t mc_zip_size(const mc_archive *archive, int64_t index) {
+    return (int64_t)archive->members[index].size;
+}
+
+int64_t mc_zip_packed_size(const mc_archive *archive, int64_t index) {
+    return (int64_t)archive->members[index].comp_size;
+}
 
 static int compare_entry(const void *entry, const void *member) {
     zip_uint64_t wanted = *(const zip_int64_t *)entry, index = ((const zip_stat_t *)member)->index;
@@ -183,6 +195,76 @@ mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, m
         close_member(&member->calls);
     return status;
 }
+
+/* libzip serves one thread at a time, so it only fetches the packed bytes, and each thread inflates its own.
+ */
+typedef struct {
+    mc_archive *archive;
+    zip_file_t *file;
+    z_stream stream;
+    Bytef packed[1 << 14], bytes[1 << 16];
+} unpacking;
+
+static mc_status refuse_damage(void) { return mc_fail(MC_ERR_FORMAT, "its zip data is damaged"); }
+
+static mc_status fetch_packed(unpacking *work, Bytef *bytes, int64_t size, int64_t *got) {
+    pthread_mutex_lock(&work->archive->lock);
+    *got = zip_fread(work->file, bytes, size);
+    pthread_mutex_unlock(&work->archive->lock);
+    return *got > 0 ? MC_OK : refuse_damage();
+}
+
+static mc_status inflate_some(unpacking *work, int64_t size, int64_t *got) {
+    z_stream *stream = &work->stream;
+    stream->next_out = work->bytes;
+    stream->avail_out = (uInt)size;
+    int outcome = inflate(stream, Z_NO_FLUSH);
+    *got = size - stream->avail_out;
+    if (outcome == Z_MEM_ERROR) return mc_fail(MC_ERR_MEMORY, "out of memory");
+    if (outcome == Z_OK || (outcome == Z_STREAM_END && *got > 0)) return MC_OK;
+    if (outcome != Z_BUF_ERROR) return refuse_damage();
+    int64_t fetched;
+    MC_TRY(fetch_packed(work, work->packed, sizeof work->packed, &fetched));
+    stream->next_in = work->packed;
+    stream->avail_in = (uInt)fetched;
+    return MC_OK;
+}
+
+static mc_status unpack_open(unpacking *work, const zip_stat_t *about, int64_t size, mc_zip_taker take,
+                             void *context) {
+    uLong sum = 0;
+    for (int64_t done = 0, got; done < size; done += got) {
+        MC_TRY(mc_check_interrupt());
+        int64_t most = MC_MIN(size - done, (int64_t)sizeof work->bytes);
+        MC_TRY(about->comp_method == ZIP_CM_STORE ? fetch_packed(work, work->bytes, most, &got)
+                                                  : inflate_some(work, most, &got));
+        sum = crc32_z(sum, work->bytes, got);
+        MC_TRY(take(context, work->bytes, got));
+    }
+    return size < (int64_t)about->size || sum == about->crc ? MC_OK : refuse_damage();
+}
+
+mc_status mc_zip_unpack(mc_archive *archive, int64_t index, int64_t size, mc_zip_taker take, void *context) {
+    const zip_stat_t *about = &archive->members[index];
+    unpacking *work = mc_record_allocate(sizeof *work);
+    if (!work) return MC_ERR_MEMORY;
+    work->archive = archive;
+    work->stream = (z_stream){0};
+    pthread_mutex_lock(&archive->lock);
+    errno = 0;
+    work->file = zip_fopen_index(archive->zip, about->index, ZIP_FL_COMPRESSED);
+    mc_status status = work->file ? MC_OK : zip_failure(zip_get_error(archive->zip));
+    pthread_mutex_unlock(&archive->lock);
+    if (status == MC_OK && inflateInit2(&work->stream, -MAX_WBITS) != Z_OK)
+        status = mc_fail(MC_ERR_MEMORY, "out of memory");
+    if (status == MC_OK) status = unpack_open(work, about, size, take, context);
+    inflateEnd(&work->stream);
+    pthread_mutex_lock(&archive->lock);
+    if (work->file) zip_fclose(work->file);
+    pthread_mutex_unlock(&archive->lock);
+    mc_record_free(work);
+    return status;
+}
 #else
 /* No archive ever opens, so only the ways to open one are reached. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -192,6 +274,11 @@ mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, m
 }
 int64_t mc_zip_count(const mc_archive *archive) { return 0; }
 const char *mc_zip_name(const mc_archive *archive, int64_t index) { return ""; }
+int64_t mc_zip_size(const mc_archive *archive, int64_t index) { return 0; }
+int64_t mc_zip_packed_size(const mc_archive *archive, int64_t index) { return 0; }
+mc_status mc_zip_unpack(mc_archive *archive, int64_t index, int64_t size, mc_zip_taker take, void *context) {
+    return mc_feature_missing(MC_FEATURE_ZIP);
+}
 int64_t mc_zip_find(const mc_archive *archive, const char *name) { return -1; }
 mc_status mc_zip_open_bytes(mc_bytes bytes, mc_archive **archive) {
     return mc_feature_missing(MC_FEATURE_ZIP);

@@ -11,11 +11,18 @@ mc_status mc_zip_open_bytes(mc_bytes bytes, mc_archive **archive);
 /* Folders, and the attributes that macOS adds, are not members. */
 int64_t mc_zip_count(const mc_archive *archive);
 const char *mc_zip_name(const mc_archive *archive, int64_t index);
+int64_t mc_zip_size(const mc_archive *archive, int64_t index);
+int64_t mc_zip_packed_size(const mc_archive *archive, int64_t index);
 /* The index of a member, in any letter case if none has just this name, or -1. */
 int64_t mc_zip_find(const mc_archive *archive, const char *name);
 
 /* A member as an input. It borrows `archive` or, where that is NULL, opens `path` for itself. */
 mc_status mc_member_open(mc_archive *archive, const char *path, int64_t index, mc_input *input);
+
+/* Gives a member's first `size` bytes to `take`, piece by piece, and checks its sum if that is all of them.
+ * Threads may make this call, and no other, on one archive at once. */
+typedef mc_status (*mc_zip_taker)(void *context, const void *bytes, int64_t size);
+mc_status mc_zip_unpack(mc_archive *archive, int64_t index, int64_t size, mc_zip_taker take, void *context);
 
 /* A member to write: its name, and its bytes, which are the head and then the body. */
 typedef struct {

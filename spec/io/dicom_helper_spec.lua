@@ -33,7 +33,8 @@ describe("the DICOM helper", function()
   it("takes GDCM's abort, in a host that reaps children and has no PATH or HOME", function()
     local bytes = files.read(plain)
     local cut = files.write(plain .. ".cut.dcm", bytes:sub(1, bytes:find("Bone") + 1))
-    assert.matches('^[^\n]*"plain.dcm.cut.dcm": it is truncated or damaged: the DICOM reader crashed on it$',
+    assert.matches('^[^\n]*"plain.dcm.cut.dcm": it is truncated or damaged: the DICOM reader crashed on it; '
+      .. "copy or export it again$",
       output(([[
         C.clearenv()
         C.signal(host.SIGCHLD, host.SIG_IGN)

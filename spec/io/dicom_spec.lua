@@ -82,10 +82,12 @@ describe("DICOM", function()
     refuses(gap, series({ 1, 2, 4, 5 }))
     local folder = series({ 1, 2 })
     for message, bytes in pairs({
-      ['"extra" and "s7" are duplicates'] = slice(2),
-      ["differ in size"] = slice(3, { rows = 3, columns = 2 }),
-      ["differ in orientation"] = slice(3, { orientation = { 0, 1, 0, 1, 0, 0 } }),
-      ["differ in pixel spacing"] = slice(3, { spacing = { 1, 1 } }),
+      ['"extra" and "s7" differ, but have the same place'] = slice(2, { pixels = dicom.frames_starting({ 7 }) }),
+      ["differ in size"] = slice(3, { rows = 1, frames = 2, step = 3 }),
+      ["differ in orientation"] = slice(3, { orientation = { 0, 1, 0, 1, 0, 0 }, frames = 2, step = 3,
+        pixels = dicom.frames_starting({ 3, 4 }) }),
+      ["differ in pixel spacing"] = slice(3, { spacing = { 1, 1 }, frames = 2, step = 3,
+        pixels = dicom.frames_starting({ 3, 4 }) }),
       ["unevenly placed"] = slice(3, { position = { 50, 20, 9 } }),
       ['"extra": its PixelSpacing is not 2 numbers'] = slice(3, { spacing = { "0,5", "0,5" } }),
     }) do

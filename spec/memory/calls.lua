@@ -5,6 +5,7 @@ local ffi = require "ffi"
 local files = require "spec.support.files"
 local lfs = require "lfs"
 local mc = require "mooncube"
+local three_mf = require "spec.support.three_mf"
 local tiff = require "spec.support.tiff"
 
 local function noise(...) return mc.random.uniform({ ... }, { seed = 7 }):eval() end
@@ -306,6 +307,13 @@ calls.reading = {
   dicom = reading("series", slices("dcm", function(n)
     return dicom.bytes({ position = { 0, 0, n }, pixels = { 1, 2, 3, 4, 5, n }, slope = 2 })
   end)),
+  ["dicom zip"] = reading("a.zip", function(path)
+    local members = {}
+    for n, z in ipairs({ 0, 1, 2, 2, 4, 6 }) do
+      members[n] = { "IM" .. n, dicom.bytes({ position = { 0, 0, z }, pixels = { 1, 2, 3, 4, 5, z } }) }
+    end
+    files.write(path, three_mf.zip(members))
+  end),
   glob = reading("a.raw", holding(BYTES), function(path) return #mc.glob(path .. "*") end),
 }
 for _, name in ipairs({ "nii", "nii.gz", "nrrd", "mrc" }) do calls.reading[name] = reading("a." .. name, save_scan) end

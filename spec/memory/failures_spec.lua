@@ -48,6 +48,7 @@ describe("when the n-th allocation fails, or all from the n-th on,", function()
         local faults, raised = sweep("refuse", "cpu", group, { WATCHED = WITH_OTHERS })
         -- libzip (within zip_fopen_index and zip_close) and libtiff lose blocks of their own then, and libzip its file.
         faults = faults:gsub("[^\n]*npz: leaked[^\n]*\n", ""):gsub("3mf[^\n]*: leaked[^\n]*\n", "")
+        faults = faults:gsub("dicom zip: leaked[^\n]*\n", "")
         assert.equal("", (faults:gsub("tiff[^\n]*leaked %d+ blocks\n", "")))
         assert.is_true(raised > 0)
       end)

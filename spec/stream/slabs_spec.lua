@@ -9,6 +9,7 @@ local mc = require "mooncube"
 local nifti = require "spec.support.nifti"
 local runtime = require "mooncube.core.runtime"
 local slabs = require "mooncube.volume.slabs"
+local three_mf = require "spec.support.three_mf"
 local tiff = require "spec.support.tiff"
 local volume_files = require "mooncube.io.files"
 
@@ -135,6 +136,15 @@ local SOURCES = {
   end, options = { index = 2 } },
   { "TIFF folder", function()
     return folder_of("s%d.tif", function(z) return tiff.encode({ pages(7, {})[z] }, {}) end)
+  end },
+  { "zip of a DICOM series with uneven steps", function()
+    local members = {}
+    for n, z in ipairs({ 0, 1, 2, 4, 6 }) do
+      local pixels = {}
+      for place = 1, 20 do pixels[place] = place * place * n % 31 end
+      members[n] = { "IM" .. n, dicom.bytes({ rows = 4, columns = 5, position = { 0, 0, z }, pixels = pixels }) }
+    end
+    return files.write(files.temp_dir() .. "/study.zip", three_mf.zip(members))
   end },
   { "DICOM series", function()
     return folder_of("%d.dcm", function(z)

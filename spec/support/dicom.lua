@@ -19,8 +19,10 @@ local ATTRIBUTES = {}
 for name, tag, vr in ([[
   character_set 00080005 CS  kind 00080008 CS  class 00080016 UI  uid 00080018 UI  modality 00080060 CS
   manufacturer 00080070 LO
-  description 0008103e LO  private 00091001 OB  thickness 00180050 DS  echo 00180086 IS  step 00180088 DS
-  frame_time 00181063 DS  angles 00181520 DS  locations 00182005 DS  series_uid 0020000e UI  series 00200011 IS
+  description 0008103e LO  private 00091001 OB  thickness 00180050 DS  echo_time 00180081 DS
+  echo 00180086 IS  step 00180088 DS  trigger_time 00181060 DS
+  frame_time 00181063 DS  angles 00181520 DS  locations 00182005 DS  effective_echo_time 00189082 FD
+  echo_group 00189114 SQ  series_uid 0020000e UI  series 00200011 IS  acquisition 00200012 IS
   instance 00200013 IS  position 00200032 DS  orientation 00200037 DS  time 00200100 IS  in_acquisition 00201002 IS
   content_group 00209111 SQ  position_group 00209113 SQ  orientation_group 00209116 SQ  time_index 00209128 UL
   in_concatenation 00209163 US  volume_position 00209301 FD  volume_position_group 0020930e SQ  samples 00280002 US
@@ -94,12 +96,12 @@ local DEFAULTS = {
   signed = 1,
 }
 
--- The bytes of a file. `fields` hold `pixels` and attributes, which override the defaults; false leaves one out.
--- A sequence is a list of tables of attributes.
+-- The bytes of a file. `fields` hold `pixels`, `syntax` and attributes, which override the defaults; false leaves
+-- one out. A sequence is a list of tables of attributes.
 function dicom.bytes(fields)
   local f = setmetatable({}, { __index = DEFAULTS })
   for name, value in pairs(fields) do
-    assert(ATTRIBUTES[name] or name == "pixels", name)
+    assert(ATTRIBUTES[name] or name == "pixels" or name == "syntax", name)
     f[name] = value
   end
   f.series_uid, f.stored = "2.25.7." .. f.series, f.stored or f.bits
@@ -109,7 +111,7 @@ function dicom.bytes(fields)
     f.pixel_bytes = bytes .. ("\0"):rep(#bytes % 2)
   end
   local meta = element(0x20001, "OB", "\0\1") .. element(0x20002, "UI", f.class) .. element(0x20003, "UI", f.uid)
-    .. element(0x20010, "UI", "1.2.840.10008.1.2.1")
+    .. element(0x20010, "UI", f.syntax or "1.2.840.10008.1.2.1")
   return ("\0"):rep(128) .. "DICM" .. element(0x20000, "UL", #meta) .. meta .. data_set(f)
 end
 

@@ -87,7 +87,7 @@ end
 
 ---@param task mc.cli.Task
 ---@param is_ahead boolean whether the input before it is still in memory
----@return fun(): mc.Volume?, integer? wait gives nothing for a mesh, or an input that is to be streamed
+---@return fun(): mc.Volume?, mc.FileInfo? wait gives nothing for a mesh, or an input that is to be streamed
 local function start_reading(task, is_ahead)
   local input, options = task.item.input, task.options
   if mesh_input.is_mesh(input, options) or streaming.is_wanted(input, options) then return function() end end
@@ -100,21 +100,21 @@ end
 
 ---`next_volume` waits for an input, and starts on the one after it even if that fails.
 ---@param queue mc.cli.Task[]
----@return fun(): mc.Volume?, integer? next_volume
+---@return fun(): mc.Volume?, mc.FileInfo? next_volume
 local function read_ahead(queue)
   local position, wait = 1, queue[1] and start_reading(queue[1], false)
   return function()
-    local loaded, outcome, count = pcall(wait)
+    local loaded, outcome, facts = pcall(wait)
     position = position + 1
     wait = queue[position] and start_reading(queue[position], true)
     if not loaded then error(outcome, 0) end
-    return outcome, count
+    return outcome, facts
   end
 end
 
 ---A header cannot tell how large the mesh will be, or what others have taken of a GPU.
 ---@param task mc.cli.Task
----@param next_volume fun(): mc.Volume?, integer?
+---@param next_volume fun(): mc.Volume?, mc.FileInfo?
 local function work(task, next_volume)
   if mesh_input.is_mesh(task.item.input, task.options) then
     next_volume()
@@ -122,10 +122,12 @@ local function work(task, next_volume)
     return pipeline.convert(task)
   end
   local succeeded, outcome = pcall(function()
-    local volume, count = next_volume()
+    local volume, facts = next_volume()
     local steps = task.options.labels and segments or pipeline
-    if volume and count then steps.run(task, volume, count) end
-    return volume ~= nil
+    if not (volume and facts) then return false end
+    pipeline.note_slices(task, facts)
+    steps.run(task, volume, facts.count)
+    return true
   end)
   if succeeded and outcome then return end
   if not succeeded then

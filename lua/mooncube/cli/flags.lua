@@ -39,7 +39,7 @@ local JSON_LINES =
 
 ---@type mc.cli.Flag[]
 local READING = {
-  { name = "--series", value = "SERIES", option_of = "info", help = "which series of a DICOM folder" },
+  { name = "--series", value = "SERIES", option_of = "info", help = "which series of a DICOM folder or zip" },
   {
     name = "--index", value = "N", read = values.ordinal, expects = "a whole number from 1", option_of = "info",
     help = "which time, channel or layer (default: the first)",

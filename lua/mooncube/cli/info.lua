@@ -63,6 +63,8 @@ local function print_geometry(facts)
     row("volume", (facts.index and facts.index .. " of " or "none of ") .. facts.count .. "; choose with --index")
   end
   row("spacing", list(facts.spacing, " x ") .. unit)
+  local slices = samples.show_slices(facts)
+  if slices then row("slices", slices) end
   row("size", list(size, " x ") .. unit)
   row("frame", facts.frame or "none")
   for line = 1, 3 do row(line == 1 and "affine" or "", list(facts.affine[line], " ", "%13s")) end

@@ -19,6 +19,7 @@ local inputs = {}
 
 local TIFF = { tif = true, tiff = true, btf = true, tf2 = true, tf8 = true }
 local DATA = { img = true, raw = true }
+local NAMES_NO_OTHER = { dcm = true, zip = true }
 local LACKS_OF_SERIES = { "no slices of a known format", "no series of slices", "is a stack" } -- in the library's words
 
 ---@param path string
@@ -56,8 +57,9 @@ local function without_data_files(items, options)
   local named, places, kept = {}, {}, {}
   for position, item in ipairs(items) do
     places[position] = system.resolve(item.input)
-    -- A pipe can be read only once, and a DICOM file names no other.
-    if not named[places[position]] and system.is_file(item.input) and not item.input:lower():find("%.dcm$") then
+    local _, extension = split_extension(item.input)
+    -- A pipe can be read only once.
+    if not named[places[position]] and system.is_file(item.input) and not NAMES_NO_OTHER[extension] then
       item.data_files = inputs.data_files(item.input, options)
       for _, path in ipairs(item.data_files) do
         local place = system.resolve(path)
@@ -132,16 +134,28 @@ local function add_stacks(folder, paths, volumes)
   return slices
 end
 
----Meshes beside volumes are most likely their outputs, so they count only in a folder that holds nothing else.
+---@param paths string[] of zips
+---@return string[] # those that hold DICOM, or whose error is to be told
+local function studies_among(paths)
+  local studies = {}
+  for _, path in ipairs(paths) do
+    local described, outcome = pcall(mc.info, path) ---@type boolean, any
+    if described or not outcome:find("no DICOM file", 1, true) then studies[#studies + 1] = path end
+  end
+  return studies
+end
+
+---Zips beside volumes are most likely their sources, and meshes their outputs. So zips count only in a folder with no
+---volume, and meshes in one that holds nothing else.
 ---@param folder string
 ---@return string[] paths of the files that are each a volume, or else a mesh
 ---@return boolean series whether the folder is one too
 local function volumes_in(folder)
-  local volumes, dicom, tiff, models = {}, {}, {}, {}
+  local volumes, dicom, tiff, zips, models = {}, {}, {}, {}, {}
   for _, path in ipairs(system.list(folder)) do
     local _, extension = split_extension(path)
     if extension and not DATA[extension] and not system.is_folder(path) then
-      table.insert(extension == "dcm" and dicom or TIFF[extension] and tiff or volumes, path)
+      table.insert(({ dcm = dicom, zip = zips })[extension] or TIFF[extension] and tiff or volumes, path)
     elseif mesh_input.is_mesh(path, {}) then
       models[#models + 1] = path
     end
@@ -149,9 +163,11 @@ local function volumes_in(folder)
   local slices = add_stacks(folder, tiff, volumes)
   local is_dicom_apart = are_separate_volumes(folder, dicom)
   for _, path in ipairs(is_dicom_apart and dicom or {}) do volumes[#volumes + 1] = path end
-  if #volumes + #tiff + #dicom == 0 and #models > 0 and not holds_series(folder, 0) then
-    table.sort(models)
-    return models, false
+  if #volumes + #tiff + #dicom == 0 and #zips + #models > 0 and not holds_series(folder, 0) then
+    local studies = studies_among(zips)
+    local others = studies[1] and studies or models
+    table.sort(others)
+    return others, not others[1]
   end
   table.sort(volumes)
   return volumes, #volumes == 0 or (not is_dicom_apart and holds_series(folder, slices))

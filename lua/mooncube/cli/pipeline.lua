@@ -36,6 +36,8 @@ local system = require "mooncube.cli.system"
 ---@field streamed? boolean
 ---@field index? integer which volume, if the input holds several
 ---@field count? integer how many
+---@field resampled? boolean
+---@field stray_images? integer
 ---@field open? boolean
 ---@field empty_labels? integer[]
 ---@field left_out? string[]
@@ -95,6 +97,14 @@ function pipeline.note_volume(task, count)
   local index = task.options.index
   task.result.index, task.result.count = index or 1, count
   pipeline.note(task, ("volume %d of %d%s"):format(index or 1, count, index and "" or " (--index picks another)"))
+end
+
+---@param task mc.cli.Task
+---@param facts mc.FileInfo of the input
+function pipeline.note_slices(task, facts)
+  task.result.resampled, task.result.stray_images = facts.resampled, facts.stray_images
+  local text = samples.show_slices(facts)
+  if text then pipeline.note(task, text) end
 end
 
 ---@param task mc.cli.Task

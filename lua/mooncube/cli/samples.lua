@@ -51,4 +51,15 @@ function samples.show_range(min, max)
   return ("the samples range from %s to %s"):format(samples.show(min), samples.show(max))
 end
 
+---@param facts mc.FileInfo
+---@return string? # what reading has done to a series' slices, if anything
+function samples.show_slices(facts)
+  local done, strays = {}, facts.stray_images
+  if facts.resampled then
+    done[1] = ("uneven slices resampled %.3g%s apart"):format(facts.spacing[3], facts.unit and " " .. facts.unit or "")
+  end
+  if strays then done[#done + 1] = ("%d stray image%s left out"):format(strays, strays > 1 and "s" or "") end
+  return done[1] and table.concat(done, ", ")
+end
+
 return samples

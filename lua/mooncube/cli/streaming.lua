@@ -160,10 +160,11 @@ end
 local function look_at_header(task)
   local source = open(task.item.input, task.options)
   source:close()
-  local info = source.info
-  pipeline.check_frame(task, info.frame ~= C.MC_FRAME_NONE)
-  pipeline.warn_if_flat(task, { tonumber(info.extent[0]), tonumber(info.extent[1]), tonumber(info.extent[2]) })
-  pipeline.note_volume(task, tonumber(info.count) --[[@as integer]])
+  local facts = files.info_from_c(source.info)
+  pipeline.note_slices(task, facts)
+  pipeline.check_frame(task, facts.frame ~= nil)
+  pipeline.warn_if_flat(task, facts.shape)
+  pipeline.note_volume(task, facts.count)
 end
 
 ---@param task mc.cli.Task

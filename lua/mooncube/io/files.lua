@@ -143,6 +143,8 @@ end
 ---@field space? mc.Space
 ---@field labels? table<integer, mc.Label>
 ---@field needs_index? boolean its volumes are colours, or the like, so `load_volume` takes none by default
+---@field resampled? boolean its slices lie at uneven steps, and the samples are interpolated between them
+---@field stray_images? integer pictures of another form within a DICOM series, which are left out
 
 ---@param bytes mc.Array those of a list of C `mc_label`
 ---@param count integer
@@ -166,7 +168,7 @@ end
 ---@param info any a C `mc_volume_info`
 ---@param labels? mc.Array as `mc_load_labelled` gives them
 ---@return mc.FileInfo
-local function info_from_c(info, labels)
+function files.info_from_c(info, labels)
   local label_count = tonumber(info.label_count) --[[@as integer]]
   local affine, unit = volume.affine_from_c(info.affine), ffi.string(info.unit)
   return {
@@ -182,11 +184,13 @@ local function info_from_c(info, labels)
     space = SPACE_NAMES[tonumber(info.space)],
     labels = labels and label_count > 0 and labels_from_c(labels, label_count) or nil,
     needs_index = info.needs_index or nil,
+    resampled = info.resampled or nil,
+    stray_images = info.stray_images > 0 and info.stray_images or nil,
   }
 end
 
 ---@class mc.InfoOptions
----@field series? string|integer which series of a folder that holds several
+---@field series? string|integer which series of a folder or zip that holds several
 ---@field dataset? string which array or image within HDF5 or Zarr
 ---@field resolution? integer which level of a pyramid; 1, the default, is the finest
 ---@field shape? integer[] reads the file as raw samples: x (the fastest), y, z, and perhaps more axes
@@ -257,7 +261,7 @@ local function describe(operation, path, wanted)
   local info, labels = ffi.new("mc_volume_info"), handle.new()
   native.call(operation, C.mc_load_labelled, check.text(operation, "the path", path), wanted, nil, info, labels)
   if wanted.has_index then check.integer(operation, "index", tonumber(wanted.index) + 1, 1, tonumber(info.count)) end
-  return info_from_c(info, labels)
+  return (files.info_from_c(info, labels))
 end
 
 ---The other files that `path` stands for, such as a header's data files. It raises as `info` does.
@@ -338,14 +342,14 @@ end
 ---@return mc.Volume
 function files.loaded_volume(data, info, options, labels)
   options = options or {}
-  local loaded = info_from_c(info, labels)
+  local loaded = files.info_from_c(info, labels)
   local result = volume.new(data, loaded.affine, loaded.frame, options.unit or loaded.unit)
   result.space, result.labels, result.index = loaded.space, loaded.labels, tonumber(options.index)
   return result
 end
 
 ---Reads a scan as a volume whose axes are the file's x, y, z: NIfTI, NRRD, MetaImage, legacy VTK, MRC, TIFF, DICOM,
----NPY, NPZ, a folder of slices or, given `shape` and `dtype`, raw samples.
+---NPY, NPZ, a folder of slices, a zip of DICOM or, given `shape` and `dtype`, raw samples.
 ---@param path string
 ---@param options? mc.LoadVolumeOptions
 ---@return mc.Volume

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 #include "core/threads.h"
-#include "formats/volume/dicom/dicom.h"
+#include "formats/volume/dicom/zip.h"
+#include "io/archive.h"
 #include "kernels/common/core/base.h"
 
 enum { PREAMBLE = 128, MOST_LEVELS = 8 };
@@ -39,6 +40,7 @@ typedef struct tree_walk {
     size_t name_start;
     mc_status (*visit)(struct tree_walk *walk, entry_kind kind);
     mc_dicom_scan *scan;
+    int64_t member; /* in a zip */
     bool done;
 } tree_walk;
 
@@ -96,7 +98,7 @@ static mc_status copy_path(const tree_walk *walk, char **path, const char **name
 static mc_status add_file(const tree_walk *walk) {
     static _Atomic int64_t serial;
     mc_dicom_scan *scan = walk->scan;
-    mc_dicom_file file = {.serial = serial++};
+    mc_dicom_file file = {.serial = serial++, .zip = scan->zip, .member = walk->member};
     MC_TRY(mc_buffer_reserve(&scan->files, (scan->file_count + 1) * sizeof file));
     MC_TRY(copy_path(walk, &file.path, &file.name));
     ((mc_dicom_file *)scan->files.data)[scan->file_count++] = file;
@@ -117,6 +119,41 @@ static mc_status add_entry(tree_walk *walk, entry_kind kind) {
     return MC_OK;
 }
 
+static mc_status kind_of_member(mc_archive *archive, int64_t member, entry_kind *kind) {
+    uint8_t start[PREAMBLE + 4];
+    int64_t size = MC_MIN(mc_zip_size(archive, member), (int64_t)sizeof start);
+    mc_input input;
+    mc_status status = mc_member_open(archive, NULL, member, &input);
+    if (status == MC_OK) {
+        status = mc_input_read(&input, 0, start, size);
+        mc_input_close(&input);
+    }
+    *kind = status == MC_OK ? kind_of_start(start, size) : UNREADABLE;
+    return status == MC_ERR_FORMAT ? MC_OK : status;
+}
+
+static bool is_hidden(const char *path) {
+    for (const char *name = path; *name; name += strcspn(name, "/"), name += strspn(name, "/"))
+        if (*name == '.' && strspn(name, ".") < strcspn(name, "/")) return true;
+    return false;
+}
+
+static mc_status walk_zip(const char *path, tree_walk *walk) {
+    MC_TRY(mc_dicom_open_zip(path, &walk->scan->zip));
+    mc_archive *archive = walk->scan->zip->archive;
+    for (; walk->member < mc_zip_count(archive); walk->member++) {
+        snprintf(walk->path, sizeof walk->path, "%s", mc_zip_name(archive, walk->member));
+        for (char *slash = walk->path; (slash = strchr(slash, '\\'));) /* as some Windows programs write */
+            *slash = '/';
+        if (is_hidden(walk->path) || mc_has_extension(walk->path, "/")) continue;
+        entry_kind kind;
+        MC_TRY(kind_of_member(archive, walk->member, &kind));
+        MC_TRY(walk->visit(walk, kind));
+    }
+    if (walk->scan->file_count > 0) return MC_OK;
+    return mc_fail(MC_ERR_FORMAT, "it is a zip with no DICOM file; unpack it, and name what it holds");
+}
+
 static mc_status inspect_files(void *context, mc_tasks *tasks) {
     const mc_dicom_scan *scan = context;
     mc_dicom_worker *worker = NULL;
@@ -128,11 +165,13 @@ static mc_status inspect_files(void *context, mc_tasks *tasks) {
 }
 
 mc_status mc_dicom_find_files(const char *path, mc_sources *sources, mc_dicom_scan *scan) {
-    if (access(path, R_OK) != 0) return mc_fail(MC_ERR_IO, "%s", strerror(errno));
-    MC_TRY(walk_tree(path, &(tree_walk){.visit = add_entry, .scan = scan}));
+    struct stat about;
+    if (access(path, R_OK) != 0 || stat(path, &about) != 0) return mc_fail(MC_ERR_IO, "%s", strerror(errno));
+    bool is_zip = !S_ISDIR(about.st_mode) && mc_has_extension(path, ".zip");
+    MC_TRY((is_zip ? walk_zip : walk_tree)(path, &(tree_walk){.visit = add_entry, .scan = scan}));
     if (scan->file_count == 0) return mc_fail(MC_ERR_FORMAT, "it is not a DICOM file");
     const mc_dicom_file *files = scan->files.data;
-    for (int64_t n = 0; n < scan->file_count; n++)
+    for (int64_t n = 0; n < scan->file_count && !is_zip; n++)
         if (strcmp(files[n].path, path) != 0) MC_TRY(mc_add_source(sources, files[n].path));
     return mc_parallel(scan->file_count, inspect_files, scan);
 }
@@ -148,4 +187,5 @@ void mc_dicom_free_files(mc_dicom_scan *scan) {
         mc_record_free(((mc_dicom_stray *)scan->strays.data)[n].path);
     mc_buffer_free(&scan->files);
     mc_buffer_free(&scan->strays);
+    mc_dicom_close_zip(scan->zip);
 }

@@ -1,10 +1,11 @@
-/* Slices that are missing from an end of a series leave its grid regular. These are the other signs of them.
- */
+/* The signs, other than their positions, that slices are missing. */
 #include <stdlib.h>
 #include <strings.h>
 
-#include "formats/volume/dicom/dicom.h"
+#include "formats/volume/dicom/stack.h"
 #include "kernels/common/core/base.h"
+
+#define RESTORE "; copy or export the series again"
 
 static const char DIGITS[] = "0123456789";
 
@@ -33,6 +34,11 @@ static bool is_named_like(const mc_dicom_stray *stray, const char *slice) {
     return !dot && !slice_dot && strlen(name) == strlen(slice) && strpbrk(name, DIGITS);
 }
 
+bool mc_dicom_lies_among_slices(const mc_dicom_scan *scan, const char *path) {
+    return scan->is_scattered ||
+           in_same_folder(((const mc_dicom_slice *)scan->slices.data)->file->path, path);
+}
+
 mc_status mc_dicom_check_strays(const mc_dicom_scan *scan) {
     static const char *const CAUSES[] = {
         [MC_DICOM_BLANK_FILE] = "is named like a slice, but is empty, cut short or filled with zeros",
@@ -42,14 +48,11 @@ mc_status mc_dicom_check_strays(const mc_dicom_scan *scan) {
     const mc_dicom_slice *slices = scan->slices.data;
     const mc_dicom_stray *strays = scan->strays.data;
     const char *first = slices->file->path, *last = slices[scan->slice_count - 1].file->path;
-    bool is_scattered = false;
-    for (int64_t n = 1; n < scan->slice_count && scan->stray_count; n++)
-        is_scattered |= !in_same_folder(first, slices[n].file->path);
     for (const mc_dicom_stray *stray = strays; stray && stray < strays + scan->stray_count; stray++) {
         bool counts =
             stray->kind == MC_DICOM_UNSEARCHED_FOLDER
-                ? is_scattered
-                : (is_scattered || in_same_folder(first, stray->path)) &&
+                ? scan->is_scattered
+                : mc_dicom_lies_among_slices(scan, stray->path) &&
                       (is_named_like(stray, base_name(first)) || is_named_like(stray, base_name(last)));
         if (counts)
             return mc_fail(MC_ERR_FORMAT, "\"%.512s\" %s: restore it, or move it away", stray->name,
@@ -71,12 +74,16 @@ static int64_t common_divisor(int64_t a, int64_t b) {
     return a;
 }
 
+static bool is_in_series(const mc_dicom_header *header, const mc_dicom_header *first) {
+    return header->is_image && strcmp(header->series_uid.text, first->series_uid.text) == 0;
+}
+
 static numbering find_numbering(const mc_dicom_scan *scan, const mc_dicom_header *first) {
     const mc_dicom_file *files = scan->files.data;
     numbering found = {0, INT64_MAX, 0, 0, first->images_in_acquisition};
     for (int64_t n = 0; n < scan->file_count; n++) {
         const mc_dicom_header *header = &files[n].header;
-        if (!header->is_image || strcmp(header->series_uid.text, first->series_uid.text) != 0) continue;
+        if (!is_in_series(header, first) || files[n].is_copy) continue;
         found.files++;
         found.least = MC_MIN(found.least, header->instance_number);
         found.most = MC_MAX(found.most, header->instance_number);
@@ -92,7 +99,7 @@ static numbering find_numbering(const mc_dicom_scan *scan, const mc_dicom_header
 static bool is_interleaved(const mc_dicom_scan *scan) {
     const mc_dicom_slice *slices = scan->slices.data;
     bool rises = false, falls = false;
-    for (int64_t n = 1; n < scan->depth; n++) {
+    for (int64_t n = 1; n < scan->slices_in_volume; n++) {
         int64_t change = slices[n].file->header.instance_number - slices[n - 1].file->header.instance_number;
         rises |= change > 0;
         falls |= change < 0;
@@ -106,17 +113,17 @@ static mc_status check_numbers(const mc_dicom_scan *scan, const mc_dicom_header 
     int64_t numbers = (found.most - found.least) / found.stride + 1, claimed = found.in_acquisition;
     /* Wider gaps are a scheme of numbering, such as a hundred for each pass. */
     if (numbers > found.files && numbers <= found.files + found.files / 2 && is_interleaved(scan))
-        return mc_fail(
-            MC_ERR_FORMAT,
-            "slices are missing: the instance numbers run from %lld to %lld, but there are %lld files",
-            (long long)found.least, (long long)found.most, (long long)found.files);
+        return mc_fail(MC_ERR_FORMAT,
+                       "slices are missing: the instance numbers run from %lld to %lld, but there are %lld "
+                       "files" RESTORE,
+                       (long long)found.least, (long long)found.most, (long long)found.files);
     /* The count may cover other echoes or times, each of which has as many slices. */
-    if (claimed > found.files && claimed % scan->depth != 0 && found.stride == 1 &&
+    if (claimed > found.files && claimed % scan->slices_in_volume != 0 && found.stride == 1 &&
         (found.least == 1 || found.most == claimed))
-        return mc_fail(
-            MC_ERR_FORMAT,
-            "slices are missing: its ImagesInAcquisition is %lld, but there are only instances %lld to %lld",
-            (long long)claimed, (long long)found.least, (long long)found.most);
+        return mc_fail(MC_ERR_FORMAT,
+                       "slices are missing: its ImagesInAcquisition is %lld, but there are only instances "
+                       "%lld to %lld" RESTORE,
+                       (long long)claimed, (long long)found.least, (long long)found.most);
     return MC_OK;
 }
 
@@ -127,13 +134,62 @@ mc_status mc_dicom_check_counts(const mc_dicom_scan *scan) {
     for (int64_t n = 0; n < scan->file_count; n++)
         chosen += files[n].is_chosen;
     if (first->files_in_concatenation > chosen)
-        return mc_fail(MC_ERR_FORMAT,
-                       "slices are missing: the image is split over %lld files, but only %lld are here",
-                       (long long)first->files_in_concatenation, (long long)chosen);
+        return mc_fail(
+            MC_ERR_FORMAT,
+            "slices are missing: the image is split over %lld files, but only %lld are here" RESTORE,
+            (long long)first->files_in_concatenation, (long long)chosen);
     /* One slice is no cut series: it is a file that was named alone. */
     if (scan->depth == 1 || first->content != MC_DICOM_SCAN) return MC_OK;
-    if (first->slices_in_volume > scan->depth)
-        return mc_fail(MC_ERR_FORMAT, "slices are missing: its NumberOfSlices is %lld, but there are %lld",
-                       (long long)first->slices_in_volume, (long long)scan->depth);
+    if (first->slices_in_volume > scan->slices_in_volume)
+        return mc_fail(MC_ERR_FORMAT,
+                       "slices are missing: its NumberOfSlices is %lld, but there are %lld" RESTORE,
+                       (long long)first->slices_in_volume, (long long)scan->slices_in_volume);
     return chosen == scan->slice_count ? check_numbers(scan, first) : MC_OK;
+}
+
+static int compare_integers(const void *a, const void *b) {
+    return MC_DICOM_ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* Each of the series' instance numbers once, in rising order. Gives how many there are. */
+static int64_t list_numbers(const mc_dicom_scan *scan, int64_t *numbers) {
+    const mc_dicom_header *first = &((const mc_dicom_slice *)scan->slices.data)->file->header;
+    const mc_dicom_file *files = scan->files.data;
+    int64_t count = 0, distinct = 0;
+    for (int64_t n = 0; n < scan->file_count; n++)
+        if (is_in_series(&files[n].header, first) && files[n].header.has_instance_number)
+            numbers[count++] = files[n].header.instance_number;
+    qsort(numbers, count, sizeof *numbers, compare_integers);
+    for (int64_t n = 0; n < count; n++)
+        if (!distinct || numbers[n] != numbers[distinct - 1]) numbers[distinct++] = numbers[n];
+    return distinct;
+}
+
+mc_status mc_dicom_check_skipped_numbers(const mc_dicom_scan *scan, double least_gap) {
+    mc_buffer list = {0};
+    MC_TRY(mc_buffer_allocate_items(scan->file_count, sizeof(int64_t), &list));
+    const int64_t *numbers = list.data;
+    int64_t count = list_numbers(scan, list.data), stride = 0;
+    for (int64_t n = 1; n < count; n++)
+        stride = common_divisor(stride, numbers[n] - numbers[n - 1]);
+    const mc_dicom_slice *slices = scan->slices.data;
+    mc_status status = MC_OK;
+    for (int64_t n = 1; stride && status == MC_OK && n < scan->slices_in_volume; n++) {
+        int64_t from = mc_dicom_number_of(&slices[n - 1]), to = mc_dicom_number_of(&slices[n]);
+        const int64_t *start = bsearch(&from, numbers, count, sizeof from, compare_integers),
+                      *end = bsearch(&to, numbers, count, sizeof to, compare_integers);
+        if (!start || !end) continue;
+        int64_t skipped = mc_ceil_div(llabs(to - from) / stride - llabs(end - start), scan->volume_count);
+        if (skipped > 0 && mc_dicom_gap_before(&slices[n]) >= ((double)skipped + 0.5) * least_gap)
+            status = mc_dicom_refuse_jump(&slices[n]);
+    }
+    mc_buffer_free(&list);
+    return status;
+}
+
+mc_status mc_dicom_refuse_jump(const mc_dicom_slice *slice) {
+    return mc_fail(MC_ERR_FORMAT,
+                   "slices are missing: the instance numbers jump from %lld in %s to %lld in %s" RESTORE,
+                   (long long)mc_dicom_number_of(slice - 1), mc_dicom_show(slice - 1).text,
+                   (long long)mc_dicom_number_of(slice), mc_dicom_show(slice).text);
 }

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -284,6 +285,17 @@ void mc_dicom_end_worker(mc_dicom_worker **worker) {
     forget_worker(*worker);
     unlock();
     *worker = NULL;
+}
+
+mc_status mc_dicom_size_memory_file(int64_t bytes, int *descriptor) {
+    /* Passing this limit is a signal that ends the host, and it counts shared memory as a file. */
+    struct rlimit most;
+    if (getrlimit(RLIMIT_FSIZE, &most) == 0 && (rlim_t)bytes > most.rlim_cur)
+        return mc_fail(MC_ERR_IO, "its pixels are larger than the process's limit on the size of files");
+    if (*descriptor < 0) *descriptor = memfd_create(MC_DICOM_HELPER, MFD_CLOEXEC);
+    if (*descriptor < 0 || ftruncate(*descriptor, bytes) != 0)
+        return mc_fail(MC_ERR_IO, "%s", strerror(errno));
+    return MC_OK;
 }
 
 void mc_dicom_share_with(mc_dicom_worker *worker, void *shared, int64_t bytes) {

@@ -17,6 +17,9 @@ mc_status mc_dicom_take_worker(mc_dicom_worker **worker);
 void mc_dicom_return_worker(mc_dicom_worker **worker);
 void mc_dicom_end_worker(mc_dicom_worker **worker);
 
+/* Sizes a file that lies in memory alone, and first makes it if `*descriptor` is -1. Close that also after a
+ * failure. */
+mc_status mc_dicom_size_memory_file(int64_t bytes, int *descriptor);
 /* Makes this mapping the worker's, in place of any other. */
 void mc_dicom_share_with(mc_dicom_worker *worker, void *shared, int64_t bytes);
 

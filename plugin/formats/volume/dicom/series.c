@@ -62,12 +62,63 @@ static mc_status refuse_with_listing(const char *cause, const mc_dicom_scan *sca
                    listing, rest);
 }
 
+/* A fault that is no damage comes with its own advice. */
 static mc_status refuse_file(const mc_dicom_file *file) {
-    return mc_fail(MC_ERR_FORMAT, "\"%.512s\": %s", file->name, file->header.fault.text);
+    const char *fault = file->header.fault.text;
+    return mc_fail(MC_ERR_FORMAT, "\"%.512s\": %s%s", file->name, fault,
+                   strstr(fault, "; ") ? "" : "; copy or export it again");
 }
 
 static bool is_chosen(const mc_dicom_header *header, const char *wanted, bool with_extras) {
     return is_wanted(header, wanted) && (with_extras || !is_extra(header));
+}
+
+/* It breaks off before its size, so it may not even say which series it is of. */
+static bool is_broken(const mc_dicom_header *header) {
+    return header->is_image && *header->fault.text && header->pixels.rows == 0 && !is_extra(header);
+}
+
+/* Only what follows the UID shows that it was read to its end. */
+static bool names_its_series(const mc_dicom_header *header) {
+    return *header->series_uid.text && (*header->series_number.text || header->has_instance_number);
+}
+
+/* Unless a series was named, as many broken files as slices may be the scan that was meant. */
+static mc_status check_broken_files(const mc_dicom_scan *scan, const char *wanted) {
+    const mc_dicom_file *files = scan->files.data;
+    const mc_dicom_slice *first = scan->slices.data;
+    int64_t count = 0;
+    for (const mc_dicom_file *file = files; file < files + scan->file_count; file++) {
+        const mc_dicom_header *header = &file->header;
+        if (!is_broken(header)) continue;
+        bool may_belong = !names_its_series(header) ? !first || mc_dicom_lies_among_slices(scan, file->path)
+                          : first ? strcmp(header->series_uid.text, first->file->header.series_uid.text) == 0
+                                  : is_wanted(header, wanted);
+        if (may_belong || (!wanted && ++count >= scan->slice_count)) return refuse_file(file);
+    }
+    return MC_OK;
+}
+
+/* Some writers give 0 for a slope that they do not know. That is harmless if the others all have one slope.
+ */
+static mc_status mend_slopes(const mc_dicom_scan *scan) {
+    const mc_dicom_slice *slices = scan->slices.data, *end = slices + scan->slice_count;
+    double slope = 0;
+    bool agree = true;
+    for (const mc_dicom_slice *slice = slices; slice < end; slice++) {
+        if (slope == 0) slope = slice->frame->slope;
+        agree &= slice->frame->slope == 0 || slice->frame->slope == slope;
+    }
+    for (const mc_dicom_slice *slice = slices; slice < end; slice++) {
+        if (slice->frame->slope != 0) continue;
+        if (!agree)
+            return mc_fail(
+                MC_ERR_FORMAT,
+                "\"%.512s\": its RescaleSlope is 0, and each of the others has its own; export it again",
+                slice->file->name);
+        slice->frame->slope = slope != 0 ? slope : 1;
+    }
+    return MC_OK;
 }
 
 /* An image with the series' own form is a slice that lost its position, not a picture beside them. */
@@ -82,8 +133,10 @@ static mc_status list_slices(mc_dicom_scan *scan, const mc_dicom_header *first) 
     mc_dicom_file *files = scan->files.data;
     const mc_dicom_file *before = NULL;
     int64_t count = 0;
-    for (mc_dicom_file *file = files; file < files + scan->file_count; file++) {
+    for (mc_dicom_file *file = files; file < files + scan->file_count; file++)
         file->is_chosen |= is_unplaced_slice(&file->header, first);
+    if (first->content == MC_DICOM_SCAN) mc_dicom_leave_out_odd_images(scan);
+    for (const mc_dicom_file *file = files; file < files + scan->file_count; file++) {
         if (!file->is_chosen) continue;
         if (*file->header.fault.text) return refuse_file(file);
         if (before && (first->content != MC_DICOM_SCAN || file->header.content != MC_DICOM_SCAN))
@@ -96,10 +149,12 @@ static mc_status list_slices(mc_dicom_scan *scan, const mc_dicom_header *first) 
     }
     MC_TRY(mc_buffer_allocate_items(count, sizeof(mc_dicom_slice), &scan->slices));
     mc_dicom_slice *slices = scan->slices.data;
-    for (const mc_dicom_file *file = files; file < files + scan->file_count; file++)
+    for (mc_dicom_file *file = files; file < files + scan->file_count; file++)
         for (int64_t n = 0; file->is_chosen && n < file->header.pixels.frame_count; n++)
             slices[scan->slice_count++] = (mc_dicom_slice){file, &file->frames[n]};
-    return MC_OK;
+    for (int64_t n = 1; n < count && !scan->is_scattered; n++)
+        scan->is_scattered = !mc_dicom_lies_among_slices(scan, slices[n].file->path);
+    return mend_slopes(scan);
 }
 
 mc_status mc_dicom_choose_series(const char *wanted, mc_dicom_scan *scan) {
@@ -110,20 +165,23 @@ mc_status mc_dicom_choose_series(const char *wanted, mc_dicom_scan *scan) {
         const mc_dicom_header *header = &files[n].header;
         any_image |= header->is_image;
         with_extras &= !is_chosen(header, wanted, false);
-        /* A file that breaks off before its size may belong to any series. */
-        if (header->is_image && *header->fault.text && header->pixels.rows == 0 && !is_extra(header))
-            return refuse_file(&files[n]);
     }
-    if (!any_image) return mc_fail(MC_ERR_FORMAT, "it holds DICOM data, but no image");
+    if (!any_image)
+        return mc_fail(MC_ERR_FORMAT,
+                       "it holds DICOM data, but no image: \"%.512s\" is of the kind \"%s\"; name the folder "
+                       "of the scan itself",
+                       files->name, files->header.kind.text);
 
     const mc_dicom_header *first = NULL;
     for (int64_t n = 0; n < scan->file_count; n++) {
         const mc_dicom_header *header = &files[n].header;
-        files[n].is_chosen = is_chosen(header, wanted, with_extras);
+        files[n].is_chosen = is_chosen(header, wanted, with_extras) && !is_broken(header);
         if (!files[n].is_chosen) continue;
         if (!first) first = header;
         if (!same_series(first, header))
             return refuse_with_listing(wanted ? "several series match" : "it holds several series", scan);
     }
-    return first ? list_slices(scan, first) : refuse_with_listing("it has no such series", scan);
+    if (first) MC_TRY(list_slices(scan, first));
+    MC_TRY(check_broken_files(scan, wanted));
+    return first ? MC_OK : refuse_with_listing("it has no such series", scan);
 }

@@ -126,6 +126,22 @@ bool read_doubles(const DataSet &set, attribute wanted, double *numbers, int64_t
     return true;
 }
 
+bool read_any_number(const DataSet &set, attribute wanted, bool is_binary, double &number) {
+    std::string_view bytes = bytes_of(set, wanted);
+    double found = NAN;
+    float narrow;
+    if (!is_binary) {
+        if (!parse(text_of(set, wanted), found)) return false;
+    } else if (bytes.size() == sizeof found) {
+        memcpy(&found, bytes.data(), sizeof found);
+    } else if (bytes.size() == sizeof narrow) {
+        memcpy(&narrow, bytes.data(), sizeof narrow);
+        found = narrow;
+    }
+    if (std::isfinite(found)) number = found;
+    return std::isfinite(found);
+}
+
 sequence::sequence(const DataSet &set, attribute wanted) : items(items_of(set, wanted)) {}
 
 const DataSet &sequence::operator[](int64_t index) const {

@@ -39,6 +39,8 @@ int32_t count_of(const DataSet &set, attribute wanted);
 bool read_numbers(const DataSet &set, attribute wanted, double *numbers, int64_t count);
 /* Likewise for binary ones. */
 bool read_doubles(const DataSet &set, attribute wanted, double *numbers, int64_t count);
+/* One number of text, or of 4 or 8 bytes. False, with `number` untouched, if it is anything else. */
+bool read_any_number(const DataSet &set, attribute wanted, bool is_binary, double &number);
 
 struct sequence {
     sequence(const DataSet &set, attribute wanted);

@@ -29,6 +29,23 @@ constexpr attribute VOLUME_VECTORS[MC_DICOM_INDICES] = {
     {0x54, 0x10, "EnergyWindowVector"}, {0x54, 0x20, "DetectorVector"}, {0x54, 0x30, "PhaseVector"},
     {0x54, 0x60, "RRIntervalVector"},   {0x54, 0x70, "TimeSlotVector"}, {0x54, 0x100, "TimeSliceVector"}};
 
+/* Where an enhanced file keeps each, and where a file of one slice does. The slowest is first. */
+struct trait {
+    attribute group, in_group, alone;
+    bool is_binary; /* when alone */
+};
+constexpr trait TRAITS[MC_DICOM_TRAITS - 1] = {
+    {{}, {}, {0x20, 0x12}},                                 /* the acquisition */
+    {{0x20, 0x9253}, {0x20, 0x9245}, {0x20, 0x9245}, true}, /* the percentage of a breath */
+    {{0x18, 0x9118}, {0x20, 0x9241}, {0x20, 0x9241}, true}, /* that of a heartbeat */
+    {{0x18, 0x9118}, {0x20, 0x9153}, {0x18, 0x1060}},       /* the time since the heart's trigger */
+    {{0x18, 0x9117}, {0x18, 0x9087}, {0x18, 0x9087}, true}, /* diffusion's b */
+    {{0x18, 0x9114}, {0x18, 0x9082}, {0x18, 0x81}}};        /* the echo time */
+/* The last trait is which part of a complex signal it shows, with 0 for the magnitude. */
+constexpr attribute FRAME_TYPE_GROUP{0x18, 0x9226}, COMPONENT{8, 0x9208};
+constexpr std::pair<const char *, int> COMPONENTS[] = {
+    {"\\P\\", 1}, {"\\PHASE\\", 1}, {"\\R\\", 2}, {"\\REAL\\", 2}, {"\\I\\", 3}, {"\\IMAGINARY\\", 3}};
+
 bool increments(const DataSet &set, attribute wanted) {
     std::vector<uint16_t> tags = words_of(set, INCREMENT_POINTER);
     for (size_t n = 0; n + 1 < tags.size(); n += 2)
@@ -81,8 +98,9 @@ void index_by_order(std::vector<mc_dicom_frame> &frames) {
 }
 
 std::array<double, 3> normal_of(const mc_dicom_frame &frame) {
-    const double *u = frame.orientation, *v = u + 3;
-    return {u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]};
+    std::array<double, 3> normal;
+    mc_dicom_normal(&frame, normal.data());
+    return normal;
 }
 
 /* They count from the first frame along its normal, or are the patient's z (C.8.8.3.2). */
@@ -180,9 +198,9 @@ struct frame_reader {
         if (!read_numbers(set, DOSE_SCALE, &frame.slope, 1)) {
             find(RESCALE_GROUP, SLOPE, &frame.slope, 1);
             find(RESCALE_GROUP, INTERCEPT, &frame.intercept, 1);
+        } else if (frame.slope == 0) {
+            throw refusal("its DoseGridScaling is 0");
         }
-        if (frame.slope == 0)
-            throw refusal(std::string("its ") + (has(set, DOSE_SCALE) ? DOSE_SCALE : SLOPE).name + " is 0");
     }
 
     void index_in_time(mc_dicom_frame &frame) const {
@@ -191,6 +209,19 @@ struct frame_reader {
         if (slices && has(set, IMAGE_INDEX)) time = (word_of(set, IMAGE_INDEX, 1) - 1) / slices;
         frame.indices[0] = (int32_t)word_of(groups.of(index, CONTENT_GROUP)[0], TIME_INDEX, time);
         frame.indices[1] = count_of(set, ECHO);
+    }
+
+    void find_traits(mc_dicom_frame &frame) const {
+        for (int place = 0; place < MC_DICOM_TRAITS - 1; place++) {
+            const trait &wanted = TRAITS[place];
+            if (!read_any_number(groups.of(index, wanted.group)[0], wanted.in_group, true,
+                                 frame.traits[place]))
+                read_any_number(set, wanted.alone, wanted.is_binary, frame.traits[place]);
+        }
+        std::string component = text_of(groups.of(index, FRAME_TYPE_GROUP)[0], COMPONENT);
+        std::string terms = '\\' + text_of(set, IMAGE_TYPE) + '\\' + component + '\\';
+        for (const auto &[term, rank] : COMPONENTS)
+            if (terms.find(term) != std::string::npos) frame.traits[MC_DICOM_TRAITS - 1] = rank;
     }
 
     bool has_own_position() const {
@@ -221,6 +252,7 @@ void describe_frames(const DataSet &set, const functional_groups &groups, dicom_
         header.is_measured &= reader.measure(frame);
         reader.scale(frame);
         reader.index_in_time(frame);
+        reader.find_traits(frame);
         positioned += reader.has_own_position();
     }
     if (positioned && positioned < count) throw refusal("only some of its frames have a position");

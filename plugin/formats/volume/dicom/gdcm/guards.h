@@ -17,3 +17,7 @@ void watch_printing();
 /* Runs `work`, in which GDCM may take up to `largest_block` bytes at a time. Throws a refusal if GDCM fails.
  */
 void guarded(size_t largest_block, const std::function<void()> &work);
+
+/* What to do with a file that is sound, but of a kind that is not read. It follows the cause. */
+#define CONVERT "; convert the series to NIfTI or NRRD"
+#define UNCOMPRESS "; export it uncompressed"

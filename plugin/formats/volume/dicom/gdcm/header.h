@@ -14,8 +14,8 @@ struct dicom_account {
 
 /* Reads all that precedes the pixels, and checks it against the file. */
 void inspect_file(dicom_input &input, dicom_account &account);
-/* Reads only as far as the kind of file, for one that GDCM cannot survive. */
-void identify_file(dicom_input &input, mc_dicom_header &header);
+/* Reads only as far as the kind of file, or its series, for one that GDCM cannot survive. */
+void identify_file(dicom_input &input, bool with_series, mc_dicom_header &header);
 
 /* Whether the frames are views from several angles, and not slices. */
 bool holds_projections(const DataSet &set);

@@ -79,7 +79,8 @@ struct codecs {
         TransferSyntax syntax = syntax_of(pixels);
         for (auto *codec : std::initializer_list<gdcm::ImageCodec *>{&rle, &jpeg, &jpeg_ls, &jpeg_2000})
             if (codec->CanDecode(syntax)) return *codec;
-        throw refusal(std::string("GDCM cannot decode its transfer syntax, ") + syntax.GetString());
+        throw refusal(std::string("GDCM cannot decode its transfer syntax, ") + syntax.GetString() +
+                      UNCOMPRESS);
     }
 };
 
@@ -159,19 +160,22 @@ int64_t stored_length(dicom_input &input, TransferSyntax syntax, int64_t start) 
     bool swapped = syntax == TransferSyntax::ExplicitVRBigEndian;
     uint32_t words[3], tag = swapped ? 0x1000e07f : 0x00107fe0;
     input.read(start - (int64_t)sizeof words, words, sizeof words);
-    if (words[0] != tag && words[1] != tag) throw refusal("it is truncated, or holds no integer pixels");
+    if (words[0] != tag && words[1] != tag)
+        throw refusal("it is truncated, or holds no integer pixels; copy it again, or convert a map of "
+                      "floats to NIfTI");
     return swapped ? __builtin_bswap32(words[2]) : words[2];
 }
 
 std::vector<mc_dicom_frame> empty_frames(int64_t count) {
     if (count > MC_DICOM_MOST_FRAMES)
-        throw refusal("it has more than " + std::to_string(MC_DICOM_MOST_FRAMES) + " frames");
+        throw refusal("it has more than " + std::to_string(MC_DICOM_MOST_FRAMES) + " frames" CONVERT);
     return std::vector<mc_dicom_frame>(count);
 }
 
 std::vector<mc_dicom_frame> locate_encapsulated(dicom_input &input, const mc_dicom_pixels &pixels,
                                                 int64_t start) {
-    if (pixels.bits_allocated == 1) throw refusal("1-bit pixels are supported only uncompressed or deflated");
+    if (pixels.bits_allocated == 1)
+        throw refusal("1-bit pixels are supported only uncompressed or deflated" UNCOMPRESS);
     std::vector<int64_t> starts = locate_fragments(input, pixels.frame_count, start);
     std::vector<mc_dicom_frame> frames = empty_frames(pixels.frame_count);
     for (int64_t n = 0; n < pixels.frame_count; n++) {
@@ -194,13 +198,13 @@ int64_t bits_between_frames(const mc_dicom_pixels &pixels, int64_t bits, int64_t
 std::vector<mc_dicom_frame> locate_frames(dicom_input &input, mc_dicom_pixels &pixels, int64_t start) {
     TransferSyntax syntax = syntax_of(pixels);
     if (!syntax.IsValid() || syntax == TransferSyntax::ImplicitVRBigEndianPrivateGE)
-        throw refusal("its transfer syntax is not supported");
+        throw refusal("its transfer syntax is not supported" UNCOMPRESS);
     bool deflated = syntax == TransferSyntax::DeflatedExplicitVRLittleEndian;
     pixels.storage = deflated || syntax.IsEncapsulated()             ? MC_DICOM_COMPRESSED
                      : syntax == TransferSyntax::ExplicitVRBigEndian ? MC_DICOM_BIG_ENDIAN
                                                                      : MC_DICOM_LITTLE_ENDIAN;
     if (pixels.storage == MC_DICOM_BIG_ENDIAN && pixels.bits_allocated != 16)
-        throw refusal("big-endian pixels are supported only with 16 bits");
+        throw refusal("big-endian pixels are supported only with 16 bits" CONVERT);
     int64_t length = deflated ? input.size * DEFLATE_BEST_RATIO
                               : std::min(stored_length(input, syntax, start), input.size - start);
     if (syntax.IsEncapsulated()) return locate_encapsulated(input, pixels, start);

@@ -12,7 +12,7 @@
 #define MC_DICOM_HELPER "mooncube-dicom"
 #define MC_DICOM_NO_MEMORY "out of memory" /* the one fault that is not the file's */
 
-enum { MC_DICOM_TEXT = 200, MC_DICOM_INDICES = 6 };
+enum { MC_DICOM_TEXT = 200, MC_DICOM_INDICES = 6, MC_DICOM_TRAITS = 7 };
 enum { MC_DICOM_MOST_FRAMES = 1 << 20, MC_DICOM_MOST_SEGMENTS = 1 << 16 };
 
 typedef struct {
@@ -26,9 +26,17 @@ typedef struct {
     double slope, intercept;
     /* Its segment, or its time, gate, echo and so on, the slowest first. They tell volumes apart. */
     int32_t indices[MC_DICOM_INDICES];
+    /* Its acquisition, phase, echo time and so on, or 0. They may tell volumes apart, or vary within one. */
+    double traits[MC_DICOM_TRAITS];
     int64_t begin, end; /* its bytes in the file */
     int first_bit;      /* of the byte at `begin`, for 1-bit pixels */
 } mc_dicom_frame;
+
+static inline void mc_dicom_normal(const mc_dicom_frame *frame, double normal[3]) {
+    const double *u = frame->orientation, *v = u + 3;
+    for (int axis = 0; axis < 3; axis++)
+        normal[axis] = u[(axis + 1) % 3] * v[(axis + 2) % 3] - u[(axis + 2) % 3] * v[(axis + 1) % 3];
+}
 
 typedef struct {
     int number;
@@ -55,10 +63,14 @@ typedef struct {
 
 typedef struct {
     bool is_image, is_localiser, is_colour, is_projection;
+    bool is_capture;  /* a secondary image, such as of a screen or a projection */
     bool is_placed;   /* in the patient's coordinates */
     bool is_measured; /* its pixel spacing is in millimetres */
     bool is_stack;    /* it has several frames, which lie in different places */
     bool lacks_step;  /* and they were put a unit apart */
+    bool has_instance_number;
+    bool needs_more;    /* of the file than is present; there is a fault too */
+    mc_dicom_note kind; /* of what is no image */
     mc_dicom_note series_uid, series_number, description;
     mc_dicom_pixels pixels;
     mc_dicom_content content;
@@ -70,14 +82,22 @@ typedef struct {
 } mc_dicom_header;
 
 typedef enum {
-    MC_DICOM_INSPECT,  /* gives a header, and unless that has a fault, its frames and then its segments */
-    MC_DICOM_IDENTIFY, /* gives a header that says only what kind of file it is, from its first elements */
-    MC_DICOM_DECODE,   /* fills the shared memory with a frame's bytes, and gives a fault or an empty note */
+    MC_DICOM_INSPECT,     /* gives a header, and unless that has a fault, its frames and then its segments */
+    MC_DICOM_FIND_SERIES, /* gives a header that says only what kind of file it is, and of which series */
+    MC_DICOM_IDENTIFY,    /* gives a header that says only what kind of file it is, from its first elements */
+    MC_DICOM_DECODE, /* fills the shared memory with a frame's bytes, and gives a fault or an empty note */
 } mc_dicom_action;
+
+/* Where a DICOM file lies in what a descriptor holds. */
+typedef struct {
+    int64_t start, size;
+    int64_t present; /* of its bytes, from its start */
+} mc_dicom_extent;
 
 /* The file's descriptor comes with it, and then that of the shared memory if the worker lacks it. */
 typedef struct {
     mc_dicom_action action;
+    mc_dicom_extent extent;
     int64_t shared_bytes;
     int64_t file_serial; /* the same for the frames of one reading of one file */
     mc_dicom_pixels pixels;

@@ -50,14 +50,18 @@ template <typename Work> mc_dicom_note fault_of(Work work) {
     return fault;
 }
 
-void inspect(int socket, mc_dicom_action action, int file) {
+void inspect(int socket, const mc_dicom_request &request, int file) {
     dicom_account account;
+    dicom_input input(file, request.extent);
     account.header.is_image = true;
     account.header.fault = fault_of([&] {
-        dicom_input input(file);
-        if (action == MC_DICOM_IDENTIFY) return identify_file(input, account.header);
-        inspect_file(input, account);
+        if (request.action == MC_DICOM_INSPECT)
+            inspect_file(input, account);
+        else
+            identify_file(input, request.action == MC_DICOM_FIND_SERIES, account.header);
+        if (input.needs_more) throw refusal("it is truncated");
     });
+    account.header.needs_more = input.needs_more;
     /* In one piece, so that the library wakes once. */
     std::string bytes((const char *)&account.header, sizeof account.header);
     if (!*account.header.fault.text) {
@@ -78,7 +82,7 @@ void decode(int socket, const mc_dicom_request &request, const received_files &f
     }
     mc_dicom_note fault = fault_of([&] {
         if (shared == MAP_FAILED) throw std::bad_alloc();
-        dicom_input input(files.descriptors[0]);
+        dicom_input input(files.descriptors[0], request.extent);
         decode_frame(input, request, (char *)shared);
     });
     reply(socket, &fault, sizeof fault);
@@ -100,6 +104,6 @@ void serve(int socket) {
         if (request.action == MC_DICOM_DECODE)
             decode(socket, request, files);
         else
-            inspect(socket, request.action, files.descriptors[0]);
+            inspect(socket, request, files.descriptors[0]);
     }
 }
