@@ -54,6 +54,7 @@ set_target_properties(mooncube PROPERTIES SOVERSION ${soname_number})
 # Unloading the library under its own threads would crash the host.
 target_link_options(mooncube PRIVATE -Wl,-z,nodelete)
 
+include(cmake/chunks.cmake)
 include(cmake/cpu.cmake)
 include(cmake/cuda.cmake)
 include(cmake/dicom.cmake)

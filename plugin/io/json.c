@@ -1,9 +1,24 @@
 #include "io/json.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/features.h"
 #include "core/memory.h"
+
+void mc_json_blank_non_finite(char *text) {
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity", NULL};
+    for (bool quoted = false; *text; text++) {
+        quoted ^= *text == '"';
+        if (quoted && *text == '\\' && text[1]) text++;
+        for (const char *const *word = words; *word && !quoted; word++) {
+            if (*text != **word || strncmp(text, *word, strlen(*word)) != 0) continue;
+            memset(text, ' ', strlen(*word));
+            text[0] = '[';
+            text[1] = ']';
+        }
+    }
+}
 
 #ifdef MC_HAVE_CJSON
 #include <cjson/cJSON.h>

@@ -10,6 +10,8 @@ typedef struct cJSON mc_json;
  * messages. On MC_OK, end with mc_json_free. */
 mc_status mc_json_parse(const char *text, size_t size, size_t longest, const char *what, mc_json **json);
 void mc_json_free(mc_json *json);
+/* Turns NaN and Infinity, which Python writes but JSON lacks, into empty lists. `text` ends with a zero. */
+void mc_json_blank_non_finite(char *text);
 
 /* All of these take NULL, and give NULL, NaN or false for it or for a value of another kind. */
 const mc_json *mc_json_member(const mc_json *object, const char *key);

@@ -5,6 +5,7 @@ local files = require "spec.support.files"
 local mc = require "mooncube"
 local nifti = require "spec.support.nifti"
 local tiff = require "spec.support.tiff"
+local zarr = require "spec.support.zarr"
 
 local count = 0
 local function next_path(target, extension)
@@ -96,6 +97,23 @@ seed("vtk", VTK:format("BINARY", "2 3 4", "POINT_DATA 24\n" .. SCALARS) .. BYTES
 seed("vtk", VTK:format("ASCII", "2 3 4", "POINT_DATA 24\n" .. SCALARS) .. NUMBERS)
 seed("vtk", VTK:format("ASCII", "3 4 5", "CELL_DATA 24\nFIELD f 1\na 1 24 float") .. NUMBERS)
 seed("vtk", VTK:format("BINARY", "2 3 4", "POINT_DATA 24\nCOLOR_SCALARS c 1") .. BYTES)
+
+local OME = '{"multiscales": [{"axes": ["z", {"name": "y", "type": "space", "unit": "meter"}, "x"], "datasets": [{'
+  .. '"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [1, 2, 3]}]}]}], "a": NaN, "image-label":'
+  .. ' {"colors": [{"label-value": 1, "rgba": [1, 2, 3, 4]}], "properties": [{"label-value": 1, "name": "a"}]}}'
+for n, codec in ipairs({ "zlib", "blosc", "zstd", "crc32c" }) do
+  for version = 2, 3 do
+    local folder = zarr.write(files.temp_dir(), {
+      version = version, shape = { 3, 4, 5 }, chunk = { 2, 2, 3 }, codecs = { codec }, separator = ".",
+      shard = version == 3 and n % 2 == 0 and { 2, 4, 6 } or nil,
+      attributes = { voxel_size = { 1, 2, 3 }, units = { "m" } },
+    }, function(at) return at[3] end)
+    local group = n == 1 and "{}" or OME
+    if version == 3 then group = '{"zarr_format": 3, "node_type": "group", "attributes": ' .. group .. "}" end
+    seed("zarr" .. version, group .. DATA .. files.read(folder .. (version == 2 and "/.zarray" or "/zarr.json")) .. DATA
+      .. files.read(folder .. (version == 2 and "/0.0.0" or "/c.0.0.0")))
+  end
+end
 
 local corners, triangles = require("spec.support.meshes").tetrahedron()
 local model = mc.mesh(corners, triangles, { normals = corners, frame = "RAS", name = "a b", color = { 1, 2, 3 } })

@@ -2,12 +2,13 @@
  * follows a line "--data--" in it becomes the data files that a header may name. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "formats/volume/registry.h"
 #include "spec/fuzz/fuzz.h"
 
-enum { TIFF_IMAGES = 12, MOST_DECODED_BYTES = 1 << 20 };
+enum { TIFF_IMAGES = 12, MOST_DECODED_BYTES = 1 << 20, MOST_ZARR_SAMPLES = 1 << 12 };
 
 /* A TIFF with 12 images of 2 by 2 bytes, whose description is the input. The first `listed` have directories.
  */
@@ -43,6 +44,8 @@ static fuzz_path write_described(const uint8_t *text, size_t size, uint32_t list
     return path;
 }
 
+static const char data_mark[] = "\n--data--\n";
+
 static void write_data_files(const uint8_t *bytes, size_t size) {
     static const char *const other_names[] = {"data.raw", "data.1", "data.2"};
     static bool are_linked;
@@ -55,7 +58,6 @@ static void write_data_files(const uint8_t *bytes, size_t size) {
 }
 
 static fuzz_path write_input(const mc_format *format, const uint8_t *bytes, size_t size) {
-    static const char data_mark[] = "\n--data--\n";
     const uint8_t *mark = format->header_extension ? memmem(bytes, size, data_mark, strlen(data_mark)) : NULL;
     const uint8_t *data = mark ? mark + strlen(data_mark) : bytes + size;
     fuzz_path path = fuzz_path_of("input", mark ? format->header_extension : format->extensions[0]);
@@ -146,11 +148,38 @@ static void test_description(const void *listed, const uint8_t *text, size_t siz
     read_file(write_described(text, size, *(const uint32_t *)listed));
 }
 
+/* The input is a group's metadata, its array's, and that array's first chunk, parted by lines "--data--". */
+static void test_zarr(const void *names, const uint8_t *bytes, size_t size) {
+    mkdir(fuzz_path_of("input.zarr", "").text, S_IRWXU);
+    mkdir(fuzz_path_of("input.zarr/0", "").text, S_IRWXU);
+    static const char group[] = "{\"zarr_format\": 2}";
+    fuzz_path marker = fuzz_path_of("input.zarr/.zgroup", "");
+    fuzz_write(&marker, "", 0, group, strlen(group));
+    for (const char *const *name = names; *name; name++) {
+        const uint8_t *mark = memmem(bytes, size, data_mark, strlen(data_mark));
+        size_t length = mark ? (size_t)(mark - bytes) : size,
+               taken = mark ? length + strlen(data_mark) : size;
+        fuzz_path path = fuzz_path_of("input.zarr/", *name);
+        fuzz_write(&path, "", 0, bytes, length);
+        bytes += taken;
+        size -= taken;
+    }
+    /* A few bytes can describe any number of missing chunks, and each is looked for. */
+    fuzz_path path = fuzz_path_of("input.zarr", "");
+    mc_volume_info info;
+    if (mc_volume_describe(path.text, NULL, &info) != MC_OK) return;
+    if (info.extent[0] * info.extent[1] * info.extent[2] <= MOST_ZARR_SAMPLES) read_file(path);
+}
+
 void fuzz_add_volume_targets(void) {
     static const uint32_t first_page = 1, all_pages = TIFF_IMAGES;
     for (const mc_volume_format_row *row = mc_volume_formats; row->name; row++)
-        if (!row->format->has_no_parser)
+        if (!row->format->has_no_parser && !row->format->write)
             fuzz_add_target(row->name, test_format, row->format, row->format->saved_as);
+    static const char *const zarr_2[] = {".zattrs", "0/.zarray", "0/0.0.0", NULL};
+    static const char *const zarr_3[] = {"zarr.json", "0/zarr.json", "0/c.0.0.0", NULL};
+    fuzz_add_target("zarr2", test_zarr, zarr_2, NULL);
+    fuzz_add_target("zarr3", test_zarr, zarr_3, NULL);
     fuzz_add_target("imagej", test_description, &first_page, NULL);
     fuzz_add_target("ome", test_description, &all_pages, NULL);
     fuzz_add_target("shaped", test_description, &all_pages, NULL);

@@ -6,7 +6,8 @@ local mc = require "mooncube"
 local FOLDERS = {
   dicom = true, metaimage = true, mrc = true, nifti = true, npy = true, nrrd = true, tiff = true, vtk = true,
 }
-local FOLDERS_OF_MORE = { dicom = true, ["dicom-seg"] = true, ["ome-tiff"] = true } -- those that more.tsv describes
+-- Those that more.tsv describes.
+local FOLDERS_OF_MORE = { dicom = true, ["dicom-seg"] = true, ["ome-tiff"] = true, hdf5 = true, zarr = true }
 
 -- This header's CompressedDataSize is less than its data file's size. The reference readers stop there, after so
 -- many samples, and leave the last slices empty. The whole stream is sound, and mooncube reads it.

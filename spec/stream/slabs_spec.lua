@@ -299,6 +299,15 @@ describe("the slabs of a file", function()
       assert_streams(files.shared("volumes/" .. name), {}, { 5 })
     end
   end)
+
+  it("match real files in chunks", function()
+    if not listing then return pending("needs the folder of outside test data") end
+    for _, name in ipairs({
+      "hdf5/sample_ovule_output.h5", "zarr/sharded_index_start.zarr", "zarr/v0.4.ome.zarr", "zarr/v0.5.ome.zarr",
+    }) do
+      assert_streams(files.shared("volumes/" .. name), {}, { 5 })
+    end
+  end)
 end)
 
 devices.each(function(device)

@@ -89,7 +89,7 @@ describe("a 3D Slicer segmentation", function()
     assert.error_matches(function() mc.load_volume(path):save(folder .. "/a.nrrd") end, "volume 2 of the file.*index")
     local layer = mc.load_volume(path, { index = 1 })
     for _, name in ipairs({ "/a.nii", "/a.mrc" }) do
-      assert.error_matches(function() layer:save(folder .. name) end, "only .nrrd keeps the names")
+      assert.error_matches(function() layer:save(folder .. name) end, "kept only by .nrrd, .zarr")
     end
     assert.same({}, files.list(folder))
     layer:save(folder .. "/a.seg.nrrd")

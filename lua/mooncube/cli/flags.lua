@@ -40,6 +40,11 @@ local JSON_LINES =
 ---@type mc.cli.Flag[]
 local READING = {
   { name = "--series", value = "SERIES", option_of = "info", help = "which series of a DICOM folder or zip" },
+  { name = "--dataset", value = "NAME", option_of = "info", help = "which array or image within HDF5 or Zarr" },
+  {
+    name = "--resolution", value = "N", read = values.ordinal, expects = "a whole number from 1", option_of = "info",
+    help = "which level of a pyramid (default: 1, the finest)",
+  },
   {
     name = "--index", value = "N", read = values.ordinal, expects = "a whole number from 1", option_of = "info",
     help = "which time, channel or layer (default: the first)",

@@ -62,6 +62,9 @@ local function print_geometry(facts)
   if facts.count > 1 then
     row("volume", (facts.index and facts.index .. " of " or "none of ") .. facts.count .. "; choose with --index")
   end
+  if facts.resolutions then
+    row("resolution", ("%d of %d; choose with --resolution"):format(facts.resolution, facts.resolutions))
+  end
   row("spacing", list(facts.spacing, " x ") .. unit)
   local slices = samples.show_slices(facts)
   if slices then row("slices", slices) end
@@ -162,6 +165,7 @@ return {
     if mesh_input.is_mesh(inputs[1], options) then return show_mesh(inputs[1], options) end
     local facts = mc.info(inputs[1], flags.options_for("info", options))
     facts.input, facts.unit = inputs[1], options.unit or facts.unit
+    facts.resolution = facts.resolutions and (options.resolution or 1)
     facts.labels = facts.labels and list_labels(facts.labels)
     facts.index = facts.count > 1 and (options.index or not facts.needs_index and 1) or nil
     if not options.json then print_geometry(facts) end -- first, as it may explain why the samples cannot be read

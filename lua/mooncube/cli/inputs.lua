@@ -30,12 +30,24 @@ local function split_extension(path)
   return path:sub(1, length), path:sub(length + 1):lower():match("^%.(%w+)")
 end
 
+---A Zarr is one input, however many files it has.
+---@param path string
+---@return boolean
+function inputs.is_zarr(path)
+  if not system.is_folder(path) then return false end
+  for _, marker in ipairs({ "zarr.json", ".zarray", ".zgroup" }) do
+    if system.is_file(path .. "/" .. marker) then return true end
+  end
+  return path:lower():find("%.zarr/*$") ~= nil
+end
+
 ---@param input string
 ---@return mc.cli.Item
 local function item_of(input)
   local _, name = system.split(input)
   if name == "." or name == ".." then _, name = system.split(system.resolve(input)) end
-  local stem = system.is_folder(input) and name or meshes.stem_of(name) or split_extension(name)
+  local is_plain_folder = system.is_folder(input) and not inputs.is_zarr(input)
+  local stem = is_plain_folder and name or meshes.stem_of(name) or split_extension(name)
   return { input = input, name = stem:find("[^.]") and stem or name, data_files = {} } -- "..npy" names no folder
 end
 
@@ -58,8 +70,8 @@ local function without_data_files(items, options)
   for position, item in ipairs(items) do
     places[position] = system.resolve(item.input)
     local _, extension = split_extension(item.input)
-    -- A pipe can be read only once.
-    if not named[places[position]] and system.is_file(item.input) and not NAMES_NO_OTHER[extension] then
+    local may_name_files = system.is_file(item.input) and not NAMES_NO_OTHER[extension] -- a pipe can be read only once
+    if not named[places[position]] and (may_name_files or inputs.is_zarr(item.input)) then
       item.data_files = inputs.data_files(item.input, options)
       for _, path in ipairs(item.data_files) do
         local place = system.resolve(path)
@@ -154,7 +166,9 @@ local function volumes_in(folder)
   local volumes, dicom, tiff, zips, models = {}, {}, {}, {}, {}
   for _, path in ipairs(system.list(folder)) do
     local _, extension = split_extension(path)
-    if extension and not DATA[extension] and not system.is_folder(path) then
+    if inputs.is_zarr(path) then
+      volumes[#volumes + 1] = path
+    elseif extension and not DATA[extension] and not system.is_folder(path) then
       table.insert(({ dcm = dicom, zip = zips })[extension] or TIFF[extension] and tiff or volumes, path)
     elseif mesh_input.is_mesh(path, {}) then
       models[#models + 1] = path
@@ -213,7 +227,7 @@ end
 function inputs.find(words, named, options)
   local items = {}
   for _, word in ipairs(words) do
-    if system.is_folder(word) and not (options.series or options.shape) then
+    if system.is_folder(word) and not (options.series or options.shape or inputs.is_zarr(word)) then
       add_folder(item_of(word), named, items)
     else
       items[#items + 1] = item_of(word)

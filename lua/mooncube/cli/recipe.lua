@@ -36,14 +36,16 @@ end
 ---Outputs may lie in an input's folder, and are no part of it.
 ---@param plan mc.cli.Plan
 ---@param folder string
----@param level integer
+---@param levels number of folders below it that count
 ---@param paths string[] to add to
-local function add_folder(plan, folder, level, paths)
+local function add_folder(plan, folder, levels, paths)
   for _, path in ipairs(system.list(folder)) do
     if not system.is_folder(path) then
       if not plan:may_write(path) then paths[#paths + 1] = path end
-    elseif level < MOST_LEVELS and not system.is_link(path) then
-      add_folder(plan, path, level + 1, paths)
+    elseif levels > 0 and not system.is_link(path) then
+      add_folder(plan, path, levels - 1, paths)
+    elseif levels == math.huge then
+      paths[#paths + 1] = path -- a Zarr's chunks may lie behind the link, and a folder's stamp is not relied on
     end
   end
 end
@@ -66,7 +68,8 @@ end
 function Recipe.new(plan, item, options)
   local paths = {}
   local function add(source, others)
-    if system.is_folder(source) then add_folder(plan, source, 0, paths) else paths[#paths + 1] = source end
+    local levels = inputs.is_zarr(source) and math.huge or MOST_LEVELS
+    if system.is_folder(source) then add_folder(plan, source, levels, paths) else paths[#paths + 1] = source end
     for _, path in ipairs(others) do paths[#paths + 1] = path end
   end
   add(item.input, item.data_files)
@@ -94,7 +97,7 @@ function Recipe:check_input_unchanged()
   for path, stamp in pairs(self.stamps) do
     if stamp_of(path) ~= stamp then changed[system.resolve(path)] = true end
   end
-  local matters = next(changed) ~= nil and not system.is_folder(input)
+  local matters = next(changed) ~= nil and (not system.is_folder(input) or inputs.is_zarr(input))
   for _, path in ipairs(next(changed) and not matters and inputs.data_files(input, self.options) or {}) do
     matters = matters or changed[system.resolve(path)]
   end

@@ -6,6 +6,7 @@ local PHRASES = {
   { "^index must", "--index must" },
   { "pick one with index", "pick one with --index" },
   { "set series to", "set --series to" },
+  { "set dataset to", "set --dataset to" },
   { "give its shape and dtype", "give its --shape and --dtype" },
   { "give an offset", "give an --offset" },
   { "outside_folder = true, or the flag ", "" },

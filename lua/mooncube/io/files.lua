@@ -85,10 +85,10 @@ end
 ---What a C struct points to, kept as long as the struct.
 local pointed_to = setmetatable({}, { __mode = "k" })
 
----Writes the volume as NIfTI, NRRD or MRC, with its affine, frame, unit and labels. What the format cannot hold is
----converted without loss, or refused. The file appears whole or not at all.
+---Writes the volume as NIfTI, NRRD, MRC or OME-Zarr, with its affine, frame, unit and labels. What the format cannot
+---hold is converted without loss, or refused. The file appears whole or not at all.
 ---@param self mc.Volume
----@param path string ends in ".nii", ".nii.gz", ".nrrd", ".mrc", ".mrc.gz", ".map", ".map.gz" or ".ccp4"
+---@param path string ends in ".nii", ".nii.gz", ".nrrd", ".mrc", ".mrc.gz", ".map", ".map.gz", ".ccp4" or ".zarr"
 ---@param options? table there are none
 function Volume.save(self, path, options)
   volume.check("save", "the receiver", self)
@@ -349,7 +349,7 @@ function files.loaded_volume(data, info, options, labels)
 end
 
 ---Reads a scan as a volume whose axes are the file's x, y, z: NIfTI, NRRD, MetaImage, legacy VTK, MRC, TIFF, DICOM,
----NPY, NPZ, a folder of slices, a zip of DICOM or, given `shape` and `dtype`, raw samples.
+---Zarr, HDF5, NPY, NPZ, a folder of slices, a zip of DICOM or, given `shape` and `dtype`, raw samples.
 ---@param path string
 ---@param options? mc.LoadVolumeOptions
 ---@return mc.Volume

@@ -7,7 +7,8 @@
 
 /* Each is an mc_NAME_format in a folder beside this file. Where several would claim a path, the first wins.
  */
-#define FORMATS(X) X(nifti) X(npy) X(npz) X(nrrd) X(metaimage) X(vtk) X(raw) X(mrc) X(dicom) X(tiff)
+#define FORMATS(X) \
+    X(nifti) X(npy) X(npz) X(nrrd) X(metaimage) X(vtk) X(raw) X(mrc) X(hdf5) X(zarr) X(dicom) X(tiff)
 
 #define DECLARE(name) extern const mc_format mc_##name##_format;
 #define ROW(name) {#name, &mc_##name##_format},
@@ -47,7 +48,7 @@ mc_status mc_format_to_save(const char *path, bool has_labels, const mc_format *
     }
     if (has_labels)
         return mc_fail(MC_ERR_UNSUPPORTED,
-                       "only %s keeps the names and colours of labels; to save without them, "
+                       "the names and colours of labels are kept only by %s; to save without them, "
                        "set the volume's labels to nil",
                        known.text);
     const char *last = strrchr(known.text, ',');

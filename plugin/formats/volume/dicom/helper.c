@@ -1,26 +1,23 @@
 #include "formats/volume/dicom/helper.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/features.h"
+#include "core/helper_program.h"
 #include "core/module.h"
 #include "core/threads.h"
 #include "kernels/common/core/base.h"
 
 /* Starting takes as long as reading hundreds of small files, so the program waits for the next. */
-enum { IDLE_SECONDS = 2, ENDING_MILLISECONDS = 1000 };
+enum { IDLE_SECONDS = 2 };
 enum { MOST_WORKERS = 2048 }; /* for the largest pool, and as many of the host's own threads */
 /* The slowest decoder, JPEG 2000's, gives several megabytes a second. */
 enum { PATIENCE_SECONDS = 30, BYTES_FOR_A_SECOND = 1 << 20, GLANCE_MICROSECONDS = 20000 };
@@ -103,14 +100,9 @@ static mc_dicom_worker *find_worker(unsigned state) {
     return NULL;
 }
 
-/* A host may have reaped the program and its number been given out again, unless its socket is still open. */
 static void stop_program(void) {
     if (!helper.process) return;
-    shutdown(helper.control, SHUT_WR);
-    if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){helper.control, 0}, 1, ENDING_MILLISECONDS)) == 0)
-        kill(helper.process, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(helper.process, NULL, 0));
-    close(helper.control);
+    mc_stop_helper(helper.process, helper.control);
     helper.process = 0;
     for (mc_dicom_worker *idle; (idle = find_worker(MC_DICOM_IDLE));)
         forget_worker(idle);
@@ -155,61 +147,9 @@ static mc_status refuse_start(const char *cause) {
     return mc_fail(MC_ERR_IO, "cannot start %s: %s", helper.path, cause);
 }
 
-/* The first end stays open, so it keeps clear of any standard stream that the host has closed. */
-static mc_status open_sockets(int type, int ends[2]) {
-    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) != 0) return refuse_start(strerror(errno));
-    if (ends[0] > STDERR_FILENO) return MC_OK;
-    int moved = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(ends[0]);
-    ends[0] = moved;
-    if (moved >= 0) return MC_OK;
-    close(ends[1]);
-    return refuse_start(strerror(EMFILE));
-}
-
-/* In a process group of its own, where a terminal's Ctrl-C does not reach, and with none of the host's
- * environment but where to find libraries. */
-static int spawn_program(int control, pid_t *process) {
-    char libraries[2 * PATH_MAX];
-    const char *folders = secure_getenv("LD_LIBRARY_PATH");
-    snprintf(libraries, sizeof libraries, "LD_LIBRARY_PATH=%s", folders ? folders : "");
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawn_file_actions_init(&actions);
-    int refusal = posix_spawn_file_actions_adddup2(&actions, control, STDIN_FILENO);
-    if (!refusal) refusal = posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDERR_FILENO);
-    if (!refusal)
-        refusal = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
-    if (!refusal)
-        refusal = posix_spawn(process, helper.path, &actions, &attributes, (char *[]){helper.path, NULL},
-                              (char *[]){folders ? libraries : NULL, NULL});
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return refusal;
-}
-
 static mc_status start_program(void) {
     if (access(helper.path, F_OK) != 0) return mc_feature_missing(MC_FEATURE_DICOM);
-    int ends[2];
-    pid_t process;
-    MC_TRY(open_sockets(SOCK_SEQPACKET, ends));
-    int refusal = spawn_program(ends[1], &process);
-    close(ends[1]);
-    if (refusal) {
-        close(ends[0]);
-        return refusal == ENOMEM ? mc_fail(MC_ERR_MEMORY, "out of memory") : refuse_start(strerror(refusal));
-    }
-    helper.process = process;
-    helper.control = ends[0];
-    return MC_OK;
+    return mc_start_helper(helper.path, SOCK_SEQPACKET, &helper.process, &helper.control);
 }
 
 static bool has_hung_up(int socket) { return poll(&(struct pollfd){socket, 0}, 1, 0) > 0; }
@@ -224,7 +164,7 @@ static mc_status add_worker(mc_dicom_worker **added) {
     if (!helper.process) MC_TRY(start_program());
     if (!helper.is_watched) helper.is_watched = mc_start_thread(stop_when_idle, "mooncube dicom");
     int ends[2];
-    MC_TRY(open_sockets(SOCK_STREAM, ends));
+    MC_TRY(mc_open_sockets(helper.path, SOCK_STREAM, ends));
     setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, GLANCE_MICROSECONDS},
                sizeof(struct timeval));
     mc_dicom_send(helper.control, "", 1, &ends[1], 1);

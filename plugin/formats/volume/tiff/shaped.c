@@ -56,17 +56,6 @@ static mc_status read_members(const mc_json *json, array_shape *shape) {
     return MC_OK;
 }
 
-/* Python writes these words for numbers that JSON lacks. */
-static void blank_out_non_finite(char *text) {
-    static const char *const words[] = {"NaN", "Infinity"};
-    for (int i = 0; i < 2; i++)
-        for (char *at = text; *at; at++) {
-            if (strncmp(at, words[i], strlen(words[i])) != 0) continue;
-            memset(at, ' ', strlen(words[i]));
-            *at = '0';
-        }
-}
-
 /* Gives no axes for any other description. */
 static mc_status read_shape(const char *text, array_shape *shape) {
     *shape = (array_shape){0};
@@ -81,7 +70,7 @@ static mc_status read_shape(const char *text, array_shape *shape) {
     mc_buffer copy = {0};
     MC_TRY(mc_buffer_reserve(&copy, size + 1));
     *(char *)mempcpy(copy.data, text, size) = '\0';
-    blank_out_non_finite(copy.data);
+    mc_json_blank_non_finite(copy.data);
     mc_json *json;
     mc_status status = mc_json_parse(copy.data, size, MC_LONGEST_JSON, "its description", &json);
     mc_buffer_free(&copy);
