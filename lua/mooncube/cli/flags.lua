@@ -99,7 +99,7 @@ flags.OF_MESH = with_reading({
   {
     name = "--level", value = "X|RULE", read = values.level, needs_amounts = true,
     expects = "a number such as 100 or -0.5, or auto, skin, bone, 3sigma or volume:V",
-    help = "the value on the surface, or auto (default), skin, bone, 3sigma or volume:V",
+    help = "the surface's value, or auto (default), skin, bone, 3sigma or volume:V",
   },
   {
     name = "--inside", value = "above|below", read = values.choice(volume.sides), expects = "above or below",
