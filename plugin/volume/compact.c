@@ -4,10 +4,20 @@
 #include "array/value.h"
 #include "kernels/common/volume/compact_lookup.h"
 
+MC_INLINE void read_samples(mc_compact_field field, int type, mc_intrinsic_block block) {
+    for (int64_t n = 0; n < block.count; n++) {
+        double indices[3] = {block.operands[0][n * block.steps[0]], block.operands[1][n * block.steps[1]],
+                             block.operands[2][n * block.steps[2]]};
+        mc_compact_at(&field, type, indices, &block.results[0][n]);
+    }
+}
+
 /* With the type as a constant, the loop has no choice to make. */
 static void read_on_cpu(const void *context, int variant, const mc_intrinsic_block *block) {
+    mc_compact_field field;
+    memcpy(&field, context, sizeof field);
 #define AS_CASE(ID, ...) \
-    case MC_STORED_##ID: mc_compact_at_on_cpu(context, MC_STORED_##ID, block); break;
+    case MC_STORED_##ID: read_samples(field, MC_STORED_##ID, *block); break;
     switch (variant) {
     default: MC_TYPES(AS_CASE, )
     }

@@ -5,40 +5,41 @@
 
 enum { LONGEST_RUN = 64 };
 
-/* Copies the points from `first` on that share its cell, and gives their number. */
-MC_INLINE int take_run(const mc_intrinsic_block *block, int axes, int64_t first,
-                       double run[MC_NOISE_AXES][LONGEST_RUN]) {
+/* Copies the points from `first` on that share its cell, a row for each axis, and gives their number. */
+MC_INLINE int take_run(const mc_intrinsic_block *block, int axes, int64_t first, double *run) {
     int count = (int)MC_MIN(block->count - first, LONGEST_RUN);
-    for (int axis = 0; axis < axes; axis++) {
+    for (int axis = 0; axis < axes; axis++, run += LONGEST_RUN) {
         int64_t step = block->steps[axis];
         const double *from = block->operands[axis] + first * step;
-        double low = floor(run[axis][0] = from[0]);
+        double low = floor(run[0] = from[0]);
         int n = 1;
         for (; n < count && from[n * step] >= low && from[n * step] < low + 1; n++)
-            run[axis][n] = from[n * step];
+            run[n] = from[n * step];
         count = n;
     }
     return count;
 }
 
 /* Neighbours on a grid mostly share a cell, whose hashes are then found once. */
-#define DEFINE_LOOP(T, axes)                                                     \
-    static void loop_##T##axes(uint64_t seed, const mc_intrinsic_block *block) { \
-        double run[MC_NOISE_AXES][LONGEST_RUN], point[MC_NOISE_AXES];            \
-        for (int first = 0, count; first < block->count; first += count) {       \
-            count = take_run(block, axes, first, run);                           \
-            for (int axis = 0; axis < (axes); axis++)                            \
-                point[axis] = run[axis][0];                                      \
-            mc_noise_cell_##T cell;                                              \
-            mc_find_noise_cell_##T(seed, axes, point, &cell);                    \
-            mc_result *out = block->results[0] + first;                          \
-            for (int n = 0; n < count; n++) {                                    \
-                MC_UNROLL                                                        \
-                for (int axis = 0; axis < (axes); axis++)                        \
-                    point[axis] = run[axis][n];                                  \
-                out[n].real = mc_noise_within_##T(&cell, axes, point);           \
-            }                                                                    \
-        }                                                                        \
+#define DEFINE_LOOP(T, axes)                                                                           \
+    MC_INLINE T at_##T##axes(const mc_noise_cell_##T *cell, const double *column) {                    \
+        double point[axes];                                                                            \
+        MC_UNROLL                                                                                      \
+        for (int64_t axis = 0; axis < (axes); axis++)                                                  \
+            point[axis] = column[axis * LONGEST_RUN];                                                  \
+        return mc_noise_within_##T(cell, axes, point);                                                 \
+    }                                                                                                  \
+    static void loop_##T##axes(uint64_t seed, const mc_intrinsic_block *block) {                       \
+        double run[MC_NOISE_AXES * LONGEST_RUN], point[MC_NOISE_AXES];                                 \
+        for (int first = 0, count; first < block->count; first += count) {                             \
+            count = take_run(block, axes, first, run);                                                 \
+            for (int64_t axis = 0; axis < (axes); axis++)                                              \
+                point[axis] = run[axis * LONGEST_RUN];                                                 \
+            mc_noise_cell_##T cell;                                                                    \
+            mc_find_noise_cell_##T(seed, axes, point, &cell);                                          \
+            double *out = &block->results[0][first].real;                                              \
+            _Pragma("omp simd") for (int n = 0; n < count; n++) out[n] = at_##T##axes(&cell, run + n); \
+        }                                                                                              \
     }
 #define EACH_AXES(X, T) X(T, 1) X(T, 2) X(T, 3) X(T, 4)
 EACH_AXES(DEFINE_LOOP, float)

@@ -58,5 +58,6 @@ MC_INTRINSIC_BOUNDS(mc_compact_at) {
                 values = mc_including(values, variant == MC_STORED_FLOAT64 ? constant.real
                                                                            : (double)constant.integer);
             }
+    if (values.low > values.high) values = mc_or_nan(mc_between(0, 0), true);
     if (variant == MC_STORED_FLOAT64 || mc_greatest_magnitude(values) < 0x1p53) out[0] = values;
 }
