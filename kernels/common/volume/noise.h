@@ -139,7 +139,7 @@ MC_INTRINSIC_BOUNDS(mc_noise_at) {
     double reach = sqrt((double)axes) / 2 + MC_NOISE_ROUNDING;
     out[0] = mc_or_nan(mc_between(-reach, reach), !is_bounded);
     if (!is_bounded || !is_small) return;
-    out[0] = mc_no_values();
+    mc_interval hull = mc_no_values();
     for (int sides = 0; sides <= split; sides++) {
         if (sides & ~split) continue;
         double point[MC_NOISE_AXES] = {0};
@@ -147,6 +147,7 @@ MC_INTRINSIC_BOUNDS(mc_noise_at) {
             point[axis] = sides >> axis & 1 ? in[axis].high : in[axis].low;
         mc_noise_cell_double cell = {{0}};
         mc_find_noise_cell_double(context->seed, axes, point, &cell);
-        out[0] = mc_hull(out[0], mc_noise_over(&cell, axes, in));
+        hull = mc_hull(hull, mc_noise_over(&cell, axes, in));
     }
+    out[0] = mc_between(MC_MAX(hull.low, -reach), MC_MIN(hull.high, reach));
 }
