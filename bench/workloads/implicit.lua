@@ -1,4 +1,4 @@
----Meshing a field straight from its formula, against storing it first.
+---Meshing a field straight from its formula, against storing it first, or against a simpler mesh.
 local ffi = require "ffi"
 local mc = require "mooncube"
 local measure = require "bench.measure"
@@ -6,6 +6,7 @@ local native = require "mooncube.core.native"
 local runtime = require "mooncube.core.runtime"
 local summarize = require("bench.expressions").summarize_mesh
 
+local BEAMS_OVER_GYROID, SPHERE_OVER_HALF = 30, 5.5
 local MOST_MEMORY_SHARE = 0.7 -- of the device's, for the stored field and two meshes
 
 ---@alias bench.Field fun(x: mc.Array, y: mc.Array, z: mc.Array): mc.Array
@@ -92,7 +93,98 @@ local function workload(kind, field, n)
   }
 end
 
-local workloads = {} ---@type bench.Workload[]
+---1,000 capsules, joined one after another.
+---@param device string
+---@return mc.Volume
+local function beams(device)
+  return mc.sample(function(x, y, z)
+    local union
+    for n = 0, 999 do
+      local i, j, k = math.floor(n / 100) + 1, math.floor(n / 10) % 10 + 1, n % 10 + 1
+      local from = { (i - 1) / 10, (j - 1) / 10, (k - 1) / 10 }
+      local to = { from[1] + 0.1, from[2] + (i + k) % 2 / 10, from[3] + (i + j) % 2 / 10 }
+      local beam = mc.sdf.capsule({ x, y, z }, from, to, 0.015)
+      union = union and mc.minimum(union, beam) or beam
+    end
+    return union
+  end, { shape = 1024, min = -0.05, max = 1.05, dtype = "float32", device = device })
+end
+
+---@param field mc.Volume|mc.Array
+---@return mc.Mesh
+local function mesh_below_zero(field) return (mc.marching_cubes(field, 0, { inside = "below" })) end
+
+---@param mesh any
+---@param name string of a rival, which may take a multiple of its own time
+---@param seconds number
+---@return bench.Outcome
+local function outcome_beside(mesh, name, seconds)
+  local summary = summarize(mesh)
+  return {
+    input_bytes = 0, output_bytes = 4 * (mesh.vertices.size + mesh.faces.size), summary = summary,
+    twin = { name = name, seconds = seconds, summary = summary },
+  }
+end
+
+---@param device string
+---@param mesh any
+---@return string? fault
+local function check_beams(device, mesh)
+  if not mesh:is_closed() then return "the mesh is not closed" end
+  local block = beams(device).data:slice({ 470, 549 }, { 470, 549 }, { 470, 549 })
+  local pruned = mesh_below_zero(block)
+  if #pruned.faces == 0 or not is_same_mesh(pruned, mesh_below_zero(block:copy():eval())) then
+    return "a stored block gives another mesh"
+  end
+  if device == "cpu" then return nil end
+  return not is_same_mesh(mesh, mesh_below_zero(beams("cpu")):to(device)) and "the CPU gives another mesh" or nil
+end
+
+---@param device string
+---@return bench.Job
+local function prepare_beams(device)
+  local function inspect(mesh)
+    local seconds
+    for _, rival in ipairs(require "bench.workloads.mesh") do
+      local job = rival.name == "mesh/gyroid512" and rival.prepare(device)
+      if job then seconds = measure.median_time(job.run, job.release) end
+    end
+    local outcome = outcome_beside(mesh, BEAMS_OVER_GYROID .. " gyroid512", BEAMS_OVER_GYROID * seconds)
+    outcome.fault = check_beams(device, mesh)
+    return outcome
+  end
+  return { run = function() return mesh_below_zero(beams(device)) end, release = release, inspect = inspect }
+end
+
+---@param device string
+---@return bench.Job
+local function prepare_sphere(device)
+  ---@param n integer
+  local function extract(n)
+    return mesh_below_zero(mc.sample(function(x, y, z) return mc.sqrt(x * x + y * y + z * z) - 0.8 end,
+      { shape = n, min = -1, max = 1, dtype = "float32", device = device }))
+  end
+  local function inspect(mesh)
+    local seconds = measure.median_time(function() return extract(2048) end, release)
+    local outcome = outcome_beside(mesh, SPHERE_OVER_HALF .. " sphere2048", SPHERE_OVER_HALF * seconds)
+    local is_sphere = #mesh.vertices - #mesh.faces / 2 == 2 and math.abs(mesh:area() / (4 * math.pi * 0.64) - 1) < 1e-4
+    outcome.fault = not is_sphere and "the mesh is not the sphere" or nil
+    return outcome
+  end
+  return { run = function() return extract(4096) end, release = release, inspect = inspect }
+end
+
+---@type bench.Workload[]
+local workloads = {
+  { name = "implicit/beams", targets = { cpu = { speedup = 1 }, cuda = { milliseconds = 400 } },
+    prepare = prepare_beams },
+  {
+    name = "implicit/sphere4096",
+    targets = { cpu = { speedup = 1 }, cuda = { speedup = 1 } },
+    scratch_limit = 9e8, -- half of its mesh
+    prepare = prepare_sphere,
+  },
+}
 for _, n in ipairs({ 512, 1024, 2048 }) do
   table.insert(workloads, workload("gyroid", gyroid, n))
   table.insert(workloads, workload("csg", csg, n))

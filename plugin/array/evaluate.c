@@ -34,7 +34,7 @@ static int count_components(const mc_value *value) {
     const mc_expression *expression = value->expression;
     int last = expression->shape.ndim - 1, components = expression->components;
     bool has_vectors = last > 0 && expression->shape.extent[last] == components;
-    return has_vectors && components <= MOST_ROOTS && (value->device == MC_CPU || expression->lookups)
+    return has_vectors && components <= MOST_ROOTS && (value->device == MC_CPU || expression->has_lookups)
                ? components
                : 1;
 }
@@ -147,7 +147,8 @@ static int find_siblings(const mc_array *const *arrays, int64_t count, mc_value 
     for (int64_t n = 0; n < count && taken < MOST_TOGETHER && (n == 0 || taken > 0); n++) {
         mc_value *value = arrays[n]->view->storage->value;
         const mc_expression *expression = value->expression;
-        bool suits = expression && expression->nodes > 1 && nodes + expression->nodes <= MOST_NODES_TOGETHER;
+        bool suits = expression && !expression->is_long && expression->nodes > 1 &&
+                     nodes + expression->nodes <= MOST_NODES_TOGETHER;
         for (int earlier = 0; suits && earlier < taken; earlier++)
             suits = value != found[earlier] && value->device == found[earlier]->device &&
                     mc_shape_equal(&expression->shape, &found[earlier]->expression->shape);
@@ -175,11 +176,16 @@ mc_status mc_eval_together(const mc_array *const *arrays, int64_t count) {
 
 static mc_status plan(const mc_operand *root, const mc_shape *shape, mc_device device, mc_reuse reuse,
                       mc_program *program) {
+    mc_fusion fusion = {device,
+                        shape,
+                        root,
+                        false,
+                        reuse == MC_MAY_STORE,
+                        .opens_small_parts = reuse >= MC_STORE_ONLY_LINES,
+                        .stores_lines = reuse == MC_STORE_ONLY_LINES};
     for (;;) {
         mc_value *first = NULL;
-        MC_TRY(mc_fuse(&(mc_fusion){device, shape, root, false, reuse == MC_MAY_STORE,
-                                    .opens_small_parts = reuse == MC_WHOLE_FORMULA},
-                       program, &first));
+        MC_TRY(mc_fuse(&fusion, program, &first));
         if (!first) return MC_OK;
         MC_TRY(evaluate_all(first));
     }

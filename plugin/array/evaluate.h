@@ -13,8 +13,9 @@ mc_status mc_value_evaluate(mc_value *value);
 /* The same in one pass, for up to MC_INTRINSIC_RESULTS expressions of one shape, none made of another. */
 mc_status mc_values_evaluate(mc_value *const *values, int count);
 
-/* The last also leaves the small parts of an expression lazy. */
-typedef enum { MC_MAY_STORE, MC_STAY_LAZY, MC_WHOLE_FORMULA } mc_reuse;
+/* The last also leaves the small parts of an expression lazy. The one before it does so too, but for those
+ * of a short expression that vary along one axis. */
+typedef enum { MC_MAY_STORE, MC_STAY_LAZY, MC_STORE_ONLY_LINES, MC_WHOLE_FORMULA } mc_reuse;
 
 /* A program for an array that is not empty, as `dtype`, with its axes in `order`. What cannot or should not
  * fuse is evaluated first; under MC_MAY_STORE that includes what has been recomputed too often. It borrows

@@ -1,102 +1,9 @@
 #include "array/expression.h"
 
 #include "array/evaluate.h"
+#include "array/graph_size.h"
 
-enum {
-    MOST_NODES = 96,
-    /* An implicit field, far larger than what it reads, may not fit in memory: it gets a longer leash. */
-    MOST_FIELD_NODES = 2048,
-    MOST_GPU_LOOKUPS = 48, /* each is long to compile, and its context takes a kernel's parameters */
-    SMALLEST_FIELD = 1 << 20,
-    SMALLEST_IMPLICIT = 1 << 12,
-    FIELD_RATIO = 4,
-    MOST_RETAINED = 12, /* stored elements kept alive for each element of the result */
-    FREELY_RETAINED = 1 << 16,
-    SMALL_PART = 16,
-    TINY_PART = 256
-};
-
-/* Of the stored value that it holds in place n. */
-static int64_t elements_read(mc_expression *expression, int n) {
-    if (n >= expression->arity) return (*mc_held(expression, n))->count;
-    const mc_operand *operand = &expression->operands[n];
-    mc_layout layout = {expression->shape};
-    memcpy(layout.strides, operand->strides, sizeof layout.strides);
-    return MC_MIN(mc_layout_distinct(&layout), operand->value->count);
-}
-
-static int64_t saturating_sum(int64_t a, int64_t b) { return MC_MIN(a + b, INT64_MAX / 4); }
-
-/* Adds the stored value that `expression` holds in place n to the counts of `total`. */
-static void count_stored(mc_expression *total, mc_expression *expression, int n) {
-    int64_t *sum = n < expression->arity ? &total->retained : &total->looked_up;
-    *sum = saturating_sum(*sum, elements_read(expression, n));
-}
-
-/* Counts what two operands share twice. */
-static void estimate(mc_expression *expression) {
-    expression->nodes = 1;
-    expression->lookups = expression->lookup != NULL;
-    expression->components = MC_MAX(expression->components, 1);
-    for (int n = 0; n < mc_held_count(expression); n++) {
-        const mc_value *value = *mc_held(expression, n);
-        const mc_expression *inner = value ? value->expression : NULL;
-        if (value && !inner) count_stored(expression, expression, n);
-        if (!inner) continue;
-        expression->nodes += inner->nodes;
-        expression->lookups += inner->lookups;
-        expression->components = MC_MAX(expression->components, inner->components);
-        expression->retained = saturating_sum(expression->retained, inner->retained);
-        expression->looked_up = saturating_sum(expression->looked_up, inner->looked_up);
-    }
-}
-
-static mc_status measure(mc_expression *root) {
-    const mc_value **seen = mc_record_allocate(mc_most_held(root) * sizeof(mc_value *));
-    if (!seen) return MC_ERR_MEMORY;
-    int count = 0, walked = 0;
-    root->retained = root->looked_up = root->nodes = root->lookups = 0;
-    for (mc_expression *expression = root; expression; root->nodes++) {
-        root->lookups += expression->lookup != NULL;
-        for (int n = 0; n < mc_held_count(expression); n++) {
-            const mc_value *value = *mc_held(expression, n);
-            int at = count - 1;
-            while (at >= 0 && seen[at] != value)
-                at--;
-            if (at >= 0 || !value) continue;
-            seen[count++] = value;
-            if (!value->expression) count_stored(root, expression, n);
-        }
-        for (expression = NULL; !expression && walked < count; walked++)
-            expression = seen[walked]->expression;
-    }
-    mc_record_free(seen);
-    return MC_OK;
-}
-
-static int64_t largest_size(const mc_expression *expression) {
-    int64_t size = mc_shape_size(&expression->shape);
-    for (int n = 0; n < expression->arity; n++) {
-        const mc_value *value = expression->operands[n].value;
-        if (value && value->expression) size = MC_MAX(size, value->count);
-    }
-    return size;
-}
-
-static bool is_too_large(const mc_expression *expression, mc_device device) {
-    if (device != MC_CPU && expression->lookups > MOST_GPU_LOOKUPS) return true;
-    int64_t size = mc_shape_size(&expression->shape), largest = largest_size(expression);
-    bool is_field = largest >= SMALLEST_FIELD && expression->retained <= largest / FIELD_RATIO;
-    int64_t held = expression->retained + expression->looked_up;
-    return expression->nodes > (is_field ? MOST_FIELD_NODES : MOST_NODES) ||
-           (held > FREELY_RETAINED && held / MOST_RETAINED > (is_field ? largest : size));
-}
-
-bool mc_is_implicit(const mc_array *a) {
-    const mc_expression *expression = a->view->storage->value->expression;
-    int64_t size = mc_array_size(a);
-    return expression && size >= SMALLEST_IMPLICIT && expression->retained <= size / FIELD_RATIO;
-}
+enum { SMALL_PART = 16, TINY_PART = 256 };
 
 bool mc_is_lazily_joined(const mc_array *a) {
     const mc_expression *expression = a->view->storage->value->expression;
@@ -105,11 +12,11 @@ bool mc_is_lazily_joined(const mc_array *a) {
 
 static mc_status make_lazy(mc_expression *expression, const mc_layout *layout, mc_dtype dtype,
                            mc_device device, bool at_once, bool *is_due, mc_array *out) {
-    estimate(expression);
-    if (is_too_large(expression, device)) MC_TRY(measure(expression));
+    bool is_too_large;
+    MC_TRY(mc_size_up(expression, &is_too_large));
     mc_value *value = mc_value_of_expression(expression, dtype, device);
     if (!value) return MC_ERR_MEMORY;
-    at_once |= value->count == 0 || is_too_large(expression, device);
+    at_once |= value->count == 0 || is_too_large;
     if (is_due) *is_due |= at_once;
     mc_status status = at_once && !is_due ? mc_value_evaluate(value) : MC_OK;
     if (status == MC_OK) return mc_array_of_value(value, layout, out);
@@ -135,7 +42,7 @@ static bool must_not_be_held(const mc_view *view) {
 /* A small result that is kept would keep alive all of the large value that it is cut from. */
 static bool outweighs(const mc_view *view, const mc_shape *result, int ratio) {
     const mc_value *value = view->storage->value;
-    return !value->expression && value->count > FREELY_RETAINED &&
+    return !value->expression && value->count > MC_FREELY_RETAINED &&
            mc_shape_size(result) <= value->count / ratio;
 }
 

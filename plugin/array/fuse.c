@@ -1,5 +1,6 @@
 #include "array/fuse.h"
 
+#include "array/lists.h"
 #include "kernels/common/array/ops.h"
 
 enum {
@@ -8,32 +9,44 @@ enum {
     SHARE_FOR_SMALL_INPUTS = 32, /* such values together stay near this fraction of the size */
     NEGLIGIBLE = 1024,
     MOST_RECOMPUTATIONS = 3,
-    STEPS_PER_OPERAND = 3,   /* load, bitcast, cast */
-    STEPS_PER_EXPRESSION = 4 /* a join's boundary, comparison and choice; a cast */
+    MANY_NODES = 256,
+    /* The most that one turn of the walk adds. */
+    TURN_STEPS = 8,
+    TURN_ROWS = 5
 };
 
-/* A value, seen along the program's axes. */
+/* Tags of the table's rows, beside the offsets that views have. */
+static const int64_t ALL_VIEWS = INT64_MIN, IS_LISTED = INT64_MIN + 1;
+
+/* A value, or a call of an intrinsic, seen along the program's axes. */
 typedef struct {
-    mc_operand operand;
-    int step; /* that holds it in the value's own type */
-    int call; /* the step of its intrinsic, or -1 */
+    mc_value *value; /* NULL for a call */
+    int64_t strides[MC_MAX_AXES];
+    int step;    /* that holds it in the value's own type */
+    int earlier; /* the visit before it with the same key and offset, from 1 */
 } visit;
 
 /* An expression whose operands are being flattened. */
 typedef struct {
-    mc_operand self, operands[MC_MAX_ARITY];
+    mc_operand self;
     int op, arity; /* the expression's, unless the view shows only one side of a join */
-    int done, args[MC_MAX_ARITY];
+    int first;     /* of its operands in the list of those */
+    int done, order[MC_MAX_ARITY], args[MC_MAX_ARITY];
 } frame;
 
 typedef struct {
     const mc_fusion *fusion;
     int64_t size, small_inputs;
-    mc_program *program;
-    visit *visits;
-    frame *frames;
-    mc_intrinsic_use *uses;
-    int visit_count, depth, openings_left, uses_left;
+    bool is_long;
+    int64_t nodes, views, opened,
+        distinct; /* which bound the work: a value may be opened once for each view */
+    MC_LIST(mc_step) steps;
+    MC_LIST(mc_program_input) inputs;
+    MC_LIST(mc_intrinsic_use) uses; /* until the end, an intrinsic's step has the number of its own as `op` */
+    MC_LIST(visit) visits;
+    MC_LIST(frame) frames;
+    MC_LIST(mc_operand) operands;
+    mc_table known;
     mc_value *first;
 } flattening;
 
@@ -80,12 +93,12 @@ static bool look_through(const mc_shape *axes, const mc_operand *self, mc_operan
 }
 
 static int add_step(flattening *f, mc_step step) {
-    f->program->steps[f->program->step_count] = step;
-    return f->program->step_count++;
+    f->steps.items[f->steps.count] = step;
+    return f->steps.count++;
 }
 
 static int convert(flattening *f, mc_step_kind kind, int step, mc_dtype dtype) {
-    mc_dtype from = f->program->steps[step].dtype;
+    mc_dtype from = f->steps.items[step].dtype;
     return from == dtype ? step : add_step(f, (mc_step){kind, dtype, from, .arity = 1, .args = {step}});
 }
 
@@ -94,63 +107,64 @@ static int convert_for_use(flattening *f, int step, const mc_operand *operand) {
 }
 
 static int add_input(flattening *f, const mc_operand *operand) {
-    mc_program *program = f->program;
-    mc_program_input *input = &program->inputs[program->input_count];
+    mc_program_input *input = &f->inputs.items[f->inputs.count];
     const mc_value *value = operand->value;
     *input = (mc_program_input){value ? value->buffer.data : NULL, value ? value->dtype : MC_INT64,
                                 operand->offset};
     memcpy(input->strides, operand->strides, sizeof input->strides);
-    return add_step(f, (mc_step){operand->kind, input->dtype, .args = {program->input_count++}});
+    return add_step(f, (mc_step){operand->kind, input->dtype, .args = {f->inputs.count++}});
 }
 
-static int remember(flattening *f, const mc_operand *operand, int step, int call) {
-    f->visits[f->visit_count++] = (visit){*operand, step, call};
+static void add_visit(flattening *f, const void *key, mc_value *value, const mc_operand *operand, int step) {
+    mc_table_row *row = mc_table_at(&f->known, key, operand->offset);
+    visit *added = &f->visits.items[f->visits.count++];
+    *added = (visit){value, .step = step, .earlier = row->number};
+    memcpy(added->strides, operand->strides, sizeof added->strides);
+    row->number = f->visits.count;
+}
+
+static int remember(flattening *f, const mc_operand *operand, int step) {
+    add_visit(f, operand->value, operand->value, operand, step);
+    mc_table_at(&f->known, operand->value, ALL_VIEWS)->number++;
     return step;
 }
 
-static bool look_alike(const flattening *f, const mc_operand *a, const mc_operand *b) {
-    return a->offset == b->offset &&
-           !memcmp(a->strides, b->strides, (size_t)f->program->shape.ndim * sizeof(int64_t));
-}
-
-/* The step that already holds this view of the value, or -1. `views` counts the others. */
-static int recall(const flattening *f, const mc_operand *operand, int *views) {
-    for (int n = f->visit_count - 1; n >= 0; n--) {
-        const mc_operand *earlier = &f->visits[n].operand;
-        if (earlier->value != operand->value) continue;
-        if (look_alike(f, earlier, operand)) return f->visits[n].step;
-        ++*views;
-    }
+/* The step that already holds the operand's view of a value or a call, or -1. */
+static int recall(flattening *f, const void *key, const mc_operand *operand) {
+    size_t bytes = (size_t)f->fusion->shape->ndim * sizeof(int64_t);
+    for (int n = mc_table_at(&f->known, key, operand->offset)->number; n; n = f->visits.items[n - 1].earlier)
+        if (!memcmp(f->visits.items[n - 1].strides, operand->strides, bytes))
+            return f->visits.items[n - 1].step;
     return -1;
 }
 
-/* The step that has made the lookup's call for another of its results, or -1. */
-static int recall_call(const flattening *f, const mc_operand *operand, const mc_lookup *lookup) {
-    for (int n = f->visit_count - 1; n >= 0; n--) {
-        const visit *earlier = &f->visits[n];
-        if (earlier->call >= 0 && earlier->operand.value->expression->lookup->call == lookup->call &&
-            look_alike(f, &earlier->operand, operand))
-            return earlier->call;
-    }
-    return -1;
+/* Odd, unlike the address of any value. */
+static const void *key_of_call(const mc_lookup *lookup) {
+    return (const void *)(uintptr_t)(2 * lookup->call + 1); // NOLINT(performance-no-int-to-ptr)
 }
 
 static int take_result(flattening *f, const mc_operand *operand, int call) {
     const mc_expression *expression = operand->value->expression;
-    f->program->steps[call].use->wanted |= 1U << expression->lookup->result;
+    f->uses.items[f->steps.items[call].op].wanted |= 1U << expression->lookup->result;
     int step = add_step(f, (mc_step){MC_STEP_RESULT, expression->result, .op = expression->lookup->result,
                                      .arity = 1, .args = {call}});
-    return remember(f, operand, convert(f, MC_STEP_CAST, step, operand->value->dtype), call);
+    return remember(f, operand, convert(f, MC_STEP_CAST, step, operand->value->dtype));
 }
 
 static bool is_overused(const mc_value *value) {
     const mc_expression *expression = value->expression;
     /* Searches at stored points cost far more than keeping their answers. */
-    int allowed = expression->lookups && expression->retained >= value->count ? 1 : MOST_RECOMPUTATIONS;
+    int allowed = expression->has_lookups && expression->retained >= value->count ? 1 : MOST_RECOMPUTATIONS;
     if (expression->recomputed < allowed * MC_MAX(value->count, LEAST_WORTH_A_PASS)) return false;
     mc_device_info info; /* a field too large to store stays lazy for good */
     return mc_device_describe(value->device, &info) == MC_OK &&
            value->count * mc_dtypes[value->dtype].size <= info.memory_bytes / 8;
+}
+
+static bool is_line(const mc_value *value) {
+    for (int axis = 0; axis < value->expression->shape.ndim; axis++)
+        if (value->expression->shape.extent[axis] == value->count) return true;
+    return value->count == 1;
 }
 
 static bool is_better_stored(const flattening *f, const mc_value *value, int views) {
@@ -160,43 +174,58 @@ static bool is_better_stored(const flattening *f, const mc_value *value, int vie
     if (expression->op == MC_NO_OP && !only) return false; /* a constant costs less than a load */
     if (f->fusion->counts_reuse && is_overused(value)) return true;
     if (expression->op == MC_NO_OP) return false;
+    /* The small parts of a long formula are thousands, and each would take a pass and memory. */
+    bool is_small = value->count <= f->size / MUCH_SMALLER, opens = f->fusion->opens_small_parts;
+    if (is_small && f->is_long && (opens || expression->nodes < MANY_NODES)) return false;
     /* A stencil would multiply the work, but the components of vectors add up to the value once. */
     if (views > 0 && value->count / 4 <= f->size && value->count / (views + 1) < f->size) return true;
-    if (f->fusion->opens_small_parts) return false;
-    bool affordable =
-        f->small_inputs <= f->size / SHARE_FOR_SMALL_INPUTS || value->count <= f->size / NEGLIGIBLE;
-    return f->size >= LEAST_WORTH_A_PASS && value->count <= f->size / MUCH_SMALLER && affordable;
+    if (opens && !(f->fusion->stores_lines && is_line(value))) return false;
+    bool affordable = f->small_inputs <= f->size / SHARE_FOR_SMALL_INPUTS ||
+                      (value->count <= f->size / NEGLIGIBLE && !f->is_long);
+    return f->size >= LEAST_WORTH_A_PASS && is_small && affordable;
 }
 
 static void store_first(flattening *f, mc_value *value) {
-    for (const mc_value *listed = f->first; listed; listed = listed->next)
-        if (listed == value) return;
+    if (mc_table_at(&f->known, value, IS_LISTED)->number++) return;
     value->next = f->first;
     f->first = mc_value_retain(value);
 }
 
 /* A view that keeps to one position along a join, as a vector's component does, needs only that side. */
-static void pick_side(const flattening *f, frame *join, int64_t boundary) {
-    const mc_operand *positions = &join->operands[0];
-    for (int axis = 0; axis < f->program->shape.ndim; axis++)
-        if (positions->strides[axis] != 0) return;
-    join->operands[0] = join->operands[positions->offset < boundary ? 1 : 2];
+static void pick_side(const flattening *f, frame *join, mc_operand *operands, int64_t boundary) {
+    for (int axis = 0; axis < f->fusion->shape->ndim; axis++)
+        if (operands[0].strides[axis] != 0) return;
+    operands[0] = operands[operands[0].offset < boundary ? 1 : 2];
     join->op = MC_NO_OP;
     join->arity = 1;
 }
 
+static int nodes_of(const mc_operand *operand) {
+    return operand->value && operand->value->expression ? operand->value->expression->nodes : 0;
+}
+
+/* The longest goes first, so that a chain which leans to the right keeps few values at once. */
+static void order_operands(frame *top, const mc_operand *operands) {
+    int longest = 0;
+    for (int n = 0; n < top->arity; n++) {
+        top->order[n] = n;
+        if (nodes_of(&operands[n]) > nodes_of(&operands[longest])) longest = n;
+    }
+    if (nodes_of(&operands[longest]) < MANY_NODES) return;
+    top->order[0] = longest;
+    top->order[longest] = 0;
+}
+
 static bool open_frame(flattening *f, const mc_operand *operand) {
     const mc_expression *expression = operand->value->expression;
-    frame *top = &f->frames[f->depth];
-    if (!look_through(&f->program->shape, operand, top->operands)) return false;
-    top->self = *operand;
-    top->op = expression->op;
-    top->arity = expression->arity;
-    top->done = 0;
-    if (top->op == MC_JOIN_OP) pick_side(f, top, expression->boundary);
-    f->uses_left -= expression->lookup != NULL;
-    f->openings_left--;
-    f->depth++;
+    mc_operand *operands = f->operands.items + f->operands.count;
+    if (!look_through(f->fusion->shape, operand, operands)) return false;
+    frame *top = &f->frames.items[f->frames.count++];
+    *top = (frame){*operand, expression->op, expression->arity, f->operands.count};
+    if (top->op == MC_JOIN_OP) pick_side(f, top, operands, expression->boundary);
+    order_operands(top, operands);
+    f->operands.count += top->arity;
+    f->opened++;
     return true;
 }
 
@@ -206,33 +235,36 @@ static int enter(flattening *f, const mc_operand *operand, bool must_open) {
         return add_step(f, (mc_step){MC_STEP_CONSTANT, operand->dtype, .constant = operand->constant});
     if (operand->kind == MC_STEP_INDEX) return add_input(f, operand);
 
-    int views = 0, step = recall(f, operand, &views);
+    int step = recall(f, operand->value, operand);
     if (step >= 0) return step;
     const mc_expression *expression = operand->value->expression;
     if (expression) {
-        int call = expression->lookup ? recall_call(f, operand, expression->lookup) : -1;
+        int call = expression->lookup ? recall(f, key_of_call(expression->lookup), operand) : -1;
         if (call >= 0) return take_result(f, operand, call);
-        bool fits = f->openings_left > 0 && (!expression->lookup || f->uses_left > 0);
+        int views = mc_table_at(&f->known, operand->value, ALL_VIEWS)->number;
+        f->distinct += views == 0;
+        bool fits = f->opened < f->views * MC_MAX(f->nodes, f->distinct);
         if ((must_open || (fits && !is_better_stored(f, operand->value, views))) && open_frame(f, operand))
             return -1;
         /* A compact value stays so. What reads it is stored instead, and has a program of its own for that.
          */
-        bool has_reader = f->depth > f->fusion->opens_root;
-        store_first(f, mc_value_is_compact(operand->value) && has_reader ? f->frames[f->depth - 1].self.value
-                                                                         : operand->value);
+        bool has_reader = f->frames.count > f->fusion->opens_root;
+        store_first(f, mc_value_is_compact(operand->value) && has_reader
+                           ? f->frames.items[f->frames.count - 1].self.value
+                           : operand->value);
     }
     if (operand->value->count <= f->size / MUCH_SMALLER) f->small_inputs += operand->value->count;
-    return remember(f, operand, add_input(f, operand), -1);
+    return remember(f, operand, add_input(f, operand));
 }
 
-static mc_intrinsic_use *bind(flattening *f, const mc_lookup *lookup) {
-    mc_intrinsic_use *use = &f->uses[f->program->intrinsic_count++];
+static int bind(flattening *f, const mc_lookup *lookup) {
+    mc_intrinsic_use *use = &f->uses.items[f->uses.count];
     *use = lookup->use;
     for (int n = 0; n < lookup->array_count; n++) {
         mc_value_note_read(lookup->values[n]);
         use->context[n] = (uintptr_t)lookup->values[n]->buffer.data + (uint64_t)lookup->byte_offsets[n];
     }
-    return use;
+    return f->uses.count++;
 }
 
 static int is_before(flattening *f, int position, int64_t boundary) {
@@ -241,18 +273,21 @@ static int is_before(flattening *f, int position, int64_t boundary) {
 }
 
 static int leave(flattening *f) {
-    const frame *top = &f->frames[--f->depth];
+    const frame *top = &f->frames.items[--f->frames.count];
     const mc_value *value = top->self.value;
     const mc_expression *expression = value->expression;
     int step = top->args[0];
+    f->operands.count = top->first;
     if (top->op != MC_NO_OP) {
-        mc_step apply = {MC_STEP_APPLY, expression->result, top->operands[top->arity - 1].as, top->op,
-                         top->arity};
+        mc_step apply = {MC_STEP_APPLY, expression->result, f->operands.items[top->first + top->arity - 1].as,
+                         top->op, top->arity};
         memcpy(apply.args, top->args, (size_t)apply.arity * sizeof *apply.args);
         if (top->op == MC_LOOKUP_OP) {
             apply.kind = MC_STEP_INTRINSIC;
-            apply.use = bind(f, expression->lookup);
-            return take_result(f, &top->self, add_step(f, apply));
+            apply.op = bind(f, expression->lookup);
+            int call = add_step(f, apply);
+            add_visit(f, key_of_call(expression->lookup), NULL, &top->self, call);
+            return take_result(f, &top->self, call);
         }
         if (top->op == MC_JOIN_OP) {
             apply.op = MC_OP_WHERE;
@@ -260,86 +295,96 @@ static int leave(flattening *f) {
         }
         step = add_step(f, apply);
     }
-    return remember(f, &top->self, convert(f, MC_STEP_CAST, step, value->dtype), -1);
+    return remember(f, &top->self, convert(f, MC_STEP_CAST, step, value->dtype));
 }
 
-static int flatten_root(flattening *f, const mc_operand *root) {
+static mc_status reserve_turn(flattening *f) {
+    MC_RESERVE(f->steps, TURN_STEPS);
+    MC_RESERVE(f->inputs, 1);
+    MC_RESERVE(f->visits, 2);
+    MC_RESERVE(f->frames, 1);
+    MC_RESERVE(f->operands, MC_MAX_ARITY);
+    bool calls = f->frames.count > 0 && f->frames.items[f->frames.count - 1].op == MC_LOOKUP_OP;
+    MC_RESERVE(f->uses, calls);
+    return mc_table_reserve(&f->known, TURN_ROWS);
+}
+
+/* It leaves space for a step or two. */
+static mc_status flatten_root(flattening *f, const mc_operand *root, int *result) {
+    MC_TRY(reserve_turn(f));
     int step = enter(f, root, f->fusion->opens_root);
-    while (f->depth > 0) {
-        frame *top = &f->frames[f->depth - 1];
+    while (f->frames.count > 0) {
+        MC_TRY(reserve_turn(f));
+        frame *top = &f->frames.items[f->frames.count - 1];
+        const mc_operand *operands = f->operands.items + top->first;
         if (step >= 0) {
-            top->args[top->done] = convert_for_use(f, step, &top->operands[top->done]);
-            top->done++;
+            int finished = top->order[top->done++];
+            top->args[finished] = convert_for_use(f, step, &operands[finished]);
         }
-        bool complete = top->done == top->arity;
-        step = complete ? leave(f) : enter(f, &top->operands[top->done], false);
+        step = top->done == top->arity ? leave(f) : enter(f, &operands[top->order[top->done]], false);
     }
-    return convert_for_use(f, step, root);
+    MC_RESERVE(f->steps, TURN_STEPS);
+    *result = convert_for_use(f, step, root);
+    return MC_OK;
 }
 
-static void flatten(flattening *f) {
+static mc_status flatten(flattening *f) {
     const mc_operand *siblings = f->fusion->root + 1;
-    mc_program *program = f->program;
-    program->input_count = f->fusion->siblings;
+    MC_RESERVE(f->inputs, f->fusion->siblings);
+    f->inputs.count = f->fusion->siblings;
+    int step = 0;
     for (int n = 0; n < f->fusion->siblings; n++) {
-        program->inputs[n] = (mc_program_input){NULL, siblings[n].as};
-        memcpy(program->inputs[n].strides, siblings[n].strides, sizeof siblings[n].strides);
-        add_step(f, (mc_step){MC_STEP_STORE, siblings[n].as, .arity = 1,
-                              .args = {flatten_root(f, &siblings[n]), n}});
+        f->inputs.items[n] = (mc_program_input){NULL, siblings[n].as};
+        memcpy(f->inputs.items[n].strides, siblings[n].strides, sizeof siblings[n].strides);
+        MC_TRY(flatten_root(f, &siblings[n], &step));
+        add_step(f, (mc_step){MC_STEP_STORE, siblings[n].as, .arity = 1, .args = {step, n}});
     }
-    int step = flatten_root(f, f->fusion->root);
-    mc_dtype dtype = program->steps[step].dtype;
-    if (step < program->step_count - 1) /* a sibling is made of it */
+    MC_TRY(flatten_root(f, f->fusion->root, &step));
+    mc_dtype dtype = f->steps.items[step].dtype;
+    if (step < f->steps.count - 1) /* a sibling is made of it */
         add_step(f, (mc_step){MC_STEP_BITCAST, dtype, dtype, .arity = 1, .args = {step}});
+    return MC_OK;
 }
 
-static void *carve(char **memory, size_t count, size_t size) {
-    void *part = *memory;
-    *memory += count * size;
-    return part;
+static mc_status finish(const flattening *f, mc_program *program) {
+    mc_program draft = {f->fusion->device,
+                        *f->fusion->shape,
+                        f->steps.count,
+                        f->inputs.count,
+                        .intrinsic_count = f->uses.count,
+                        .steps = f->steps.items,
+                        .inputs = f->inputs.items};
+    MC_TRY(mc_program_of_draft(&draft, f->uses.items, program));
+    for (int n = 0; n < f->visits.count; n++) {
+        mc_value *value = f->visits.items[n].value;
+        if (!value) continue;
+        mc_value_note_read(value);
+        if (f->fusion->counts_reuse && value->expression && !mc_value_is_compact(value))
+            value->expression->recomputed += MC_MAX(MC_MIN(f->size, value->count), LEAST_WORTH_A_PASS);
+    }
+    return MC_OK;
 }
 
 mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first) {
     const mc_expression *root = fusion->root->value->expression;
-    size_t nodes = root ? (size_t)root->nodes : 0;
-    size_t lookups = root ? (size_t)root->lookups : 0, views = root ? (size_t)root->components + 1 : 1;
-    for (int n = 1; n <= fusion->siblings; n++) {
-        nodes += (size_t)fusion->root[n].value->expression->nodes + 1;
-        lookups += (size_t)fusion->root[n].value->expression->lookups;
+    flattening f = {fusion, mc_shape_size(fusion->shape), .views = root ? root->components + 1 : 1};
+    for (int n = 0; root && n <= fusion->siblings; n++) {
+        f.nodes += fusion->root[n].value->expression->nodes + (n > 0);
+        f.is_long |= fusion->root[n].value->expression->is_long;
     }
-    /* Some are seen through more than one view. A root is opened even when these have run out. */
-    size_t openings = nodes > 1 ? views * nodes : nodes, roots = (size_t)fusion->siblings + 1;
-    size_t opened = openings + roots - 1, uses = lookups ? lookups * views + roots - 1 : 0;
-    size_t operands = opened * MC_MAX_OPERANDS + uses * MC_MAX_ARITY + 1;
-    size_t steps = operands * STEPS_PER_OPERAND + opened * STEPS_PER_EXPRESSION;
-    char *memory =
-        mc_record_allocate(uses * sizeof(mc_intrinsic_use) + steps * (sizeof(mc_step) + sizeof(int)) +
-                           (nodes + 1) * sizeof(frame) +
-                           (operands + 1) * (sizeof(mc_program_input) + sizeof(visit) + sizeof(int64_t *)));
-    if (!memory) return MC_ERR_MEMORY;
-
-    *program = (mc_program){fusion->device, *fusion->shape, .memory = memory};
-    program->steps = carve(&memory, steps, sizeof(mc_step));
-    program->inputs = carve(&memory, operands, sizeof(mc_program_input));
-    program->stride_lists = carve(&memory, operands + 1, sizeof(int64_t *));
-    flattening f = {fusion,  mc_shape_size(fusion->shape),   0,
-                    program, .openings_left = (int)openings, .uses_left = (int)(lookups * views)};
-    f.visits = carve(&memory, operands, sizeof(visit));
-    f.frames = carve(&memory, nodes + 1, sizeof(frame));
-    f.uses = carve(&memory, uses, sizeof(mc_intrinsic_use));
-    flatten(&f);
-
+    f.is_long |= fusion->stores_lines && f.nodes > MANY_NODES;
+    *program = (mc_program){0};
+    mc_status status = flatten(&f);
+    if (status == MC_OK && !f.first) status = finish(&f, program);
+    for (mc_value *listed; status != MC_OK && (listed = f.first);) {
+        f.first = listed->next;
+        mc_value_release(listed);
+    }
     *first = f.first;
-    if (f.first) {
-        mc_program_free(program);
-        return MC_OK;
-    }
-    mc_program_assign_registers(program, carve(&memory, steps, sizeof(int)));
-    for (int n = 0; n < f.visit_count; n++) {
-        mc_value *value = f.visits[n].operand.value;
-        mc_value_note_read(value);
-        if (fusion->counts_reuse && value->expression && !mc_value_is_compact(value))
-            value->expression->recomputed += MC_MAX(MC_MIN(f.size, value->count), LEAST_WORTH_A_PASS);
-    }
-    return MC_OK;
+    void *lists[] = {f.steps.items,  f.inputs.items, f.uses.items,
+                     f.visits.items, f.frames.items, f.operands.items};
+    for (size_t n = 0; n < sizeof lists / sizeof *lists; n++)
+        mc_record_free(lists[n]);
+    mc_table_free(&f.known);
+    return status;
 }

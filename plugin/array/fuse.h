@@ -12,6 +12,7 @@ typedef struct {
      * results go: the caller sets the `data` of each. */
     int siblings;
     bool opens_small_parts; /* which would otherwise be computed once, beforehand */
+    bool stores_lines;      /* even so, in a short expression: parts that vary along one axis */
 } mc_fusion;
 
 /* On success, either `program` is ready and `*first` is NULL, or `*first` lists (through `next`, each with

@@ -6,7 +6,7 @@
 
 enum { SMALLEST_TILED_EXTENT = 8 };
 
-void mc_program_assign_registers(mc_program *program, int *spare) {
+static void assign_registers(mc_program *program, int *spare) {
     mc_step *steps = program->steps;
     for (int n = 0; n < program->step_count; n++)
         for (int arg = 0; arg < steps[n].arity; arg++)
@@ -27,6 +27,31 @@ void mc_program_assign_registers(mc_program *program, int *spare) {
                 spare[spare_count++] = read->home;
         }
     }
+}
+
+static void *carve(char **memory, const void *items, int count, size_t size) {
+    void *carved = *memory;
+    if (items && count) memcpy(carved, items, (size_t)count * size);
+    *memory += (size_t)count * size;
+    return carved;
+}
+
+mc_status mc_program_of_draft(const mc_program *draft, const mc_intrinsic_use *uses, mc_program *program) {
+    int steps = draft->step_count, inputs = draft->input_count;
+    char *memory =
+        mc_record_allocate(draft->intrinsic_count * sizeof *uses + steps * (sizeof(mc_step) + sizeof(int)) +
+                           (inputs + 1) * (sizeof(mc_program_input) + sizeof(int64_t *)));
+    if (!memory) return MC_ERR_MEMORY;
+    *program = *draft;
+    program->memory = memory;
+    program->steps = carve(&memory, draft->steps, steps, sizeof(mc_step));
+    program->inputs = carve(&memory, draft->inputs, inputs, sizeof(mc_program_input));
+    program->stride_lists = carve(&memory, NULL, inputs + 1, sizeof(int64_t *));
+    mc_intrinsic_use *own = carve(&memory, uses, draft->intrinsic_count, sizeof *uses);
+    for (int n = 0; draft->intrinsic_count && n < steps; n++)
+        if (program->steps[n].kind == MC_STEP_INTRINSIC) program->steps[n].use = own + program->steps[n].op;
+    assign_registers(program, carve(&memory, NULL, steps, sizeof(int)));
+    return MC_OK;
 }
 
 void mc_program_merge_axes(mc_program *program, mc_target *target) {

@@ -67,8 +67,9 @@ static inline mc_dtype mc_program_dtype(const mc_program *program) {
     return program->steps[program->step_count - 1].dtype;
 }
 
-/* Sets the steps' registers and the program's counts. `spare` has room for step_count numbers. */
-void mc_program_assign_registers(mc_program *program, int *spare);
+/* A program with its own copies of a draft's steps and inputs, and with registers. In the draft, the `op` of
+ * an intrinsic's step is the number of its use. */
+mc_status mc_program_of_draft(const mc_program *draft, const mc_intrinsic_use *uses, mc_program *program);
 
 /* Merges the axes that every input and `target`, which may be NULL, step through evenly. */
 void mc_program_merge_axes(mc_program *program, mc_target *target);

@@ -43,11 +43,15 @@ typedef struct {
     mc_lookup *lookup;
     int64_t boundary;
     int64_t recomputed; /* elements computed inside other expressions so far */
-    /* At least this many are in its graph: */
-    int nodes, lookups; /* expressions, and those of them that have a lookup */
-    int components;     /* pieces of one join, each of which may be picked on its own */
-    int64_t retained;   /* stored elements that operands read */
-    int64_t looked_up;  /* stored elements that intrinsics hold */
+    /* Estimates of its graph, by graph_size.c: */
+    int nodes;         /* expressions */
+    int components;    /* pieces of one join, each of which may be picked on its own */
+    int64_t retained;  /* stored elements that operands read */
+    int64_t looked_up; /* stored elements that intrinsics hold */
+    int64_t bytes_when_measured;
+    bool has_lookups;
+    bool is_formula; /* an implicit field in space, which stays lazy at almost any length */
+    bool is_long;    /* it has thousands of operations */
 } mc_expression;
 
 /* The values that an expression holds: its operands', which may be NULL, and then its lookup's. */
@@ -58,12 +62,6 @@ static inline int mc_held_count(const mc_expression *expression) {
 static inline mc_value **mc_held(mc_expression *expression, int n) {
     return n < expression->arity ? &expression->operands[n].value
                                  : &expression->lookup->values[n - expression->arity];
-}
-
-/* At least as many as all the expressions of its graph hold. */
-static inline size_t mc_most_held(const mc_expression *root) {
-    return (size_t)root->nodes * MC_MAX_OPERANDS +
-           (size_t)root->lookups * (MC_MAX_ARITY + MC_INTRINSIC_ARRAYS);
 }
 
 struct mc_value {

@@ -10,7 +10,8 @@
 
 enum {
     TASK = 64 * MC_BLOCK,
-    SLOW_TASK = 4 * MC_BLOCK, /* for a program with an intrinsic, which may be a search */
+    SLOW_TASK = 4 * MC_BLOCK, /* for a program with many steps, or an intrinsic, which may be a search */
+    MANY_STEPS = 4096,
     TILE_ROWS = 128,
     TILE_COLUMNS = 256,
     TILE_PITCH = TILE_COLUMNS + 16, /* so that a column spreads over the cache's sets */
@@ -145,7 +146,7 @@ mc_status mc_cpu_map(mc_program *program, mc_target *target) {
     map_request request = {program, target->data, .size = mc_shape_size(&program->shape)};
     mc_walk_start(&request.walk, &program->shape, target->strides, mc_dtypes[mc_program_dtype(program)].size);
     request.streams = request.size * request.walk.size >= MC_STREAM_BYTES;
-    request.task_size = program->intrinsic_count ? SLOW_TASK : TASK;
+    request.task_size = program->intrinsic_count || program->step_count > MANY_STEPS ? SLOW_TASK : TASK;
     request.tile_axis = request.size > TASK ? mc_program_tile_axis(program) : -1;
     if (request.tile_axis < 0)
         return mc_parallel(mc_ceil_div(request.size, request.task_size), run_rows, &request);

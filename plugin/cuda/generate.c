@@ -2,13 +2,16 @@
 
 #include "array/op_table.h"
 #include "core/memory.h"
+#include "cuda/interpret.h"
 #include "jit/embedded.h"
 
 _Static_assert((int)MC_GRID_AXES == (int)MC_MAX_AXES, "a grid holds any shape");
 
 enum {
     PACK_BYTES = 16,
-    LONG_PROGRAM = 256,                        /* steps; unrolling more takes seconds to compile */
+    LONG_PROGRAM = 256, /* steps; unrolling more takes seconds to compile */
+    MOST_COMPILED_STEPS = 4096,
+    MOST_COMPILED_INTRINSICS = 48,             /* each is long to compile */
     MOST_ARGUMENTS = 3900,                     /* a kernel's parameters are limited to 32764 bytes */
     NARROW_INDEX_LIMIT = INT32_MAX - (1 << 20) /* a block may run past the end */
 };
@@ -167,12 +170,27 @@ static void write_step(writer *w, int number) {
     }
 }
 
+static void write_types(const mc_program *program, mc_generated *code) {
+    mc_source_add(
+        &code->source,
+        "#include \"kernels/cuda/array/program.cuh\"\ntypedef int%d_t index_t;\ntypedef %s result_t;\n"
+        "enum { AXES = %d, PACK = %d, RAGGED = %d };\n",
+        code->wide ? 64 : 32, mc_dtypes[mc_program_dtype(program)].c_type, program->shape.ndim, code->pack,
+        program->shape.extent[program->shape.ndim - 1] % code->pack != 0);
+}
+
 mc_status mc_generate(const mc_program *program, mc_generated *code) {
-    size_t most = (size_t)program->input_count * (1 + MC_MAX_AXES) + (size_t)program->constant_count +
+    size_t most = (size_t)program->input_count * (1 + program->shape.ndim) + (size_t)program->constant_count +
                   (size_t)program->intrinsic_count * MC_INTRINSIC_WORDS + 1;
+    code->wide |= mc_shape_size(&program->shape) > NARROW_INDEX_LIMIT;
+    bool is_long = program->step_count > MOST_COMPILED_STEPS || most > MOST_ARGUMENTS ||
+                   program->intrinsic_count > MOST_COMPILED_INTRINSICS;
+    if (code->way == MC_INTERPRETED || (code->way == MC_BY_LENGTH && is_long)) {
+        write_types(program, code);
+        return mc_generate_interpreter(program, code);
+    }
     code->arguments = mc_record_allocate(most * sizeof *code->arguments);
     if (!code->arguments) return MC_ERR_MEMORY;
-    code->wide |= mc_shape_size(&program->shape) > NARROW_INDEX_LIMIT;
 
     writer w = {program, code};
     for (int n = 0; n < program->input_count; n++) {
@@ -194,18 +212,17 @@ mc_status mc_generate(const mc_program *program, mc_generated *code) {
     if (code->argument_count > MOST_ARGUMENTS)
         status = mc_fail(MC_ERR_UNSUPPORTED,
                          "the expression has too many inputs for one GPU kernel; eval part of it");
-    if (status == MC_OK)
+    if (status == MC_OK) {
+        write_types(program, code);
         mc_source_add(
             &code->source,
-            "#include \"kernels/cuda/array/program.cuh\"\ntypedef int%d_t index_t;\ntypedef %s result_t;\n"
-            "enum { AXES = %d, PACK = %d, RAGGED = %d };\nstruct arguments { uint64_t word[%d]; };\n"
+            "struct arguments { uint64_t word[%d]; };\n"
             "MC_INLINE pack<result_t, PACK> evaluate(const arguments &a, const index_t (&at)[AXES], "
             "int valid%s) {\n%s}\n",
-            code->wide ? 64 : 32, mc_dtypes[mc_program_dtype(program)].c_type, program->shape.ndim,
-            code->pack, program->shape.extent[program->shape.ndim - 1] % code->pack != 0,
             MC_MAX(code->argument_count, 1), code->supplied ? ", result_t supplied" : "", body);
-    else
+    } else {
         mc_record_free(code->arguments);
+    }
     mc_source_free(&w.body);
     return status;
 }
@@ -214,5 +231,5 @@ mc_status mc_launch_generated(mc_launch launch, mc_generated *code, const void *
     void *parameters[] = {code->arguments, (void *)first, (void *)second};
     mc_status status = mc_cuda_launch(launch, &code->source, parameters);
     mc_record_free(code->arguments);
-    return status;
+    return mc_scratch_end(&code->scratch, status);
 }

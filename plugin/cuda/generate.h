@@ -4,11 +4,15 @@
  *     index_t, result_t, AXES, PACK, RAGGED (whether a row ends in a partial pack), struct arguments, and
  *     pack<result_t, PACK> evaluate(const arguments &, const index_t (&at)[AXES], int valid)
  *
- * which gives PACK results along the last axis from `at`, the first `valid` of them meaningful. */
+ * which gives PACK results along the last axis from `at`, the first `valid` of them meaningful. A long
+ * program becomes a tape on the device, and the source is an interpreter of the operations that it has. */
 #pragma once
 #include "array/program.h"
+#include "core/scratch.h"
 #include "cuda/launch.h"
 #include "kernels/common/core/launch.h"
+
+typedef enum { MC_BY_LENGTH, MC_COMPILED, MC_INTERPRETED } mc_way_to_run;
 
 typedef struct {
     mc_source_text source;
@@ -19,6 +23,8 @@ typedef struct {
     const void *supplied;
     mc_source_text *headers; /* if set, it takes the includes, since `source` will not be at the top level */
     int argument_count;
+    mc_way_to_run way;
+    mc_scratch scratch; /* for a tape */
 } mc_generated;
 
 /* The widest pack that suits the program, with results of `result_size` bytes. Rows divide into whole packs,
@@ -35,7 +41,7 @@ static inline bool mc_is_short(const mc_program *program) {
     return program->step_count <= 16 && !program->intrinsic_count;
 }
 
-/* `code` starts zeroed but for `pack`, and `wide` and `supplied` if the kernel needs them. */
+/* `code` starts zeroed but for `pack`, and `wide`, `supplied` and `way` if the kernel needs them. */
 mc_status mc_generate(const mc_program *program, mc_generated *code);
 /* Launches a kernel over the source, and frees `code`. The kernel's parameters are
  * the generated arguments, `first` and `second`. */

@@ -63,7 +63,7 @@ static mc_status add_arguments(mc_gpu_network *net, const mc_generated *code) {
 
 mc_status mc_write_program(mc_gpu_network *net, const mc_program *program, const void *probe,
                            mc_source_text *source, int64_t *arguments, bool *wide) {
-    mc_generated code = {.pack = 1, .supplied = probe, .headers = &net->headers};
+    mc_generated code = {.pack = 1, .supplied = probe, .headers = &net->headers, .way = MC_COMPILED};
     MC_TRY(mc_generate(program, &code));
     *arguments = net->argument_count;
     if (wide) *wide = code.wide;
@@ -130,6 +130,7 @@ mc_status mc_write_network(mc_gpu_network *net, mc_generated *code) {
     mc_program_merge_axes(&request->input, NULL);
     const char *headers = NULL;
     MC_TRY(mc_source_read(&net->headers, &headers));
+    code->way = MC_COMPILED;
     MC_TRY(mc_generate(&request->input, code));
     mc_source_text *source = &code->source;
     mc_source_add(source, "%s", headers);

@@ -102,6 +102,7 @@ static void start_lattice_kernel(const mc_lattice *lattice, mc_source_text *sour
 }
 
 static mc_status count(mc_extraction *extraction) {
+    MC_TRY(open_workspace(extraction));
     mc_device device = extraction->device;
     mc_lattice *lattice = &extraction->lattice;
     mc_surface_workspace *workspace = extraction->workspace.data;

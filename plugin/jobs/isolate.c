@@ -1,17 +1,8 @@
 #include "jobs/isolate.h"
 
+#include "array/lists.h"
 #include "array/value.h"
 #include "core/devices.h"
-
-typedef struct {
-    const mc_value *original;
-    mc_value *twin; /* with a reference */
-} pair;
-
-typedef struct {
-    pair *pairs;
-    size_t count;
-} pairing;
 
 static mc_status copy_bytes(const mc_value *value, mc_value **copy) {
     mc_buffer buffer;
@@ -39,23 +30,20 @@ static mc_status make_twin(mc_value *value, mc_value **twin) {
     return MC_OK;
 }
 
-/* Gives a new reference. */
-static mc_status twin_of(pairing *known, mc_value *value, mc_value **twin) {
-    size_t at = 0;
-    while (at < known->count && known->pairs[at].original != value)
-        at++;
-    if (at == known->count) {
-        known->pairs[at].original = value;
-        MC_TRY(make_twin(value, &known->pairs[at].twin));
-        known->count++;
-    }
-    *twin = mc_value_retain(known->pairs[at].twin);
+/* Gives a new reference. `known` has one too, in the row of the original. */
+static mc_status twin_of(mc_table *known, mc_value *value, mc_value **twin) {
+    MC_TRY(mc_table_reserve(known, 1));
+    mc_table_row *row = mc_table_at(known, value, 0);
+    mc_value *made = row->pointer;
+    if (!made) MC_TRY(make_twin(value, &made));
+    row->pointer = made;
+    *twin = mc_value_retain(made);
     return MC_OK;
 }
 
-static mc_status replace_operands(pairing *known) {
-    for (size_t at = 0; at < known->count; at++) {
-        mc_expression *expression = known->pairs[at].twin->expression;
+static mc_status replace_operands(mc_table *known) {
+    for (int at = 0; at < known->count; at++) {
+        mc_expression *expression = ((mc_value *)known->rows[at].pointer)->expression;
         for (int n = 0; expression && n < mc_held_count(expression); n++) {
             mc_value *original = *mc_held(expression, n);
             if (!original) continue;
@@ -78,7 +66,7 @@ static mc_status copy_view(const mc_array *a, mc_array *twin) {
     return mc_broadcast(twin, mc_array_shape(a), twin);
 }
 
-static mc_status view_twin(pairing *known, const mc_array *a, mc_array *twin) {
+static mc_status view_twin(mc_table *known, const mc_array *a, mc_array *twin) {
     mc_value *value = NULL;
     MC_TRY(twin_of(known, a->view->storage->value, &value));
     MC_TRY(mc_array_of_value(value, &a->view->layout, twin));
@@ -86,7 +74,7 @@ static mc_status view_twin(pairing *known, const mc_array *a, mc_array *twin) {
     return MC_OK;
 }
 
-static mc_status isolate(pairing *known, const mc_array *const *arrays, int count, mc_array *twins) {
+static mc_status isolate(mc_table *known, const mc_array *const *arrays, int count, mc_array *twins) {
     for (int n = 0; n < count; n++) {
         if (!arrays[n]) continue;
         MC_TRY(arrays[n]->view->storage->pinned ? copy_view(arrays[n], &twins[n])
@@ -97,18 +85,12 @@ static mc_status isolate(pairing *known, const mc_array *const *arrays, int coun
 }
 
 mc_status mc_isolate(const mc_array *const *arrays, int count, mc_array *twins) {
-    size_t most_values = 0;
-    for (int n = 0; n < count; n++) {
-        if (!arrays[n]) continue;
-        MC_TRY(mc_array_check(arrays[n]));
-        const mc_expression *expression = arrays[n]->view->storage->value->expression;
-        most_values += 1 + (expression ? mc_most_held(expression) : 0);
-    }
-    pairing known = {mc_record_allocate(most_values * sizeof(pair))};
-    if (!known.pairs) return MC_ERR_MEMORY;
+    for (int n = 0; n < count; n++)
+        if (arrays[n]) MC_TRY(mc_array_check(arrays[n]));
+    mc_table known = {0};
     mc_status status = isolate(&known, arrays, count, twins);
-    for (size_t at = 0; at < known.count; at++)
-        mc_value_release(known.pairs[at].twin);
-    mc_record_free(known.pairs);
+    for (int at = 0; at < known.count; at++)
+        mc_value_release(known.rows[at].pointer);
+    mc_table_free(&known);
     return status;
 }

@@ -82,13 +82,12 @@ static void rotate(mc_scope *s, const mc_argument *q, const mc_argument *v, mc_a
 /* Multiplies `a` by a power of two, `*unit`, and gives its length. Any that keeps the squares in range rounds
  * alike, so two fixed ones serve where small.h looks for the largest component. */
 static mc_argument scaled_length(mc_scope *s, const mc_matrix_request *request, mc_argument *a,
-                                 mc_argument *unit) {
+                                 mc_argument sum, mc_argument *unit) {
     bool is_single = request->dtype == MC_FLOAT32;
     int count = request->extents.n;
     mc_array *one = mc_scope_handle(s);
     mc_scalar value = mc_real(1);
     MC_STEP(s, mc_full(&(mc_shape){0}, &value, request->dtype, request->device, one));
-    mc_argument sum = inner(s, count, a, a, 1);
     mc_argument is_huge = MC_APPLY(s, EQ, sum, mc_number(INFINITY));
     mc_argument is_tiny = MC_APPLY(s, LE, sum, mc_number(is_single ? 0x1p-100 : 0x1p-960));
     *unit = MC_APPLY(s, WHERE, is_huge, mc_number(is_single ? 0x1p-66 : 0x1p-514), {one});
@@ -97,6 +96,18 @@ static mc_argument scaled_length(mc_scope *s, const mc_matrix_request *request, 
         a[n] = MC_APPLY(s, MUL, a[n], *unit);
     sum = inner(s, count, a, a, 1);
     return MC_APPLY(s, SQRT, sum);
+}
+
+/* The choice and the cap change no value. Without them, a box around the zero vector would have no bound on
+ * its lengths, and could not be pruned. */
+static mc_argument length_of(mc_scope *s, const mc_matrix_request *request, mc_argument *a) {
+    mc_argument unit, sum = inner(s, request->extents.n, a, a, 1);
+    mc_argument scaled = scaled_length(s, request, a, sum, &unit), plain = MC_APPLY(s, SQRT, sum);
+    mc_argument cap = MC_APPLY(s, MAXIMUM, plain, mc_number(0x1p-49));
+    scaled = MC_APPLY(s, DIV, scaled, unit);
+    scaled = MC_APPLY(s, MINIMUM, scaled, cap);
+    mc_argument is_plain = MC_APPLY(s, EQ, unit, mc_number(1));
+    return MC_APPLY(s, WHERE, is_plain, plain, scaled);
 }
 
 /* Gives the number of elements in `x`. */
@@ -112,12 +123,9 @@ static int formulate(mc_scope *s, const mc_matrix_request *request, mc_argument 
     case MC_ROUTINE_DOT: x[0] = inner(s, e.n, a, b, 1); return 1;
     case MC_ROUTINE_CROSS: cross(s, a, b, x); return 3;
     case MC_ROUTINE_QUAT_ROTATE: rotate(s, a, b, x); return 3;
-    case MC_ROUTINE_LENGTH:
-        length = scaled_length(s, request, a, &unit);
-        x[0] = MC_APPLY(s, DIV, length, unit);
-        return 1;
+    case MC_ROUTINE_LENGTH: x[0] = length_of(s, request, a); return 1;
     case MC_ROUTINE_NORMALIZE:
-        length = scaled_length(s, request, a, &unit);
+        length = scaled_length(s, request, a, inner(s, e.n, a, a, 1), &unit);
         length = MC_APPLY(s, WHERE, length, length, mc_number(1));
         for (int n = 0; n < e.n; n++)
             x[n] = MC_APPLY(s, DIV, a[n], length);

@@ -93,6 +93,9 @@ static mc_status prepare_layer(const mc_network_request *request, const mc_layer
 }
 
 mc_status mc_plan_features(const mc_array *a, const mc_network_request *request, mc_program *program) {
+    mc_value *value = a->view->storage->value;
+    if (value->expression && value->expression->is_long)
+        MC_TRY(mc_value_evaluate(value)); /* a GPU compiles it */
     int last = mc_array_shape(a)->ndim - 1;
     mc_order features_first = mc_row_major;
     for (int place = 0; place <= last; place++)

@@ -39,6 +39,7 @@ static mc_status express_field(const mc_bvh *bvh, const mc_array *const xyz[3], 
     mc_distance_field field = {.low = low, .high = high};
     mc_intrinsic intrinsic = mc_distance_field_at_intrinsic;
     intrinsic.on_cpu = mc_cpu_fields.distance_field;
+    intrinsic.bound = mc_distance_field_at_bounds_on_cpu;
     intrinsic.prefers_bricks = true;
     return express(bvh, &field.solid,
                    (mc_intrinsic_call){&intrinsic, .variant = (int)values, .dtypes = {dtype}}, xyz, &out);

@@ -113,7 +113,8 @@ mc_status mc_surface_set_up_for(const mc_shape *shape, const mc_order *order, mc
                                 .closed = options->closed,
                                 .method = options->method,
                                 .confines_vertices = options->has_margin && options->margin > 0,
-                                .halo = options->halo};
+                                .halo = options->halo,
+                                .sample_reach = 2};
     double beyond = options->method == MC_DUAL ? DUAL_REACH : 0.5;
     setup->has_cells =
         MC_MIN(MC_MIN(shape->extent[0], shape->extent[1]), shape->extent[2]) >= (options->closed ? 1 : 2);

@@ -13,6 +13,7 @@ typedef struct {
     mc_surface_method method;
     bool confines_vertices;  /* to their cells, also on a formula's sharp edges */
     int32_t halo, extent[3]; /* of the whole volume, along x, y, z */
+    int32_t sample_reach;    /* no sample is read that is further from either side of the surface */
 } mc_surface_setup;
 
 mc_status mc_surface_check_field(const mc_array *field);

@@ -2,28 +2,31 @@
 #include "array/value.h"
 #include "core/threads.h"
 #include "surface/meshing.h"
+#include "surface/prune.h"
+#include "surface/tiers.h"
 
 enum { VERTICES, FACES, NORMALS, EDGES, OUTPUTS };
 
-static bool is_reusable(const mc_survey *s, mc_array *const *old, int output, mc_dtype dtype, int64_t count) {
+static bool is_reusable(const mc_array *field, mc_array *const *old, int output, mc_dtype dtype,
+                        int64_t count) {
     const mc_view *view = old[output]->view;
-    if (!view || view->readonly || view->dtype != dtype || view->device != s->extraction.device) return false;
+    if (!view || view->readonly || view->dtype != dtype || view->device != field->view->device) return false;
     const mc_value *value = view->storage->value;
     for (int other = 0; other < output; other++)
         if (old[other] && old[other]->view && old[other]->view->storage == view->storage) return false;
-    return view->storage != s->field->view->storage && view->layout.offset == 0 &&
+    return view->storage != field->view->storage && view->layout.offset == 0 &&
            mc_layout_is_row_major(&view->layout) && value->references == 1 && !value->expression &&
            value->count >= count;
 }
 
-static mc_status make_output(const mc_survey *s, const mc_counts *total, mc_array *const *old, int output,
+static mc_status make_output(const mc_array *field, const mc_counts *total, mc_array *const *old, int output,
                              mc_dtype dtype, mc_array *out, void **data) {
     mc_shape shape = {
         2, {output == FACES ? total->triangles : total->vertices, output == EDGES ? MC_EDGE_COLUMNS : 3}};
     mc_layout layout = mc_layout_dense(&shape, &mc_row_major);
-    MC_TRY(is_reusable(s, old, output, dtype, mc_shape_size(&shape))
+    MC_TRY(is_reusable(field, old, output, dtype, mc_shape_size(&shape))
                ? mc_array_view(old[output], &layout, out)
-               : mc_empty(&shape, dtype, s->extraction.device, out));
+               : mc_empty(&shape, dtype, field->view->device, out));
     return mc_array_writable_data(out, data);
 }
 
@@ -33,48 +36,85 @@ static bool overwrites(mc_array *const *old, const mc_array *fresh) {
     return false;
 }
 
-static mc_status write_rows(mc_survey *s, mc_meshing *meshing, const mc_emission *request) {
-    if (!meshing) return s->passes->emit(&s->extraction, request);
-    return mc_meshing_emit(meshing, (mc_mesh_rows){request->vertices, request->normals, request->faces,
-                                                   request->edges, request->index_base, request->wide_faces});
+/* A counted mesh. The classic method has no `meshing`, and `tiers` only for a pruned field. */
+typedef struct {
+    mc_counts total;
+    mc_survey *survey;
+    mc_meshing *meshing;
+    mc_tiers *tiers;
+} counted_mesh;
+
+static mc_status write_rows(counted_mesh mesh, mc_emission *request) {
+    mc_survey *s = mesh.survey;
+    if (mesh.tiers) return mc_tiers_emit(mesh.tiers, request);
+    if (mesh.meshing)
+        return mc_meshing_emit(mesh.meshing,
+                               (mc_mesh_rows){request->vertices, request->normals, request->faces,
+                                              request->edges, request->index_base, request->wide_faces});
+    request->samples = &s->samples;
+    request->geometry = s->setup->geometry;
+    request->end_group = mc_group_count(&s->extraction.lattice);
+    return s->passes->emit(&s->extraction, request);
 }
 
-/* `meshing` is NULL for the classic method. */
-static mc_status emit(mc_survey *s, mc_meshing *meshing, int64_t base, mc_array *const *old,
+static mc_status emit(const mc_array *field, counted_mesh mesh, int64_t base, mc_array *const *old,
                       mc_array *fresh) {
-    const mc_counts *total = meshing ? &meshing->total : &s->extraction.total;
+    const mc_counts *total = &mesh.total;
     int64_t vertices = total->vertices;
-    mc_emission request = {&s->samples,
-                           s->setup->geometry,
-                           .end_group = mc_group_count(&s->extraction.lattice),
-                           .vertex_count = vertices,
+    mc_emission request = {.vertex_count = vertices,
                            .wide_faces = vertices > 0 && base + vertices - 1 > INT32_MAX,
                            .index_base = base};
     /* Kernels number vertices modulo 2^32, and a triangle reaches at most one plane ahead. */
-    if (vertices > UINT32_MAX && s->extraction.lattice.plane_words > 1 << 23)
+    if (vertices > UINT32_MAX && mesh.survey->extraction.lattice.plane_words > 1 << 23)
         return mc_fail(MC_ERR_SHAPE,
                        "a mesh of more than 2^32 vertices needs slices of at most 2^29 samples");
-    MC_TRY(make_output(s, total, old, VERTICES, MC_FLOAT32, &fresh[VERTICES], (void **)&request.vertices));
-    MC_TRY(make_output(s, total, old, FACES, request.wide_faces ? MC_INT64 : MC_INT32, &fresh[FACES],
+    MC_TRY(
+        make_output(field, total, old, VERTICES, MC_FLOAT32, &fresh[VERTICES], (void **)&request.vertices));
+    MC_TRY(make_output(field, total, old, FACES, request.wide_faces ? MC_INT64 : MC_INT32, &fresh[FACES],
                        &request.faces));
     if (old[NORMALS])
-        MC_TRY(make_output(s, total, old, NORMALS, MC_FLOAT32, &fresh[NORMALS], (void **)&request.normals));
+        MC_TRY(
+            make_output(field, total, old, NORMALS, MC_FLOAT32, &fresh[NORMALS], (void **)&request.normals));
     if (old[EDGES])
-        MC_TRY(make_output(s, total, old, EDGES, MC_INT32, &fresh[EDGES], (void **)&request.edges));
+        MC_TRY(make_output(field, total, old, EDGES, MC_INT32, &fresh[EDGES], (void **)&request.edges));
     if (vertices == 0) return MC_OK;
-    if (!overwrites(old, fresh)) return write_rows(s, meshing, &request);
+    if (!overwrites(old, fresh)) return write_rows(mesh, &request);
     MC_TRY(mc_begin_write());
-    mc_status status = write_rows(s, meshing, &request);
+    mc_status status = write_rows(mesh, &request);
     mc_end_write();
     return status;
 }
 
 static mc_status extract(mc_survey *s, int64_t base, mc_array *const *old, mc_array *fresh) {
-    if (s->setup->method == MC_CLASSIC) return emit(s, NULL, base, old, fresh);
+    if (s->setup->method == MC_CLASSIC)
+        return emit(s->field, (counted_mesh){s->extraction.total, s}, base, old, fresh);
     mc_meshing meshing;
     mc_status status = mc_meshing_count(s, 0, &meshing);
-    if (status == MC_OK) status = emit(s, &meshing, base, old, fresh);
+    if (status == MC_OK)
+        status = emit(s->field, (counted_mesh){meshing.total, s, &meshing}, base, old, fresh);
     return mc_meshing_end(&meshing, status);
+}
+
+static mc_status extract_at_once(const mc_array *field, const mc_surface_options *options,
+                                 const mc_surface_setup *setup, const mc_pruned *pruned, mc_array *const *old,
+                                 mc_array *fresh) {
+    mc_survey survey;
+    mc_status status = mc_survey_box(field, options->mask, setup, pruned, (int32_t[3]){0}, &survey);
+    if (status == MC_OK) status = extract(&survey, options->index_base, old, fresh);
+    mc_survey_free(&survey);
+    return status;
+}
+
+static mc_status extract_by_tiers(const mc_array *field, const mc_surface_options *options,
+                                  const mc_surface_setup *setup, const mc_pruned *pruned,
+                                  mc_array *const *old, mc_array *fresh) {
+    mc_tiers tiers = {field, options->mask, setup, pruned};
+    mc_status status = mc_tiers_count(&tiers);
+    if (status == MC_OK)
+        status = emit(field, (counted_mesh){tiers.total, &tiers.survey, .tiers = &tiers}, options->index_base,
+                      old, fresh);
+    mc_tiers_free(&tiers);
+    return status;
 }
 
 mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_options *options,
@@ -85,14 +125,16 @@ mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_o
     if (edges && setup.method == MC_DUAL)
         return mc_fail(MC_ERR_UNSUPPORTED, "the vertices of the dual method lie on no edges");
     mc_array *outputs[OUTPUTS] = {vertices, faces, normals, edges}, fresh[OUTPUTS] = {{0}};
-    mc_survey survey;
-    mc_status status = mc_survey_field(field, options->mask, &setup, &survey);
-    if (status == MC_OK) status = extract(&survey, options->index_base, outputs, fresh);
+    if (setup.method == MC_CLASSIC && !normals) setup.sample_reach = 1;
+    mc_pruned *pruned = NULL;
+    MC_TRY(mc_prune(field, &setup, &pruned));
+    mc_status status = (pruned && setup.method == MC_CLASSIC ? extract_by_tiers : extract_at_once)(
+        field, options, &setup, pruned, outputs, fresh);
     for (int n = 0; n < OUTPUTS; n++) {
         if (status == MC_OK && outputs[n]) mc_array_move(&fresh[n], outputs[n]);
         mc_array_release(&fresh[n]);
     }
-    mc_survey_free(&survey);
+    mc_pruned_free(pruned);
     return status;
 }
 

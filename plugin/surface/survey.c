@@ -4,6 +4,7 @@
 #include "surface/cases.h"
 #include "surface/devices.h"
 #include "surface/halo.h"
+#include "surface/sampled_bricks.h"
 
 enum { MOST_WORDS = INT32_MAX - (1 << 20), ALIGNMENT = 256 };
 
@@ -65,15 +66,26 @@ static mc_status make_holes(mc_survey *s) {
     return MC_OK;
 }
 
+static bool nan_is_outside_already(const mc_survey *s) { return s->setup->closed && !s->setup->inverted; }
+
+static mc_status count_pruned(mc_survey *s, mc_pruned_box box) {
+    const mc_lattice *lattice = &s->extraction.lattice;
+    mc_sampled_bricks sampled;
+    MC_TRY(mc_sample_bricks(&s->bricks, box, lattice, s->setup->geometry.level.threshold, &sampled,
+                            &s->samples));
+    MC_TRY(mc_fill_inside(&sampled, lattice, s->setup->inverted));
+    if (sampled.has_missing && !nan_is_outside_already(s)) {
+        if (!s->mask) MC_TRY(make_holes(s));
+        MC_TRY(mc_fill_valid(&sampled, lattice, s->mask != NULL));
+    }
+    if (lattice->valid) MC_TRY(s->passes->exclude(&s->extraction));
+    return s->passes->count(&s->extraction);
+}
+
 /* Most fields have no NaN, so the count is made in that hope, and made again if there was one. */
-static mc_status count(mc_survey *s) {
+static mc_status count_every_sample(mc_survey *s) {
     mc_extraction *extraction = &s->extraction;
     const mc_array *mask = s->mask;
-    MC_TRY(make_lattice(s));
-    if (mask) {
-        MC_TRY(make_holes(s));
-        MC_TRY(classify_mask(s));
-    }
     MC_TRY(mc_plan_array(s->field, &s->setup->order, mc_working_dtype(s->field->view->dtype),
                          s->setup->method == MC_DUAL ? MC_WHOLE_FORMULA : MC_STAY_LAZY, &s->samples));
     mc_classification sides = {&s->samples, s->setup->geometry.level.threshold, s->setup->inverted,
@@ -81,8 +93,7 @@ static mc_status count(mc_survey *s) {
     MC_TRY(s->passes->classify(extraction, &sides));
     if (mask) MC_TRY(s->passes->exclude(extraction));
     MC_TRY(s->passes->count(extraction));
-    bool nan_is_outside_already = s->setup->closed && !s->setup->inverted;
-    if (!extraction->saw_nan || nan_is_outside_already) return MC_OK;
+    if (!extraction->saw_nan || nan_is_outside_already(s)) return MC_OK;
 
     if (!mask) MC_TRY(make_holes(s));
     mc_scalar lowest = mc_real(-INFINITY);
@@ -93,19 +104,42 @@ static mc_status count(mc_survey *s) {
     return s->passes->count(extraction);
 }
 
-mc_status mc_survey_field(const mc_array *field, const mc_array *mask, const mc_surface_setup *setup,
-                          mc_survey *survey) {
+mc_status mc_survey_box(const mc_array *field, const mc_array *mask, const mc_surface_setup *setup,
+                        const mc_pruned *pruned, const int32_t corner[3], mc_survey *survey) {
     mc_device device = field->view->device;
-    *survey = (mc_survey){field, mask, setup, mc_surface_of(device),
-                          .extraction = {device, .cases = mc_cases_for(&setup->order, setup->mirrored)}};
+    *survey = (mc_survey){field,
+                          mask,
+                          setup,
+                          mc_surface_of(device),
+                          .extraction = {device, .cases = mc_cases_for(&setup->order, setup->mirrored)},
+                          .bricks = {device}};
     if (!setup->has_cells) return MC_OK;
-    MC_TRY(count(survey));
+    MC_TRY(make_lattice(survey));
+    if (mask) {
+        MC_TRY(make_holes(survey));
+        MC_TRY(classify_mask(survey));
+    }
+    MC_TRY(pruned ? count_pruned(survey, (mc_pruned_box){pruned, {corner[0], corner[1], corner[2]}})
+                  : count_every_sample(survey));
     if (!setup->halo) return MC_OK;
     MC_TRY(mc_leave_out_halo(setup, &survey->extraction, &survey->halo));
     return survey->passes->count(&survey->extraction);
 }
 
+mc_status mc_survey_field(const mc_array *field, const mc_array *mask, const mc_surface_setup *setup,
+                          mc_survey *survey) {
+    *survey = (mc_survey){0};
+    mc_pruned *pruned = NULL;
+    MC_TRY(mc_prune(field, setup, &pruned));
+    mc_status status = mc_survey_box(field, mask, setup, pruned, (int32_t[3]){0}, survey);
+    survey->pruned = pruned;
+    return status;
+}
+
 void mc_survey_free(mc_survey *survey) {
+    mc_pruned_free(survey->pruned);
+    survey->pruned = NULL;
+    (void)mc_scratch_end(&survey->bricks, MC_OK);
     mc_program_free(&survey->samples);
     mc_buffer_free(&survey->extraction.workspace);
     mc_buffer_free(&survey->halo);

@@ -44,7 +44,7 @@ mc_status mc_compact_wrap(const mc_array *memory, const mc_shape *shape, mc_dtyp
                                 indices,
                                 &lookup,
                                 .nodes = 1,
-                                .lookups = 1,
+                                .has_lookups = true,
                                 .components = 1,
                                 .looked_up = stored->count};
     mc_dtype bits = dtype == MC_FLOAT32 ? MC_UINT32 : dtype == MC_FLOAT16 ? MC_UINT16 : dtype;

@@ -101,6 +101,7 @@ static mc_status values_at(const mc_array *field, const mc_affine *affine, const
     mc_intrinsic intrinsic = how->nearest ? mc_field_nearest_intrinsic : mc_field_blend_intrinsic;
     if (!mc_is_compact(field))
         intrinsic.on_cpu = how->nearest ? mc_cpu_volume.pick_block : mc_cpu_volume.blend_block;
+    intrinsic.bound = how->nearest ? mc_field_nearest_bounds_on_cpu : mc_field_blend_bounds_on_cpu;
     return look_up(&intrinsic, field, affine, points, point, how, (mc_array *[]){out, NULL});
 }
 

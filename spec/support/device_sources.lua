@@ -154,3 +154,15 @@ mc.grad(function(x, y)
   power:launch({ 4 }, x, out)
   return (out:sum() + (x * y):sin()):sum()
 end)(turn, turn)
+
+-- A formula that is interpreted, with an intrinsic; and pruning, with and without tapes of its own.
+local long = mc.sample(function(x, y, z)
+  local least = mc.volume(cube):at(x, y, z)
+  for n = 1, 1500 do least = mc.where(least:lt(n), least, x:astype("float32") - n) end
+  return least
+end, { shape = 64 }).data
+long:sum()
+require("spec.support.pruning").force(0)
+for _, formula in ipairs({ long, mc.sample(function(x, y, z) return x + y * z end, { shape = 64 }) }) do
+  mc.marching_cubes(formula, 0, { method = "trilinear" })
+end

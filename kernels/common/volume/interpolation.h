@@ -1,5 +1,6 @@
 /* A field's values between its samples, with the same bits on every device. */
 #pragma once
+#include "kernels/common/array/rounding.h"
 #include "kernels/common/core/intrinsic.h"
 #include "kernels/common/core/types.h"
 #include "kernels/common/volume/compact.h"
@@ -168,6 +169,59 @@ MC_INTRINSIC(mc_field_nearest, mc_sampled_field, 3, 2) {
     if (!place.inside) return;
     int64_t sample = mc_sample_in_memory(context, variant, mc_nearest_sample(context, &place));
     switch (variant % MC_STORED_TYPES) { MC_TYPES(MC_READ_SAMPLE, ) }
+}
+
+enum { MC_MOST_BOUNDED_SAMPLES = 8192 };
+
+/* Reads the samples around the points of a box, unless they are many. `outside` is the value beyond the
+ * field. */
+MC_SELDOM mc_interval mc_samples_around(const mc_sampled_field *field, int variant, const mc_interval *in,
+                                        double outside) {
+    int type = variant % MC_STORED_TYPES;
+    int32_t first[3], last[3];
+    bool may_be_outside = false;
+    double count = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        if (!mc_is_bounded(in[axis])) return mc_anything();
+        const double *row = field->map[axis];
+        double low = row[3], high = row[3], end = field->last[axis];
+        for (int n = 0; n < 3; n++) {
+            low += row[n] * (row[n] < 0 ? in[n].high : in[n].low);
+            high += row[n] * (row[n] < 0 ? in[n].low : in[n].high);
+        }
+        if (!mc_is_bounded(mc_between(low, high)) || !(low <= high)) return mc_anything();
+        may_be_outside |= low < -0.5 || high > end + 0.5;
+        first[axis] = (int32_t)MC_MIN(MC_MAX(low, 0), end);
+        last[axis] = (int32_t)MC_MIN(MC_MAX(high + 1, 0), end);
+        count *= last[axis] - first[axis] + 1;
+    }
+    if (count > MC_MOST_BOUNDED_SAMPLES) return mc_anything();
+    mc_interval range = may_be_outside ? mc_including(mc_no_values(), outside) : mc_no_values();
+    for (int64_t i = first[0]; i <= last[0]; i++)
+        for (int64_t j = first[1]; j <= last[1]; j++)
+            for (int64_t k = first[2]; k <= last[2]; k++) {
+                int64_t offset = i * field->strides[0] + j * field->strides[1] + k * field->strides[2];
+                double sample =
+                    mc_stored_as_double(type, field->from, mc_sample_in_memory(field, variant, offset));
+                range = mc_including(range, type == MC_STORED_BOOL ? sample != 0 : sample);
+            }
+    return range.low <= range.high ? range : mc_or_nan(mc_between(0, 0), true);
+}
+
+/* A blend of unequal samples may round to just beyond them. */
+MC_INTRINSIC_BOUNDS(mc_field_blend) {
+    mc_interval range = mc_samples_around(context, variant, in, context->outside.real);
+    double error = range.low < range.high ? 0x1p-46 * mc_greatest_magnitude(range) + 0x1p-1020 : 0;
+    if (error < 0x1p970)
+        out[0] = mc_or_nan(mc_between(range.low - error, range.high + error), range.may_be_nan);
+}
+
+MC_INTRINSIC_BOUNDS(mc_field_nearest) {
+    int type = variant % MC_STORED_TYPES;
+    if (type == MC_STORED_UINT64) return; /* its results are read as signed */
+    out[0] =
+        mc_samples_around(context, variant, in,
+                          mc_is_real_type(type) ? context->outside.real : (double)context->outside.integer);
 }
 
 /* An end that has no share stays out, as it may be NaN. */

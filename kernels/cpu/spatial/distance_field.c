@@ -48,13 +48,8 @@ static bool find_box(neighbourhood *block) {
     return zero == 0;
 }
 
-/* Far more than the rounding of a distance to the tree from the block. */
 static double distance_margin(const neighbourhood *block) {
-    mc_box bounds = mc_tree_bounds(&block->field->solid.tree);
-    double magnitude = block->radius;
-    for (int axis = 0; axis < 3; axis++)
-        magnitude += fabs(bounds.low[axis]) + fabs(bounds.high[axis]) + fabs(block->centre[axis]);
-    return 0x1p-30 * magnitude;
+    return mc_distance_margin(&block->field->solid.tree, block->centre, block->radius);
 }
 
 /* Whether all the block's points have one value, which it then sets. */

@@ -12,6 +12,12 @@ template <typename To, typename From> MC_INLINE To reinterpret(const From &from)
     return to;
 }
 
+template <typename T> MC_INLINE uint64_t word_of(T value) {
+    uint64_t word = 0;
+    memcpy(&word, &value, sizeof value);
+    return word;
+}
+
 template <int BYTES> struct bits_of;
 template <> struct bits_of<1> { typedef uint8_t type; };
 template <> struct bits_of<2> { typedef uint16_t type; };
