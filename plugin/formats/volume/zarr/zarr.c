@@ -200,7 +200,7 @@ static mc_status key_of_file(const reading *from, const int64_t *corner, char ke
 static mc_status read_chunk(const mc_description *file, const mc_chunk_request *wanted, mc_chunk_lane *lane) {
     const reading *from = file->state;
     const mc_zarr_array *array = &from->array;
-    int64_t corner[MC_MAX_AXES];
+    int64_t corner[MC_MAX_AXES] = {0};
     for (int n = 0; n < array->shape.ndim; n++)
         corner[n] = wanted->first[from->axes[n]];
     char key[PATH_MAX], path[PATH_MAX];

@@ -63,7 +63,7 @@ static void read_axis_tags(const char *text, int ndim, mc_array_notes *notes) {
 }
 
 void read_notes(hid_t dataset, int ndim, mc_array_notes *notes) {
-    const char *texts[MC_MAX_AXES];
+    const char *texts[MC_MAX_AXES] = {0};
     if (read_texts(dataset, FIRST_OF(dataset, "axistags"), texts) == 1) read_axis_tags(texts[0], ndim, notes);
     int count = read_texts(dataset, FIRST_OF(dataset, MC_AXES_ATTRIBUTES), texts);
     for (int n = 0; n < ndim; n++) {
@@ -80,5 +80,5 @@ void read_notes(hid_t dataset, int ndim, mc_array_notes *notes) {
         texts[0] = "um";
     }
     for (int n = 0; n < notes->unit_count; n++)
-        (void)snprintf(notes->units[n], MC_UNIT_NAME_SIZE, "%s", texts[n]);
+        (void)snprintf(notes->units[n], MC_UNIT_NAME_SIZE, "%s", texts[n] ? texts[n] : "");
 }

@@ -1,6 +1,4 @@
 /* The socket to the library, and the guard on opening files, which asks over it. */
-#undef _FILE_OFFSET_BITS /* either would rename `open` */
-#undef _FORTIFY_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -55,7 +53,8 @@ void check_guard(void) {
 /* libhdf5 has a callback for external links, but none for the sources of virtual datasets or for external
  * storage, and it tries several folders for each. All of them end in this call, which takes the place of the
  * C library's. */
-__attribute__((visibility("default"))) int open(const char *path, int flags, ...) {
+__attribute__((visibility("default"))) int guarded_open(const char *path, int flags, ...) __asm__("open");
+int guarded_open(const char *path, int flags, ...) {
     bool may = !is_guarding;
     if (is_guarding) {
         mc_hdf5_reply question = {.asks_leave = true};
@@ -66,8 +65,9 @@ __attribute__((visibility("default"))) int open(const char *path, int flags, ...
     }
     errno = ENOENT;
     if (!may || (flags & O_ACCMODE) != O_RDONLY) return -1;
-    int descriptor = openat(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_LARGEFILE);
+    int descriptor = openat(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     if (descriptor < 0 && is_guarding) failure = errno;
     return descriptor;
 }
-__attribute__((visibility("default"), alias("open"))) int open64(const char *path, int flags, ...);
+__attribute__((visibility("default"), alias("open"))) int guarded_open64(const char *path, int flags,
+                                                                         ...) __asm__("open64");
