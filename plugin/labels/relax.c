@@ -35,36 +35,55 @@ static mc_status fair(mc_scratch *scratch, mc_relaxing *relaxing, int64_t iterat
     return MC_OK;
 }
 
+static double most_offset(const mc_kept_part *part) {
+    return part->area < LEAST_AREA ? MOST_OFFSET_OF_SPECK : MOST_OFFSET;
+}
+
+/* Gives whether any part is too far off. A large one is not measured again for what small ones do to it. */
+static bool plan_pushes(const mc_size_tally *tallies, mc_kept_part *parts, int64_t rows) {
+    bool is_off = false;
+    double swept = 0;
+    for (int64_t n = 1; n < rows; n++) {
+        mc_kept_part *part = &parts[n];
+        if (!part->is_measured) continue;
+        double area = (double)MC_MAX(tallies[n].area, 1);
+        *part = (mc_kept_part){.offset = (double)tallies[n].volume / area, area / STEPS_IN_A_CELL};
+        if (fabs(part->offset) > most_offset(part) / 2)
+            part->push = (float)fmin(fmax(-part->offset, -LONGEST_PUSH), LONGEST_PUSH);
+        is_off |= fabs(part->offset) > most_offset(part);
+        swept += fabsf(part->push) * part->area;
+    }
+    for (mc_kept_part *part = parts + 1; part < parts + rows; part++) {
+        part->doubt += swept / part->area;
+        part->is_measured = part->push != 0 || fabs(part->offset) + part->doubt > most_offset(part);
+    }
+    return is_off;
+}
+
 /* Each part pushes its walls out by what it lacks. Its neighbours push back, so that takes a few rounds. */
 static mc_status give_volumes_back(mc_scratch *scratch, mc_scratch *host, mc_relaxing *relaxing,
                                    int64_t rows) {
     mc_device device = scratch->device;
     mc_size_tally *tallies = NULL;
-    float *pushes = NULL;
+    mc_kept_part *parts = NULL;
     MC_TAKE(host, rows, tallies);
-    MC_TAKE_ZEROS(host, rows, pushes);
+    MC_TAKE_ZEROS(host, rows, parts);
     MC_TAKE(scratch, rows, relaxing->tallies);
-    MC_TAKE(scratch, rows, relaxing->pushes);
-    for (int round = 0; round < MOST_PUSHES; round++) {
-        for (int64_t part = 0; part < rows; part++)
-            tallies[part] = (mc_size_tally){STEPS_IN_A_CELL, STEPS_IN_A_CELL};
+    MC_TAKE(scratch, rows, relaxing->parts);
+    for (int64_t n = 1; n < rows; n++)
+        parts[n].is_measured = true;
+    for (int pushes = 0;; pushes++) {
+        MC_TRY(mc_copy_bytes(device, relaxing->parts, MC_CPU, parts, (size_t)rows * sizeof *parts));
+        if (pushes > 0) MC_TRY(MC_RUN_PASS(device, mc_push_walls, relaxing->links.count, relaxing));
+        if (pushes == MOST_PUSHES) return MC_OK;
+        for (int64_t n = 0; n < rows; n++)
+            tallies[n] = (mc_size_tally){STEPS_IN_A_CELL, STEPS_IN_A_CELL};
         MC_TRY(mc_copy_bytes(device, relaxing->tallies, MC_CPU, tallies, (size_t)rows * sizeof *tallies));
         MC_TRY(MC_RUN_PASS(device, mc_measure_parts, mc_ceil_div(relaxing->net.polygon_count, MC_SIZE_RUN),
                            relaxing));
         MC_READ_BACK(device, tallies, relaxing->tallies, rows);
-        double worst = 0;
-        for (int64_t part = 1; part < rows; part++) {
-            double offset = (double)tallies[part].volume / (double)MC_MAX(tallies[part].area, 1);
-            bool is_speck = (double)tallies[part].area < LEAST_AREA * STEPS_IN_A_CELL;
-            pushes[part] =
-                fabs(offset) < MOST_OFFSET / 4 ? 0 : (float)fmin(fmax(-offset, -LONGEST_PUSH), LONGEST_PUSH);
-            worst = fmax(worst, fabs(offset) / (is_speck ? MOST_OFFSET_OF_SPECK : MOST_OFFSET));
-        }
-        if (worst <= 1) break;
-        MC_TRY(mc_copy_bytes(device, relaxing->pushes, MC_CPU, pushes, (size_t)rows * sizeof *pushes));
-        MC_TRY(MC_RUN_PASS(device, mc_push_walls, relaxing->links.count, relaxing));
+        if (!plan_pushes(tallies, parts, rows)) return MC_OK;
     }
-    return MC_OK;
 }
 
 mc_status mc_relax_net(mc_device device, const mc_net *net, int64_t part_count, int64_t iterations) {

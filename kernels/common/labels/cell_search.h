@@ -77,6 +77,13 @@ MC_INLINE bool mc_is_mixed(const mc_label_samples *volume, mc_cell_place place) 
     return mc_code_of_label(corners, corners[0]) != 0xff;
 }
 
+/* Each is 0 or 1, and the product lines them up in its top byte. */
+MC_INLINE uint32_t mc_bits_of_eight_flags(const uint8_t *flags) {
+    uint64_t word;
+    memcpy(&word, flags, sizeof word);
+    return (uint32_t)(word * 0x0102040810204080 >> 56);
+}
+
 /* For a word's worth of cells within the volume, from the one whose first corner is at `a`. A cell of
  * background may pass for mixed if its bits differ, and then has no entry. */
 #define MC_MIXED_CELLS_FUNCTION(T)                                                                   \
@@ -90,8 +97,11 @@ MC_INLINE bool mc_is_mixed(const mc_label_samples *volume, mc_cell_place place) 
         }                                                                                            \
         uint32_t bits = 0;                                                                           \
         if (!any) return bits;                                                                       \
+        uint8_t flags[MC_CELLS_IN_A_WORD];                                                           \
         for (int n = 0; n < MC_CELLS_IN_A_WORD; n++)                                                 \
-            bits |= (uint32_t)(differences[n] != 0) << n;                                            \
+            flags[n] = differences[n] != 0;                                                          \
+        for (int n = 0; n < MC_CELLS_IN_A_WORD; n += 8)                                              \
+            bits |= mc_bits_of_eight_flags(flags + n) << n;                                          \
         return bits;                                                                                 \
     }
 MC_MIXED_CELLS_FUNCTION(uint8_t)

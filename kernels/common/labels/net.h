@@ -47,7 +47,7 @@ MC_INLINE mc_float4 mc_centre_of_cell(const mc_mixed_cells *cells, int64_t cell)
 }
 
 MC_INLINE mc_float4 mc_along_axis(int axis, float length) {
-    return mc_float4_of(axis == 0 ? length : 0, axis == 1 ? length : 0, axis == 2 ? length : 0, 0);
+    return mc_float4_of((float)(axis == 0), (float)(axis == 1), (float)(axis == 2), 0) * length;
 }
 
 /* Points from the corners of a code to the others. Its last lane is its length, which is 0 only in a knot. */

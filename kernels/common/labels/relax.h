@@ -9,10 +9,17 @@
 #define MC_REACH_IN_CELL 0.45F
 
 typedef struct {
+    float push;
+    bool is_measured;
+    double offset, area; /* in cells: how far out its surface is, on the mean; and its size */
+    double doubt;        /* how much its neighbours may have changed that since */
+} mc_kept_part;
+
+typedef struct {
     mc_net net;
     mc_links links;
     mc_size_tally *tallies; /* by part; the volume is what it has beyond that of its samples */
-    float *pushes;          /* by part */
+    mc_kept_part *parts;
 } mc_relaxing;
 
 /* Adds one to the byte of each side that has a corner of the code. */
@@ -92,6 +99,7 @@ MC_PASS(mc_measure_parts, mc_relaxing, 16 * MC_SIZE_RUN) {
     mc_size_run run = {{0}};
     for (int64_t n = index * MC_SIZE_RUN; n < mc_run_end(index, MC_SIZE_RUN, a->net.polygon_count); n++) {
         const mc_polygon *polygon = a->net.polygons + n;
+        if (!(a->parts[polygon->back].is_measured | a->parts[polygon->front].is_measured)) continue;
         mc_float4 middle, normal;
         mc_measure_polygon(&a->net, polygon, &middle, &normal);
         int32_t square =
@@ -106,13 +114,14 @@ MC_PASS(mc_measure_parts, mc_relaxing, 16 * MC_SIZE_RUN) {
 
 MC_PASS(mc_push_walls, mc_relaxing, 8) {
     const mc_mixed_cells *cells = &a->net.cells;
-    if (a->net.shapes[index]) return;
-    mc_float4 position = a->net.positions[index];
+    mc_float4 move = mc_float4_of(0, 0, 0, 0);
+    bool is_pushed = false;
     for (uint32_t entry = cells->first_entries[index]; entry < cells->first_entries[index + 1]; entry++) {
-        float push = a->pushes[cells->parts[entry]];
-        if (push == 0) continue;
+        float push = a->parts[cells->parts[entry]].push;
+        if (push == 0 || a->net.shapes[index]) continue;
         mc_float4 way = mc_way_out_of(cells->codes[entry]);
-        position = position + mc_float4_of(way[0], way[1], way[2], 0) * (push / way[3]);
+        move = move + mc_float4_of(way[0], way[1], way[2], 0) * (push / way[3]);
+        is_pushed = true;
     }
-    a->net.positions[index] = mc_within_cell(cells, index, position);
+    if (is_pushed) a->net.positions[index] = mc_within_cell(cells, index, a->net.positions[index] + move);
 }

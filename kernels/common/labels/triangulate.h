@@ -33,18 +33,31 @@ MC_INLINE float mc_clearance(mc_float4 half_edge, mc_float4 a, mc_float4 b, mc_f
     return mc_float4_dot(normal, half_edge) - fabsf(mc_float4_dot(normal, a));
 }
 
-/* The first that will do; of a quad's, that with the shorter diagonal. */
-MC_INLINE int mc_choose_apex(const mc_triangulating *work, const mc_polygon *polygon,
-                             const uint32_t *vertices, int count) {
+/* The shorter diagonal, if that will do. */
+MC_INLINE int mc_choose_apex_of_quad(const mc_triangulating *work, const mc_polygon *polygon) {
+    const mc_float4 middle = mc_middle_of_edge(&work->net, polygon),
+                    half_edge = mc_along_axis(polygon->kind, 0.5F);
+    const mc_float4 *positions = work->net.positions;
+    const mc_float4 a = positions[polygon->cells[0]] - middle, b = positions[polygon->cells[1]] - middle,
+                    c = positions[polygon->cells[2]] - middle, d = positions[polygon->cells[3]] - middle;
+    const float least = work->least_clearance;
+    int even_will_do =
+        (mc_clearance(half_edge, a, b, c) > least) & (mc_clearance(half_edge, a, c, d) > least);
+    int odd_will_do = (mc_clearance(half_edge, b, c, d) > least) & (mc_clearance(half_edge, b, d, a) > least);
+    int odd_is_shorter = mc_float4_dot(d - b, d - b) < mc_float4_dot(c - a, c - a);
+    return even_will_do | odd_will_do ? odd_will_do & (odd_is_shorter | !even_will_do) : MC_HUB;
+}
+
+/* The first that will do. */
+MC_INLINE int mc_choose_apex_at_knot(const mc_triangulating *work, const mc_polygon *polygon,
+                                     const uint32_t *vertices, int count) {
     if (polygon->kind >= MC_FIRST_CAP) return count == 3 ? 0 : MC_HUB;
     const mc_float4 middle = mc_middle_of_edge(&work->net, polygon),
                     half_edge = mc_along_axis(polygon->kind, 0.5F);
     mc_float4 points[2 * MC_MOST_POLYGON_VERTICES];
     for (int n = 0; n < count; n++)
         points[n] = points[count + n] = work->net.positions[vertices[n]] - middle;
-    mc_float4 even = points[2] - points[0], odd = points[3] - points[1];
-    int first = count == 4 && mc_float4_dot(odd, odd) < mc_float4_dot(even, even);
-    for (int apex = first; apex < first + (count == 4 ? 2 : count); apex++) {
+    for (int apex = 0; apex < count; apex++) {
         bool is_clear = true;
         for (int n = apex + 1; n < apex + count - 1; n++)
             is_clear &=
@@ -55,9 +68,11 @@ MC_INLINE int mc_choose_apex(const mc_triangulating *work, const mc_polygon *pol
 }
 
 MC_PASS(mc_plan_polygon, mc_triangulating, 16) {
+    const mc_polygon *polygon = a->net.polygons + index;
     uint32_t vertices[MC_MOST_POLYGON_VERTICES];
-    int count = mc_list_polygon(&a->net, a->net.polygons + index, vertices);
-    int apex = mc_choose_apex(a, a->net.polygons + index, vertices, count);
+    int count = mc_list_polygon(&a->net, polygon, vertices);
+    int apex = polygon->is_knotted ? mc_choose_apex_at_knot(a, polygon, vertices, count)
+                                   : mc_choose_apex_of_quad(a, polygon);
     a->apexes[index] = (uint8_t)apex;
     a->hubs_before[index] = apex == MC_HUB;
     a->faces_before[index] = (uint32_t)(apex == MC_HUB ? count : count - 2);
