@@ -14,6 +14,7 @@ mc_status mc_allocate_parts(mc_label_work *work, const mc_counts *before, mc_mad
             &draft, work->scratch.device, before[part + 1].vertices - before[part].vertices,
             before[part + 1].triangles - before[part].triangles, (mc_draft_plan){work->index_base});
         mc_scalar label = mc_scalar_of_element(&work->survey.found_on_host[part].label, work->survey.dtype);
+        if (label.dtype != MC_FLOAT64 && work->survey.dtype != MC_UINT64) label.dtype = MC_INT64;
         work->meshes.meshes[work->meshes.count++] = (mc_label_mesh){label, draft.vertices, draft.faces};
         MC_TRY(status);
         list[part] = draft.memory;

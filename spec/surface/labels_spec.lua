@@ -67,6 +67,10 @@ describe("label_meshes", function()
     assert.same({ 9.5, 15.5, -0.5 }, (meshes[4321]:bounds()))
   end)
 
+  it("takes true for the label 1", function()
+    assert.same({ 1 }, sorted_keys(mc.label_meshes(mc.array({ { { 0, 5 } } }):gt(0))))
+  end)
+
   it("takes NaN and minus zero for background", function()
     assert.same({ 2 }, sorted_keys(mc.label_meshes(mc.array({ { { mc.nan, -1 / mc.inf, 2 } } }))))
     assert.same({}, mc.label_meshes(mc.zeros({ 3, 0, 3 })))
