@@ -72,7 +72,6 @@ function api.label_meshes(labels, options)
     for n = 0, tonumber(found.count) - 1 do
       local entry, result = found.meshes[n], mesh.new()
       local label = scalar.read(entry.label)
-      if label == true then label = 1 end
       if type(label) ~= "number" then errors.raise(NAME, "label %s is too large for a key of a table", label) end
       result.vertices, result.faces = take(entry.vertices), take(entry.faces)
       result.index_base, result.frame, result.unit = index_base, frame, unit
