@@ -258,7 +258,7 @@ end
 ---@param wanted any a C `mc_volume_options`
 ---@return mc.FileInfo
 local function describe(operation, path, wanted)
-  local info, labels = ffi.new("mc_volume_info"), handle.new()
+  local info, labels = ffi.new("mc_volume_info") --[[@as any]], handle.new()
   native.call(operation, C.mc_load_labelled, check.text(operation, "the path", path), wanted, nil, info, labels)
   if wanted.has_index then check.integer(operation, "index", tonumber(wanted.index) + 1, 1, tonumber(info.count)) end
   return (files.info_from_c(info, labels))

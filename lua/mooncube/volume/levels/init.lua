@@ -211,15 +211,13 @@ local function enclosing(wanted)
     local bracket = enclosure.first_bracket(wanted / cell, counted, source.is_below, measure)
     if bracket.most < math.huge then bracket:narrow(measure, CLOSE_ENOUGH, MOST_PASSES) end
     if bracket:is_within(CLOSE_ENOUGH) then return (bracket:level()) end
-    if bracket.most * cell - wanted <= math.min(LARGEST_MISS * wanted, wanted - bracket.least * cell) then
-      return bracket.outer
-    elseif wanted - bracket.least * cell <= LARGEST_MISS * wanted then
-      return bracket.inner
-    elseif bracket.most == math.huge then
-      errors.raise("level", "no level encloses a volume of %.7g: the most is %.7g", wanted, bracket.least * cell)
+    local least, most = bracket.least * cell, bracket.most * cell
+    if math.min(most - wanted, wanted - least) > LARGEST_MISS * wanted then
+      local others = most == math.huge and ("the most is %.7g"):format(least)
+        or ("it jumps from %.7g to %.7g near level %.6g"):format(least, most, bracket.outer)
+      errors.raise("level", "no level encloses a volume of %.7g: %s", wanted, others)
     end
-    return (errors.raise("level", "no level encloses a volume of %.7g: it jumps from %.7g to %.7g near level %.6g",
-      wanted, bracket.least * cell, bracket.most * cell, bracket.outer))
+    return most - wanted <= wanted - least and bracket.outer or bracket.inner
   end
 end
 
@@ -256,7 +254,7 @@ end
 local function checked_rule(rule)
   if type(rule) == "nil" then return automatic end
   if type(rule) ~= "table" then return (check.choice("level", "rule", rule, RULES)) end
-  local name, amount = next(rule)
+  local name, amount = next(rule) ---@type any, any
   if not RULES_OF_AMOUNTS[name] or next(rule, name) ~= nil then
     errors.raise("level", "a rule that is a table holds either sigma or volume, and nothing else")
   end
