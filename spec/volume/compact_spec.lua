@@ -5,6 +5,7 @@ local fails = require "spec.support.fails"
 local files = require "spec.support.files"
 local gradients = require "spec.support.gradients"
 local mc = require "mooncube"
+local pruning = require "spec.support.pruning"
 
 local DTYPES = { "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "float32",
   "float64" }
@@ -74,7 +75,9 @@ devices.each(function(device)
     it("is made of a lazy band, in several tiles, in memory that follows its surface", function()
       local side = device == "cpu" and 272 or 544
       local lazy, before = band(side, 100), live_bytes()
+      mc.stats({ reset_peak = true })
       local compact = lazy:compact()
+      assert.is_true(mc.stats().peak_bytes - before < lazy.data.size) -- a quarter of its float32
       local shell_of_blocks = math.pi / 2 * 100 ^ 2 * 1.7 * 20 * 4 -- an octant and its rims, 20 samples thick
       assert.is_true(live_bytes() - before < shell_of_blocks + side ^ 3 / 64)
       assert.is_true(compact.data:eq(lazy.data):all())
@@ -143,11 +146,26 @@ devices.each(function(device)
         local plain = band({ 70, 61, 53 }, 9)
         local compact = plain:compact()
         plain.data:eval()
+        local expected = use(plain):eval()
         local before = live_bytes()
-        same_bits(use(plain), use(compact))
+        same_bits(expected, use(compact))
         assert.is_true(live_bytes() - before < 2 ^ 14)
       end)
     end
+
+    it("is meshed without its constant blocks", function()
+      for _, dtype in ipairs({ "float32", "float64", "int8" }) do
+        local distances = band({ 100, 90, 120 }, 9).data
+        local plain = mc.volume(distances:astype(dtype):eval())
+        if dtype == "float64" then plain:crop({ 65, -1 }).data:assign(mc.nan) end
+        local compact = plain:compact()
+        pruning.force(0)
+        finally(pruning.force)
+        local mesh, bricks = pruning.count_bricks(mc.marching_cubes, compact, 0.5, { normals = true })
+        assert.is_nil(pruning.difference(plain:marching_cubes(0.5, { normals = true }), mesh))
+        assert.is_true(bricks > 0 and bricks < plain.data.size / 512 / 3, bricks)
+      end
+    end)
 
     it("passes gradients on", function()
       gradients.check(function(data) return mc.volume(data):compact():at(points:slice({ 1, 5 }) / 42) end,

@@ -3,6 +3,7 @@ local devices = require "spec.support.devices"
 local fails = require "spec.support.fails"
 local gradients = require "spec.support.gradients"
 local mc = require "mooncube"
+local pruning = require "spec.support.pruning"
 
 devices.each(function(device)
   local function scattered(count, axes, dtype)
@@ -44,6 +45,23 @@ devices.each(function(device)
         { shape = 3000, device = device })
       assert.equal(mc.noise({ 12.5, 250.125, 0.25 }, 2), field.data:get(101, 2002, 3))
       assert.is_true(mc.stats().live_bytes - before < 2 ^ 20)
+    end)
+
+    it("has bounds that hold its values, and are close over small boxes", function()
+      for axes = 1, 4 do
+        for _, span in ipairs({ 0.4, 3, 20 }) do
+          local function noise(x, y, z) return mc.noise({ unpack({ x + z, y, z, x - y }, 1, axes) }, axes) end
+          local field = mc.sample(noise, { shape = 32, min = -span / 3, max = span * 2 / 3, device = device,
+            dtype = axes % 2 == 0 and "float64" or "float32" }).data
+          local bounds = pruning.bounds(field)
+          local bricks = field:to("cpu"):reshape({ 4, 8, 4, 8, 4, 8 })
+          local low, high = bounds:slice({}, 1), bounds:slice({}, 2)
+          assert.is_true(low:le(bricks:min({ 2, 4, 6 }):flatten()):all())
+          assert.is_true(high:ge(bricks:max({ 2, 4, 6 }):flatten()):all())
+          assert.is_true((high - low):max():item() < (span < 1 and 0.8 or 2.001))
+          assert.is_false(bounds:slice({}, 3):any())
+        end
+      end
     end)
 
     it("has gradients", function()
