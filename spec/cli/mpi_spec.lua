@@ -82,6 +82,11 @@ describe("mooncube mesh --mpi #nosanitize", function()
     it("writes the file of one process", function() compare(3, "b.nii --device cuda --closed", "ply") end)
   end)
 
+  it("takes the other methods", function()
+    compare(3, "b.nii --level 20 --method dual", "ply")
+    compare(2, "b.nii --level 20 --method trilinear --closed", "stl")
+  end)
+
   it("has more ranks than planes, or no surface", function()
     compare(5, "b.nii --crop :,:,24:26 --closed", "ply")
     compare(3, "b.nii --level 1e6", "stl")
