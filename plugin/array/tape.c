@@ -125,3 +125,48 @@ mc_status mc_tape_of_program(mc_scratch *host, const mc_program *program, mc_tap
     tape->registers = mc_give_registers(tape->entries, tape->length, r.places, 1);
     return MC_OK;
 }
+
+static mc_status rebuild(mc_scratch *host, mc_program draft, const mc_tape *tape,
+                         const mc_tape_entry *entries, uint32_t length, mc_program *program) {
+    static const mc_step_kind kinds[] = {
+        [MC_ENTRY_APPLY] = MC_STEP_APPLY,    [MC_ENTRY_CONSTANT] = MC_STEP_CONSTANT,
+        [MC_ENTRY_LOAD] = MC_STEP_LOAD,      [MC_ENTRY_INDEX] = MC_STEP_INDEX,
+        [MC_ENTRY_CAST] = MC_STEP_CAST,      [MC_ENTRY_BITCAST] = MC_STEP_BITCAST,
+        [MC_ENTRY_CALL] = MC_STEP_INTRINSIC, [MC_ENTRY_RESULT] = MC_STEP_RESULT,
+        [MC_ENTRY_STORE] = MC_STEP_STORE};
+    int *places = NULL;
+    mc_intrinsic_use *uses = NULL;
+    MC_TAKE(host, length, draft.steps);
+    MC_TAKE(host, length, places);
+    MC_TAKE(host, tape->call_count, uses);
+    mc_step call = {MC_STEP_INTRINSIC};
+    for (const mc_tape_entry *entry = entries; entry < entries + length; entry++) {
+        if (entry->kind == MC_ENTRY_OPERAND) {
+            call.args[entry->op] = places[entry->args[0]];
+            continue;
+        }
+        mc_step step = {kinds[entry->kind], mc_dtype_of_stored(entry->type), mc_dtype_of_stored(entry->from),
+                        entry->op, entry->arity};
+        for (int arg = 0; arg < MC_MAX_OPERANDS; arg++)
+            step.args[arg] = arg < entry->arity ? places[entry->args[arg]] : (int)entry->args[arg];
+        if (entry->kind == MC_ENTRY_CONSTANT) step.constant = mc_bits_of_constant(entry);
+        if (entry->kind == MC_ENTRY_CALL) {
+            const mc_intrinsic_use *use = tape->calls[entry->args[1]].intrinsic; /* its first member */
+            step = call;
+            step.arity = use->intrinsic.operands;
+            step.op = draft.intrinsic_count;
+            uses[draft.intrinsic_count++] = *use;
+        }
+        places[entry - entries] = draft.step_count;
+        draft.steps[draft.step_count++] = step;
+    }
+    return mc_program_of_draft(&draft, uses, program);
+}
+
+mc_status mc_program_of_tape(const mc_program *whole, const mc_tape *tape, const mc_tape_entry *entries,
+                             uint32_t length, mc_program *program) {
+    mc_scratch host = {MC_CPU};
+    mc_program draft = {whole->device, whole->shape, .input_count = whole->input_count,
+                        .inputs = whole->inputs};
+    return mc_scratch_end(&host, rebuild(&host, draft, tape, entries, length, program));
+}

@@ -16,6 +16,10 @@ typedef struct {
 /* In the host's memory. It borrows from the program. */
 mc_status mc_tape_of_program(mc_scratch *host, const mc_program *program, mc_tape *tape);
 
+/* The way back, from `entries` that are the program's tape shortened. */
+mc_status mc_program_of_tape(const mc_program *whole, const mc_tape *tape, const mc_tape_entry *entries,
+                             uint32_t length, mc_program *program);
+
 /* About how many additions a step is worth. */
 int mc_cost_of_step(const mc_step *step);
 

@@ -1,6 +1,6 @@
 #include "jobs/call.h"
 
-#include "jobs/isolate.h"
+#include "array/isolate.h"
 
 #include <stdalign.h>
 

@@ -1,5 +1,5 @@
 /* Saving a scene as a job. A call holds only a few arrays, so the settings own a copy of the meshes. */
-#include "jobs/isolate.h"
+#include "array/isolate.h"
 #include "jobs/job.h"
 
 enum { MESH_ARRAYS = 4, ROWS_IN_A_PASS = 1 << 15 };

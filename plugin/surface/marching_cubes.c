@@ -1,5 +1,6 @@
 /* Marching cubes on a whole field: survey it, allocate exactly, emit. */
-#include "array/value.h"
+#include "array/expression.h"
+#include "array/isolate.h"
 #include "core/threads.h"
 #include "surface/meshing.h"
 #include "surface/prune.h"
@@ -117,9 +118,8 @@ static mc_status extract_by_tiers(const mc_array *field, const mc_surface_option
     return status;
 }
 
-mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_options *options,
-                                       mc_array *vertices, mc_array *faces, mc_array *normals,
-                                       mc_array *edges) {
+static mc_status mesh_field(const mc_array *field, const mc_surface_options *options, mc_array *vertices,
+                            mc_array *faces, mc_array *normals, mc_array *edges) {
     mc_surface_setup setup;
     MC_TRY(mc_surface_set_up(field, options, &setup));
     if (edges && setup.method == MC_DUAL)
@@ -135,6 +135,21 @@ mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_o
         mc_array_release(&fresh[n]);
     }
     mc_pruned_free(pruned);
+    return status;
+}
+
+/* Meshing stores the small parts of a formula, where the dual method could no longer find its sharp edges. So
+ * it is done on a twin. */
+mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_options *options,
+                                       mc_array *vertices, mc_array *faces, mc_array *normals,
+                                       mc_array *edges) {
+    MC_TRY(mc_surface_check_field(field));
+    if (!mc_is_implicit(field) || field->view->storage->value->expression->is_long)
+        return mesh_field(field, options, vertices, faces, normals, edges);
+    mc_array twin = {0};
+    mc_status status = mc_isolate(&field, 1, &twin);
+    if (status == MC_OK) status = mesh_field(&twin, options, vertices, faces, normals, edges);
+    mc_array_release(&twin);
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* Runs a field's program at listed spots: at samples, or anywhere if the field is a formula. */
 #pragma once
-#include "array/program.h"
+#include "array/tape.h"
 #include "core/devices.h"
 #include "kernels/common/surface/sampling.h"
 #include "surface/workspace.h"
@@ -8,6 +8,7 @@
 typedef struct {
     const mc_program *field; /* borrowed */
     mc_program listed;       /* the same along one axis, with its inputs read from lists */
+    mc_tape tape;            /* of that, if it is worth shortening */
     bool is_between;
     int64_t capacity;
     mc_spot *spots;

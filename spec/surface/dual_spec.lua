@@ -85,6 +85,27 @@ devices.each(function(device)
     end
   end)
 
+  it("finds the same edges after the field has been meshed in another way", function()
+    local function drum(x, y, z) return (mc.sqrt(x * x + y * y) - 0.63):maximum(z:abs() - 0.42) end
+    local used = sampled(drum)
+    used:marching_cubes(0, CLASSIC)
+    assert.is_nil(topology.difference(sampled(drum):marching_cubes(0, DUAL), used:marching_cubes(0, DUAL)))
+  end)
+
+  it("gives a long formula the bytes of the short one that it comes to", function()
+    local plane = mc.volume(mc.sample(function(_, _, z) return z - 0.2 end,
+      { shape = 3, min = -2, max = 2, device = device }).data:eval(), { origin = -2, spacing = 2 })
+    local function short(x, y, z) return box(0.5, 0.7)(x, y, z):maximum(plane:at(x, y, z)) end
+    local function long(x, y, z)
+      local field = short(x, y, z)
+      for n = 1, 100 do field = field:minimum(mc.sdf.sphere({ x - n / 100, y, z }, 0.5) + 2) end
+      return field
+    end
+    local options = { shape = 40, min = -1, max = 1, device = device }
+    assert.is_nil(topology.difference(mc.sample(short, options):marching_cubes(0, DUAL),
+      mc.sample(long, options):marching_cubes(0, DUAL)))
+  end)
+
   it("comes nearer to a stored box than classic does", function()
     local field = sampled(box(0.5, 0.7))
     field.data:eval()

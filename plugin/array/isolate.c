@@ -1,4 +1,4 @@
-#include "jobs/isolate.h"
+#include "array/isolate.h"
 
 #include "array/lists.h"
 #include "array/value.h"
