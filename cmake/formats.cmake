@@ -33,6 +33,7 @@ endfunction()
 use_optional(DLPACK libdlpack-dev dlpack/dlpack.h)
 use_optional(LIBZIP libzip-dev zip.h zip)
 use_optional(LIBPNG libpng-dev png.h png)
+use_optional(STB libstb-dev stb/stb_image.h)
 use_optional(EXPAT libexpat1-dev expat.h expat)
 use_optional(CJSON libcjson-dev cjson/cJSON.h cjson)
 

@@ -9,6 +9,7 @@ static const mc_feature features[MC_FEATURE_COUNT] = {
     [MC_FEATURE_DLPACK] = {"DLPack", "libdlpack-dev", FOUND(MC_HAVE_DLPACK)},
     [MC_FEATURE_ZIP] = {"NPZ and 3MF files", "libzip-dev", FOUND(MC_HAVE_LIBZIP)},
     [MC_FEATURE_PNG] = {"PNG files", "libpng-dev", FOUND(MC_HAVE_LIBPNG)},
+    [MC_FEATURE_STB] = {"JPEG and colour BMP", "libstb-dev", FOUND(MC_HAVE_STB)},
     [MC_FEATURE_TIFF] = {"TIFF files", "libtiff-dev", FOUND(MC_HAVE_LIBTIFF)},
     [MC_FEATURE_XML] = {"XML metadata and 3MF", "libexpat1-dev", FOUND(MC_HAVE_EXPAT)},
     [MC_FEATURE_JSON] = {"JSON, glTF and Zarr", "libcjson-dev", FOUND(MC_HAVE_CJSON)},

@@ -1,6 +1,7 @@
 #include "labels/cells.h"
 
 #include "kernels/common/labels/cell_search.h"
+#include "labels/rounding.h"
 
 mc_status mc_check_item_count(int64_t count) {
     if (count < UINT32_MAX) return MC_OK;
@@ -64,6 +65,20 @@ static mc_status list_cells(mc_scratch *scratch, mc_scratch *temporary, mc_cell_
     return MC_RUN_PASS(device, mc_list_mixed_cells, words, search);
 }
 
+/* Only labels that hold a fraction pay for the attempt to round them. */
+static mc_status list_cells_of(const mc_array *labels, const mc_order *order, mc_dtype dtype,
+                               mc_scratch *scratch, mc_scratch *temporary, mc_cell_search *search) {
+    MC_TRY(read_samples(temporary, labels, order, dtype, &search->volume));
+    mc_status status = list_cells(scratch, temporary, search, dtype);
+    if (status != MC_ERR_ARGUMENT || !mc_is_float(dtype)) return status;
+    mc_array rounded = {0};
+    MC_TRY(mc_round_scaled_labels(labels, &rounded));
+    if (!rounded.view) return status;
+    status = read_samples(temporary, &rounded, order, dtype, &search->volume);
+    mc_array_release(&rounded);
+    return status == MC_OK ? list_cells(scratch, temporary, search, dtype) : status;
+}
+
 static mc_status list_entries(mc_scratch *scratch, mc_scratch *temporary, mc_cell_search *search) {
     mc_device device = scratch->device;
     mc_mixed_cells *cells = &search->cells;
@@ -99,8 +114,7 @@ mc_status mc_survey_labels(mc_scratch *scratch, mc_scratch *host, const mc_array
     mc_scratch temporary = {scratch->device};
     mc_cell_search search = {0};
     int64_t part_count = 0;
-    mc_status status = read_samples(&temporary, labels, order, dtype, &search.volume);
-    if (status == MC_OK) status = list_cells(scratch, &temporary, &search, dtype);
+    mc_status status = list_cells_of(labels, order, dtype, scratch, &temporary, &search);
     if (status == MC_OK) status = list_entries(scratch, &temporary, &search);
     if (status == MC_OK) status = number_labels(scratch, &temporary, &search, &part_count);
     MC_TRY(mc_scratch_end(&temporary, status));

@@ -3,7 +3,9 @@
 package.path = "./?.lua;" .. package.path
 local files = require "spec.support.files"
 local mc = require "mooncube"
+local mgh = require "spec.support.mgh"
 local nifti = require "spec.support.nifti"
+local pictures = require "spec.support.pictures"
 local tiff = require "spec.support.tiff"
 local zarr = require "spec.support.zarr"
 
@@ -34,6 +36,16 @@ for version = 1, 2 do
   header.pair, header.big_endian = true, true
   seed("nifti", nifti.header(header) .. DATA .. BYTES)
 end
+seed("nifti", nifti.header({ shape = { 2, 3, 4 }, pair = true, magic = "", scaling = { 2, 1 } }) .. DATA .. BYTES)
+
+seed("mgh", mgh({ shape = { 2, 3, 2, 2 }, place = { 1, 2, 3, -1, 0, 0, 0, 0, 1, 0, 1, 0, 4, 5, 6 } }) .. BYTES)
+seed("mgh", nifti.gzip(mgh({ shape = { 2, 3, 2, 1 }, type = 3 }) .. BYTES .. "history"))
+
+local ROWS, PALETTE = { { 0, 0, 0, 1, 1, 1 }, { 1, 1, 1, 0, 0, 0 } }, { { 0, 0, 0 }, { 1, 2, 3 } }
+for _, form in ipairs({ {}, { channels = 3 }, { palette = PALETTE, bits = 4, interlaced = true, top_down = true } }) do
+  for _, encode in pairs(pictures) do seed("pictures", encode(ROWS, form)) end
+end
+seed("pictures", pictures.png(ROWS, { channels = 2, bits = 16 }))
 
 local HYPERSTACK = "ImageJ=1.54f\nimages=12\nchannels=2\nslices=3\nframes=2\nunit=\\u00B5m\nspacing=1.5\n"
 seed("imagej", HYPERSTACK)

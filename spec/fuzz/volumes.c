@@ -144,6 +144,20 @@ static void test_format(const void *context, const uint8_t *bytes, size_t size) 
     mc_array_release(&array);
 }
 
+/* The input is a picture, and both slices of a folder. */
+static void test_pictures(const void *context, const uint8_t *bytes, size_t size) {
+    (void)context;
+    fuzz_path folder = fuzz_path_of("slices", ""),
+              slices[] = {fuzz_path_of("slices/1", ".png"), fuzz_path_of("slices/2", ".png")};
+    fuzz_require(mkdir(folder.text, S_IRWXU) == 0 || errno == EEXIST, "cannot make the folder");
+    for (int n = 0; n < 2; n++)
+        fuzz_write(&slices[n], "", 0, bytes, size);
+    read_file(folder);
+    mc_array image = {0};
+    mc_load(slices[0].text, MC_CPU, &image);
+    mc_array_release(&image);
+}
+
 static void test_description(const void *listed, const uint8_t *text, size_t size) {
     read_file(write_described(text, size, *(const uint32_t *)listed));
 }
@@ -175,7 +189,8 @@ void fuzz_add_volume_targets(void) {
     static const uint32_t first_page = 1, all_pages = TIFF_IMAGES;
     for (const mc_volume_format_row *row = mc_volume_formats; row->name; row++)
         if (!row->format->has_no_parser && !row->format->write)
-            fuzz_add_target(row->name, test_format, row->format, row->format->saved_as);
+            fuzz_add_target(row->name, row->format == &mc_pictures_format ? test_pictures : test_format,
+                            row->format, row->format->saved_as);
     static const char *const zarr_2[] = {".zattrs", "0/.zarray", "0/0.0.0", NULL};
     static const char *const zarr_3[] = {"zarr.json", "0/zarr.json", "0/c.0.0.0", NULL};
     fuzz_add_target("zarr2", test_zarr, zarr_2, NULL);

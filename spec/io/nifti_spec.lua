@@ -117,12 +117,12 @@ describe("reading NIfTI", function()
       { "a.nii", claiming({ shape = SHAPE, datatype = { 128 } }), "RGB24, is not supported" },
       { "a.nii", claiming({ shape = SHAPE, vox_offset = { 0 / 0 } }), "vox_offset" },
       { "a.nii", claiming({ shape = SHAPE, form_codes = { 0, 1 } }), "geometry is unusable" },
-      { "a.hdr", claiming({ shape = SHAPE, magic = "" }), "Analyze" },
+      { "a.hdr", claiming({ shape = SHAPE, magic = "ni7" }), "NIfTI mark is damaged" },
       { "a.nii.gz", packed:sub(1, -5), "gzip data is truncated" },
       { "a.nii.gz", packed:sub(1, -9) .. "1234" .. packed:sub(-4), "gzip data is damaged" },
       { "a.nii.gz", nifti.gzip(claiming({ shape = { 30000, 30000, 30000 } })), "gzip can hold" },
       { "a.nii.gz", nifti.gzip(claiming({ shape = { 20, 20, 20 } })), "needs 16352 bytes but holds 472" },
-      { "a.jpg", bytes, "extension is not one of .*%.nii" },
+      { "a.txt", bytes, "extension is not one of .*%.nii" },
     }) do
       local path = write(case[1], case[2])
       mc.stats({ reset_peak = true })

@@ -1,13 +1,9 @@
--- Real files against what reference readers find in them. A format joins by adding its folder to FOLDERS.
+-- Real files against what reference readers find in them.
 local ffi = require "ffi"
 local files = require "spec.support.files"
 local mc = require "mooncube"
-
-local FOLDERS = {
-  dicom = true, metaimage = true, mrc = true, nifti = true, npy = true, nrrd = true, tiff = true, vtk = true,
-}
--- Those that more.tsv describes.
-local FOLDERS_OF_MORE = { dicom = true, ["dicom-seg"] = true, ["ome-tiff"] = true, hdf5 = true, zarr = true }
+local slabs = require "mooncube.volume.slabs"
+local volume_files = require "mooncube.io.files"
 
 -- This header's CompressedDataSize is less than its data file's size. The reference readers stop there, after so
 -- many samples, and leave the last slices empty. The whole stream is sound, and mooncube reads it.
@@ -52,31 +48,39 @@ describe("real volume files", function()
 
   local rows = rows_of(listing)
   for _, row in ipairs(rows_of(assert(files.shared("volumes/more.tsv")))) do
-    if FOLDERS_OF_MORE[row.path:match("^[^/]+")] then rows[#rows + 1] = row end
+    rows[#rows + 1] = row
+    it(row.path .. ", streamed", function()
+      local path = assert(files.shared("volumes/" .. row.path))
+      local data, source = mc.load_volume(path).data, slabs.open("slabs", path, volume_files.wanted_volume(path, {}))
+      for first = 1, source.planes, 3 do
+        local last, ranges = math.min(first + 2, source.planes), { {}, {}, {} }
+        ranges[source.axis] = { first, last }
+        assert.is_true(data:slice(unpack(ranges)):tobytes() == source:read(first, last):tobytes())
+      end
+      source:close()
+    end)
   end
   for _, row in ipairs(rows) do
-    if FOLDERS[row.path:match("^[^/]+")] or FOLDERS_OF_MORE[row.path:match("^[^/]+")] then
-      it(row.path, function()
-        local path = assert(files.shared("volumes/" .. row.path))
-        local scan, info = mc.load_volume(path), mc.info(path)
-        assert.same({ row.nx, row.ny, row.nz }, scan.shape)
-        assert.same({ scan.shape, scan.data.dtype, scan.affine }, { info.shape, info.dtype, info.affine })
-        local least, most, sum = statistics(scan.data)
-        assert_close(row.min, least)
-        assert_close(row.max, most)
-        if UNREAD_FROM[row.path] then
-          local rest = scan.data:permute({ 3, 2, 1 }):flatten():slice({ UNREAD_FROM[row.path] + 1, -1 }):sum():item()
-          assert.is_true(rest > 0)
-          sum = sum - rest
-        end
-        assert_close(row.sum, sum)
-        assert_close(row.probe_value, scan.data:get(row.probe_i, row.probe_j, row.probe_k))
-        local entry = 0
-        for number in row.affine:gmatch("%-?%d%S*") do
-          assert_close(tonumber(number), scan.affine[math.floor(entry / 4) + 1][entry % 4 + 1])
-          entry = entry + 1
-        end
-      end)
-    end
+    it(row.path, function()
+      local path = assert(files.shared("volumes/" .. row.path))
+      local scan, info = mc.load_volume(path), mc.info(path)
+      assert.same({ row.nx, row.ny, row.nz }, scan.shape)
+      assert.same({ scan.shape, scan.data.dtype, scan.affine }, { info.shape, info.dtype, info.affine })
+      local least, most, sum = statistics(scan.data)
+      assert_close(row.min, least)
+      assert_close(row.max, most)
+      if UNREAD_FROM[row.path] then
+        local rest = scan.data:permute({ 3, 2, 1 }):flatten():slice({ UNREAD_FROM[row.path] + 1, -1 }):sum():item()
+        assert.is_true(rest > 0)
+        sum = sum - rest
+      end
+      assert_close(row.sum, sum)
+      assert_close(row.probe_value, scan.data:get(row.probe_i, row.probe_j, row.probe_k))
+      local entry = 0
+      for number in row.affine:gmatch("%-?%d%S*") do
+        assert_close(tonumber(number), scan.affine[math.floor(entry / 4) + 1][entry % 4 + 1])
+        entry = entry + 1
+      end
+    end)
   end
 end)

@@ -6,6 +6,7 @@ local files = require "spec.support.files"
 local lfs = require "lfs"
 local mc = require "mooncube"
 local three_mf = require "spec.support.three_mf"
+local pictures = require "spec.support.pictures"
 local tiff = require "spec.support.tiff"
 
 local function noise(...) return mc.random.uniform({ ... }, { seed = 7 }):eval() end
@@ -304,6 +305,10 @@ calls.reading = {
   vtk = reading("a.vtk", holding(VTK .. NUMBERS)),
   tiff = reading("a.tif", holding(tiff.encode(PAGES))),
   ["tiff slices"] = reading("slices", slices("tif", function() return SLICE end)),
+  ["png slices"] = reading("pngs", slices("png", function(n)
+    return pictures.png({ { n, n, n } }, { channels = 3 })
+  end)),
+  jpeg = reading("a.jpg", holding(pictures.jpeg({ { 1, 2, 3 } }, { channels = 3 })), mc.load_image),
   dicom = reading("series", slices("dcm", function(n)
     return dicom.bytes({ position = { 0, 0, n }, pixels = { 1, 2, 3, 4, 5, n }, slope = 2 })
   end)),

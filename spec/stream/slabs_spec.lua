@@ -6,7 +6,9 @@ local dicom = require "spec.support.dicom"
 local files = require "spec.support.files"
 local levels = require "mooncube.volume.levels"
 local mc = require "mooncube"
+local mgh = require "spec.support.mgh"
 local nifti = require "spec.support.nifti"
+local pictures = require "spec.support.pictures"
 local runtime = require "mooncube.core.runtime"
 local slabs = require "mooncube.volume.slabs"
 local three_mf = require "spec.support.three_mf"
@@ -146,6 +148,14 @@ local SOURCES = {
     end
     return files.write(files.temp_dir() .. "/study.zip", three_mf.zip(members))
   end },
+  { "PNG folder", function()
+    return folder_of("s%d.png", function(z) return pictures.png(SAMPLES[1][z]:totable(), { bits = 16 }) end)
+  end },
+  { "BMP folder in colour", function()
+    return folder_of("s%d.bmp", function(z) return pictures.bmp(noise({ 7, 4, 15 }, "uint8")[z]:totable()) end)
+  end, options = { index = 2 } },
+  { "MGZ", function() return put("a.mgz", nifti.gzip(mgh({ shape = { 5, 4, 7, 2 } }) .. BYTES .. "history")) end,
+    options = { index = 2 }, forwards = true },
   { "DICOM series", function()
     return folder_of("%d.dcm", function(z)
       local pixels = SAMPLES[1][z]:flatten():totable()

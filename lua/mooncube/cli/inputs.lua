@@ -18,9 +18,11 @@ local system = require "mooncube.cli.system"
 local inputs = {}
 
 local TIFF = { tif = true, tiff = true, btf = true, tf2 = true, tf8 = true }
+local PICTURES = { PNG = true, BMP = true, JPEG = true }
 local DATA = { img = true, raw = true }
 local NAMES_NO_OTHER = { dcm = true, zip = true }
-local LACKS_OF_SERIES = { "no slices of a known format", "no series of slices", "is a stack" } -- in the library's words
+-- In the library's words.
+local LACKS_OF_SERIES = { "no slices of a known format", "no series of slices", "is a stack", "stacking its pictures" }
 
 ---@param path string
 ---@return string stem without a volume format's extension
@@ -88,7 +90,7 @@ end
 ---@param path string
 ---@return integer 0 if the file cannot be read
 local function slices_in(path)
-  local described, facts = pcall(mc.info, path)
+  local described, facts = pcall(mc.info, path, { index = 1 }) -- with no index, colour is decoded to see if it is grey
   return described and facts.shape[3] or 0
 end
 
@@ -106,10 +108,12 @@ end
 
 ---@param folder string
 ---@param slices integer how many TIFF files there are no volume by themselves
+---@param previews number how many pictures there may be previews of its other files
 ---@return boolean
-local function holds_series(folder, slices)
+local function holds_series(folder, slices, previews)
   if slices > 1 then return true end
   local described, outcome = pcall(mc.info, folder) ---@type boolean, any
+  if described and PICTURES[outcome.format] then return outcome.shape[3] > previews end
   if described then return not outcome.format:find("TIFF") end
   for _, lack in ipairs(LACKS_OF_SERIES) do
     if outcome:find(lack, 1, true) then return false end
@@ -177,14 +181,14 @@ local function volumes_in(folder)
   local slices = add_stacks(folder, tiff, volumes)
   local is_dicom_apart = are_separate_volumes(folder, dicom)
   for _, path in ipairs(is_dicom_apart and dicom or {}) do volumes[#volumes + 1] = path end
-  if #volumes + #tiff + #dicom == 0 and #zips + #models > 0 and not holds_series(folder, 0) then
+  if #volumes + #tiff + #dicom == 0 and #zips + #models > 0 and not holds_series(folder, 0, #models) then
     local studies = studies_among(zips)
     local others = studies[1] and studies or models
     table.sort(others)
     return others, not others[1]
   end
   table.sort(volumes)
-  return volumes, #volumes == 0 or (not is_dicom_apart and holds_series(folder, slices))
+  return volumes, #volumes == 0 or (not is_dicom_apart and holds_series(folder, slices, math.huge))
 end
 
 ---@param folder mc.cli.Item

@@ -36,6 +36,24 @@ function api.load(path, options)
   return out
 end
 
+local IMAGE_OPTIONS, IMAGE_EXTENSIONS = check.names("device"), { png = true, bmp = true, jpg = true, jpeg = true }
+
+---Reads a PNG, BMP or JPEG picture as uint8, or as uint16 if it has 16 bits. Its axes are rows from the top, columns
+---and, unless it is grey, channels: grey and alpha, RGB or RGBA.
+---@param path string
+---@param options? { device?: string }
+---@return mc.Array
+function api.load_image(path, options)
+  if not IMAGE_EXTENSIONS[check.text("load_image", "the path", path):lower():match("%.(%w+)$")] then
+    errors.raise("load_image", 'cannot read "%s": a picture ends in .png, .bmp, .jpg or .jpeg; for TIFF, use '
+      .. "load_volume", path)
+  end
+  local device = runtime.device("load_image", check.options("load_image", options, IMAGE_OPTIONS).device)
+  local out = handle.new()
+  native.call("load_image", C.mc_load, path, device, out)
+  return out
+end
+
 ---@class mc.Volume
 local Volume = volume.methods
 
@@ -348,8 +366,9 @@ function files.loaded_volume(data, info, options, labels)
   return result
 end
 
----Reads a scan as a volume whose axes are the file's x, y, z: NIfTI, NRRD, MetaImage, legacy VTK, MRC, TIFF, DICOM,
----Zarr, HDF5, NPY, NPZ, a folder of slices, a zip of DICOM or, given `shape` and `dtype`, raw samples.
+---Reads a scan as a volume whose axes are the file's x, y, z: NIfTI, Analyze, MGH, NRRD, MetaImage, legacy VTK, MRC,
+---TIFF, DICOM, Zarr, HDF5, NPY, NPZ, a folder of TIFF, PNG, BMP or JPEG slices, a zip of DICOM or, given
+---`shape` and `dtype`, raw samples.
 ---@param path string
 ---@param options? mc.LoadVolumeOptions
 ---@return mc.Volume

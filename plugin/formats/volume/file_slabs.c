@@ -47,13 +47,15 @@ static void close_file(mc_slabs *slabs) {
     mc_record_free(from);
 }
 
-static int64_t block_bytes(const mc_description *file) { return file->block * mc_dtypes[file->dtype].size; }
+static int64_t bytes_to_decode_block(const mc_description *file) {
+    return MC_MAX(COPIES_OF_A_BLOCK * file->block * mc_dtypes[file->dtype].size, file->chunks.lane_bytes);
+}
 
 /* `busy` threads decode blocks. */
 static int64_t own_bytes(const file_slabs *from, int64_t busy) {
     const mc_description *file = &from->file;
     int64_t bytes = (file->forwards_only ? UNPACKER_BYTES : 0) + mc_gathering_bytes(file, &from->part);
-    return bytes + file->held_bytes + COPIES_OF_A_BLOCK * busy * block_bytes(file);
+    return bytes + file->held_bytes + busy * bytes_to_decode_block(file);
 }
 
 static mc_status start(file_slabs *from) {
@@ -82,7 +84,7 @@ static mc_status start(file_slabs *from) {
     if (file->block > 1) {
         int threads;
         MC_TRY(mc_get_threads(&threads));
-        int64_t affordable = MC_MAX(BYTES_FOR_BLOCKS / (COPIES_OF_A_BLOCK * block_bytes(file)), 2);
+        int64_t affordable = MC_MAX(BYTES_FOR_BLOCKS / bytes_to_decode_block(file), 2);
         file->most_blocks = MC_MIN(affordable, mc_ceil_div(span_of(&from->part), file->block));
         busy = MC_MIN(threads, file->most_blocks);
     }

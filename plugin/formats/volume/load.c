@@ -19,7 +19,7 @@ static mc_status advise(mc_status status) {
 
 static mc_status load_array(const char *path, const mc_volume_options *options, mc_array *out) {
     const mc_format *format;
-    if (mc_format_of(path, &format) != MC_OK || !format->write_array)
+    if (mc_format_of(path, &format) != MC_OK || !(format->write_array || format == &mc_pictures_format))
         return mc_fail(MC_ERR_UNSUPPORTED, "an array file ends in .npy or .npz; for a scan, use load_volume");
     mc_description file;
     MC_TRY(mc_describe_as(format, path, (mc_bytes){0}, options, true, &file));

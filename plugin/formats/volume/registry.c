@@ -4,11 +4,14 @@
 #include <sys/stat.h>
 
 #include "formats/mesh/formats.h"
+#include "formats/volume/foreign.h"
 
 /* Each is an mc_NAME_format in a folder beside this file. Where several would claim a path, the first wins.
  */
 #define FORMATS(X) \
-    X(nifti) X(npy) X(npz) X(nrrd) X(metaimage) X(vtk) X(raw) X(mrc) X(hdf5) X(zarr) X(dicom) X(tiff)
+    X(nifti)       \
+    X(npy)         \
+    X(npz) X(nrrd) X(metaimage) X(vtk) X(raw) X(mrc) X(mgh) X(hdf5) X(zarr) X(dicom) X(pictures) X(tiff)
 
 #define DECLARE(name) extern const mc_format mc_##name##_format;
 #define ROW(name) {#name, &mc_##name##_format},
@@ -74,8 +77,8 @@ mc_status mc_format_to_decode(const char *name, const mc_format **format) {
 size_t mc_volume_stem_length(const char *path) {
     if (!path) return 0;
     const mc_format *format;
-    return mc_format_of(path, &format) == MC_OK ? (size_t)(mc_format_extension(format, path) - path)
-                                                : strlen(path);
+    bool is_volume = mc_format_of(path, &format) == MC_OK && format != &mc_pictures_format;
+    return is_volume ? (size_t)(mc_format_extension(format, path) - path) : strlen(path);
 }
 
 static mc_status choose_format(const char *path, const mc_format **format) {
@@ -88,18 +91,22 @@ static mc_status choose_format(const char *path, const mc_format **format) {
     const mc_mesh_format *of_meshes;
     if (!folder && mc_mesh_format_of(path, MC_TO_READ, &of_meshes) == MC_OK)
         return mc_fail(MC_ERR_UNSUPPORTED, "it is a mesh, not a volume; read it with load_mesh");
+    if (!folder) MC_TRY(mc_refuse_foreign(path));
     for (const mc_volume_format_row *row = mc_volume_formats; row->name; row++) {
         *format = row->format;
         errno = 0;
         if (row->format->claims && row->format->claims(path)) return MC_OK;
         if (errno == ENOMEM) return mc_fail(MC_ERR_MEMORY, "out of memory");
     }
-    if (folder) return mc_fail(MC_ERR_UNSUPPORTED, "it is a folder with no slices of a known format");
+    if (folder)
+        return mc_fail(MC_ERR_UNSUPPORTED, "it is a folder with no slices of a known format: DICOM, or TIFF, "
+                                           "PNG, BMP or JPEG files whose names differ in one number");
     return mc_format_of(path, format);
 }
 
 mc_status mc_describe_file(const char *path, const mc_volume_options *options, mc_description *description) {
     const mc_format *format = &mc_raw_format;
     if (!options || options->raw.shape.ndim == 0) MC_TRY(choose_format(path, &format));
-    return mc_describe_as(format, path, (mc_bytes){0}, options, false, description);
+    return mc_explain_namesake(path,
+                               mc_describe_as(format, path, (mc_bytes){0}, options, false, description));
 }

@@ -10,6 +10,9 @@ typedef struct {
 /* A row with no name ends them. */
 extern const mc_volume_format_row mc_volume_formats[];
 
+/* It gives mc_load one picture, and mc_load_volume only a folder of them. */
+extern const mc_format mc_pictures_format;
+
 /* By extension alone. */
 mc_status mc_format_of(const char *path, const mc_format **format);
 /* The format that saves a volume, perhaps with labels, under this path. */

@@ -73,7 +73,7 @@ typedef struct {
     void *state;
     int64_t block;        /* `read` gets whole multiples of so many samples, such as a slice; 1 by default */
     bool forwards_only;   /* going back among the samples would mean starting over */
-    mc_chunk_grid chunks; /* for a format with `read_chunk` */
+    mc_chunk_grid chunks; /* for `read_chunk`; its `lane_bytes` count for `read` too */
 
     bool streamed;       /* it is read in many parts, and then mc_finish_samples is called */
     mc_input *input;     /* stays open for that, unless there is a `state` */

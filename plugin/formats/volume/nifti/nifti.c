@@ -1,11 +1,12 @@
 /* NIfTI-1 and NIfTI-2, as one file or as a .hdr and .img pair. The fields are those of nifti1.h and nifti2.h.
- */
+ * Analyze 7.5 is the pair that NIfTI-1 grew from, with the shape, type and spacing in the same places. */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "formats/volume/common/header_geometry.h"
 #include "formats/volume/common/plan.h"
 #include "volume/affine.h"
+#include "volume/lengths.h"
 
 enum { NIFTI1_SIZE = 348, NIFTI2_SIZE = 540, EXTENSION_FLAG_SIZE = 4 };
 
@@ -86,7 +87,8 @@ static mc_status read_header(mc_input *input, header *into) {
     into->big_endian = size != NIFTI1_SIZE && size != NIFTI2_SIZE;
     if (into->big_endian) size = __builtin_bswap32(size);
     if (size != NIFTI1_SIZE && size != NIFTI2_SIZE)
-        return mc_fail(MC_ERR_FORMAT, "it is not a NIfTI file: it does not start with the size of a header");
+        return mc_fail(MC_ERR_FORMAT, "it is not a NIfTI file, nor Analyze: it does not start with the size "
+                                      "of a header; for bare samples, give shape and dtype");
     into->version = &versions[size == NIFTI2_SIZE];
     return mc_input_read(input, 0, into->bytes, size);
 }
@@ -109,12 +111,18 @@ static mc_status find_partner(const char *path, const char *own, const char *oth
                    other);
 }
 
+/* Where NIfTI has its mark, Analyze has a number that hardly any writer sets. */
+static bool is_analyze(const header *from) {
+    const unsigned char *magic = from->bytes + from->version->magic_position;
+    return from->version->size == NIFTI1_SIZE && !(magic[0] == 'n' && (magic[1] == 'i' || magic[1] == '+'));
+}
+
 static mc_status locate_data(const header *from, const char *path, mc_description *file) {
     const version *fields = from->version;
     const char *magic = (const char *)from->bytes + fields->magic_position;
     bool single = memcmp(magic, fields->single_magic, 4) == 0;
-    if (!single && memcmp(magic, fields->pair_magic, 4) != 0)
-        return mc_fail(MC_ERR_FORMAT, "the header lacks the NIfTI mark; Analyze 7.5 files are not supported");
+    if (!single && memcmp(magic, fields->pair_magic, 4) != 0 && !is_analyze(from))
+        return mc_fail(MC_ERR_FORMAT, "the header's NIfTI mark is damaged");
     double position = number(from, fields->vox_offset, 0);
     if (!is_count(position))
         return mc_fail(MC_ERR_FORMAT, "the header's vox_offset is not a place in a file");
@@ -130,7 +138,8 @@ static mc_status locate_data(const header *from, const char *path, mc_descriptio
     if (!named_as_image) {
         if (!mc_find_extension(path, ".hdr"))
             return mc_fail(MC_ERR_FORMAT,
-                           "its header is that of a .hdr and .img pair, but it is not named so");
+                           "its header is that of a .hdr and .img pair%s, but it is not named so",
+                           is_analyze(from) ? " of Analyze 7.5" : "");
         MC_TRY(find_partner(path, ".hdr", ".img", file->data_path));
         MC_TRY(mc_check_within_folder(path, file->data_path, file->options->outside_folder));
         MC_TRY(mc_add_source(&file->sources, file->data_path));
@@ -156,7 +165,8 @@ static mc_status read_shape(const header *from, mc_description *file) {
     double intent = number(from, from->version->intent, 0);
     bool vectors =
         intent == RGB_VECTOR || intent == RGBA_VECTOR || intent == DISPLACEMENT || intent == VECTOR;
-    if (vectors && ndim > COMPONENT_AXIS) mc_note_components(file, file->shape.extent[COMPONENT_AXIS]);
+    if (vectors && !is_analyze(from) && ndim > COMPONENT_AXIS)
+        mc_note_components(file, file->shape.extent[COMPONENT_AXIS]);
     return MC_OK;
 }
 
@@ -164,6 +174,8 @@ static mc_status read_values(const header *from, mc_description *file) {
     file->big_endian = from->big_endian;
     double slope = number(from, from->version->scaling, 0),
            intercept = number(from, from->version->scaling, 1);
+    /* SPM keeps its scale in the same fields, which Analyze leaves unused. */
+    if (is_analyze(from) && !isfinite(intercept)) intercept = 0;
     if (slope != 0 && isfinite(slope)) {
         if (!isfinite(intercept))
             return mc_fail(MC_ERR_FORMAT, "the header has a slope, but scl_inter is not finite");
@@ -232,6 +244,15 @@ static void read_geometry(const header *from, mc_description *file) {
     }
 }
 
+/* Programs disagree on which side is left and where the origin is, so only the spacing is taken. */
+static void read_analyze_geometry(const header *from, mc_description *file) {
+    enum { UNIT_POSITION = 56 };
+    const mc_length *unit = mc_find_length((const char *)from->bytes + UNIT_POSITION, 2);
+    file->unit = unit ? unit->name : "mm";
+    for (int axis = 0; axis < 3; axis++)
+        file->affine.rows[axis][axis] = spacing(from, axis);
+}
+
 static mc_status describe(const char *path, mc_description *file) {
     char partner[PATH_MAX];
     bool named_as_image = mc_find_extension(path, ".img");
@@ -248,11 +269,11 @@ static mc_status describe(const char *path, mc_description *file) {
     mc_input_close(&input);
     MC_TRY(status);
 
-    file->format = found.version->name;
+    file->format = is_analyze(&found) ? "Analyze 7.5" : found.version->name;
     file->ending = MC_ENDS_WITH_SAMPLES;
     MC_TRY(locate_data(&found, path, file));
     MC_TRY(read_shape(&found, file));
-    read_geometry(&found, file);
+    (is_analyze(&found) ? read_analyze_geometry : read_geometry)(&found, file);
     return read_values(&found, file);
 }
 

@@ -2,7 +2,7 @@
  * file's volumes, and adds to the stack the planes of the one that the options ask for. If there is no such
  * volume it takes the first, and leaves the complaint to the shared stage. */
 #pragma once
-#include "formats/volume/common/description.h"
+#include "formats/volume/common/grey.h"
 #include "formats/volume/tiff/imagej_calibration.h"
 #include "formats/volume/tiff/stack.h"
 
@@ -78,5 +78,3 @@ mc_status mc_take_grid_volume(const mc_tiff_reading *from, const mc_tiff_grid *g
                               mc_tiff_account *account);
 /* For a file that is one grid. */
 mc_status mc_take_grid(const mc_tiff_reading *from, const mc_tiff_grid *grid, mc_tiff_account *account);
-
-#define MC_COLOUR_CHANNELS "colour channels"

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "formats/volume/common/slice_folder.h"
 #include "formats/volume/tiff/account.h"
-#include "formats/volume/tiff/slice_folder.h"
 #include "io/json.h"
 #include "io/text.h"
 

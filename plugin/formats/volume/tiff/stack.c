@@ -1,6 +1,7 @@
 #include "formats/volume/tiff/stack.h"
 
 #include "core/threads.h"
+#include "formats/volume/common/grey.h"
 
 void mc_stack_free(mc_tiff_stack *stack) {
     mc_buffer_free(&stack->members);
@@ -8,11 +9,6 @@ void mc_stack_free(mc_tiff_stack *stack) {
     mc_buffer_free(&stack->planes);
     mc_buffer_free(&stack->paths);
     mc_buffer_free(&stack->values);
-}
-
-mc_status mc_naming_file(const char *path, mc_status status) {
-    const char *slash = strrchr(path, '/');
-    return status == MC_OK ? MC_OK : mc_fail(status, "\"%s\": %s", slash ? slash + 1 : path, mc_last_error());
 }
 
 static mc_status list_pages(mc_tiff_stack *stack, const char *path, mc_tiff *tiff) {
@@ -86,6 +82,44 @@ int64_t mc_stack_position(const mc_tiff_stack *stack) {
     return first.position;
 }
 
+static mc_status compare_samples(mc_tiff *tiff, const mc_tiff_page *page, const void *first, bool *is_grey) {
+    int64_t bytes = mc_tiff_plane_bytes(page);
+    mc_buffer other = {0};
+    mc_status status = mc_buffer_allocate(MC_CPU, bytes, &other);
+    *is_grey = true;
+    for (int sample = 1; status == MC_OK && *is_grey && sample < page->samples; sample++) {
+        status = mc_tiff_decode(tiff, page, sample, other.data);
+        *is_grey = status == MC_OK && mc_adds_nothing(first, other.data, bytes, sample, page->samples);
+    }
+    mc_buffer_free(&other);
+    return status;
+}
+
+/* The ends of a scan are often blank. */
+mc_status mc_stack_try_as_grey(mc_tiff_stack *stack) {
+    const mc_tiff_plane *plane = mc_stack_plane(stack, stack->plane_count / 2);
+    const char *path = mc_stack_path(stack, plane->member);
+    mc_tiff_page page = page_of(stack, plane);
+    mc_buffer first = {0};
+    mc_tiff *tiff;
+    MC_TRY(mc_tiff_open(path, &tiff));
+    mc_status status = mc_buffer_allocate(MC_CPU, mc_tiff_plane_bytes(&page), &first);
+    if (status == MC_OK) status = mc_tiff_decode(tiff, &page, 0, first.data);
+    if (status == MC_OK) status = compare_samples(tiff, &page, first.data, &stack->as_grey);
+    mc_buffer_free(&first);
+    mc_tiff_close(tiff);
+    return stack->member_count > 1 ? mc_naming_file(path, status) : status;
+}
+
+static mc_status decode_stored(const mc_tiff_stack *stack, mc_tiff *tiff, int64_t index, void *samples) {
+    const mc_tiff_plane *plane = mc_stack_plane(stack, index);
+    mc_tiff_page page = page_of(stack, plane);
+    MC_TRY(mc_tiff_decode(tiff, &page, plane->sample, samples));
+    bool is_grey = true;
+    if (stack->as_grey) MC_TRY(compare_samples(tiff, &page, samples, &is_grey));
+    return is_grey ? MC_OK : mc_refuse_colour(index, page.samples);
+}
+
 typedef struct {
     const mc_tiff_stack *stack;
     int64_t first;
@@ -93,16 +127,15 @@ typedef struct {
 } decoding;
 
 static mc_status decode_plane(const decoding *job, mc_tiff *tiff, int64_t task) {
-    const mc_tiff_plane *plane = mc_stack_plane(job->stack, job->first + task);
-    mc_tiff_page page = page_of(job->stack, plane);
+    mc_tiff_page page = page_of(job->stack, mc_stack_plane(job->stack, job->first + task));
     const float *table = job->stack->values.data;
     int64_t count = page.width * page.height, bytes = mc_tiff_plane_bytes(&page);
-    if (!table) return mc_tiff_decode(tiff, &page, plane->sample, job->planes + task * bytes);
+    if (!table) return decode_stored(job->stack, tiff, job->first + task, job->planes + task * bytes);
 
     /* The stored samples wait at the end of the plane, where the values reach each only after its turn. */
     float *values = (float *)job->planes + task * count;
     uint8_t *stored = (uint8_t *)(values + count) - bytes;
-    MC_TRY(mc_tiff_decode(tiff, &page, plane->sample, stored));
+    MC_TRY(decode_stored(job->stack, tiff, job->first + task, stored));
     for (int64_t i = 0; i < count; i++)
         values[i] = table[bytes == count ? stored[i] : stored[2 * i] | stored[2 * i + 1] << 8];
     return MC_OK;

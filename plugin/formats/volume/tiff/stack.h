@@ -1,6 +1,7 @@
 /* The planes of one volume, wherever among the pages of TIFF files they lie. */
 #pragma once
 #include "core/memory.h"
+#include "formats/volume/common/slice_folder.h"
 #include "formats/volume/tiff/file.h"
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     mc_buffer members, pages, planes, paths;
     int64_t member_count, page_count, plane_count, path_bytes;
     mc_buffer values; /* if not empty, a float for each bit pattern of a stored sample */
+    bool as_grey;     /* a pixel's other samples must add nothing to its first */
 } mc_tiff_stack;
 
 static inline mc_tiff_member *mc_stack_member(const mc_tiff_stack *stack, int64_t index) {
@@ -53,6 +55,5 @@ mc_status mc_stack_add_plane(mc_tiff_stack *stack, mc_tiff_plane plane);
 int64_t mc_stack_position(const mc_tiff_stack *stack);
 
 mc_status mc_stack_read(const mc_tiff_stack *stack, int64_t first, int64_t count, void *planes);
-
-/* Puts a file's name before the message of a failure. */
-mc_status mc_naming_file(const char *path, mc_status status);
+/* Sets `as_grey` if the middle plane's other samples add nothing to its first. */
+mc_status mc_stack_try_as_grey(mc_tiff_stack *stack);

@@ -1,9 +1,6 @@
 /* TIFF volumes: the pages of one file, or a folder with a file for each slice. */
-#include <stdio.h>
-#include <sys/stat.h>
-
+#include "formats/volume/common/slice_folder.h"
 #include "formats/volume/tiff/account.h"
-#include "formats/volume/tiff/slice_folder.h"
 #include "io/paths.h"
 
 extern const mc_format mc_tiff_format;
@@ -47,23 +44,14 @@ static mc_status add_file(mc_description *file, mc_tiff_stack *stack, const char
     return MC_OK;
 }
 
-static mc_status path_of(const char *folder, const char *name, char path[PATH_MAX]) {
-    if (snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX) return MC_OK;
-    return mc_fail(MC_ERR_IO, "the path is too long");
-}
-
-static bool is_folder(const char *path) {
-    struct stat entry;
-    return stat(path, &entry) == 0 && S_ISDIR(entry.st_mode);
-}
-
 static mc_status test_for_stack(const char *folder, const char *name, bool *is_stack) {
     char path[PATH_MAX];
     mc_description file;
-    MC_TRY(path_of(folder, name, path));
-    mc_status status = is_folder(path)
+    const mc_volume_options undecoded = {.has_index = true}; /* colour is then not tried as grey */
+    MC_TRY(mc_path_in(folder, name, path));
+    mc_status status = mc_is_folder(path)
                            ? MC_ERR_FORMAT
-                           : mc_describe_as(&mc_tiff_format, path, (mc_bytes){0}, NULL, false, &file);
+                           : mc_describe_as(&mc_tiff_format, path, (mc_bytes){0}, &undecoded, false, &file);
     *is_stack = status == MC_OK && file.shape.extent[2] > 1;
     if (status == MC_OK) mc_description_release(&file);
     return status == MC_ERR_MEMORY ? status : MC_OK;
@@ -102,7 +90,7 @@ static mc_status add_folder(mc_description *file, const char *folder, mc_tiff_ac
     bool spans_files = false;
     for (int64_t index = 0; status == MC_OK && index < count; index++) {
         char path[PATH_MAX];
-        status = path_of(folder, ((const mc_slice_file *)names.data)[index].name, path);
+        status = mc_path_in(folder, ((const mc_slice_file *)names.data)[index].name, path);
         if (status != MC_OK || (spans_files && mc_stack_find(stack, path) >= 0)) continue;
         status = mc_naming_file(
             path, spans_files
@@ -187,13 +175,18 @@ static mc_status describe(const char *path, mc_description *file) {
     if (!stack) return MC_ERR_MEMORY;
     *stack = (mc_tiff_stack){0};
 
-    if (!is_folder(path) && mc_has_extension(path, ".gz"))
+    if (!mc_is_folder(path) && mc_has_extension(path, ".gz"))
         return mc_fail(MC_ERR_UNSUPPORTED, "a TIFF file is not read in order, so unpack it first");
     mc_tiff_account account;
-    MC_TRY(is_folder(path) ? add_folder(file, path, &account) : add_file(file, stack, path, false, &account));
+    MC_TRY(mc_is_folder(path) ? add_folder(file, path, &account)
+                              : add_file(file, stack, path, false, &account));
     MC_TRY(follow_positions(file, &account));
 
     const mc_tiff_page *first = mc_stack_page(stack, mc_stack_plane(stack, 0)->page);
+    if (account.volumes == first->samples && mc_may_be_grey(file, first->samples))
+        MC_TRY(mc_stack_try_as_grey(stack));
+    if (stack->as_grey) account.volumes = 1;
+    file->chunks.lane_bytes = first->samples > 1 ? (first->samples + 1) * mc_tiff_plane_bytes(first) : 0;
     const int *axes = account.axes;
     file->shape = (mc_shape){.ndim = 4, .extent = {[3] = account.volumes}};
     file->shape.extent[axes[0]] = first->width;

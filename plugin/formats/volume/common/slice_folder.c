@@ -1,15 +1,31 @@
-#include "formats/volume/tiff/slice_folder.h"
+#include "formats/volume/common/slice_folder.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "io/paths.h"
 #include "kernels/common/core/base.h"
 
 enum { MOST_DIGITS = 18, MOST_NUMBERS = 8 };
+
+mc_status mc_path_in(const char *folder, const char *name, char path[PATH_MAX]) {
+    if (snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX) return MC_OK;
+    return mc_fail(MC_ERR_IO, "the path is too long");
+}
+
+bool mc_is_folder(const char *path) {
+    struct stat entry;
+    return stat(path, &entry) == 0 && S_ISDIR(entry.st_mode);
+}
+
+mc_status mc_naming_file(const char *path, mc_status status) {
+    const char *slash = strrchr(path, '/');
+    return status == MC_OK ? MC_OK : mc_fail(status, "\"%s\": %s", slash ? slash + 1 : path, mc_last_error());
+}
 
 static const char *next_name(DIR *folder, const char *const *extensions) {
     for (const struct dirent *entry; (entry = readdir(folder));) {
@@ -28,18 +44,27 @@ bool mc_folder_has_slices(const char *folder, const char *const *extensions) {
     return found;
 }
 
-static mc_status read_names(DIR *listing, const char *const *extensions, mc_buffer *buffer, int64_t *count) {
-    int64_t most = 0;
+static int64_t count_names(DIR *listing, const char *const *extensions) {
+    int64_t count = 0;
     while (next_name(listing, extensions))
-        most++;
-    MC_TRY(mc_buffer_allocate_items(most, sizeof(mc_slice_file), buffer));
+        count++;
     rewinddir(listing);
-    const char *name;
-    for (*count = 0; *count < most && (name = next_name(listing, extensions)); ++*count) {
-        mc_slice_file *file = (mc_slice_file *)buffer->data + *count;
-        snprintf(file->name, sizeof file->name, "%s", name);
-        file->stem = (int)(strrchr(name, '.') - name);
+    return count;
+}
+
+static int64_t copy_names(DIR *listing, const char *const *extensions, int64_t most, mc_slice_file *files) {
+    int64_t count = 0;
+    for (const char *name; count < most && (name = next_name(listing, extensions)); count++) {
+        snprintf(files[count].name, sizeof files[count].name, "%s", name);
+        files[count].stem = (int)(strrchr(name, '.') - name);
     }
+    return count;
+}
+
+static mc_status read_names(DIR *listing, const char *const *extensions, mc_buffer *buffer, int64_t *count) {
+    int64_t most = count_names(listing, extensions);
+    MC_TRY(mc_buffer_allocate_items(most, sizeof(mc_slice_file), buffer));
+    *count = copy_names(listing, extensions, most, buffer->data);
     return *count > 0 ? MC_OK : mc_fail(MC_ERR_IO, "the folder holds no slices");
 }
 
@@ -121,17 +146,23 @@ static mc_status check_steps(const mc_slice_file *files, int64_t count) {
     return MC_OK;
 }
 
-static mc_status keep_series(mc_slice_file *files, int64_t *count, int *chosen) {
-    series longest[2];
-    int best = 0;
+/* Gives the length of the longest series, and which number of the names makes it. */
+static int64_t longest_series(mc_slice_file *files, int64_t count, int *best) {
     int64_t most = 0;
-    for (int skipped = 0; skipped < MOST_NUMBERS && most < *count; skipped++) {
-        find_series(files, *count, skipped, longest);
-        if (longest[0].count > most) best = skipped;
+    *best = 0;
+    for (int skipped = 0; skipped < MOST_NUMBERS && most < count; skipped++) {
+        series longest[2];
+        find_series(files, count, skipped, longest);
+        if (longest[0].count > most) *best = skipped;
         most = MC_MAX(most, longest[0].count);
     }
-    find_series(files, *count, best, longest);
-    *chosen = best;
+    return most;
+}
+
+static mc_status keep_series(mc_slice_file *files, int64_t *count, int *chosen) {
+    series longest[2];
+    longest_series(files, *count, chosen);
+    find_series(files, *count, *chosen, longest);
     /* A lone file beside a series is a stray, such as a preview. */
     if (longest[1].count > 1 || longest[1].count == longest[0].count)
         return mc_fail(
@@ -153,11 +184,17 @@ mc_status mc_list_files(const char *folder, const char *const *extensions, mc_bu
     return status;
 }
 
-static bool are_one_series(mc_slice_file *files, int64_t count) {
-    series longest[2] = {0};
-    for (int skipped = 0; skipped < MOST_NUMBERS && longest[0].count < count; skipped++)
-        find_series(files, count, skipped, longest);
-    return longest[0].count == count;
+bool mc_folder_has_series(const char *folder, const char *const *extensions) {
+    DIR *listing = opendir(folder);
+    if (!listing) return false;
+    int64_t most = count_names(listing, extensions);
+    mc_slice_file *files = most > 1 ? mc_record_allocate(most * sizeof *files) : NULL;
+    int skipped;
+    bool found = files && longest_series(files, copy_names(listing, extensions, most, files), &skipped) > 1;
+    closedir(listing);
+    errno = most > 1 && !files ? ENOMEM : 0;
+    mc_record_free(files);
+    return found;
 }
 
 /* Moves the stacks behind the slices, and counts the slices. */
@@ -179,13 +216,14 @@ mc_status mc_list_slices(const char *folder, const char *const *extensions, mc_s
     MC_TRY(mc_list_files(folder, extensions, list, count));
     mc_slice_file *files = list->data;
     int64_t all = *count;
-    if (!are_one_series(files, all)) MC_TRY(set_stacks_aside(folder, test, files, count));
+    int skipped;
+    if (test && longest_series(files, all, &skipped) < all)
+        MC_TRY(set_stacks_aside(folder, test, files, count));
     int64_t first_stack = *count;
     if (first_stack < all && *count < 2)
         return mc_fail(MC_ERR_FORMAT,
                        "it holds stacks, such as \"%s\", and no series of slices; name one file",
                        files[first_stack].name);
-    int skipped;
     MC_TRY(keep_series(files, count, &skipped));
     for (int64_t i = first_stack; i < all; i++) {
         find_number(&files[i], skipped);
