@@ -75,12 +75,12 @@ local function agrees(call, options, ...)
   assert.same({ true, 1 }, { job:done(), job:progress() })
 end
 
--- Meshing it takes many seconds.
+-- Meshing it takes many seconds: it is 3 everywhere, but its bounds cannot show that.
 local function vast_field()
   return mc.sample(function(x, y, z)
     local value = x * y + z
     for _ = 1, 20 do value = mc.sin(value + x) end
-    return value + 3
+    return (value - value) * 1e9 + 3
   end, { shape = { 1024, 1024, 1024 }, min = 0, max = 1, device = "cpu" })
 end
 
@@ -393,7 +393,7 @@ describe("a process with jobs", function()
     local function endless()
       local field = mc.sample(function(x, y, z)
         for _ = 1, 20 do z = mc.sin(x * y + z) end
-        return z + 3
+        return (z - z) * 1e9 + 3
       end, { shape = { 1024, 1024, 1024 }, min = 0, max = 1 })
       local job = mc.marching_cubes(field, 0, ASYNC)
       repeat until job:progress() > 0

@@ -169,7 +169,9 @@ devices.each(function(device)
     it("returns its memory when a limit stops it at any stage", function()
       local field, stops = union_of_balls(6, 0.3, 40, device), 0
       pruning.force(1)
-      mc.marching_cubes(field, 0)
+      local mesh = mc.marching_cubes(field, 0) -- this stores the formula's small parts
+      mesh.vertices:free()
+      mesh.faces:free()
       mc.release_memory()
       local before = mc.stats().live_bytes
       finally(function() mc.set_memory_limit(nil) end)
