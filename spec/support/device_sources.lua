@@ -166,3 +166,4 @@ require("spec.support.pruning").force(0)
 for _, formula in ipairs({ long, mc.sample(function(x, y, z) return x + y * z end, { shape = 64 }) }) do
   mc.marching_cubes(formula, 0, { method = "trilinear" })
 end
+require("spec.support.pruning").force(nil)
