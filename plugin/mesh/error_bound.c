@@ -8,6 +8,8 @@ static const double MARGIN = 1 - 0x1p-16;
 /* Of a distance, as a share of the mesh's size. A point that lies on a face is measured as this far from it.
  */
 static const double ROUNDING = 0x1p-46;
+/* A trial with more than this share of the source's faces leaves no memory for the trees of both. */
+static const double LARGE_TRIAL = 0.6;
 
 mc_status mc_start_error_bound(mc_scratch *scratch, const mc_stage *first, double error,
                                mc_error_bound *bound) {
@@ -20,9 +22,8 @@ mc_status mc_start_error_bound(mc_scratch *scratch, const mc_stage *first, doubl
     mc_error_search search = {*source, .base_covers = bound->base_covers};
     MC_TRY(mc_fill32(device, bound->base_covers, source->vertex_count, MC_NO_ROW));
     MC_TRY(MC_RUN_PASS(device, mc_cover_own_corners, source->face_count, &search));
-    MC_TRY(mc_copy_bytes(device, bound->covers, device, bound->base_covers,
-                         (size_t)source->vertex_count * sizeof *bound->covers));
-    return mc_need_tree(device, source, &bound->tree);
+    return mc_copy_bytes(device, bound->covers, device, bound->base_covers,
+                         (size_t)source->vertex_count * sizeof *bound->covers);
 }
 
 /* Runs a pass over the source's vertices. */
@@ -34,18 +35,28 @@ static mc_status visit_source(mc_scratch *scratch, const mc_pass *pass, mc_error
 }
 
 static mc_error_search search_of(const mc_stage *stage, const mc_error_bound *bound, const mc_trial *trial) {
-    return (mc_error_search){
-        bound->source,           stage->base,        stage->history, *trial, bound->tree->view,
-        .square = bound->square, bound->base_covers, bound->covers};
+    return (mc_error_search){bound->source,           stage->base,        stage->history, *trial,
+                             .square = bound->square, bound->base_covers, bound->covers};
 }
 
-mc_status mc_blame_errors(const mc_stage *stage, const mc_error_bound *bound, const mc_trial *trial,
-                          mc_tree **tree) {
+mc_status mc_blame_far_vertices(const mc_stage *stage, mc_error_bound *bound, const mc_trial *trial) {
+    mc_error_search search = search_of(stage, bound, trial);
+    MC_TRY(mc_need_tree(stage->device, &bound->source, &bound->tree));
+    search.source_tree = bound->tree->view;
+    MC_TRY(MC_RUN_PASS(stage->device, mc_blame_far_vertex, trial->mesh.vertex_count, &search));
+    if ((double)trial->mesh.face_count > LARGE_TRIAL * (double)bound->source.face_count) {
+        mc_tree_release(bound->tree);
+        bound->tree = NULL;
+    }
+    return MC_OK;
+}
+
+mc_status mc_blame_for_bare_vertices(const mc_stage *stage, const mc_error_bound *bound,
+                                     const mc_trial *trial, mc_tree **tree) {
     mc_scratch scratch = {stage->device};
     mc_error_search search = search_of(stage, bound, trial);
     MC_TRY(mc_need_tree(stage->device, &trial->mesh, tree));
     search.trial_tree = (*tree)->view;
-    MC_TRY(MC_RUN_PASS(stage->device, mc_blame_far_vertex, trial->mesh.vertex_count, &search));
     return mc_scratch_end(&scratch, visit_source(&scratch, &mc_blame_for_bare_vertex, search));
 }
 

@@ -23,7 +23,7 @@ typedef struct {
     mc_stage stage;
     mc_collapse_plan plan;
     mc_place_watch places;
-    mc_error_bound bound;    /* it has a tree if there is one */
+    mc_error_bound bound;    /* if the goal has an error */
     mc_volume_watch volumes; /* if there are labels */
     mc_tree *trial_tree;
     mc_simplified *result;
@@ -49,12 +49,16 @@ static void forget_trial(simplifier *work) {
     mc_scratch_end(&work->trial_memory, MC_OK);
 }
 
+static bool bounds_error(const simplifier *work) { return work->plan.goal.error < INFINITY; }
+
+/* The trial's tree is built as late as it can be, which keeps the peak of memory low. */
 static mc_status undo_faults(simplifier *work, const mc_trial *trial, int number, int64_t *splits) {
     const mc_stage *stage = &work->stage;
-    if (work->bound.tree) MC_TRY(mc_blame_errors(stage, &work->bound, trial, &work->trial_tree));
+    if (bounds_error(work)) MC_TRY(mc_blame_far_vertices(stage, &work->bound, trial));
     if (stage->labels) MC_TRY(mc_blame_drifted_labels(stage, &work->volumes, trial));
+    if (number <= MOST_TRIALS) MC_TRY(mc_blame_new_faults(stage, trial, number > 1, &work->trial_tree));
+    if (bounds_error(work)) MC_TRY(mc_blame_for_bare_vertices(stage, &work->bound, trial, &work->trial_tree));
     if (number > MOST_TRIALS) return mc_split_blamed(stage, trial, true, splits);
-    MC_TRY(mc_blame_new_faults(stage, trial, number > 1, &work->trial_tree));
     MC_TRY(mc_split_blamed(stage, trial, false, splits));
     if (*splits > 0 || trial->mesh.face_count == stage->base.face_count) return MC_OK;
     MC_TRY(mc_blame_misplaced(stage, &work->places, trial, &work->trial_tree));
@@ -65,7 +69,7 @@ static mc_status keep(simplifier *work, mc_trial *trial) {
     mc_stage *stage = &work->stage;
     mc_simplified *result = work->result;
     uint8_t *strikes = NULL;
-    if (work->bound.tree) MC_TRY(mc_keep_covers(stage, &work->bound, trial));
+    if (bounds_error(work)) MC_TRY(mc_keep_covers(stage, &work->bound, trial));
     MC_TRY(mc_keep_trial(&work->trial_memory, stage, result, trial, &strikes));
     mc_scratch_end(&result->memory, MC_OK);
     *result =
@@ -106,7 +110,7 @@ static mc_status run_stages(simplifier *work) {
     mc_stage *stage = &work->stage;
     mc_collapse_plan *plan = &work->plan;
     MC_TRY(find_bounds(&work->memory, stage));
-    if (plan->goal.error < INFINITY)
+    if (bounds_error(work))
         MC_TRY(mc_start_error_bound(&work->memory, stage, plan->goal.error, &work->bound));
     if (stage->labels)
         MC_TRY(mc_start_volume_watch(&work->memory, stage, plan->goal.label_count, &work->volumes));

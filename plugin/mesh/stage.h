@@ -97,15 +97,17 @@ mc_status mc_blame_drifted_labels(const mc_stage *stage, const mc_volume_watch *
 /* error_bound.c. It lasts through all stages. */
 typedef struct {
     mc_triangles source;
-    mc_tree *tree; /* for the caller to release */
+    mc_tree *tree; /* the source's, or NULL; for the caller to release */
     double square;
     uint32_t *base_covers, *covers;
 } mc_error_bound;
 
 mc_status mc_start_error_bound(mc_scratch *scratch, const mc_stage *first, double error,
                                mc_error_bound *bound);
-/* Blames where a vertex of the source or the trial is too far from the other. */
-mc_status mc_blame_errors(const mc_stage *stage, const mc_error_bound *bound, const mc_trial *trial,
-                          mc_tree **tree);
+/* Blames the trial's vertices that are too far from the source. */
+mc_status mc_blame_far_vertices(const mc_stage *stage, mc_error_bound *bound, const mc_trial *trial);
+/* Blames where a vertex of the source is too far from the trial. */
+mc_status mc_blame_for_bare_vertices(const mc_stage *stage, const mc_error_bound *bound,
+                                     const mc_trial *trial, mc_tree **tree);
 /* Before the trial becomes the base. */
 mc_status mc_keep_covers(const mc_stage *stage, const mc_error_bound *bound, const mc_trial *trial);

@@ -1,15 +1,11 @@
 local devices = require "spec.support.devices"
+local files = require "spec.support.files"
 local judge = require "spec.support.judge"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
 local topology = require "spec.support.topology"
 
-local VESSELS = "../shared/volumes/nifti/CT_AVM.nii.gz"
-
-local function exists(path)
-  local file = io.open(path, "rb")
-  return file ~= nil and file:close()
-end
+local VESSELS = files.shared("volumes/nifti/CT_AVM.nii.gz")
 
 local function pick(report, ...)
   local picked = {}
@@ -86,7 +82,7 @@ describe("simplify", function()
     end)
 
     it("keeps the vessels of a scan in one piece", function()
-      if not exists(VESSELS) then return pending("needs " .. VESSELS) end
+      if not VESSELS then return pending("needs the shared volumes") end
       local scan = mc.load_volume(VESSELS, { device = device })
       local tree = scan:marching_cubes(150, { closed = true }):largest()
       local simple = tree:simplify(0.25)
@@ -235,12 +231,15 @@ describe("simplify", function()
     end)
 
     it("takes under 200 bytes a triangle", function()
-      local mesh = block(60, 60, 60)
-      mesh.vertices:eval()
-      collectgarbage()
-      local before = mc.stats({ reset_peak = true }).live_bytes
-      mesh:simplify(0.1)
-      assert.is_true(mc.stats().peak_bytes - before < 200 * #mesh.faces)
+      local flat, rough = block(60, 60, 60), noise(14, 0.5, 1)
+      for limit, mesh in pairs({ [0.1] = flat, [{ error = 0.05 }] = rough, [{ error = 0.3 }] = rough }) do
+        mesh.vertices:eval()
+        collectgarbage()
+        local before = mc.stats({ reset_peak = true }).live_bytes
+        mesh:simplify(limit)
+        local bytes = (mc.stats().peak_bytes - before) / #mesh.faces
+        assert.is_true(bytes < 200, bytes)
+      end
     end)
   end)
 
