@@ -69,6 +69,23 @@ devices.each(function(device)
         end
       end
     end)
+
+    it("stay with the very vertices that simplifying keeps in place", function()
+      for seed = 1, 4 do
+        local mesh = numbered(noise(seed))
+        local simple, row_at, in_place = mesh:simplify(0.7), {}, 0
+        for row, point in ipairs(mesh.vertices:totable()) do row_at[table.concat(point, " ")] = row end
+        local rows = origins(simple)
+        for n, point in ipairs(simple.vertices:totable()) do
+          local row = row_at[table.concat(point, " ")]
+          if row then
+            assert.equal(row, rows[n])
+            in_place = in_place + 1
+          end
+        end
+        assert.is_true(in_place > #rows / 2)
+      end
+    end)
   end)
 
   describe("merge", function()

@@ -192,9 +192,14 @@ describe("labels with shared walls", function()
   it("makes sound parts of an atlas", function()
     if not files.exists(ATLAS) then return pending("needs " .. ATLAS) end
     local middle = mc.load_volume(ATLAS).data:slice({ 50, 65 }, { 80, 95 }, { 45, 60 })
-    local parts = middle:label_meshes({ smooth = 20 })
-    for _, part in pairs(parts) do judge.assert_printable(part) end
-    assert.is_true(count_faces(parts) > 2000)
+    local parts, simple = middle:label_meshes({ smooth = 20 }), middle:label_meshes({ smooth = 20, simplify = 0.2 })
+    assert.is_true(count_faces(parts) > 2000 and count_faces(simple) < count_faces(parts) / 4)
+    for label, part in pairs(parts) do
+      local before, after = judge.assert_printable(part), judge.assert_printable(simple[label])
+      assert.same({ before.pieces, before.genus }, { after.pieces, after.genus })
+      assert.near(1, simple[label]:volume() / part:volume(), 0.015)
+    end
     judge.assert_printable(outside_of(parts))
+    judge.assert_printable(outside_of(simple))
   end)
 end)

@@ -29,18 +29,21 @@ devices.each(function(device)
   end)
 
   it("gives the row that each vertex of an edit comes from", function()
-    local mesh = mc.random.uniform({ 9, 9, 9 }, { seed = 2, device = device }):marching_cubes(0.7, { closed = true })
+    local noise = mc.random.uniform({ 9, 9, 9 }, { seed = 2, device = device }):marching_cubes(0.7, { closed = true })
+    -- Simplifying moves no vertex of a flat part, so there the row must be the very one.
+    local block = mc.ones({ 9, 7, 5 }, { device = device }):marching_cubes(0.5, { closed = true })
     local shift = ffi.new("mc_affine", { { { 1, 0, 0, 0.25 }, { 0, 1, 0, 0 }, { 0, 0, 1, 0 } } })
     for _, edit in ipairs({
       { C.mc_mesh_largest, moves = 0 }, { C.mc_mesh_components, handle.new(), moves = 0 },
-      { C.mc_mesh_simplify, 0.5, moves = 1 }, { C.mc_mesh_smooth, 1, moves = 0.5 },
-      { C.mc_mesh_transform, shift, moves = 0.251 },
+      { C.mc_mesh_simplify, 0.2, moves = 0, of = block }, { C.mc_mesh_simplify, 0.5, moves = 1 },
+      { C.mc_mesh_smooth, 1, moves = 0.5 }, { C.mc_mesh_transform, shift, moves = 0.251 },
     }) do
-      local vertices, faces, map = handle.new(), handle.new(), handle.new()
+      local mesh, vertices, faces, map = edit.of or noise, handle.new(), handle.new(), handle.new()
       local result = ffi.new("mc_mesh_result", { vertices = vertices, faces = faces, vertex_map = map })
       mesh_module.call("spec", edit[1], mesh, result, unpack(edit, 2))
       assert.same({ "int64", vertices.device, true }, { map.dtype, map.device, #faces > 0 })
       assert.near(0, (mesh.vertices:take(map + 1) - vertices):abs():max():item(), edit.moves)
+      assert.equal(#map, #map:unique())
     end
   end)
 end)
