@@ -99,7 +99,9 @@ typedef struct {
     mc_triangles source;
     mc_tree *tree; /* the source's, or NULL; for the caller to release */
     double square;
-    uint32_t *base_covers, *covers;
+    const mc_face_labels *labels; /* the source's */
+    int64_t probe_count;
+    uint32_t *further_corners, *base_covers, *covers;
 } mc_error_bound;
 
 mc_status mc_start_error_bound(mc_scratch *scratch, const mc_stage *first, double error,

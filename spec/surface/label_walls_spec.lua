@@ -137,12 +137,28 @@ describe("labels with shared walls", function()
       assert.equal(1, judge.assert_printable(outside_of(near)).pieces)
     end)
 
+    it("keeps each part within an error of itself, however near its neighbours are", function()
+      for seed, bound in pairs({ [2] = 0.2, [3] = 1, [9] = 0.03 }) do
+        local noise = mc.volume(mc.random.uniform({ 12, 12, 12 }, { seed = seed, device = device }))
+        local data = ((noise:smooth(0.4 + seed % 3 * 0.3).data - 0.45) * 20):floor():clamp(0, 4)
+        local full = data:label_meshes({ smooth = 10 })
+        local near = data:label_meshes({ smooth = 10, simplify = { error = bound } })
+        assert.is_true(count_faces(near) < count_faces(full))
+        for label, part in pairs(near) do
+          for from, to in pairs({ [part] = full[label], [full[label]] = part }) do
+            assert.is_true(mc.bvh(to):closest(from.vertices):max():item() <= bound, "seed " .. seed)
+          end
+        end
+      end
+    end)
+
     it("gives the bits of one thread of the CPU, as a job too", function()
       local blobs = mc.volume(mc.random.uniform({ 30, 31, 70 }, { seed = 1, device = "cpu" })):smooth(1.5).data
       local before = mc.set_threads(1)
       finally(function() mc.set_threads(before) end)
       local cases = {
         uint8 = {}, float32 = { index_base = 2 ^ 31 }, int64 = { smooth = 10 }, int16 = { smooth = 3, simplify = 0.7 },
+        int32 = { smooth = 3, simplify = { error = 0.3 } },
       }
       for dtype, options in pairs(cases) do
         local data = ((blobs - 0.49) * 40):floor():clamp(0, 4):astype(dtype):slice({ 1, options.simplify and 6 or 30 })
