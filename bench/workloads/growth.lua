@@ -11,7 +11,7 @@ local FACTOR, SPARE_MEMORY, SPARE_BYTES = 10, 1.1, 2 ^ 20
 local ON_EACH_DEVICE = { cpu = { speedup = 0.8 }, cuda = { speedup = 0.8 } }
 
 ---@class bench.Sized
----@field run fun(): (mc.Array|mc.Tree)[]
+---@field run fun(): table of arrays and trees
 ---@field input_bytes integer
 
 ---@param results (mc.Array|mc.Tree)[]

@@ -26,8 +26,8 @@ local function workload(method, most)
       }
       local seconds = measure.median_time(function() return mc.marching_cubes(samples, geometry.LEVEL) end, release)
       outcome.twin = { name = "classic", summary = "", seconds = seconds }
-      local expected = device ~= "cpu" and extract(samples:to("cpu"))
-      for _, name in ipairs(expected and { "vertices", "faces" } or {}) do
+      local expected = device == "cpu" and mesh or extract(samples:to("cpu"))
+      for _, name in ipairs({ "vertices", "faces" }) do
         if mesh[name]:tobytes() ~= expected[name]:tobytes() then outcome.fault = "the CPU gives other " .. name end
       end
       return outcome

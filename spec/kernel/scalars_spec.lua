@@ -137,7 +137,7 @@ describe("outside a kernel", function()
   end)
 
   it("says what needs a kernel", function()
-    for _, name in ipairs({ "tid", "block_dim", "rand", "noise", "printf", "expect_near", "atomic_add" }) do
+    for _, name in ipairs({ "tid", "block_dim", "rand", "printf", "expect_near", "atomic_add" }) do
       raises(name .. ": it works only inside a kernel", mc[name])
     end
   end)

@@ -136,6 +136,7 @@ end)
 
 describe("docs/reference/operations.md", function()
   it("is what tools/operations_page.lua makes of the table of operations", function()
-    assert.equal(process.check({ process.luajit, "tools/operations_page.lua" }), files.read("docs/reference/operations.md"))
+    local page = process.check({ process.luajit, "tools/operations_page.lua" })
+    assert.equal(page, files.read("docs/reference/operations.md"))
   end)
 end)

@@ -177,8 +177,8 @@ devices.each(function(device)
       local job = mc.inverse(mc.zeros({ 2, 3, 3 }, { device = device }), ASYNC)
       for _ = 1, 2 do
         local line, _, problem = debug.getinfo(1, "l").currentline, pcall(function() job:wait() end)
-        assert.equal(("spec/runtime/jobs_spec.lua:%d: inverse: matrix 1 of the batch of shape {2} is singular"):format(line),
-          problem)
+        local message = "spec/runtime/jobs_spec.lua:%d: inverse: matrix 1 of the batch of shape {2} is singular"
+        assert.equal(message:format(line), problem)
       end
       assert.is_true(job:done() and job:progress() < 1)
     end)

@@ -65,6 +65,21 @@ local function kept_type(old, new)
   return kind ~= types.join(old, new) and kind or nil
 end
 
+---@param before mc.kernel.State
+---@param after mc.kernel.State
+---@return boolean # false if tables have at most gained fields, so that none needs a visit
+local function replaces_a_field(before, after)
+  for key, fields in pairs(before) do
+    local later = after[key]
+    if later and not rawequal(later, fields) and tables.is_made(key) then
+      for name, old in pairs(fields) do
+        if not rawequal(old, later[name]) then return true end
+      end
+    end
+  end
+  return false
+end
+
 ---Asks for another attempt if a round has narrowed a number.
 ---@param site string
 ---@param slots integer[]
@@ -72,6 +87,7 @@ end
 ---@param after mc.kernel.State
 function carried.compare(site, slots, before, after)
   local decisions, keys, seen = ir.unit.decisions, {}, {}
+  local has_replaced = replaces_a_field(before, after)
   local function visit(key, old, new)
     old, new, keys[#keys + 1] = present(old), present(new), key
     local kind, fields = kept_type(scalars.type(old), scalars.type(new)), contents(before, old)
@@ -86,7 +102,7 @@ function carried.compare(site, slots, before, after)
         ir.decide(variable.site, kind)
         ir.restart_later()
       end
-    elseif fields and not seen[old] then
+    elseif fields and not seen[old] and (has_replaced or not rawequal(old, new)) then
       local later = contents(after, new) or {}
       seen[old] = true
       for _, name in ipairs(inputs.sorted_keys(fields)) do

@@ -27,6 +27,7 @@ local compile = {}
 ---@field region mc.kernel.Region
 ---@field settings mc.kernel.Settings
 ---@field program mc.kernel.Program|mc.kernel.Watch
+---@field has_intrinsics? boolean
 ---@field adjoint? mc.kernel.Adjoint
 local Variant = {}
 Variant.__index = Variant
@@ -104,6 +105,7 @@ function compile.variant(kernel, arguments, shape, device)
   }
   for _, array in ipairs(taken.arrays) do variant.settings.unit_axes[array] = array.unit_axis end
   variant.program = races.program(unit.region, variant.settings)
+  variant.has_intrinsics = variant.program.source.has_intrinsics
   return setmetatable(variant, Variant), taken.found
 end
 

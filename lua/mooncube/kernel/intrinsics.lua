@@ -143,7 +143,7 @@ local HELPERS = {
     if not (vector and #vector.dimensions == 1 and views.is_small(vector) and views.shape(vector)[1] == 3) then
       ir.refuse("%s: expected a vector of 3, got %s", operation, ir.show(vector or point))
     end
-    return unpack(views.elements(vector))
+    return unpack(views.elements(vector --[[@as mc.kernel.View]]))
   end,
 }
 

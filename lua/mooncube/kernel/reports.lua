@@ -1,4 +1,5 @@
----Reads what threads have sent to the host: printed lines, and the first fault. kernels/common/kernel/thread.h has the layout.
+---Reads what threads have sent to the host: printed lines, and the first fault.
+---kernels/common/kernel/thread.h has the layout.
 local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
 local inputs = require "mooncube.kernel.inputs"

@@ -1,8 +1,8 @@
 ---The types of a kernel's scalars.
 ---
 ---`whole` is a Lua number that is known to have no fraction: a coordinate, an extent, a counter, a literal, and their
----sums and products. It never wraps (see whole_numbers.lua). `int` is an integer that the user asked for, which does, and
----`int64` one that `bit` treats as 64 bits wide.
+---sums and products. It never wraps (see whole_numbers.lua). `int` is an integer that the user asked for, which does,
+---and `int64` one that `bit` treats as 64 bits wide.
 ---`number` is a Lua number: it is stored as the kernel's `number` option says, and yields to float data.
 local ffi = require "ffi"
 

@@ -89,7 +89,8 @@ function noise.api.noise(p, seed)
   if is_list and (#p < 1 or #p > MOST_AXES) then
     errors.raise("noise", "expected from 1 to 4 coordinates, got a list of %d", #p)
   end
-  for _, coordinate in ipairs(is_list and p or { p }) do has_array = has_array or type(coordinate) ~= "number" end
+  local given = is_list and p or { p }
+  for _, coordinate in ipairs(given --[[@as table]]) do has_array = has_array or type(coordinate) ~= "number" end
   local coordinates = is_list and { routine.operands("noise", unpack(p --[[@as table]])) }
     or coordinates_of(routine.operands("noise", p))
   local values = noise.at(coordinates, random.seed_of("noise", type(seed) == "nil" and 0 or seed))

@@ -80,7 +80,7 @@ local function settle(own)
     errors.raise("volume", "an entry of its shape was changed, but that follows from its data; use crop, pad or "
       .. "resample, or change a copy, {unpack(volume.shape)}")
   end
-  local edited, lent = own.spacing, own.lent.spacing
+  local edited, lent = own.spacing, own.lent.spacing --[=[@as number[]]=]
   if not edited or holds(edited, lent) then return end
   own.spacing = nil
   local spacing = volume.check_spacing("volume", { unpack(edited, 1, table.maxn(edited)) })

@@ -265,7 +265,7 @@ return function(plain, variant, shape, found)
   local function pull(...) return record:pull(...) end
   ---@type function?
   local again = function(value_of) return record:again(value_of) end
-  if variant.program.source.has_intrinsics then again = nil end -- their arrays cannot be widened
+  if variant.has_intrinsics then again = nil end -- their arrays cannot be widened
   tape.append({ inputs = record.inputs, outputs = outputs, saved = record.saved, pull = pull, again = again }, tapes)
   if not finished then error(problem, 0) end
 end

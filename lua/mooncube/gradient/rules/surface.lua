@@ -127,7 +127,7 @@ local function record(field, level, wanted)
     if not sources then
       errors.raise(NAME, 'the vertices of the dual method have no gradient; use "classic" or "trilinear"')
     end
-    local edges, gradient = onto_edges(sources, g[1])
+    local edges, gradient = onto_edges(sources --[[@as mc.Array]], g[1])
     local device, ends = x[1].device, ends_of(edges, x[1].shape)
     local steps = create.api.array(affine, { device = device }):block(1, 1, 3, 3):transpose()
     local pull = (gradient * steps:take(column_of(edges, C.MC_EDGE_AXIS) + 1)):sum(2)
