@@ -8,6 +8,8 @@
 
 enum {
     MOST_NOTE_BYTES = 512 << 20,
+    LEAST_NOTE_BYTES = 2 << 20,
+    SAMPLES_PER_NOTE_BYTE = 2, /* between those two */
     MOST_GPU_WORKERS = 1 << 17,
     WORKERS_PER_THREAD = 2,
     SHARE_ENTRIES = 1 << 20 /* that a worker on the CPU bounds between two chances to be interrupted */
@@ -54,7 +56,9 @@ static mc_status run_workers(mc_scratch *own, const mc_formula *formula, mc_judg
     int threads = 1;
     MC_TRY(mc_get_threads(&threads));
     int64_t longest = tally->longest, workers = is_cpu ? threads * WORKERS_PER_THREAD : MOST_GPU_WORKERS;
-    workers = MC_MIN(MC_MIN(workers, count), MOST_NOTE_BYTES / (longest * (int64_t)sizeof(mc_note)) + 1);
+    int64_t bytes = is_cpu ? MOST_NOTE_BYTES : mc_shape_size(&formula->program.shape) / SAMPLES_PER_NOTE_BYTE;
+    bytes = MC_MIN(MC_MAX(bytes, LEAST_NOTE_BYTES), MOST_NOTE_BYTES);
+    workers = MC_MIN(MC_MIN(workers, count), bytes / (longest * (int64_t)sizeof(mc_note)) + 1);
     judging->share = mc_ceil_div(count, workers);
     if (is_cpu) judging->share = MC_MIN(judging->share, SHARE_ENTRIES / longest + 1);
     judging->spacing = is_cpu ? judging->share : 1;

@@ -18,7 +18,10 @@ enum {
     SHARE_BYTES = 192,
     LEAST_CPU_BYTES = 24 << 20,
     LEAST_GPU_BYTES = 64 << 20, /* each tier costs launches and waits */
-    FEWEST_LAYERS = 3           /* one more is computed, for the planes ahead */
+    /* A small field gets less than those: a sixteenth of what storing it as float32 would take. */
+    SAMPLES_PER_BYTE = 4,
+    SMALLEST_BYTES = 2 << 20,
+    FEWEST_LAYERS = 3 /* one more is computed, for the planes ahead */
 };
 
 typedef struct {
@@ -103,6 +106,7 @@ static mc_status plan(mc_tiers *tiers) {
     int64_t brick_bytes =
         MC_BRICK_SAMPLES * mc_dtypes[mc_program_dtype(&pruned->formula.program)].size + BRICK_BIT_BYTES;
     int64_t least = pruned->scratch.device == MC_CPU ? LEAST_CPU_BYTES : LEAST_GPU_BYTES;
+    least = MC_MIN(least, MC_MAX(mc_array_size(tiers->field) / SAMPLES_PER_BYTE, SMALLEST_BYTES));
     int64_t allowed = chosen ? chosen : MC_MAX(least, (int64_t)SHARE_BYTES * starts[layers]);
     MC_TAKE(&tiers->host, layers, tiers->list);
     for (int64_t first = 0, end; first < layers; first = end) {

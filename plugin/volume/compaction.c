@@ -3,6 +3,8 @@
 
 #include "array/devices.h"
 #include "array/evaluate.h"
+#include "array/isolate.h"
+#include "array/lazy.h"
 #include "core/threads.h"
 #include "ordering/primitives.h"
 #include "volume/compact.h"
@@ -158,8 +160,12 @@ mc_status mc_field_compact(const mc_array *field, mc_array *out) {
                            MC_LONGEST_COMPACT_AXIS, mc_show_array(field).text);
     }
     compactor c = {{field->view->device}, {MC_CPU}};
-    mc_array result = {0};
-    mc_status status = compact(&c, field, &result);
+    mc_array result = {0}, twin = {0};
+    /* Computing a formula stores its small parts, which must not stay behind in the caller's. */
+    bool is_implicit = mc_is_implicit(field);
+    mc_status status = is_implicit ? mc_isolate(&field, 1, &twin) : MC_OK;
+    if (status == MC_OK) status = compact(&c, is_implicit ? &twin : field, &result);
     mc_program_free(&c.program);
+    mc_array_release(&twin);
     return mc_array_deliver(mc_scratch_end(&c.on_host, mc_scratch_end(&c.scratch, status)), &result, out);
 }
