@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +13,22 @@
 #include <unistd.h>
 
 enum { ENDING_MILLISECONDS = 1000 };
+
+int mc_spawn(const char *const *arguments, char *const *environment,
+             const posix_spawn_file_actions_t *actions, int flags, pid_t *process) {
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, (short)(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | flags));
+    int refusal =
+        posix_spawn(process, arguments[0], actions, &attributes, (char *const *)arguments, environment);
+    posix_spawnattr_destroy(&attributes);
+    return refusal;
+}
 
 static mc_status refuse_start(const char *program, int error) {
     return mc_fail(MC_ERR_IO, "cannot start %s: %s", program, strerror(error));
@@ -38,25 +53,15 @@ static int spawn_program(const char *program, int control, pid_t *process) {
     const char *folders = secure_getenv("LD_LIBRARY_PATH");
     snprintf(libraries, sizeof libraries, "LD_LIBRARY_PATH=%s", folders ? folders : "");
     posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
     posix_spawn_file_actions_init(&actions);
     int refusal = posix_spawn_file_actions_adddup2(&actions, control, STDIN_FILENO);
     if (!refusal) refusal = posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDERR_FILENO);
     if (!refusal)
         refusal = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
     if (!refusal)
-        refusal = posix_spawn(process, program, &actions, &attributes, (char *[]){(char *)program, NULL},
-                              (char *[]){folders ? libraries : NULL, NULL});
+        refusal = mc_spawn((const char *[]){program, NULL}, (char *[]){folders ? libraries : NULL, NULL},
+                           &actions, POSIX_SPAWN_SETPGROUP, process);
     posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
     return refusal;
 }
 

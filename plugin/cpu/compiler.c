@@ -1,5 +1,6 @@
 #include "cpu/compiler.h"
 
+#include "core/helper_program.h"
 #include "core/memory.h"
 #include "cpu/isa.h"
 #include "jit/embedded.h"
@@ -11,8 +12,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -53,26 +52,16 @@ static mc_status write_sources(int folder, const char *source) {
     return write_source(folder, "kernel.c", source);
 }
 
-/* The child gets default signals, and the host's environment with a PATH: nginx clears that. */
+/* The child gets the host's environment with a PATH: nginx clears that. */
 static int spawn_shell(const char *folder, const char *command, int output, pid_t *child) {
     posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
     posix_spawn_file_actions_init(&actions);
     int refusal = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     if (!refusal) refusal = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     const char *path = setting("PATH", "/usr/local/bin:/usr/bin:/bin");
-    const char *arguments[] = {"sh", "-c", SCRIPT, "sh", folder, command, path, NULL};
-    if (!refusal)
-        refusal = posix_spawn(child, "/bin/sh", &actions, &attributes, (char *const *)arguments, environ);
+    const char *arguments[] = {"/bin/sh", "-c", SCRIPT, "sh", folder, command, path, NULL};
+    if (!refusal) refusal = mc_spawn(arguments, environ, &actions, 0, child);
     posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
     return refusal;
 }
 
