@@ -248,6 +248,20 @@ describe("OME-Zarr", function()
     fails("it is a file", scan.save, scan, files.write(fresh(), "kept"))
   end)
 
+  it("replaces one array, but never a group's other datasets", function()
+    local scan, group, labelled = mc.volume(mc.ones({ 2, 2, 2 })), zarr.group(fresh()), image(fresh())
+    for path, dataset in pairs({ [group] = "raw", [labelled] = "labels/s0" }) do
+      zarr.group(path .. "/labels")
+      cube(path .. "/" .. dataset)
+      fails(dataset .. '" would be lost', scan.save, scan, path)
+      assert.equal(401, mc.load_volume(path, { dataset = dataset }).data:get(1, 1, 2))
+    end
+    for _ = 1, 2 do scan:save(group .. "/../b.zarr") end
+    local array = cube()
+    scan:save(array)
+    assert.same({ 2, 2, 2 }, mc.info(array).shape)
+  end)
+
   it("is one input of the command, which streams it and resumes until a chunk changes", function()
     local folder = files.temp_dir()
     local path = image(folder .. "/in/cell.ome.zarr")

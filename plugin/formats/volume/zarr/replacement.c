@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "formats/volume/zarr/store.h"
+#include "formats/volume/zarr/attributes.h"
 
 enum { OPEN_FOLDERS = 8, WALK = FTW_PHYS | FTW_MOUNT };
 
@@ -42,9 +42,37 @@ static bool is_chunk(const char *path, int depth) {
     return false;
 }
 
+/* Whether the image at the root lists this folder, which lies `depth` below it, as one of its levels. */
+static bool is_level(const char *path, int depth) {
+    char root[PATH_MAX], *slash = NULL;
+    if (mc_zarr_join(path, "", root) != MC_OK) return false;
+    while (depth-- > 0 && (slash = strrchr(root, '/')))
+        *slash = '\0';
+    mc_zarr_store store;
+    mc_zarr_node node = {0};
+    const mc_json *level = NULL;
+    if (slash && mc_zarr_store_open(root, false, &store) == MC_OK &&
+        mc_zarr_node_read(&store, "", NULL, &node) == MC_OK)
+        level = mc_ome_first_level(mc_ome_image(&node));
+    while (level && !mc_zarr_says(mc_json_member(level, "path"), path + strlen(root) + 1))
+        level = mc_json_next(level);
+    bool is_listed = level;
+    mc_zarr_node_free(&node);
+    return is_listed;
+}
+
+/* A group is like a folder of files: its other datasets, such as an image's labels, are not the volume's to
+ * replace. */
+static int refuse_other_dataset(const char *path, int depth) {
+    if (depth == 0 || !mc_zarr_marker(path) || !names_array(path) || is_level(path, depth)) return 0;
+    mc_set_message("it is not replaced, since its dataset \"%.512s\" would be lost; save under another name",
+                   path);
+    return 1;
+}
+
 static int refuse_stranger(const char *path, const struct stat *about, int kind, struct FTW *place) {
     (void)about;
-    if (kind == FTW_D) return 0;
+    if (kind == FTW_D) return refuse_other_dataset(path, place->level);
     bool is_readable = kind == FTW_F || kind == FTW_SL;
     if (is_readable && (is_metadata(path + place->base) || is_chunk(path, place->level))) return 0;
     mc_set_message("it is not replaced, since \"%.512s\" is no part of a Zarr", path);
