@@ -82,6 +82,11 @@ describe("mooncube mesh --mpi #nosanitize", function()
     it("writes the file of one process", function() compare(3, "b.nii --device cuda --closed", "ply") end)
   end)
 
+  it("shares out the chunks of a Zarr", function()
+    mc.volume(streams.scan({ 40, 30, 50 }).data):save(folder .. "/c.zarr")
+    compare(3, "c.zarr --level 20", "ply")
+  end)
+
   it("takes the other methods", function()
     compare(3, "b.nii --level 20 --method dual", "ply")
     compare(2, "b.nii --level 20 --method trilinear --closed", "stl")

@@ -114,6 +114,7 @@ describe("installing with LuaRocks #install #slow", function()
     luarocks("install", "mooncube-scm-1.rockspec", work, { MOONCUBE_CUDA = "OFF" })
     assert_tree_works()
     run({ "test", "-x", tree .. "/lib/lua/5.1/mooncube-dicom" }, work)
+    assert.equal(files.exists(files.build .. "/mooncube-hdf5"), files.exists(tree .. "/lib/lua/5.1/mooncube-hdf5"))
     assert.is_false(files.exists(tree .. "/lib/lua/5.1/libmooncube_cuda.so"))
     local refusal = 'print(select(2, pcall(require("mooncube").zeros, { 1 }, { device = "cuda" })))'
     assert.matches("CUDA", run_lua(refusal, work))

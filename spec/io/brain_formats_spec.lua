@@ -135,6 +135,43 @@ describe("the outside cases", function()
     assert.same({ 2, { 0.2, 0.2, 1.5 }, "um" }, { channels.count, channels.spacing, channels.unit })
   end)
 
+  it("hold the cell in HDF5 and OME-Zarr, loaded or streamed", function()
+    local streamed = files.temp_dir() .. "/cell.ply"
+    for _, name in ipairs({ "/volume.h5", "/volume.ome.zarr" }) do
+      local scan = mc.load_volume(cases .. name)
+      assert.equal("um", scan.unit)
+      mc.mesh_to_file(cases .. name, 100, streamed, { slab_planes = 1 })
+      for _, mesh in ipairs({ scan:marching_cubes(100), mc.load_mesh(streamed) }) do
+        local low, high = mesh:bounds()
+        for axis, size in ipairs({ 1, 0.8, 4.5 }) do assert.near(size, high[axis] - low[axis], 1e-6) end
+        assert.equal(1, mesh:check().pieces)
+      end
+    end
+  end)
+
+  it("hold DICOM as it is exported", function()
+    local BLOCK, CUBE = { 10, 8, 6 }, { 24, 24, 24 }
+    for name, expected in pairs({
+      ct_uneven = { { 10, 8, 10 }, 1 }, ct_copied_slice = { BLOCK, 1 }, ["study.zip"] = { BLOCK, 1 },
+      ct_beside_registration = { CUBE, 1 }, ct_zero_slope = { CUBE, 1 }, sc_by_instance = { CUBE, 1 },
+      ct_beside_htj2k = { CUBE, 1, series = 2 }, mr_two_echoes = { BLOCK, 2 }, ["enhanced_two_times.dcm"] = { CUBE, 2 },
+    }) do
+      local path, options = cases .. "/" .. name, { series = expected.series }
+      assert.same({ unpack(expected) }, { mc.load_volume(path, options).shape, mc.info(path, options).count }, name)
+    end
+    assert.equal(500, mc.load_volume(cases .. "/mr_two_echoes", { index = 2 }).data:max():item())
+    fails("slices are missing", mc.load_volume, files.shared("volumes/dicom/ct_uneven"))
+    local function heights(mesh)
+      local low, high = mesh:bounds()
+      return { low[3], high[3] }
+    end
+    assert.same({ 0.5, 4.5 }, heights(mc.load_volume(cases .. "/ct_uneven"):marching_cubes(500)))
+    for index, expected in ipairs({ { 1, 5 }, { 7, 11 } }) do
+      local segment = mc.load_volume(cases .. "/seg_binary.dcm", { index = index })
+      assert.same(expected, heights(segment:label_meshes()[1]))
+    end
+  end)
+
   it("hold labels", function()
     assert.same({ 1, 2, 7 }, labels_of(mc.load_volume(cases .. "/labels_scaled.nii"):label_meshes()))
     assert.same({ { -1, 0, 0, 5 }, { 0, 0, 1, -3 }, { 0, -1, 0, 4 }, { 0, 0, 0, 1 } },

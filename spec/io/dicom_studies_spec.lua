@@ -270,6 +270,14 @@ describe("a zip of a study", function()
     refuses("it is a zip with no DICOM file", zip_file({ { "brain.nii", filler:sub(1, 400) } }))
   end)
 
+  it("is refused if a file in it is too large", function()
+    -- Sizes from 4 GiB on are in an extra field.
+    local extra = "\1\0\8\0" .. "\1\0\0\0\1\0\0\0"
+    local bytes = zip({ { "IM1" .. extra, ("x"):rep(2 ^ 22), claimed_size = 2 ^ 32 - 1 } })
+    refuses('"IM1" takes more than 4 GiB', files.write(files.temp_dir() .. "/a.zip",
+      (bytes:gsub("\255\255\255\255\15%z%z%z", "\255\255\255\255\3\0\12\0"))))
+  end)
+
   it("never gives other samples when a byte of it is damaged", function()
     local path = deflated(folder_of(slices_at({ 1, 2, 3 })))
     local bytes, refused = files.read(path), 0

@@ -1,4 +1,5 @@
 local Random = require "spec.support.random"
+local command = require "spec.support.command"
 local fails = require "spec.support.fails"
 local files = require "spec.support.files"
 local mc = require "mooncube"
@@ -28,6 +29,30 @@ describe("HDF5", function()
       streams.assert_same_file(folder .. "/loaded.ply", folder .. "/streamed.ply")
     end)
   end
+
+  it("unpacks Blosc, Zstandard and LZF, and refuses a chunk that comes out short", function()
+    for _, name in ipairs({ "blosc", "zstd", "lzf" }) do
+      assert.same(counting:totable(), samples(name, { dataset = "sound" }))
+      fails("damaged", samples, name, { dataset = "short" })
+    end
+    assert.same(counting:totable(), samples("twice_packed"))
+  end)
+
+  it("reads a large dataset with several helpers #nosanitize", function()
+    local script = "local data = require('mooncube').load_volume(%q).data "
+      .. "io.write(table.concat(data:slice(6, 4):totable(), ' '), ' ', tonumber(data:sum():item()))"
+    local output = process.check({ "luajit", "-e", script:format(path_of("large")) },
+      { env = { MOONCUBE_THREADS = "4" } })
+    assert.equal(table.concat(mc.arange(0, 129):totable(), " ") .. " 8385", output)
+  end)
+
+  it("has its helper named by doctor, which sees that it is missing #nosanitize", function()
+    assert.matches("HDF5 helper +/[^\n]*/mooncube%-hdf5\n", command.run(folder, "doctor").stdout)
+    local bare = files.temp_dir()
+    process.check({ "cp", files.build .. "/libmooncube.so", bare })
+    assert.matches("HDF5 helper +none: [^\n]*/mooncube%-hdf5: No such file",
+      command.run(folder, "doctor", { MOONCUBE_BUILD = bare }).stdout)
+  end)
 
   it("lists several volumes, and reads the one named", function()
     local path = path_of("several")

@@ -1,6 +1,7 @@
 """Writes the files of spec/io/hdf5_spec.lua into a folder, which gets the subfolder "in" for the inputs."""
 
 import os
+import struct
 import sys
 
 import h5py
@@ -35,6 +36,35 @@ write("in/gzip.h5", chunks=(2, 4, 5), compression="gzip", shuffle=True, fletcher
 write("in/damaged.h5", chunks=(2, 4, 5), compression="gzip")
 with h5py.File("in/damaged.h5", "r+") as file:
     file["g/data"].id.write_direct_chunk((4, 4, 5), b"no deflate")
+
+write("in/twice_packed.h5", chunks=(6, 8, 10), scaleoffset=0, compression="lzf")
+
+
+# Blosc, Zstandard and LZF each have a form that holds bytes as they are.
+def blosc(raw):
+    return struct.pack("<4B3I", 2, 1, 2, 2, len(raw), len(raw), 16 + len(raw)) + raw
+
+
+def zstd(raw):
+    return struct.pack("<IBB", 0xFD2FB528, 0x20, len(raw)) + (8 * len(raw) + 1).to_bytes(3, "little") + raw
+
+
+def lzf(raw):
+    return b"".join(bytes([0, byte]) for byte in raw)
+
+
+for pack, number in ((blosc, 32001), (zstd, 32015), (lzf, 32000)):
+    with h5py.File(f"in/{pack.__name__}.h5", "w") as file:
+        for name, length in (("sound", 160), ("short", 150)):
+            data = file.create_dataset(
+                name, COUNTING.shape, COUNTING.dtype, chunks=(1, 8, 10), compression=number, allow_unknown_filter=True
+            )
+            for z, plane in enumerate(COUNTING):
+                data.id.write_direct_chunk((z, 0, 0), pack(plane.tobytes()[:length]))
+
+with h5py.File("in/large.h5", "w") as file:
+    data = file.create_dataset("data", (130, 512, 512), "u1", chunks=(2, 512, 512), compression="lzf")
+    data[:, 3, 5] = np.arange(130)
 
 with h5py.File("in/several.h5", "w") as file:
     file["mask"] = COUNTING > 100

@@ -49,11 +49,15 @@ local function cache_folder()
   return "none; set MOONCUBE_CACHE to keep compiled kernels"
 end
 
----@return string
-local function dicom_helper()
+---The two programs lie in one folder.
+local function print_helpers()
   local path = ffi.new("const char *[1]")
   local status = C.mc_check_dicom_helper(path)
-  return status == C.MC_OK and ffi.string(path[0]) or "none: " .. ffi.string(C.mc_last_error())
+  row("DICOM helper", status == C.MC_OK and ffi.string(path[0]) or "none: " .. ffi.string(C.mc_last_error()))
+  local hdf5 = ffi.string(path[0]):gsub("[^/]*$", "mooncube-hdf5", 1)
+  local program, problem = io.open(hdf5, "rb")
+  if program then program:close() end
+  row("HDF5 helper", program and hdf5 or "none: " .. problem)
 end
 
 local function print_features()
@@ -87,7 +91,7 @@ local function run(operands)
   examine("default device", default_device)
   examine("threads", thread_count)
   row("cache folder", cache_folder())
-  row("DICOM helper", dicom_helper())
+  print_helpers()
   print_features()
   return status
 end

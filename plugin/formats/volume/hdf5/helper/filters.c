@@ -1,5 +1,6 @@
 /* The common filters that libhdf5 lacks, for reading only. */
 #include <errno.h>
+#include <math.h>
 #ifdef MC_HAVE_BLOSC
 #include <blosc.h>
 #endif
@@ -15,8 +16,16 @@
 /* The numbers that The HDF Group has given them. */
 enum { LZF_FILTER = 32000, BLOSC_FILTER = 32001, ZSTD_FILTER = 32015 };
 
+/* libhdf5 would read past the end of a short chunk, and LZF has no checksum to show the damage. */
+static double least_chunk_bytes = INFINITY;
+
+void expect_chunks_of(double bytes) {
+    if (bytes < least_chunk_bytes) least_chunk_bytes = bytes;
+}
+
 /* Puts `unpacked` in the place of the packed bytes. A `size` of 0 tells libhdf5 of a failure. */
 static inline size_t hand_over(void *unpacked, size_t size, size_t *capacity, void **bytes) {
+    if (isfinite(least_chunk_bytes) && (double)size < least_chunk_bytes) size = 0;
     H5free_memory(size ? *bytes : unpacked);
     if (size) *bytes = unpacked;
     if (size) *capacity = size;

@@ -28,3 +28,5 @@ void read_notes(hid_t dataset, int ndim, mc_array_notes *notes);
 
 /* filters.c: those that this build has, in place of plugins. */
 void register_filters(void);
+/* They take it for damage if a chunk unpacks to less than the least size that this has been given. */
+void expect_chunks_of(double bytes);

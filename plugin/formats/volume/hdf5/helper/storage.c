@@ -20,7 +20,9 @@ static path beside(hid_t dataset, const char *name) {
     return found;
 }
 
-static void check_filters(hid_t creation) {
+/* Gives how many of them may shrink a chunk. */
+static int check_filters(hid_t creation) {
+    int packers = 0;
     for (int n = 0; n < H5Pget_nfilters(creation); n++) {
         char name[64] = "";
         H5Z_filter_t filter =
@@ -29,7 +31,9 @@ static void check_filters(hid_t creation) {
             refuse(MC_ERR_UNSUPPORTED,
                    "its filter %d (%s) is not in this build, and no plugin is loaded; save it with gzip",
                    filter, *name ? name : "unnamed");
+        packers += filter != H5Z_FILTER_SHUFFLE && filter != H5Z_FILTER_FLETCHER32;
     }
+    return packers;
 }
 
 static void check_external_files(hid_t dataset, hid_t creation) {
@@ -84,19 +88,28 @@ static void check_sources(hid_t dataset, hid_t creation, int depth, mc_shape *ch
     }
 }
 
+static void note_chunks(hid_t dataset, hid_t creation, int packers, mc_shape *first) {
+    hsize_t extents[H5S_MAX_RANK];
+    int ndim = (int)checked(H5Pget_chunk(creation, H5S_MAX_RANK, extents));
+    hid_t type = checked(H5Dget_type(dataset));
+    double bytes = (double)H5Tget_size(type);
+    H5Tclose(type);
+    for (int n = 0; n < ndim; n++)
+        bytes *= (double)extents[n];
+    expect_chunks_of(packers > 1 ? 0 : bytes);
+    if (first->ndim > 0) return;
+    for (; first->ndim < ndim && first->ndim < MC_MAX_AXES; first->ndim++)
+        first->extent[first->ndim] = (int64_t)extents[first->ndim];
+}
+
 hid_t open_checked(hid_t file, const char *name, int depth, mc_shape *chunk) {
     hid_t dataset = checked(H5Dopen2(file, name, H5P_DEFAULT)),
           creation = checked(H5Dget_create_plist(dataset));
     H5D_layout_t layout = H5Pget_layout(creation);
-    check_filters(creation);
+    int packers = check_filters(creation);
     check_external_files(dataset, creation);
     if (layout == H5D_VIRTUAL) check_sources(dataset, creation, depth, chunk);
-    if (layout == H5D_CHUNKED && chunk->ndim == 0) {
-        hsize_t extents[MC_MAX_AXES];
-        int ndim = (int)checked(H5Pget_chunk(creation, MC_MAX_AXES, extents));
-        for (; chunk->ndim < ndim && chunk->ndim < MC_MAX_AXES; chunk->ndim++)
-            chunk->extent[chunk->ndim] = (int64_t)extents[chunk->ndim];
-    }
+    if (layout == H5D_CHUNKED) note_chunks(dataset, creation, packers, chunk);
     H5Pclose(creation);
     return dataset;
 }
