@@ -7,7 +7,7 @@
  * which gives PACK results along the last axis from `at`, the first `valid` of them meaningful. A long
  * program becomes a tape on the device, and the source is an interpreter of the operations that it has. */
 #pragma once
-#include "array/program.h"
+#include "array/tape.h"
 #include "core/scratch.h"
 #include "cuda/launch.h"
 #include "kernels/common/core/launch.h"
@@ -24,7 +24,8 @@ typedef struct {
     mc_source_text *headers; /* if set, it takes the includes, since `source` will not be at the top level */
     int argument_count;
     mc_way_to_run way;
-    mc_scratch scratch; /* for a tape */
+    const mc_tape *tape; /* the program's, if the caller has it already */
+    mc_scratch scratch;  /* for a tape */
 } mc_generated;
 
 /* The widest pack that suits the program, with results of `result_size` bytes. Rows divide into whole packs,

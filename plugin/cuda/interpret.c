@@ -65,7 +65,10 @@ static mc_status write_interpreter(mc_scratch *host, const mc_tape *tape, mc_sou
 
 static mc_status generate(mc_scratch *host, const mc_program *program, mc_generated *code) {
     mc_tape tape;
-    MC_TRY(mc_tape_of_program(host, program, &tape));
+    if (code->tape)
+        tape = *code->tape;
+    else
+        MC_TRY(mc_tape_of_program(host, program, &tape));
     if (tape.registers > MOST_REGISTERS)
         return mc_fail(MC_ERR_UNSUPPORTED,
                        "the formula keeps more than %d values at once, too many for a GPU: eval a part of it",

@@ -22,7 +22,7 @@ static mc_status run_bounding(mc_device device, const mc_tape *tape, const mc_pa
 static mc_status sample_bricks(const mc_program *formula, const mc_tape *tape,
                                const mc_brick_sampling *request) {
     bool has_own_tapes = tape->has_choices && formula->step_count > MC_MOST_UNSHORTENED_STEPS;
-    mc_generated code = {.pack = 1, .way = has_own_tapes ? MC_INTERPRETED : MC_BY_LENGTH};
+    mc_generated code = {.pack = 1, .way = has_own_tapes ? MC_INTERPRETED : MC_BY_LENGTH, .tape = tape};
     MC_TRY(mc_generate(formula, &code));
     mc_source_add(&code.source, "#define OWN_TAPES %d\n", has_own_tapes);
     mc_launch launch = {formula->device, "surface/sample_bricks",

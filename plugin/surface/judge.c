@@ -12,7 +12,12 @@ enum {
     SAMPLES_PER_NOTE_BYTE = 2, /* between those two */
     MOST_GPU_WORKERS = 1 << 17,
     WORKERS_PER_THREAD = 2,
-    SHARE_ENTRIES = 1 << 20 /* that a worker on the CPU bounds between two chances to be interrupted */
+    /* A GPU's thread follows a tape far more slowly than a core does, so the host takes a few long ones. */
+    HOST_BOXES_PER_THREAD = 64,
+    SHORTEST_HOST_TAPE = 1024,
+    MOST_HOST_INPUTS = 16,
+    MOST_HOST_ELEMENTS = 1 << 14, /* of each */
+    SHARE_ENTRIES = 1 << 20       /* that a worker on the CPU bounds between two chances to be interrupted */
 };
 
 mc_status mc_plan_formula(mc_scratch *scratch, mc_scratch *host, const mc_array *field, const mc_order *order,
@@ -77,12 +82,91 @@ static mc_status run_workers(mc_scratch *own, const mc_formula *formula, mc_judg
     return MC_OK;
 }
 
+typedef struct {
+    int64_t first, count;
+} element_range;
+
+static element_range elements_of(const mc_tape_input *input, const mc_box_grid *grid) {
+    element_range range = {input->offset, 1};
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t reach = (grid->extent[axis] - 1) * input->strides[axis];
+        range.first += MC_MIN(reach, 0);
+        range.count += MC_MAX(reach, -reach);
+    }
+    return range;
+}
+
+/* The contexts of calls point into the device's memory. */
+static bool suits_host(const mc_tape *tape, const mc_judging *judging, int64_t count, uint32_t longest) {
+    int threads = 1;
+    if (longest < SHORTEST_HOST_TAPE || tape->call_count || tape->input_count > MOST_HOST_INPUTS ||
+        judging->bounds || mc_get_threads(&threads) != MC_OK)
+        return false;
+    for (uint32_t n = 0; n < tape->input_count; n++)
+        if (tape->inputs[n].data && elements_of(&tape->inputs[n], &judging->grid).count > MOST_HOST_ELEMENTS)
+            return false;
+    return count <= (int64_t)threads * HOST_BOXES_PER_THREAD;
+}
+
+static mc_status bring_inputs(mc_scratch *host, const mc_formula *formula, mc_judging *judging) {
+    mc_tape_input *inputs = NULL;
+    MC_TAKE(host, formula->tape.input_count, inputs);
+    for (uint32_t n = 0; n < formula->tape.input_count; n++) {
+        mc_tape_input *input = &inputs[n];
+        *input = formula->tape.inputs[n];
+        if (!input->data) continue;
+        element_range range = elements_of(input, &judging->grid);
+        int64_t size = mc_dtypes[mc_dtype_of_stored((int)input->type)].size;
+        char *copy = NULL;
+        MC_TAKE(host, range.count * size, copy);
+        MC_READ_BACK(formula->program.device, copy, (const char *)input->data + range.first * size,
+                     range.count * size);
+        input->data = copy;
+        input->offset -= range.first;
+    }
+    judging->inputs = inputs;
+    judging->stored = (mc_input_ranges){0};
+    return MC_OK;
+}
+
+/* Leaves on the device all that its own workers would. */
+static mc_status run_on_host(mc_scratch *host, const mc_formula *formula, const mc_judging *judging,
+                             int64_t count, mc_box_tally *tally) {
+    mc_device device = formula->program.device;
+    mc_judging own = *judging;
+    int64_t capacity = MC_MAX((int64_t)judging->tape_capacity, formula->tape.length);
+    int64_t old_end = MC_MIN(MC_MAX((int64_t)tally->tape_end, formula->tape.length), capacity);
+    int64_t given_count = judging->splits ? count / 8 : count;
+    mc_taped_box *given = NULL;
+    MC_TRY(bring_inputs(host, formula, &own));
+    MC_TAKE(host, given_count, given);
+    MC_TAKE(host, capacity, own.tapes);
+    MC_TAKE(host, count, own.verdicts);
+    MC_TAKE(host, count, own.kept);
+    MC_READ_BACK(device, given, judging->given, given_count);
+    MC_READ_BACK(device, own.tapes, judging->tapes, old_end);
+    own.given = given;
+    MC_TRY(run_workers(host, formula, &own, count, tally));
+
+    int64_t added = MC_MIN((int64_t)tally->tape_end, capacity) - old_end;
+    if (added > 0)
+        MC_TRY(mc_copy_bytes(device, judging->tapes + old_end, MC_CPU, own.tapes + old_end,
+                             (size_t)added * sizeof *own.tapes));
+    if (tally->kept)
+        MC_TRY(mc_copy_bytes(device, judging->kept, MC_CPU, own.kept, tally->kept * sizeof *own.kept));
+    return mc_copy_bytes(device, judging->verdicts, MC_CPU, own.verdicts,
+                         (size_t)count * sizeof *own.verdicts);
+}
+
 mc_status mc_judge(mc_scratch *scratch, const mc_formula *formula, mc_judging *judging, int64_t count,
                    mc_box_tally *tally) {
     MC_TAKE(scratch, count, judging->verdicts);
     MC_TAKE(scratch, count, judging->kept);
-    mc_scratch own = {scratch->device};
-    return count ? mc_scratch_end(&own, run_workers(&own, formula, judging, count, tally)) : MC_OK;
+    if (count == 0) return MC_OK;
+    bool moves = scratch->device != MC_CPU && suits_host(&formula->tape, judging, count, tally->longest);
+    mc_scratch own = {moves ? MC_CPU : scratch->device};
+    return mc_scratch_end(&own, moves ? run_on_host(&own, formula, judging, count, tally)
+                                      : run_workers(&own, formula, judging, count, tally));
 }
 
 static mc_status bound_bricks(mc_scratch *scratch, mc_scratch *host, const mc_array *field,
