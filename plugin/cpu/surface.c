@@ -137,13 +137,7 @@ static mc_status count(mc_extraction *extraction) {
     mc_count_launch();
     mc_lattice *lattice = &extraction->lattice;
     MC_TRY(mc_parallel(task_count(lattice), count_groups, lattice));
-    mc_counts total = lattice->before[0] = (mc_counts){0};
-    for (int32_t group = 1; group <= mc_group_count(lattice); group++) {
-        total.vertices += lattice->before[group].vertices;
-        total.triangles += lattice->before[group].triangles;
-        lattice->before[group] = total;
-    }
-    extraction->total = total;
+    mc_add_up_groups(extraction);
     return MC_OK;
 }
 

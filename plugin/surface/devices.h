@@ -56,3 +56,15 @@ static inline bool mc_needs_no_cutting(const mc_lattice *lattice, const mc_class
 static inline int32_t mc_group_count(const mc_lattice *lattice) {
     return (int32_t)mc_ceil_div(lattice->words, MC_GROUP_WORDS);
 }
+
+/* Turns each group's own counts, on the host, into the sums up to its end. */
+static inline void mc_add_up_groups(mc_extraction *extraction) {
+    const mc_lattice *lattice = &extraction->lattice;
+    mc_counts total = lattice->before[0] = (mc_counts){0};
+    for (int32_t group = 1; group <= mc_group_count(lattice); group++) {
+        total.vertices += lattice->before[group].vertices;
+        total.triangles += lattice->before[group].triangles;
+        lattice->before[group] = total;
+    }
+    extraction->total = total;
+}

@@ -100,7 +100,7 @@ static mc_status extract_at_once(const mc_array *field, const mc_surface_options
                                  const mc_surface_setup *setup, const mc_pruned *pruned, mc_array *const *old,
                                  mc_array *fresh) {
     mc_survey survey;
-    mc_status status = mc_survey_box(field, options->mask, setup, pruned, (int32_t[3]){0}, &survey);
+    mc_status status = mc_survey_box(field, options->mask, setup, (mc_pruned_box){pruned}, &survey);
     if (status == MC_OK) status = extract(&survey, options->index_base, old, fresh);
     mc_survey_free(&survey);
     return status;

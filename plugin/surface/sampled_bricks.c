@@ -1,8 +1,11 @@
 #include "surface/sampled_bricks.h"
 
-#include "kernels/common/surface/pruning.h"
+#include "kernels/common/surface/near_words.h"
 #include "ordering/primitives.h"
 #include "surface/pruning_devices.h"
+
+/* Where more than one word in so many is near the surface, taking all of them in vectors is faster. */
+enum { WORDS_PER_NEAR_WORD = 4 };
 
 static _Atomic int64_t computed;
 
@@ -49,21 +52,27 @@ static mc_status plan_stand_in(const mc_sampled_bricks *sampled, const mc_lattic
     return mc_program_of_draft(&draft, &use, program);
 }
 
+int64_t mc_bricks_in_planes(const mc_pruned *pruned, int64_t first, int64_t end) {
+    int32_t border = pruned->formula.judging.grid.border;
+    return pruned->layer_starts[(end + border - 1) / MC_BRICK_SIDE + 1] -
+           pruned->layer_starts[(first + border) / MC_BRICK_SIDE];
+}
+
 mc_status mc_sample_bricks(mc_scratch *scratch, mc_pruned_box box, const mc_lattice *lattice,
                            mc_element threshold, mc_sampled_bricks *sampled, mc_program *samples) {
     const mc_pruned *pruned = box.pruned;
     const mc_formula *formula = &pruned->formula;
     int64_t first = pruned->layer_starts[(box.corner[0] + lattice->border) / MC_BRICK_SIDE];
     int64_t count =
-        pruned->layer_starts[(box.corner[0] + lattice->extent[0] - lattice->border - 1) / MC_BRICK_SIDE + 1] -
-        first;
+        mc_bricks_in_planes(pruned, box.corner[0], box.corner[0] + lattice->extent[0] - 2 * lattice->border);
+    int64_t capacity = MC_MAX(count, box.least_bricks);
     *sampled = (mc_sampled_bricks){
         box, first, {formula->judging.grid, pruned->bricks + first, count, pruned->tapes.data, threshold}};
     mc_brick_sampling *sampling = &sampled->sampling;
     size_t size = (size_t)mc_dtypes[mc_program_dtype(&formula->program)].size;
-    MC_TRY(mc_scratch_take(scratch, count * MC_BRICK_SAMPLES, size, false, &sampling->samples));
-    MC_TAKE(scratch, count * MC_BRICK_SIDE, sampling->above);
-    MC_TAKE(scratch, count * MC_BRICK_SIDE, sampling->numbers);
+    MC_TRY(mc_scratch_take(scratch, capacity * MC_BRICK_SAMPLES, size, false, &sampling->samples));
+    MC_TAKE(scratch, capacity * MC_BRICK_SIDE, sampling->above);
+    MC_TAKE(scratch, capacity * MC_BRICK_SIDE, sampling->numbers);
     MC_TAKE_ZEROS(scratch, 1, sampling->saw_nan);
     MC_TRY(mc_pruning_of(scratch->device)->sample_bricks(&formula->program, &formula->tape, sampling));
     computed += count;
@@ -73,30 +82,61 @@ mc_status mc_sample_bricks(mc_scratch *scratch, mc_pruned_box box, const mc_latt
     return plan_stand_in(sampled, lattice, samples);
 }
 
-static mc_status fill(const mc_sampled_bricks *sampled, const mc_lattice *lattice, mc_word_filling filling) {
-    const mc_pruned *pruned = sampled->box.pruned;
+static mc_word_filling placed(const mc_sampled_bricks *sampled, const mc_lattice *lattice,
+                              mc_word_filling filling) {
     filling.lattice = *lattice;
     memcpy(filling.corner, sampled->box.corner, sizeof filling.corner);
     filling.strips = (int32_t)mc_ceil_div(lattice->extent[1], MC_BRICK_SIDE);
     filling.by_strip = mc_divider_of((uint32_t)filling.strips);
-    filling.directory = pruned->directory;
+    filling.directory = sampled->box.pruned->directory;
     filling.first_brick = sampled->first;
-    return MC_RUN_PASS(pruned->scratch.device, mc_fill_words,
-                       (int64_t)lattice->extent[0] * filling.strips * lattice->row_words, &filling);
+    return filling;
+}
+
+static mc_status fill(const mc_sampled_bricks *sampled, mc_word_filling filling) {
+    return MC_RUN_PASS(sampled->box.pruned->scratch.device, mc_fill_words,
+                       (int64_t)filling.lattice.extent[0] * filling.strips * filling.lattice.row_words,
+                       &filling);
+}
+
+static mc_word_filling inside_filling(const mc_sampled_bricks *sampled, const mc_lattice *lattice,
+                                      bool inverted) {
+    return placed(sampled, lattice,
+                  (mc_word_filling){.bits = sampled->sampling.above,
+                                    .of_verdict = {0, ~0ULL, 0},
+                                    .flip = inverted ? ~0ULL : 0,
+                                    .plane = lattice->inside});
 }
 
 mc_status mc_fill_inside(const mc_sampled_bricks *sampled, const mc_lattice *lattice, bool inverted) {
-    return fill(sampled, lattice,
-                (mc_word_filling){.bits = sampled->sampling.above,
-                                  .of_verdict = {0, ~0ULL, 0},
-                                  .flip = inverted ? ~0ULL : 0,
-                                  .plane = lattice->inside});
+    return fill(sampled, inside_filling(sampled, lattice, inverted));
 }
 
 mc_status mc_fill_valid(const mc_sampled_bricks *sampled, const mc_lattice *lattice, bool intersect) {
-    return fill(sampled, lattice,
-                (mc_word_filling){.bits = sampled->sampling.numbers,
-                                  .of_verdict = {~0ULL, ~0ULL, 0},
-                                  .intersect = intersect,
-                                  .plane = lattice->valid});
+    return fill(sampled, placed(sampled, lattice,
+                                (mc_word_filling){.bits = sampled->sampling.numbers,
+                                                  .of_verdict = {~0ULL, ~0ULL, 0},
+                                                  .intersect = intersect,
+                                                  .plane = lattice->valid}));
+}
+
+mc_status mc_count_near_surface(mc_scratch *scratch, const mc_sampled_bricks *sampled, bool inverted,
+                                mc_extraction *extraction, bool *is_counted) {
+    const mc_lattice *lattice = &extraction->lattice;
+    *is_counted = false;
+    if (scratch->device != MC_CPU || lattice->border || lattice->valid || sampled->has_missing) return MC_OK;
+    mc_near_words near = {inside_filling(sampled, lattice, inverted), sampled->sampling.bricks,
+                          .strip_marks = (int32_t)mc_ceil_div(lattice->row_words, 64)};
+    int64_t strips = mc_ceil_div(lattice->extent[0], MC_BRICK_SIDE) * near.filling.strips, marked = 0;
+    MC_TAKE_ZEROS(scratch, strips * near.strip_marks, near.marks);
+    MC_TRY(MC_RUN_PASS(MC_CPU, mc_mark_near_words, sampled->sampling.count, &near));
+    for (int64_t n = 0; n < strips * near.strip_marks; n++)
+        marked += mc_popcount(near.marks[n]);
+    if (marked * WORDS_PER_NEAR_WORD > strips * lattice->row_words) return MC_OK;
+
+    MC_TRY(MC_RUN_PASS(MC_CPU, mc_fill_near_words, (int64_t)lattice->extent[0] * near.filling.strips, &near));
+    MC_TRY(MC_RUN_PASS(MC_CPU, mc_count_near_words, mc_group_count(lattice), &near));
+    mc_add_up_groups(extraction);
+    *is_counted = true;
+    return MC_OK;
 }

@@ -10,7 +10,7 @@ enum { MOST_WORDS = INT32_MAX - (1 << 20), ALIGNMENT = 256 };
 
 static size_t aligned(size_t bytes) { return (bytes + ALIGNMENT - 1) & -(size_t)ALIGNMENT; }
 
-static mc_status make_lattice(mc_survey *s) {
+static mc_status make_lattice(mc_survey *s, int64_t least_words) {
     mc_lattice *lattice = &s->extraction.lattice;
     lattice->border = s->setup->closed;
     double words = 1;
@@ -30,7 +30,7 @@ static mc_status make_lattice(mc_survey *s) {
     lattice->by_row = mc_divider_of((uint32_t)lattice->row_words);
     lattice->by_plane = mc_divider_of((uint32_t)lattice->plane_words);
 
-    size_t groups = (size_t)mc_group_count(lattice);
+    size_t groups = (size_t)mc_ceil_div(MC_MAX(lattice->words, least_words), MC_GROUP_WORDS);
     size_t bits = groups * MC_GROUP_WORDS * sizeof(uint64_t),
            ranks = groups * MC_GROUP_WORDS * sizeof(uint16_t);
     size_t bundles = aligned(groups * MC_GROUP_BUNDLES * sizeof(mc_bundle));
@@ -73,6 +73,10 @@ static mc_status count_pruned(mc_survey *s, mc_pruned_box box) {
     mc_sampled_bricks sampled;
     MC_TRY(mc_sample_bricks(&s->bricks, box, lattice, s->setup->geometry.level.threshold, &sampled,
                             &s->samples));
+    bool is_counted = false;
+    if (box.may_be_sparse)
+        MC_TRY(mc_count_near_surface(&s->bricks, &sampled, s->setup->inverted, &s->extraction, &is_counted));
+    if (is_counted) return MC_OK;
     MC_TRY(mc_fill_inside(&sampled, lattice, s->setup->inverted));
     if (sampled.has_missing && !nan_is_outside_already(s)) {
         if (!s->mask) MC_TRY(make_holes(s));
@@ -105,7 +109,7 @@ static mc_status count_every_sample(mc_survey *s) {
 }
 
 mc_status mc_survey_box(const mc_array *field, const mc_array *mask, const mc_surface_setup *setup,
-                        const mc_pruned *pruned, const int32_t corner[3], mc_survey *survey) {
+                        mc_pruned_box box, mc_survey *survey) {
     mc_device device = field->view->device;
     *survey = (mc_survey){field,
                           mask,
@@ -114,13 +118,12 @@ mc_status mc_survey_box(const mc_array *field, const mc_array *mask, const mc_su
                           .extraction = {device, .cases = mc_cases_for(&setup->order, setup->mirrored)},
                           .bricks = {device}};
     if (!setup->has_cells) return MC_OK;
-    MC_TRY(make_lattice(survey));
+    MC_TRY(make_lattice(survey, box.least_words));
     if (mask) {
         MC_TRY(make_holes(survey));
         MC_TRY(classify_mask(survey));
     }
-    MC_TRY(pruned ? count_pruned(survey, (mc_pruned_box){pruned, {corner[0], corner[1], corner[2]}})
-                  : count_every_sample(survey));
+    MC_TRY(box.pruned ? count_pruned(survey, box) : count_every_sample(survey));
     if (!setup->halo) return MC_OK;
     MC_TRY(mc_leave_out_halo(setup, &survey->extraction, &survey->halo));
     return survey->passes->count(&survey->extraction);
@@ -131,7 +134,7 @@ mc_status mc_survey_field(const mc_array *field, const mc_array *mask, const mc_
     *survey = (mc_survey){0};
     mc_pruned *pruned = NULL;
     MC_TRY(mc_prune(field, setup, &pruned));
-    mc_status status = mc_survey_box(field, mask, setup, pruned, (int32_t[3]){0}, survey);
+    mc_status status = mc_survey_box(field, mask, setup, (mc_pruned_box){pruned}, survey);
     survey->pruned = pruned;
     return status;
 }

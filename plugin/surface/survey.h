@@ -7,6 +7,14 @@
 typedef struct mc_pruned mc_pruned;
 
 typedef struct {
+    const mc_pruned *pruned;
+    int32_t corner[3]; /* the box's first sample along i, j and k; the last two are multiples of 64 */
+    /* Memory is taken for at least these, so that boxes of several sizes find each other's in the cache. */
+    int64_t least_words, least_bricks;
+    bool may_be_sparse; /* only the classic method's emission will read the lattice */
+} mc_pruned_box;
+
+typedef struct {
     const mc_array *field, *mask; /* borrowed, as is the setup; the mask may be NULL */
     const mc_surface_setup *setup;
     const mc_surface_table *passes;
@@ -20,8 +28,7 @@ typedef struct {
 /* The field may be some planes of the one that `setup` is for. End with mc_survey_free, also on failure. */
 mc_status mc_survey_field(const mc_array *field, const mc_array *mask, const mc_surface_setup *setup,
                           mc_survey *survey);
-/* The same for a caller that has tried to prune. Unless `pruned` is NULL, the field is the box of the pruned
- * one that starts at `corner`, along i, j and k; the last two are multiples of 64. */
+/* The same for a caller that has tried to prune. Unless `box.pruned` is NULL, the field is that box of it. */
 mc_status mc_survey_box(const mc_array *field, const mc_array *mask, const mc_surface_setup *setup,
-                        const mc_pruned *pruned, const int32_t corner[3], mc_survey *survey);
+                        mc_pruned_box box, mc_survey *survey);
 void mc_survey_free(mc_survey *survey);

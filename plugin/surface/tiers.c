@@ -89,11 +89,22 @@ static bool is_empty(const mc_tier *tier) {
     return tier->held.end[1] == 0 || tier->own_first == tier->own_end;
 }
 
-static int64_t lattice_bytes(const mc_tier *tier) {
-    const int64_t *first = tier->held.first, *end = tier->held.end;
-    return is_empty(tier)
-               ? 0
-               : WORD_BYTES * (end[0] - first[0]) * (end[1] - first[1]) * ((end[2] - first[2]) / 64 + 1);
+static int64_t words_in(const mc_box_grid *grid, const mc_tier *tier) {
+    if (is_empty(tier)) return 0;
+    int64_t points[3];
+    for (int axis = 0; axis < 3; axis++)
+        points[axis] = tier->held.end[axis] - tier->held.first[axis] + 2LL * grid->border;
+    return points[0] * points[1] * mc_ceil_div(points[2], 64);
+}
+
+static void add_tier(mc_tiers *tiers, mc_tier tier) {
+    if (is_empty(&tier)) return;
+    const mc_pruned *pruned = tiers->pruned;
+    int64_t words = words_in(&pruned->formula.judging.grid, &tier),
+            bricks = mc_bricks_in_planes(pruned, tier.held.first[0], tier.held.end[0]);
+    tiers->most_words = MC_MAX(tiers->most_words, words);
+    tiers->most_bricks = MC_MAX(tiers->most_bricks, bricks);
+    tiers->list[tiers->count++] = tier;
 }
 
 static mc_status plan(mc_tiers *tiers) {
@@ -114,14 +125,14 @@ static mc_status plan(mc_tiers *tiers) {
         for (int64_t most = layers; end < most;) {
             int64_t middle = most - (most - end) / 2;
             mc_tier trial = tier_of_layers(grid, crops, first, middle);
-            if (lattice_bytes(&trial) + brick_bytes * (starts[MC_MIN(middle + 1, layers)] - starts[first]) <=
+            if (WORD_BYTES * words_in(grid, &trial) +
+                    brick_bytes * (starts[MC_MIN(middle + 1, layers)] - starts[first]) <=
                 allowed)
                 end = middle;
             else
                 most = middle - 1;
         }
-        tiers->list[tiers->count] = tier_of_layers(grid, crops, first, end);
-        tiers->count += !is_empty(&tiers->list[tiers->count]);
+        add_tier(tiers, tier_of_layers(grid, crops, first, end));
     }
     return MC_OK;
 }
@@ -139,7 +150,7 @@ static mc_status open_tier(mc_tiers *tiers, const mc_tier *tier) {
     mc_survey_free(&tiers->survey);
     tiers->open = tier;
     const mc_order *order = &tiers->setup->order;
-    mc_pruned_box box = {tiers->pruned};
+    mc_pruned_box box = {tiers->pruned, {0}, tiers->most_words, tiers->most_bricks, !tiers->setup->halo};
     tiers->own_setup = *tiers->setup;
     for (int place = 0; place < 3; place++) {
         box.corner[place] = (int32_t)tier->held.first[place];
@@ -147,8 +158,8 @@ static mc_status open_tier(mc_tiers *tiers, const mc_tier *tier) {
     }
     MC_TRY(view_span(tiers->field, order, &tier->held, &tiers->own_field));
     if (tiers->mask) MC_TRY(view_span(tiers->mask, order, &tier->held, &tiers->own_mask));
-    return mc_survey_box(&tiers->own_field, tiers->mask ? &tiers->own_mask : NULL, &tiers->own_setup,
-                         tiers->pruned, box.corner, &tiers->survey);
+    return mc_survey_box(&tiers->own_field, tiers->mask ? &tiers->own_mask : NULL, &tiers->own_setup, box,
+                         &tiers->survey);
 }
 
 /* Where the open tier's own rows start or end. A border is its own only at the field's two ends. */

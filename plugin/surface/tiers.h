@@ -14,7 +14,8 @@ typedef struct {
     mc_scratch host;
     mc_tier *list;
     int64_t count;
-    const mc_tier *open; /* which the rest is about */
+    int64_t most_words, most_bricks; /* of any tier */
+    const mc_tier *open;             /* which the rest is about */
     mc_array own_field, own_mask;
     mc_surface_setup own_setup;
     mc_survey survey;

@@ -106,6 +106,27 @@ devices.each(function(device)
       end
     end)
 
+    it("is the same where few words of long rows are near the surface, also at their seams", function()
+      for seed = 1, 8 do
+        local function make()
+          local random = Random.new(seed)
+          return mc.sample(function(x, y, z)
+            local field = mc.abs(z + (seed % 3 - 1) * (x - 2 * y) - 4095.5) - 192
+            for _ = 1, 8 do
+              local centre = { random:integer(0, 26), random:integer(0, 19), 64 * random:integer(0, 68) }
+              for axis = 1, 3 do centre[axis] = centre[axis] + random:uniform(-4, 4) end
+              field = mc.minimum(field, ball(x, y, z, centre, random:uniform(1, 6)))
+            end
+            return field
+          end, { shape = { 26, 19, 4345 + seed }, dtype = "float32", device = device })
+        end
+        pruning.force(seed % 2)
+        local options = { inside = seed > 4 and "above" or "below", normals = seed % 4 < 2 }
+        local faces, bricks = assert_same_mesh(make, 0, options)
+        assert.is_true(faces > 1000 and bricks > 0)
+      end
+    end)
+
     it("has the same gradient, and streams to the same file", function()
       local function field(radius)
         return mc.sample(function(x, y, z) return mc.minimum(ball(x, y, z, { 9, 20, 30 }, radius),

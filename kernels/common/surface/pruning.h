@@ -120,11 +120,9 @@ typedef struct {
     uint64_t *plane;
 } mc_word_filling;
 
-/* An index takes one column of a strip, which is one plane of eight bricks. */
-MC_PASS(mc_fill_words, mc_word_filling, 32) {
+/* One column of a strip is one plane of eight bricks. Strips are numbered through all planes. */
+MC_INLINE void mc_fill_strip_column(const mc_word_filling *a, int32_t strip, int32_t column) {
     const mc_lattice *lattice = &a->lattice;
-    int32_t strip = (int32_t)mc_divide((uint32_t)index, lattice->by_row),
-            column = (int32_t)index - strip * lattice->row_words;
     int32_t plane = (int32_t)mc_divide((uint32_t)strip, a->by_strip),
             row = MC_BRICK_SIDE * (strip - plane * a->strips);
     int32_t border = lattice->border;
@@ -159,6 +157,11 @@ MC_PASS(mc_fill_words, mc_word_filling, 32) {
     }
 }
 
+MC_PASS(mc_fill_words, mc_word_filling, 32) {
+    int32_t strip = (int32_t)mc_divide((uint32_t)index, a->lattice.by_row);
+    mc_fill_strip_column(a, strip, (int32_t)index - strip * a->lattice.row_words);
+}
+
 /* The lattice counts by groups, and a plane may start inside one. This adds up the words before it there. */
 typedef struct {
     mc_lattice lattice;
@@ -168,6 +171,7 @@ typedef struct {
 
 MC_PASS(mc_count_words, mc_word_counting, 16) {
     mc_word word = mc_word_at(&a->lattice, a->first + (int32_t)index);
+    if (!(a->lattice.bundles[word.index / MC_BUNDLE_WORDS].busy >> word.index % MC_BUNDLE_WORDS & 1)) return;
     mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
     mc_atomic_add_int64(&a->sum->vertices, mc_word_vertex_count(&a->lattice, word, &corners));
     mc_atomic_add_int64(&a->sum->triangles,
