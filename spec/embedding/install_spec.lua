@@ -55,7 +55,7 @@ describe("installing with LuaRocks #install #slow", function()
   local function environment(extra)
     local env = { LUA_PATH = false, LUA_CPATH = false, MOONCUBE_BUILD = false, TMPDIR = work }
     env.CCACHE_BASEDIR, env.CMAKE_C_COMPILER_LAUNCHER = work, has("ccache") and "ccache"
-    env.CCACHE_IGNOREOPTIONS = "-Werror"
+    env.CCACHE_IGNOREOPTIONS, env.CMAKE_CXX_COMPILER_LAUNCHER = "-Werror", env.CMAKE_C_COMPILER_LAUNCHER
     -- Under a git hook these would turn the commands below on the real repository.
     env.GIT_DIR, env.GIT_INDEX_FILE, env.GIT_WORK_TREE = false, false, false
     for name, value in pairs(extra or {}) do env[name] = value end
@@ -67,7 +67,8 @@ describe("installing with LuaRocks #install #slow", function()
   end
 
   local function luarocks(action, file, folder, extra)
-    run({ "luarocks", "--lua-version", "5.1", "--tree", tree, action, file }, folder, extra)
+    -- LuaRocks would say gcc, which ccache takes for another compiler than CMake's cc.
+    run({ "luarocks", "--lua-version", "5.1", "--tree", tree, "CC=cc", action, file }, folder, extra)
   end
 
   local function run_lua(script, folder)

@@ -87,7 +87,7 @@ servers.describe("nginx", function()
         return select(2, pcall(mc.load_volume, cut)) .. "; " .. mc.load_volume(sound).data:sum():item()
       end
     ]]):format(sound, cut) })
-    for _ = 1, 3 do assert.matches('"cut": .* crashed on it; 21$', nginx.ask(server, "/probe").body) end
+    for _ = 1, 3 do assert.matches('"cut": .* crashed on it; .*; 21$', nginx.ask(server, "/probe").body) end
   end)
 
   servers.with_cuda("whose master had started CUDA", function(env)
@@ -184,7 +184,9 @@ servers.describe("nginx", function()
     -- With no cache in malloc, its count of bytes in use is exact.
     server = nginx.start({ env = { GLIBC_TUNABLES = "glibc.malloc.tcache_count=0" } })
     local random, packed, huge, kept = Random.new(10), nifti.gzip(SPOT), bomb(), nginx.connect(server)
-    local padded = SPOT .. ("\0"):rep(20000) -- enough for nginx to keep it in a file
+    -- Enough lies before its samples for nginx to keep it in a file.
+    local padded = nifti.header({ shape = { 3, 3, 3 }, datatype = { 2 }, vox_offset = { 352 + 20000 } })
+      .. ("\0"):rep(20000) .. SPOT:sub(-27)
 
     local function exchange(...)
       assert(kept:send(nginx.request(...)))

@@ -1,5 +1,8 @@
 -- A script that makes the library generate every kind of device source. It checks no result.
+local ffi = require "ffi"
 local mc = require "mooncube"
+
+ffi.cdef "int setenv(const char *, const char *, int); int unsetenv(const char *);"
 mc.set_device("cuda")
 
 local cube = mc.ones({ 48, 48, 64 }, { dtype = "float32" }):eval()
@@ -23,7 +26,6 @@ for _, dtype in ipairs({ "float32", "float64", "int8", "uint64" }) do
 end
 
 cube:find()
-mc.mesh(mc.ones({ 3, 3 }), { { 1, 2, 3 } }):area() -- passes_spec.lua has every pass
 cube:take({ 2, 1 }, 2):put({ 1, 1 }, 0)
 for _, dtype in ipairs({ "bool", "int16", "int32", "uint64", "float16", "float32", "float64" }) do
   mc.zeros({ 4 }, { dtype = dtype }):put({ 1, 1 }, 1, { add = true })
@@ -82,16 +84,24 @@ mc.kernel(function(m, out)
   mc.atomic_add(out, i, mc.atomic_max(m, i, j, 1, 2))
 end):launch({ 0, 3 }, square:copy(), mc.zeros({ 40 }, { dtype = "float16" }))
 
+-- Compiles a kernel of points and its adjoint. Meanwhile new memory holds zeros, or a report would hold a fault.
+local function differentiate(kernel, result_shape)
+  ffi.C.unsetenv("IDLE_DRIVER_ONES")
+  mc.release_memory()
+  mc.grad(function(points)
+    local out = mc.zeros(result_shape)
+    kernel:launch(1, points, out)
+    return out:sum()
+  end)(vector)
+  ffi.C.setenv("IDLE_DRIVER_ONES", "1", 1)
+end
+
 -- Intrinsics: several results, stored together and fused; in a kernel, and in its adjoint.
 local field = mc.volume(cube)
 field:gradient_at(vector)
 mc.sample(function(x, y, z) return field:at(field:gradient_at(x, y, z)) end, { shape = 20 }).data:sum()
 local probe = mc.kernel(function(points, out) out[1] = field:at(points[1]) * field:gradient_at(points[2]) end)
-mc.grad(function(points)
-  local out = mc.zeros({ 1, 3 })
-  probe:launch(1, points, out)
-  return out:sum()
-end)(vector)
+differentiate(probe, { 1, 3 })
 
 -- Noise, and a compact volume in an expression, at points and in a kernel.
 local compact = field:compact()
@@ -102,45 +112,33 @@ compact:gradient_at(vector)
 mc.kernel(function(out) out[1] = compact:at(1, 2, 3, { nearest = true }) end):launch(0, turn:copy())
 
 -- A hash grid: lazy counts, and loops that nest, in a kernel and in its adjoint.
-local grid = mc.hash_grid(vector, 1)
+local grid = mc.hash_grid(mc.eye(3, { device = "cpu" }), 1):to("cuda")
 mc.sample(function(x, y, z) return grid:count({ x, y, z }) end, { shape = 128 }).data:sum()
 local gather = mc.kernel(function(points, out)
   for j in grid:near(points[1]) do
     for k in grid:near(points[j]) do mc.atomic_add(out, 1, points[k][1] * grid:count(points[k])) end
   end
 end)
-mc.grad(function(points)
-  local out = mc.zeros({ 1 })
-  gather:launch(1, points, out)
-  return out:sum()
-end)(vector)
+differentiate(gather, { 1 })
 
 -- Signs: in bricks, in rows for marching cubes, in a kernel, and in its adjoint.
 local sheet = mc.bvh(mc.mesh(mc.eye(3, { device = "cpu" }), { { 1, 2, 3 } })):to("cuda")
 local distances = mc.sample(function(x, y, z) return sheet:signed_distance({ x, y, z }) end, { shape = 20 })
 distances:marching_cubes(1)
 distances.data:eval()
-local sign = mc.kernel(function(tree, points, out)
+local sign = mc.kernel(function(points, out)
   local n = mc.tid()
-  out[n] = tree:signed_distance(points[n]) + tree:winding(mc.stop_gradient(points[n]))
-end, { checked = false }) -- a stand-in driver cannot report on checks
-mc.grad(function(points)
-  local out = mc.zeros({ 2 })
-  sign:launch(1, sheet, points, out)
-  return out:sum()
-end)(vector)
+  out[n] = sheet:signed_distance(points[n]) + sheet:winding(mc.stop_gradient(points[n]))
+end)
+differentiate(sign, { 2 })
 
 -- A tree's queries: lazily, in a kernel, and in its adjoint.
 local function reach(p) return sheet:closest(p) + sheet:ray(p, { 0, 0, 1 }) end
 mc.sample(function(x, y, z) return reach({ x, y, z }) end, { shape = 128 }).data:eval()
 local asking = mc.kernel(function(points, out)
   for j in sheet:overlaps(points[1], points[2]) do out[1] = out[1] + reach(points[j]) end
-end, { checked = false })
-mc.grad(function(points)
-  local out = mc.zeros({ 1 })
-  asking:launch(1, points, out)
-  return out:sum()
-end)(vector)
+end)
+differentiate(asking, { 1 })
 
 -- One whose elements get marks.
 mc.kernel(function(a) a[1] = a[1] + bit.tobit(a[2]) end):launch(2, turn:copy())

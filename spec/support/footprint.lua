@@ -9,6 +9,7 @@ int malloc_trim(size_t pad);
 ]]
 
 return function()
+  jit.flush() -- traces count towards the heap, and come at no fixed time
   mc.release_memory()
   ffi.C.malloc_trim(0)
   local heap, file = ffi.C.mallinfo2(), assert(io.open("/proc/self/status"))
