@@ -235,15 +235,20 @@ servers.describe("nginx", function()
     local open = descriptors(pid)
     soak(2000)
     local before = measure()
-    soak(8000)
+    soak(4000)
+    local halfway = measure()
+    soak(4000)
     servers.await("descriptors to close", function() return descriptors(pid) <= open end)
     local after = measure()
     kept:close()
     assert.same({ pid, 0 }, { after.pid, after.live })
     -- One block left by each request of one kind would pass the bound on malloc. Resident memory wavers by 4 MB.
-    for measured, most in pairs({ malloc = 2 ^ 14, lua = 2 ^ 18, resident = 2 ^ 24 }) do
+    for measured, most in pairs({ malloc = 2 ^ 14, resident = 2 ^ 24 }) do
       assert.is_true(after[measured] - before[measured] < most, json.encode({ before, after }))
     end
+    -- A table of LuaJIT's own doubles or halves now and then, while a leak would grow in both halves.
+    local steady_growth = math.min(halfway.lua - before.lua, after.lua - halfway.lua)
+    assert.is_true(steady_growth < 2 ^ 17, json.encode({ before, halfway, after }))
     assert.same({}, files.list(server.folder .. "/temp"))
   end)
 end)
