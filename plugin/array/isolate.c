@@ -1,8 +1,10 @@
 #include "array/isolate.h"
 
+#include "array/kept_formula.h"
+#include "array/lazy.h"
 #include "array/lists.h"
-#include "array/value.h"
 #include "core/devices.h"
+#include "mooncube_private.h"
 
 static mc_status copy_bytes(const mc_value *value, mc_value **copy) {
     mc_buffer buffer;
@@ -22,7 +24,9 @@ static mc_status make_twin(mc_value *value, mc_value **twin) {
     mc_value_note_read(value);
     if (value->expression) {
         *twin = mc_value_of_expression(value->expression, value->dtype, value->device);
-        return *twin ? MC_OK : MC_ERR_MEMORY;
+        if (!*twin) return MC_ERR_MEMORY;
+        if (*mc_kept_formula(value)) *mc_kept_formula(*twin) = mc_value_retain(*mc_kept_formula(value));
+        return MC_OK;
     }
     if (value->pinned || value->is_probe) return copy_bytes(value, twin);
     value->lent = true;
@@ -31,7 +35,8 @@ static mc_status make_twin(mc_value *value, mc_value **twin) {
 }
 
 /* Gives a new reference. `known` has one too, in the row of the original. */
-static mc_status twin_of(mc_table *known, mc_value *value, mc_value **twin) {
+static mc_status twin_of(mc_table *known, mc_value *value, bool restores, mc_value **twin) {
+    if (restores && *mc_kept_formula(value)) value = *mc_kept_formula(value);
     MC_TRY(mc_table_reserve(known, 1));
     mc_table_row *row = mc_table_at(known, value, 0);
     mc_value *made = row->pointer;
@@ -41,13 +46,14 @@ static mc_status twin_of(mc_table *known, mc_value *value, mc_value **twin) {
     return MC_OK;
 }
 
-static mc_status replace_operands(mc_table *known) {
+/* What an intrinsic holds has to stay stored. */
+static mc_status replace_operands(mc_table *known, bool restores) {
     for (int at = 0; at < known->count; at++) {
         mc_expression *expression = ((mc_value *)known->rows[at].pointer)->expression;
         for (int n = 0; expression && n < mc_held_count(expression); n++) {
             mc_value *original = *mc_held(expression, n);
             if (!original) continue;
-            MC_TRY(twin_of(known, original, mc_held(expression, n)));
+            MC_TRY(twin_of(known, original, restores && n < expression->arity, mc_held(expression, n)));
             mc_value_release(original);
         }
     }
@@ -66,31 +72,59 @@ static mc_status copy_view(const mc_array *a, mc_array *twin) {
     return mc_broadcast(twin, mc_array_shape(a), twin);
 }
 
-static mc_status view_twin(mc_table *known, const mc_array *a, mc_array *twin) {
+static mc_status view_twin(mc_table *known, const mc_array *a, bool restores, mc_array *twin) {
     mc_value *value = NULL;
-    MC_TRY(twin_of(known, a->view->storage->value, &value));
+    MC_TRY(twin_of(known, a->view->storage->value, restores, &value));
     MC_TRY(mc_array_of_value(value, &a->view->layout, twin));
     twin->view->dtype = a->view->dtype;
     return MC_OK;
 }
 
-static mc_status isolate(mc_table *known, const mc_array *const *arrays, int count, mc_array *twins) {
+static mc_status make_twins(mc_table *known, const mc_array *const *arrays, int count, bool restores,
+                            mc_array *twins) {
     for (int n = 0; n < count; n++) {
         if (!arrays[n]) continue;
         MC_TRY(arrays[n]->view->storage->pinned ? copy_view(arrays[n], &twins[n])
-                                                : view_twin(known, arrays[n], &twins[n]));
+                                                : view_twin(known, arrays[n], restores, &twins[n]));
         MC_TRY(mc_named(&twins[n], arrays[n]->view->label, &twins[n]));
     }
-    return replace_operands(known);
+    return replace_operands(known, restores);
 }
 
-mc_status mc_isolate(const mc_array *const *arrays, int count, mc_array *twins) {
+static mc_status isolate(const mc_array *const *arrays, int count, bool restores, mc_array *twins) {
     for (int n = 0; n < count; n++)
         if (arrays[n]) MC_TRY(mc_array_check(arrays[n]));
     mc_table known = {0};
-    mc_status status = isolate(&known, arrays, count, twins);
+    mc_status status = make_twins(&known, arrays, count, restores, twins);
     for (int at = 0; at < known.count; at++)
         mc_value_release(known.rows[at].pointer);
     mc_table_free(&known);
+    return status;
+}
+
+mc_status mc_isolate(const mc_array *const *arrays, int count, mc_array *twins) {
+    return isolate(arrays, count, false, twins);
+}
+
+mc_status mc_restore_formulas(const mc_array *a, mc_array *twin) {
+    mc_value *value = a->view->storage->value;
+    bool may_have_some = *mc_kept_formula(value) || (value->expression && !value->expression->is_long);
+    return may_have_some ? isolate(&a, 1, true, twin) : mc_array_view(a, &a->view->layout, twin);
+}
+
+mc_status mc_keep_formula(const mc_array *a) {
+    enum { LEAST_RATIO = 4 }; /* of its samples to the elements that the twin keeps alive */
+    MC_TRY(mc_array_check_alive(a));
+    mc_value *value = a->view->storage->value;
+    if (a->view->storage->tag || !mc_is_implicit(a) || value->expression->is_long ||
+        value->expression->looked_up > value->count / LEAST_RATIO)
+        return MC_OK;
+    mc_array twin = {0};
+    mc_status status = isolate(&a, 1, true, &twin);
+    if (status == MC_OK) {
+        mc_forget_formula(value);
+        *mc_kept_formula(value) = mc_value_retain(twin.view->storage->value);
+    }
+    mc_array_release(&twin);
     return status;
 }

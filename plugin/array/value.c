@@ -1,12 +1,34 @@
 #include "array/value.h"
 
+#include "array/kept_formula.h"
+
+typedef struct {
+    mc_value value;
+    mc_value *formula;
+} value_record;
+
+static mc_value *allocate_value(void) {
+    value_record *record = mc_record_allocate(sizeof *record);
+    if (record) record->formula = NULL;
+    return (mc_value *)record;
+}
+
+mc_value **mc_kept_formula(mc_value *value) { return &((value_record *)value)->formula; }
+
+void mc_forget_formula(mc_value *value) {
+    mc_value *formula = *mc_kept_formula(value);
+    if (!formula) return;
+    *mc_kept_formula(value) = NULL;
+    mc_value_release(formula);
+}
+
 uint64_t mc_new_call(void) {
     static _Atomic uint64_t calls;
     return ++calls;
 }
 
 mc_value *mc_value_of_buffer(mc_buffer *buffer, mc_dtype dtype) {
-    mc_value *value = mc_record_allocate(sizeof *value);
+    mc_value *value = allocate_value();
     if (!value) {
         mc_buffer_free(buffer);
         return NULL;
@@ -17,7 +39,7 @@ mc_value *mc_value_of_buffer(mc_buffer *buffer, mc_dtype dtype) {
 }
 
 mc_value *mc_value_of_expression(const mc_expression *expression, mc_dtype dtype, mc_device device) {
-    mc_value *value = mc_record_allocate(sizeof *value);
+    mc_value *value = allocate_value();
     size_t operands_size = (size_t)expression->arity * sizeof(mc_operand);
     size_t lookup_size = expression->lookup ? sizeof(mc_lookup) : 0;
     mc_expression *own = value ? mc_record_allocate(sizeof *own + operands_size + lookup_size) : NULL;
@@ -58,6 +80,7 @@ static void free_all(mc_value *dead) {
         mc_value *value = dead;
         dead = value->next;
         drop_expression(value, &dead);
+        drop(*mc_kept_formula(value), &dead);
         mc_buffer_free(&value->buffer);
         mc_record_free(value);
     }

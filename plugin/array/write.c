@@ -1,5 +1,6 @@
 /* Putting elements in, without changing what earlier expressions see. */
 #include "array/evaluate.h"
+#include "array/kept_formula.h"
 #include "core/devices.h"
 #include "core/threads.h"
 
@@ -36,6 +37,7 @@ mc_status mc_array_writable_data(mc_array *a, void **data) {
     mc_storage *storage = a->view->storage;
     MC_TRY(mc_value_evaluate(storage->value));
     if (storage->value->references > 1) MC_TRY(detach(storage, true));
+    mc_forget_formula(storage->value);
     return mc_array_data(a, (const void **)data);
 }
 
@@ -48,6 +50,7 @@ mc_status mc_pointer(const mc_array *a, void **data) {
     bool frozen = a->view->readonly && (storage->frozen || !storage->pinned);
     if ((!frozen || storage->value->lent) && storage->value->references > 1) MC_TRY(detach(storage, true));
     MC_TRY(mc_eval(a)); /* waits for that copy */
+    if (!frozen) mc_forget_formula(storage->value);
     storage->pinned = storage->value->pinned = true;
     storage->frozen = frozen;
     return mc_array_data(a, (const void **)data);

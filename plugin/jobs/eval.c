@@ -1,5 +1,5 @@
 /* Evaluation as a job. It computes a twin of the array, whose bytes go to the original at the finish. */
-#include "array/value.h"
+#include "array/kept_formula.h"
 #include "core/devices.h"
 #include "jobs/job.h"
 
@@ -36,6 +36,7 @@ mc_status mc_eval_start(const mc_array *a, mc_job **job) {
     MC_TRY(mc_array_view(a, &a->view->layout, &about.original));
     if (!storage->pinned) about.contents = mc_value_retain(storage->value);
     const mc_array *lazy = needs_computing(storage->value) ? a : NULL;
+    if (lazy) mc_forget_formula(storage->value);
     return mc_job_start(&(mc_call_request){&kind, {lazy}, {NULL}, &about, sizeof about}, job);
 }
 

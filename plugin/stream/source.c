@@ -1,17 +1,22 @@
 #include "stream/source.h"
 
+#include "array/kept_formula.h"
 #include "surface/geometry.h"
 
 #include <stdio.h>
 
-static mc_status open_samples(const mc_volume_source *source, mc_slabs **slabs) {
+static mc_status open_samples(const mc_volume_source *source, bool wants_formula, mc_slabs **slabs) {
     if (source->path) {
         mc_volume_options options = source->options;
         options.device = MC_CPU;
         return mc_slabs_open(source->path, &options, slabs);
     }
     MC_TRY(mc_surface_check_field(source->array));
-    MC_TRY(mc_slabs_of_array(source->array, NULL, slabs));
+    mc_array twin = {0};
+    mc_status status = wants_formula ? mc_restore_formulas(source->array, &twin) : MC_OK;
+    if (status == MC_OK) status = mc_slabs_of_array(wants_formula ? &twin : source->array, NULL, slabs);
+    mc_array_release(&twin);
+    MC_TRY(status);
     (*slabs)->info.frame = source->frame;
     return MC_OK;
 }
@@ -24,7 +29,7 @@ static double spacing_along(const mc_affine *affine, int axis) {
 mc_status mc_source_open(const mc_volume_source *source, const mc_stream_options *options, mc_slabs **slabs) {
     if (!source || !options) return mc_fail(MC_ERR_ARGUMENT, "the source or the options are NULL");
     mc_slabs *samples = NULL;
-    MC_TRY(open_samples(source, &samples));
+    MC_TRY(open_samples(source, options->surface.method == MC_DUAL && !source->smoothed, &samples));
     if (options->surface.affine) samples->info.affine = *options->surface.affine;
     if (source->unit) (void)snprintf(samples->info.unit, sizeof samples->info.unit, "%s", source->unit);
     if (!source->smoothed) {

@@ -1,6 +1,7 @@
 /* Marching cubes on a whole field: survey it, allocate exactly, emit. */
 #include "array/expression.h"
 #include "array/isolate.h"
+#include "array/kept_formula.h"
 #include "core/threads.h"
 #include "surface/meshing.h"
 #include "surface/prune.h"
@@ -144,10 +145,11 @@ mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_o
                                        mc_array *vertices, mc_array *faces, mc_array *normals,
                                        mc_array *edges) {
     MC_TRY(mc_surface_check_field(field));
-    if (!mc_is_implicit(field) || field->view->storage->value->expression->is_long)
+    bool is_dual = options && options->method == MC_DUAL;
+    if (!is_dual && (!mc_is_implicit(field) || field->view->storage->value->expression->is_long))
         return mesh_field(field, options, vertices, faces, normals, edges);
     mc_array twin = {0};
-    mc_status status = mc_isolate(&field, 1, &twin);
+    mc_status status = is_dual ? mc_restore_formulas(field, &twin) : mc_isolate(&field, 1, &twin);
     if (status == MC_OK) status = mesh_field(&twin, options, vertices, faces, normals, edges);
     mc_array_release(&twin);
     return status;

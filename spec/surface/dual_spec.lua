@@ -1,5 +1,6 @@
 -- method = "dual" is manifold, keeps sharp edges, and is no worse than classic on smooth fields.
 local devices = require "spec.support.devices"
+local files = require "spec.support.files"
 local judge = require "spec.support.judge"
 local mc = require "mooncube"
 local topology = require "spec.support.topology"
@@ -85,11 +86,39 @@ devices.each(function(device)
     end
   end)
 
-  it("finds the same edges after the field has been meshed in another way", function()
+  describe("after other uses of a formula", function()
     local function drum(x, y, z) return (mc.sqrt(x * x + y * y) - 0.63):maximum(z:abs() - 0.42) end
-    local used = sampled(drum)
-    used:marching_cubes(0, CLASSIC)
-    assert.is_nil(topology.difference(sampled(drum):marching_cubes(0, DUAL), used:marching_cubes(0, DUAL)))
+
+    it("finds the same edges", function()
+      local path = files.temp_dir() .. "/drum.ply"
+      local expected = sampled(drum):marching_cubes(0, DUAL)
+      for name, use in pairs({
+        classic = function(field) field:marching_cubes(0, CLASSIC) end,
+        streaming = function(field) mc.mesh_to_file(field, 0, path) end,
+        reduction = function(field) field.data:min() end,
+        printing = function(field) return tostring(field.data) end,
+        lookup = function(field) field:at(0, 0, 0) end,
+        arithmetic = function(field) for n = 1, 5 do (field.data * n):eval() end end,
+      }) do
+        local used = sampled(drum)
+        use(used)
+        assert.is_nil(topology.difference(expected, used:marching_cubes(0, DUAL)), name)
+        local derived = mc.volume(used.data + 0, { like = used })
+        local job = derived:marching_cubes(0, { inside = "below", method = "dual", async = true })
+        assert.is_nil(topology.difference(expected, job:wait()), name)
+        mc.mesh_to_file(used, 0, path, DUAL)
+        assert.near(expected:volume(), mc.load_mesh(path):volume(), 1e-9, name)
+      end
+    end)
+
+    it("meshes what has been written to it", function()
+      for _, is_read_first in ipairs({ false, true }) do
+        local field = sampled(drum)
+        if is_read_first then field:at(0, 0, 0) end
+        field.data:slice({ 1, -2 }):assign(1)
+        assert.equal(0, #field:marching_cubes(0, DUAL).faces)
+      end
+    end)
   end)
 
   it("gives a long formula the bytes of the short one that it comes to", function()

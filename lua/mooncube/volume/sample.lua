@@ -74,7 +74,9 @@ function api.sample(fn, options)
   if not handle.is_array(field) then raise("sample", "the function must give an array, got %s", errors.show(field)) end
   local data = handle.new()
   native.call("sample", native.C.mc_broadcast, field, check.shape("sample", shape), data)
-  return volume.new(data:astype(options.dtype or data.dtype), affine)
+  data = data:astype(options.dtype or data.dtype)
+  native.call("sample", native.C.mc_keep_formula, data)
+  return volume.new(data, affine)
 end
 
 return { api = api }

@@ -23,3 +23,6 @@ MC_API mc_status mc_mesh_pieces(const mc_mesh *mesh, double side, int64_t most, 
 /* A float64 row for each piece, as an mc_piece_distances, from 1 or 3 of its points. */
 MC_API mc_status mc_bvh_survey_pieces(const mc_bvh *bvh, const mc_array *corners, int samples,
                                       mc_array *rows);
+
+/* Lets the dual method find a formula again, whatever else has read it in the meantime. */
+MC_API mc_status mc_keep_formula(const mc_array *a);
