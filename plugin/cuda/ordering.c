@@ -102,6 +102,23 @@ static mc_status scan(mc_device device, mc_dtype dtype, const mc_scan_request *r
                       mc_cumsum_dtype(dtype), (void *[]){(void *)request, &by_warp});
 }
 
+static mc_status starts(mc_device device, const mc_size_lists *of, int64_t *totals) {
+    enum { MOST_SPANS = 1024 };
+    int64_t length = mc_ceil_div(of->count + 1, (int64_t)MOST_SPANS * MC_STARTS_TILE) * MC_STARTS_TILE;
+    mc_starts_request request = {*of, (int)mc_ceil_div(of->count + 1, length), length};
+    mc_buffer sums;
+    MC_TRY(mc_buffer_allocate(device, (size_t)of->lists * (request.spans + 1) * sizeof(uint64_t), &sums));
+    request.totals = sums.data;
+    mc_launch launch = {device, "ordering/starts", (int64_t)of->lists * request.spans, MC_THREADS};
+    mc_status status = MC_OK;
+    if (request.spans > 1) status = mc_cuda_launch(launch, NULL, (void *[]){&request, &(bool){true}});
+    if (status == MC_OK) status = mc_cuda_launch(launch, NULL, (void *[]){&request, &(bool){false}});
+    if (status == MC_OK && totals)
+        status = mc_copy_bytes(MC_CPU, totals, device, sums.data, (size_t)of->lists * sizeof *totals);
+    mc_buffer_free(&sums);
+    return status;
+}
+
 static mc_status extremes(mc_device device, mc_dtype dtype, const void *data, int64_t count,
                           mc_extremes *found) {
     mc_extremes of_block[EXTREMES_BLOCKS];
@@ -133,4 +150,5 @@ const mc_ordering_table mc_cuda_ordering = {
     .scan = scan,
     .extremes = extremes,
     .tally = tally,
+    .starts = starts,
 };

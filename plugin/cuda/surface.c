@@ -146,8 +146,8 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
                   lattice->border, request->normals != NULL, request->faces != NULL,
                   request->wide_faces ? 64 : 32, mc_dtypes[mc_program_dtype(request->samples)].kind_name,
                   mc_is_short(request->samples) ? "__forceinline__" : "__noinline__");
-    mc_source_add(&code.source, "enum { EDGES = %d, MARGIN_VARIES = %d };\n", request->edges != NULL,
-                  request->geometry.margin_varies);
+    mc_source_add(&code.source, "enum { EDGES = %d, MARGIN_VARIES = %d, PATCHED = %d };\n",
+                  request->edges != NULL, request->geometry.margin_varies, request->patching != NULL);
     const mc_surface_workspace *workspace = extraction->workspace.data;
     /* The kernel counts rows from the lattice's start. */
     int64_t floats = 3 * request->skipped.vertices,
@@ -163,6 +163,7 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
                             request->end_group * MC_GROUP_BUNDLES,
                             request->skipped.vertices,
                             vertex_share(request) / MC_WARP};
+    if (request->patching) work.patching = *request->patching;
     int64_t effort = request->vertex_count + (work.end_bundle - work.first_bundle) * work.bundle_work;
     mc_launch launch = on_warps(extraction, "surface/emit", mc_ceil_div(effort, MC_WARP * work.bundle_work),
                                 MC_EMIT_THREADS);

@@ -3,6 +3,7 @@
 #include "core/devices.h"
 #include "core/dtype.h"
 #include "kernels/common/ordering/ordering.h"
+#include "kernels/common/ordering/starts.h"
 
 typedef struct {
     mc_status (*sort)(mc_device device, mc_dtype dtype, const mc_sort_request *request);
@@ -14,6 +15,8 @@ typedef struct {
                           mc_extremes *found);
     /* Adds to the counts. */
     mc_status (*tally)(mc_device device, mc_dtype dtype, const mc_tally_request *request);
+    /* As mc_exclusive_scan, with a total for each list. The CPU has none, as passes serve it. */
+    mc_status (*starts)(mc_device device, const mc_size_lists *lists, int64_t *totals);
 } mc_ordering_table;
 MC_DEVICE_TABLES(ordering)
 

@@ -3,6 +3,7 @@
 #include "indexing/find.h"
 #include "kernels/common/ordering/primitives.h"
 #include "ordering/devices.h"
+#include "ordering/scan_pair.h"
 
 static void release_view(void *view) { mc_array_release(&(mc_array){view}); }
 
@@ -80,10 +81,24 @@ static mc_status scan_sizes(mc_scratch *scratch, mc_size_scan scan, int64_t *tot
     return MC_OK;
 }
 
+static mc_status find_starts(mc_device device, mc_size_lists of, int64_t *totals) {
+    if (mc_ordering_of(device)->starts) return mc_ordering_of(device)->starts(device, &of, totals);
+    for (int n = 0; n < of.lists; n++) {
+        mc_scratch scratch = {device};
+        mc_size_scan scan = {of.sizes[n], of.count, NULL, of.starts[n]};
+        MC_TRY(mc_scratch_end(&scratch, scan_sizes(&scratch, scan, totals ? totals + n : NULL)));
+    }
+    return MC_OK;
+}
+
 mc_status mc_exclusive_scan(mc_device device, const uint32_t *sizes, int64_t count, uint32_t *starts,
                             int64_t *total) {
-    mc_scratch scratch = {device};
-    return mc_scratch_end(&scratch, scan_sizes(&scratch, (mc_size_scan){sizes, count, NULL, starts}, total));
+    return find_starts(device, (mc_size_lists){1, count, {sizes}, {starts}}, total);
+}
+
+mc_status mc_exclusive_scan_pair(mc_device device, uint32_t *first, uint32_t *second, int64_t count,
+                                 int64_t totals[2]) {
+    return find_starts(device, (mc_size_lists){2, count, {first, second}, {first, second}}, totals);
 }
 
 mc_status mc_compact(mc_scratch *scratch, const uint8_t *flags, int64_t count, uint32_t **places,

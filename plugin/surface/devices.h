@@ -35,7 +35,8 @@ typedef struct {
     void *faces;               /* may be NULL */
     bool wide_faces;
     int64_t index_base;
-    int32_t *edges; /* may be NULL */
+    int32_t *edges;                     /* may be NULL */
+    const struct mc_patching *patching; /* or NULL; a GPU then leaves gaps for those rows, in a whole mesh */
 } mc_emission;
 
 typedef struct {

@@ -4,7 +4,8 @@
 #include "kernels/common/surface/dual_formula.h"
 #include "kernels/common/surface/dual_mesh.h"
 #include "kernels/common/surface/dual_samples.h"
-#include "ordering/primitives.h"
+#include "ordering/scan_pair.h"
+#include "surface/copied_tables.h"
 #include "surface/dual_table.h"
 #include "surface/method.h"
 #include "surface/probe.h"
@@ -24,17 +25,32 @@ static mc_status count(mc_meshing *m) {
     *dual = (mc_dual){m->survey->extraction.lattice, setup->geometry, m->busy, .planes_before = m->before};
     for (int axis = 0; setup->halo && axis < 3; axis++)
         dual->least[setup->geometry.place[axis]] = setup->halo - setup->geometry.start[axis];
-    MC_TRY(mc_scratch_upload(&m->space.scratch, mc_dual_table_for(&setup->order), 1, sizeof *dual->table,
-                             &dual->table));
-    int64_t words = m->busy.count, quads = 0;
+    MC_TRY(mc_table_on_device(device, mc_dual_table_for(&setup->order), sizeof *dual->table, &dual->table));
+    int64_t words = m->busy.count, totals[2];
     MC_TAKE_WORKSPACE(&m->space, words + 1, dual->vertices_before);
     MC_TAKE_WORKSPACE(&m->space, words + 1, dual->quads_before);
     MC_TRY(MC_RUN_PASS(device, mc_count_dual_word, words, dual));
-    MC_TRY(
-        mc_exclusive_scan(device, dual->vertices_before, words, dual->vertices_before, &m->total.vertices));
-    MC_TRY(mc_exclusive_scan(device, dual->quads_before, words, dual->quads_before, &quads));
-    m->total.triangles = 2 * quads;
+    MC_TRY(mc_exclusive_scan_pair(device, dual->vertices_before, dual->quads_before, words, totals));
+    m->total = (mc_counts){totals[0], 2 * totals[1]};
     return MC_RUN_PASS(device, mc_count_dual_plane, dual->lattice.extent[0] + 1LL, dual);
+}
+
+/* Words differ too much in their work for a GPU, where each cell gets a thread. */
+static mc_status list_crossings(mc_meshing *m, mc_dual *dual) {
+    mc_device device = m->space.scratch.device;
+    int64_t edges = m->survey->extraction.total.vertices;
+    size_t size = device == MC_CPU ? sizeof *dual->crossings : sizeof dual->crossings->plane;
+    MC_TRY(mc_workspace_take(&m->space, edges, size, &dual->crossings));
+    if (device == MC_CPU) return MC_RUN_PASS(device, mc_list_crossed_edges, m->busy.count, dual);
+    MC_TAKE_WORKSPACE(&m->space, edges, dual->quads);
+    MC_TAKE_WORKSPACE(&m->space, m->total.vertices, dual->cells);
+    return MC_RUN_PASS(device, mc_list_edges_and_cells, m->busy.count, dual);
+}
+
+static mc_status fit_vertices(const mc_meshing *m, const mc_dual *dual) {
+    mc_device device = m->space.scratch.device;
+    return dual->cells ? MC_RUN_PASS(device, mc_place_cell_vertices, m->total.vertices, dual)
+                       : MC_RUN_PASS(device, mc_place_word_vertices, m->busy.count, dual);
 }
 
 /* The spots of the searches are listed. */
@@ -83,7 +99,7 @@ static mc_status place_by_formula(mc_meshing *m, const mc_program *formula) {
         MC_TRY(mc_scratch_end(&scratch,
                               find_planes(&scratch, &probe, batch, MC_MIN(most, edges - batch.first))));
     }
-    MC_TRY(MC_RUN_PASS(device, mc_place_dual_vertices, m->busy.count, &batch.dual));
+    MC_TRY(fit_vertices(m, &batch.dual));
     for (batch.first = 0; batch.first < vertices; batch.first += probe.capacity) {
         int64_t length = MC_MIN(probe.capacity, vertices - batch.first);
         MC_TRY(MC_RUN_PASS(device, mc_list_vertex_spot, length, &batch));
@@ -111,7 +127,7 @@ static mc_status place_by_samples(mc_meshing *m) {
     mc_sampling_passes passes = {&mc_list_edge_stencil, &mc_plane_from_samples, dual, &dual->sampling,
                                  MC_EDGE_STENCIL};
     MC_TRY(mc_run_sampling(&m->space, &m->survey->samples, passes, m->survey->extraction.total.vertices));
-    return MC_RUN_PASS(m->space.scratch.device, mc_place_dual_vertices, m->busy.count, dual);
+    return fit_vertices(m, dual);
 }
 
 static mc_status place_vertices(mc_meshing *m) {
@@ -129,8 +145,7 @@ static mc_status emit(mc_meshing *m, const mc_mesh_rows *out) {
     mc_device device = m->space.scratch.device;
     mc_dual *dual = m->state;
     dual->out = *out;
-    MC_TAKE_WORKSPACE(&m->space, m->survey->extraction.total.vertices, dual->crossings);
-    MC_TRY(MC_RUN_PASS(device, mc_list_crossed_edges, m->busy.count, dual));
+    MC_TRY(list_crossings(m, dual));
     MC_TRY(place_vertices(m));
     return MC_RUN_PASS(device, mc_split_quad, m->total.triangles / 2, dual);
 }

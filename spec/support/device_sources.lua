@@ -26,6 +26,7 @@ for _, dtype in ipairs({ "float32", "float64", "int8", "uint64" }) do
 end
 
 cube:find()
+mc.marching_cubes(cube, 0.5, { method = "trilinear" })
 cube:take({ 2, 1 }, 2):put({ 1, 1 }, 0)
 for _, dtype in ipairs({ "bool", "int16", "int32", "uint64", "float16", "float32", "float64" }) do
   mc.zeros({ 4 }, { dtype = dtype }):put({ 1, 1 }, 1, { add = true })

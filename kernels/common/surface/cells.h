@@ -82,12 +82,31 @@ MC_INLINE uint64_t mc_ambiguous_cells(const mc_corners *corners) {
     return found;
 }
 
+MC_INLINE uint32_t mc_number_in_line(const mc_lines *lines, int line, int bit) {
+#ifdef __CUDACC_RTC__ /* an index would put the lines in memory */
+    uint64_t edges = 0;
+    uint32_t first = 0;
+    MC_UNROLL
+    for (int n = 0; n < MC_LINES; n++) {
+        edges |= n == line ? lines->edges[n] : 0;
+        first |= n == line ? lines->first[n] : 0;
+    }
+#else
+    uint64_t edges = lines->edges[line];
+    uint32_t first = lines->first[line];
+#endif
+    return first + (uint32_t)mc_popcount(edges & ((1ULL << bit) - 1));
+}
+
 /* The number that classic marching cubes gives the vertex on a crossed edge of the cell at `bit`. */
 MC_INLINE uint32_t mc_number_of_edge(const mc_lattice *lattice, mc_word word, const mc_lines *lines, int bit,
                                      int edge) {
     int line = edge % MC_LINES, at = bit + edge / MC_LINES;
-    if (at == 64) return mc_next_word_lines(lattice, word, 0).first[line];
-    return lines->first[line] + (uint32_t)mc_popcount(lines->edges[line] & ((1ULL << at) - 1));
+    if (at == 64) {
+        mc_lines next = mc_next_word_lines(lattice, word, 0);
+        return mc_number_in_line(&next, line, 0);
+    }
+    return mc_number_in_line(lines, line, at);
 }
 
 /* Where a whole mesh goes. */

@@ -37,9 +37,11 @@ typedef struct {
 typedef struct {
     union { /* the second replaces the first */
         mc_crossed_edge edge;
-        mc_four plane;
+        mc_packed_four plane;
     };
+#ifndef __CUDACC_RTC__ /* a GPU lists the quads apart, so that it moves a plane in one access */
     uint32_t quad;
+#endif
 } mc_dual_crossing;
 
 /* A vertex before it is confined, from the start of its cell. */
@@ -59,6 +61,8 @@ typedef struct {
     uint32_t *vertices_before, *quads_before; /* each slot, and the end */
     mc_counts *planes_before;
     mc_dual_crossing *crossings;
+    uint32_t *quads; /* on a GPU, those of the crossings */
+    int64_t *cells; /* on a GPU, for each vertex: 64 word + bit of its cell if it is the first there, or -1 */
     mc_sampling sampling;
     int64_t stencils[3]
                     [MC_EDGE_STENCIL]; /* for an edge along x, y or z: where its samples lie from the first */
@@ -70,6 +74,14 @@ typedef struct {
     mc_dual_fit *fits;
     bool may_leave_cells;
 } mc_dual;
+
+MC_INLINE uint32_t *mc_crossing_quad(const mc_dual *a, int64_t number) {
+#ifdef __CUDACC_RTC__
+    return &a->quads[number];
+#else
+    return &a->crossings[number].quad;
+#endif
+}
 
 /* A crossing keeps this share of its edge from a sample, so that it lies on one side of a crease there. */
 #define MC_CROSSING_MARGIN 0x1p-10

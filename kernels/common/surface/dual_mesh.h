@@ -82,6 +82,13 @@ MC_INLINE uint32_t mc_count_fans(const mc_dual *a, mc_grid_point cell, uint64_t 
     return fans;
 }
 
+MC_INLINE uint32_t mc_count_cell_vertices(const mc_dual *a, mc_word word, const mc_corners *corners,
+                                          uint64_t deep, int bit) {
+    mc_grid_point cell = mc_point_of_word(word, bit);
+    uint64_t entry = mc_loops_of_cell(a, cell, mc_cell_case(corners, bit));
+    return deep >> bit & 1 ? (uint32_t)mc_popcount(mc_loop_ends(entry)) : mc_count_fans(a, cell, entry);
+}
+
 MC_PASS(mc_count_dual_word, mc_dual, 64) {
     const mc_lattice *lattice = &a->lattice;
     mc_word word = mc_word_at(lattice, a->busy.words[index]);
@@ -89,13 +96,8 @@ MC_PASS(mc_count_dual_word, mc_dual, 64) {
     uint64_t active = mc_word_active_cells(lattice, word, &corners), deep = mc_deep_cells(lattice, word);
     uint64_t plain = active & deep & ~mc_ambiguous_cells(&corners);
     uint32_t vertices = (uint32_t)mc_popcount(plain), quads = 0;
-    for (uint64_t left = active & ~plain; left; left &= left - 1) {
-        int bit = mc_lowest_set(left);
-        mc_grid_point cell = mc_point_of_word(word, bit);
-        uint64_t entry = mc_loops_of_cell(a, cell, mc_cell_case(&corners, bit));
-        vertices +=
-            deep >> bit & 1 ? (uint32_t)mc_popcount(mc_loop_ends(entry)) : mc_count_fans(a, cell, entry);
-    }
+    for (uint64_t left = active & ~plain; left; left &= left - 1)
+        vertices += mc_count_cell_vertices(a, word, &corners, deep, mc_lowest_set(left));
     MC_UNROLL
     for (int place = 0; place < 3; place++)
         quads += (uint32_t)mc_popcount(
@@ -110,11 +112,21 @@ MC_PASS(mc_count_dual_plane, mc_dual, 8) {
     a->planes_before[index].triangles = 2LL * a->quads_before[slot];
 }
 
+/* A GPU's scattered stores cost by their number, so this is one. */
+MC_INLINE void mc_set_edge(mc_dual_crossing *crossing, mc_crossed_edge edge) {
+#ifdef __CUDACC_RTC__
+    *(int4 *)crossing =
+        make_int4(edge.from.at[0], edge.from.at[1], edge.from.at[2], edge.axis | edge.starts_inside << 16);
+#else
+    crossing->edge = edge;
+#endif
+}
+
 MC_PASS(mc_list_crossed_edges, mc_dual, 64) {
     const mc_lattice *lattice = &a->lattice;
     mc_word word = mc_word_at(lattice, a->busy.words[index]);
     mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
-    mc_dual_crossing *next = a->crossings + mc_vertices_before(lattice, word.index);
+    int64_t next = mc_vertices_before(lattice, word.index);
     uint32_t quad = a->quads_before[index];
     MC_UNROLL
     for (int place = 2; place >= 0; place--) {
@@ -124,8 +136,8 @@ MC_PASS(mc_list_crossed_edges, mc_dual, 64) {
         for (; left; left &= left - 1, next++) {
             int bit = mc_lowest_set(left);
             mc_crossed_edge edge = {mc_point_of_word(word, bit), axis, (int16_t)(corners.at[0] >> bit & 1)};
-            next->edge = edge;
-            next->quad = with_quads >> bit & 1 ? quad++ : MC_NO_QUAD;
+            mc_set_edge(&a->crossings[next], edge);
+            *mc_crossing_quad(a, next) = with_quads >> bit & 1 ? quad++ : MC_NO_QUAD;
         }
     }
 }
@@ -153,13 +165,13 @@ MC_INLINE void mc_enter_in_quad(uint32_t *corners, const mc_dual_side *side, int
 MC_INLINE uint32_t mc_enter_fans(const mc_dual *a, int forward, mc_dual_loop loop, uint32_t first) {
     uint32_t has_quad = 0;
     for (int n = 0; n < loop.length; n++)
-        has_quad |= (uint32_t)(a->crossings[loop.numbers[n]].quad != MC_NO_QUAD) << n;
+        has_quad |= (uint32_t)(*mc_crossing_quad(a, loop.numbers[n]) != MC_NO_QUAD) << n;
     uint32_t starts = mc_fan_starts(has_quad, loop.length), fans = (uint32_t)mc_popcount(starts);
     uint32_t vertex = first + fans - 1;
     for (int n = 0; n < loop.length; n++) {
         if (starts >> n & 1) vertex = first + (uint32_t)mc_popcount(starts & ((1U << n) - 1));
         if (has_quad >> n & 1)
-            mc_enter_in_quad(mc_quad_corners(a, a->crossings[loop.numbers[n]].quad),
+            mc_enter_in_quad(mc_quad_corners(a, *mc_crossing_quad(a, loop.numbers[n])),
                              &a->table->sides[mc_case_edge(loop.sides, n)], forward, vertex);
     }
     return fans;
@@ -184,15 +196,19 @@ MC_INLINE void mc_keep_fit(const mc_dual *a, mc_dual_loop loop, mc_dual_fit fit,
 /* The next plane's crossings and quads are not in the cache yet. */
 enum { MC_CROSSINGS_AHEAD = 24 };
 
-MC_PASS(mc_place_dual_vertices, mc_dual, 256) {
+/* Of a word's cells, or of the one at `only_bit`, numbered from `vertex`. One cell first numbers all its
+ * edges, which frees a GPU's registers for the fit. */
+MC_INLINE void mc_place_vertices(const mc_dual *a, int32_t word_index, uint32_t vertex, bool is_one_cell,
+                                 int only_bit) {
     const mc_lattice *lattice = &a->lattice;
-    mc_word word = mc_word_at(lattice, a->busy.words[index]);
+    mc_word word = mc_word_at(lattice, word_index);
     mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
-    uint64_t left = mc_word_active_cells(lattice, word, &corners), deep = mc_deep_cells(lattice, word);
+    uint64_t left = is_one_cell ? 1ULL << only_bit : mc_word_active_cells(lattice, word, &corners);
+    uint64_t deep = mc_deep_cells(lattice, word);
     if (!left) return;
     mc_lines lines = mc_word_lines(lattice, word, &corners, 0);
     int next_code = mc_cell_case(&corners, mc_lowest_set(left));
-    for (uint32_t vertex = a->vertices_before[index]; left;) {
+    while (left) {
         int bit = mc_lowest_set(left), code = next_code;
         left &= left - 1;
         next_code =
@@ -201,18 +217,20 @@ MC_PASS(mc_place_dual_vertices, mc_dual, 256) {
         int forward = a->out.mirrored ? ~code : code;
         bool is_deep = deep >> bit & 1;
         uint64_t entry = mc_loops_of_cell(a, cell, code);
+        uint32_t listed[MC_CELL_EDGES], *numbers = listed;
+        for (int n = 0; is_one_cell && mc_loop_ends(entry) >> n; n++)
+            listed[n] = mc_number_of_edge(lattice, word, &lines, bit, mc_case_edge(entry, n));
         for (uint32_t ends = mc_loop_ends(entry); ends;) {
-            uint32_t numbers[MC_CELL_EDGES];
             mc_dual_loop loop = {entry, numbers, mc_lowest_set(ends) + 1};
             mc_four zero = {0, 0, 0, 0};
             mc_loop_sums sums = {zero, zero, zero};
             for (int n = 0; n < loop.length; n++, entry >>= 4) {
                 int edge = mc_case_edge(entry, 0);
-                numbers[n] = mc_number_of_edge(lattice, word, &lines, bit, edge);
+                if (!is_one_cell) numbers[n] = mc_number_of_edge(lattice, word, &lines, bit, edge);
                 const mc_dual_crossing *crossing = &a->crossings[numbers[n]];
                 mc_add_crossing(&sums, &a->table->sides[edge], crossing->plane);
                 if (!is_deep) continue;
-                uint32_t *quad = mc_quad_corners(a, crossing->quad);
+                uint32_t *quad = mc_quad_corners(a, *mc_crossing_quad(a, numbers[n]));
                 MC_PREFETCH(crossing + MC_CROSSINGS_AHEAD);
                 MC_PREFETCH(quad + 6L * MC_CROSSINGS_AHEAD);
                 mc_enter_in_quad(quad, &a->table->sides[edge], forward, vertex);
@@ -224,14 +242,57 @@ MC_PASS(mc_place_dual_vertices, mc_dual, 256) {
             mc_keep_fit(a, loop, fit, vertex, fans);
             vertex += fans;
             ends >>= loop.length;
+            if (is_one_cell) numbers += loop.length;
         }
+        if (is_one_cell) return;
     }
+}
+
+#ifndef __CUDACC_RTC__
+MC_PASS(mc_place_word_vertices, mc_dual, 256) {
+    mc_place_vertices(a, a->busy.words[index], a->vertices_before[index], false, 0);
+}
+#endif
+
+MC_PASS(mc_list_edges_and_cells, mc_dual, 128) {
+    mc_list_crossed_edges_at(a, index);
+    const mc_lattice *lattice = &a->lattice;
+    mc_word word = mc_word_at(lattice, a->busy.words[index]);
+    mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
+    uint64_t deep = mc_deep_cells(lattice, word), plain = deep & ~mc_ambiguous_cells(&corners);
+    int64_t *next = a->cells + a->vertices_before[index];
+    for (uint64_t left = mc_word_active_cells(lattice, word, &corners); left; left &= left - 1) {
+        int bit = mc_lowest_set(left);
+        uint32_t vertices = plain >> bit & 1 ? 1 : mc_count_cell_vertices(a, word, &corners, deep, bit);
+        for (uint32_t n = 0; n < vertices; n++)
+            *next++ = n == 0 ? 64LL * word.index + bit : -1;
+    }
+}
+
+MC_PASS(mc_place_cell_vertices, mc_dual, 32) {
+    int64_t cell = a->cells[index];
+    if (cell >= 0) mc_place_vertices(a, (int32_t)(cell / 64), (uint32_t)index, true, (int)(cell % 64));
+}
+
+MC_INLINE void mc_put_two_triangles(const mc_mesh_rows *out, int64_t quad, const uint32_t *corners) {
+#ifdef __CUDACC_RTC__
+    if (!out->wide_faces && (uint64_t)out->faces % sizeof(uint2) == 0) {
+        uint32_t base = (uint32_t)out->index_base;
+        MC_UNROLL
+        for (int n = 0; n < 3; n++)
+            __stwb((uint2 *)out->faces + 3 * quad + n,
+                   make_uint2(base + corners[2 * n], base + corners[2 * n + 1]));
+        return;
+    }
+#endif
+    MC_UNROLL
+    for (int n = 0; n < 6; n++)
+        mc_put_corner(out, 6 * quad + n, corners[n]);
 }
 
 /* Along the shorter diagonal, unless that leaves a triangle far thinner, or turned over. */
 MC_PASS(mc_split_quad, mc_dual, 16) {
-    uint32_t corners[4];
-    memcpy(corners, mc_quad_corners(a, index), sizeof corners);
+    const uint32_t *quad = mc_quad_corners(a, index), corners[4] = {quad[0], quad[1], quad[2], quad[3]};
     MC_PREFETCH(mc_quad_corners(a, index + 2L * MC_CROSSINGS_AHEAD));
     MC_PREFETCH(a->out.vertices + 3 * ((int64_t)corners[0] + 2L * MC_CROSSINGS_AHEAD));
     mc_vector at[4];
@@ -252,7 +313,5 @@ MC_PASS(mc_split_quad, mc_dual, 16) {
     uint32_t odd_bits = -(uint32_t)is_odd;
     uint32_t triangles[6] = {corners[0], corners[1], corners[2] ^ ((corners[2] ^ corners[3]) & odd_bits),
                              corners[2], corners[3], corners[0] ^ ((corners[0] ^ corners[1]) & odd_bits)};
-    MC_UNROLL
-    for (int n = 0; n < 6; n++)
-        mc_put_corner(&a->out, 6 * index + n, triangles[n]);
+    mc_put_two_triangles(&a->out, index, triangles);
 }

@@ -4,7 +4,7 @@
 #include "kernels/common/core/vector.h"
 
 #ifdef __CUDACC_RTC__
-struct mc_four {
+struct alignas(16) mc_four {
     float lanes[4];
     __device__ __forceinline__ float &operator[](int lane) { return lanes[lane]; }
     __device__ __forceinline__ float operator[](int lane) const { return lanes[lane]; }
@@ -17,8 +17,10 @@ MC_LANEWISE(+)
 MC_LANEWISE(-)
 MC_LANEWISE(*)
 MC_INLINE mc_four operator*(mc_four a, float b) { return a * mc_four{{b, b, b, b}}; }
+typedef mc_four mc_packed_four;
 #else
-typedef float mc_four __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float))));
+typedef float mc_four __attribute__((vector_size(4 * sizeof(float))));
+typedef mc_four mc_packed_four __attribute__((aligned(sizeof(float))));
 #endif
 
 /* These two leave the fourth lane out. */

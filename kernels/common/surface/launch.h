@@ -1,8 +1,7 @@
 /* What the host and a GPU must agree on for marching cubes. */
 #pragma once
 #include "kernels/common/core/launch.h"
-#include "kernels/common/surface/lattice.h"
-#include "kernels/common/surface/vertex.h"
+#include "kernels/common/surface/patching.h"
 
 typedef struct {
     uint32_t *bits;
@@ -33,4 +32,5 @@ typedef struct {
     /* A warp takes the bundles that start in its share of the work. Each vertex counts as one, and each
      * bundle as `bundle_work`; a share is MC_WARP times that, so it holds at most a bundle for each lane. */
     int64_t skipped_vertices, bundle_work;
+    mc_patching patching;
 } mc_emit_request;

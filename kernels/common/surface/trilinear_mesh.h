@@ -1,63 +1,49 @@
-/* The passes of the trilinear method. It copies the classic mesh, with new triangles for the ambiguous cells.
- * A plane's inner vertices follow the vertices on its edges. */
+/* The passes of the trilinear method. Its mesh is the classic one, with new triangles for the ambiguous
+ * cells. A plane's inner vertices follow the vertices on its edges. */
 #pragma once
 #include "kernels/common/core/pass.h"
+#include "kernels/common/surface/patching.h"
 #include "kernels/common/surface/trilinear.h"
-
-typedef struct {
-    double heights[8];
-    mc_grid_point cell;
-    uint32_t slot;
-    uint16_t earlier, replaced; /* classic triangles: those before it in its word, and its own */
-    uint16_t patch;
-} mc_ambiguous_cell;
-
-typedef struct {
-    uint32_t classic, inner; /* vertices before a plane */
-} mc_plane_start;
 
 typedef struct {
     mc_lattice lattice;
     mc_geometry geometry;
-    mc_busy_words busy;
+    mc_patching patching;
     mc_counts classic_total;
     const mc_patch_table *table;
     uint8_t lattice_edges[MC_CELL_EDGES];
-    uint32_t *classic_before, *cells_before; /* each slot, and the end: triangles, and ambiguous cells */
-    mc_ambiguous_cell *cells;
-    /* Each of those, and the end. Triangles are counted as the excess over classic, plus
-     * MC_MOST_CELL_TRIANGLES. */
-    uint32_t *excess_before, *inner_before;
-    mc_plane_start *planes;
+    uint32_t *classic_before; /* each slot, and the end: triangles */
+    uint32_t *inner_before;   /* each ambiguous cell, and the end */
+    int lanes;                /* indices that share a patch */
     mc_counts *planes_before;
     mc_sampling sampling;
     mc_mesh_rows out;
-    /* A piece of the classic mesh: */
+    /* The piece of the classic mesh that the CPU copies: */
     mc_mesh_rows piece;
     mc_counts skipped;
     int64_t first_slot;
 } mc_trilinear;
 
 MC_PASS(mc_count_ambiguous_cells, mc_trilinear, 32) {
-    mc_word word = mc_word_at(&a->lattice, a->busy.words[index]);
+    mc_word word = mc_word_at(&a->lattice, a->patching.busy.words[index]);
     mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
     uint64_t active = mc_word_active_cells(&a->lattice, word, &corners);
     a->classic_before[index] = (uint32_t)mc_word_triangle_count(&corners, active);
-    a->cells_before[index] = (uint32_t)mc_popcount(active & mc_ambiguous_cells(&corners));
+    a->patching.cells_before[index] = (uint32_t)mc_popcount(active & mc_ambiguous_cells(&corners));
 }
 
 MC_PASS(mc_list_ambiguous_cells, mc_trilinear, 8) {
-    if (a->cells_before[index] == a->cells_before[index + 1]) return;
-    mc_word word = mc_word_at(&a->lattice, a->busy.words[index]);
+    if (a->patching.cells_before[index] == a->patching.cells_before[index + 1]) return;
+    mc_word word = mc_word_at(&a->lattice, a->patching.busy.words[index]);
     mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
     uint64_t active = mc_word_active_cells(&a->lattice, word, &corners);
-    mc_ambiguous_cell *next = a->cells + a->cells_before[index];
+    mc_ambiguous_cell *next = a->patching.cells + a->patching.cells_before[index];
     for (uint64_t left = active & mc_ambiguous_cells(&corners); left; left &= left - 1, next++) {
         int bit = mc_lowest_set(left);
         next->cell = mc_point_of_word(word, bit);
-        next->slot = (uint32_t)index;
-        next->earlier = (uint16_t)mc_word_triangle_count(&corners, active & mc_low_bits(bit));
-        next->replaced = (uint16_t)mc_word_triangle_count(&corners, 1ULL << bit);
+        next->first =
+            a->classic_before[index] + (uint32_t)mc_word_triangle_count(&corners, active & mc_low_bits(bit));
+        next->end = next->first + (uint32_t)mc_word_triangle_count(&corners, 1ULL << bit);
     }
 }
 
@@ -69,42 +55,40 @@ MC_INLINE mc_grid_point mc_cell_corner(const mc_geometry *geometry, mc_grid_poin
 }
 
 MC_PASS(mc_list_cell_corners, mc_trilinear, 32) {
-    mc_grid_point cell = a->cells[a->sampling.first + index].cell;
+    mc_grid_point cell = a->patching.cells[a->sampling.first + index].cell;
     for (int n = 0; n < 8; n++)
         a->sampling.spots[8 * index + n] = mc_spot_at(&a->lattice, mc_cell_corner(&a->geometry, cell, n));
 }
 
 MC_PASS(mc_choose_patch, mc_trilinear, 128) {
     int64_t number = a->sampling.first + index;
-    mc_ambiguous_cell *own = &a->cells[number];
+    mc_ambiguous_cell *own = &a->patching.cells[number];
     int inside = 0;
     for (int n = 0; n < 8; n++) {
         mc_grid_point corner = mc_cell_corner(&a->geometry, own->cell, n);
         own->heights[n] = mc_height_at(&a->sampling, &a->lattice, &a->geometry.level, corner, 8 * index + n);
         inside |= mc_point_is_inside(&a->lattice, corner.at[0], corner.at[1], corner.at[2]) << n;
     }
-    own->patch = (uint16_t)mc_patch_of(a->table, own->heights, inside, a->geometry.outward < 0);
+    own->patch = (uint32_t)mc_patch_of(a->table, own->heights, inside, a->geometry.outward < 0);
     const mc_patch *patch = &a->table->patches[own->patch];
-    a->excess_before[number] = (uint32_t)(patch->triangles + MC_MOST_CELL_TRIANGLES - own->replaced);
+    a->patching.excess_before[number] = patch->triangles + MC_MOST_CELL_TRIANGLES - (own->end - own->first);
     a->inner_before[number] = patch->inner_count;
 }
 
 MC_INLINE uint32_t mc_classic_vertices_before(const mc_trilinear *a, int64_t slot) {
-    return (uint32_t)(slot < a->busy.count ? mc_vertices_before(&a->lattice, a->busy.words[slot])
-                                           : a->classic_total.vertices);
-}
-
-/* Where a classic triangle goes that has so many ambiguous cells before it. */
-MC_INLINE uint32_t mc_moved_triangle(const mc_trilinear *a, uint32_t classic, uint32_t cells) {
-    return classic + a->excess_before[cells] - MC_MOST_CELL_TRIANGLES * cells;
+    return (uint32_t)(slot < a->patching.busy.count
+                          ? mc_vertices_before(&a->lattice, a->patching.busy.words[slot])
+                          : a->classic_total.vertices);
 }
 
 MC_PASS(mc_count_trilinear_plane, mc_trilinear, 8) {
-    uint32_t slot = mc_slot_from(&a->lattice, &a->busy, (int32_t)index * a->lattice.plane_words);
-    mc_plane_start start = {mc_classic_vertices_before(a, slot), a->inner_before[a->cells_before[slot]]};
-    a->planes[index] = start;
+    uint32_t slot = mc_slot_from(&a->lattice, &a->patching.busy, (int32_t)index * a->lattice.plane_words);
+    mc_plane_start start = {mc_classic_vertices_before(a, slot),
+                            a->inner_before[a->patching.cells_before[slot]]};
+    a->patching.planes[index] = start;
     a->planes_before[index].vertices = (int64_t)start.classic + start.inner;
-    a->planes_before[index].triangles = mc_moved_triangle(a, a->classic_before[slot], a->cells_before[slot]);
+    a->planes_before[index].triangles =
+        mc_moved_triangle(&a->patching, a->classic_before[slot], a->patching.cells_before[slot]);
 }
 
 /* For a classic vertex of that plane or the next. */
@@ -113,39 +97,34 @@ MC_INLINE uint32_t mc_moved_vertex(mc_plane_start plane, mc_plane_start next, ui
 }
 
 MC_INLINE void mc_copy_words(void *to, const void *from, int64_t count) {
-#ifdef __CUDACC_RTC__
-    for (int64_t n = 0; n < count; n++)
-        ((uint32_t *)to)[n] = ((const uint32_t *)from)[n];
-#else
     memcpy(to, from, (size_t)count * sizeof(uint32_t));
-#endif
 }
 
 MC_INLINE void mc_copy_triangles(const mc_trilinear *a, int32_t plane, uint32_t first, uint32_t end,
                                  uint32_t cells) {
-    const mc_plane_start here = a->planes[plane], next = a->planes[plane + 1];
+    const mc_plane_start here = a->patching.planes[plane], next = a->patching.planes[plane + 1];
     const uint32_t *from = (const uint32_t *)a->piece.faces + 3 * (first - a->skipped.triangles);
-    int64_t to = 3LL * mc_moved_triangle(a, first, cells), count = 3LL * (end - first);
+    int64_t to = 3LL * mc_moved_triangle(&a->patching, first, cells), count = 3LL * (end - first);
     for (int64_t n = 0; n < count; n++)
         mc_put_corner(&a->out, to + n, mc_moved_vertex(here, next, from[n]));
 }
 
 MC_PASS(mc_copy_classic_word, mc_trilinear, 64) {
     int64_t slot = a->first_slot + index;
-    int32_t plane = mc_word_at(&a->lattice, a->busy.words[slot]).i;
+    int32_t plane = mc_word_at(&a->lattice, a->patching.busy.words[slot]).i;
     int64_t first = mc_classic_vertices_before(a, slot),
             count = mc_classic_vertices_before(a, slot + 1) - first;
-    int64_t from = first - a->skipped.vertices, to = first + a->planes[plane].inner;
+    int64_t from = first - a->skipped.vertices, to = first + a->patching.planes[plane].inner;
     mc_copy_words(a->out.vertices + 3 * to, a->piece.vertices + 3 * from, 3 * count);
     if (a->out.normals) mc_copy_words(a->out.normals + 3 * to, a->piece.normals + 3 * from, 3 * count);
     if (a->out.edges)
         mc_copy_words(a->out.edges + MC_EDGE_ROW * to, a->piece.edges + MC_EDGE_ROW * from,
                       MC_EDGE_ROW * count);
 
-    uint32_t start = a->classic_before[slot], next = start, cell = a->cells_before[slot];
-    for (; cell < a->cells_before[slot + 1]; cell++) {
-        mc_copy_triangles(a, plane, next, start + a->cells[cell].earlier, cell);
-        next = start + a->cells[cell].earlier + a->cells[cell].replaced;
+    uint32_t next = a->classic_before[slot], cell = a->patching.cells_before[slot];
+    for (; cell < a->patching.cells_before[slot + 1]; cell++) {
+        mc_copy_triangles(a, plane, next, a->patching.cells[cell].first, cell);
+        next = a->patching.cells[cell].end;
     }
     if (next < a->classic_before[slot + 1])
         mc_copy_triangles(a, plane, next, a->classic_before[slot + 1], cell);
@@ -206,15 +185,17 @@ MC_INLINE void mc_put_inner_vertices(const mc_trilinear *a, const mc_ambiguous_c
 }
 
 MC_PASS(mc_put_patch, mc_trilinear, 256) {
-    const mc_ambiguous_cell *own = &a->cells[index];
+    uint32_t number = (uint32_t)(index / a->lanes);
+    int lane = (int)(index % a->lanes);
+    const mc_ambiguous_cell *own = &a->patching.cells[number];
     const mc_patch *patch = &a->table->patches[own->patch];
     mc_word word = mc_word_of_point(&a->lattice, own->cell);
     mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
     mc_lines lines = mc_word_lines(&a->lattice, word, &corners, 0);
-    mc_plane_start here = a->planes[word.i], next = a->planes[word.i + 1];
-    uint32_t first_inner = next.classic + a->inner_before[index];
-    int64_t first = 3LL * mc_moved_triangle(a, a->classic_before[own->slot] + own->earlier, (uint32_t)index);
-    for (int n = 0; n < 3 * patch->triangles; n++) {
+    mc_plane_start here = a->patching.planes[word.i], next = a->patching.planes[word.i + 1];
+    uint32_t first_inner = next.classic + a->inner_before[number];
+    int64_t first = 3LL * mc_moved_triangle(&a->patching, own->first, number);
+    for (int n = lane; n < 3 * patch->triangles; n += a->lanes) {
         int corner = patch->corners[a->out.mirrored ? n / 3 * 3 + (3 - n % 3) % 3 : n];
         uint32_t vertex = first_inner + (uint32_t)(corner - MC_CELL_EDGES);
         if (corner < MC_CELL_EDGES)
@@ -223,5 +204,5 @@ MC_PASS(mc_put_patch, mc_trilinear, 256) {
                 mc_number_of_edge(&a->lattice, word, &lines, own->cell.at[2] % 64, a->lattice_edges[corner]));
         mc_put_corner(&a->out, first + n, vertex);
     }
-    mc_put_inner_vertices(a, own, patch, first_inner);
+    if (lane == 0) mc_put_inner_vertices(a, own, patch, first_inner);
 }

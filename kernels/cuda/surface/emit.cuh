@@ -42,20 +42,26 @@ struct output {
     int64_t least;  /* no more than any vertex number that the warp writes */
     int64_t floats; /* this lane's next in the vertices and normals */
     face_t *faces;  /* and its next index */
+    patch_cursor cursor;
 };
 
 /* Takes the `word`s of the first `words` lanes. The faces are written while the samples are on their way. */
 MC_INLINE void emit_batch(word_batch &batch, mc_word word, int words, const field &f,
                           const mc_emit_request &request, const uint64_t *cases, output &out) {
-    own_word own = fill_batch(batch, f.lattice, word, (uint32_t)request.index_base);
+    own_word own = fill_batch(batch, f.lattice, word, request);
     for (listing listed = {0}; listed.end_word < words;) {
-        listed = list_words(batch, own, listed.end_word, words);
+        /* Inner vertices come between the planes, so a listing keeps to one. */
+        int32_t plane = PATCHED ? from_lane(word.i, listed.end_word) : 0;
+        int end = PATCHED ? __popc(__ballot_sync(ALL_LANES, lane_id() < words && word.i <= plane)) : words;
+        int64_t floats = out.floats + (PATCHED ? 3LL * request.patching.planes[plane].inner : 0);
+        listed = list_words(batch, own, listed.end_word, end);
         for (int done = 0; done < MC_MAX(listed.cells, listed.vertices); done += MC_WARP) {
             crossed_edge edge = read_edge(batch, done, listed.vertices, word, f);
             if (FACES && done < listed.cells)
-                emit_faces(batch, done, listed.cells, cases, out.least, out.faces);
+                emit_faces(batch, done, listed.cells, cases, out.least, request.patching, out.cursor,
+                           out.faces);
             if (done < listed.vertices)
-                emit_vertices(batch, edge, listed.vertices - done, f, request, out.floats + 3 * done);
+                emit_vertices(batch, edge, listed.vertices - done, f, request, floats + 3 * done);
         }
         out.floats += 3 * listed.vertices;
     }
@@ -80,10 +86,17 @@ MC_KERNEL(MC_EMIT_THREADS, RESIDENT_BLOCKS)
     mc_counts before = {mc_vertices_before(&lattice, own * MC_BUNDLE_WORDS),
                         lattice.before[(uint32_t)own / MC_GROUP_BUNDLES].triangles + bundle.triangles};
     before = {from_lane(before.vertices, 0), from_lane(before.triangles, 0)};
+    patch_cursor cursor = {};
+    if (PATCHED) {
+        const mc_patching &patching = request.patching;
+        cursor = cursor_at(patching, (uint32_t)before.triangles,
+                           patching.cells_before[patching.busy.before[from_lane(own, 0)]]);
+        before.triangles = mc_moved_triangle(&patching, cursor.triangle, cursor.cells);
+    }
     int through = warp_running_sum(__popc(bundle.busy)), words = from_lane(through, MC_WARP - 1);
 
     output out = {request.index_base + before.vertices, 3 * before.vertices + lane_id(),
-                  (face_t *)request.faces + 3 * before.triangles + lane_id()};
+                  (face_t *)request.faces + 3 * before.triangles + lane_id(), cursor};
     __syncthreads();
 
     /* A word that holds the far edges of a cell is busy, so it follows that cell's word in a batch. */

@@ -1,5 +1,5 @@
 /* Some busy words, one from each lane, laid out in shared memory so that any lane can number any edge. It is
- * kept small, since what it takes is lost to the cache that the field is read through. */
+ * kept small, since what it takes is lost to the cache that the field is read through. Needs PATCHED. */
 #pragma once
 #include "kernels/common/surface/launch.h"
 #include "kernels/cuda/array/program.cuh"
@@ -63,9 +63,15 @@ MC_INLINE mc_lines lines_of(const mc_lattice &lattice, mc_word word, const mc_co
     return lines;
 }
 
-MC_INLINE own_word fill_batch(word_batch &batch, const mc_lattice &lattice, mc_word word, uint32_t base) {
+MC_INLINE own_word fill_batch(word_batch &batch, const mc_lattice &lattice, mc_word word,
+                              const mc_emit_request &request) {
     mc_corners corners = mc_word_corners(&lattice, lattice.inside, word);
-    mc_lines lines = lines_of(lattice, word, corners, base);
+    mc_lines lines = lines_of(lattice, word, corners, (uint32_t)request.index_base);
+    MC_UNROLL
+    for (int n = 0; PATCHED && n < MC_LINES; n++) {
+        bool is_in_next_plane = n == LINE_ALONG_J + 1 || n >= LINE_ALONG_K + 2;
+        lines.first[n] += request.patching.planes[word.i + is_in_next_plane].inner;
+    }
     __syncwarp(); /* the last batch is done with */
     ((uint64_t *)batch.inside)[lane_id()] = corners.at[0];
     MC_UNROLL
