@@ -45,7 +45,8 @@ add_custom_command(
           ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${embedded_files} cmake/embed.cmake)
 
-file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*/*.c plugin/formats/*/*.c plugin/formats/*/*/*.c)
+file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*/*.c plugin/surface/*/*.c plugin/mesh/*/*.c
+     plugin/formats/*/*.c plugin/formats/*/*/*.c)
 add_library(mooncube SHARED ${plugin_sources} embedded.c)
 target_link_libraries(mooncube PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 # No release breaks the programs of an earlier one, so this number never changes.

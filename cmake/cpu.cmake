@@ -24,6 +24,12 @@ endfunction()
 file(GLOB portable_kernels CONFIGURE_DEPENDS kernels/cpu/*/portable/*.c)
 target_sources(mooncube PRIVATE ${portable_kernels})
 
+if(MOONCUBE_SANITIZE OR MOONCUBE_FUZZ)
+  file(GLOB spatial_kernels CONFIGURE_DEPENDS kernels/cpu/spatial/*.c)
+  set_property(SOURCE ${spatial_kernels} APPEND PROPERTY COMPILE_DEFINITIONS MC_SHORT_BUILD)
+  target_compile_definitions(mooncube PRIVATE MC_SHORT_BUILD)
+endif()
+
 add_instruction_set(baseline)
 if(MOONCUBE_BASELINE_ONLY OR MOONCUBE_FUZZ)
   target_compile_definitions(mooncube PRIVATE MC_BASELINE_ONLY)

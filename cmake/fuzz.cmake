@@ -2,6 +2,7 @@
 # call directly are instrumented and optimised, which keeps the build short.
 set(sanitizers address,undefined,float-cast-overflow)
 file(GLOB_RECURSE fuzzed_sources CONFIGURE_DEPENDS plugin/io/*.c plugin/formats/*.c plugin/core/*.c plugin/array/layout.c)
+list(FILTER fuzzed_sources EXCLUDE REGEX /hdf5/helper/) # a program of its own
 file(GLOB target_sources CONFIGURE_DEPENDS spec/fuzz/*.c)
 set_source_files_properties(
   ${fuzzed_sources} ${target_sources}

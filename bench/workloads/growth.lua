@@ -1,5 +1,5 @@
 ---Work ten times as large, against ten times the time and memory of the smaller.
-local dicom = require "spec.support.dicom"
+local dicom = require "spec.support.formats.dicom"
 local expressions = require "bench.expressions"
 local files = require "spec.support.files"
 local folder = require "bench.folder"

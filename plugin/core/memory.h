@@ -22,9 +22,9 @@ mc_status mc_buffer_allocate_items(int64_t count, size_t item_size, mc_buffer *b
 /* Makes a host buffer, which may be empty, at least this large. It keeps its contents, and grows by doubling.
  */
 mc_status mc_buffer_reserve(mc_buffer *buffer, size_t bytes);
-/* Checks that the host has room for what another library will allocate, and counts it until `room` is freed.
+/* Checks that the host has room for what another library will allocate, and counts it until `claim` is freed.
  */
-mc_status mc_buffer_count_foreign(size_t bytes, mc_buffer *room);
+mc_status mc_buffer_count_foreign(size_t bytes, mc_buffer *claim);
 /* Leaves the buffer empty, and accepts an empty one. */
 void mc_buffer_free(mc_buffer *buffer);
 

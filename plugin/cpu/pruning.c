@@ -2,7 +2,7 @@
 #include "core/counters.h"
 #include "core/threads.h"
 #include "cpu/isa.h"
-#include "surface/pruning_devices.h"
+#include "surface/pruning/pruning_devices.h"
 
 enum {
     TASK_BRICKS = 16,

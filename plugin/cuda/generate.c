@@ -41,8 +41,8 @@ bool mc_needs_wide_index(const mc_shape *shape, const int64_t *strides) {
     return MC_MAX(mc_reach(shape, strides), mc_shape_size(shape)) > NARROW_INDEX_LIMIT;
 }
 
-mc_grid mc_grid_of(const mc_shape *shape, int64_t last_unit, bool wide) {
-    mc_grid grid = {1};
+mc_element_grid mc_grid_of(const mc_shape *shape, int64_t last_unit, bool wide) {
+    mc_element_grid grid = {1};
     for (int axis = 0; axis < shape->ndim; axis++) {
         grid.extent[axis] = mc_ceil_div(shape->extent[axis], axis == shape->ndim - 1 ? last_unit : 1);
         grid.multiplier[axis] = mc_reciprocal((uint64_t)grid.extent[axis], wide ? 64 : 32, &grid.shift[axis]);

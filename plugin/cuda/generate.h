@@ -49,4 +49,4 @@ mc_status mc_generate(const mc_program *program, mc_generated *code);
 mc_status mc_launch_generated(mc_launch launch, mc_generated *code, const void *first, const void *second);
 
 /* The positions of `shape`, the last axis taken `last_unit` at a time. */
-mc_grid mc_grid_of(const mc_shape *shape, int64_t last_unit, bool wide);
+mc_element_grid mc_grid_of(const mc_shape *shape, int64_t last_unit, bool wide);

@@ -44,7 +44,7 @@ static mc_status transfer(mc_device device, mc_transfer_mode mode, mc_dtype dtyp
     if (status == MC_OK) {
         const mc_dtype_info *type = &mc_dtypes[dtype];
         bool wide = mc_shape_size(shape) > INT32_MAX / 2;
-        mc_grid grid = mc_grid_of(shape, 1, wide);
+        mc_element_grid grid = mc_grid_of(shape, 1, wide);
         mc_source_text source = {0};
         mc_source_add(
             &source,

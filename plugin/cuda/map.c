@@ -30,7 +30,7 @@ mc_status mc_cuda_map(mc_program *program, mc_target *target) {
     }
     if (tile_axis >= 0)
         shape.extent[tile_axis] = mc_ceil_div(shape.extent[tile_axis], MC_TILE_ROWS(code.pack));
-    mc_grid grid =
+    mc_element_grid grid =
         mc_grid_of(&shape, (int64_t)code.pack * (tile_axis >= 0 ? MC_TILE_PACKS(code.pack) : 1), code.wide);
     int64_t blocks =
         bricks || tile_axis >= 0 ? grid.count : mc_ceil_div(grid.count, (int64_t)MC_THREADS * unroll);

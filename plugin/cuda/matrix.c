@@ -48,7 +48,7 @@ static mc_status launch(const mc_small_request *request, void *failure) {
     }
     mc_source_text source = {0};
     specialise(request, &source);
-    mc_grid grid = mc_grid_of(&request->batch, 1, true);
+    mc_element_grid grid = mc_grid_of(&request->batch, 1, true);
     mc_launch on_batch = {request->device, "linalg/small_matrices", mc_ceil_div(grid.count, MC_SMALL_THREADS),
                           MC_SMALL_THREADS};
     return mc_cuda_launch(on_batch, &source, (void *[]){&grid, &operands});

@@ -34,7 +34,7 @@ static mc_status run(mc_gpu_network *net) {
     mc_generated code = {.pack = 1};
     MC_TRY(mc_write_network(net, &code));
     mc_network_launch shared = mc_network_launch_of(net);
-    mc_grid grid = mc_grid_of(&request->input.shape, 1, code.wide);
+    mc_element_grid grid = mc_grid_of(&request->input.shape, 1, code.wide);
     return mc_launch_generated((mc_launch){request->device, "network/network", blocks, MC_NETWORK_THREADS},
                                &code, &grid, &shared);
 }

@@ -118,7 +118,7 @@ static mc_status launch(gradient *g) {
     g->launch.net = mc_network_launch_of(&g->net);
     g->launch.totals = g->totals.data;
     g->launch.lowest = request->lowest;
-    mc_grid grid = mc_grid_of(&request->input.shape, 1, code.wide);
+    mc_element_grid grid = mc_grid_of(&request->input.shape, 1, code.wide);
     return mc_launch_generated(
         (mc_launch){request->device, "network/network_gradient", g->blocks, MC_NETWORK_THREADS}, &code, &grid,
         &g->launch);

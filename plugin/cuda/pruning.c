@@ -2,7 +2,7 @@
 #include "cuda/interpret.h"
 #include "jit/embedded.h"
 #include "kernels/common/core/pass.h"
-#include "surface/pruning_devices.h"
+#include "surface/pruning/pruning_devices.h"
 
 static mc_status run_bounding(mc_device device, const mc_tape *tape, const mc_pass *pass,
                               const void *arguments, int64_t count) {

@@ -73,7 +73,7 @@ mc_status mc_cuda_reduce(const mc_reduce_request *request) {
     if (status == MC_OK) status = mc_generate(program, &code);
     if (status == MC_OK) {
         define_reduction(request, &code.source);
-        mc_grid grid = mc_grid_of(&program->shape, code.pack, code.wide);
+        mc_element_grid grid = mc_grid_of(&program->shape, code.pack, code.wide);
         status = mc_launch_generated((mc_launch){program->device, "array/reduce", blocks, MC_THREADS}, &code,
                                      &grid, &target);
     }

@@ -65,7 +65,7 @@ static mc_status pack_samples(mc_extraction *extraction, const mc_classification
         mc_surface_workspace *workspace = extraction->workspace.data;
         mc_classify_request work = {bits, request->threshold, request->invert ? ~0U : 0,
                                     mc_shape_size(&program.shape), &workspace->saw_nan};
-        mc_grid grid = mc_grid_of(&program.shape, code.pack, code.wide);
+        mc_element_grid grid = mc_grid_of(&program.shape, code.pack, code.wide);
         mc_launch launch = {extraction->device, "surface/classify",
                             mc_ceil_div(grid.count, (int64_t)MC_THREADS * unroll), MC_THREADS};
         status = mc_launch_generated(launch, &code, &grid, &work);

@@ -1,6 +1,6 @@
 #include "kernels/common/labels/relax.h"
 #include "labels/walls.h"
-#include "mesh/fairing.h"
+#include "mesh/smooth/fairing.h"
 
 enum { ITERATIONS_IN_A_BATCH = 8, MOST_PUSHES = 16 };
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "kernels/common/labels/net.h"
 #include "labels/work.h"
-#include "mesh/simplify.h"
+#include "mesh/simplify/simplify.h"
 
 /* Each wall once, in the world. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* What the steps of mc_mesh_labels_with share. */
 #pragma once
-#include "kernels/common/mesh/made.h"
+#include "kernels/common/mesh/simplify/made.h"
 #include "kernels/common/surface/lattice.h"
 #include "labels/cells.h"
 #include "surface/geometry.h"

@@ -1,6 +1,6 @@
 /* The arrays of a new mesh, which reach the caller's handles all together or not at all. */
 #pragma once
-#include "kernels/common/mesh/made.h"
+#include "kernels/common/mesh/simplify/made.h"
 #include "mesh/device_mesh.h"
 
 /* What a new mesh has beside its vertices and faces. */

@@ -2,7 +2,7 @@
  * too; that makes the surface manifold. */
 #include "surface/cases.h"
 
-#include "surface/loops.h"
+#include "surface/methods/loops.h"
 
 #include <pthread.h>
 

@@ -4,8 +4,8 @@
 #include "array/kept_formula.h"
 #include "core/threads.h"
 #include "surface/meshing.h"
-#include "surface/prune.h"
-#include "surface/tiers.h"
+#include "surface/pruning/prune.h"
+#include "surface/pruning/tiers.h"
 
 enum { VERTICES, FACES, NORMALS, EDGES, OUTPUTS };
 

@@ -4,7 +4,7 @@
 #include "surface/cases.h"
 #include "surface/devices.h"
 #include "surface/halo.h"
-#include "surface/sampled_bricks.h"
+#include "surface/pruning/sampled_bricks.h"
 
 enum { MOST_WORDS = INT32_MAX - (1 << 20), ALIGNMENT = 256 };
 

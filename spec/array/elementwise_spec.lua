@@ -3,9 +3,9 @@ local Random = require "spec.support.random"
 local devices = require "spec.support.devices"
 local elements = require "spec.support.elements"
 local harness = require "spec.support.operation_harness"
-local inverse_erf = require "spec.support.inverse_erf"
+local inverse_erf = require "spec.support.answers.inverse_erf"
 local mc = require "mooncube"
-local reference = require "spec.support.reference_operations"
+local reference = require "spec.support.answers.reference_operations"
 
 local NAN = 0 / 0
 

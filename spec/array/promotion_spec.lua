@@ -3,7 +3,7 @@ local devices = require "spec.support.devices"
 local elements = require "spec.support.elements"
 local harness = require "spec.support.operation_harness"
 local mc = require "mooncube"
-local reference = require "spec.support.reference_operations"
+local reference = require "spec.support.answers.reference_operations"
 
 local COMPARISONS = { lt = { -1 }, le = { -1, 0 }, gt = { 1 }, ge = { 0, 1 }, eq = { 0 }, ne = { -1, 1, "unordered" } }
 

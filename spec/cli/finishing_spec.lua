@@ -1,9 +1,9 @@
 local command = require "spec.support.command"
 local files = require "spec.support.files"
-local judge = require "spec.support.judge"
+local judge = require "spec.support.answers.judge"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 describe("the command", function()
   local folder

@@ -3,7 +3,7 @@ local devices = require "spec.support.devices"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local process = require "spec.support.process"
-local tiff = require "spec.support.tiff"
+local tiff = require "spec.support.formats.tiff"
 
 describe("what mooncube mesh makes of its inputs", function()
   local folder

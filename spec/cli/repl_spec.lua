@@ -1,7 +1,7 @@
 local C = require("mooncube.core.native").C
 local ffi = require "ffi"
 local files = require "spec.support.files"
-local open_terminal = require "spec.support.terminal"
+local open_terminal = require "spec.support.hosts.terminal"
 local process = require "spec.support.process"
 
 local function has(text, part) assert(text:find(part, 1, true), ("no %q in %q"):format(part, text)) end

@@ -3,7 +3,7 @@ local files = require "spec.support.files"
 local lfs = require "lfs"
 local mc = require "mooncube"
 local process = require "spec.support.process"
-local tiff = require "spec.support.tiff"
+local tiff = require "spec.support.formats.tiff"
 
 describe("mooncube mesh --resume", function()
   local folder, cache

@@ -6,7 +6,7 @@ local process = require "spec.support.process"
 local CHECKS = 8
 
 local function exchange(python, peer, device)
-  local output = process.check({ python, "spec/support/exchange_tensors.py", files.build .. "/libmooncube.so",
+  local output = process.check({ python, "spec/support/python/exchange_tensors.py", files.build .. "/libmooncube.so",
     peer, device })
   assert.equal(CHECKS, select(2, output:gsub("ok %S+\n", "")), output)
 end

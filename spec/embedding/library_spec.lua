@@ -1,7 +1,7 @@
 -- What the library shows to a host's linker, and how it takes being unloaded.
 local files = require "spec.support.files"
 local process = require "spec.support.process"
-local states = require "spec.support.states"
+local states = require "spec.support.hosts.states"
 
 local function exports_of(name)
   local names = {}

@@ -1,5 +1,5 @@
 -- C programs build and run against an installed tree, which has been moved since.
-local dicom = require "spec.support.dicom"
+local dicom = require "spec.support.formats.dicom"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local process = require "spec.support.process"

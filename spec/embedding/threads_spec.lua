@@ -1,7 +1,7 @@
 -- Four Lua states on four threads. The `threads` pass of tools/test runs this file under ThreadSanitizer.
-local dicom = require "spec.support.dicom"
+local dicom = require "spec.support.formats.dicom"
 local files = require "spec.support.files"
-local states = require "spec.support.states"
+local states = require "spec.support.hosts.states"
 
 local function on_four_threads(source, options)
   local folder = files.temp_dir()

@@ -4,10 +4,10 @@ package.path = "./?.lua;" .. package.path
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local mgh = require "spec.support.mgh"
-local nifti = require "spec.support.nifti"
+local nifti = require "spec.support.formats.nifti"
 local pictures = require "spec.support.pictures"
-local tiff = require "spec.support.tiff"
-local zarr = require "spec.support.zarr"
+local tiff = require "spec.support.formats.tiff"
+local zarr = require "spec.support.formats.zarr"
 
 local count = 0
 local function next_path(target, extension)
@@ -148,7 +148,7 @@ for _, divider in ipairs({ "g", "o" }) do
     .. "\fnewmtl m\nKd 1 0 0\nd 0.5\n")
 end
 
-local gltf = require("spec.support.gltf").new()
+local gltf = require("spec.support.formats.gltf").new()
 local primitive, shifts = gltf:primitive(corners, triangles, "uint8_t", 16), gltf:accessor("int8_t", corners)
 local fours = gltf:accessor("uint8_t", { { 0, 1, 0, 0 }, { 1, 0, 0, 0 }, { 0, 0, 0, 1 }, { 1, 1, 0, 0 } })
 primitive.attributes = { POSITION = 0, NORMAL = shifts, COLOR_0 = fours, JOINTS_0 = fours, WEIGHTS_0 = fours }
@@ -165,7 +165,7 @@ gltf:show({ scale = { 1, -1, 2 }, children = { gltf:add("nodes", { mesh = 0, nam
 seed("glb", gltf:glb())
 seed("gltf", (gltf:text():gsub("%s", "")))
 
-local three_mf = require "spec.support.three_mf"
+local three_mf = require "spec.support.formats.three_mf"
 local xml = three_mf.model('<basematerials id="3"><base displaycolor="#010203"/></basematerials>'
   .. '<m:colorgroup id="4"><m:color color="#0A000080"/><m:color color="#000B00"/></m:colorgroup>'
   .. three_mf.object('id="2" name="a" pid="3" pindex="0"', corners, triangles, { "", 'pid="4" p1="0" p2="1" p3="0"' })

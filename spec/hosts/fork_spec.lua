@@ -1,6 +1,6 @@
 -- CUDA does not survive a fork. The child must be told so, and must leave the parent's driver alone.
 local process = require "spec.support.process"
-local servers = require "spec.support.servers"
+local servers = require "spec.support.hosts.servers"
 
 local SCRIPT = [[
 local ffi, mc = require "ffi", require "mooncube"

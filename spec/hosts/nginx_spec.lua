@@ -1,13 +1,13 @@
 -- examples/nginx, in Debian's nginx.
 local devices = require "spec.support.devices"
-local dicom = require "spec.support.dicom"
+local dicom = require "spec.support.formats.dicom"
 local files = require "spec.support.files"
 local json = require "dkjson"
 local mc = require "mooncube"
-local nginx = require "spec.support.nginx"
-local nifti = require "spec.support.nifti"
+local nginx = require "spec.support.hosts.nginx"
+local nifti = require "spec.support.formats.nifti"
 local Random = require "spec.support.random"
-local servers = require "spec.support.servers"
+local servers = require "spec.support.hosts.servers"
 local socket = require "socket"
 
 local function file_of(object, name)

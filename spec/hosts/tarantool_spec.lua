@@ -4,7 +4,7 @@ local files = require "spec.support.files"
 local json = require "dkjson"
 local mc = require "mooncube"
 local process = require "spec.support.process"
-local servers = require "spec.support.servers"
+local servers = require "spec.support.hosts.servers"
 
 local TARANTOOL, EXAMPLE = servers.program("tarantool"), files.root .. "/examples/tarantool/"
 

@@ -5,7 +5,7 @@ local fails = require "spec.support.fails"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local mgh = require "spec.support.mgh"
-local nifti = require "spec.support.nifti"
+local nifti = require "spec.support.formats.nifti"
 
 local VALUES = mc.arange(1, 48):totable()
 local function put(name, bytes) return files.write(files.temp_dir() .. "/" .. name, bytes) end

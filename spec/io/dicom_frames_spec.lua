@@ -1,6 +1,6 @@
 -- What the frames of a multi-frame DICOM file are: slices, times, gates or segments.
 local command = require "spec.support.command"
-local dicom = require "spec.support.dicom"
+local dicom = require "spec.support.formats.dicom"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local process = require "spec.support.process"

@@ -1,6 +1,6 @@
 -- The program in which GDCM runs. Each case is a host of its own, which spec/support/dicom_host.lua equips.
 local command = require "spec.support.command"
-local dicom = require "spec.support.dicom"
+local dicom = require "spec.support.formats.dicom"
 local files = require "spec.support.files"
 local process = require "spec.support.process"
 

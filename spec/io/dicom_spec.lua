@@ -1,4 +1,4 @@
-local dicom = require "spec.support.dicom"
+local dicom = require "spec.support.formats.dicom"
 local files = require "spec.support.files"
 local lfs = require "lfs"
 local mc = require "mooncube"

@@ -1,11 +1,11 @@
 -- DICOM as scanners and archives export it.
 local command = require "spec.support.command"
-local dicom = require "spec.support.dicom"
+local dicom = require "spec.support.formats.dicom"
 local files = require "spec.support.files"
 local lfs = require "lfs"
 local mc = require "mooncube"
 local process = require "spec.support.process"
-local zip = require("spec.support.three_mf").zip
+local zip = require("spec.support.formats.three_mf").zip
 
 local CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
 

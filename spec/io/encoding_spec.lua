@@ -2,7 +2,7 @@ local devices = require "spec.support.devices"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
-local nifti = require "spec.support.nifti"
+local nifti = require "spec.support.formats.nifti"
 local Random = require "spec.support.random"
 
 local function saved(object, name, options)

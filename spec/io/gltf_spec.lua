@@ -1,5 +1,5 @@
 -- Reading glTF and GLB.
-local Gltf = require "spec.support.gltf"
+local Gltf = require "spec.support.formats.gltf"
 local Random = require "spec.support.random"
 local fails = require "spec.support.fails"
 local files = require "spec.support.files"

@@ -9,7 +9,7 @@ local streams = require "spec.support.streams"
 describe("HDF5", function()
   local folder = files.temp_dir()
   local python = os.getenv("MOONCUBE_PYTHON") or "/usr/bin/python3"
-  local written = process.run({ python, files.root .. "/spec/support/write_hdf5.py", folder })
+  local written = process.run({ python, files.root .. "/spec/support/python/write_hdf5.py", folder })
   if written.status == 127 or written.output:find("No module named") then return pending("needs Python with h5py") end
   assert(written.status == 0, written.output)
 

@@ -2,8 +2,8 @@
 local files = require "spec.support.files"
 local lfs = require "lfs"
 local mc = require "mooncube"
-local nifti = require "spec.support.nifti"
-local npy = require "spec.support.npy"
+local nifti = require "spec.support.formats.nifti"
+local npy = require "spec.support.formats.npy"
 local private = require "mooncube.io.files"
 local slabs = require "mooncube.volume.slabs"
 

@@ -1,7 +1,7 @@
 local ffi = require "ffi"
 local files = require "spec.support.files"
 local mc = require "mooncube"
-local nifti = require "spec.support.nifti"
+local nifti = require "spec.support.formats.nifti"
 
 -- Each field's first word, counted from 1 as in the MRC2014 paper.
 local INTEGERS = {

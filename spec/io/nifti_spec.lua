@@ -1,7 +1,7 @@
 local devices = require "spec.support.devices"
 local files = require "spec.support.files"
 local mc = require "mooncube"
-local nifti = require "spec.support.nifti"
+local nifti = require "spec.support.formats.nifti"
 
 local SHAPE = { 5, 4, 3 }
 

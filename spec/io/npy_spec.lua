@@ -1,7 +1,7 @@
 local devices = require "spec.support.devices"
 local files = require "spec.support.files"
 local mc = require "mooncube"
-local nifti = require "spec.support.nifti"
+local nifti = require "spec.support.formats.nifti"
 local process = require "spec.support.process"
 
 local DTYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"

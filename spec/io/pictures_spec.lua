@@ -5,7 +5,7 @@ local fails = require "spec.support.fails"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local pictures = require "spec.support.pictures"
-local tiff = require "spec.support.tiff"
+local tiff = require "spec.support.formats.tiff"
 
 local png, bmp, jpeg = pictures.png, pictures.bmp, pictures.jpeg
 local COLOURS = { { 0, 0, 0 }, { 200, 10, 20 }, { 30, 200, 40 }, { 50, 60, 200 } }

@@ -1,7 +1,7 @@
 -- NRRD, MetaImage, legacy VTK and raw files, written here from their specifications.
 local files = require "spec.support.files"
 local mc = require "mooncube"
-local nifti = require "spec.support.nifti"
+local nifti = require "spec.support.formats.nifti"
 local process = require "spec.support.process"
 
 -- A grid of 4 x 3 x 2 int16 samples. The first starts with a line end's byte.

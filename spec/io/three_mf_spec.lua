@@ -3,7 +3,7 @@ local fails = require "spec.support.fails"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
-local three_mf = require "spec.support.three_mf"
+local three_mf = require "spec.support.formats.three_mf"
 
 local CORNERS, FACES = meshes.tetrahedron()
 local assembly, model = three_mf.assembly, three_mf.model

@@ -1,7 +1,7 @@
 -- Which pages are which planes, by OME-XML, tifffile's descriptions and Micro-Manager's index map.
 local files = require "spec.support.files"
 local mc = require "mooncube"
-local tiff = require "spec.support.tiff"
+local tiff = require "spec.support.formats.tiff"
 
 -- Every sample of a page is its mark.
 local function marked(marks, description, width)

@@ -1,7 +1,7 @@
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local process = require "spec.support.process"
-local tiff = require "spec.support.tiff"
+local tiff = require "spec.support.formats.tiff"
 
 local function small(count, extra)
   local page = { width = 3, height = 2, ctype = "uint16_t" }

@@ -2,7 +2,7 @@ local devices = require "spec.support.devices"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local process = require "spec.support.process"
-local tiff = require "spec.support.tiff"
+local tiff = require "spec.support.formats.tiff"
 
 local TYPES = { "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16",
   "float32", "float64" }
@@ -156,7 +156,7 @@ describe("independent readers", function()
   }) do
     local reader, extension, affines, options = peer[1], peer[2], peer[3], peer[4] or {}
     it(("%s agrees with %s in %s #nosanitize"):format(reader, extension, options.frame or "no frame"), function()
-      local scans, command = {}, { python, "spec/support/read_volumes.py", reader }
+      local scans, command = {}, { python, "spec/support/python/read_volumes.py", reader }
       for index, dtype in ipairs(TYPES) do
         options.affine = affines[index % #affines + 1]
         -- VTK takes a first axis shorter than 10 in NRRD for a pixel's components.

@@ -8,7 +8,7 @@ local lfs = require "lfs"
 local mc = require "mooncube"
 local slabs = require "mooncube.volume.slabs"
 local streams = require "spec.support.streams"
-local zarr = require "spec.support.zarr"
+local zarr = require "spec.support.formats.zarr"
 
 local C = require("mooncube.core.native").C
 

@@ -46,7 +46,7 @@ devices.each(function(device)
 end)
 
 it("prunes no statement of a kind that is not listed", function()
-  fails("gather is no kind of statement", require("mooncube.kernel.tidy").prune, { { op = "gather", args = {} } })
+  fails("gather is no kind of statement", require("mooncube.kernel.analysis.tidy").prune, { { op = "gather", args = {} } })
 end)
 
 it("refuses an opcode that it does not know, with its line", function()

@@ -4,7 +4,7 @@ local elements = require "spec.support.elements"
 local harness = require "spec.support.operation_harness"
 local matrices = require "spec.support.matrices"
 local mc = require "mooncube"
-local reference = require "spec.support.reference_operations"
+local reference = require "spec.support.answers.reference_operations"
 
 local raises = matrices.assert_raises
 

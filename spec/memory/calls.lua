@@ -1,13 +1,13 @@
 -- The main calls, by group. Each is a function of a scale and an empty folder. It makes fresh inputs, and gives
 -- the call and then whatever the call reads or writes. Sizes grow with the scale; at 1 they are tiny.
-local dicom = require "spec.support.dicom"
+local dicom = require "spec.support.formats.dicom"
 local ffi = require "ffi"
 local files = require "spec.support.files"
 local lfs = require "lfs"
 local mc = require "mooncube"
-local three_mf = require "spec.support.three_mf"
+local three_mf = require "spec.support.formats.three_mf"
 local pictures = require "spec.support.pictures"
-local tiff = require "spec.support.tiff"
+local tiff = require "spec.support.formats.tiff"
 
 local function noise(...) return mc.random.uniform({ ... }, { seed = 7 }):eval() end
 local function rows(scale) return noise(6 * scale ^ 3, 40) end

@@ -1,9 +1,9 @@
 local Random = require "spec.support.random"
 local devices = require "spec.support.devices"
-local judge = require "spec.support.judge"
+local judge = require "spec.support.answers.judge"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 local CUBE_FACES = { { 1, 2, 4 }, { 1, 4, 3 }, { 5, 7, 8 }, { 5, 8, 6 }, { 1, 5, 6 }, { 1, 6, 2 }, { 3, 4, 8 },
   { 3, 8, 7 }, { 1, 3, 7 }, { 1, 7, 5 }, { 2, 6, 8 }, { 2, 8, 4 } }

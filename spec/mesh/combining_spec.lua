@@ -4,7 +4,7 @@ local fails = require "spec.support.fails"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
 local Random = require "spec.support.random"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 devices.each(function(device)
   local function array(rows, dtype) return mc.array(rows, { device = device, dtype = dtype }) end

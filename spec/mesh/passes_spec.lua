@@ -6,7 +6,7 @@ local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
 local process = require "spec.support.process"
 local Random = require "spec.support.random"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 -- Large enough for several tasks in each pass. The vertices and faces of the second are out of order.
 local FINGERPRINT = [[

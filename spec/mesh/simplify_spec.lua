@@ -1,9 +1,9 @@
 local devices = require "spec.support.devices"
 local files = require "spec.support.files"
-local judge = require "spec.support.judge"
+local judge = require "spec.support.answers.judge"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 local VESSELS = files.shared("volumes/nifti/CT_AVM.nii.gz")
 

@@ -2,7 +2,7 @@ local devices = require "spec.support.devices"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local meshes = require "spec.support.meshes"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 devices.each(function(device)
   local function noise(seed)

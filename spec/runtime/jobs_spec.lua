@@ -4,7 +4,7 @@ local ffi = require "ffi"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local process = require "spec.support.process"
-local terminal_for = require "spec.support.terminal"
+local terminal_for = require "spec.support.hosts.terminal"
 
 ffi.cdef [[
 typedef struct { int fd; short events, revents; } jobs_poll_entry;

@@ -1,6 +1,6 @@
 -- Trees in kernels, and gradients through them.
 local Random = require "spec.support.random"
-local brute_force = require "spec.support.brute_force"
+local brute_force = require "spec.support.answers.brute_force"
 local devices = require "spec.support.devices"
 local fails = require "spec.support.fails"
 local gradients = require "spec.support.gradients"

@@ -1,6 +1,6 @@
 -- Trees on arrays, against brute force.
 local Random = require "spec.support.random"
-local brute_force = require "spec.support.brute_force"
+local brute_force = require "spec.support.answers.brute_force"
 local devices = require "spec.support.devices"
 local fails = require "spec.support.fails"
 local mc = require "mooncube"

@@ -1,6 +1,6 @@
 -- The header of an MGH file, int16 unless told otherwise. `given` holds a `shape` of four axes, and perhaps `type`,
 -- `version` and `place`: the spacing, the direction of each axis, and the centre.
-local pack = require("spec.support.nifti").pack
+local pack = require("spec.support.formats.nifti").pack
 
 return function(given)
   local header = pack("int32_t", { given.version or 1, unpack(given.shape) }, true)

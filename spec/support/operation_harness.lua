@@ -7,7 +7,7 @@ local elements = require "spec.support.elements"
 local ffi = require "ffi"
 local mc = require "mooncube"
 local native = require "mooncube.core.native"
-local reference = require "spec.support.reference_operations"
+local reference = require "spec.support.answers.reference_operations"
 
 local harness = {}
 

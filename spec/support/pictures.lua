@@ -1,6 +1,6 @@
 -- Writes PNG, BMP and JPEG files for specs, byte by byte.
 local bit = require "bit"
-local nifti = require "spec.support.nifti"
+local nifti = require "spec.support.formats.nifti"
 
 local pictures = {}
 

@@ -2,7 +2,7 @@
 local elements = require "spec.support.elements"
 local assert = require "luassert"
 local mc = require "mooncube"
-local operations = require "spec.support.reference_operations"
+local operations = require "spec.support.answers.reference_operations"
 
 local harness = { NAMES = { "sum", "mean", "prod", "min", "max", "argmin", "argmax", "var", "std", "any", "all" } }
 

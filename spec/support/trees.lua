@@ -1,4 +1,4 @@
--- Seeded items for trees, in the form of spec/support/brute_force.lua, and the trees of them.
+-- Seeded items for trees, in the form of spec/support/answers/brute_force.lua, and the trees of them.
 local ffi = require "ffi"
 local mc = require "mooncube"
 

@@ -5,8 +5,8 @@ local ffi = require "ffi"
 local fields = require "spec.support.fields"
 local files = require "spec.support.files"
 local mc = require "mooncube"
-local scenes = require "spec.support.scenes"
-local topology = require "spec.support.topology"
+local scenes = require "spec.support.formats.scenes"
+local topology = require "spec.support.answers.topology"
 
 local NAN, INF = 0 / 0, math.huge
 

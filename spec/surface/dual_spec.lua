@@ -1,9 +1,9 @@
 -- method = "dual" is manifold, keeps sharp edges, and is no worse than classic on smooth fields.
 local devices = require "spec.support.devices"
 local files = require "spec.support.files"
-local judge = require "spec.support.judge"
+local judge = require "spec.support.answers.judge"
 local mc = require "mooncube"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 local DUAL, CLASSIC = { method = "dual", inside = "below" }, { inside = "below" }
 local HALF = { 0.55, 0.45, 0.35 }

@@ -3,9 +3,9 @@ local C = require("mooncube.core.native").C
 local devices = require "spec.support.devices"
 local fails = require "spec.support.fails"
 local files = require "spec.support.files"
-local judge = require "spec.support.judge"
+local judge = require "spec.support.answers.judge"
 local mc = require "mooncube"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 local ATLAS = "/usr/share/mricron/templates/aal.nii.gz"
 local MIRRORED = { { 0, -2, 0.5, 3 }, { -1, 0, 0, -4 }, { 0, 0.25, 1.5, 7 }, { 0, 0, 0, 1 } }

@@ -1,6 +1,6 @@
 local devices = require "spec.support.devices"
 local mc = require "mooncube"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 local function sorted_keys(meshes)
   local keys = {}

@@ -1,7 +1,7 @@
 local devices = require "spec.support.devices"
 local fields = require "spec.support.fields"
 local mc = require "mooncube"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 local function live_bytes()
   mc.release_memory()

@@ -5,7 +5,7 @@ local fields = require "spec.support.fields"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local streams = require "spec.support.streams"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 local function triangles(mesh) return topology.triangle_set(topology.read(mesh, mesh.index_base)) end
 

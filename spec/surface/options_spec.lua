@@ -1,9 +1,9 @@
 local devices = require "spec.support.devices"
 local fields = require "spec.support.fields"
 local mc = require "mooncube"
-local reference = require "spec.support.reference_surface"
-local scenes = require "spec.support.scenes"
-local topology = require "spec.support.topology"
+local reference = require "spec.support.answers.reference_surface"
+local scenes = require "spec.support.formats.scenes"
+local topology = require "spec.support.answers.topology"
 
 devices.each(function(device)
   local function noise(shape, seed) return fields.array(scenes.noise(shape, "float32", seed), device) end

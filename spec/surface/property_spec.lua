@@ -2,9 +2,9 @@ local devices = require "spec.support.devices"
 local fields = require "spec.support.fields"
 local mc = require "mooncube"
 local process = require "spec.support.process"
-local reference = require "spec.support.reference_surface"
-local scenes = require "spec.support.scenes"
-local topology = require "spec.support.topology"
+local reference = require "spec.support.answers.reference_surface"
+local scenes = require "spec.support.formats.scenes"
+local topology = require "spec.support.answers.topology"
 
 describe("the reference", function()
   local scene = { field = scenes.noise({ 4, 4, 4 }, "float32", 1), level = 0, normals = true }
@@ -142,7 +142,7 @@ describe("the bytes of a mesh", function()
 
   it("do not depend on the instruction set", function()
     local script = [[
-      local scenes = require "spec.support.scenes"
+      local scenes = require "spec.support.formats.scenes"
       for seed = 1, 144 do
         local mesh = scenes.mesh(scenes.random(seed), "cpu")
         io.write(mesh.vertices:tobytes(), mesh.faces:tobytes(), mesh.normals and mesh.normals:tobytes() or "")

@@ -3,9 +3,9 @@ local Random = require "spec.support.random"
 local devices = require "spec.support.devices"
 local ffi = require "ffi"
 local fields = require "spec.support.fields"
-local judge = require "spec.support.judge"
+local judge = require "spec.support.answers.judge"
 local mc = require "mooncube"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 local TRILINEAR = { method = "trilinear" }
 

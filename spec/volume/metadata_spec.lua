@@ -3,7 +3,7 @@ local ffi = require "ffi"
 local files = require "spec.support.files"
 local mc = require "mooncube"
 local native = require "mooncube.core.native"
-local nifti = require "spec.support.nifti"
+local nifti = require "spec.support.formats.nifti"
 
 local function put(name, bytes) return files.write(files.temp_dir() .. "/" .. name, bytes) end
 

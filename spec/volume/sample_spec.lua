@@ -3,7 +3,7 @@ local Random = require "spec.support.random"
 local cost_of = require "spec.support.cost"
 local devices = require "spec.support.devices"
 local mc = require "mooncube"
-local topology = require "spec.support.topology"
+local topology = require "spec.support.answers.topology"
 
 local function gyroid(x, y, z) return mc.sin(x) * mc.cos(y) + mc.sin(y) * mc.cos(z) + mc.sin(z) * mc.cos(x) end
 

@@ -21,10 +21,15 @@ typedef unsigned long long uint64_t;
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#ifdef MC_SHORT_BUILD /* a sanitizer's checks would be compiled again in every inlined copy */
+#define MC_INLINE static inline __attribute__((unused))
+#define MC_UNROLL
+#else
 #define MC_INLINE static inline __attribute__((always_inline))
+#define MC_UNROLL _Pragma("GCC unroll 16")
+#endif
 /* For what is too long to inline. */
 #define MC_SELDOM static __attribute__((noinline, unused))
-#define MC_UNROLL _Pragma("GCC unroll 16")
 /* No pass of the loop depends on another. */
 #ifdef __clang__
 #define MC_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")

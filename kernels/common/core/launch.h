@@ -11,4 +11,4 @@ typedef struct {
     int64_t extent[MC_GRID_AXES];
     uint64_t multiplier[MC_GRID_AXES];
     uint32_t shift[MC_GRID_AXES];
-} mc_grid;
+} mc_element_grid;

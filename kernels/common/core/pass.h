@@ -48,7 +48,7 @@ typedef struct mc_pass {
             name##_at(&a, index);                                                                      \
     }
 
-#if defined(__x86_64__) && !defined(MC_BASELINE_ONLY)
+#if defined(__x86_64__) && !defined(MC_BASELINE_ONLY) && !defined(MC_SHORT_BUILD)
 #define MC_AVX2_LOOP(name) MC_PASS_LOOP(name, name##_on_avx2, unused, target("avx2,fma,bmi,bmi2,popcnt"))
 #define MC_AVX2_LOOP_NAME(name) name##_on_avx2
 #else

@@ -4,8 +4,8 @@
 
 /* How the threads of a Lua kernel are dealt out to blocks. */
 typedef struct {
-    mc_grid tiling, rows;   /* of blocks, down and across; of the launch's leading axes */
-    int64_t columns, first; /* `first` is the number of this launch's first block */
+    mc_element_grid tiling, rows; /* of blocks, down and across; of the launch's leading axes */
+    int64_t columns, first;       /* `first` is the number of this launch's first block */
     int32_t row_bits;
     uint64_t *tape;
     int64_t tape_words;

@@ -27,7 +27,8 @@ MC_INLINE void mc_push(mc_thread_place *place, uint64_t word) {
 }
 MC_INLINE uint64_t mc_pop(mc_thread_place *place) { return *(place->tape -= MC_TAPE_STEP); }
 
-/* The words of the array through which threads report to the host. lua/mooncube/kernel/reports.lua reads it.
+/* The words of the array through which threads report to the host. lua/mooncube/kernel/backend/reports.lua
+ * reads it.
  */
 enum { MC_REPORT_FAULT, MC_REPORT_LOGGED, MC_REPORT_TAPE, MC_REPORT_LOCK, MC_REPORT_RECORD };
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "kernels/common/core/pass.h"
 #include "kernels/common/labels/cells.h"
-#include "kernels/common/mesh/made.h"
+#include "kernels/common/mesh/simplify/made.h"
 #include "kernels/common/surface/lattice.h"
 #include "kernels/common/surface/vertex.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 #include "kernels/common/core/atomics.h"
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/made.h"
+#include "kernels/common/mesh/simplify/made.h"
 #include "kernels/common/mesh/triangles.h"
 #include "kernels/common/surface/lattice.h"
 

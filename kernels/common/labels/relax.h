@@ -2,8 +2,8 @@
 #pragma once
 #include "kernels/common/core/pass.h"
 #include "kernels/common/labels/net.h"
-#include "kernels/common/mesh/links.h"
-#include "kernels/common/mesh/size_tally.h"
+#include "kernels/common/mesh/simplify/links.h"
+#include "kernels/common/mesh/simplify/size_tally.h"
 
 /* How far a vertex may be from its cell's centre, along each axis. */
 #define MC_REACH_IN_CELL 0.45F

@@ -2,7 +2,7 @@
 #pragma once
 #include "kernels/common/core/pass.h"
 #include "kernels/common/labels/net.h"
-#include "kernels/common/mesh/history.h"
+#include "kernels/common/mesh/simplify/history.h"
 #include "kernels/common/surface/vertex.h"
 
 /* A polygon is a fan from one of its vertices or from a new one, its *hub*, on the edge that it surrounds. */

@@ -1,10 +1,10 @@
-/* The passes of plugin/mesh/cavities.c: where each cavity's ray starts, and which walls it meets. */
+/* The passes of plugin/mesh/pieces/cavities.c: where each cavity's ray starts, and which walls it meets. */
 #pragma once
 #include "kernels/common/core/atomics.h"
 #include "kernels/common/core/hashes.h"
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/piece_map.h"
 #include "kernels/common/mesh/ray_tree.h"
+#include "kernels/common/mesh/simplify/piece_map.h"
 
 typedef enum { MC_NO_ROLE, MC_CAVITY, MC_BODY, MC_OTHER_WALL } mc_piece_role;
 

@@ -1,7 +1,7 @@
 /* Keeps or sorts vertices and faces by their pieces. */
 #pragma once
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/piece_map.h"
+#include "kernels/common/mesh/simplify/piece_map.h"
 
 typedef struct {
     mc_piece_map map;

@@ -1,7 +1,7 @@
 /* Copies a mesh to its place in a larger one. */
 #pragma once
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/made.h"
+#include "kernels/common/mesh/simplify/made.h"
 #include "kernels/common/mesh/triangles.h"
 
 typedef struct {

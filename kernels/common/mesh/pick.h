@@ -1,7 +1,7 @@
 /* Copies some of a mesh's vertices and faces to a new one. */
 #pragma once
 #include "kernels/common/core/pass.h"
-#include "kernels/common/mesh/made.h"
+#include "kernels/common/mesh/simplify/made.h"
 #include "kernels/common/mesh/triangles.h"
 
 /* NULL stands for 0, 1, 2... */

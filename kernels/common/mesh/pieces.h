@@ -6,7 +6,7 @@
 #include "kernels/common/core/hashes.h"
 #include "kernels/common/core/pass.h"
 #include "kernels/common/core/union_find.h"
-#include "kernels/common/mesh/piece_map.h"
+#include "kernels/common/mesh/simplify/piece_map.h"
 
 /* An index adds up a run of this many, and touches a piece's tally only where the piece changes. */
 enum { MC_TALLY_RUN = 128 };

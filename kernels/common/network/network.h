@@ -37,7 +37,7 @@ typedef struct {
 
 typedef struct {
     mc_network_launch net;
-    mc_grid incoming; /* its program's arguments are the first in the list */
+    mc_element_grid incoming; /* its program's arguments are the first in the list */
     void *totals;
     int64_t scratch_count, total_count; /* of one block */
     int lowest;

@@ -1,4 +1,5 @@
-/* Runs a row of threads in batches that go through their loop together. See lua/mooncube/kernel/lanes.lua. */
+/* Runs a row of threads in batches that go through their loop together. See
+ * lua/mooncube/kernel/backend/lanes.lua. */
 
 enum { MC_FEWEST_TOGETHER = 4 };
 

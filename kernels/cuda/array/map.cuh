@@ -17,7 +17,7 @@ MC_INLINE void store(const mc_map_target &target, const index_t (&at)[AXES], con
 }
 
 /* Threads past the end repeat the last pack, so that no branch stands between the loads. */
-MC_INLINE void map_rows(const arguments &a, const mc_grid &grid, const mc_map_target &target) {
+MC_INLINE void map_rows(const arguments &a, const mc_element_grid &grid, const mc_map_target &target) {
     index_t first = (index_t)blockIdx.x * (MC_THREADS * UNROLL) + threadIdx.x, count = (index_t)grid.count;
     index_t at[UNROLL][AXES];
     results values[UNROLL];
@@ -33,7 +33,7 @@ MC_INLINE void map_rows(const arguments &a, const mc_grid &grid, const mc_map_ta
 
 /* A warp covers 8 rows by 4 packs, so it uses whole sectors whichever of the two axes an input is contiguous
  * along. The block covers a quarter of the tile at a time. */
-MC_INLINE void map_tile(const arguments &a, const mc_grid &grid, const mc_map_target &target) {
+MC_INLINE void map_tile(const arguments &a, const mc_element_grid &grid, const mc_map_target &target) {
     constexpr int ROW = TILE_AXIS < 0 ? 0 : TILE_AXIS, COLUMN = AXES - 1, QUARTERS = 4,
                   ACROSS = MC_TILE_PACKS(PACK) / 8;
     int warp = threadIdx.x / MC_WARP;
@@ -56,7 +56,7 @@ MC_INLINE void map_tile(const arguments &a, const mc_grid &grid, const mc_map_ta
 }
 
 /* A warp covers 2 by 2 by 8 positions, whose searches mostly go the same way. */
-MC_INLINE void map_brick(const arguments &a, const mc_grid &grid, const mc_map_target &target) {
+MC_INLINE void map_brick(const arguments &a, const mc_element_grid &grid, const mc_map_target &target) {
     static_assert(MC_BRICK_WIDTH == 4 && MC_BRICK_LENGTH == 16, "a brick is 2 by 2 by 2 warps");
     int warp = threadIdx.x / MC_WARP, lane = threadIdx.x % MC_WARP;
     const int within[3] = {warp / 4 * 2 + lane / 16, warp / 2 % 2 * 2 + lane / 8 % 2,
@@ -72,7 +72,7 @@ MC_INLINE void map_brick(const arguments &a, const mc_grid &grid, const mc_map_t
 }
 
 MC_KERNEL(MC_THREADS)
-(MC_PARAMETER arguments a, MC_PARAMETER mc_grid grid, MC_PARAMETER mc_map_target target) {
+(MC_PARAMETER arguments a, MC_PARAMETER mc_element_grid grid, MC_PARAMETER mc_map_target target) {
     if constexpr (BRICKS != 0)
         map_brick(a, grid, target);
     else if constexpr (TILE_AXIS < 0)

@@ -59,17 +59,17 @@ template <int N, typename Index> MC_INLINE pack<int64_t, N> count_from(int64_t f
     return values;
 }
 
-MC_INLINE int32_t divide(int32_t number, const mc_grid &grid, int axis) {
+MC_INLINE int32_t divide(int32_t number, const mc_element_grid &grid, int axis) {
     return (__umulhi(number, (uint32_t)grid.multiplier[axis]) + number) >> grid.shift[axis];
 }
 
-MC_INLINE int64_t divide(int64_t number, const mc_grid &grid, int axis) {
+MC_INLINE int64_t divide(int64_t number, const mc_element_grid &grid, int axis) {
     return (__umul64hi(number, grid.multiplier[axis]) + number) >> grid.shift[axis];
 }
 
 /* The coordinates of a position, the last of them times `last_unit`. */
 template <typename Index, int AXES>
-MC_INLINE void locate(const mc_grid &grid, Index position, int last_unit, Index (&at)[AXES]) {
+MC_INLINE void locate(const mc_element_grid &grid, Index position, int last_unit, Index (&at)[AXES]) {
     MC_UNROLL
     for (int axis = AXES - 1; axis > 0; axis--) {
         Index above = divide(position, grid, axis);

@@ -27,7 +27,7 @@ MC_INLINE void fold_slices(totals &own, int slice, int slices, int apart) {
 }
 
 /* Lanes past `valid` repeat the first pack. */
-MC_INLINE pack<result_t, MC_QUAD> read_quad(const arguments &a, const mc_grid &grid, index_t position,
+MC_INLINE pack<result_t, MC_QUAD> read_quad(const arguments &a, const mc_element_grid &grid, index_t position,
                                             int valid) {
     pack<result_t, MC_QUAD> quad;
     MC_UNROLL
@@ -44,7 +44,7 @@ MC_INLINE pack<result_t, MC_QUAD> read_quad(const arguments &a, const mc_grid &g
 }
 
 MC_KERNEL(MC_THREADS)
-(MC_PARAMETER arguments a, MC_PARAMETER mc_grid grid, MC_PARAMETER mc_reduce_target target) {
+(MC_PARAMETER arguments a, MC_PARAMETER mc_element_grid grid, MC_PARAMETER mc_reduce_target target) {
     const mc_reduce_shape &shape = target.shape;
     int slices = shape.slices, abreast = MC_THREADS / slices, apart = ALONG_ROWS ? 1 : abreast;
     int slice = ALONG_ROWS ? threadIdx.x & (slices - 1) : threadIdx.x / abreast;

@@ -35,7 +35,7 @@ template <typename T, typename Bits = bits_t> MC_INLINE void add(T *to, T value)
 
 /* Threads past the end repeat the last load, so that no branch stands between the loads. */
 MC_KERNEL(MC_THREADS)
-(MC_PARAMETER mc_transfer t, MC_PARAMETER mc_grid grid, MC_PARAMETER mc_last_entries last) {
+(MC_PARAMETER mc_transfer t, MC_PARAMETER mc_element_grid grid, MC_PARAMETER mc_last_entries last) {
     index_t first = (index_t)blockIdx.x * (MC_THREADS * MC_TRANSFER_UNROLL) + threadIdx.x;
     index_t count = (index_t)grid.count;
     bits_t *targets[MC_TRANSFER_UNROLL], values[MC_TRANSFER_UNROLL];

@@ -36,7 +36,7 @@ template <int ROWS, int COLUMNS, bool STAGED> struct input {
     element_t at[SIZE ? SIZE : 1];
 
     /* Apart from `share`, so that the loads of every input are in flight together. */
-    __device__ __forceinline__ void fetch(const mc_strided_matrices &from, const mc_grid &grid,
+    __device__ __forceinline__ void fetch(const mc_strided_matrices &from, const mc_element_grid &grid,
                                           const team &warp) {
         const element_t *data = (const element_t *)from.data;
         if constexpr (STAGED) {
@@ -93,7 +93,7 @@ template <int SIZE, bool STAGED> struct output {
     }
 };
 
-MC_KERNEL(MC_SMALL_THREADS)(MC_PARAMETER mc_grid grid, MC_PARAMETER mc_small_operands operands) {
+MC_KERNEL(MC_SMALL_THREADS)(MC_PARAMETER mc_element_grid grid, MC_PARAMETER mc_small_operands operands) {
     __shared__ element_t shared[MC_SMALL_THREADS * (MOST_STAGED | 1)];
     int leader = threadIdx.x - lane_id();
     team warp = {shared + leader * (MOST_STAGED | 1), (int64_t)blockIdx.x * MC_SMALL_THREADS + leader};

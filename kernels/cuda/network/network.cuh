@@ -45,7 +45,7 @@ MC_INLINE void run_layer(const mc_network_launch &net, const mc_layer_entry &lay
 }
 
 MC_KERNEL(MC_NETWORK_THREADS, 3)
-(MC_PARAMETER arguments a, MC_PARAMETER mc_grid grid, MC_PARAMETER mc_network_launch net) {
+(MC_PARAMETER arguments a, MC_PARAMETER mc_element_grid grid, MC_PARAMETER mc_network_launch net) {
     constexpr count_t SIZE = WIDEST * PITCH;
     __shared__ pack<real_t, VECTOR> shared[IN_SHARED ? SIZE / VECTOR : 1];
     real_t *tiles = IN_SHARED ? (real_t *)shared : (real_t *)net.scratch + 2 * SIZE * blockIdx.x;

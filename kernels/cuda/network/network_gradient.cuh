@@ -111,7 +111,8 @@ template <typename Kind> MC_INLINE void go_back(const stage &at, int64_t first, 
 }
 
 MC_KERNEL(MC_NETWORK_THREADS, sizeof(real_t) == 4 && WIDEST * ROWS <= 4096 ? 4 : 2)
-(MC_PARAMETER arguments a, MC_PARAMETER mc_grid grid, MC_PARAMETER mc_network_gradient_launch request) {
+(MC_PARAMETER arguments a, MC_PARAMETER mc_element_grid grid,
+ MC_PARAMETER mc_network_gradient_launch request) {
     constexpr count_t SIZE = WIDEST * PITCH;
     __shared__ vector shared[2 * SIZE / VECTOR];
     const mc_network_launch &net = request.net;

@@ -80,7 +80,8 @@ MC_INLINE pack<real_t, N> apply(const mc_network_launch &net, int64_t place, cou
 }
 
 /* Rows past the end repeat the last. */
-MC_INLINE void load_tile(const arguments &a, const mc_grid &grid, int64_t first, int64_t rows, real_t *tile) {
+MC_INLINE void load_tile(const arguments &a, const mc_element_grid &grid, int64_t first, int64_t rows,
+                         real_t *tile) {
     for (count_t place = threadIdx.x; place < INPUTS * ROWS; place += MC_NETWORK_THREADS) {
         count_t feature = place / ROWS, row = place % ROWS;
         index_t at[AXES];

@@ -2,7 +2,7 @@
 #include "kernels/common/surface/launch.h"
 
 MC_KERNEL(MC_THREADS)
-(MC_PARAMETER arguments a, MC_PARAMETER mc_grid grid, MC_PARAMETER mc_classify_request request) {
+(MC_PARAMETER arguments a, MC_PARAMETER mc_element_grid grid, MC_PARAMETER mc_classify_request request) {
     constexpr int SHARING = 32 / PACK; /* lanes that fill 32 bits */
     index_t first = (index_t)blockIdx.x * (MC_THREADS * UNROLL) + threadIdx.x, count = (index_t)grid.count;
     pack<result_t, PACK> values[UNROLL];

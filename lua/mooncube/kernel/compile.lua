@@ -1,17 +1,17 @@
 ---From a Lua function and one launch's arguments to a variant: code that suits every launch like that one.
 local Frame = require "mooncube.kernel.frame"
-local Program = require "mooncube.kernel.program"
-local bounds = require "mooncube.kernel.bounds"
+local Program = require "mooncube.kernel.backend.program"
+local bounds = require "mooncube.kernel.analysis.bounds"
 local handle = require "mooncube.core.handle"
 local inputs = require "mooncube.kernel.inputs"
 local intrinsics = require "mooncube.kernel.intrinsics"
 local ir = require "mooncube.kernel.ir"
 local native = require "mooncube.core.native"
-local races = require "mooncube.kernel.races"
+local races = require "mooncube.kernel.analysis.races"
 local runtime = require "mooncube.core.runtime"
-local tidy = require "mooncube.kernel.tidy"
+local tidy = require "mooncube.kernel.analysis.tidy"
 local translate = require "mooncube.kernel.translate"
-local whole_numbers = require "mooncube.kernel.whole_numbers"
+local whole_numbers = require "mooncube.kernel.analysis.whole_numbers"
 local with_unit = require "mooncube.kernel.unit"
 
 local C = native.C

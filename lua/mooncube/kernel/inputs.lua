@@ -5,7 +5,7 @@ local decode = require "mooncube.core.bytecode"
 local errors = require "mooncube.core.errors"
 local handle = require "mooncube.core.handle"
 local ir = require "mooncube.kernel.ir"
-local ranges = require "mooncube.kernel.ranges"
+local ranges = require "mooncube.kernel.analysis.ranges"
 local types = require "mooncube.kernel.types"
 local views = require "mooncube.kernel.views"
 

@@ -4,7 +4,7 @@
  * mapped instead. Writing to a mapped array leaves the file alone, but rewriting the file in place changes
  * the array, and shortening it ends the process. Replacing it, as mc_save does, is safe. */
 
-/* NPY. The array has the file's axis order in memory. */
+/* NPY, or a PNG, BMP or JPEG picture. The array has the file's axis order in memory. */
 MC_API mc_status mc_load(const char *path, mc_device device, mc_array *out);
 MC_API mc_status mc_load_mapped(const char *path, mc_device device, mc_array *out);
 /* NPY, from any view on any device. The file appears whole or not at all. */

@@ -1,12 +1,12 @@
 ---The gradient of an array that threads read at their coordinates plus constants, as in a stencil. Instead of each
 ---thread adding to its neighbours' elements, each element asks the threads that read it: so there are no atomics.
-local Program = require "mooncube.kernel.program"
+local Program = require "mooncube.kernel.backend.program"
 local Sweep = require "mooncube.gradient.adjoint.sweep"
 local check = require "mooncube.core.check"
 local clone = require "mooncube.kernel.clone"
 local ir = require "mooncube.kernel.ir"
 local scalars = require "mooncube.kernel.scalars"
-local tidy = require "mooncube.kernel.tidy"
+local tidy = require "mooncube.kernel.analysis.tidy"
 
 local apply, cast, plus = scalars.apply, scalars.cast, scalars.plus
 

@@ -1,8 +1,8 @@
 ---A launch that is made from a kernel's intermediate form, for its gradient.
-local Program = require "mooncube.kernel.program"
+local Program = require "mooncube.kernel.backend.program"
 local handle = require "mooncube.core.handle"
 local ir = require "mooncube.kernel.ir"
-local tidy = require "mooncube.kernel.tidy"
+local tidy = require "mooncube.kernel.analysis.tidy"
 local with_unit = require "mooncube.kernel.unit"
 
 ---@class mc.kernel.Sweep

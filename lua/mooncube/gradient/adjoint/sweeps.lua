@@ -5,7 +5,7 @@ local ir = require "mooncube.kernel.ir"
 local kinds = require "mooncube.kernel.kinds"
 local reverse = require "mooncube.gradient.adjoint.reverse"
 local scalars = require "mooncube.kernel.scalars"
-local tidy = require "mooncube.kernel.tidy"
+local tidy = require "mooncube.kernel.analysis.tidy"
 local types = require "mooncube.kernel.types"
 
 local apply, cast = scalars.apply, scalars.cast

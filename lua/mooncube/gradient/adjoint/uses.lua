@@ -1,5 +1,5 @@
 ---How a kernel uses each array, which decides whether it has an adjoint, and of what kind.
-local races = require "mooncube.kernel.races"
+local races = require "mooncube.kernel.analysis.races"
 local scalars = require "mooncube.kernel.scalars"
 local statement_kinds = require "mooncube.kernel.kinds"
 

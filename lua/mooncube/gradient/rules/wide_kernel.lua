@@ -2,7 +2,7 @@
 local Sweep = require "mooncube.gradient.adjoint.sweep"
 local clone = require "mooncube.kernel.clone"
 local ir = require "mooncube.kernel.ir"
-local tidy = require "mooncube.kernel.tidy"
+local tidy = require "mooncube.kernel.analysis.tidy"
 
 local widen = {}
 

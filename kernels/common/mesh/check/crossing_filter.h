@@ -1,0 +1,166 @@
+/* A quick proof in float32 that two triangles do not cross, which spares nearly all pairs the exact test.
+ *
+ * A triangle's *fence* is its own plane, a wall at right angles to it through each edge, and one through each
+ * corner, whose heights are the sums of the two that meet there. Another triangle does not cross it if all
+ * its corners lie beyond one of these, but for shared vertices that lie in it.
+ *
+ * A CPU takes a bundle of triangles in the lanes of vectors, and a GPU's thread takes one. */
+#pragma once
+#include "kernels/common/mesh/check/crossing.h"
+
+/* A comparison gives words that are 0 or not, to be combined by & and | alone. */
+#ifdef __CUDACC_RTC__
+enum { MC_BUNDLE = 1 };
+typedef float mc_bundle_floats;
+typedef int32_t mc_bundle_words;
+#define MC_LANE(bundle, lane) (bundle)
+#define mc_bundle_abs fabsf
+#define mc_bundle_all(value) (value)
+MC_INLINE uint32_t mc_true_lanes(mc_bundle_words truth) { return truth != 0; }
+#else
+#ifdef __x86_64__
+enum { MC_BUNDLE = 8 };
+#else
+enum { MC_BUNDLE = 4 };
+#endif
+typedef float mc_bundle_floats __attribute__((vector_size(4 * MC_BUNDLE)));
+typedef int32_t mc_bundle_words __attribute__((vector_size(4 * MC_BUNDLE)));
+#define MC_LANE(bundle, lane) (bundle)[lane]
+#define mc_bundle_abs(floats) ((mc_bundle_floats)((mc_bundle_words)(floats)&INT32_MAX))
+/* By way of words, which gcc copies with one instruction where it takes five for floats. */
+#define mc_bundle_all(value) ((mc_bundle_floats)((int32_t)mc_float_bits(value) | (mc_bundle_words){0}))
+/* A bit for each. */
+MC_INLINE uint32_t mc_true_lanes(mc_bundle_words truth) {
+#ifdef __x86_64__
+    typedef int32_t half __attribute__((vector_size(16)));
+    typedef float floats __attribute__((vector_size(16)));
+    half low = {truth[0], truth[1], truth[2], truth[3]}, high = {truth[4], truth[5], truth[6], truth[7]};
+    return (uint32_t)(__builtin_ia32_movmskps((floats)low) | __builtin_ia32_movmskps((floats)high) << 4);
+#else
+    uint32_t lanes = 0;
+    for (int lane = 0; lane < MC_BUNDLE; lane++)
+        lanes |= truth[lane] & 1U << lane;
+    return lanes;
+#endif
+}
+#endif
+
+typedef struct {
+    mc_bundle_floats x, y, z;
+} mc_bundle_vector;
+
+typedef struct {
+    mc_bundle_vector corners[3];
+    mc_bundle_words vertices[3];
+} mc_triangle_bundle;
+
+MC_INLINE mc_bundle_vector mc_bundle_step(mc_bundle_vector from, mc_bundle_vector to) {
+    mc_bundle_vector step = {to.x - from.x, to.y - from.y, to.z - from.z};
+    return step;
+}
+
+MC_INLINE mc_bundle_vector mc_bundle_cross(mc_bundle_vector u, mc_bundle_vector v) {
+    mc_bundle_vector across = {u.y * v.z - u.z * v.y, u.z * v.x - u.x * v.z, u.x * v.y - u.y * v.x};
+    return across;
+}
+
+MC_INLINE mc_bundle_floats mc_bundle_dot(mc_bundle_vector u, mc_bundle_vector v) {
+    return u.x * v.x + u.y * v.y + u.z * v.z;
+}
+
+MC_INLINE mc_bundle_floats mc_bundle_norm(mc_bundle_vector v) {
+    return mc_bundle_abs(v.x) + mc_bundle_abs(v.y) + mc_bundle_abs(v.z);
+}
+
+/* The same triangle in every lane. */
+MC_INLINE mc_triangle_bundle mc_bundle_of_one(const float corners[3][3], const uint32_t vertices[3]) {
+    const mc_bundle_words none = {0};
+    mc_triangle_bundle bundle;
+    MC_UNROLL
+    for (int n = 0; n < 3; n++) {
+        mc_bundle_vector corner = {mc_bundle_all(corners[n][0]), mc_bundle_all(corners[n][1]),
+                                   mc_bundle_all(corners[n][2])};
+        bundle.corners[n] = corner;
+        bundle.vertices[n] = (int32_t)vertices[n] | none;
+    }
+    return bundle;
+}
+
+MC_INLINE void mc_put_in_lane(mc_triangle_bundle *bundle, int lane, const mc_numbered_triangle *triangle) {
+    MC_UNROLL
+    for (int n = 0; n < 3; n++) {
+        MC_LANE(bundle->corners[n].x, lane) = triangle->corners[n][0];
+        MC_LANE(bundle->corners[n].y, lane) = triangle->corners[n][1];
+        MC_LANE(bundle->corners[n].z, lane) = triangle->corners[n][2];
+        MC_LANE(bundle->vertices[n], lane) = (int32_t)triangle->vertices[n];
+    }
+}
+
+/* Wall n stands on the edge opposite corner n, and faces away from it. A height is wrong by less than the
+ * error times the greatest difference of a coordinate. */
+typedef struct {
+    mc_bundle_vector normal, walls[3];
+    mc_bundle_floats normal_error, wall_errors[3];
+    mc_bundle_words is_sound; /* or else the triangle is too thin or too small for float32 */
+} mc_fence;
+
+/* A height is a determinant, each of whose terms is rounded at most 11 times: by less than 2^-20 in all. */
+MC_INLINE mc_fence mc_fence_of(const mc_triangle_bundle *bundle) {
+    mc_bundle_vector edges[3];
+    mc_bundle_floats lengths[3];
+    MC_UNROLL
+    for (int n = 0; n < 3; n++) {
+        edges[n] = mc_bundle_step(bundle->corners[(n + 1) % 3], bundle->corners[(n + 2) % 3]);
+        lengths[n] = mc_bundle_norm(edges[n]);
+    }
+    mc_bundle_vector across = mc_bundle_cross(edges[1], edges[2]);
+    mc_bundle_floats area = mc_bundle_norm(across), area_error = 0x1p-20F * lengths[1] * lengths[2];
+    mc_bundle_floats scale = 1 / area;
+    mc_bundle_vector normal = {scale * across.x, scale * across.y, scale * across.z};
+    mc_fence fence;
+    fence.normal = normal;
+    fence.normal_error = scale * area_error;
+    fence.is_sound = (area > area_error) & (area > 0x1p-100F);
+    MC_UNROLL
+    for (int n = 0; n < 3; n++) {
+        fence.walls[n] = mc_bundle_cross(edges[n], normal);
+        fence.wall_errors[n] = 0x1p-20F * lengths[n] + 0x1p-120F;
+    }
+    return fence;
+}
+
+/* The lanes in which `other` is beyond the fence of `own`. No two of their coordinates on one axis differ by
+ * more than `reach`. */
+MC_INLINE uint32_t mc_lanes_beyond(const mc_fence *fence, const mc_triangle_bundle *own,
+                                   const mc_triangle_bundle *other, mc_bundle_floats reach) {
+    const mc_bundle_words sound = fence->is_sound & (reach < 0x1p60F);
+    const mc_bundle_floats plane_error = fence->normal_error * reach;
+    mc_bundle_words above = sound, below = sound, all_shared = sound;
+    mc_bundle_words past_edge[3] = {sound, sound, sound}, past_corner[3] = {sound, sound, sound};
+    MC_UNROLL
+    for (int n = 0; n < 3; n++) {
+        const mc_bundle_words is[3] = {other->vertices[n] == own->vertices[0],
+                                       other->vertices[n] == own->vertices[1],
+                                       other->vertices[n] == own->vertices[2]};
+        const mc_bundle_words shared = is[0] | is[1] | is[2];
+        const mc_bundle_vector from_first = mc_bundle_step(own->corners[0], other->corners[n]),
+                               from_second = mc_bundle_step(own->corners[1], other->corners[n]);
+        const mc_bundle_floats height = mc_bundle_dot(fence->normal, from_first);
+        above &= (height > plane_error) | shared;
+        below &= (height < -plane_error) | shared;
+        all_shared &= shared;
+        mc_bundle_floats least[3]; /* that the heights over the walls can be */
+        MC_UNROLL
+        for (int wall = 0; wall < 3; wall++)
+            least[wall] = mc_bundle_dot(fence->walls[wall], wall ? from_first : from_second) -
+                          fence->wall_errors[wall] * reach;
+        MC_UNROLL
+        for (int wall = 0; wall < 3; wall++) {
+            past_edge[wall] &= (least[wall] > 0) | is[(wall + 1) % 3] | is[(wall + 2) % 3];
+            past_corner[wall] &= (least[(wall + 1) % 3] > -least[(wall + 2) % 3]) | is[wall];
+        }
+    }
+    return mc_true_lanes(above | below | past_edge[0] | past_edge[1] | past_edge[2] | past_corner[0] |
+                         past_corner[1] | past_corner[2]) &
+           ~mc_true_lanes(all_shared);
+}
