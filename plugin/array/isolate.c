@@ -121,7 +121,7 @@ mc_status mc_keep_formula(const mc_array *a) {
         return MC_OK;
     mc_array twin = {0};
     mc_status status = isolate(&a, 1, true, &twin);
-    if (status == MC_OK) {
+    if (status == MC_OK && twin.view) {
         mc_forget_formula(value);
         *mc_kept_formula(value) = mc_value_retain(twin.view->storage->value);
     }

@@ -231,12 +231,12 @@ static void uncount(const mc_buffer *buffer) {
 
 static void uncount_foreign(void *allowance) { uncount(allowance); }
 
-mc_status mc_buffer_count_foreign(size_t bytes, mc_buffer *allowance) {
-    MC_TRY(mc_buffer_allocate(MC_CPU, bytes, allowance));
+mc_status mc_buffer_count_foreign(size_t bytes, mc_buffer *claim) {
+    MC_TRY(mc_buffer_allocate(MC_CPU, bytes, claim));
     size_t taken = MC_MAX(bytes, 1);
     if (is_cached(MC_CPU, taken)) size_class(&taken);
-    mc_core_of(MC_CPU)->release(MC_CPU, allowance->data, taken);
-    *allowance = (mc_buffer){NULL, bytes, MC_CPU, uncount_foreign, allowance};
+    mc_core_of(MC_CPU)->release(MC_CPU, claim->data, taken);
+    *claim = (mc_buffer){NULL, bytes, MC_CPU, uncount_foreign, claim};
     return MC_OK;
 }
 

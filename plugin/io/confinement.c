@@ -26,18 +26,18 @@ static bool is_annexed(const char *target) {
 }
 
 static bool stays_within(const char *header_path, const char *data_path) {
-    char home[PATH_MAX + 1], folder[PATH_MAX + 1], target[PATH_MAX], header[PATH_MAX];
+    char home[PATH_MAX + 1], parent[PATH_MAX + 1], target[PATH_MAX], header[PATH_MAX];
     if (!resolve_folder_of(header_path, home)) return false;
     /* What is missing is left for its reader to report, unless that would tell what exists elsewhere. */
-    if (!resolve_folder_of(data_path, folder)) {
+    if (!resolve_folder_of(data_path, parent)) {
         const char *slash = strrchr(header_path, '/');
         size_t shared = slash ? slash + 1 - header_path : 0;
         return strncmp(header_path, data_path, shared) == 0 && data_path[shared] != '/' &&
                !strstr(data_path + shared, "../");
     }
-    if (!realpath(data_path, target)) return is_under(folder, home);
+    if (!realpath(data_path, target)) return is_under(parent, home);
     if (is_under(target, home)) return true;
-    if (!is_under(folder, home)) return false;
+    if (!is_under(parent, home)) return false;
     /* A header that is a link has a second folder, where it really lies. */
     return is_annexed(target) ||
            (realpath(header_path, header) && resolve_folder_of(header, home) && is_under(target, home));

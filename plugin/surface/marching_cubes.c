@@ -145,7 +145,7 @@ mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_o
                                        mc_array *vertices, mc_array *faces, mc_array *normals,
                                        mc_array *edges) {
     MC_TRY(mc_surface_check_field(field));
-    bool is_dual = options && options->method == MC_DUAL;
+    bool is_dual = options->method == MC_DUAL;
     if (!is_dual && (!mc_is_implicit(field) || field->view->storage->value->expression->is_long))
         return mesh_field(field, options, vertices, faces, normals, edges);
     mc_array twin = {0};

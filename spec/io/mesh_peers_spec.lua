@@ -42,7 +42,8 @@ describe("an independent mesh reader", function()
   for _, reader in ipairs({ "trimesh", "vtkmodules" }) do
     it(reader .. " finds the same triangles, normals and frame in every format #nosanitize", function()
       local folder, cases = files.temp_dir(), {}
-      local command = { os.getenv("MOONCUBE_PYTHON") or "/usr/bin/python3", "spec/support/python/read_meshes.py", reader }
+      local python = os.getenv("MOONCUBE_PYTHON") or "/usr/bin/python3"
+      local command = { python, "spec/support/python/read_meshes.py", reader }
       for frame, mesh in pairs({ RAS = shell(false), LPS = shell(true) }) do
         for _, name in ipairs({ "a.ply", "text.ply", "a.stl", "text.stl", "a.obj", "a.glb" }) do
           local path = ("%s/%s-%s"):format(folder, frame, name)

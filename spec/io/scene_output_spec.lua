@@ -173,8 +173,8 @@ describe("mc.save_scene", function()
       mc.save_scene({ tetrahedron({ name = "<a> & 'b' \"c\"", color = { 255, 0, 255 }, frame = "RAS", unit = "cm" }),
         tetrahedron({ name = "b", frame = "LPS", colors =
           mc.array({ { 255, 0, 0 }, { 0, 255, 0 }, { 0, 0, 255 }, { 255, 0, 0 } }, { dtype = "uint8" }) }) }, path)
-      local result = process.run({ os.getenv("MOONCUBE_PYTHON") or "/usr/bin/python3", "spec/support/python/read_scene.py",
-        reader, path })
+      local result = process.run({ os.getenv("MOONCUBE_PYTHON") or "/usr/bin/python3",
+        "spec/support/python/read_scene.py", reader, path })
       if result.status == 3 or result.status == 127 then return pending("needs the Python module " .. reader) end
       assert.equal(0, result.status, result.stderr)
       -- In millimetres, with glTF's axes to the patient's left, top and front.

@@ -46,7 +46,8 @@ devices.each(function(device)
 end)
 
 it("prunes no statement of a kind that is not listed", function()
-  fails("gather is no kind of statement", require("mooncube.kernel.analysis.tidy").prune, { { op = "gather", args = {} } })
+  local tidy = require "mooncube.kernel.analysis.tidy"
+  fails("gather is no kind of statement", tidy.prune, { { op = "gather", args = {} } })
 end)
 
 it("refuses an opcode that it does not know, with its line", function()

@@ -41,7 +41,8 @@ end
 local folder = files.temp_dir()
 mc.save(given, folder .. "/given.npz")
 local python = os.getenv("MOONCUBE_PYTHON") or "/usr/bin/python3"
-local numpy = process.run({ python, "spec/support/python/solve_matrices.py", folder .. "/given.npz", folder .. "/found.npz" })
+local numpy = process.run({ python, "spec/support/python/solve_matrices.py", folder .. "/given.npz",
+  folder .. "/found.npz" })
 local answers = numpy.status == 0 and mc.load(folder .. "/found.npz")
 
 devices.each(function(device)

@@ -42,8 +42,9 @@ MC_INLINE int mc_choose_apex_of_quad(const mc_triangulating *work, const mc_poly
                     c = positions[polygon->cells[2]] - middle, d = positions[polygon->cells[3]] - middle;
     const float least = work->least_clearance;
     int even_will_do =
-        (mc_clearance(half_edge, a, b, c) > least) & (mc_clearance(half_edge, a, c, d) > least);
-    int odd_will_do = (mc_clearance(half_edge, b, c, d) > least) & (mc_clearance(half_edge, b, d, a) > least);
+        (int)(mc_clearance(half_edge, a, b, c) > least) & (mc_clearance(half_edge, a, c, d) > least);
+    int odd_will_do =
+        (int)(mc_clearance(half_edge, b, c, d) > least) & (mc_clearance(half_edge, b, d, a) > least);
     int odd_is_shorter = mc_float4_dot(d - b, d - b) < mc_float4_dot(c - a, c - a);
     return even_will_do | odd_will_do ? odd_will_do & (odd_is_shorter | !even_will_do) : MC_HUB;
 }

@@ -101,7 +101,7 @@ MC_PASS(mc_meet_rays, mc_ray_cast, 8) {
     const mc_ray_tree *tree = &a->tree;
     uint8_t role = a->roles[mc_piece_of_face(&a->map, index)];
     if (role != MC_BODY && role != MC_OTHER_WALL) return;
-    mc_wall wall;
+    mc_wall wall = {0};
     wall.of_body = role == MC_BODY;
     MC_UNROLL
     for (int corner = 0; corner < 3; corner++) {

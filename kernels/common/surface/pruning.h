@@ -63,7 +63,7 @@ MC_INLINE int32_t mc_descend_boxes(const mc_listing_bricks *a, int32_t verdict, 
                                    const int32_t at[3]) {
     for (int level = from - 1; level >= to && verdict >= 0; level--) {
         int shift = level - to;
-        verdict = a->verdicts[level][8LL * verdict + 4 * (at[0] >> shift & 1) + 2 * (at[1] >> shift & 1) +
+        verdict = a->verdicts[level][8LL * verdict + 4LL * (at[0] >> shift & 1) + 2LL * (at[1] >> shift & 1) +
                                      (at[2] >> shift & 1)];
     }
     return verdict;

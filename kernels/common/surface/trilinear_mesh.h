@@ -150,7 +150,7 @@ MC_INLINE mc_vector mc_edge_vertex(const mc_geometry *geometry, const mc_ambiguo
 /* The sum of the triangles' normals around a vertex of the patch. */
 MC_INLINE mc_vector mc_patch_outward(const mc_patch *patch, const mc_vector *points, int vertex) {
     mc_vector sum = mc_vector_of(0, 0, 0);
-    for (const uint8_t *of = patch->corners; of < patch->corners + 3 * patch->triangles; of += 3)
+    for (const uint8_t *of = patch->corners; of < patch->corners + 3LL * patch->triangles; of += 3)
         if (of[0] == vertex || of[1] == vertex || of[2] == vertex)
             sum = mc_vector_add(sum, 1, mc_vector_across(points[of[0]], points[of[1]], points[of[2]]));
     return sum;

@@ -72,10 +72,11 @@ static mc_status mark_unless_calm(guard *work) {
     double side = fmax(CELL_SIDE * sqrt(all->area / (double)all->face_count), 0x1p-120);
     for (int axis = 0; axis < 3; axis++)
         side = fmax(side, (all->max[axis] - all->min[axis]) / MC_MOST_CELLS_IN_A_ROW);
-    for (bool is_too_fine = true; is_too_fine; side *= 4) {
+    for (bool is_too_fine = true; is_too_fine;) {
         mc_scratch temporary = {work->scratch.device};
         work->motion.grid = grid_over(all, side);
         MC_TRY(mc_scratch_end(&temporary, try_grid(&temporary, work, &is_too_fine)));
+        side *= 4;
     }
     work->motion.ruled_out = NULL;
     return MC_OK;

@@ -149,7 +149,8 @@ static mc_status run_stages(mc_edit *edit, mc_scratch *host, int64_t iterations)
 static mc_status smooth(mc_edit *edit, void *context) {
     int64_t iterations = *(const int64_t *)context;
     mc_scratch host = {MC_CPU};
-    mc_expect_passes(PASSES_OF_A_STAGE * (1 + mc_bits_below(iterations / FIRST_STAGE)) + iterations / 2, 0);
+    mc_expect_passes(
+        (int64_t)PASSES_OF_A_STAGE * (1 + mc_bits_below(iterations / FIRST_STAGE)) + iterations / 2, 0);
     MC_TRY(mc_edit_pick(edit, &(mc_picks){edit->source.vertex_count, edit->source.face_count}));
     return iterations ? mc_scratch_end(&host, run_stages(edit, &host, iterations)) : MC_OK;
 }

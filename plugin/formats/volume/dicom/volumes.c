@@ -33,7 +33,9 @@ static int compare_origins(const mc_dicom_slice *a, const mc_dicom_slice *b) {
 static int compare_contents(const mc_dicom_slice *a, const mc_dicom_slice *b) {
     int order = MC_DICOM_ORDER(a->place, b->place);
     if (!order) order = mc_dicom_compare_indices(a, b);
-    return order ? order : memcmp(a->frame->traits, b->frame->traits, sizeof a->frame->traits);
+    /* By their bytes, since any order that keeps equal traits together will do. */
+    const void *mine = a->frame->traits, *theirs = b->frame->traits;
+    return order ? order : memcmp(mine, theirs, sizeof a->frame->traits);
 }
 
 static int compare_for_copies(const void *first, const void *second) {
