@@ -88,7 +88,6 @@ end):launch({ 0, 3 }, square:copy(), mc.zeros({ 40 }, { dtype = "float16" }))
 -- Compiles a kernel of points and its adjoint. Meanwhile new memory holds zeros, or a report would hold a fault.
 local function differentiate(kernel, result_shape)
   ffi.C.unsetenv("IDLE_DRIVER_ONES")
-  mc.release_memory()
   mc.grad(function(points)
     local out = mc.zeros(result_shape)
     kernel:launch(1, points, out)

@@ -27,6 +27,7 @@ end
 function idle_driver.compile_all(env)
   local cache, entries = files.temp_dir(), {}
   env.MOONCUBE_CACHE, env.IDLE_DRIVER_ONES = cache, "1"
+  env.MOONCUBE_EXACT_MEMORY = "1" -- what no kernel writes must read as zeros, not as a cached block's old bytes
   idle_driver.run({ "spec/support/device_sources.lua" }, env)
   for _, name in ipairs(files.list(cache)) do entries[#entries + 1] = files.read(cache .. "/" .. name) end
   local compiled = table.concat(entries)
