@@ -9,24 +9,10 @@ local points = require "mooncube.volume.points"
 local view = require "mooncube.array.view"
 local volume = require "mooncube.volume.volume"
 
-local C, raise = native.C, errors.raise
+local C, raise, checked_copy = native.C, errors.raise, volume.checked_copy
 
 ---@class mc.Volume
 local Volume = volume.methods
-
----A volume with checked fields, which users may have replaced, and an affine of its own.
----@param operation string
----@param what string
----@param value any
----@return mc.Volume
-local function checked_copy(operation, what, value)
-  local data = volume.check(operation, what, value).data
-  if handle.describe(operation, data).shape.ndim ~= 3 then
-    raise(operation, "the data must have 3 axes, got an %s", handle.show(data))
-  end
-  volume.frame_and_unit(operation, value)
-  return (volume.derive(value, data, volume.checked_affine(operation, value.affine)))
-end
 
 ---@param affine number[][]
 ---@param axis integer

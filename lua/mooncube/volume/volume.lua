@@ -269,6 +269,20 @@ function volume.frame_and_unit(operation, source)
   return frame, unit
 end
 
+---A volume with checked fields, which users may have replaced, and an affine of its own.
+---@param operation string
+---@param what string
+---@param value any
+---@return mc.Volume
+function volume.checked_copy(operation, what, value)
+  local data = volume.check(operation, what, value).data
+  if handle.describe(operation, data).shape.ndim ~= 3 then
+    errors.raise(operation, "the data must have 3 axes, got an %s", handle.show(data))
+  end
+  volume.frame_and_unit(operation, value)
+  return (volume.derive(value, data, volume.checked_affine(operation, value.affine)))
+end
+
 ---@param operation string
 ---@param what string
 ---@param value any three finite numbers, or one for all three

@@ -1,0 +1,50 @@
+/* Between a byte for each sample and bit rows, eight samples at a time. */
+#pragma once
+#include "kernels/common/core/pass.h"
+#include "kernels/common/shape/bit_rows.h"
+
+#define MC_EACH_BYTE(value) (0x0101010101010101ULL * (value))
+
+/* The top bit of each byte that is not 0. */
+MC_INLINE uint64_t mc_nonzero_bytes(uint64_t bytes) {
+    return (((bytes & MC_EACH_BYTE(0x7f)) + MC_EACH_BYTE(0x7f)) | bytes) & MC_EACH_BYTE(0x80);
+}
+
+typedef struct {
+    mc_bit_rows bits;
+    const uint8_t *bytes;
+} mc_packing;
+
+MC_PASS(mc_pack_row, mc_packing, 64) {
+    int64_t row = index / MC_TEAM, length = a->bits.extent[2], group = index % MC_TEAM;
+    const uint8_t *from = a->bytes + row * length;
+    uint8_t *to = (uint8_t *)mc_bit_row(&a->bits, row);
+    for (; group < length / 8; group += MC_TEAM) {
+        uint64_t bytes;
+        memcpy(&bytes, from + 8 * group, sizeof bytes);
+        to[group] = (uint8_t)(mc_nonzero_bytes(bytes) * 0x0002040810204081ULL >> 56);
+    }
+    for (; group < 8 * a->bits.row_words; group += MC_TEAM) {
+        uint32_t last = 0;
+        for (int64_t x = 8 * group; x < length; x++)
+            last |= (uint32_t)(from[x] != 0) << (x & 7);
+        to[group] = (uint8_t)last;
+    }
+}
+
+typedef struct {
+    mc_bit_rows bits;
+    uint8_t *bytes;
+} mc_unpacking;
+
+MC_PASS(mc_unpack_row, mc_unpacking, 64) {
+    int64_t row = index / MC_TEAM, length = a->bits.extent[2], group = index % MC_TEAM;
+    const uint8_t *from = (const uint8_t *)mc_bit_row(&a->bits, row);
+    uint8_t *to = a->bytes + row * length;
+    for (; group < length / 8; group += MC_TEAM) {
+        uint64_t bytes = mc_nonzero_bytes(MC_EACH_BYTE(from[group]) & 0x8040201008040201ULL) >> 7;
+        memcpy(to + 8 * group, &bytes, sizeof bytes);
+    }
+    for (int64_t x = 8 * group; x < length; x++)
+        to[x] = from[group] >> (x & 7) & 1;
+}

@@ -1,0 +1,23 @@
+/* Masks as bit rows, on either device. */
+#pragma once
+#include "kernels/common/shape/bit_rows.h"
+#include "ordering/primitives.h"
+
+/* Runs a pass with a team of indices for each of `count` rows. */
+#define MC_RUN_TEAMS(device, name, count, arguments) \
+    MC_RUN_PASS(device, name, (count) * ((device) == MC_CPU ? 1 : MC_GPU_TEAM), arguments)
+
+/* Rows of these extents, whose words are not set. */
+mc_status mc_take_bit_rows(mc_scratch *scratch, const int64_t extent[3], mc_bit_rows *bits);
+
+/* Sets the bit of each sample that is not 0, NaN included. `mask` has passed mc_field_check, and is on the
+ * arena's device. Axis n of the rows is its axis order->axis[n]. */
+mc_status mc_pack_mask(mc_scratch *scratch, const mc_array *mask, mc_order *order, mc_bit_rows *bits);
+
+/* Makes `out` a new array with axes x, y, z that lies in memory as the rows do, and points `*pointer` at its
+ * samples, which are not set. The caller releases `out`, also after a failure. */
+mc_status mc_new_samples(mc_device device, const int64_t extent[3], const mc_order *order, mc_dtype dtype,
+                         mc_array *out, void *pointer);
+
+/* Such an array of bools. */
+mc_status mc_unpack_mask(mc_device device, const mc_bit_rows *bits, const mc_order *order, mc_array *out);
