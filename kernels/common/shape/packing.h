@@ -15,7 +15,7 @@ typedef struct {
     const uint8_t *bytes;
 } mc_packing;
 
-MC_PASS(mc_pack_row, mc_packing, 64) {
+MC_PASS(mc_bytes_to_bits, mc_packing, 64) {
     int64_t row = index / MC_TEAM, length = a->bits.extent[2], group = index % MC_TEAM;
     const uint8_t *from = a->bytes + row * length;
     uint8_t *to = (uint8_t *)mc_bit_row(&a->bits, row);
@@ -37,7 +37,7 @@ typedef struct {
     uint8_t *bytes;
 } mc_unpacking;
 
-MC_PASS(mc_unpack_row, mc_unpacking, 64) {
+MC_PASS(mc_bits_to_bytes, mc_unpacking, 64) {
     int64_t row = index / MC_TEAM, length = a->bits.extent[2], group = index % MC_TEAM;
     const uint8_t *from = (const uint8_t *)mc_bit_row(&a->bits, row);
     uint8_t *to = a->bytes + row * length;
