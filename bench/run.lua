@@ -1,5 +1,5 @@
 ---Times the workloads beside their peers and the memory floor, and prints one table.
----usage: luajit bench/run.lua cpu|cuda [WORKLOAD_PREFIX...]
+---usage: luajit bench/run.lua cpu|cuda|threads [WORKLOAD_PREFIX...]
 local root = (arg[0]:match("^(.*)/[^/]*$") or ".") .. "/.."
 package.path = ("%s/?.lua;%s/lua/?.lua;%s/lua/?/init.lua;%s"):format(root, root, root, package.path)
 package.cpath = ("%s/?.so;%s"):format(os.getenv("MOONCUBE_BUILD") or root .. "/build", package.cpath)
@@ -9,6 +9,7 @@ local mc = require "mooncube"
 local measure = require "bench.measure"
 local peers = require "bench.peers"
 local report = require "bench.report"
+local scaling = require "bench.scaling"
 local system = require "mooncube.cli.system"
 
 ---@class bench.Target
@@ -40,7 +41,7 @@ local system = require "mooncube.cli.system"
 ---@field scratch_limit? number bytes
 ---@field prepare fun(device: string): bench.Job?, string? nil and the reason if its input is absent
 
-local device, prefixes = arg[1], { unpack(arg, 2) }
+local device, prefixes = arg[1] == "threads" and "cpu" or arg[1], { unpack(arg, 2) }
 
 ---@param name string
 ---@return boolean
@@ -59,12 +60,18 @@ for _, path in ipairs(system.list(root .. "/bench/workloads")) do
   end
 end
 if #workloads == 0 then
-  io.stderr:write("no such workload\nusage: luajit bench/run.lua cpu|cuda [WORKLOAD_PREFIX...]\n")
+  io.stderr:write("no such workload\nusage: luajit bench/run.lua cpu|cuda|threads [WORKLOAD_PREFIX...]\n")
   os.exit(2)
 end
 
 local threads = mc.set_threads(1)
 mc.set_threads(threads)
+if arg[1] == "threads" then
+  scaling.print(workloads, threads)
+  folder.remove()
+  return
+end
+
 local copy_rate = measure.copy_rate(device)
 
 ---@param workload bench.Workload
