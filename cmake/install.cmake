@@ -6,10 +6,16 @@ foreach(module mooncube_blas mooncube_cublas mooncube_cuda mooncube-dicom mooncu
   endif()
 endforeach()
 
+# Lua loads these itself.
+set(command_modules mooncube_repl)
+if(TARGET mooncube_view)
+  list(APPEND command_modules mooncube_view)
+endif()
+
 # A rock holds only what Lua loads, in the three folders that LuaRocks names, and can hold no links.
 if(ROCK_LIBDIR)
   set_property(TARGET mooncube PROPERTY SOVERSION)
-  install(TARGETS mooncube mooncube_repl ${modules} LIBRARY DESTINATION ${ROCK_LIBDIR}
+  install(TARGETS mooncube ${command_modules} ${modules} LIBRARY DESTINATION ${ROCK_LIBDIR}
           RUNTIME DESTINATION ${ROCK_LIBDIR})
   install(DIRECTORY lua/ DESTINATION ${ROCK_LUADIR})
   install(PROGRAMS bin/mooncube DESTINATION ${ROCK_BINDIR})
@@ -34,7 +40,7 @@ file(RELATIVE_PATH library_from_lua ${CMAKE_INSTALL_PREFIX}/${lua_libraries}
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/package)
 file(CREATE_LINK ${library_from_lua} ${PROJECT_BINARY_DIR}/package/libmooncube.so SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/package/libmooncube.so DESTINATION ${lua_libraries})
-install(TARGETS mooncube_repl LIBRARY DESTINATION ${lua_libraries})
+install(TARGETS ${command_modules} LIBRARY DESTINATION ${lua_libraries})
 install(DIRECTORY lua/ DESTINATION ${lua_modules})
 install(PROGRAMS bin/mooncube DESTINATION bin)
 

@@ -21,7 +21,7 @@ local LAYERS = {
   { "plugin/cpu/", "plugin/cuda/" },
   { "plugin/jobs/" },
   { "plugin/stream/" },
-  { "plugin/mpi/", "plugin/command/", "plugin/repl/" },
+  { "plugin/mpi/", "plugin/command/", "plugin/repl/", "plugin/view/" },
 
   { "lua/mooncube/host/" },
   { "lua/mooncube/core/" },
@@ -29,7 +29,7 @@ local LAYERS = {
   { "lua/mooncube/matrix/" },
   { "lua/mooncube/volume/" },
   { "lua/mooncube/mesh/", "lua/mooncube/shape/" },
-  { "lua/mooncube/surface/" },
+  { "lua/mooncube/surface/", "lua/mooncube/picture/" },
   { "lua/mooncube/spatial/" },
   { "lua/mooncube/io/" },
   { "lua/mooncube/kernel/" },

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/status.h"
+#include "io/output.h"
 
 static int64_t nanoseconds(struct timespec time) {
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
@@ -50,3 +50,10 @@ static bool can_open(const char *path, int flags) {
 bool mc_has_unnamed_files(const char *folder) { return can_open(folder, O_TMPFILE); }
 
 void mc_make_private_file(const char *path) { can_open(path, O_CREAT | O_EXCL); }
+
+mc_status mc_write_whole_file(const char *path, const void *bytes, size_t size) {
+    mc_output *output;
+    MC_TRY(mc_output_open(path, &output));
+    mc_output_write(output, bytes, size);
+    return mc_output_commit(output);
+}

@@ -19,6 +19,7 @@ typedef enum {
     MC_FEATURE_CUBLAS,
     MC_FEATURE_EDIT,
     MC_FEATURE_MPI,
+    MC_FEATURE_VIEW,
     MC_FEATURE_COUNT
 } mc_feature_id;
 

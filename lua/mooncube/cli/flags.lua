@@ -115,6 +115,10 @@ flags.OF_MESH = with_reading({
     name = "--names", value = "FILE", names_input = true, suits_meshes = true,
     help = "names and colours: a FreeSurfer, ITK-SNAP, Slicer or MRIcron list",
   },
+  {
+    name = "--omit", value = "LIST", read = values.number_ranges, needs_in_memory = "mesh",
+    expects = "whole numbers or ranges FIRST:LAST, such as 3,10:14", help = "leave out these labels, or a mesh's parts",
+  },
   { name = "--closed", option_of = "marching_cubes", help = "close the surface at the border and around NaN" },
   {
     name = "--crop", value = "X,Y,Z", read = values.crop, more = values.rest_of_triple, option_of = "load_volume",
@@ -223,6 +227,19 @@ function flags.check(options)
       report.wrong_usage("%s does not go with --labels, as labels are not amounts", flag.name)
     end
   end
+end
+
+---Checks the options of `mesh`, and gives them the form that its steps read.
+---@param options table<string, any>
+function flags.settle(options)
+  options.labels = options.labels or options.force_labels
+  flags.check(options)
+  if options.level == "auto" then options.level = nil end
+  if type(options.level) ~= "number" and type(options.level) ~= "cdata" then
+    options.level_rule = values.level_rule(options.level or "auto")
+  end
+  if options.smooth == 0 then options.smooth = nil end
+  if options.relax == 0 then options.relax = nil end
 end
 
 return flags

@@ -10,22 +10,6 @@ local system = require "mooncube.cli.system"
 
 local BINS, BAR_WIDTH = 16, 40
 
----Integers get bins of a whole width: otherwise some bins would hold more values than others.
----@param data mc.Array
----@param min number
----@param max number
----@return { counts: integer[], edges: number[] }
-local function histogram(data, min, max)
-  local bins = min == max and 1 or BINS
-  if not data.dtype:find("^float") and math.max(-min, max) < 2 ^ 52 then
-    local width = math.ceil((max - min + 1) / BINS)
-    bins = math.ceil((max - min + 1) / width)
-    max = min + bins * width
-  end
-  local counts, edges = samples.as_numbers(data):histogram(bins, { min = min, max = max })
-  return { counts = counts:astype("float64"):totable(), edges = edges:totable() }
-end
-
 ---@param facts table<string, any>
 ---@param volume mc.Volume
 local function add_values(facts, volume)
@@ -33,7 +17,7 @@ local function add_values(facts, volume)
   facts.not_finite = volume.data.size
   if not min then return end
   facts.range = { min, max }
-  facts.histogram = histogram(volume.data, tonumber(min) --[[@as number]], tonumber(max) --[[@as number]])
+  facts.histogram = samples.histogram(volume.data, min, max, BINS)
   for _, count in ipairs(facts.histogram.counts) do facts.not_finite = facts.not_finite - count end
   if min ~= max then facts.level = volume:level("auto") end
 end

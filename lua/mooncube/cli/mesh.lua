@@ -9,12 +9,16 @@ local report = require "mooncube.cli.report"
 local runtime = require "mooncube.core.runtime"
 local streaming = require "mooncube.cli.streaming"
 local system = require "mooncube.cli.system"
-local values = require "mooncube.cli.values"
 
 ---Among volumes, a mesh that a flag does not suit fails alone.
 ---@param items mc.cli.Item[]
 ---@param options table<string, any>
 local function check_meshes(items, options)
+  for _, item in ipairs(items) do
+    if options.omit and not (options.labels or mesh_input.is_mesh(item.input, options)) then
+      report.wrong_usage("--omit needs --labels, or a mesh of several parts")
+    end
+  end
   for _, item in ipairs(items) do
     if not mesh_input.is_mesh(item.input, options) then return end
   end
@@ -27,14 +31,7 @@ end
 ---@return integer status
 local function run(words, options)
   if #words == 0 then report.wrong_usage('mesh needs an INPUT; see "mooncube mesh --help"') end
-  options.labels = options.labels or options.force_labels
-  flags.check(options)
-  if options.level == "auto" then options.level = nil end
-  if type(options.level) ~= "number" and type(options.level) ~= "cdata" then
-    options.level_rule = values.level_rule(options.level or "auto")
-  end
-  if options.smooth == 0 then options.smooth = nil end
-  if options.relax == 0 then options.relax = nil end
+  flags.settle(options)
   system.die_on_interrupt()
   local items = inputs.find(words, Plan.holds(options.output, "name"), options)
   options.together = options.mpi and #items == 1

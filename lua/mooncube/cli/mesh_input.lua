@@ -1,7 +1,9 @@
 ---Mesh files as inputs of `mesh`, `info` and `check`.
 local flags = require "mooncube.cli.flags"
+local merge = require "mooncube.mesh.merge"
 local meshes = require "mooncube.io.meshes"
 local system = require "mooncube.cli.system"
+local values = require "mooncube.cli.values"
 
 local mesh_input = {}
 
@@ -30,8 +32,13 @@ end
 ---@return mc.Mesh[]
 function mesh_input.load_parts(path, options)
   local parts = meshes.api.load_scene(path, { device = options.device, outside_folder = options.outside_folder })
-  for _, part in ipairs(parts) do part.unit = options.unit or part.unit end
-  return parts
+  local kept = {}
+  for number, part in ipairs(parts) do
+    part.unit = options.unit or part.unit
+    if not values.is_among(options.omit, number) then kept[#kept + 1] = part end
+  end
+  if #kept == 0 and #parts > 0 then error("--omit leaves no part", 0) end
+  return kept
 end
 
 ---@param path string
@@ -43,6 +50,7 @@ function mesh_input.load(path, options)
   if complaint then error(complaint, 0) end
   local wanted = { device = options.device or "cpu", outside_folder = options.outside_folder }
   local surface, facts = meshes.load(path, wanted)
+  if options.omit and facts.parts > 0 then surface = merge.api.merge(mesh_input.load_parts(path, options)) end
   surface.unit = options.unit or surface.unit
   return surface, facts
 end

@@ -53,6 +53,7 @@ local system = require "mooncube.cli.system"
 ---@field recipe mc.cli.Recipe from when the input is first opened
 ---@field progress mc.cli.Progress
 ---@field result mc.cli.Result filled in along the way, so that a failure keeps what was done
+---@field receive? fun(surfaces: mc.Mesh[], parts?: table[]) takes the finished meshes, in place of a file
 
 local pipeline = {}
 
@@ -164,6 +165,7 @@ end
 ---@param files mc.cli.Files which gets their measures together
 ---@param parts? table[] for a scene, what gets the measures of each part
 function pipeline.save(task, surfaces, files, parts)
+  if task.receive then return task.receive(surfaces, parts) end
   local options, sums = task.options, { vertices = 0, triangles = 0 }
   if options.on_bed then surfaces = finishing.on_bed(surfaces, options.frame) end
   for position, surface in ipairs(surfaces) do

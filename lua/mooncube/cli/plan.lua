@@ -121,13 +121,12 @@ local function check_destination(pattern, is_mesh)
   system.check_writable(folder, pattern)
 end
 
----Labels are known only once an input is read, so "{label}" stays in the paths that are claimed here.
+---A plan that knows every file that is read, and has no output yet.
 ---@param items mc.cli.Item[]
 ---@param options table<string, any>
 ---@return mc.cli.Plan
-function Plan.new(items, options)
-  local plan, patterns = setmetatable({ items = items, inputs = {}, writers = {} }, Plan), { options.output }
-  patterns[2] = options.preview
+function Plan.of_inputs(items, options)
+  local plan = setmetatable({ items = items, inputs = {}, writers = {} }, Plan)
   for _, item in ipairs(items) do
     for _, path in ipairs(item.data_files) do
       plan.inputs[system.resolve(path)] = ('a data file of "%s"'):format(item.input)
@@ -138,6 +137,15 @@ function Plan.new(items, options)
     end
     plan.inputs[system.resolve(item.input)] = ('the input "%s"'):format(item.input)
   end
+  return plan
+end
+
+---Labels are known only once an input is read, so "{label}" stays in the paths that are claimed here.
+---@param items mc.cli.Item[]
+---@param options table<string, any>
+---@return mc.cli.Plan
+function Plan.new(items, options)
+  local plan, patterns = Plan.of_inputs(items, options), { options.output, options.preview }
   for _, pattern in ipairs(patterns) do
     local hint = #items > 1 and not Plan.holds(pattern, "name") and "; put {name} in it" or ""
     for _, item in ipairs(plan.items) do

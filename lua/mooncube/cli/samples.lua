@@ -21,6 +21,24 @@ function samples.range(data)
   return min, mc.where(data:isfinite(), data, -mc.inf):max():item()
 end
 
+---Integers get bins of a whole width: otherwise some bins would hold more values than others.
+---@param data mc.Array
+---@param min any as `range` gives it
+---@param max any
+---@param most_bins integer
+---@return { counts: integer[], edges: number[] }
+function samples.histogram(data, min, max, most_bins)
+  min, max = tonumber(min), tonumber(max)
+  local bins = min == max and 1 or most_bins
+  if not data.dtype:find("^float") and math.max(-min, max) < 2 ^ 52 then
+    local width = math.ceil((max - min + 1) / most_bins)
+    bins = math.ceil((max - min + 1) / width)
+    max = min + bins * width
+  end
+  local counts, edges = samples.as_numbers(data):histogram(bins, { min = min, max = max })
+  return { counts = counts:astype("float64"):totable(), edges = edges:totable() }
+end
+
 ---Whole numbers in full, and others to seven digits.
 ---@param value any
 ---@return string

@@ -9,6 +9,7 @@ local json = require "mooncube.cli.json"
 local pipeline = require "mooncube.cli.pipeline"
 local reader = require "mooncube.cli.reader"
 local samples = require "mooncube.cli.samples"
+local values = require "mooncube.cli.values"
 
 local segments = {}
 
@@ -179,7 +180,10 @@ function segments.run(task, volume, count)
   local options, names = task.options, finishing.names(task)
   pipeline.check_frame(task, volume.frame ~= nil)
   local found, numbers, surfaces = find_segments(task, volume, count), {}, {}
-  for number in pairs(found) do numbers[#numbers + 1] = number end
+  for number in pairs(found) do
+    if not values.is_among(options.omit, number) then numbers[#numbers + 1] = number end
+  end
+  if #numbers == 0 and next(found) then error("--omit leaves no label", 0) end
   table.sort(numbers)
   local range = task.result.range or {}
   task.result.range = nil

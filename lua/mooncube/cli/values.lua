@@ -113,6 +113,29 @@ function values.crop(text)
   return #ranges == 3 and ranges or nil
 end
 
+local integer = whole_number(1 - 2 ^ 53)
+
+---Whole numbers, and ranges FIRST:LAST of them.
+---@param text string
+---@return integer[][]? ranges the first and last of each
+function values.number_ranges(text)
+  return list(text, function(word)
+    local from, to = word:match("^(.*):(.*)$")
+    local first, last = integer(from or word), integer(to or word)
+    return first and last and first <= last and { first, last }
+  end)
+end
+
+---@param ranges integer[][]? as `number_ranges` gives them
+---@param number integer
+---@return boolean
+function values.is_among(ranges, number)
+  for _, ends in ipairs(ranges or {}) do
+    if number >= ends[1] and number <= ends[2] then return true end
+  end
+  return false
+end
+
 ---How many of the words after `position` go on with a list of three numbers or ranges.
 ---@param words string[]
 ---@param position integer

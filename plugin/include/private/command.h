@@ -21,6 +21,8 @@ MC_API mc_status mc_check_writable(const char *path);
 MC_API bool mc_has_unnamed_files(const char *folder);
 /* Makes an empty file that only its owner may read, unless one is there. */
 MC_API void mc_make_private_file(const char *path);
+/* The file appears whole or not at all. */
+MC_API mc_status mc_write_whole_file(const char *path, const void *bytes, size_t size);
 
 MC_API bool mc_is_terminal(int descriptor);
 /* Whether an errno says that a signal ended the call. */
