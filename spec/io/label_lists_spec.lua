@@ -47,6 +47,9 @@ describe("mc.load_labels", function()
     local labels = load(text)
     assert.same({ { 1, 11, 21 }, { 255, 9, 19 } }, { labels[1].color, labels[255].color, labels[300].color })
     assert.same(TWO, load(LISTS.Slicer))
+    ramp[2], ramp[258], ramp[514] = "\0", "\0", "\0"
+    assert.same(label(1), load(table.concat(ramp), "labels.lut")[1])
+    assert.same(label(1, "Precentral_L"), load(text)[1])
   end)
 
   it("keeps all of a name", function()

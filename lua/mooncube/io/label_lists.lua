@@ -126,7 +126,9 @@ function api.load_labels(path)
   for value = 1, is_palette(palette) and 255 or 0 do
     local label = labels[value]
     if palette and label and not label.color then
-      label.color = { palette:byte(1 + value), palette:byte(257 + value), palette:byte(513 + value) }
+      local red, green, blue = palette:byte(1 + value), palette:byte(257 + value), palette:byte(513 + value)
+      -- Black is the background's, and fills the palette's gaps.
+      if red + green + blue > 0 then label.color = { red, green, blue } end
     end
   end
   return labels
