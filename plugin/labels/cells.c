@@ -83,6 +83,7 @@ static mc_status list_entries(mc_scratch *scratch, mc_scratch *temporary, mc_cel
     mc_device device = scratch->device;
     mc_mixed_cells *cells = &search->cells;
     MC_TAKE(scratch, cells->count + 1, cells->first_entries);
+    MC_TAKE(temporary, cells->count, search->codes_of_cell);
     MC_TRY(MC_RUN_PASS(device, mc_count_entries, cells->count, search));
     MC_TRY(mc_number_items(device, cells->first_entries, cells->count, &cells->entry_count));
     MC_TAKE(scratch, cells->entry_count, cells->codes);

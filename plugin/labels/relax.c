@@ -11,6 +11,9 @@ static const double THINNING = 0.06;
 static const double MOST_OFFSET = 0.008, LONGEST_PUSH = 0.4;
 /* One with less area is not that thick. */
 static const double LEAST_AREA = 50, MOST_OFFSET_OF_SPECK = 0.06;
+/* A push gains about four fifths of its length, since cells hold some vertices back. Only the first allows
+ * for that: neighbours that both did so again and again could swing. */
+static const double FIRST_EXCESS = 1.25;
 static const double STEPS_IN_A_CELL = 0x1p24;
 
 static mc_status fair(mc_scratch *scratch, mc_relaxing *relaxing, int64_t iterations) {
@@ -40,7 +43,7 @@ static double most_offset(const mc_kept_part *part) {
 }
 
 /* Gives whether any part is too far off. A large one is not measured again for what small ones do to it. */
-static bool plan_pushes(const mc_size_tally *tallies, mc_kept_part *parts, int64_t rows) {
+static bool plan_pushes(const mc_size_tally *tallies, mc_kept_part *parts, int64_t rows, double excess) {
     bool is_off = false;
     double swept = 0;
     for (int64_t n = 1; n < rows; n++) {
@@ -49,7 +52,7 @@ static bool plan_pushes(const mc_size_tally *tallies, mc_kept_part *parts, int64
         double area = (double)MC_MAX(tallies[n].area, 1);
         *part = (mc_kept_part){.offset = (double)tallies[n].volume / area, area / STEPS_IN_A_CELL};
         if (fabs(part->offset) > most_offset(part) / 2)
-            part->push = (float)fmin(fmax(-part->offset, -LONGEST_PUSH), LONGEST_PUSH);
+            part->push = (float)fmin(fmax(-excess * part->offset, -LONGEST_PUSH), LONGEST_PUSH);
         is_off |= fabs(part->offset) > most_offset(part);
         swept += fabsf(part->push) * part->area;
     }
@@ -82,7 +85,7 @@ static mc_status give_volumes_back(mc_scratch *scratch, mc_scratch *host, mc_rel
         MC_TRY(MC_RUN_PASS(device, mc_measure_parts, mc_ceil_div(relaxing->net.polygon_count, MC_SIZE_RUN),
                            relaxing));
         MC_READ_BACK(device, tallies, relaxing->tallies, rows);
-        if (!plan_pushes(tallies, parts, rows)) return MC_OK;
+        if (!plan_pushes(tallies, parts, rows, pushes ? 1 : FIRST_EXCESS)) return MC_OK;
     }
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     mc_mixed_cells cells;
     uint32_t *counts;        /* by word, and then by sorted entry */
     int64_t *first_fraction; /* the first sample that is no whole number; NULL for integers */
+    uint64_t *codes_of_cell; /* a byte for each entry */
     uint64_t *labels, *sorted_labels;
     uint32_t *order, *cell_of_entry;
     mc_found_label *found;
@@ -84,38 +85,61 @@ MC_INLINE uint32_t mc_bits_of_eight_flags(const uint8_t *flags) {
     return (uint32_t)(word * 0x0102040810204080 >> 56);
 }
 
-/* For a word's worth of cells within the volume, from the one whose first corner is at `a`. A cell of
- * background may pass for mixed if its bits differ, and then has no entry. */
-#define MC_MIXED_CELLS_FUNCTION(T)                                                                   \
-    MC_INLINE uint32_t mc_mixed_cells_##T(const T *a, int64_t row, int64_t plane) {                  \
-        const T *b = a + row, *c = a + plane, *d = c + row;                                          \
-        T differences[MC_CELLS_IN_A_WORD], any = 0;                                                  \
-        for (int n = 0; n < MC_CELLS_IN_A_WORD; n++) {                                               \
-            differences[n] = (T)((a[n] ^ b[n]) | (a[n] ^ c[n]) | (a[n] ^ d[n]) | (a[n] ^ a[n + 1]) | \
-                                 (a[n] ^ b[n + 1]) | (a[n] ^ c[n + 1]) | (a[n] ^ d[n + 1]));         \
-            any |= differences[n];                                                                   \
-        }                                                                                            \
-        uint32_t bits = 0;                                                                           \
-        if (!any) return bits;                                                                       \
-        uint8_t flags[MC_CELLS_IN_A_WORD];                                                           \
-        for (int n = 0; n < MC_CELLS_IN_A_WORD; n++)                                                 \
-            flags[n] = differences[n] != 0;                                                          \
-        for (int n = 0; n < MC_CELLS_IN_A_WORD; n += 8)                                              \
-            bits |= mc_bits_of_eight_flags(flags + n) << n;                                          \
-        return bits;                                                                                 \
+/* The four rows of samples around a row of cells. At the border the rows that exist stand for the others. */
+typedef struct {
+    int64_t first, row, plane;
+    bool is_at_border;
+} mc_rows_around;
+
+MC_INLINE mc_rows_around mc_rows_around_cell(const mc_label_samples *volume, mc_cell_place place) {
+    const int32_t *at = place.at, *extent = volume->extent;
+    bool has_planes = at[0] > 0 && at[0]<extent[0], has_rows = at[1]> 0 && at[1] < extent[1];
+    mc_rows_around rows = {mc_sample_index(volume, MC_MAX(at[0] - 1, 0), MC_MAX(at[1] - 1, 0), 0),
+                           has_rows ? extent[2] : 0, has_planes ? (int64_t)extent[1] * extent[2] : 0,
+                           !has_planes || !has_rows};
+    return rows;
+}
+
+/* For a word's worth of cells, from the one whose first corner is sample k of its rows. A cell of background
+ * may pass for mixed if its bits are not all 0, and then has no entry. */
+#define MC_MIXED_CELLS_FUNCTION(T)                                                                          \
+    MC_INLINE uint32_t mc_mixed_cells_##T(const void *samples, mc_rows_around rows, int32_t k) {            \
+        const T *a = (const T *)samples + rows.first + k, *b = a + rows.row, *c = a + rows.plane,           \
+                *d = c + rows.row;                                                                          \
+        T differences[MC_CELLS_IN_A_WORD], any = 0, border = (T)(rows.is_at_border ? ~0ULL : 0);            \
+        for (int n = 0; n < MC_CELLS_IN_A_WORD; n++) {                                                      \
+            differences[n] =                                                                                \
+                (T)((a[n] ^ b[n]) | (a[n] ^ c[n]) | (a[n] ^ d[n]) | (a[n] ^ a[n + 1]) | (a[n] ^ b[n + 1]) | \
+                    (a[n] ^ c[n + 1]) | (a[n] ^ d[n + 1]) | (a[n] & border));                               \
+            any |= differences[n];                                                                          \
+        }                                                                                                   \
+        uint32_t bits = 0;                                                                                  \
+        if (!any) return bits;                                                                              \
+        uint8_t flags[MC_CELLS_IN_A_WORD];                                                                  \
+        for (int n = 0; n < MC_CELLS_IN_A_WORD; n++)                                                        \
+            flags[n] = differences[n] != 0;                                                                 \
+        for (int n = 0; n < MC_CELLS_IN_A_WORD; n += 8)                                                     \
+            bits |= mc_bits_of_eight_flags(flags + n) << n;                                                 \
+        return bits;                                                                                        \
     }
 MC_MIXED_CELLS_FUNCTION(uint8_t)
 MC_MIXED_CELLS_FUNCTION(uint16_t)
 MC_MIXED_CELLS_FUNCTION(uint32_t)
 MC_MIXED_CELLS_FUNCTION(uint64_t)
 
-MC_INLINE uint32_t mc_mixed_cells_from(const mc_label_samples *volume, int64_t at) {
-    int64_t row = volume->extent[2], plane = row * volume->extent[1];
-    const void *samples = volume->samples;
-    return volume->size == 1   ? mc_mixed_cells_uint8_t((const uint8_t *)samples + at, row, plane)
-           : volume->size == 2 ? mc_mixed_cells_uint16_t((const uint16_t *)samples + at, row, plane)
-           : volume->size == 4 ? mc_mixed_cells_uint32_t((const uint32_t *)samples + at, row, plane)
-                               : mc_mixed_cells_uint64_t((const uint64_t *)samples + at, row, plane);
+MC_INLINE uint32_t mc_mixed_cells_from(const mc_label_samples *volume, mc_rows_around rows, int32_t k) {
+    return volume->size == 1   ? mc_mixed_cells_uint8_t(volume->samples, rows, k)
+           : volume->size == 2 ? mc_mixed_cells_uint16_t(volume->samples, rows, k)
+           : volume->size == 4 ? mc_mixed_cells_uint32_t(volume->samples, rows, k)
+                               : mc_mixed_cells_uint64_t(volume->samples, rows, k);
+}
+
+/* For the cell at an end of the rows, whose samples are number k there. */
+MC_INLINE uint32_t mc_is_mixed_end(const mc_label_samples *volume, mc_rows_around rows, int32_t k) {
+    int64_t at = rows.first + k;
+    return (mc_sample_bits(volume, at) | mc_sample_bits(volume, at + rows.row) |
+            mc_sample_bits(volume, at + rows.plane) | mc_sample_bits(volume, at + rows.plane + rows.row)) !=
+           0;
 }
 
 MC_INLINE mc_cell_place mc_start_of_word(const mc_mixed_cells *cells, int64_t word) {
@@ -130,22 +154,18 @@ MC_INLINE uint32_t mc_mixed_cells_of_word(const mc_label_samples *volume, mc_cel
     const int32_t *at = start.at, *extent = volume->extent;
     int32_t last = MC_MIN(extent[2] - at[2], MC_CELLS_IN_A_WORD - 1);
     uint32_t bits = 0;
-    if (at[0] == 0 || at[0] == extent[0] || at[1] == 0 || at[1] == extent[1] ||
-        extent[2] <= MC_CELLS_IN_A_WORD) {
+    if (extent[2] <= MC_CELLS_IN_A_WORD) {
         for (int32_t n = 0; n <= last; n++)
             bits |= (uint32_t)mc_is_mixed(volume, mc_place_beside(start, 2, n)) << n;
         return bits;
     }
     int32_t k = MC_MIN(MC_MAX(at[2], 1), extent[2] - MC_CELLS_IN_A_WORD); /* the nearest stretch within */
-    uint64_t within = mc_mixed_cells_from(volume, mc_sample_index(volume, at[0] - 1, at[1] - 1, k - 1));
-    bits = (uint32_t)(within << 1 >> (at[2] - k + 1));
-    if (at[2] == 0) bits |= mc_is_mixed(volume, start);
-    if (at[2] + last == extent[2])
-        bits |= (uint32_t)mc_is_mixed(volume, mc_place_beside(start, 2, last)) << last;
+    mc_rows_around rows = mc_rows_around_cell(volume, start);
+    bits = (uint32_t)((uint64_t)mc_mixed_cells_from(volume, rows, k - 1) << 1 >> (at[2] - k + 1));
+    if (at[2] == 0) bits |= mc_is_mixed_end(volume, rows, 0);
+    if (at[2] + last == extent[2]) bits |= mc_is_mixed_end(volume, rows, extent[2] - 1) << last;
     return bits;
 }
-
-MC_INLINE int mc_lowest_bit(uint32_t bits) { return mc_popcount((bits & -bits) - 1); }
 
 /* A label's first sample is the last corner of a mixed cell. */
 MC_INLINE void mc_look_for_fraction(const mc_cell_search *search, mc_cell_place place) {
@@ -177,22 +197,39 @@ MC_PASS(mc_list_mixed_cells, mc_cell_search, 4) {
         a->cells.places[cell++] = mc_place_beside(start, 2, mc_lowest_bit(bits));
 }
 
+/* Cells are too far apart for a CPU to guess the next. */
+MC_INLINE void mc_prefetch_later_cell(const mc_cell_search *search, int64_t cell) {
+    const mc_label_samples *volume = &search->volume;
+    const int32_t *at = search->cells.places[MC_MIN(cell + 24, search->cells.count - 1)].at;
+    int64_t last = mc_sample_index(volume, at[0], at[1], at[2]) * volume->size;
+    MC_PREFETCH((const char *)volume->samples + last);
+    (void)last;
+}
+
 MC_PASS(mc_count_entries, mc_cell_search, 16) {
-    uint64_t corners[8];
+    mc_prefetch_later_cell(a, index);
+    uint64_t corners[8], codes = 0;
     uint32_t count = 0;
     mc_read_corners(&a->volume, a->cells.places[index], corners);
-    for (uint32_t left = 0xff ^ mc_code_of_label(corners, 0); left; count++)
-        left ^= mc_code_of_label(corners, corners[mc_lowest_bit(left)]);
+    for (uint32_t left = 0xff ^ mc_code_of_label(corners, 0); left; count++) {
+        uint32_t code = mc_code_of_label(corners, corners[mc_lowest_bit(left)]);
+        codes |= (uint64_t)code << 8 * count;
+        left ^= code;
+    }
+    a->codes_of_cell[index] = codes;
     a->cells.first_entries[index] = count;
 }
 
-MC_PASS(mc_write_entries, mc_cell_search, 16) {
-    uint64_t corners[8];
+MC_PASS(mc_write_entries, mc_cell_search, 8) {
+    mc_prefetch_later_cell(a, index);
+    const int32_t *at = a->cells.places[index].at;
     uint32_t entry = a->cells.first_entries[index];
-    mc_read_corners(&a->volume, a->cells.places[index], corners);
-    for (uint32_t left = 0xff ^ mc_code_of_label(corners, 0); left; entry++) {
-        uint64_t label = a->labels[entry] = corners[mc_lowest_bit(left)];
-        left ^= a->cells.codes[entry] = (uint8_t)mc_code_of_label(corners, label);
+    for (uint64_t codes = a->codes_of_cell[index]; codes; codes >>= 8, entry++) {
+        int corner = mc_lowest_bit((uint32_t)codes);
+        a->labels[entry] =
+            mc_sample_bits(&a->volume, mc_sample_index(&a->volume, at[0] - 1 + (corner >> 1 & 1),
+                                                       at[1] - 1 + (corner & 1), at[2] - 1 + (corner >> 2)));
+        a->cells.codes[entry] = (uint8_t)codes;
         a->cell_of_entry[entry] = (uint32_t)index;
     }
 }

@@ -34,6 +34,8 @@ typedef struct {
     uint32_t start, first_entry; /* its first place in the order by label, and the entry there */
 } mc_found_label;
 
+MC_INLINE int mc_lowest_bit(uint32_t bits) { return mc_popcount((bits & -bits) - 1); }
+
 /* The bit of a corner's number that says whether it is at the far end of an axis. */
 MC_INLINE int mc_bit_of_axis(int axis) { return axis == 2 ? 4 : 2 - axis; }
 
@@ -55,11 +57,4 @@ MC_INLINE mc_cell_place mc_place_beside(mc_cell_place place, int axis, int steps
     for (int n = 0; n < 3; n++)
         place.at[n] += n == axis ? steps : 0;
     return place;
-}
-
-MC_INLINE uint32_t mc_part_at_corner(const mc_mixed_cells *cells, int64_t cell, int corner) {
-    uint32_t part = 0;
-    for (uint32_t entry = cells->first_entries[cell]; entry < cells->first_entries[cell + 1]; entry++)
-        part |= cells->codes[entry] >> corner & 1 ? cells->parts[entry] : 0;
-    return part;
 }

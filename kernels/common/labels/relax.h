@@ -75,14 +75,14 @@ MC_INLINE void mc_measure_polygon(const mc_net *net, const mc_polygon *polygon, 
                                   mc_float4 *normal) {
     const mc_float4 *positions = net->positions;
     if (!polygon->is_knotted) {
-        const mc_float4 a = positions[polygon->cells[0]], b = positions[polygon->cells[1]],
-                        c = positions[polygon->cells[2]], d = positions[polygon->cells[3]];
+        const mc_float4 a = positions[polygon->firsts[0]], b = positions[polygon->firsts[1]],
+                        c = positions[polygon->firsts[2]], d = positions[polygon->firsts[3]];
         *middle = (a + b + c + d) * 0.25F;
         *normal = mc_float4_cross(c - a, d - b);
         return;
     }
     uint32_t vertices[MC_MOST_POLYGON_VERTICES];
-    int count = mc_list_polygon(net, polygon, vertices);
+    int count = mc_list_polygon(polygon, vertices);
     mc_float4 first = positions[vertices[0]], last = positions[vertices[1]] - first, sum = last;
     *normal = mc_float4_of(0, 0, 0, 0);
     for (int n = 2; n < count; n++) {
@@ -94,6 +94,12 @@ MC_INLINE void mc_measure_polygon(const mc_net *net, const mc_polygon *polygon, 
     *middle = first + sum * (1 / (float)count);
 }
 
+/* Where it lay along its edge's axis. */
+MC_INLINE float mc_plane_of_square(const mc_net *net, const mc_polygon *polygon) {
+    float along = ((const float *)&net->positions[polygon->firsts[0]])[polygon->kind];
+    return mc_nearest_centre(mc_float4_of(along, 0, 0, 0))[0];
+}
+
 /* Each polygon adds the cone from the origin, less the cone that it had when all were squares. */
 MC_PASS(mc_measure_parts, mc_relaxing, 16 * MC_SIZE_RUN) {
     mc_size_run run = {{0}};
@@ -102,8 +108,7 @@ MC_PASS(mc_measure_parts, mc_relaxing, 16 * MC_SIZE_RUN) {
         if (!(a->parts[polygon->back].is_measured | a->parts[polygon->front].is_measured)) continue;
         mc_float4 middle, normal;
         mc_measure_polygon(&a->net, polygon, &middle, &normal);
-        int32_t square =
-            polygon->kind < MC_FIRST_CAP ? a->net.cells.places[polygon->cells[0]].at[polygon->kind] : 0;
+        float square = polygon->kind < MC_FIRST_CAP ? mc_plane_of_square(&a->net, polygon) : 0;
         double volume = (0.5 * mc_float4_dot(middle, normal) - square) * (1.0 / 3);
         double area = 0.5 * sqrtf(mc_float4_dot(normal, normal));
         if (polygon->back) mc_add_size(&run, a->tallies, polygon->back, volume, area);

@@ -22,7 +22,7 @@ typedef struct {
 } mc_triangulating;
 
 MC_INLINE mc_float4 mc_middle_of_edge(const mc_net *net, const mc_polygon *polygon) {
-    return mc_centre_of_cell(&net->cells, polygon->cells[0]) + mc_float4_of(0.5F, 0.5F, 0.5F, 0) -
+    return mc_nearest_centre(net->positions[polygon->firsts[0]]) + mc_float4_of(0.5F, 0.5F, 0.5F, 0) -
            mc_along_axis(polygon->kind, 0.5F);
 }
 
@@ -38,15 +38,19 @@ MC_INLINE int mc_choose_apex_of_quad(const mc_triangulating *work, const mc_poly
     const mc_float4 middle = mc_middle_of_edge(&work->net, polygon),
                     half_edge = mc_along_axis(polygon->kind, 0.5F);
     const mc_float4 *positions = work->net.positions;
-    const mc_float4 a = positions[polygon->cells[0]] - middle, b = positions[polygon->cells[1]] - middle,
-                    c = positions[polygon->cells[2]] - middle, d = positions[polygon->cells[3]] - middle;
-    const float least = work->least_clearance;
-    int even_will_do =
-        (int)(mc_clearance(half_edge, a, b, c) > least) & (mc_clearance(half_edge, a, c, d) > least);
-    int odd_will_do =
-        (int)(mc_clearance(half_edge, b, c, d) > least) & (mc_clearance(half_edge, b, d, a) > least);
-    int odd_is_shorter = mc_float4_dot(d - b, d - b) < mc_float4_dot(c - a, c - a);
-    return even_will_do | odd_will_do ? odd_will_do & (odd_is_shorter | !even_will_do) : MC_HUB;
+    const uint32_t *corners = polygon->firsts;
+    const mc_float4 even = (positions[corners[2]] - middle) - (positions[corners[0]] - middle),
+                    odd = (positions[corners[3]] - middle) - (positions[corners[1]] - middle);
+    int apex = mc_float4_dot(odd, odd) < mc_float4_dot(even, even);
+    for (int tries = 0; tries < 2; tries++, apex ^= 1) {
+        const mc_float4 a = positions[corners[apex]] - middle, b = positions[corners[apex + 1]] - middle,
+                        c = positions[corners[apex + 2]] - middle,
+                        d = positions[corners[(apex + 3) % 4]] - middle;
+        if (MC_MIN(mc_clearance(half_edge, a, b, c), mc_clearance(half_edge, a, c, d)) >
+            work->least_clearance)
+            return apex;
+    }
+    return MC_HUB;
 }
 
 /* The first that will do. */
@@ -71,7 +75,7 @@ MC_INLINE int mc_choose_apex_at_knot(const mc_triangulating *work, const mc_poly
 MC_PASS(mc_plan_polygon, mc_triangulating, 16) {
     const mc_polygon *polygon = a->net.polygons + index;
     uint32_t vertices[MC_MOST_POLYGON_VERTICES];
-    int count = mc_list_polygon(&a->net, polygon, vertices);
+    int count = polygon->is_knotted ? mc_list_polygon(polygon, vertices) : 4;
     int apex = polygon->is_knotted ? mc_choose_apex_at_knot(a, polygon, vertices, count)
                                    : mc_choose_apex_of_quad(a, polygon);
     a->apexes[index] = (uint8_t)apex;
@@ -93,7 +97,7 @@ MC_PASS(mc_place_net_vertex, mc_triangulating, 4) { mc_place_in_world(a, index, 
 /* The point of its edge that is nearest to the mean of its vertices. */
 MC_INLINE mc_float4 mc_hub_of(const mc_net *net, const mc_polygon *polygon, const uint32_t *vertices,
                               int count) {
-    mc_float4 start = mc_centre_of_cell(&net->cells, polygon->cells[0]), way = mc_float4_of(0, 0, 0, 0);
+    mc_float4 start = mc_nearest_centre(net->positions[polygon->firsts[0]]), way = mc_float4_of(0, 0, 0, 0);
     if (polygon->kind < MC_FIRST_CAP) {
         start = mc_middle_of_edge(net, polygon);
         way = mc_along_axis(polygon->kind, 1);
@@ -112,7 +116,7 @@ MC_INLINE mc_float4 mc_hub_of(const mc_net *net, const mc_polygon *polygon, cons
 MC_PASS(mc_emit_polygon, mc_triangulating, 8) {
     const mc_polygon *polygon = a->net.polygons + index;
     uint32_t vertices[MC_MOST_POLYGON_VERTICES], apex = 0;
-    int count = mc_list_polygon(&a->net, polygon, vertices), next = 0;
+    int count = mc_list_polygon(polygon, vertices), next = 0;
     if (a->apexes[index] == MC_HUB) {
         apex = (uint32_t)a->net.vertex_count + a->hubs_before[index];
         mc_place_in_world(a, apex, mc_hub_of(&a->net, polygon, vertices, count));

@@ -8,6 +8,10 @@
 static const float STEP = 0.55F, STEP_OF_NORMALS = 0.9F;
 enum { STEPS_OF_NORMALS = 3 };
 
+/* A longer step cancels the waves with k = 1 / s. These five leave of any wave what eight of STEP would, to
+ * 0.023 of its height. */
+static const float STEPS_FOR_EIGHT[] = {0.51F, 0.922F, 0.598F, 0.922F, 0.922F};
+
 static mc_status take_steps(mc_device device, mc_links *links, int count, float length) {
     for (int step = 0; step < count; step++) {
         mc_fairing fairing = {*links, length};
@@ -19,8 +23,16 @@ static mc_status take_steps(mc_device device, mc_links *links, int count, float 
 }
 
 mc_status mc_fair(mc_device device, mc_links *links, int steps) {
-    MC_TRY(take_steps(device, links, steps, STEP));
-    return take_steps(device, links, 1, -STEP * (float)steps);
+    if (steps != 8) {
+        MC_TRY(take_steps(device, links, steps, STEP));
+        return take_steps(device, links, 1, -STEP * (float)steps);
+    }
+    float way = 0;
+    for (size_t n = 0; n < sizeof STEPS_FOR_EIGHT / sizeof *STEPS_FOR_EIGHT; n++) {
+        MC_TRY(take_steps(device, links, 1, STEPS_FOR_EIGHT[n]));
+        way += STEPS_FOR_EIGHT[n];
+    }
+    return take_steps(device, links, 1, -way);
 }
 
 double mc_fairing_strength(int steps) { return 0.5 * steps * (steps + 1) * STEP * STEP; }

@@ -27,9 +27,9 @@ MC_PASS(mc_step_to_neighbours, mc_fairing, 8) {
  * balls, and the second on rods from one to three samples wide. */
 MC_PASS(mc_hold_thin_vertex, mc_fairing, 4) {
     mc_float4 normal = a->links.values[index];
-    if (!(normal[3] > 0)) return;
+    bool has_normal = normal[3] > 0;
     normal = normal * (1 / normal[3]);
     float length = sqrtf(mc_float4_dot(normal, normal));
     float shrinking = MC_MAX(0.37F * (1 - length), 0.75F * (0.85F - length));
-    if (shrinking > a->amount) a->links.weights[index] *= a->amount / shrinking;
+    a->links.weights[index] *= has_normal ? a->amount / MC_MAX(shrinking, a->amount) : 1;
 }
