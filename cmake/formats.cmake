@@ -36,6 +36,7 @@ use_optional(LIBPNG libpng-dev png.h png)
 use_optional(STB libstb-dev stb/stb_image.h)
 use_optional(EXPAT libexpat1-dev expat.h expat)
 use_optional(CJSON libcjson-dev cjson/cJSON.h cjson)
+use_optional(LIBCSV libcsv-dev csv.h csv)
 
 # Before version 4.5, libtiff's messages could only be caught for the whole process.
 find_package(TIFF 4.5 QUIET)

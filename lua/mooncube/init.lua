@@ -46,6 +46,7 @@ for _, topic in ipairs({
   (require "mooncube.volume.points"),
   (require "mooncube.volume.noise"),
   (require "mooncube.io.files"),
+  (require "mooncube.io.csv"),
   (require "mooncube.io.glob"),
   (require "mooncube.io.label_lists"),
   (require "mooncube.mesh.mesh"),

@@ -76,6 +76,10 @@ struct mc_value {
     bool lent;                 /* a job may be reading its bytes, so they must not become pinned */
     bool is_probe;             /* it stands for other elements while a function is traced */
     int reads;                 /* of a probe: how often its own elements were asked for */
+    /* By loops.c, which changes them only while the value is an expression: */
+    uint32_t signature; /* a hash of the operations since the values that were stored or read */
+    uint8_t rounds;     /* how many values with that signature led to it, each read before the next */
+    bool was_read;      /* a program has computed it for a reader */
 };
 
 /* Such a value counts as stored. What needs its plain bytes takes those of a copy. */

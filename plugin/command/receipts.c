@@ -18,9 +18,9 @@ typedef struct {
     char text[16];
 } shelf_name;
 
-static mc_shelf shelf_for(const char *output, shelf_name *name) {
+static mc_cache_shelf shelf_for(const char *output, shelf_name *name) {
     snprintf(name->text, sizeof name->text, "/receipts/%02x", (unsigned)(mc_hash_text(output) % SHELVES));
-    return (mc_shelf){name->text, ".mcreceipt", MOST_ON_A_SHELF, .writes_between_prunings = 1};
+    return (mc_cache_shelf){name->text, ".mcreceipt", MOST_ON_A_SHELF, .writes_between_prunings = 1};
 }
 
 static bool receipt_for(const char *output, const char *recipe, receipt *made) {
@@ -34,14 +34,14 @@ void mc_receipt_write(const char *output, const char *recipe) {
     receipt made;
     /* Another command may have replaced the file already. */
     if (!receipt_for(output, recipe, &made) || made.inode != mc_output_last_inode()) return;
-    mc_shelf shelf = shelf_for(output, &(shelf_name){0});
+    mc_cache_shelf shelf = shelf_for(output, &(shelf_name){0});
     mc_shelf_write(&shelf, output, &made, sizeof made);
 }
 
 bool mc_receipt_matches(const char *output, const char *recipe) {
     receipt expected;
     if (!receipt_for(output, recipe, &expected)) return false;
-    mc_shelf shelf = shelf_for(output, &(shelf_name){0});
+    mc_cache_shelf shelf = shelf_for(output, &(shelf_name){0});
     size_t size;
     void *kept = mc_shelf_read(&shelf, output, &size);
     bool matches = kept && size == sizeof expected && memcmp(kept, &expected, size) == 0;

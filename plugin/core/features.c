@@ -13,6 +13,7 @@ static const mc_feature features[MC_FEATURE_COUNT] = {
     [MC_FEATURE_TIFF] = {"TIFF files", "libtiff-dev", FOUND(MC_HAVE_LIBTIFF)},
     [MC_FEATURE_XML] = {"XML metadata and 3MF", "libexpat1-dev", FOUND(MC_HAVE_EXPAT)},
     [MC_FEATURE_JSON] = {"JSON, glTF and Zarr", "libcjson-dev", FOUND(MC_HAVE_CJSON)},
+    [MC_FEATURE_CSV] = {"reading CSV", "libcsv-dev", FOUND(MC_HAVE_LIBCSV)},
     [MC_FEATURE_BLOSC] = {"Blosc chunks", "libblosc-dev", FOUND(MC_HAVE_BLOSC)},
     [MC_FEATURE_ZSTD] = {"Zstandard chunks", "libzstd-dev", FOUND(MC_HAVE_ZSTD)},
     [MC_FEATURE_HDF5] = {"HDF5 files", "libhdf5-dev", FOUND(MC_HAVE_HDF5)},

@@ -9,6 +9,7 @@ extern "C" {
 
 #include "private/binding.h"
 #include "private/command.h"
+#include "private/csv.h"
 #include "private/features.h"
 #include "private/fields.h"
 #include "private/hash_grids.h"

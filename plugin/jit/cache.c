@@ -17,7 +17,7 @@
 
 enum { MOST_BYTES = 256 << 20, NAME_SIZE = 64 };
 
-static const mc_shelf kernels = {"", ".mckernel", INT_MAX, .writes_between_prunings = 64};
+static const mc_cache_shelf kernels = {"", ".mckernel", INT_MAX, .writes_between_prunings = 64};
 
 typedef struct {
     uint64_t key_size, image_size, checksum;
@@ -46,7 +46,7 @@ static bool is_private(int descriptor, struct stat *status) {
            !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static int open_folder(const mc_shelf *shelf, bool create) {
+static int open_folder(const mc_cache_shelf *shelf, bool create) {
     char path[PATH_MAX];
     if (!mc_cache_folder(path, sizeof path - strlen(shelf->folder))) return -1;
     memcpy(path + strlen(path), shelf->folder, strlen(shelf->folder) + 1);
@@ -59,7 +59,7 @@ static int open_folder(const mc_shelf *shelf, bool create) {
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-static void name_entry(const mc_shelf *shelf, const char *key, char name[NAME_SIZE]) {
+static void name_entry(const mc_cache_shelf *shelf, const char *key, char name[NAME_SIZE]) {
     snprintf(name, NAME_SIZE, "%016llx%s", (unsigned long long)mc_hash_text(key), shelf->suffix);
 }
 
@@ -84,7 +84,7 @@ static void *read_entry(int file, const char *key, size_t *size) {
     return NULL;
 }
 
-void *mc_shelf_read(const mc_shelf *shelf, const char *key, size_t *size) {
+void *mc_shelf_read(const mc_cache_shelf *shelf, const char *key, size_t *size) {
     char name[NAME_SIZE];
     name_entry(shelf, key, name);
     int folder = open_folder(shelf, false);
@@ -109,7 +109,7 @@ static int by_use(const void *a, const void *b) {
 }
 
 /* Past a limit, three quarters of it stay. */
-static void prune(const mc_shelf *shelf, int folder) {
+static void prune(const mc_cache_shelf *shelf, int folder) {
     struct dirent **found;
     int count = scandirat(folder, ".", &found, NULL, NULL), ours = 0;
     if (count < 0) return;
@@ -134,7 +134,7 @@ static void prune(const mc_shelf *shelf, int folder) {
     free(entries);
 }
 
-void mc_shelf_write(const mc_shelf *shelf, const char *key, const void *image, size_t size) {
+void mc_shelf_write(const mc_cache_shelf *shelf, const char *key, const void *image, size_t size) {
     static _Atomic unsigned writes;
     unsigned number = writes++;
     int folder = open_folder(shelf, true);

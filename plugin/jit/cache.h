@@ -9,11 +9,11 @@ typedef struct {
     const char *suffix;
     int most_entries;
     unsigned writes_between_prunings;
-} mc_shelf;
+} mc_cache_shelf;
 
 /* Gives NULL, or an image that the caller frees. */
-void *mc_shelf_read(const mc_shelf *shelf, const char *key, size_t *size);
-void mc_shelf_write(const mc_shelf *shelf, const char *key, const void *image, size_t size);
+void *mc_shelf_read(const mc_cache_shelf *shelf, const char *key, size_t *size);
+void mc_shelf_write(const mc_cache_shelf *shelf, const char *key, const void *image, size_t size);
 
 /* The shelf of compiled kernels. `key` is all that the image depends on. */
 void *mc_cache_read(const char *key, size_t *size);

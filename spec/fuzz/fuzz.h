@@ -13,6 +13,7 @@ void fuzz_add_target(const char *name, fuzz_test *test, const void *format, cons
 
 void fuzz_add_volume_targets(void);
 void fuzz_add_mesh_targets(void);
+void fuzz_add_table_targets(void);
 
 /* Aborts with `complaint`, unless it holds. */
 void fuzz_require(bool holds, const char *complaint);

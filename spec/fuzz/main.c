@@ -65,6 +65,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) {
     wanted = getenv("FUZZ_TARGET");
     fuzz_add_volume_targets();
     fuzz_add_mesh_targets();
+    fuzz_add_table_targets();
     if (!wanted) exit(0);
     const char *given = getenv("FUZZ_FOLDER");
     fuzz_require(chosen_test, "FUZZ_TARGET names no target");

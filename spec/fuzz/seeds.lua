@@ -148,6 +148,13 @@ for _, divider in ipairs({ "g", "o" }) do
     .. "\fnewmtl m\nKd 1 0 0\nd 0.5\n")
 end
 
+for padding = 1, 4 do
+  local ends = ("\n"):rep(padding)
+  seed("csv", 'a,b,c,\n1.5,"x,""y""\n",true\n"1,234.5e-3",\'=z,FALSE\n# note\nNA,,true' .. ends)
+  seed("csv", "sep=;\r\nTitle;;\r\n;;\r\n;b;c\r\n1 234,5;-inf;18446744073709551615\r\n1.234;;7" .. ends)
+  seed("csv", "\255\254" .. ("a\tb\n1\t2" .. ends):gsub(".", "%0\0"))
+end
+
 local gltf = require("spec.support.formats.gltf").new()
 local primitive, shifts = gltf:primitive(corners, triangles, "uint8_t", 16), gltf:accessor("int8_t", corners)
 local fours = gltf:accessor("uint8_t", { { 0, 1, 0, 0 }, { 1, 0, 0, 0 }, { 0, 0, 0, 1 }, { 1, 1, 0, 0 } })

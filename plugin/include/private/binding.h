@@ -25,6 +25,10 @@ MC_API bool mc_loan_reclaim(mc_loan *loan);
 /* mc_apply on scalars alone. */
 MC_API mc_status mc_apply_to_scalars(int op, const mc_argument *arguments, int count, mc_scalar *out);
 
+/* Whether tiny arrays are computed at once, as they are by default. Without that, tests reach the fused path
+ * with a few elements. */
+MC_API void mc_compute_tiny_at_once(bool at_once);
+
 /* What mc_routine_apply would make of inputs of these shapes and types. */
 typedef struct {
     int input_count, output_count;

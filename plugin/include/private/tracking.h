@@ -25,3 +25,26 @@ MC_API mc_status mc_eval_together(const mc_array *const *arrays, int64_t count);
 /* A view of the elements of `line`, which has one axis. The strides and the offset count steps along it. */
 MC_API mc_status mc_restride(const mc_array *line, const mc_shape *shape, const int64_t *strides,
                              int64_t offset, mc_array *out);
+
+typedef struct {
+    double tag, offset; /* as in mc_storage_info, but Lua reads them for less */
+    bool copied;
+    int key_size;                     /* in bytes */
+    int64_t key[3 + 2 * MC_MAX_AXES]; /* equal for views that differ only in their offsets and elements */
+} mc_form;
+MC_API mc_status mc_form_describe(const mc_array *a, mc_form *form);
+
+/* The storages that have been given each tag. It keeps them alive, and takes their tags away in the end. */
+typedef struct mc_tags mc_tags;
+MC_API mc_status mc_tags_make(mc_tags **tags);
+MC_API void mc_tags_free(mc_tags *tags);
+/* Tags count from 1, and take memory up to the greatest. */
+MC_API mc_status mc_tags_give(mc_tags *tags, mc_array *a, int tag);
+MC_API void mc_tags_end(mc_tags *tags, int tag);
+
+/* Snapshots of arrays that are not pinned, in far less memory than their handles take. */
+typedef struct mc_shelf mc_shelf;
+MC_API mc_status mc_shelve(const mc_array *const *arrays, int64_t count, mc_shelf **shelf);
+/* Gives all of them, as often as asked. */
+MC_API mc_status mc_shelf_take(const mc_shelf *shelf, mc_array *const *outs);
+MC_API void mc_shelf_free(mc_shelf *shelf);

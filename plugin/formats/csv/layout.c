@@ -1,0 +1,139 @@
+#include "formats/csv/layout.h"
+
+#include "formats/csv/cells.h"
+#include "kernels/common/core/base.h"
+
+enum { SAMPLE_ROWS = 128 };
+
+typedef struct {
+    int64_t line, number_bytes;
+    int width, filled, numbers;
+    int words; /* cells that are neither numbers nor missing */
+    bool is_comment, starts_empty;
+} row_summary;
+
+typedef struct {
+    int count;
+    row_summary rows[SAMPLE_ROWS];
+} sample;
+
+static mc_status summarize(void *context, const mc_csv_row *row) {
+    sample *taken = context;
+    row_summary *summary = &taken->rows[taken->count++];
+    *summary = (row_summary){row->line, .width = row->width, .is_comment = mc_csv_is_comment(row),
+                             .starts_empty = !row->cells[0].text[0]};
+    for (int n = 0; n < row->used; n++) {
+        mc_cell_kind kind = mc_cell_meaning_of(row->cells[n].text).kind;
+        summary->filled += kind != MC_CELL_EMPTY;
+        summary->numbers += kind == MC_CELL_NUMBER;
+        summary->words += kind > MC_CELL_MISSING && kind != MC_CELL_NUMBER;
+        if (kind == MC_CELL_NUMBER) summary->number_bytes += (int64_t)strlen(row->cells[n].text);
+    }
+    return MC_OK;
+}
+
+static mc_status take_sample(mc_csv_source source, sample *taken) {
+    taken->count = 0;
+    source.most_rows = SAMPLE_ROWS;
+    return mc_csv_each_row(&source, summarize, taken);
+}
+
+/* The right separator gives many rows one width, and cuts no number in two. Gives 0 if it parts nothing. */
+static int64_t best_width(const sample *taken, int *width) {
+    int64_t best = 0;
+    *width = 1;
+    for (int n = 0; n < taken->count; n++) {
+        int64_t score = 0;
+        for (int other = 0; taken->rows[n].width > 1 && other < taken->count; other++)
+            if (taken->rows[other].width == taken->rows[n].width &&
+                (!taken->rows[other].is_comment || !other))
+                score += 1 + taken->rows[other].number_bytes;
+        if (score == 0 || score < best) continue;
+        best = score;
+        *width = taken->rows[n].width;
+    }
+    return best;
+}
+
+/* In a tie, the one that text is least likely to hold wins. A fault is left for the reading to report. */
+static mc_status choose_separator(mc_csv_source *source, sample *taken) {
+    mc_csv_source trial = *source;
+    int64_t best = 0;
+    for (const char *candidate = "\t;|,"; *candidate; candidate++) {
+        trial.separator = *candidate;
+        mc_status status = take_sample(trial, taken);
+        if (status != MC_OK && status != MC_ERR_FORMAT) return status;
+        int width;
+        int64_t score = best_width(taken, &width);
+        if (score > best || (best == 0 && *candidate == ',')) source->separator = *candidate;
+        best = MC_MAX(best, score);
+    }
+    return MC_OK;
+}
+
+/* Excel's line "sep=;". Gives the separator, or 0. */
+static char stated_separator(const char *text) {
+    text += *text == '"';
+    for (const char *letter = "sep="; *letter; letter++, text++)
+        if ((*text | 0x20) != *letter) return 0;
+    return mc_ends_line(*text) || *text == '"' || !mc_ends_line(text[1 + (text[1] == '"')]) ? 0 : *text;
+}
+
+/* Whether the row has as much in it as any, but for the name over the rows' own names. */
+static bool is_full(const row_summary *row, int most) { return row->filled + row->starts_empty >= most; }
+
+/* A full row is still a title if it is set apart from a row of names, as a comment or by an empty line. */
+static bool is_title(const sample *taken, int n, int most) {
+    const row_summary *row = &taken->rows[n], *next = row + 1;
+    if (!is_full(row, most)) return true;
+    if (n + 2 >= taken->count || next->numbers || !next->words) return false;
+    bool is_apart = row->is_comment || next->line > row->line + 1;
+    int later = n + 2;
+    while (later < taken->count && !taken->rows[later].numbers)
+        later++;
+    if (later == taken->count) return row->is_comment && most > 1 && taken->rows[n].words < most;
+    for (; !is_apart && later < taken->count; later++) /* a single column shows it by its numbers */
+        if (most > 1 || taken->rows[later].words) return false;
+    return true;
+}
+
+static mc_status find_header(const sample *taken, int64_t *line) {
+    int width, most = 0, header = 0;
+    best_width(taken, &width);
+    for (int n = 0; n < taken->count; n++)
+        if (!taken->rows[n].is_comment || taken->count == 1)
+            most = MC_MAX(most, MC_MIN(taken->rows[n].filled, width));
+    while (header + 1 < taken->count && is_title(taken, header, most))
+        header++;
+
+    /* Names may be fewer than a row's cells, and rows of data may have gaps. So look above a row of data. */
+    const row_summary *rows = taken->rows;
+    int above = header;
+    while (above > 0 && rows[above].numbers)
+        above--;
+    if (!rows[above].numbers && rows[above].filled > 1) header = above;
+
+    bool has_numbers = false;
+    for (int n = header; n < taken->count; n++)
+        has_numbers |= rows[n].numbers > 0;
+    for (int n = 0; n < header && !has_numbers; n++)
+        if (rows[n].filled > 1 && 2 * rows[n].filled > most && !rows[n].is_comment)
+            return mc_fail(MC_ERR_FORMAT,
+                           "either line %lld or line %lld may name the columns; pass its number as `header`",
+                           (long long)rows[n].line, (long long)rows[header].line);
+    *line = rows[header].line;
+    return MC_OK;
+}
+
+mc_status mc_csv_find_layout(const mc_csv_options *options, mc_csv_source *source) {
+    char stated = stated_separator(source->text.start);
+    source->first_line = MC_MAX(options->header, stated ? 2 : 1);
+    source->separator = (char)(options->separator ? options->separator : stated);
+    sample taken;
+    if (!source->separator) MC_TRY(choose_separator(source, &taken));
+    MC_TRY(take_sample(*source, &taken));
+    if (options->header > 0 && (taken.count == 0 || taken.rows[0].line != options->header))
+        return mc_fail(MC_ERR_FORMAT, "line %lld names no columns", (long long)options->header);
+    if (taken.count == 0) return mc_fail(MC_ERR_FORMAT, "the file is empty");
+    return options->header ? MC_OK : find_header(&taken, &source->first_line);
+}
