@@ -2,8 +2,6 @@
 
 #include "array/devices.h"
 #include "array/fuse.h"
-#include "array/kept_formula.h"
-#include "core/devices.h"
 
 enum { MOST_TOGETHER = 4, MOST_NODES_TOGETHER = 400, MOST_ROOTS = MC_INTRINSIC_RESULTS };
 
@@ -215,12 +213,4 @@ mc_status mc_array_data(const mc_array *a, const void **data) {
     *data =
         (const char *)view->storage->value->buffer.data + view->layout.offset * mc_dtypes[view->dtype].size;
     return MC_OK;
-}
-
-mc_status mc_eval(const mc_array *a) {
-    MC_TRY(mc_array_check_alive(a));
-    mc_value *value = a->view->storage->value;
-    if (value->expression) mc_forget_formula(value);
-    if (!mc_value_is_compact(value)) MC_TRY(mc_value_evaluate(value));
-    return mc_core_of(a->view->device)->synchronize(a->view->device);
 }

@@ -69,11 +69,18 @@ static void estimate(mc_expression *expression, bool adds) {
     set_counts(expression, total);
 }
 
+static void inherit_from(mc_expression *expression, const mc_expression *inner) {
+    expression->components = MC_MAX(expression->components, inner->components);
+    expression->has_lookups |= inner->has_lookups;
+    expression->is_long |= inner->is_long;
+}
+
 /* The rows are the queue of the walk. Each points to the expression to look into, if any. */
 static mc_status walk(mc_expression *root, mc_table *seen) {
     graph_counts total = {0};
     int walked = 0;
     for (mc_expression *expression = root; expression;) {
+        inherit_from(root, expression);
         MC_TRY(mc_table_reserve(seen, mc_held_count(expression)));
         for (int n = 0; n < mc_held_count(expression); n++) {
             const mc_value *value = *mc_held(expression, n);
@@ -148,10 +155,7 @@ static void inherit(mc_expression *expression) {
     expression->is_long = expression->nodes > MOST_FIELD_NODES;
     for (int n = 0; n < expression->arity; n++) {
         const mc_value *value = expression->operands[n].value;
-        if (!value || !value->expression) continue;
-        expression->components = MC_MAX(expression->components, value->expression->components);
-        expression->has_lookups |= value->expression->has_lookups;
-        expression->is_long |= value->expression->is_long;
+        if (value && value->expression) inherit_from(expression, value->expression);
     }
 }
 
@@ -172,6 +176,21 @@ mc_status mc_size_up(mc_expression *expression, bool *is_too_large) {
         return MC_OK;
     return mc_fail(MC_ERR_SHAPE, "the formula has more than %d operations: eval a part of it",
                    MOST_FORMULA_NODES);
+}
+
+mc_status mc_size_up_again(mc_expression *expression) {
+    expression->is_formula = true; /* so that the walk leaves nothing out */
+    MC_TRY(measure(expression));
+    expression->is_formula = is_formula(expression, largest_size(expression));
+    expression->is_long |= expression->nodes > MOST_FIELD_NODES;
+    return MC_OK;
+}
+
+mc_status mc_reads_little(mc_expression *expression, bool *is_so) {
+    int64_t most = mc_shape_size(&expression->shape) / FIELD_RATIO;
+    if (expression->retained > most) MC_TRY(measure(expression));
+    *is_so = expression->retained <= most;
+    return MC_OK;
 }
 
 bool mc_is_implicit(const mc_array *a) {

@@ -1,10 +1,13 @@
 #include "array/isolate.h"
 
+#include "array/graph_size.h"
 #include "array/kept_formula.h"
-#include "array/lazy.h"
 #include "array/lists.h"
 #include "core/devices.h"
 #include "mooncube_private.h"
+
+/* What stands for a value that keeps a formula. */
+typedef enum { OWN_TWIN, TWIN_OF_FORMULA, FORMULA_ITSELF } stand_in;
 
 static mc_status copy_bytes(const mc_value *value, mc_value **copy) {
     mc_buffer buffer;
@@ -25,7 +28,7 @@ static mc_status make_twin(mc_value *value, mc_value **twin) {
     if (value->expression) {
         *twin = mc_value_of_expression(value->expression, value->dtype, value->device);
         if (!*twin) return MC_ERR_MEMORY;
-        if (*mc_kept_formula(value)) *mc_kept_formula(*twin) = mc_value_retain(*mc_kept_formula(value));
+        if (mc_kept_formula(value)) mc_give_formula(*twin, mc_kept_formula(value));
         return MC_OK;
     }
     if (value->pinned || value->is_probe) return copy_bytes(value, twin);
@@ -34,27 +37,29 @@ static mc_status make_twin(mc_value *value, mc_value **twin) {
     return MC_OK;
 }
 
-/* Gives a new reference. `known` has one too, in the row of the original. */
-static mc_status twin_of(mc_table *known, mc_value *value, bool restores, mc_value **twin) {
-    if (restores && *mc_kept_formula(value)) value = *mc_kept_formula(value);
+/* The twin is borrowed. `known` has a new one in the row of its original. */
+static mc_status twin_of(mc_table *known, mc_value *value, stand_in wanted, mc_value **twin) {
+    if (wanted != OWN_TWIN && mc_kept_formula(value)) {
+        *twin = value = mc_kept_formula(value);
+        if (wanted == FORMULA_ITSELF) return MC_OK;
+    }
     MC_TRY(mc_table_reserve(known, 1));
     mc_table_row *row = mc_table_at(known, value, 0);
-    mc_value *made = row->pointer;
-    if (!made) MC_TRY(make_twin(value, &made));
-    row->pointer = made;
-    *twin = mc_value_retain(made);
+    *twin = row->pointer;
+    if (!*twin) MC_TRY(make_twin(value, twin));
+    row->pointer = *twin;
     return MC_OK;
 }
 
 /* What an intrinsic holds has to stay stored. */
-static mc_status replace_operands(mc_table *known, bool restores) {
+static mc_status replace_operands(mc_table *known, stand_in wanted) {
     for (int at = 0; at < known->count; at++) {
         mc_expression *expression = ((mc_value *)known->rows[at].pointer)->expression;
         for (int n = 0; expression && n < mc_held_count(expression); n++) {
-            mc_value *original = *mc_held(expression, n);
+            mc_value *original = *mc_held(expression, n), *twin = NULL;
             if (!original) continue;
-            MC_TRY(twin_of(known, original, restores && n < expression->arity, mc_held(expression, n)));
-            mc_value_release(original);
+            MC_TRY(twin_of(known, original, n < expression->arity ? wanted : OWN_TWIN, &twin));
+            mc_replace_held(expression, n, twin);
         }
     }
     return MC_OK;
@@ -72,30 +77,30 @@ static mc_status copy_view(const mc_array *a, mc_array *twin) {
     return mc_broadcast(twin, mc_array_shape(a), twin);
 }
 
-static mc_status view_twin(mc_table *known, const mc_array *a, bool restores, mc_array *twin) {
+static mc_status view_twin(mc_table *known, const mc_array *a, stand_in wanted, mc_array *twin) {
     mc_value *value = NULL;
-    MC_TRY(twin_of(known, a->view->storage->value, restores, &value));
-    MC_TRY(mc_array_of_value(value, &a->view->layout, twin));
+    MC_TRY(twin_of(known, a->view->storage->value, wanted, &value));
+    MC_TRY(mc_array_of_value(mc_value_retain(value), &a->view->layout, twin));
     twin->view->dtype = a->view->dtype;
     return MC_OK;
 }
 
-static mc_status make_twins(mc_table *known, const mc_array *const *arrays, int count, bool restores,
+static mc_status make_twins(mc_table *known, const mc_array *const *arrays, int count, stand_in wanted,
                             mc_array *twins) {
     for (int n = 0; n < count; n++) {
         if (!arrays[n]) continue;
         MC_TRY(arrays[n]->view->storage->pinned ? copy_view(arrays[n], &twins[n])
-                                                : view_twin(known, arrays[n], restores, &twins[n]));
+                                                : view_twin(known, arrays[n], wanted, &twins[n]));
         MC_TRY(mc_named(&twins[n], arrays[n]->view->label, &twins[n]));
     }
-    return replace_operands(known, restores);
+    return replace_operands(known, wanted);
 }
 
-static mc_status isolate(const mc_array *const *arrays, int count, bool restores, mc_array *twins) {
+static mc_status isolate(const mc_array *const *arrays, int count, stand_in wanted, mc_array *twins) {
     for (int n = 0; n < count; n++)
         if (arrays[n]) MC_TRY(mc_array_check(arrays[n]));
     mc_table known = {0};
-    mc_status status = make_twins(&known, arrays, count, restores, twins);
+    mc_status status = make_twins(&known, arrays, count, wanted, twins);
     for (int at = 0; at < known.count; at++)
         mc_value_release(known.rows[at].pointer);
     mc_table_free(&known);
@@ -103,28 +108,28 @@ static mc_status isolate(const mc_array *const *arrays, int count, bool restores
 }
 
 mc_status mc_isolate(const mc_array *const *arrays, int count, mc_array *twins) {
-    return isolate(arrays, count, false, twins);
+    return isolate(arrays, count, OWN_TWIN, twins);
 }
 
 mc_status mc_restore_formulas(const mc_array *a, mc_array *twin) {
-    mc_value *value = a->view->storage->value;
-    bool may_have_some = *mc_kept_formula(value) || (value->expression && !value->expression->is_long);
-    return may_have_some ? isolate(&a, 1, true, twin) : mc_array_view(a, &a->view->layout, twin);
+    const mc_value *value = a->view->storage->value;
+    if (!mc_kept_formula(value) && !value->expression) return mc_array_view(a, &a->view->layout, twin);
+    MC_TRY(isolate(&a, 1, TWIN_OF_FORMULA, twin));
+    mc_expression *restored = twin->view->storage->value->expression;
+    return restored ? mc_size_up_again(restored) : MC_OK;
 }
 
 mc_status mc_keep_formula(const mc_array *a) {
-    enum { LEAST_RATIO = 4 }; /* of its samples to the elements that the twin keeps alive */
     MC_TRY(mc_array_check_alive(a));
     mc_value *value = a->view->storage->value;
-    if (a->view->storage->tag || !mc_is_implicit(a) || value->expression->is_long ||
-        value->expression->looked_up > value->count / LEAST_RATIO)
+    if (a->view->storage->tag || !value->expression || mc_value_is_compact(value) || mc_kept_formula(value))
         return MC_OK;
+    bool is_formula = false;
+    MC_TRY(mc_reads_little(value->expression, &is_formula));
+    if (!is_formula) return MC_OK;
     mc_array twin = {0};
-    mc_status status = isolate(&a, 1, true, &twin);
-    if (status == MC_OK && twin.view) {
-        mc_forget_formula(value);
-        *mc_kept_formula(value) = mc_value_retain(twin.view->storage->value);
-    }
+    mc_status status = isolate(&a, 1, FORMULA_ITSELF, &twin);
+    if (status == MC_OK && twin.view) mc_give_formula(value, twin.view->storage->value);
     mc_array_release(&twin);
     return status;
 }

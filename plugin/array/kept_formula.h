@@ -1,13 +1,19 @@
 /* Reading a formula may store it or its small parts, between whose samples the dual method finds no sharp
- * edge. So the value that mc.sample gives keeps a twin of its graph, which is only ever copied. A write or an
- * eval ends that. */
+ * edge. So a volume's value keeps a twin of its graph, which is only ever copied or shared with other twins.
+ * A write or an eval ends that. */
 #pragma once
 #include "array/value.h"
 
-/* The place of a value's reference to its twin, or to NULL. */
-mc_value **mc_kept_formula(mc_value *value);
-/* For a value that no other thread has. */
+/* Borrowed, or NULL. */
+mc_value *mc_kept_formula(const mc_value *value);
+/* These two are for a value that no other thread has. The first is for a lazy one, and retains `formula`. */
+void mc_give_formula(mc_value *value, mc_value *formula);
 void mc_forget_formula(mc_value *value);
+/* Leaves a storage with a value that keeps no formula. */
+mc_status mc_end_formula(mc_storage *storage);
+
+/* Makes an expression hold another value in its place n. */
+void mc_replace_held(mc_expression *expression, int n, mc_value *value);
 
 /* The elements of `a`, as a twin in which kept formulas stand for their values where there may be some.
  * Release it also on failure. */

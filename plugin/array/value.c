@@ -2,24 +2,38 @@
 
 #include "array/kept_formula.h"
 
+#include <stdatomic.h>
+
+/* A lookup needs only a value's bytes. If it kept the formula alive too, a loop that looks up its last result
+ * would keep them all. */
 typedef struct {
     mc_value value;
-    mc_value *formula;
+    mc_value *_Atomic formula;
+    _Atomic int formula_users; /* while there is one: the references but those of lookups */
 } value_record;
+
+static value_record *record_of(mc_value *value) { return (value_record *)value; }
 
 static mc_value *allocate_value(void) {
     value_record *record = mc_record_allocate(sizeof *record);
-    if (record) record->formula = NULL;
+    if (record) atomic_init(&record->formula, NULL);
     return (mc_value *)record;
 }
 
-mc_value **mc_kept_formula(mc_value *value) { return &((value_record *)value)->formula; }
+mc_value *mc_kept_formula(const mc_value *value) { return ((const value_record *)value)->formula; }
+
+void mc_give_formula(mc_value *value, mc_value *formula) {
+    record_of(value)->formula_users = value->references;
+    record_of(value)->formula = mc_value_retain(formula);
+}
 
 void mc_forget_formula(mc_value *value) {
-    mc_value *formula = *mc_kept_formula(value);
-    if (!formula) return;
-    *mc_kept_formula(value) = NULL;
-    mc_value_release(formula);
+    if (mc_kept_formula(value)) mc_value_release(atomic_exchange(&record_of(value)->formula, NULL));
+}
+
+static void hold(mc_value *value, bool is_looked_up) {
+    value->references++;
+    if (!is_looked_up && mc_kept_formula(value)) record_of(value)->formula_users++;
 }
 
 uint64_t mc_new_call(void) {
@@ -51,13 +65,13 @@ mc_value *mc_value_of_expression(const mc_expression *expression, mc_dtype dtype
     own->operands = memcpy(own + 1, expression->operands, operands_size);
     if (expression->lookup) own->lookup = memcpy(own->operands + own->arity, expression->lookup, lookup_size);
     for (int n = 0; n < mc_held_count(own); n++)
-        if (*mc_held(own, n)) mc_value_retain(*mc_held(own, n));
+        if (*mc_held(own, n)) hold(*mc_held(own, n), n >= own->arity);
     *value = (mc_value){1, device, dtype, mc_shape_size(&own->shape), .expression = own};
     return value;
 }
 
 mc_value *mc_value_retain(mc_value *value) {
-    value->references++;
+    hold(value, false);
     return value;
 }
 
@@ -68,9 +82,15 @@ static void drop(mc_value *value, mc_value **dead) {
     *dead = value;
 }
 
+static void let_go(mc_value *value, bool is_looked_up, mc_value **dead) {
+    if (value && !is_looked_up && mc_kept_formula(value) && --record_of(value)->formula_users == 0)
+        drop(atomic_exchange(&record_of(value)->formula, NULL), dead);
+    drop(value, dead);
+}
+
 static void drop_expression(mc_value *value, mc_value **dead) {
     for (int n = 0; value->expression && n < mc_held_count(value->expression); n++)
-        drop(*mc_held(value->expression, n), dead);
+        let_go(*mc_held(value->expression, n), n >= value->expression->arity, dead);
     mc_record_free(value->expression);
     value->expression = NULL;
 }
@@ -80,7 +100,6 @@ static void free_all(mc_value *dead) {
         mc_value *value = dead;
         dead = value->next;
         drop_expression(value, &dead);
-        drop(*mc_kept_formula(value), &dead);
         mc_buffer_free(&value->buffer);
         mc_record_free(value);
     }
@@ -96,6 +115,14 @@ void mc_value_store(mc_value *value, mc_buffer *buffer) {
 
 void mc_value_release(mc_value *value) {
     mc_value *dead = NULL;
-    drop(value, &dead);
+    let_go(value, false, &dead);
+    free_all(dead);
+}
+
+void mc_replace_held(mc_expression *expression, int n, mc_value *value) {
+    mc_value *dead = NULL;
+    hold(value, n >= expression->arity);
+    let_go(*mc_held(expression, n), n >= expression->arity, &dead);
+    *mc_held(expression, n) = value;
     free_all(dead);
 }

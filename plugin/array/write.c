@@ -32,6 +32,21 @@ static mc_status detach(mc_storage *storage, bool keep_contents) {
     return MC_OK;
 }
 
+mc_status mc_end_formula(mc_storage *storage) {
+    mc_value *value = storage->value;
+    if (mc_kept_formula(value) && value->lent && value->references > 1) return detach(storage, true);
+    mc_forget_formula(value);
+    return MC_OK;
+}
+
+mc_status mc_eval(const mc_array *a) {
+    MC_TRY(mc_array_check_alive(a));
+    MC_TRY(mc_end_formula(a->view->storage));
+    mc_value *value = a->view->storage->value;
+    if (!mc_value_is_compact(value)) MC_TRY(mc_value_evaluate(value));
+    return mc_core_of(a->view->device)->synchronize(a->view->device);
+}
+
 mc_status mc_array_writable_data(mc_array *a, void **data) {
     MC_TRY(mc_array_check_writable(a));
     mc_storage *storage = a->view->storage;
@@ -49,7 +64,7 @@ mc_status mc_pointer(const mc_array *a, void **data) {
     MC_TRY(mc_value_evaluate(storage->value));
     bool frozen = a->view->readonly && (storage->frozen || !storage->pinned);
     if ((!frozen || storage->value->lent) && storage->value->references > 1) MC_TRY(detach(storage, true));
-    MC_TRY(mc_eval(a)); /* waits for that copy */
+    MC_TRY(mc_core_of(a->view->device)->synchronize(a->view->device)); /* waits for that copy */
     if (!frozen) mc_forget_formula(storage->value);
     storage->pinned = storage->value->pinned = true;
     storage->frozen = frozen;

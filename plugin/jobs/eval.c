@@ -33,10 +33,10 @@ mc_status mc_eval_start(const mc_array *a, mc_job **job) {
     MC_TRY(mc_array_check(a));
     const mc_storage *storage = a->view->storage;
     evaluation about = {.device = a->view->device};
+    MC_TRY(mc_end_formula(a->view->storage));
     MC_TRY(mc_array_view(a, &a->view->layout, &about.original));
     if (!storage->pinned) about.contents = mc_value_retain(storage->value);
     const mc_array *lazy = needs_computing(storage->value) ? a : NULL;
-    if (lazy) mc_forget_formula(storage->value);
     return mc_job_start(&(mc_call_request){&kind, {lazy}, {NULL}, &about, sizeof about}, job);
 }
 

@@ -140,13 +140,14 @@ static mc_status mesh_field(const mc_array *field, const mc_surface_options *opt
 }
 
 /* Meshing stores the small parts of a formula, where the dual method could no longer find its sharp edges. So
- * it is done on a twin. */
+ * it is done on a twin, unless that is long and the formula is kept already. */
 mc_status mc_marching_cubes_with_edges(const mc_array *field, const mc_surface_options *options,
                                        mc_array *vertices, mc_array *faces, mc_array *normals,
                                        mc_array *edges) {
     MC_TRY(mc_surface_check_field(field));
     bool is_dual = options->method == MC_DUAL;
-    if (!is_dual && (!mc_is_implicit(field) || field->view->storage->value->expression->is_long))
+    const mc_value *value = field->view->storage->value;
+    if (!is_dual && (!mc_is_implicit(field) || (value->expression->is_long && mc_kept_formula(value))))
         return mesh_field(field, options, vertices, faces, normals, edges);
     mc_array twin = {0};
     mc_status status = is_dual ? mc_restore_formulas(field, &twin) : mc_isolate(&field, 1, &twin);

@@ -111,6 +111,56 @@ devices.each(function(device)
       end
     end)
 
+    local function overuse(field)
+      for _ = 1, 5 do field.data:min() end
+      field:smooth(0.1)
+    end
+
+    it("finds them in a long formula, in one that looks up much, in a small one and in a derived one", function()
+      local function long(x, y, z)
+        local round = mc.sqrt(x * x + y * y) - 0.63
+        for n = 1, 700 do round = round:minimum((x - n / 700):abs() + 2) end
+        return round:maximum(z:abs() - 0.42)
+      end
+      local heights = mc.sample(function(_, _, z) return z - 0.2 end,
+        { shape = 40, min = -2, max = 2, device = device })
+      heights.data:eval()
+      local options = { shape = 34, min = -1, max = 1, device = device }
+      for name, make in pairs({
+        long = function() return mc.sample(long, options) end,
+        lookup = function()
+          return mc.sample(function(x, y, z) return drum(x, y, z):maximum(heights:at(x, y, z)) end, options)
+        end,
+        small = function() return mc.sample(drum, { shape = 12, min = -1, max = 1, device = device }) end,
+        derived = function()
+          local first = mc.sample(drum, options)
+          return mc.volume(first.data:maximum(mc.sample(box(0.5, 0.7), options).data), { like = first })
+        end,
+      }) do
+        local expected, used = make():marching_cubes(0, DUAL), make()
+        overuse(used)
+        assert.is_nil(topology.difference(expected, used:marching_cubes(0, DUAL)), name)
+        assert.is_nil(topology.difference(expected, mc.volume(used.data + 0, { like = used }):marching_cubes(0, DUAL)))
+        local stored = make()
+        stored.data:eval()
+        used.data:eval()
+        assert.is_nil(topology.difference(stored:marching_cubes(0, DUAL), used:marching_cubes(0, DUAL)), name)
+        assert.is_not_nil(topology.difference(expected, used:marching_cubes(0, DUAL)), name)
+      end
+    end)
+
+    it("keeps no history in a loop that looks up its last result", function()
+      local options = { shape = 32, min = -1, max = 1, device = device }
+      collectgarbage()
+      local before, field = mc.stats().live_bytes, mc.sample(drum, options)
+      for _ = 1, 20 do
+        local last = field
+        field = mc.sample(function(x, y, z) return last:at(0.99 * x, y, z) end, options)
+      end
+      collectgarbage()
+      assert.is_true(mc.stats().live_bytes - before < 3 * 8 * field.data.size)
+    end)
+
     it("meshes what has been written to it", function()
       for _, is_read_first in ipairs({ false, true }) do
         local field = sampled(drum)

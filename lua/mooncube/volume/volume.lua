@@ -368,6 +368,7 @@ function api.volume(data, options)
   local affine = volume.checked_affine("volume", wanted_affine(options))
   local result = options.like and volume.derive(options.like, data, affine) or volume.new(data, affine)
   result.frame, result.unit = frame or result.frame, unit or result.unit
+  native.call("volume", native.C.mc_keep_formula, data)
   return result
 end
 handle.methods.volume = api.volume
