@@ -22,6 +22,7 @@ static const mc_feature features[MC_FEATURE_COUNT] = {
     [MC_FEATURE_BLAS] = {"large matrices", "libopenblas-dev and liblapacke-dev", FOUND(MC_HAVE_OPENBLAS)},
     [MC_FEATURE_CUBLAS] = {"large matrices on GPUs", "cuBLAS and cuSOLVER", FOUND(MC_HAVE_CUBLAS)},
     [MC_FEATURE_EDIT] = {"line editing", "libedit-dev", FOUND(MC_HAVE_LIBEDIT)},
+    [MC_FEATURE_SCREEN] = {"pictures in a terminal", "libchafa-dev and libglib2.0-dev", FOUND(MC_HAVE_CHAFA)},
     [MC_FEATURE_MPI] = {"MPI", "libopenmpi-dev", FOUND(MC_HAVE_MPI)},
     [MC_FEATURE_VIEW] = {"the viewer's server", "libmicrohttpd-dev", FOUND(MC_HAVE_MICROHTTPD)},
 };

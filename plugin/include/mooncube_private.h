@@ -19,6 +19,7 @@ extern "C" {
 #include "private/names.h"
 #include "private/network.h"
 #include "private/paths.h"
+#include "private/pictures.h"
 #include "private/pruning.h"
 #include "private/ranks.h"
 #include "private/slabs.h"

@@ -46,3 +46,13 @@ MC_API uint64_t mc_digest(const char *text);
 
 /* Whether the mesh has a rim: an edge that its triangles pass more often in one direction than the other. */
 MC_API mc_status mc_mesh_has_rim(const mc_mesh *mesh, bool *has_rim);
+
+/* The command's line of progress on the standard error, which is redrawn until it is hidden. */
+typedef struct {
+    double start, delay; /* by mc_clock: when the command began, and how long after that the line appears */
+    double done, share;  /* of the bar: what is filled, and what this thread's next `passes` fill */
+    int64_t passes;
+    bool is_unmeasured, shows_percent;
+} mc_progress_stage;
+MC_API void mc_progress_show(const char *text, const mc_progress_stage *stage);
+MC_API void mc_progress_hide(void);
