@@ -10,11 +10,12 @@ local LOADERS = {
   info = function() return (require "mooncube.cli.info") end,
   check = function() return (require "mooncube.cli.check") end,
   compare = function() return (require "mooncube.cli.compare") end,
+  view = function() return (require "mooncube.cli.view") end,
   run = function() return (require "mooncube.cli.run") end,
   repl = function() return (require "mooncube.cli.repl") end,
   doctor = function() return (require "mooncube.cli.doctor") end,
 }
-local NAMES = { "mesh", "info", "check", "compare", "run", "repl", "doctor" }
+local NAMES = { "mesh", "info", "check", "compare", "view", "run", "repl", "doctor" }
 
 ---@param name string
 ---@return mc.cli.Command

@@ -41,6 +41,10 @@ function report.cause(problem)
   return wording.for_flags((tostring(problem):gsub("^[^\n]-%.lua:%d+: ", ""):gsub("^[%l_]+: ", "")))
 end
 
+---@param problem any what a command raised
+---@return string
+function report.message(problem) return type(problem) == "table" and problem.usage or report.cause(problem) end
+
 ---The cause, with the input's name unless it has that.
 ---@param input string
 ---@param cause string

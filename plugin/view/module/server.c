@@ -144,14 +144,14 @@ static void on_ending(int number) {
     sem_post(&server.news);
 }
 
-/* A second signal kills. SIGHUP stays ignored under nohup. */
+/* A second Ctrl-C kills. SIGHUP stays ignored under nohup. */
 static void catch_endings(void) {
-    const struct sigaction action = {.sa_handler = on_ending, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
+    struct sigaction action = {.sa_handler = on_ending, .sa_flags = SA_RESTART}, before;
     sigaction(SIGTERM, &action, NULL);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaction(SIGHUP, &action, NULL);
+    sigaction(SIGHUP, NULL, &before);
+    if (before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, NULL);
+    action.sa_flags |= SA_RESETHAND;
+    sigaction(SIGINT, &action, NULL);
 }
 
 /* Gives the socket, or -1. A port of 0 becomes a free one. */
@@ -237,11 +237,17 @@ static void answer(mc_web_request *request, unsigned status, struct MHD_Response
     pthread_mutex_unlock(&server.lock);
 }
 
-/* Takes over `body`, which is from malloc, or NULL if that failed. */
+MC_API void *mc_web_allocate(size_t size) { return malloc(size ? size : 1); }
+
+MC_API void mc_web_free(void *body) { free(body); }
+
+/* Takes over `body`, which is from mc_web_allocate. */
 MC_API void mc_web_answer(mc_web_request *request, unsigned status, const char *type, void *body,
                           size_t size) {
-    struct MHD_Response *response =
-        body ? MHD_create_response_from_buffer_with_free_callback(size, body, free) : NULL;
+    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback(size, body, free);
     if (!response) free(body);
     answer(request, status, with_headers(response, type));
 }
+
+/* For a download on its way. Gives NULL, or why it cannot. */
+MC_API const char *mc_web_make_folder(char *pattern) { return mkdtemp(pattern) ? NULL : strerror(errno); }
