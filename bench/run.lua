@@ -33,6 +33,7 @@ local system = require "mooncube.cli.system"
 ---@field calls? integer how many times `run` repeats the work, if more than once
 ---@field inspect fun(result: any): bench.Outcome
 ---@field release fun(result: any)
+---@field finish? fun() called after the last run
 ---@field peer_inputs? table<string, mc.Array> what its peers load, by name
 
 ---@class bench.Workload
@@ -83,6 +84,7 @@ local function row_of(workload)
     return nil
   end
   local timing = measure.job(job)
+  if job.finish then job.finish() end
   peers.hand_over(workload.name, job.peer_inputs or {})
   local floor = (timing.outcome.input_bytes + timing.outcome.output_bytes) / copy_rate
   return { workload = workload, timing = timing, floor = floor, peers = {} }

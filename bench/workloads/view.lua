@@ -16,7 +16,7 @@ local function workload(name, milliseconds, is_draft)
     local server, moves = viewer.start(".", "--device cpu " .. quote(geometry.MRI)), 0
     local function slide()
       moves = moves + 1 -- the same level twice would not be meshed again
-      return server:body(("model?input=1&level=%s%s"):format(geometry.LEVEL + moves / 1000, is_draft and "&draft" or ""))
+      return server:body("model?input=1&level=" .. geometry.LEVEL + moves / 1000 .. (is_draft and "&draft" or ""))
     end
     return {
       run = slide,

@@ -41,8 +41,8 @@ describe("mooncube view", function()
     mc.save(blocks, folder .. "/blocks.npy")
     mc.save_scene(mc.label_meshes(blocks), folder .. "/scene.glb")
     mc.save(mc.random.uniform({ 120, 120, 120 }, { seed = 1, dtype = "float32" }):gt(0.99), folder .. "/specks.npy")
-    server = viewer.start(folder, "-- ball.nrrd " .. process.quote(ODD_NAME) .. " blocks.npy scene.glb specks.npy no.nii",
-      { TMPDIR = temporary })
+    local inputs = "-- ball.nrrd " .. process.quote(ODD_NAME) .. " blocks.npy scene.glb specks.npy no.nii"
+    server = viewer.start(folder, inputs, { TMPDIR = temporary })
   end)
 
   teardown(function()
@@ -63,27 +63,31 @@ describe("mooncube view", function()
   it("needs the whole token", function()
     local token = server.token
     local other = token:sub(1, -2) .. (token:sub(-1) == "0" and "1" or "0")
-    for _, path in ipairs({ "/", "/inputs", "/" .. other .. "/", "/" .. token:sub(1, -2) .. "/", "/" .. token .. "0/" }) do
-      local answer = viewer.request(server.port, path)
+    for _, path in ipairs({ "", "inputs", other .. "/", token:sub(1, -2) .. "/", token .. "0/" }) do
+      local answer = viewer.request(server.port, "/" .. path)
       assert.same({ 403, "Open the whole address that mooncube view printed." }, { answer.status, answer.body })
     end
     assert.equal(32, #token)
   end)
 
   it("refuses another Host or Origin, but not the far end of a tunnel", function()
-    local function status(host, origin) return server:get("inputs", { headers = { Host = host, Origin = origin } }).status end
-    for _, host in ipairs({ "example.test", "localhost.example.test", "127.0.0.1.example.test", "localhost:1@a", false }) do
+    local function status(host, origin)
+      return server:get("inputs", { headers = { Host = host, Origin = origin } }).status
+    end
+    for _, host in ipairs({ "example.test", "localhost.example.test", "127.0.0.1.test", "localhost:1@a", false }) do
       assert.equal(403, status(host))
     end
     for _, origin in ipairs({ "http://example.test", "null", "http://localhost:9001", "https://localhost:9000" }) do
       assert.equal(403, status("localhost:9000", origin))
     end
-    assert.same({ 200, 200, 200 }, { status("localhost:9000", "http://localhost:9000"), status("[::1]:1"), status("127.0.0.1") })
+    assert.equal(200, status("localhost:9000", "http://localhost:9000"))
+    assert.same({ 200, 200 }, { status("[::1]:1"), status("127.0.0.1") })
   end)
 
   it("serves its page under a strict policy, and no path", function()
     local headers = server:get("").headers
-    assert.matches("^default%-src 'none'; script%-src 'self';.*frame%-ancestors 'none'", headers["content-security-policy"])
+    assert.matches("^default%-src 'none'; script%-src 'self';.*frame%-ancestors 'none'",
+      headers["content-security-policy"])
     assert.same({ "no-referrer", "no-store" }, { headers["referrer-policy"], headers["cache-control"] })
     for _, route in ipairs({ "ball.nrrd", "../page.lua", "%2e%2e/page.lua", folder .. "/ball.nrrd", "page/live.js" }) do
       assert.equal(404, server:get(route).status)

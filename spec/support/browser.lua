@@ -85,7 +85,7 @@ end
 -- The errors that pages have logged since the last call.
 function Browser:errors()
   local messages = {}
-  for number, entry in ipairs(self:call("POST", "/se/log", { type = "browser" })) do messages[number] = entry.message end
+  for n, entry in ipairs(self:call("POST", "/se/log", { type = "browser" })) do messages[n] = entry.message end
   return messages
 end
 

@@ -14,14 +14,13 @@ export class Histogram {
     this.slider.addEventListener("pointerup", released);
   }
 
-  load({ counts, edges }) {
-    const least = edges[0], most = edges[edges.length - 1];
+  load({ range: [least, most], histogram }) {
     const step = Number(`1e${Math.floor(Math.log10((most - least) / LEAST_STEPS || 1))}`);
     const onStep = (round, value) => Number((round(value / step) * step).toPrecision(15));
-    Object.assign(this, { counts, edges, inside: null });
+    Object.assign(this, { histogram, inside: null });
     Object.assign(this.slider, { step, min: onStep(Math.floor, least), max: onStep(Math.ceil, most) });
-    byId("least").textContent = showNumber(least, 3);
-    byId("most").textContent = showNumber(most, 3);
+    byId("least").textContent = showNumber(least);
+    byId("most").textContent = showNumber(most);
     for (const button of document.querySelectorAll("[data-ct]")) button.hidden = least > AIR;
     this.redraw();
   }
@@ -34,14 +33,15 @@ export class Histogram {
   }
 
   draw() {
-    if (!this.counts) return;
-    const { canvas, counts, edges } = this, context = canvas.getContext("2d");
+    const { canvas } = this, context = canvas.getContext("2d");
+    context.clearRect(0, 0, canvas.width, canvas.height);
+    if (!this.histogram) return;
+    const { counts, edges } = this.histogram;
     const least = Number(this.slider.min), most = Number(this.slider.max);
     const placeOf = (value) => (canvas.width * (Math.min(Math.max(value, least), most) - least)) / (most - least);
     // Heights are logarithmic, and start a little below the lowest bar.
     const logs = counts.map((count) => Math.log(count));
     const floor = Math.min(...logs.filter(Number.isFinite)) - 1, top = Math.max(...logs);
-    context.clearRect(0, 0, canvas.width, canvas.height);
     context.globalCompositeOperation = "source-over";
     context.beginPath();
     logs.forEach((log, bin) => {

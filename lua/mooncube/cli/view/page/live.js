@@ -71,7 +71,7 @@ class Session {
     this.controls.load(description);
     if (scan) {
       this.slices = new Slices(scan, (query) => request("slice", { input, ...query }, "arrayBuffer", signal), complain);
-      this.histogram.load(scan.histogram || { counts: [0], edges: [0, 1] });
+      this.histogram.load(scan);
       byId("slices").hidden = false;
     }
     this.make();

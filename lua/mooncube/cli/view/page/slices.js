@@ -6,7 +6,7 @@ import { readPacket } from "./packet.js";
 import { clamp, cross, dot, minus, moved } from "./vectors.js";
 
 const CONTOUR_COLOR = [255, 140, 20], CROSSHAIR_COLOR = "#5aa7ffc0";
-const LINE_WIDTH = 1.2, MARGIN = 6, SLIDER_HEIGHT = 16, CROSSHAIR_GAP = 7, PIXELS_PER_SLICE = 50;
+const LINE_WIDTH = 1.2, MARGIN = 15, SLIDER_HEIGHT = 16, CROSSHAIR_GAP = 7, PIXELS_PER_SLICE = 50;
 const OFF_THE_SAMPLES = 0.01; // many vertices lie exactly in a plane of samples
 
 function imageOf({ rows, columns, values }, [black, white]) {
@@ -138,7 +138,7 @@ class Pane {
     context.lineJoin = "round";
     for (const part of this.slices.parts) {
       context.strokeStyle = cssColor(model.is_scene ? part.color : CONTOUR_COLOR);
-      context.fillStyle = cssColor(part.color, 0.5);
+      context.fillStyle = cssColor(part.color, 0.7);
       if (model.is_scene) context.fill(cut.contours.get(part));
       context.stroke(cut.contours.get(part));
     }
