@@ -3,7 +3,7 @@
 #include "array/array.h"
 #include "core/threads.h"
 
-enum { MC_CALL_ARRAYS = 5, MC_CALL_TEXTS = 6 };
+enum { MC_CALL_ARRAYS = 8, MC_CALL_TEXTS = 6 };
 
 typedef struct mc_call mc_call;
 

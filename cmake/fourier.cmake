@@ -1,0 +1,22 @@
+# Fourier transforms: a module over FFTW, which keeps its licence out of the library, and one over cuFFT.
+find_path(FFTW_INCLUDE_DIR fftw3.h)
+# The archives give the module a planner of its own, so a host that uses FFTW shares no state with it.
+find_library(FFTW_ARCHIVE libfftw3.a)
+find_library(FFTWF_ARCHIVE libfftw3f.a)
+if(FFTW_INCLUDE_DIR AND FFTW_ARCHIVE AND FFTWF_ARCHIVE)
+  add_library(mooncube_fftw MODULE plugin/fourier/libraries/fftw.c)
+  target_include_directories(mooncube_fftw SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
+  target_link_libraries(mooncube_fftw PRIVATE ${FFTW_ARCHIVE} ${FFTWF_ARCHIVE} Threads::Threads m)
+  target_link_options(mooncube_fftw PRIVATE -Wl,--exclude-libs,ALL)
+  set_property(SOURCE plugin/core/features.c APPEND PROPERTY COMPILE_DEFINITIONS MC_HAVE_FFTW)
+else()
+  message(STATUS "No libfftw3-dev: building without Fourier transforms on the CPU")
+endif()
+
+if(TARGET mooncube_cuda AND TARGET CUDA::cufft)
+  add_library(mooncube_cufft MODULE plugin/fourier/libraries/cufft.c)
+  target_link_libraries(mooncube_cufft PRIVATE CUDA::cufft)
+  set_property(SOURCE plugin/core/features.c APPEND PROPERTY COMPILE_DEFINITIONS MC_HAVE_CUFFT)
+elseif(TARGET mooncube_cuda)
+  message(STATUS "No cuFFT: building without Fourier transforms on the GPU")
+endif()

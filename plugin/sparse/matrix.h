@@ -1,0 +1,26 @@
+/* What products and solvers share. */
+#pragma once
+#include "kernels/common/sparse/rows.h"
+#include "ordering/primitives.h"
+
+/* Points `rows` at a matrix on the arena's device, with its values as `dtype`, until the arena ends. */
+mc_status mc_sparse_read(mc_scratch *scratch, const mc_linear_operator *matrix, mc_dtype dtype,
+                         mc_sparse_rows *rows);
+
+/* The values in an average row, and at least 1. */
+static inline int64_t mc_sparse_row_length(const mc_linear_operator *matrix) {
+    int64_t blocks = mc_array_size(matrix->columns) / mc_array_size(matrix->starts);
+    return 1 + blocks * mc_array_shape(matrix->values)->extent[2];
+}
+
+/* Runs a pass each of whose indices does `factor` times the work that it declares. */
+static inline mc_status mc_run_weighted(mc_device device, mc_pass pass, const void *arguments, int64_t count,
+                                        int64_t factor) {
+    pass.elements = (int)MC_MIN(pass.elements * factor, INT32_MAX);
+    return mc_run_pass(device, &pass, arguments, count);
+}
+
+/* The indices of a tiled pass over `count` elements. */
+static inline int64_t mc_tiled_count(mc_device device, int64_t count) {
+    return mc_ceil_div(count, MC_TILE) * (device == MC_CPU ? 1 : MC_PASS_THREADS);
+}
