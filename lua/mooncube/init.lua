@@ -45,6 +45,8 @@ for _, topic in ipairs({
   (require "mooncube.volume.operations"),
   (require "mooncube.volume.points"),
   (require "mooncube.volume.noise"),
+  (require "mooncube.shape.components"),
+  (require "mooncube.shape.label_stats"),
   (require "mooncube.io.files"),
   (require "mooncube.io.csv"),
   (require "mooncube.io.glob"),
@@ -87,6 +89,14 @@ for key, method in pairs(mesh.methods) do
   local other = rawget(mc, key)
   mc[key] = other and function(...) return (mesh.is_mesh((...)) and method or other)(...) end or method
   described_by[mc[key]] = other
+end
+
+-- So do the reductions and comparisons, which volumes share with arrays.
+local is_volume = require("mooncube.volume.volume").is_volume
+for key, of_volume in pairs(require "mooncube.volume.statistics") do
+  local other = mc[key]
+  mc[key] = function(a, b, c, d) return (is_volume(a) and of_volume or other)(a, b, c, d) end
+  described_by[mc[key]], described_by[of_volume] = other, other
 end
 
 setmetatable(mc, {

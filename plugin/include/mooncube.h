@@ -62,6 +62,8 @@ extern "C" {
 
 #include "mooncube/labels.h"
 
+#include "mooncube/components.h"
+
 #include "mooncube/spatial.h"
 
 #include "mooncube/mesh_input.h"

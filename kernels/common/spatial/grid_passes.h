@@ -1,7 +1,7 @@
 /* The passes that build a hash grid, and those that query it at stored points. */
 #pragma once
-#include "kernels/common/core/atomics.h"
 #include "kernels/common/core/pass.h"
+#include "kernels/common/core/ranks.h"
 #include "kernels/common/spatial/grid_near.h"
 
 typedef struct {
@@ -25,16 +25,6 @@ MC_INLINE void mc_fetch_ahead(const mc_point_list *points, const uint32_t *order
 #endif
 }
 
-/* A word that orders as the number does and is never 0, and the way back. */
-MC_INLINE uint64_t mc_rank_of_number(double number) {
-    uint64_t word = mc_word_of_float64(number);
-    return word >> 63 ? ~word : word | 1ULL << 63;
-}
-
-MC_INLINE double mc_number_of_rank(uint64_t rank) {
-    return mc_float64_of_word(rank >> 63 ? rank ^ 1ULL << 63 : ~rank);
-}
-
 /* Maxima, which start from zeros. */
 typedef struct {
     uint64_t negated_low[3], high[3]; /* ranks */
@@ -47,10 +37,6 @@ typedef struct {
 } mc_surveying;
 
 enum { MC_SURVEYED_RUN = 128 };
-
-MC_INLINE void mc_raise_to(uint64_t *most, uint64_t value) {
-    if (value > MC_PEEK(most)) mc_atomic_max_uint64(most, value);
-}
 
 MC_PASS(mc_survey_points, mc_surveying, MC_SURVEYED_RUN) {
     double low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};

@@ -22,7 +22,7 @@ local function topics()
     end
   end
   for _, kind in ipairs(kinds.all) do
-    for name, method in pairs(kind.methods) do found[kind.name .. ":" .. name] = method end
+    for name, method in pairs(kind.methods) do found[kind.name .. ":" .. name] = described_by[method] or method end
   end
   return found
 end

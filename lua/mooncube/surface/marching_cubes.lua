@@ -48,29 +48,12 @@ local function samples_of(operation, what, value)
   return data
 end
 
----@param operation string
----@param source mc.Volume
----@return boolean # whether its affine says more than a bare array's
-local function is_placed(operation, source)
-  local affine = volume.checked_affine(operation, source.affine)
-  for row = 1, 3 do
-    for column = 1, 4 do
-      if affine[row][column] ~= (row == column and 1 or 0) then return true end
-    end
-  end
-  return false
-end
-
 ---A scan's mask that was saved turned or shifted often has the right shape, and would hide the wrong samples.
 ---@param operation string
 ---@param field any
 ---@param mask any
 local function check_mask_place(operation, field, mask)
-  if not (volume.is_volume(field) and volume.is_volume(mask)) then return end
-  local share_a_world = field.frame and mask.frame
-    or not (field.frame or mask.frame) and field.unit == mask.unit and is_placed(operation, field)
-    and is_placed(operation, mask)
-  if share_a_world and #field.shape == 3 and not volume.coincide(operation, field, mask) then
+  if volume.is_volume(field) and volume.is_volume(mask) and volume.lie_apart(operation, field, mask) then
     errors.raise(operation,
       "the mask's affine differs from the field's; to use its samples as they are, pass mask.data")
   end

@@ -81,11 +81,7 @@ function Slabs:close()
 end
 
 ---@return number # that between eight neighbouring samples, in world units
-function Slabs:cell_volume()
-  local x, y, z = unpack(volume.affine_from_c(self.info.affine))
-  return (math.abs(x[1] * (y[2] * z[3] - y[3] * z[2]) - x[2] * (y[1] * z[3] - y[3] * z[1])
-    + x[3] * (y[1] * z[2] - y[2] * z[1])))
-end
+function Slabs:cell_volume() return (volume.cell_volume(volume.affine_from_c(self.info.affine))) end
 
 ---The slabs of what `Volume:smooth` gives. They take over from these.
 ---@param sigma number|number[] in world units

@@ -48,6 +48,15 @@ function volume.spacing_of(affine)
   return spacing
 end
 
+---The volume between eight neighbouring samples, in world units.
+---@param affine number[][]
+---@return number
+function volume.cell_volume(affine)
+  local x, y, z = unpack(affine)
+  return (math.abs(x[1] * (y[2] * z[3] - y[3] * z[2]) - x[2] * (y[1] * z[3] - y[3] * z[1])
+    + x[3] * (y[1] * z[2] - y[2] * z[1])))
+end
+
 ---Lua cannot trap a write to a list that still works with `#`, `ipairs` and `unpack`. So a volume keeps the `shape` and
 ---`spacing` that it has handed out, and looks for a change at its next use. For that to be every use, its affine moves
 ---here as well.
@@ -255,6 +264,46 @@ function volume.coincide(operation, a, b)
     if drift > tolerance then return false end
   end
   return true
+end
+
+---@param operation string
+---@param source mc.Volume
+---@return boolean # whether its affine says more than a bare array's
+local function is_placed(operation, source)
+  local affine = volume.checked_affine(operation, source.affine)
+  for row = 1, 3 do
+    for column = 1, 4 do
+      if affine[row][column] ~= (row == column and 1 or 0) then return true end
+    end
+  end
+  return false
+end
+
+---Whether two volumes of one shape say that they share a world, and have their samples in other places there.
+---@param operation string
+---@param a mc.Volume
+---@param b mc.Volume
+---@return boolean
+function volume.lie_apart(operation, a, b)
+  local share_a_world = a.frame and b.frame
+    or not (a.frame or b.frame) and a.unit == b.unit and is_placed(operation, a) and is_placed(operation, b)
+  return share_a_world and #a.shape == 3 and not volume.coincide(operation, a, b) or false
+end
+
+---The data of a volume that must have the grid of `grid`. Anything else comes back as it is.
+---@param operation string
+---@param what string
+---@param value any
+---@param grid mc.Volume
+---@return any
+function volume.samples_on_grid(operation, what, value, grid)
+  if not volume.is_volume(value) then return value end
+  local shape, wanted = table.concat(value.shape, ", "), table.concat(grid.shape, ", ")
+  if shape ~= wanted then errors.raise(operation, "%s has the shape {%s}, not {%s}", what, shape, wanted) end
+  if volume.lie_apart(operation, grid, value) then
+    errors.raise(operation, "%s has another affine; resample it, or pass its data", what)
+  end
+  return value.data
 end
 
 ---The frame and the unit, which users may have replaced.

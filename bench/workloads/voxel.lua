@@ -1,0 +1,60 @@
+---Shapes in volumes, on the MRI's mask and on noise of its size.
+local geometry = require "bench.geometry"
+local mc = require "mooncube"
+
+local SAMPLES = geometry.MRI_SHAPE[1] * geometry.MRI_SHAPE[2] * geometry.MRI_SHAPE[3]
+
+---@param device string
+---@return mc.Array? mask bool
+---@return string? reason why there is none
+local function mri_mask(device)
+  local samples, reason = geometry.mri(device)
+  return samples and samples:gt(geometry.LEVEL):eval(), reason
+end
+
+---Half of the samples are inside, which makes the most runs. It lies in memory as the MRI does.
+---@param device string
+---@return mc.Array mask
+local function noise_mask(device)
+  local x, y, z = unpack(geometry.MRI_SHAPE)
+  return mc.random.uniform({ z, y, x }, { seed = 1, dtype = "float32", device = device }):lt(0.5):eval()
+    :permute({ 3, 2, 1 })
+end
+
+---On a GPU the result must have the CPU's bits.
+---@param make fun(device: string): mc.Array?, string?
+---@param call fun(input: mc.Volume): mc.Volume
+---@param summarize fun(result: mc.Array): string
+---@return fun(device: string): bench.Job?, string?
+local function job_on(make, call, summarize)
+  return function(device)
+    local samples, reason = make(device)
+    if not samples then return nil, reason end
+    local input = mc.volume(samples)
+    local function inspect(result)
+      local differs = device ~= "cpu" and result:to("cpu"):ne(call(input:to("cpu")).data):any()
+      return {
+        input_bytes = samples.size, output_bytes = #result:slice(1, 1, { 1, 1 }):tobytes() * result.size,
+        summary = summarize(result), fault = differs and "the CPU gives other samples" or nil,
+      }
+    end
+    local function run() return call(input).data end
+    return { run = run, release = mc.free, inspect = inspect, peer_inputs = { samples = samples } }
+  end
+end
+
+---@param labels mc.Array
+---@return string
+local function count_components(labels) return ("%d components"):format(labels:max():item()) end
+
+---@type bench.Workload[]
+return {
+  {
+    name = "voxel/components", targets = { cpu = { speedup = 2 }, cuda = { speedup = 1 } }, scratch_limit = 8 * SAMPLES,
+    prepare = job_on(mri_mask, mc.components, count_components),
+  },
+  {
+    name = "voxel/components-noise", targets = { cpu = {}, cuda = {} }, scratch_limit = 8 * SAMPLES,
+    prepare = job_on(noise_mask, mc.components, count_components),
+  },
+}

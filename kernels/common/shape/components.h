@@ -1,0 +1,142 @@
+/* Labels the components of joined runs, the largest first.
+ *
+ * Components are first numbered by their first sample, with x the fastest and z the slowest. All that follows
+ * is stable, so that order breaks ties, however the mask lies in memory. */
+#pragma once
+#include "kernels/common/core/pass.h"
+#include "kernels/common/core/ranks.h"
+#include "kernels/common/shape/runs.h"
+
+/* Noise has millions of specks, which a count of each size puts in order with far less time and memory than
+ * a sort. Class 0 holds the components of MC_SIZE_CLASSES samples or more, and the others follow by falling
+ * size. Components are counted in groups of MC_SIZE_GROUP. */
+enum { MC_SIZE_CLASSES = 16, MC_SIZE_GROUP = 64 };
+
+/* An index adds up the runs of so many words. */
+enum { MC_SIZE_WORDS = 512, MC_GPU_SIZE_WORDS = 4 };
+
+typedef struct {
+    mc_runs runs; /* whose sets become the components' numbers */
+    mc_counted_bits roots;
+    int64_t count;
+    uint64_t *tallies; /* by component: the complement of its first sample, then its size, then its label */
+
+    int64_t strides[3];     /* of the mask's axes, in the order that breaks ties */
+    mc_counted_bits firsts; /* in that order; no words if it is the order of memory */
+
+    int64_t words_each, least_size, most_size;
+    uint32_t *places;     /* by class and group */
+    uint64_t *shortfalls; /* of the large components' sizes from the most */
+    uint32_t *large;
+    int32_t *labels;
+} mc_labelling;
+
+MC_PASS(mc_mark_root_runs, mc_labelling, 64) {
+    uint64_t roots = 0;
+    for (int64_t run = index * 64, end = mc_run_end(index, 64, a->runs.count); run < end; run++)
+        roots |= (uint64_t)(a->runs.sets[run] == run) << (run & 63);
+    a->roots.words[index] = roots;
+    a->roots.before[index] = mc_popcount(roots);
+}
+
+MC_PASS(mc_number_runs_by_root, mc_labelling, 1) {
+    a->runs.sets[index] = mc_count_before(&a->roots, a->runs.sets[index]);
+}
+
+MC_PASS(mc_find_first_samples, mc_labelling, 64) {
+    uint64_t starts = a->runs.starts.words[index];
+    if (!starts) return;
+    mc_word_place place = mc_place_of_word(&a->runs.mask, index);
+    int64_t base =
+        place.plane * a->strides[0] + place.row * a->strides[1] + place.column * 64 * a->strides[2];
+    for (uint32_t run = a->runs.starts.before[index]; starts; starts &= starts - 1, run++)
+        mc_raise_to(a->tallies + a->runs.sets[run], ~(uint64_t)(base + mc_first_bit(starts) * a->strides[2]));
+}
+
+MC_PASS(mc_mark_first_samples, mc_labelling, 4) {
+    uint64_t first = ~a->tallies[index];
+    mc_atomic_bor_uint64(a->firsts.words + (first >> 6), 1ULL << (first & 63));
+}
+
+MC_PASS(mc_count_first_samples, mc_labelling, 1) {
+    a->firsts.before[index] = mc_popcount(a->firsts.words[index]);
+}
+
+MC_PASS(mc_number_runs_by_first_sample, mc_labelling, 2) {
+    a->runs.sets[index] = mc_count_before(&a->firsts, ~a->tallies[a->runs.sets[index]]);
+}
+
+/* One component often has most runs. An index holds back the sum of the largest that it has met, so that
+ * threads do not queue for its tally. */
+MC_PASS(mc_add_up_sizes, mc_labelling, 32 * MC_SIZE_WORDS) {
+    uint32_t held = 0;
+    uint64_t held_size = 0;
+    int64_t end = mc_run_end(index, a->words_each, mc_word_count(&a->runs.mask));
+    for (int64_t word = index * a->words_each; word < end; word++)
+        for (mc_word_runs part = mc_runs_in_word(&a->runs, word); part.heads; mc_next_run(&part)) {
+            uint32_t component = a->runs.sets[part.run];
+            uint64_t size = mc_first_bit(part.tails) - mc_first_bit(part.heads) + 1;
+            if (component == held) {
+                held_size += size;
+            } else if (size < held_size) {
+                mc_atomic_add_uint64(a->tallies + component, size);
+            } else {
+                if (held_size) mc_atomic_add_uint64(a->tallies + held, held_size);
+                held = component;
+                held_size = size;
+            }
+        }
+    if (held_size) mc_atomic_add_uint64(a->tallies + held, held_size);
+}
+
+MC_INLINE uint32_t *mc_place_of_size(const mc_labelling *a, int64_t group, int64_t size) {
+    return a->places + MC_MAX(MC_SIZE_CLASSES - size, 0) * mc_ceil_div(a->count, MC_SIZE_GROUP) + group;
+}
+
+MC_PASS(mc_count_size_classes, mc_labelling, 2 * MC_SIZE_GROUP) {
+    for (int64_t n = index * MC_SIZE_GROUP, end = mc_run_end(index, MC_SIZE_GROUP, a->count); n < end; n++)
+        if ((int64_t)a->tallies[n] >= a->least_size) ++*mc_place_of_size(a, index, (int64_t)a->tallies[n]);
+}
+
+/* Also lists the large components. */
+MC_PASS(mc_label_small_components, mc_labelling, 2 * MC_SIZE_GROUP) {
+    for (int64_t n = index * MC_SIZE_GROUP, end = mc_run_end(index, MC_SIZE_GROUP, a->count); n < end; n++) {
+        int64_t size = (int64_t)a->tallies[n];
+        uint32_t label = size >= a->least_size ? ++*mc_place_of_size(a, index, size) : 0;
+        a->tallies[n] = label;
+        if (label == 0 || size < MC_SIZE_CLASSES) continue;
+        a->shortfalls[label - 1] = (uint64_t)(a->most_size - size);
+        a->large[label - 1] = (uint32_t)n;
+    }
+}
+
+MC_PASS(mc_label_large_components, mc_labelling, 2) { a->tallies[a->large[index]] = (uint64_t)index + 1; }
+
+/* A team gives all of a word's inside samples the label of its first run, and then mends the runs of other
+ * components. A member writes the same samples both times. */
+MC_PASS(mc_write_labels, mc_labelling, 64) {
+    enum { LANES = MC_TEAM == 1 ? 8 : 1 };
+    const mc_bit_rows *mask = &a->runs.mask;
+    int64_t word = index / MC_TEAM, row = word / mask->row_words, x = (word - row * mask->row_words) * 64;
+    int member = (int)(index % MC_TEAM), end = (int)MC_MIN(mask->extent[2] - x, 64), bit = member;
+    int32_t *labels = a->labels + row * mask->extent[2] + x;
+    uint64_t inside = mask->words[word];
+    mc_word_runs part = mc_runs_in_word(&a->runs, word);
+    uint32_t first = inside ? a->runs.sets[part.run] : 0;
+    int32_t label = inside ? (int32_t)a->tallies[first] : 0;
+    for (; bit + LANES <= end; bit += LANES * MC_TEAM) {
+        uint32_t bits = (uint32_t)(inside >> bit);
+        for (int lane = 0; lane < LANES; lane++)
+            labels[bit + lane] = label & -(int32_t)((bits & 1U << lane) != 0);
+    }
+    for (; bit < end; bit += MC_TEAM)
+        labels[bit] = inside >> bit & 1 ? label : 0;
+
+    for (; part.heads; mc_next_run(&part)) {
+        uint32_t component = a->runs.sets[part.run];
+        if (component == first) continue;
+        int head = mc_first_bit(part.heads), tail = mc_first_bit(part.tails);
+        for (bit = head + ((member - head) & (MC_TEAM - 1)); bit <= tail; bit += MC_TEAM)
+            labels[bit] = (int32_t)a->tallies[component];
+    }
+}
