@@ -41,7 +41,8 @@ function scan.describe(volume)
   return {
     shape = volume.data.shape, affine = volume.affine, window = { low, high }, views = slices.views(volume),
     middle = slices.middle(survey:gt(low + (high - low) / 10), ranges),
-    range = { tonumber(min) or 0, tonumber(max) or 0 }, histogram = min and samples.histogram(volume.data, min, max, BINS),
+    range = { tonumber(min) or 0, tonumber(max) or 0 },
+    histogram = min and samples.histogram(volume.data, min, max, BINS),
   }
 end
 
