@@ -47,6 +47,22 @@ end
 ---@return string
 local function count_components(labels) return ("%d components"):format(labels:max():item()) end
 
+---@param distances mc.Array
+---@return string
+local function show_greatest(distances) return ("at most %.4f"):format(distances:max():item()) end
+
+---@param samples mc.Array
+---@return string
+local function show_sum(samples) return ("sum %d"):format(samples:sum():item()) end
+
+---@param mask mc.Volume
+---@return mc.Volume
+local function close(mask) return (mask:close(3)) --[[@as mc.Volume]] end
+
+---@param scan mc.Volume
+---@return mc.Volume
+local function median(scan) return (scan:median_filter(1)) --[[@as mc.Volume]] end
+
 ---@type bench.Workload[]
 return {
   {
@@ -56,5 +72,21 @@ return {
   {
     name = "voxel/components-noise", targets = { cpu = {}, cuda = {} }, scratch_limit = 8 * SAMPLES,
     prepare = job_on(noise_mask, mc.components, count_components),
+  },
+  {
+    name = "voxel/distance", targets = { cpu = { speedup = 4 }, cuda = { speedup = 1 } }, scratch_limit = 8 * SAMPLES,
+    prepare = job_on(mri_mask, mc.distance, show_greatest),
+  },
+  {
+    name = "voxel/distance-noise", targets = { cpu = {}, cuda = {} }, scratch_limit = 8 * SAMPLES,
+    prepare = job_on(noise_mask, mc.distance, show_greatest),
+  },
+  {
+    name = "voxel/closing", targets = { cpu = { speedup = 15 }, cuda = { speedup = 1 } }, scratch_limit = 8 * SAMPLES,
+    prepare = job_on(mri_mask, close, show_sum),
+  },
+  {
+    name = "voxel/median", targets = { cpu = { speedup = 20 }, cuda = { speedup = 1 } }, scratch_limit = 8 * SAMPLES,
+    prepare = job_on(geometry.mri, median, show_sum),
   },
 }

@@ -47,6 +47,7 @@ for _, topic in ipairs({
   (require "mooncube.volume.noise"),
   (require "mooncube.shape.components"),
   (require "mooncube.shape.label_stats"),
+  (require "mooncube.shape.morphology"),
   (require "mooncube.io.files"),
   (require "mooncube.io.csv"),
   (require "mooncube.io.glob"),

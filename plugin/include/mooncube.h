@@ -63,6 +63,7 @@ extern "C" {
 #include "mooncube/labels.h"
 
 #include "mooncube/components.h"
+#include "mooncube/morphology.h"
 
 #include "mooncube/spatial.h"
 

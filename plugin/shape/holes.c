@@ -11,7 +11,7 @@ static mc_status fill(mc_scratch *scratch, const mc_array *mask, mc_array *out) 
     MC_TRY(mc_pack_mask(scratch, mask, &order, bits));
     int64_t words = mc_word_count(bits);
     if (words > 0) {
-        MC_TRY(MC_RUN_PASS(device, mc_flip_mask, words, bits));
+        MC_TRY(mc_invert_mask(device, bits));
         MC_TRY(mc_connect_runs(scratch, 6, &search.outside));
         MC_TAKE_ZEROS(scratch, search.outside.count, search.is_open);
         MC_TRY(MC_RUN_PASS(device, mc_mark_open_runs, words, &search));

@@ -3,9 +3,14 @@
 #include "kernels/common/shape/bit_rows.h"
 #include "ordering/primitives.h"
 
+static inline int mc_team_size(mc_device device) { return device == MC_CPU ? 1 : MC_GPU_TEAM; }
+
 /* Runs a pass with a team of indices for each of `count` rows. */
 #define MC_RUN_TEAMS(device, name, count, arguments) \
-    MC_RUN_PASS(device, name, (count) * ((device) == MC_CPU ? 1 : MC_GPU_TEAM), arguments)
+    MC_RUN_PASS(device, name, (count)*mc_team_size(device), arguments)
+
+/* The order in memory of the axes of a 3-d array, unless its rows are very short and another axis is not. */
+mc_order mc_row_order(const mc_array *field);
 
 /* Rows of these extents, whose words are not set. */
 mc_status mc_take_bit_rows(mc_scratch *scratch, const int64_t extent[3], mc_bit_rows *bits);
@@ -13,6 +18,8 @@ mc_status mc_take_bit_rows(mc_scratch *scratch, const int64_t extent[3], mc_bit_
 /* Sets the bit of each sample that is not 0, NaN included. `mask` has passed mc_field_check, and is on the
  * arena's device. Axis n of the rows is its axis order->axis[n]. */
 mc_status mc_pack_mask(mc_scratch *scratch, const mc_array *mask, mc_order *order, mc_bit_rows *bits);
+
+mc_status mc_invert_mask(mc_device device, const mc_bit_rows *bits);
 
 /* Makes `out` a new array with axes x, y, z that lies in memory as the rows do, and points `*pointer` at its
  * samples, which are not set. The caller releases `out`, also after a failure. */

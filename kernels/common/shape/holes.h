@@ -8,8 +8,6 @@ MC_INLINE uint64_t mc_samples_of_word(const mc_bit_rows *bits, int64_t word) {
     return mc_low_bits(bits->extent[2] - word % bits->row_words * 64);
 }
 
-MC_PASS(mc_flip_mask, mc_bit_rows, 16) { a->words[index] ^= mc_samples_of_word(a, index); }
-
 typedef struct {
     mc_runs outside;
     uint32_t *is_open; /* by root */

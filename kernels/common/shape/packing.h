@@ -1,4 +1,4 @@
-/* Between a byte for each sample and bit rows, eight samples at a time. */
+/* Between a byte for each sample and bit rows, eight samples at a time; and their complement. */
 #pragma once
 #include "kernels/common/core/pass.h"
 #include "kernels/common/shape/bit_rows.h"
@@ -47,4 +47,10 @@ MC_PASS(mc_bits_to_bytes, mc_unpacking, 64) {
     }
     for (int64_t x = 8 * group; x < length; x++)
         to[x] = from[group] >> (x & 7) & 1;
+}
+
+MC_PASS(mc_invert_row, mc_bit_rows, 16) {
+    uint64_t *row = mc_bit_row(a, index);
+    for (int64_t word = 0; word < a->row_words; word++)
+        row[word] = ~row[word] & mc_low_bits(a->extent[2] - 64 * word);
 }
