@@ -28,12 +28,12 @@ MC_INLINE bool mc_is_idle(const mc_krylov_pass *a) {
     MC_PASS(name, mc_krylov_pass, (elements)*MC_TILE) {                                       \
         MC_OF_TILE mc_tile_terms terms;                                                       \
         if (mc_is_idle(a)) return;                                                            \
-        int64_t tile = MC_TILE_OF(index);                                                     \
+        int64_t tile = MC_TILE_OF(index), first = tile * MC_TILE;                             \
         int length = mc_tile_length(tile, a->count);                                          \
         if (a->single)                                                                        \
-            name##_in(a, true, tile *MC_TILE, length, &terms);                                \
+            name##_in(a, true, first, length, &terms);                                        \
         else                                                                                  \
-            name##_in(a, false, tile *MC_TILE, length, &terms);                               \
+            name##_in(a, false, first, length, &terms);                                       \
         if (a->rule != MC_RULE_NONE) mc_sum_tile(&terms, length, a->tile_sums + tile);        \
     }                                                                                         \
     MC_INLINE void name##_in(const mc_krylov_pass *a, bool single, int64_t first, int length, \

@@ -60,8 +60,12 @@ MC_INLINE void mc_scalar_row_products(const mc_sparse_rows *m, const void *x, bo
 #else
 MC_INLINE void mc_scalar_row_products(const mc_sparse_rows *m, const void *x, bool single, int64_t first,
                                       int length, double *sums) {
+    enum { AHEAD = 256 }; /* entries; short rows keep the processor from looking that far itself */
     int64_t entry = m->starts[first];
     for (int row = 0; row < length; row++) {
+        MC_PREFETCH((const char *)m->values +
+                    (entry + AHEAD) * (int64_t)(single ? sizeof(float) : sizeof(double)));
+        MC_PREFETCH(m->columns + entry + AHEAD);
         double sum = 0;
         for (int64_t end = m->starts[first + row + 1]; entry < end; entry++)
             sum += mc_load_real(m->values, single, entry) * mc_load_real(x, single, m->columns[entry]);
