@@ -86,8 +86,34 @@ def with_torch_compile(case):
     return finished, summarize_array
 
 
+def summarize_terms(terms):
+    return f"probe {float(abs(terms[2, 7, 1])):.3e}"
+
+
+def fft_with_scipy(case):
+    from scipy.fft import rfftn
+
+    field = case.load("field")
+    return lambda: rfftn(field, workers=case.threads), summarize_terms
+
+
+def fft_with_cupy(case):
+    import cupy
+
+    field = cupy.asarray(case.load("field"))
+
+    def finished():
+        terms = cupy.fft.rfftn(field)
+        cupy.cuda.Device().synchronize()
+        return terms
+
+    return finished, summarize_terms
+
+
 PEERS = {
     ("cpu", "*"): {"numpy": with_numpy, "numexpr": with_numexpr, "jax": with_jax},
     ("cpu", "small"): {"numpy": small_with_numpy},
+    ("cpu", "fft"): {"scipy": fft_with_scipy},
+    ("cuda", "fft"): {"cupy": fft_with_cupy},
     ("cuda", "*"): {"torch.compile": with_torch_compile},
 }

@@ -40,6 +40,22 @@ return {
   fused("distance", function(x, y) return ((x - y) * (x - y)):sum() end, 0.9, 1),
   fused("transposed", function(x, y) return x + y:transpose() end, 2.5, 0.9),
   {
+    name = "array/fft",
+    targets = { cpu = { speedup = 0.7 }, cuda = { speedup = 0.9 } },
+    prepare = function(device)
+      local field = mc.random.uniform({ 256, 256, 256 }, { seed = 1, dtype = "float32", device = device }):eval()
+      return {
+        run = function() return field:rfft():eval() end,
+        release = mc.free,
+        inspect = function(terms)
+          local summary = ("probe %.3e"):format(terms[3][8][2]:length():item())
+          return { input_bytes = 4 * field.size, output_bytes = 4 * terms.size, summary = summary }
+        end,
+        peer_inputs = { field = field },
+      }
+    end,
+  },
+  {
     name = "array/small",
     targets = { cpu = { microseconds = 3 } },
     prepare = function(device)

@@ -35,10 +35,13 @@ for _, topic in ipairs({
   (require "mooncube.array.elementwise"),
   (require "mooncube.array.reduce"),
   (require "mooncube.array.ordering"),
+  (require "mooncube.array.fourier"),
   (require "mooncube.matrix.products"),
   (require "mooncube.matrix.structure"),
   (require "mooncube.matrix.solvers"),
   (require "mooncube.matrix.rotations"),
+  (require "mooncube.sparse.matrix"),
+  (require "mooncube.sparse.solvers"),
   (require "mooncube.kernel.launch"),
   (require "mooncube.kernel.vocabulary"),
   (require "mooncube.volume.volume"),
@@ -84,21 +87,20 @@ end
 for key, method in pairs(handle.methods) do mc[key] = rawget(mc, key) or method end
 handle.seal()
 
--- Arrays and volumes share some names with meshes, so those functions go by their first argument.
-local mesh = require "mooncube.mesh.mesh"
-for key, method in pairs(mesh.methods) do
-  local other = rawget(mc, key)
-  mc[key] = other and function(...) return (mesh.is_mesh((...)) and method or other)(...) end or method
-  described_by[mc[key]] = other
+---Arrays and volumes share some names with other kinds of value, so those functions go by their first argument.
+---@param methods table<string, function>
+---@param is_of_kind fun(value: any): boolean
+local function add_methods(methods, is_of_kind)
+  for key, method in pairs(methods) do
+    local other = rawget(mc, key)
+    mc[key] = other and function(...) return (is_of_kind((...)) and method or other)(...) end or method
+    described_by[mc[key]] = described_by[other] or other
+  end
 end
 
--- So do the reductions and comparisons, which volumes share with arrays.
-local is_volume = require("mooncube.volume.volume").is_volume
-for key, of_volume in pairs(require "mooncube.volume.statistics") do
-  local other = mc[key]
-  mc[key] = function(a, b, c, d) return (is_volume(a) and of_volume or other)(a, b, c, d) end
-  described_by[mc[key]], described_by[of_volume] = other, other
-end
+local mesh, sparse = require "mooncube.mesh.mesh", require "mooncube.sparse.matrix"
+add_methods(mesh.methods, mesh.is_mesh)
+add_methods(sparse.methods, sparse.is_sparse)
 
 setmetatable(mc, {
   __index = function(_, name) errors.unknown("mooncube", "function", name, mc) end,

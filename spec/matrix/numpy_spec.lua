@@ -1,11 +1,10 @@
 -- Agreement with NumPy's LAPACK in float64: to 16 n epsilon of the largest element, times the condition number where
 -- the problem itself is that sensitive.
 local Random = require "spec.support.random"
+local ask_python = require "spec.support.ask_python"
 local devices = require "spec.support.devices"
-local files = require "spec.support.files"
 local matrices = require "spec.support.matrices"
 local mc = require "mooncube"
-local process = require "spec.support.process"
 
 local SHAPES, CONDITIONS = { { 3, 3 }, { 8, 8 }, { 40, 40 }, { 6, 4 }, { 40, 17 }, { 9, 17 } }, { 10, 1e8 }
 
@@ -38,18 +37,12 @@ for _, shape in ipairs(SHAPES) do
   end
 end
 
-local folder = files.temp_dir()
-mc.save(given, folder .. "/given.npz")
-local python = os.getenv("MOONCUBE_PYTHON") or "/usr/bin/python3"
-local numpy = process.run({ python, "spec/support/python/solve_matrices.py", folder .. "/given.npz",
-  folder .. "/found.npz" })
-local answers = numpy.status == 0 and mc.load(folder .. "/found.npz")
+local answers = ask_python("solve_matrices.py", given)
 
 devices.each(function(device)
   for _, case in ipairs(cases) do
     it(("agrees with NumPy on %dx%d of condition %g"):format(case.m, case.n, case.condition), function()
-      if numpy.status == 3 or numpy.status == 127 then return pending("needs the Python module numpy") end
-      assert(answers, numpy.stderr)
+      if not answers then return pending("needs the Python module numpy") end
       local function input(part) return given[part .. "_" .. case.name]:to(device) end
       for name, call in pairs(CALLS) do
         if case.m == case.n or not SQUARE_ONLY[name] then

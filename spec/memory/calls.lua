@@ -69,6 +69,14 @@ calls.arrays = {
   end,
 }
 
+calls.sparse = {
+  assembly = on(function(scale) return mc.arange(1, 4 * scale ^ 3):eval() end, function(nodes)
+    return mc.sparse_matrix(nodes, 1, nodes, { #nodes, 1 }).values
+  end),
+  cg = on(rows, function(b) return (mc.cg(mc.neg, b)) end),
+  fourier = on(rows, function(a) return a:rfft(1) end),
+}
+
 calls.reductions = {
   sum = on(rows, function(a) return (a * a):sum() end),
   ["sum on threads"] = on(function() return noise(2 ^ 18) end, function(a) return (a * 2):sum() end),

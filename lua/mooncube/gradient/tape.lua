@@ -48,14 +48,32 @@ local last_tag = 0
 
 local SMALL_PART = 16
 
+local pauses = 0
+
 ---@return boolean
-function tape.is_any_open() return next(open) ~= nil end
+function tape.is_any_open() return pauses > 0 or next(open) ~= nil end
 
 ---@return integer
 function tape.count_open()
   local count = 0
   for _ in pairs(open) do count = count + 1 end
   return count
+end
+
+---Calls a function while the open tapes record nothing, so that what they track is constant to it.
+---@param fn function
+---@param ... any
+---@return any ...
+function tape.paused(fn, ...)
+  local outer = open
+  local function resume(finished, ...)
+    open, pauses = outer, pauses - 1
+    native.is_recording = tape.is_any_open()
+    if not finished then error((...), 0) end
+    return ...
+  end
+  open, pauses = {}, pauses + 1
+  return resume(pcall(fn, ...))
 end
 
 ---To be called by an operation whose rule may note a doubt.

@@ -5,6 +5,7 @@ local hash_grid = require "mooncube.spatial.hash_grid"
 local job = require "mooncube.core.job"
 local kernel = require "mooncube.kernel.launch"
 local mesh = require "mooncube.mesh.mesh"
+local sparse = require "mooncube.sparse.matrix"
 local tree = require "mooncube.spatial.tree"
 local volume = require "mooncube.volume.volume"
 
@@ -23,6 +24,7 @@ kinds.all = {
   { name = "mesh", class = "mc.Mesh", methods = mesh.methods, includes = mesh.is_mesh },
   { name = "tree", class = "mc.Tree", methods = tree.methods, includes = tree.is_tree },
   { name = "grid", class = "mc.HashGrid", methods = hash_grid.methods, includes = hash_grid.is_hash_grid },
+  { name = "matrix", class = "mc.SparseMatrix", methods = sparse.methods, includes = sparse.is_sparse },
   { name = "kernel", class = "mc.Kernel", methods = kernel.methods, includes = kernel.is_kernel },
   { name = "optimiser", class = "mc.Optimiser", methods = adam.methods, includes = adam.is_optimiser },
   { name = "job", class = "mc.Job", methods = job.methods, includes = job.is_job },
