@@ -1,7 +1,7 @@
 # The optional modules and the helper program go beside the library, which is where it looks for them.
 set(modules "")
 foreach(module mooncube_blas mooncube_cublas mooncube_cuda mooncube_cufft mooncube_fftw
-        mooncube-dicom mooncube-hdf5 mooncube_mpi)
+        mooncube-dicom mooncube-hdf5 mooncube_mpi mooncube_screen)
   if(TARGET ${module})
     list(APPEND modules ${module})
   endif()

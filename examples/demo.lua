@@ -30,7 +30,8 @@ mc.synchronize()
 local milliseconds = (mc.clock() - started) * 1000
 mesh:save(output)
 local preview = output:gsub("%.%w+$", ".png")
-mesh:render(preview)
+local radii = (mesh.vertices ^ 2):sum(2):sqrt()
+mesh:color_by(radii, { range = { RADIUS / 2, reach } }):render(preview, { colorbar = false })
 
 print(("Sampled and meshed %d^3 points on %s in %.1f ms"):format(N, volume.data.device, milliseconds))
 print(("%d vertices, %d triangles, %s"):format(#mesh.vertices, #mesh.faces, mesh:is_closed() and "closed" or "open"))

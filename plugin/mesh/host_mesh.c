@@ -1,6 +1,5 @@
 #include "mesh/host_mesh.h"
 
-#include "core/scratch.h"
 static mc_status fetch_floats(const mc_array *a, mc_array *holder, const float **floats) {
     const void *data = NULL;
     MC_TRY(mc_array_packed(a, MC_FLOAT32, MC_CPU, holder, &data));
@@ -45,21 +44,4 @@ void mc_host_mesh_close(mc_host_mesh *host) {
 
 mc_status mc_host_mesh_check_finite(const mc_host_mesh *host) {
     return mc_check_finite_vertices(MC_CPU, host->vertices, host->vertex_count, host->index_base);
-}
-
-mc_status mc_vertex_normals(const mc_host_mesh *mesh, float *normals) {
-    mc_scratch scratch = {0};
-    mc_vector *sums = NULL;
-    MC_TAKE_ZEROS(&scratch, mesh->vertex_count, sums);
-    for (int64_t face = 0; face < mesh->face_count; face++) {
-        mc_vector cross = mc_face_cross(mesh, face);
-        for (int corner = 0; corner < 3; corner++) {
-            mc_vector *sum = &sums[mc_corner(mesh, face, corner)];
-            *sum = mc_vector_add(*sum, 1, cross);
-        }
-    }
-    for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
-        mc_vector_store(normals, vertex, mc_vector_unit(sums[vertex]));
-    mc_scratch_end(&scratch, MC_OK);
-    return MC_OK;
 }

@@ -20,8 +20,6 @@ void mc_host_mesh_close(mc_host_mesh *host);
 mc_status mc_host_mesh_check_finite(const mc_host_mesh *host);
 mc_status mc_host_mesh_is_closed(const mc_host_mesh *mesh, bool *closed);
 mc_status mc_host_mesh_bounds(const mc_host_mesh *mesh, mc_bounds *bounds);
-/* Unit normals, from the faces at each vertex weighted by area; zero where those have no direction. */
-mc_status mc_vertex_normals(const mc_host_mesh *mesh, float *normals);
 
 /* The number stored at a flat position in the faces. */
 static inline int64_t mc_stored_corner(const mc_host_mesh *mesh, int64_t position) {

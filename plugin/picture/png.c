@@ -30,6 +30,7 @@ static mc_status write_rows(png_structp png, png_infop info, const mc_image *ima
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_IHDR(png, info, image->width, image->height, image->bits, colours[image->channels - 1],
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_set_compression_level(png, 4); /* the default takes far longer, for a few per cent */
     png_write_info(png, info);
     png_set_swap(png); /* PNG is big-endian */
     int64_t row_size = image->width * image->channels * (image->bits / 8);

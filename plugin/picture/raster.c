@@ -1,102 +1,122 @@
+/* Most faces of a scan lie behind others. So a first round draws those about as near as their tile's nearest
+ * vertex, and the second draws only those of the rest that the first has not hidden. That changes no hit. */
 #include "picture/raster.h"
 #include "core/threads.h"
 
-/* How much of the picture the mesh spans. */
-static const double FILL = 0.9;
+enum {
+    TILE = 1 << MC_TILE_BITS,
+    FINE_PIXELS = 1 << 21,
+    FINE_FACES = 1 << 21,
+    VERTEX_COST = 2,
+    FACE_COST = 8
+};
 
-static void project(const mc_host_mesh *mesh, const bool *used, const mc_vector axes[3], mc_raster *raster,
-                    float *seen) {
-    double low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
-    for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
-        for (int axis = 0; axis < 3 && used[vertex]; axis++) {
-            double along = mc_vector_dot(mc_vector_at(mesh->vertices, vertex), axes[axis]);
-            low[axis] = MC_MIN(low[axis], along);
-            high[axis] = MC_MAX(high[axis], along);
+/* How far behind a tile's nearest vertex the first round reaches, in samples. */
+static const float FRONT_DEPTH = 2 * TILE;
+
+static _Atomic float *tile_at(const mc_raster *raster, mc_seen_point point) {
+    enum { BITS = MC_SUBSAMPLE_BITS + MC_TILE_BITS };
+    return &raster->tile_z[(point.y >> BITS) * raster->tiles_across + (point.x >> BITS)];
+}
+
+/* Only a vertex that no face uses can lie outside. */
+static double clamp(double value, double most) { return value > 0 ? MC_MIN(value, most) : 0; }
+
+static void project(const void *context, int64_t first, int64_t end) {
+    const mc_raster raster = *(const mc_raster *)context;
+    double scale = (double)raster.grain / raster.camera.pixel_size;
+    for (int64_t vertex = first; vertex < end; vertex++) {
+        double along[3];
+        MC_UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            const double *unit = raster.camera.axes[axis];
+            double place = mc_vector_dot(mc_vector_at(raster.mesh.vertices, vertex),
+                                         mc_vector_of(unit[0], unit[1], unit[2]));
+            along[axis] = (place - raster.camera.origin[axis]) * scale;
         }
-    double width = (double)raster->width, height = (double)raster->height;
-    double sample_size = fmax((high[0] - low[0]) / width, (high[1] - low[1]) / height) / FILL;
-    sample_size = fmax(sample_size, (high[2] - low[2]) * 1e-30); /* so that z fits in a float */
-    double scale = sample_size > 0 ? 1 / sample_size : 1;
-    double from[3] = {(low[0] + high[0]) / 2, (low[1] + high[1]) / 2, low[2]};
-    double to[3] = {(width - 1) / 2, (height - 1) / 2, 1};
-    for (int64_t vertex = 0; vertex < mesh->vertex_count; vertex++)
-        for (int axis = 0; axis < 3 && used[vertex]; axis++) {
-            double along = mc_vector_dot(mc_vector_at(mesh->vertices, vertex), axes[axis]);
-            seen[3 * vertex + axis] = (float)((along - from[axis]) * scale + to[axis]);
-        }
-    raster->depth = (high[2] - low[2]) * scale;
+        mc_seen_point point = {
+            (int32_t)(clamp(along[0] - 0.5, (double)raster.width - 1) * MC_SUBSAMPLES + 0.5),
+            (int32_t)(clamp(along[1] - 0.5, (double)raster.height - 1) * MC_SUBSAMPLES + 0.5),
+            (float)(1 + clamp(along[2], raster.camera.depth * scale))};
+        raster.points[vertex] = point;
+        _Atomic float *nearest =
+            tile_at(&raster, point); /* a lost race only moves faces between the rounds */
+        if (point.z > *nearest) atomic_store_explicit(nearest, point.z, memory_order_relaxed);
+    }
 }
 
 /* The greatest hit wins, whichever thread comes first. */
-static void record_hit(_Atomic uint64_t *slot, float z, int64_t face) {
-    uint32_t bits;
-    memcpy(&bits, &z, sizeof bits);
-    uint64_t hit = (uint64_t)bits << 32 | (uint64_t)face,
-             old = atomic_load_explicit(slot, memory_order_relaxed);
+MC_INLINE void record_hit(const void *context, int64_t x, int64_t y, mc_hit hit) {
+    const mc_raster *raster = context;
+    _Atomic mc_hit *slot = &raster->hits[y * raster->width + x];
+    mc_hit old = atomic_load_explicit(slot, memory_order_relaxed);
     while (hit > old && !atomic_compare_exchange_weak(slot, &old, hit))
         continue;
 }
 
-/* Narrows a row to the samples on the inner side of every edge, and one more for rounding. */
-static void narrow_row(const mc_vector corners[3], int64_t y, double facing, int64_t *left, int64_t *right) {
-    double weights[3];
-    mc_corner_weights(corners, 0, y, weights);
-    for (int i = 0; i < 3; i++) {
-        double slope = corners[(i + 1) % 3].y - corners[(i + 2) % 3].y;
-        if (slope == 0) continue;
-        double x = -weights[i] / slope;
-        if (!(x > (double)*left && x < (double)*right)) continue;
-        if (slope * facing > 0)
-            *left = (int64_t)x;
-        else
-            *right = (int64_t)x + 1;
-    }
-}
+typedef struct {
+    const mc_raster *raster;
+    bool *is_left; /* for the second round */
+    bool is_second;
+} round_of_faces;
 
-static void draw_face(const mc_raster *raster, int64_t face) {
-    enum { WIDE = 8 };
-    const mc_vector a = mc_corner_position(&raster->seen, face, 0),
-                    b = mc_corner_position(&raster->seen, face, 1),
-                    c = mc_corner_position(&raster->seen, face, 2), corners[3] = {a, b, c};
-    int64_t left = (int64_t)ceil(MC_MIN(MC_MIN(a.x, b.x), c.x)),
-            right = (int64_t)MC_MAX(MC_MAX(a.x, b.x), c.x);
-    int64_t bottom = (int64_t)ceil(MC_MIN(MC_MIN(a.y, b.y), c.y)),
-            top = (int64_t)MC_MAX(MC_MAX(a.y, b.y), c.y);
-    double facing = (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
-    left = MC_MAX(left, 0);
-    right = MC_MIN(right, raster->width - 1);
-    for (int64_t y = MC_MAX(bottom, 0); y <= MC_MIN(top, raster->height - 1); y++) {
-        int64_t first = left, last = right;
-        if (right - left > WIDE) narrow_row(corners, y, facing, &first, &last);
-        for (int64_t x = first; x <= last; x++) {
-            double w[3];
-            mc_corner_weights(corners, x, y, w);
-            double sum = w[0] + w[1] + w[2];
-            if (sum == 0 || w[0] * sum < 0 || w[1] * sum < 0 || w[2] * sum < 0) continue;
-            record_hit(&raster->hits[y * raster->width + x],
-                       (float)((w[0] * a.z + w[1] * b.z + w[2] * c.z) / sum), face);
+static void draw_faces(const void *context, int64_t first, int64_t end) {
+    const round_of_faces round = *(const round_of_faces *)context;
+    const mc_raster raster = *round.raster;
+    for (int64_t face = first; face < end; face++) {
+        if (round.is_second && !round.is_left[face]) continue;
+        mc_seen_face seen;
+        bool is_drawn = mc_see_face(&raster, face, &seen);
+        if (round.is_second) {
+            is_drawn = !mc_is_hidden(&raster, &seen);
+        } else {
+            is_drawn &= mc_is_opaque(&raster, face);
+            round.is_left[face] = is_drawn & (seen.nearest_z + FRONT_DEPTH < *tile_at(&raster, seen.a));
+            is_drawn &= !round.is_left[face];
         }
+        if (is_drawn) mc_scan_face(&seen, face, record_hit, &raster);
     }
 }
 
-static void draw_faces(const void *raster, int64_t first, int64_t end) {
-    for (int64_t face = first; face < end; face++)
-        draw_face(raster, face);
+static void clear_rows(const void *context, int64_t first, int64_t end) {
+    const mc_raster *raster = context;
+    memset((void *)&raster->hits[first * raster->width], 0, (end - first) * raster->width * sizeof(mc_hit));
 }
 
-mc_status mc_rasterise(const mc_host_mesh *mesh, const mc_vector axes[3], mc_scratch *scratch,
-                       mc_raster *raster) {
-    float *seen = NULL;
-    MC_TAKE_ZEROS(scratch, 3 * mesh->vertex_count, seen);
-    MC_TAKE_ZEROS(scratch, raster->width * raster->height, raster->hits);
-    bool *used = NULL;
-    MC_TAKE_ZEROS(scratch, mesh->vertex_count, used);
-    for (int64_t position = 0; position < 3 * mesh->face_count; position++)
-        used[mc_stored_corner(mesh, position) - mesh->index_base] = true;
-    project(mesh, used, axes, raster, seen);
-    raster->seen = (mc_host_mesh){mesh->vertex_count,   mesh->face_count,
-                                  mesh->index_base,     seen,
-                                  .faces = mesh->faces, .wide_faces = mesh->wide_faces};
-    enum { FACE_COST = 16 };
-    return mc_share_items(draw_faces, raster, mesh->face_count, FACE_COST);
+static void find_furthest_hits(const void *context, int64_t first, int64_t end) {
+    const mc_raster raster = *(const mc_raster *)context;
+    for (int64_t row = first; row < end; row++)
+        for (int64_t column = 0; column < raster.tiles_across; column++) {
+            mc_hit least = UINT64_MAX;
+            for (int64_t y = row * TILE; y < MC_MIN((row + 1) * TILE, raster.height) && least; y++)
+                for (int64_t x = column * TILE; x < MC_MIN((column + 1) * TILE, raster.width); x++) {
+                    mc_hit hit = raster.hits[y * raster.width + x];
+                    least = MC_MIN(least, hit);
+                }
+            atomic_store_explicit(&raster.tile_z[row * raster.tiles_across + column], mc_hit_z(least),
+                                  memory_order_relaxed);
+        }
+}
+
+mc_status mc_rasterise(mc_scratch *scratch, mc_raster *raster) {
+    /* Steps show on long edges, which a large picture makes fine and a dense mesh seldom has. */
+    int64_t pixels = raster->camera.width * raster->camera.height;
+    raster->grain = pixels <= FINE_PIXELS && raster->mesh.face_count <= FINE_FACES ? 3 : 2;
+    raster->width = raster->grain * raster->camera.width;
+    raster->height = raster->grain * raster->camera.height;
+    raster->tiles_across = mc_ceil_div(raster->width, TILE);
+    int64_t tiles_up = mc_ceil_div(raster->height, TILE);
+    round_of_faces round = {raster};
+    MC_TAKE(scratch, raster->mesh.vertex_count, raster->points);
+    MC_TAKE(scratch, raster->width * raster->height, raster->hits);
+    MC_TAKE_ZEROS(scratch, raster->tiles_across * tiles_up, raster->tile_z);
+    MC_TAKE(scratch, raster->mesh.face_count, round.is_left);
+    MC_TRY(mc_share_items(clear_rows, raster, raster->height, raster->width));
+    MC_TRY(mc_share_items(project, raster, raster->mesh.vertex_count, VERTEX_COST));
+    /* A few faces may each be large. */
+    int64_t cost = FACE_COST + raster->width * raster->height / MC_MAX(raster->mesh.face_count, 1);
+    MC_TRY(mc_share_items(draw_faces, &round, raster->mesh.face_count, cost));
+    MC_TRY(mc_share_items(find_furthest_hits, raster, tiles_up, TILE * raster->width));
+    round.is_second = true;
+    return mc_share_items(draw_faces, &round, raster->mesh.face_count, cost);
 }

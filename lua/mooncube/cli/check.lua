@@ -1,6 +1,7 @@
 ---`mooncube check`: whether mesh files can be printed.
 local mc = require "mooncube"
 
+local Progress = require "mooncube.cli.progress"
 local flags = require "mooncube.cli.flags"
 local json = require "mooncube.cli.json"
 local mesh_input = require "mooncube.cli.mesh_input"
@@ -50,10 +51,13 @@ end
 
 ---@param path string
 ---@param options table<string, any>
+---@param progress mc.cli.Progress
 ---@return boolean printable
-local function check_file(path, options)
+local function check_file(path, options, progress)
+  progress:show("reading", path)
   local bodies, reports, records, unsound = bodies_in(path, options), {}, {}, 0
   for position, body in ipairs(bodies) do
+    progress:show("checking", #bodies > 1 and ("part %d of %d in %s"):format(position, #bodies, path) or path)
     reports[position] = body:check()
     records[position] = options.json and as_record(reports[position], body.name)
     unsound = unsound + (reports[position].printable and 0 or 1)
@@ -85,9 +89,10 @@ return {
   run = function(inputs, options)
     if #inputs == 0 then report.wrong_usage('check needs a MESH; see "mooncube check --help"') end
     system.die_on_interrupt()
-    local status = report.DONE
+    local status, progress = report.DONE, Progress.new(#inputs)
     for _, path in ipairs(inputs) do
-      local succeeded, outcome = pcall(check_file, path, options)
+      local succeeded, outcome = pcall(check_file, path, options, progress)
+      progress:advance()
       if not succeeded then
         local cause = report.with_input(path, report.cause(outcome))
         if options.json then report.say("%s", json.encode({ input = path, printable = false, error = cause })) end

@@ -1,14 +1,32 @@
 ---`mooncube info`: a volume's geometry and values, or a mesh's measures.
 local mc = require "mooncube"
 
+local Progress = require "mooncube.cli.progress"
 local flags = require "mooncube.cli.flags"
 local json = require "mooncube.cli.json"
 local mesh_input = require "mooncube.cli.mesh_input"
+local previews = require "mooncube.cli.previews"
+local reader = require "mooncube.cli.reader"
 local report = require "mooncube.cli.report"
 local samples = require "mooncube.cli.samples"
+local screen = require "mooncube.picture.screen"
 local system = require "mooncube.cli.system"
+local values = require "mooncube.cli.values"
+local window = require "mooncube.picture.window"
 
 local BINS, BAR_WIDTH = 16, 40
+
+---@type mc.cli.Flag[]
+local FLAGS = {
+  { name = "--preview", value = "PNG", help = "draw three slices of a volume, or a mesh" },
+  { name = "--show", help = "print that picture, even if the output is no terminal" },
+  { name = "--no-show", help = "print no picture on a terminal" },
+  {
+    name = "--level", value = "X", read = values.level, expects = "a number such as -0.5, or a rule such as bone",
+    help = "the contour on the slices (default: the suggested level)",
+  },
+  unpack(flags.OF_INFO),
+}
 
 ---@param facts table<string, any>
 ---@param volume mc.Volume
@@ -90,17 +108,15 @@ local function print_values(facts)
 end
 
 ---@param path string
----@param options table<string, any>
----@return table<string, any> facts
-local function measure_mesh(path, options)
-  local surface, facts = mesh_input.load(path, options) ---@type mc.Mesh, table<string, any>
+---@param surface mc.Mesh
+---@param facts table<string, any> to add to
+local function measure_mesh(path, surface, facts)
   facts.input, facts.vertices, facts.triangles = path, #surface.vertices, #surface.faces
   facts.name, facts.color, facts.frame, facts.unit = surface.name, surface.color, surface.frame, surface.unit
   facts.normals, facts.colors = surface.normals ~= nil, surface.colors ~= nil
   facts.min, facts.max = surface:bounds()
   facts.area, facts.closed = surface:area(), facts.triangles > 0 and surface:is_closed()
   facts.volume = facts.closed and surface:volume() or nil
-  return facts
 end
 
 ---@param facts table<string, any>
@@ -127,13 +143,52 @@ end
 
 ---@param path string
 ---@param options table<string, any>
----@return integer status
-local function show_mesh(path, options)
+---@param progress mc.cli.Progress
+---@return table<string, any> facts
+---@return mc.Mesh
+---@return table drawing the options for its picture
+local function inspect_mesh(path, options, progress)
   local complaint = mesh_input.misfit(path, options)
   if complaint then report.wrong_usage("%s", complaint) end
-  local facts = measure_mesh(path, options)
-  if options.json then report.say("%s", json.encode(facts)) else print_mesh(facts) end
-  return report.DONE
+  progress:show("reading", path)
+  local surface, facts = mesh_input.load(path, options) ---@type mc.Mesh, table<string, any>
+  progress:show("measuring", path)
+  measure_mesh(path, surface, facts)
+  if not options.json then print_mesh(facts) end
+  return facts, surface, { scalebar = true }
+end
+
+---@param volume mc.Volume
+---@param wanted any the value of `--level`
+---@param suggested number?
+---@return any level of the contour; labels show their borders by themselves
+local function contour_level(volume, wanted, suggested)
+  if type(wanted) == "number" or type(wanted) == "cdata" then return wanted end
+  if wanted then return values.level_rule(wanted) end
+  return not (volume.labels or window.holds_labels(volume.data, (window.survey(volume.data)))) and suggested or nil
+end
+
+---@param path string
+---@param options table<string, any>
+---@param progress mc.cli.Progress
+---@return table<string, any> facts
+---@return mc.Volume
+---@return table drawing the options for its picture
+local function inspect_volume(path, options, progress)
+  progress:show("reading", path)
+  local facts = mc.info(path, flags.options_for("info", options))
+  facts.input, facts.unit = path, options.unit or facts.unit
+  facts.resolution = facts.resolutions and (options.resolution or 1)
+  facts.labels = facts.labels and list_labels(facts.labels)
+  facts.index = facts.count > 1 and (options.index or not facts.needs_index and 1) or nil
+  if not options.json then print_geometry(facts) end -- first, as it may explain why the samples cannot be read
+  progress:show("reading", path)
+  local volume = reader.start(path, options)()
+  progress:show("measuring", path)
+  add_values(facts, volume)
+  local level = (options.show or options.preview) and contour_level(volume, options.level, facts.level) or nil
+  if not options.json then print_values(facts) end
+  return facts, volume, { level = level }
 end
 
 ---@type mc.cli.Command
@@ -141,20 +196,26 @@ return {
   name = "info",
   summary = "Show a volume's geometry, a histogram and a suggested level, or a mesh's measures",
   operands = "FILE",
-  flags = flags.OF_INFO,
+  flags = FLAGS,
   run = function(inputs, options)
     if #inputs ~= 1 then report.wrong_usage('info takes one FILE, got %d; see "mooncube info --help"', #inputs) end
     flags.check(options)
     system.die_on_interrupt()
-    if mesh_input.is_mesh(inputs[1], options) then return show_mesh(inputs[1], options) end
-    local facts = mc.info(inputs[1], flags.options_for("info", options))
-    facts.input, facts.unit = inputs[1], options.unit or facts.unit
-    facts.resolution = facts.resolutions and (options.resolution or 1)
-    facts.labels = facts.labels and list_labels(facts.labels)
-    facts.index = facts.count > 1 and (options.index or not facts.needs_index and 1) or nil
-    if not options.json then print_geometry(facts) end -- first, as it may explain why the samples cannot be read
-    add_values(facts, mc.load_volume(inputs[1], flags.options_for("load_volume", options)))
-    if options.json then report.say("%s", json.encode(facts)) else print_values(facts) end
+    if options.show and (options.json or options.no_show) then
+      report.wrong_usage("--show does not go with %s", options.json and "--json" or "--no-show")
+    end
+    options.show = options.show or not (options.json or options.no_show) and screen.has_colors()
+    previews.check_path(options.preview, inputs)
+    local progress, inspect = Progress.new(1), mesh_input.is_mesh(inputs[1], options) and inspect_mesh or inspect_volume
+    local facts, subject, drawing = inspect(inputs[1], options, progress)
+    previews.save(subject, options.preview, drawing, progress)
+    facts.preview = options.preview
+    progress:advance()
+    if options.json then report.say("%s", json.encode(facts)) end
+    if options.show then
+      report.say("")
+      mc.show(subject, drawing)
+    end
     return report.DONE
   end,
 }

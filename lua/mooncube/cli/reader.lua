@@ -1,4 +1,5 @@
 ---Reads a volume on another thread, while this one meshes the volume before it.
+local Progress = require "mooncube.cli.progress"
 local ffi = require "ffi"
 local files = require "mooncube.io.files"
 local flags = require "mooncube.cli.flags"
@@ -34,7 +35,7 @@ function reader.start(path, options, index)
   local started, loading = pcall(start_job, path, wanted)
   return function()
     if not started then error(loading, 0) end
-    local volume, facts = loading:wait()
+    local volume, facts = Progress.wait(loading)
     loading = nil -- it would keep the volume alive
     return volume, facts
   end

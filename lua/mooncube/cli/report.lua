@@ -12,10 +12,14 @@ local function escape(bytes) return (bytes:gsub(".", function(byte) return ("\\x
 ---@return string
 function report.one_line(text) return (text:gsub("%c", escape):gsub("\xc2[\x80-\x9f]", escape)) end
 
+---What takes the line of progress out of the way.
+function report.before_printing() end
+
 ---Prints a line of results at once, so that a kill loses none.
 ---@param format string
 ---@param ... any
 function report.say(format, ...)
+  report.before_printing()
   local written, reason = io.stdout:write(report.one_line(format:format(...)), "\n")
   if written then written, reason = io.stdout:flush() end
   if not written then error("cannot write to the standard output: " .. tostring(reason), 0) end
@@ -25,6 +29,7 @@ end
 ---@param format string
 ---@param ... any
 function report.warn(format, ...)
+  report.before_printing()
   local text = report.one_line(format:format(...)):gsub("\\x0a  ", "\n  ")
   io.stderr:write("mooncube: ", text, "\n")
 end

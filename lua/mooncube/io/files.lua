@@ -10,6 +10,9 @@ local runtime = require "mooncube.core.runtime"
 local view = require "mooncube.array.view"
 local volume = require "mooncube.volume.volume"
 
+require "mooncube.picture"
+require "mooncube.picture.image"
+
 local C = native.C
 
 ---The public functions.
@@ -135,17 +138,6 @@ function handle.methods.save(a, path, options)
   end
   check.options("save", options, NO_OPTIONS)
   native.call("save", C.mc_save, handle.check("save", a), check.text("save", "the path", path))
-end
-
----Writes an array as a PNG image, which appears whole or not at all. Its axes are rows from the top, columns,
----and perhaps channels: grey, grey and alpha, RGB or RGBA.
----@param a mc.Array uint8, uint16, bool, or floats that are clamped to 0 (black) and 1 (white)
----@param path string ends in ".png"
----@param options? table there are none
-function handle.methods.save_image(a, path, options)
-  check.options("save_image", options, NO_OPTIONS)
-  path = check.text("save_image", "the path", path)
-  native.call("save_image", C.mc_save_image, handle.check("save_image", a), path)
 end
 
 ---@class mc.FileInfo

@@ -5,6 +5,7 @@ local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.core.handle"
 local job = require "mooncube.core.job"
+local merge = require "mooncube.mesh.merge"
 local mesh = require "mooncube.mesh.mesh"
 local native = require "mooncube.core.native"
 local runtime = require "mooncube.core.runtime"
@@ -175,29 +176,6 @@ function meshes.data_files(path, options)
   return paths
 end
 
----@param scene any
----@return (number|string)[] keys numbers in order, and then strings
-local function sorted_keys(scene)
-  if type(scene) ~= "table" or mesh.is_mesh(scene) then
-    errors.raise("save_scene", "expected a list or a table of meshes, got %s", errors.show(scene))
-  end
-  local keys = {}
-  for key, value in pairs(scene) do
-    if type(key) ~= "number" and type(key) ~= "string" then
-      errors.raise("save_scene", "the keys of the meshes must be numbers or names, got %s", errors.show(key))
-    end
-    if not mesh.is_mesh(value) then
-      errors.raise("save_scene", "entry %s is not a mesh, but %s", errors.show(key), errors.show(value))
-    end
-    keys[#keys + 1] = key
-  end
-  table.sort(keys, function(a, b)
-    if type(a) == type(b) then return a < b end
-    return type(a) == "number"
-  end)
-  return keys
-end
-
 ---Keeps alive what the C meshes point to.
 local borrowed = setmetatable({}, { __mode = "k" })
 
@@ -213,7 +191,7 @@ local function finish_saving(running) native.check("save_scene", C.mc_scene_save
 ---@return mc.Job? job with `async`
 function api.save_scene(scene, path, options)
   options = check.options("save_scene", options, SAVE_OPTIONS)
-  local keys, settings = sorted_keys(scene), mesh.file_settings("save_scene", options, "unit")
+  local keys, settings = merge.sorted_keys("save_scene", scene), mesh.file_settings("save_scene", options, "unit")
   check.text("save_scene", "the path", path)
   local is_list = true
   for n, key in ipairs(keys) do is_list = is_list and key == n end

@@ -100,11 +100,11 @@ local function look_up(rows, missing, place)
   return create.from_nested(NAME, palette, C.MC_UINT8, device):take(place:astype("int32") + 1)
 end
 
----@param values mc.Array float64
+---@param values mc.Array float64, with one axis
 ---@param named table<number, { color?: integer[] }>
 ---@param missing integer[]
 ---@return mc.Array
-local function color_labels(values, named, missing)
+function colors.of_labels(values, named, missing)
   values = values:isfinite():where(values, 0):eval()
   local present, rows = values:unique(), {}
   for row, label in ipairs(present:totable()) do
@@ -120,14 +120,17 @@ local function color_labels(values, named, missing)
   return look_up(rows, missing, place)
 end
 
+---@param operation string
 ---@param range any
 ---@return number low
 ---@return number high
-local function read_range(range)
+function colors.read_range(operation, range)
   if handle.is_array(range) and range.size == 2 then range = range:flatten():totable() end
-  if type(range) ~= "table" or #range ~= 2 then raise(NAME, "range must be {low, high}, got %s", errors.show(range)) end
-  local low, high = check.finite(NAME, "range", range[1]), check.finite(NAME, "range", range[2])
-  if low == high then raise(NAME, "the ends of the range must differ, but both are %s", low) end
+  if type(range) ~= "table" or #range ~= 2 then
+    raise(operation, "range must be {low, high}, got %s", errors.show(range))
+  end
+  local low, high = check.finite(operation, "range", range[1]), check.finite(operation, "range", range[2])
+  if low == high then raise(operation, "the ends of the range must differ, but both are %s", low) end
   return low, high
 end
 
@@ -144,23 +147,28 @@ local function finite_range(values, is_centred)
   return low, high
 end
 
----@param values mc.Array float64
----@param map mc.Colormap
----@param range any
+---@param values mc.Array float64, with one axis
+---@param shades integer[][] from `low` to `high`
+---@param low number
+---@param high number
 ---@param missing integer[]
 ---@return mc.Array
-local function color_numbers(values, map, range, missing)
-  local low, high
-  if type(range) == "nil" then
-    values = values:eval()
-    low, high = finite_range(values, map.is_centred)
-  else
-    low, high = read_range(range)
-  end
+function colors.of_numbers(values, shades, low, high, missing)
   -- In halves, so that no difference overflows. Where the range is one value, that is the middle of the map.
   local share = low == high and values - low + 0.5 or (values * 0.5 - low / 2) / (high / 2 - low / 2)
-  local place = (share:clamp(0, 1) * (#map.colors - 1)):round() + 1
-  return look_up(map.colors, missing, values:isnan():where(0, place))
+  local place = (share:clamp(0, 1) * (#shades - 1)):round() + 1
+  return look_up(shades, missing, values:isnan():where(0, place))
+end
+
+---@class mc.ColorScale
+---@field range number[] the values at the two ends
+---@field colormap? string|integer[][]|mc.Array as `color_by` takes it
+
+---@param a mc.ColorScale
+---@param b mc.ColorScale
+---@return boolean
+function colors.are_same_scale(a, b)
+  return a.range[1] == b.range[1] and a.range[2] == b.range[2] and rawequal(a.colormap, b.colormap)
 end
 
 ---@param source any
@@ -197,13 +205,21 @@ function Mesh:color_by(source, options)
   if as_labels and has_range then raise(NAME, 'the colormap "labels" takes no range') end
 
   local result = mesh.like(NAME, self)
+  result.color_scale = nil
   if as_labels then
     local values = scan and labels_near(scan, self.vertices) or listed_values(source, self.vertices):astype("float64")
-    result.colors = color_labels(values, scan and colors.labels_by_value(NAME, scan) or {}, missing)
+    result.colors = colors.of_labels(values, scan and colors.labels_by_value(NAME, scan) or {}, missing)
   else
-    local values = scan and scan:at(self.vertices) or listed_values(source, self.vertices)
-    result.colors = color_numbers(values:astype("float64"), colormaps.find(NAME, options.colormap), options.range,
-      missing)
+    local values = (scan and scan:at(self.vertices) or listed_values(source, self.vertices)):astype("float64")
+    local map = colormaps.find(NAME, options.colormap)
+    local low, high
+    if has_range then
+      low, high = colors.read_range(NAME, options.range)
+    else
+      low, high = finite_range(values:eval(), map.is_centred)
+    end
+    result.colors = colors.of_numbers(values, map.colors, low, high, missing)
+    result.color_scale = { range = { low, high }, colormap = options.colormap }
   end
   result.vertices, result.faces = self.vertices:copy(), self.faces:copy()
   result.normals = self.normals and self.normals:copy()

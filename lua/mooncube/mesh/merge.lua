@@ -38,6 +38,30 @@ function merge.converted(operation, self, like)
   return moved
 end
 
+---@param operation string
+---@param scene any a list or a table of meshes
+---@return (number|string)[] keys numbers in order, and then strings
+function merge.sorted_keys(operation, scene)
+  if type(scene) ~= "table" or mesh.is_mesh(scene) then
+    errors.raise(operation, "expected a list or a table of meshes, got %s", errors.show(scene))
+  end
+  local keys = {}
+  for key, value in pairs(scene) do
+    if type(key) ~= "number" and type(key) ~= "string" then
+      errors.raise(operation, "the keys of the meshes must be numbers or names, got %s", errors.show(key))
+    end
+    if not mesh.is_mesh(value) then
+      errors.raise(operation, "entry %s is not a mesh, but %s", errors.show(key), errors.show(value))
+    end
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b)
+    if type(a) == type(b) then return a < b end
+    return type(a) == "number"
+  end)
+  return keys
+end
+
 ---@type fun(meshes: mc.Mesh[]): mc.Mesh
 merge.join = native.differentiable(function(meshes)
   local described, merged = ffi.new("mc_mesh[?]", #meshes), ffi.new("mc_mesh") --[[@as any]]

@@ -16,6 +16,7 @@ local C = native.C
 ---@field normals? mc.Array (n, 3) float32, one for each vertex
 ---@field colors? mc.Array (n, 3) or (n, 4) uint8: each vertex's red, green, blue and opacity
 ---@field color? integer[] of the whole mesh: red, green, blue and perhaps opacity, from 0 to 255
+---@field color_scale? mc.ColorScale what `colors` stand for, for a colour bar; `color_by` sets it
 ---@field name? string
 ---@field index_base integer the number that faces give the first vertex
 ---@field frame? mc.Frame
@@ -26,7 +27,8 @@ local Mesh = {}
 local api = {}
 local mesh = { api = api, methods = Mesh }
 
-local FIELDS = check.names("vertices", "faces", "normals", "colors", "color", "name", "index_base", "frame", "unit")
+local FIELDS =
+  check.names("vertices", "faces", "normals", "colors", "color", "color_scale", "name", "index_base", "frame", "unit")
 local metatable = {}
 
 ---@param operation string
@@ -126,6 +128,7 @@ function mesh.like(operation, source)
   local result = mesh.new()
   result.index_base, result.frame, result.unit = source.index_base, source.frame, source.unit
   result.color, result.name = checked_color(operation, source.color), source.name
+  result.color_scale = source.color_scale
   return result
 end
 

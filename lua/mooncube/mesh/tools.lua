@@ -1,4 +1,4 @@
----Making one mesh from another, and drawing it.
+---Making one mesh from another.
 local check = require "mooncube.core.check"
 local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
@@ -230,44 +230,5 @@ end)
 ---@param matrix mc.Array|number[][] 4x4 or 3x4
 ---@return mc.Mesh
 function Mesh:transform(matrix) return (move(self, matrix)) end
-
-local RENDER_OPTIONS = check.names("view", "size")
-local VIEWS = {
-  oblique = C.MC_VIEW_OBLIQUE, front = C.MC_VIEW_FRONT, back = C.MC_VIEW_BACK, left = C.MC_VIEW_LEFT,
-  right = C.MC_VIEW_RIGHT, top = C.MC_VIEW_TOP, bottom = C.MC_VIEW_BOTTOM,
-}
-
----@param settings any a C `mc_render_options`
----@param view any
-local function read_view(settings, view)
-  if handle.is_array(view) and view.size == 3 then view = view:totable() end
-  if type(view) == "string" then
-    settings.view = check.choice("render", "view", view, VIEWS)
-  elseif type(view) == "table" and #view == 3 then
-    settings.view = C.MC_VIEW_DIRECTION
-    for axis = 1, 3 do settings.direction[axis - 1] = check.finite("render", "the view's direction", view[axis]) end
-  else
-    errors.raise("render", "view must be a name or a direction of three numbers, got %s", errors.show(view))
-  end
-end
-
----Draws the mesh into a shaded PNG file, with no display or GPU. `view` is "oblique" (the default), "front", "back",
----"left", "right", "top" or "bottom", which are the patient's sides if the mesh has a frame, or a direction from
----the mesh towards the eye. `size` is a side in pixels (800 unless named) or {width, height}.
----@param path string
----@param options? { view?: string|number[]|mc.Array, size?: integer|integer[] }
-function Mesh:render(path, options)
-  mesh.check("render", self)
-  options = check.options("render", options, RENDER_OPTIONS)
-  local settings, size = ffi.new("mc_render_options") --[[@as any]], options.size
-  if type(options.view) ~= "nil" then read_view(settings, options.view) end
-  if type(size) ~= "nil" then
-    if type(size) ~= "table" then size = { size, size } end
-    if #size ~= 2 then errors.raise("render", "size must be a number or {width, height}, got %d numbers", #size) end
-    settings.width = check.integer("render", "size", size[1], 1, C.MC_RENDER_MOST_SIZE)
-    settings.height = check.integer("render", "size", size[2], 1, C.MC_RENDER_MOST_SIZE)
-  end
-  mesh.call("render", C.mc_mesh_render, self, check.text("render", "the path", path), settings)
-end
 
 return { handles_for = handles_for, pick = pick, move = move, send = send, simplify_limits = simplify_limits }

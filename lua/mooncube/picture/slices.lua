@@ -14,8 +14,8 @@ local slices = {}
 ---@field up number[]
 ---@field sides { left?: string, right: string, top: string, bottom?: string } the letter for each edge
 
----The world's axes that point right and up, as signed numbers. Patients are seen as radiologists see them: from the feet,
----from the front and from their left.
+---The world's axes that point right and up, as signed numbers. Patients are seen as radiologists see them: from the
+---feet, from the front and from their left.
 local VIEWS = {
   { name = "axial", plain = "xy", world_axis = 3, none = { 1, 2 }, RAS = { -1, 2 }, LPS = { 1, -2 }, sides = "RLAP" },
   { name = "coronal", plain = "xz", world_axis = 2, none = { 1, 3 }, RAS = { -1, 3 }, LPS = { 1, 3 }, sides = "RLSI" },

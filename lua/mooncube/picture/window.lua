@@ -82,6 +82,7 @@ local FEW_SHADES = 16
 ---@param image mc.Array that is not empty
 ---@return boolean
 function window.holds_measurements(image)
+  if not image:lt(0):logical_or(image:gt(1)):any() then return false end
   local survey = window.survey(image)
   local content = content_of(survey)
   if not content or content.size <= FEW_SHADES then return false end

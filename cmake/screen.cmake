@@ -1,0 +1,12 @@
+# What `show` loads for a terminal. Chafa's headers include GLib's, which Debian's package does not bring.
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(CHAFA QUIET IMPORTED_TARGET chafa>=1.8 glib-2.0)
+endif()
+if(CHAFA_FOUND)
+  add_library(mooncube_screen MODULE plugin/picture/module/screen.c)
+  target_link_libraries(mooncube_screen PRIVATE PkgConfig::CHAFA)
+  set_property(SOURCE plugin/core/features.c APPEND PROPERTY COMPILE_DEFINITIONS MC_HAVE_CHAFA)
+else()
+  message(STATUS "No libchafa-dev, libglib2.0-dev or pkgconf: pictures in a terminal will be plain text")
+endif()
