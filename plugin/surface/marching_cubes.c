@@ -38,7 +38,7 @@ static bool overwrites(mc_array *const *old, const mc_array *fresh) {
     return false;
 }
 
-/* A counted mesh. The classic method has no `meshing`, and `tiers` only for a pruned field. */
+/* A counted mesh. A pruned field has `tiers`, and any other a `meshing` unless the method is classic. */
 typedef struct {
     mc_counts total;
     mc_survey *survey;
@@ -49,10 +49,7 @@ typedef struct {
 static mc_status write_rows(counted_mesh mesh, mc_emission *request) {
     mc_survey *s = mesh.survey;
     if (mesh.tiers) return mc_tiers_emit(mesh.tiers, request);
-    if (mesh.meshing)
-        return mc_meshing_emit(mesh.meshing,
-                               (mc_mesh_rows){request->vertices, request->normals, request->faces,
-                                              request->edges, request->index_base, request->wide_faces});
+    if (mesh.meshing) return mc_meshing_emit(mesh.meshing, mc_rows_of_emission(request));
     request->samples = &s->samples;
     request->geometry = s->setup->geometry;
     request->end_group = mc_group_count(&s->extraction.lattice);
@@ -98,10 +95,9 @@ static mc_status extract(mc_survey *s, int64_t base, mc_array *const *old, mc_ar
 }
 
 static mc_status extract_at_once(const mc_array *field, const mc_surface_options *options,
-                                 const mc_surface_setup *setup, const mc_pruned *pruned, mc_array *const *old,
-                                 mc_array *fresh) {
+                                 const mc_surface_setup *setup, mc_array *const *old, mc_array *fresh) {
     mc_survey survey;
-    mc_status status = mc_survey_box(field, options->mask, setup, (mc_pruned_box){pruned}, &survey);
+    mc_status status = mc_survey_box(field, options->mask, setup, (mc_pruned_box){0}, &survey);
     if (status == MC_OK) status = extract(&survey, options->index_base, old, fresh);
     mc_survey_free(&survey);
     return status;
@@ -129,8 +125,8 @@ static mc_status mesh_field(const mc_array *field, const mc_surface_options *opt
     if (setup.method == MC_CLASSIC && !normals) setup.sample_reach = 1;
     mc_pruned *pruned = NULL;
     MC_TRY(mc_prune(field, &setup, &pruned));
-    mc_status status = (pruned && setup.method == MC_CLASSIC ? extract_by_tiers : extract_at_once)(
-        field, options, &setup, pruned, outputs, fresh);
+    mc_status status = pruned ? extract_by_tiers(field, options, &setup, pruned, outputs, fresh)
+                              : extract_at_once(field, options, &setup, outputs, fresh);
     for (int n = 0; n < OUTPUTS; n++) {
         if (status == MC_OK && outputs[n]) mc_array_move(&fresh[n], outputs[n]);
         mc_array_release(&fresh[n]);

@@ -1,6 +1,7 @@
 #include "surface/survey.h"
 
 #include "array/evaluate.h"
+#include "array/shortening.h"
 #include "surface/cases.h"
 #include "surface/devices.h"
 #include "surface/halo.h"
@@ -68,6 +69,19 @@ static mc_status make_holes(mc_survey *s) {
 
 static bool nan_is_outside_already(const mc_survey *s) { return s->setup->closed && !s->setup->inverted; }
 
+/* A lid could be far larger than the surface between the planes. A border like its neighbour makes none. */
+static mc_status leave_off_lids(const mc_survey *s) {
+    const mc_lattice *lattice = &s->extraction.lattice;
+    mc_device device = s->extraction.device;
+    int64_t plane = lattice->plane_words;
+    uint64_t *borders[2] = {lattice->inside, lattice->inside + lattice->words - plane};
+    for (int end = 0; lattice->border && end < 2; end++)
+        if (s->box.goes_on[end])
+            MC_TRY(mc_copy_bytes(device, borders[end], device, borders[end] + (end ? -plane : plane),
+                                 (size_t)plane * sizeof(uint64_t)));
+    return MC_OK;
+}
+
 static mc_status count_pruned(mc_survey *s, mc_pruned_box box) {
     const mc_lattice *lattice = &s->extraction.lattice;
     mc_sampled_bricks sampled;
@@ -83,6 +97,7 @@ static mc_status count_pruned(mc_survey *s, mc_pruned_box box) {
         MC_TRY(mc_fill_valid(&sampled, lattice, s->mask != NULL));
     }
     if (lattice->valid) MC_TRY(s->passes->exclude(&s->extraction));
+    MC_TRY(leave_off_lids(s));
     return s->passes->count(&s->extraction);
 }
 
@@ -115,6 +130,7 @@ mc_status mc_survey_box(const mc_array *field, const mc_array *mask, const mc_su
                           mask,
                           setup,
                           mc_surface_of(device),
+                          box,
                           .extraction = {device, .cases = mc_cases_for(&setup->order, setup->mirrored)},
                           .bricks = {device}};
     if (!setup->has_cells) return MC_OK;
@@ -137,6 +153,16 @@ mc_status mc_survey_field(const mc_array *field, const mc_array *mask, const mc_
     mc_status status = mc_survey_box(field, mask, setup, (mc_pruned_box){pruned}, survey);
     survey->pruned = pruned;
     return status;
+}
+
+/* A pruned field's formula has been planned, and is the same for all its boxes. */
+mc_status mc_plan_whole_formula(const mc_survey *survey, mc_program *formula) {
+    if (!survey->box.pruned)
+        return mc_plan_array(survey->field, &survey->setup->order, mc_program_dtype(&survey->samples),
+                             MC_WHOLE_FORMULA, formula);
+    const int64_t first[3] = {survey->box.corner[0], survey->box.corner[1], survey->box.corner[2]};
+    return mc_program_of_box(&survey->box.pruned->formula.program, first, survey->samples.shape.extent,
+                             formula);
 }
 
 void mc_survey_free(mc_survey *survey) {

@@ -12,12 +12,14 @@ typedef struct {
     /* Memory is taken for at least these, so that boxes of several sizes find each other's in the cache. */
     int64_t least_words, least_bricks;
     bool may_be_sparse; /* only the classic method's emission will read the lattice */
+    bool goes_on[2]; /* before its first plane and after its last, where a closed surface then stays open */
 } mc_pruned_box;
 
 typedef struct {
     const mc_array *field, *mask; /* borrowed, as is the setup; the mask may be NULL */
     const mc_surface_setup *setup;
     const mc_surface_table *passes;
+    mc_pruned_box box;
     mc_extraction extraction;
     mc_program samples; /* of a pruned field, only those near the surface are its own */
     mc_buffer scratch, holes, halo;
@@ -31,4 +33,6 @@ mc_status mc_survey_field(const mc_array *field, const mc_array *mask, const mc_
 /* The same for a caller that has tried to prune. Unless `box.pruned` is NULL, the field is that box of it. */
 mc_status mc_survey_box(const mc_array *field, const mc_array *mask, const mc_surface_setup *setup,
                         mc_pruned_box box, mc_survey *survey);
+/* The lazy field's own program, for the dual method. Free it also on failure. */
+mc_status mc_plan_whole_formula(const mc_survey *survey, mc_program *formula);
 void mc_survey_free(mc_survey *survey);

@@ -1,17 +1,19 @@
-/* Makes a field compact. A tile of it is computed at a time, and only its full blocks are kept. */
+/* Makes a field compact. A tile of it is computed at a time, and only its full blocks are kept.
+ * On the way down to the tiles, the CPU shortens a formula, and skips where that leaves a constant. */
 #include "kernels/common/volume/compaction.h"
 
 #include "array/devices.h"
 #include "array/evaluate.h"
 #include "array/isolate.h"
 #include "array/lazy.h"
+#include "array/shortening.h"
 #include "core/threads.h"
 #include "ordering/primitives.h"
 #include "volume/compact.h"
 #include "volume/field.h"
 
-/* A tile stays in a CPU's cache, and repays a wait for a GPU. */
-enum { CPU_TILE = 1 << 21, GPU_TILE = 1 << 24 };
+/* A tile stays in a CPU's cache, and repays a wait for a GPU. Smaller ones follow a formula's surface. */
+enum { FORMULA_TILE = 1 << 18, CPU_TILE = 1 << 21, GPU_TILE = 1 << 24 };
 
 /* The full blocks of one tile. */
 typedef struct batch {
@@ -23,6 +25,8 @@ typedef struct batch {
 typedef struct {
     mc_scratch scratch, on_host;
     mc_program program;
+    mc_tape tape; /* with no entries, unless it is to be shortened */
+    mc_shortener shortener;
     mc_compaction tile;
     void *samples;
     int64_t most_blocks; /* in a tile */
@@ -45,12 +49,7 @@ static int64_t blocks_in(const int64_t extent[3]) {
 
 static mc_status compute(const mc_program *program, const region *box, void *samples) {
     mc_program part;
-    MC_TRY(mc_program_copy(program, &part));
-    for (int axis = 0; axis < 3; axis++) {
-        part.shape.extent[axis] = box->extent[axis];
-        for (int n = 0; n < part.input_count; n++)
-            part.inputs[n].offset += box->first[axis] * part.inputs[n].strides[axis];
-    }
+    MC_TRY(mc_program_of_box(program, box->first, box->extent, &part));
     mc_target target = {samples, {box->extent[1] * box->extent[2], box->extent[2], 1}};
     mc_status status = mc_array_of(part.device)->map(&part, &target);
     mc_program_free(&part);
@@ -60,8 +59,6 @@ static mc_status compute(const mc_program *program, const region *box, void *sam
 static mc_status compact_tile(compactor *c, const mc_program *program, const region *box) {
     mc_compaction *tile = &c->tile;
     mc_device device = program->device;
-    memcpy(tile->first, box->first, sizeof tile->first);
-    memcpy(tile->extent, box->extent, sizeof tile->extent);
     int64_t blocks = blocks_in(box->extent), full;
     MC_TRY(compute(program, box, c->samples));
     MC_TRY(MC_RUN_PASS(device, mc_find_full_block, blocks, tile));
@@ -81,18 +78,43 @@ static mc_status compact_tile(compactor *c, const mc_program *program, const reg
     return MC_RUN_PASS(device, mc_keep_full_block, blocks, tile);
 }
 
+static mc_status fill_constant(compactor *c, const mc_program *program, const region *box) {
+    MC_TRY(compute(program, &(region){.extent = {1, 1, 1}}, c->samples));
+    return MC_RUN_PASS(program->device, mc_fill_constant_block, blocks_in(box->extent), &c->tile);
+}
+
+static bool is_constant(mc_short_tape tape) {
+    for (uint32_t n = 0; n < tape.length; n++)
+        if (tape.entries[n].kind == MC_ENTRY_LOAD || tape.entries[n].kind == MC_ENTRY_INDEX) return false;
+    return tape.length > 0;
+}
+
+/* For a tile, or a constant region of any size. */
+static mc_status compact_box(compactor *c, mc_short_tape tape, const region *box) {
+    mc_program shortened = {0};
+    if (tape.length) MC_TRY(mc_program_of_tape(&c->program, &c->tape, tape.entries, tape.length, &shortened));
+    memcpy(c->tile.first, box->first, sizeof c->tile.first);
+    memcpy(c->tile.extent, box->extent, sizeof c->tile.extent);
+    mc_mute_progress();
+    mc_status status =
+        (is_constant(tape) ? fill_constant : compact_tile)(c, tape.length ? &shortened : &c->program, box);
+    mc_unmute_progress();
+    mc_program_free(&shortened);
+    c->samples_done += samples_in(box->extent);
+    mc_report_progress(c->samples_done, mc_shape_size(&c->program.shape));
+    return status;
+}
+
 /* Halves the longest side until a tile is left, so the depth is below 3 * MC_PLACE_BITS. */
-static mc_status compact_region(compactor *c, const mc_program *program,
-                                region box) { // NOLINT(misc-no-recursion)
+static mc_status compact_region(mc_scratch *host, compactor *c, // NOLINT(misc-no-recursion)
+                                mc_short_tape tape, region box) {
     MC_TRY(mc_check_interrupt());
-    if (blocks_in(box.extent) <= c->most_blocks) {
-        mc_mute_progress();
-        mc_status status = compact_tile(c, program, &box);
-        mc_unmute_progress();
-        c->samples_done += samples_in(box.extent);
-        mc_report_progress(c->samples_done, mc_shape_size(&c->program.shape));
-        return status;
+    if (tape.length) {
+        mc_tape_entry *space = NULL;
+        MC_TAKE(host, tape.length, space);
+        tape = mc_shorten_for_box(&c->shortener, tape, box.first, box.extent, space);
     }
+    if (is_constant(tape) || blocks_in(box.extent) <= c->most_blocks) return compact_box(c, tape, &box);
     int longest = 0;
     for (int axis = 1; axis < 3; axis++)
         if (box.extent[axis] > box.extent[longest]) longest = axis;
@@ -100,8 +122,22 @@ static mc_status compact_region(compactor *c, const mc_program *program,
     half.extent[longest] = mc_ceil_div(box.extent[longest], MC_BLOCK_SIDE) / 2 * MC_BLOCK_SIDE;
     box.first[longest] += half.extent[longest];
     box.extent[longest] -= half.extent[longest];
-    MC_TRY(compact_region(c, program, half));
-    return compact_region(c, program, box);
+    mc_scratch for_half = {MC_CPU};
+    MC_TRY(mc_scratch_end(&for_half, compact_region(&for_half, c, tape, half)));
+    return compact_region(host, c, tape, box);
+}
+
+static mc_status plan(compactor *c, const mc_array *field, const mc_order *order) {
+    bool may_shorten =
+        field->view->device == MC_CPU && mc_is_implicit(field) && mc_array_size(field) > FORMULA_TILE;
+    MC_TRY(mc_plan_array(field, order, field->view->dtype, may_shorten ? MC_STORE_ONLY_LINES : MC_STAY_LAZY,
+                         &c->program));
+    if (!may_shorten) return MC_OK;
+    MC_TRY(mc_tape_of_program(&c->on_host, &c->program, &c->tape));
+    if (c->tape.has_choices || c->tape.call_count > 0)
+        return mc_shortener_open(&c->on_host, &c->tape, c->tape.length, &c->shortener);
+    c->tape.length = 0;
+    return MC_OK;
 }
 
 static int64_t padded(int64_t bytes) { return mc_ceil_div(bytes, 8) * 8; }
@@ -130,7 +166,7 @@ static mc_status assemble(const compactor *c, mc_array *memory) {
 static mc_status compact(compactor *c, const mc_array *field, mc_array *result) {
     const mc_view *view = field->view;
     mc_order order = mc_layout_order(&view->layout);
-    MC_TRY(mc_plan_array(field, &order, view->dtype, MC_STAY_LAZY, &c->program));
+    MC_TRY(plan(c, field, &order));
     region everything = {0};
     for (int axis = 0; axis < 3; axis++) {
         everything.extent[axis] = c->program.shape.extent[axis];
@@ -138,13 +174,14 @@ static mc_status compact(compactor *c, const mc_array *field, mc_array *result) 
     }
     int64_t blocks = blocks_in(everything.extent);
     size_t size = (size_t)(c->tile.size = mc_dtypes[view->dtype].size);
-    c->most_blocks = MC_MIN(blocks, (view->device == MC_CPU ? CPU_TILE : GPU_TILE) / MC_BLOCK_SAMPLES);
+    int64_t tile_samples = c->tape.length ? FORMULA_TILE : view->device == MC_CPU ? CPU_TILE : GPU_TILE;
+    c->most_blocks = MC_MIN(blocks, tile_samples / MC_BLOCK_SAMPLES);
     MC_TAKE_ZEROS(&c->scratch, blocks, c->tile.slots);
     MC_TAKE(&c->scratch, c->most_blocks + 1, c->tile.ranks);
     MC_TRY(mc_scratch_take(&c->scratch, blocks, size, false, &c->tile.constants));
     MC_TRY(mc_scratch_take(&c->scratch, c->most_blocks * MC_BLOCK_SAMPLES, size, false, &c->samples));
     c->tile.samples = c->samples;
-    MC_TRY(compact_region(c, &c->program, everything));
+    MC_TRY(compact_region(&c->on_host, c, (mc_short_tape){c->tape.entries, c->tape.length}, everything));
     MC_TRY(assemble(c, result));
     MC_TRY(mc_compact_wrap(result, &c->program.shape, view->dtype, result));
     result->view->layout = mc_layout_dense(&view->layout.shape, &order);

@@ -93,6 +93,34 @@ devices.each(function(device)
       assert.is_true(surfaces > 50 and skipping > 15, surfaces .. " surfaces, and " .. skipping .. " that skip bricks")
     end)
 
+    it("gives the other methods the same bytes in tiers as unpruned", function()
+      local compared = 0
+      for seed = 1, 24 do
+        local random = Random.new(seed)
+        local shape = { random:integer(25, 45), random:integer(20, 30), random:integer(20, 30) }
+        shape[seed % 2 + 2] = random:pick({ 30, 66, 135 })
+        local function make()
+          local field = mc.sample(function(x, y, z)
+            return formula(Random.new(seed), pruning.operations[seed], x, y, z)
+          end, { shape = shape, min = -1.2, max = 1.2, dtype = "float32", device = device })
+          return seed % 6 == 0 and field:compact() or field -- which has only samples
+        end
+        local options = {
+          method = seed % 4 == 1 and "trilinear" or "dual", closed = random:chance(0.6), normals = random:chance(0.5),
+          inside = random:pick({ "above", "below" }), halo = random:pick({ 0, 0, 2 }),
+          index_base = random:pick({ 0, 1, 2 ^ 40 }),
+          mask = random:chance(0.3) and mc.random.uniform(shape, { seed = seed, device = device }):lt(0.98) or nil,
+        }
+        pruning.force(nil)
+        local expected, unasked = pruning.count_bricks(mc.marching_cubes, make(), 0, options)
+        pruning.force(1)
+        local found, bricks = pruning.count_bricks(mc.marching_cubes, make(), 0, options)
+        assert.is_nil(pruning.difference(expected, found), seed)
+        compared = compared + (unasked == 0 and bricks > 0 and #found.faces > 0 and 1 or 0)
+      end
+      assert.is_true(compared > 12, compared)
+    end)
+
     it("is cropped to a small surface, and to all that a closed one goes around", function()
       pruning.force(3e5)
       for _, case in ipairs({ { "below", false }, { "below", true }, { "above", true }, { "below", false, 2 } }) do
@@ -179,12 +207,15 @@ devices.each(function(device)
       local field = mc.sample(function(x, y, z) return mc.length(mc.stack({ x, y, z }, -1) - { 3000, 900,
         2000 }) - 30 end,
         { shape = 4096, dtype = "float32", device = device })
-      mc.release_memory()
-      local before = mc.stats({ reset_peak = true }).live_bytes
-      local mesh, bricks = pruning.count_bricks(mc.marching_cubes, field, 0, { inside = "below" })
-      local bytes = mc.stats().peak_bytes - before
-      assert.is_true(bricks > 0 and bricks < 1000 and bytes < 32e6, bricks .. " bricks in " .. bytes .. " bytes")
-      assert.near(4 / 3 * math.pi * 30 ^ 3, mesh:volume(), 300)
+      for method, most in pairs({ classic = 32e6, trilinear = 80e6, dual = 80e6 }) do
+        mc.release_memory()
+        local before = mc.stats({ reset_peak = true }).live_bytes
+        local options = { inside = "below", method = method, closed = method == "dual" }
+        local mesh, bricks = pruning.count_bricks(mc.marching_cubes, field, 0, options)
+        local bytes = mc.stats().peak_bytes - before
+        assert.is_true(bricks > 0 and bricks < 1000 and bytes < most, bricks .. " bricks in " .. bytes .. " bytes")
+        assert.near(4 / 3 * math.pi * 30 ^ 3, mesh:volume(), 300)
+      end
     end)
 
     it("returns its memory when a limit stops it at any stage", function()

@@ -153,11 +153,35 @@ devices.each(function(device)
       end)
     end
 
+    it("has the bits of a formula that is constant in most places", function()
+      local function ball(x, y, z) return mc.sdf.sphere({ x, y, z }, 20, { 30, 140, 25 }) end
+      for dtype, formula in pairs({
+        float32 = function(...) return ball(...):abs():lt(2):where(ball(...), mc.nan) end,
+        float64 = function(...) return -ball(...):minimum(0) end,
+        float16 = function(x, y, z) return ball(x, y, z):clamp(-2, 2):minimum(150.5 - z + x) end,
+        int8 = function(...) return ball(...):clamp(-3, 3) end,
+      }) do
+        local function make()
+          return mc.volume(mc.sample(formula, { shape = { 67, 170, 131 }, device = device }).data:astype(dtype)
+            :permute({ 3, 1, 2 }))
+        end
+        same_bits(make().data:eval(), make():compact().data)
+      end
+    end)
+
+    it("computes only near the surface of a narrow band #nosanitize", function()
+      local field = band(1024, 9)
+      local before = mc.stats().launches
+      local compact = field:compact()
+      assert.is_true(device ~= "cpu" or mc.stats().launches - before < 200)
+      assert.same({ -1.5, 1, 1.5 }, { compact:at(20, 22, 19), compact:at(30, 22, 19), compact:at(900, 1023, 500) })
+    end)
+
     it("is meshed without its constant blocks", function()
       for _, dtype in ipairs({ "float32", "float64", "int8" }) do
         local distances = band({ 100, 90, 120 }, 9).data
         local plain = mc.volume(distances:astype(dtype):eval())
-        if dtype == "float64" then plain:crop({ 65, -1 }).data:assign(mc.nan) end
+        if dtype ~= "int8" then plain:crop({ 65, -1 }).data:assign(mc.nan) end
         local compact = plain:compact()
         pruning.force(0)
         finally(pruning.force)

@@ -93,6 +93,7 @@ MC_SELDOM mc_interval mc_bound_bitcast(int from, int to, mc_interval a) {
         return mc_as_type(to, mc_anything());
     const uint64_t bits[2] = {(uint64_t)a.low, (uint64_t)a.high};
     double first = mc_stored_as_double(to, &bits[0], 0), last = mc_stored_as_double(to, &bits[1], 0);
+    if (first != first && a.low == a.high) return mc_or_nan(mc_between(0, 0), true);
     if (first != first || last != last || copysign(1.0, first) != copysign(1.0, last)) return mc_anything();
     return mc_including(mc_including(mc_no_values(), first), last);
 }

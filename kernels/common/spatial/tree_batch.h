@@ -1,8 +1,8 @@
 /* The passes that answer stored queries. Taken in the order of their places, neighbours visit the same nodes:
  * a CPU finds those in its cache, and a GPU's threads stay together. */
 #pragma once
+#include "kernels/common/core/morton.h"
 #include "kernels/common/core/pass.h"
-#include "kernels/common/spatial/morton.h"
 #include "kernels/common/spatial/tree_intrinsics.h"
 
 enum { MC_BATCH_OPERANDS = 4, MC_BATCH_RESULTS = 4, MC_POINT_KEY_BITS = 24, MC_RAY_KEY_BITS = 30 };

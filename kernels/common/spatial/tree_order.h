@@ -1,9 +1,9 @@
 /* The passes that put a tree's items in order: by the Morton keys of their centres, and then by index. */
 #pragma once
 #include "kernels/common/core/atomics.h"
+#include "kernels/common/core/morton.h"
 #include "kernels/common/core/pass.h"
 #include "kernels/common/ordering/ordering.h"
-#include "kernels/common/spatial/morton.h"
 #include "kernels/common/spatial/tree_input.h"
 
 enum { MC_CELL_BITS = 16, MC_CROWD = 64 };

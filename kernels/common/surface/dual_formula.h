@@ -2,6 +2,7 @@
  * plane, and to bring each vertex onto the surface. A pass reads the values at the spots that the last one
  * listed. */
 #pragma once
+#include "kernels/common/core/morton.h"
 #include "kernels/common/core/pass.h"
 #include "kernels/common/surface/dual.h"
 
@@ -10,11 +11,13 @@ typedef struct {
     double last_height, end_size; /* the larger of the ends' heights */
     float low, high, last, next;  /* shares of the edge */
     bool ends_in_nan;
+    mc_crossed_edge edge;
 } mc_crossing_search;
 
 typedef struct {
     mc_dual dual;
-    int64_t first; /* the batch's first crossing or vertex */
+    uint32_t *order; /* in which the crossings or vertices are taken, or NULL for their own */
+    int64_t first;   /* the batch's first in that order */
     mc_crossing_search *searches;
     uint8_t *is_open;       /* whether a search has further to go */
     const uint32_t *picked; /* the searches that take part, or NULL for all */
@@ -30,6 +33,26 @@ enum { MC_SLOPE_SPOTS = 4 };
 #define MC_FARTHEST_VERTEX 4.0
 #define MC_FARTHEST_MISS 0.25
 
+MC_INLINE int64_t mc_item_of_batch(const mc_formula_batch *a, int64_t place) {
+    return a->order ? a->order[a->first + place] : a->first + place;
+}
+
+/* Keys that bring the crossings, or the vertices if there are no crossings here, together by place. */
+typedef struct {
+    const mc_dual_crossing *crossings;
+    const mc_dual_fit *fits;
+    uint32_t *keys;
+} mc_place_keying;
+
+enum { MC_PLACE_KEY_BITS = 30 };
+
+MC_PASS(mc_key_of_place, mc_place_keying, 4) {
+    mc_grid_point point = a->crossings ? a->crossings[index].edge.from : a->fits[index].cell;
+    const uint32_t brick[3] = {(uint32_t)point.at[0] / 8, (uint32_t)point.at[1] / 8,
+                               (uint32_t)point.at[2] / 8};
+    a->keys[index] = (uint32_t)(mc_morton_key(brick) & mc_low_bits(MC_PLACE_KEY_BITS));
+}
+
 MC_INLINE double mc_formula_height(const mc_formula_batch *a, int64_t position) {
     return MC_HEIGHT_FLOAT(double, a->values[position], a->dual.geometry.level);
 }
@@ -42,15 +65,14 @@ MC_INLINE mc_spot mc_spot_on_edge(const mc_dual *dual, mc_crossed_edge edge, flo
     return spot;
 }
 
-MC_INLINE void mc_narrow_search(const mc_formula_batch *a, mc_crossed_edge edge, mc_crossing_search *search,
-                                double height) {
+MC_INLINE void mc_narrow_search(const mc_formula_batch *a, mc_crossing_search *search, double height) {
     if (a->round <= 2) {
         search->ends_in_nan |= height != height;
         search->end_size = MC_MAX(fabs(height), search->end_size);
         return;
     }
     bool is_inside = a->dual.geometry.outward > 0 ? height < 0 : height >= 0;
-    if (is_inside == (edge.starts_inside != 0))
+    if (is_inside == (search->edge.starts_inside != 0))
         search->low = search->next;
     else
         search->high = search->next;
@@ -59,31 +81,31 @@ MC_INLINE void mc_narrow_search(const mc_formula_batch *a, mc_crossed_edge edge,
 /* Rounds 1 and 2 read the edge's ends. */
 MC_PASS(mc_seek_crossing, mc_formula_batch, 16) {
     int64_t item = a->picked ? a->picked[index] : index;
-    mc_crossed_edge edge = a->dual.crossings[a->first + item].edge;
-    mc_crossing_search search = {0, 0, 0, 1, 0, 0, false};
-    if (a->round > 0) search = a->searches[item];
+    mc_crossing_search *search = &a->searches[item];
     if (a->round == 0) {
+        mc_crossing_search fresh = {0, 0, 0,     1,
+                                    0, 0, false, a->dual.crossings[mc_item_of_batch(a, item)].edge};
+        *search = fresh;
         a->is_open[item] = true;
     } else if (a->is_open[item]) {
-        double height = mc_formula_height(a, index), here = search.next;
-        mc_narrow_search(a, edge, &search, height);
-        double next = here - height / (height - search.last_height) * (here - search.last);
-        bool is_sound = mc_is_finite(search.last_height) && next >= search.low - MC_CROSSING_MARGIN &&
-                        next <= search.high + MC_CROSSING_MARGIN;
-        next = is_sound ? mc_within(next, search.low, search.high) : 0.5 * ((double)search.low + search.high);
-        search.last = search.next;
-        search.last_height = height;
-        search.next = a->round == 1 ? 1 : (float)next;
-        a->is_open[item] = a->round <= 2 || (fabs(next - here) > MC_CROSSING_MARGIN && !search.ends_in_nan);
+        double height = mc_formula_height(a, index), here = search->next;
+        mc_narrow_search(a, search, height);
+        double next = here - height / (height - search->last_height) * (here - search->last);
+        bool is_sound = mc_is_finite(search->last_height) && next >= search->low - MC_CROSSING_MARGIN &&
+                        next <= search->high + MC_CROSSING_MARGIN;
+        next = is_sound ? mc_within(next, search->low, search->high)
+                        : 0.5 * ((double)search->low + search->high);
+        search->last = search->next;
+        search->last_height = height;
+        search->next = a->round == 1 ? 1 : (float)next;
+        a->is_open[item] = a->round <= 2 || (fabs(next - here) > MC_CROSSING_MARGIN && !search->ends_in_nan);
     }
-    a->searches[item] = search;
-    a->spots[index] = mc_spot_on_edge(&a->dual, edge, search.next);
+    a->spots[index] = mc_spot_on_edge(&a->dual, search->edge, search->next);
 }
 
 MC_PASS(mc_list_search_spot, mc_formula_batch, 8) {
     uint32_t item = a->picked[index];
-    a->spots[index] =
-        mc_spot_on_edge(&a->dual, a->dual.crossings[a->first + item].edge, a->searches[item].next);
+    a->spots[index] = mc_spot_on_edge(&a->dual, a->searches[item].edge, a->searches[item].next);
 }
 
 /* With few enough bits for a nudge to be added exactly. */
@@ -92,7 +114,7 @@ MC_INLINE float mc_share_found(const mc_crossing_search *search) {
 }
 
 MC_PASS(mc_list_slope_spots, mc_formula_batch, 16) {
-    mc_crossed_edge edge = a->dual.crossings[a->first + index].edge;
+    mc_crossed_edge edge = a->searches[index].edge;
     mc_spot *spots = a->spots + MC_SLOPE_SPOTS * index;
     for (int n = 0; n < MC_SLOPE_SPOTS; n++)
         spots[n] = mc_spot_on_edge(&a->dual, edge, mc_share_found(&a->searches[index]));
@@ -103,13 +125,13 @@ MC_PASS(mc_list_slope_spots, mc_formula_batch, 16) {
 /* Where the formula jumps or has no slope, the plane is a guess, which counts for next to nothing. */
 MC_PASS(mc_plane_from_formula, mc_formula_batch, 16) {
     const mc_dual *dual = &a->dual;
-    mc_dual_crossing *crossing = &dual->crossings[a->first + index];
-    mc_crossed_edge edge = crossing->edge;
+    mc_dual_crossing *crossing = &dual->crossings[mc_item_of_batch(a, index)];
     const mc_crossing_search *search = &a->searches[index];
+    mc_crossed_edge edge = search->edge;
     mc_grid_point end = mc_point_moved(edge.from, dual->geometry.place[edge.axis], 1);
     if (search->ends_in_nan || !mc_is_usable(&dual->lattice, edge.from) ||
         !mc_is_usable(&dual->lattice, end)) {
-        dual->steepness[a->first + index] = -1;
+        dual->steepness[mc_item_of_batch(a, index)] = -1;
         crossing->plane = mc_four_of(mc_assumed_direction(edge), 0.5F);
         return;
     }
@@ -121,14 +143,14 @@ MC_PASS(mc_plane_from_formula, mc_formula_batch, 16) {
     double steepness = mc_vector_dot(slope, rising), stepped = fraction - height / slopes[edge.axis];
     bool has_plane = steepness > 0 && mc_is_finite(steepness) && fabs(height) < 0.125 * search->end_size;
     if (has_plane && stepped >= search->low && stepped <= search->high) fraction = stepped;
-    dual->steepness[a->first + index] = has_plane ? (float)steepness : 0;
+    dual->steepness[mc_item_of_batch(a, index)] = has_plane ? (float)steepness : 0;
     mc_vector outward = has_plane ? mc_vector_scale(rising, dual->geometry.outward)
                                   : mc_vector_scale(mc_assumed_direction(edge), 0x1p-20);
     crossing->plane = mc_four_of(outward, mc_crossing_share(fraction));
 }
 
 MC_PASS(mc_list_vertex_spot, mc_formula_batch, 8) {
-    const mc_dual_fit *fit = &a->dual.fits[a->first + index];
+    const mc_dual_fit *fit = &a->dual.fits[mc_item_of_batch(a, index)];
     const int32_t *place = a->dual.geometry.place;
     mc_spot *spot = &a->spots[index];
     *spot = mc_spot_at(&a->dual.lattice, fit->cell);
@@ -139,7 +161,7 @@ MC_PASS(mc_list_vertex_spot, mc_formula_batch, 8) {
 /* A sharp edge often passes by the cells that see it. So a vertex may leave its cell, if the formula agrees
  * that the surface is there. */
 MC_PASS(mc_settle_vertex, mc_formula_batch, 16) {
-    mc_dual_fit fit = a->dual.fits[a->first + index];
+    mc_dual_fit fit = a->dual.fits[mc_item_of_batch(a, index)];
     double miss = a->dual.geometry.outward * mc_formula_height(a, index) / fit.steepness;
     mc_four way = fit.at - fit.centre;
     bool is_confirmed = fit.steepness > 0 && fabs(miss) <= MC_FARTHEST_MISS &&
@@ -148,6 +170,6 @@ MC_PASS(mc_settle_vertex, mc_formula_batch, 16) {
         fit.at = fit.at - mc_four_of(mc_vector_unit(mc_first_three(fit.outward)), 0) * (float)miss;
     else if (fit.steepness >= 0)
         fit.at = fit.centre;
-    mc_put_dual_vertex(&a->dual, (uint32_t)(a->first + index), &fit,
+    mc_put_dual_vertex(&a->dual, (uint32_t)mc_item_of_batch(a, index), &fit,
                        !(is_confirmed && fit.is_sharp && a->dual.may_leave_cells));
 }

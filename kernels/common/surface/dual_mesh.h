@@ -28,9 +28,10 @@ MC_INLINE uint64_t mc_surrounded_edges(const mc_dual *a, mc_word word, int place
 /* Cells whose crossed edges are sure to have quads, as have those that they own. */
 MC_INLINE uint64_t mc_deep_cells(const mc_lattice *lattice, mc_word word) {
     if (lattice->cells) return 0;
+    if (word.i < 1 || word.i + 2 >= lattice->extent[0])
+        return 0; /* a tier is open there, also with a border */
     if (lattice->border) return ~0ULL;
-    if (word.i < 1 || word.j < 1 || word.i + 2 >= lattice->extent[0] || word.j + 2 >= lattice->extent[1])
-        return 0;
+    if (word.j < 1 || word.j + 2 >= lattice->extent[1]) return 0;
     return mc_low_bits(lattice->extent[2] - 2 - 64LL * word.column) & ~mc_low_bits(word.column == 0);
 }
 

@@ -11,28 +11,6 @@ typedef struct {
     void *out;
 } mc_input_gathering;
 
-/* Brings spots that are near each other together, and takes their values back. */
-typedef struct {
-    const mc_spot *spots;
-    uint32_t *keys, *order;
-    mc_spot *sorted;
-    double *sorted_values, *values;
-} mc_spot_sorting;
-
-enum { MC_SPOT_KEY_BITS = 24 };
-
-MC_PASS(mc_key_of_spot, mc_spot_sorting, 4) {
-    uint32_t key = 0;
-    MC_UNROLL
-    for (int digit = 0; digit < MC_SPOT_KEY_BITS / 2; digit++)
-        key = key << 2 | ((uint32_t)a->spots[index].at[digit % 3] >> (9 - digit / 3 * 2) & 3);
-    a->keys[index] = key;
-}
-
-MC_PASS(mc_place_spot, mc_spot_sorting, 4) { a->sorted[index] = a->spots[a->order[index]]; }
-
-MC_PASS(mc_return_value, mc_spot_sorting, 2) { a->values[a->order[index]] = a->sorted_values[index]; }
-
 /* A spot beyond the field stands at the nearest sample. */
 MC_PASS(mc_gather_input, mc_input_gathering, 4) {
     int64_t at = a->offset;

@@ -84,6 +84,13 @@ MC_PASS(mc_find_full_block, mc_compaction, MC_BLOCK_SAMPLES) {
     a->ranks[index] = MC_FOR_SIZE(a->size, mc_block_varies, a, &block);
 }
 
+/* The tile has just its first sample, which stands for all. */
+MC_PASS(mc_fill_constant_block, mc_compaction, 16) {
+    char *constant = (char *)a->constants + mc_tile_block_at(a, index).number * a->size;
+    for (int n = 0; n < a->size; n++)
+        constant[n] = ((const char *)a->samples)[n];
+}
+
 MC_PASS(mc_keep_full_block, mc_compaction, MC_BLOCK_SAMPLES / 4) {
     uint32_t rank = a->ranks[index];
     if (a->ranks[index + 1] == rank) return;

@@ -4,7 +4,7 @@
  * put in Morton's order, and go through the tree in packets. */
 #include "kernels/cpu/spatial/distance_field.h"
 
-#include "kernels/common/spatial/morton.h"
+#include "kernels/common/core/morton.h"
 #include "kernels/common/spatial/signed_distance.h"
 #include "kernels/cpu/spatial/packets.h"
 #include "kernels/cpu/spatial/windings.h"

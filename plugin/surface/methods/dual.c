@@ -1,9 +1,10 @@
 /* The dual method: count the loops, find a tangent plane on each crossed edge, fit the vertices, and split
  * the quads. */
-#include "array/evaluate.h"
+#include "array/value.h"
 #include "kernels/common/surface/dual_formula.h"
 #include "kernels/common/surface/dual_mesh.h"
 #include "kernels/common/surface/dual_samples.h"
+#include "ordering/primitives.h"
 #include "ordering/scan_pair.h"
 #include "surface/copied_tables.h"
 #include "surface/method.h"
@@ -16,7 +17,7 @@ static const float FORMULA_SPREAD = 0.005F, SAMPLES_SPREAD = 0.12F;
 /* An intrinsic may work in float32, whose rounding a finer difference would show. */
 static const float FINE_NUDGE = 0x1p-13F, COARSE_NUDGE = 0x1p-8F;
 
-enum { ROUNDS_FOR_ALL = 4, MORE_ROUNDS = 12 };
+enum { ROUNDS_FOR_ALL = 4, ROUNDS_FOR_OPEN = 3, MOST_ROUNDS = 16, SORTING_BYTES = 16 };
 
 static mc_status count(mc_meshing *m) {
     const mc_surface_setup *setup = m->survey->setup;
@@ -68,15 +69,30 @@ static mc_status find_planes(mc_scratch *scratch, mc_probe *probe, mc_formula_ba
     mc_device device = scratch->device;
     MC_TRY(MC_RUN_PASS(device, mc_seek_crossing, edges, &batch));
     MC_TRY(seek(probe, &batch, edges, ROUNDS_FOR_ALL));
-    uint32_t *picked = NULL;
-    int64_t open = 0;
-    MC_TRY(mc_compact(scratch, batch.is_open, edges, &picked, &open));
-    batch.picked = picked;
-    MC_TRY(MC_RUN_PASS(device, mc_list_search_spot, open, &batch));
-    MC_TRY(seek(probe, &batch, open, MORE_ROUNDS));
+    for (int64_t open = edges; open > 0 && batch.round < MOST_ROUNDS;) {
+        uint32_t *picked = NULL;
+        MC_TRY(mc_compact(scratch, batch.is_open, edges, &picked, &open));
+        batch.picked = picked;
+        MC_TRY(MC_RUN_PASS(device, mc_list_search_spot, open, &batch));
+        MC_TRY(seek(probe, &batch, open, ROUNDS_FOR_OPEN));
+    }
     MC_TRY(MC_RUN_PASS(device, mc_list_slope_spots, edges, &batch));
     MC_TRY(mc_probe_run(probe, MC_SLOPE_SPOTS * edges));
     return MC_RUN_PASS(device, mc_plane_from_formula, edges, &batch);
+}
+
+static mc_status sort_by_place(mc_scratch *scratch, mc_place_keying keying, int64_t count, uint32_t *order) {
+    MC_TAKE(scratch, count, keying.keys);
+    MC_TRY(MC_RUN_PASS(scratch->device, mc_key_of_place, count, &keying));
+    return mc_sort_keys32(scratch->device, keying.keys, NULL, count, MC_PLACE_KEY_BITS, NULL, order);
+}
+
+/* Does nothing for a batch that has no order. */
+static mc_status order_by_place(const mc_formula_batch *batch, mc_device device, mc_place_keying keying,
+                                int64_t count) {
+    mc_scratch scratch = {device};
+    return batch->order ? mc_scratch_end(&scratch, sort_by_place(&scratch, keying, count, batch->order))
+                        : MC_OK;
 }
 
 static mc_status place_by_formula(mc_meshing *m, const mc_program *formula) {
@@ -94,12 +110,18 @@ static mc_status place_by_formula(mc_meshing *m, const mc_program *formula) {
     MC_TAKE_WORKSPACE(&m->space, most, batch.is_open);
     MC_TAKE_WORKSPACE(&m->space, edges, batch.dual.steepness);
     MC_TAKE_WORKSPACE(&m->space, vertices, batch.dual.fits);
+    if (mc_probe_shortens(&probe)) {
+        MC_TAKE_WORKSPACE(&m->space, MC_MAX(edges, vertices), batch.order);
+        MC_TRY(mc_workspace_count(&m->space, (size_t)MC_MAX(edges, vertices) * SORTING_BYTES));
+    }
+    MC_TRY(order_by_place(&batch, device, (mc_place_keying){batch.dual.crossings}, edges));
     for (; batch.first < edges; batch.first += most) {
         mc_scratch scratch = {device};
         MC_TRY(mc_scratch_end(&scratch,
                               find_planes(&scratch, &probe, batch, MC_MIN(most, edges - batch.first))));
     }
     MC_TRY(fit_vertices(m, &batch.dual));
+    MC_TRY(order_by_place(&batch, device, (mc_place_keying){.fits = batch.dual.fits}, vertices));
     for (batch.first = 0; batch.first < vertices; batch.first += probe.capacity) {
         int64_t length = MC_MIN(probe.capacity, vertices - batch.first);
         MC_TRY(MC_RUN_PASS(device, mc_list_vertex_spot, length, &batch));
@@ -134,8 +156,7 @@ static mc_status place_vertices(mc_meshing *m) {
     const mc_survey *s = m->survey;
     if (!s->field->view->storage->value->expression) return place_by_samples(m);
     mc_program whole = {0};
-    MC_TRY(
-        mc_plan_array(s->field, &s->setup->order, mc_program_dtype(&s->samples), MC_WHOLE_FORMULA, &whole));
+    MC_TRY(mc_plan_whole_formula(s, &whole));
     mc_status status = mc_is_formula(&whole) ? place_by_formula(m, &whole) : place_by_samples(m);
     mc_program_free(&whole);
     return status;

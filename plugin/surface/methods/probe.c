@@ -2,14 +2,11 @@
 
 #include "array/devices.h"
 #include "kernels/common/surface/gather.h"
-#include "ordering/primitives.h"
-#include "surface/pruning/shortened_run.h"
 
 enum {
     LEAST_CAPACITY = 64,
     LONG_FORMULA = 512, /* steps, from which the CPU shortens it */
-    LONG_BATCHES = 8,   /* each batch bounds the whole of a long formula once, so there are fewer */
-    SORTING_BYTES = 64  /* for each spot */
+    LONG_BATCHES = 4    /* each batch bounds the whole of a long formula once, so there are fewer */
 };
 
 /* Gives their number. */
@@ -62,9 +59,8 @@ mc_status mc_probe_open(mc_workspace *space, const mc_program *field, bool is_be
                         mc_probe *probe) {
     size_t spot_bytes = sizeof(mc_spot) + ((size_t)field->input_count + 1) * sizeof(mc_element);
     bool shortens = is_between && field->device == MC_CPU && field->step_count >= LONG_FORMULA;
-    size_t sorting_bytes = shortens ? SORTING_BYTES : 0;
     size_t batch_bytes = mc_workspace_batch_bytes(space) * (shortens && !space->budget ? LONG_BATCHES : 1);
-    int64_t fitting = (int64_t)(batch_bytes / (spot_bytes + sorting_bytes));
+    int64_t fitting = (int64_t)(batch_bytes / spot_bytes);
     int64_t capacity = mc_ceil_div(MC_MAX(MC_MIN(wanted, fitting), 1), LEAST_CAPACITY) * LEAST_CAPACITY;
     *probe = (mc_probe){field, .is_between = is_between, .capacity = capacity};
     MC_TRY(copy_program(space, field, &probe->listed));
@@ -83,15 +79,14 @@ mc_status mc_probe_open(mc_workspace *space, const mc_program *field, bool is_be
         if (step->kind == MC_STEP_INDEX) step->kind = MC_STEP_LOAD;
         if (is_between) widen(step);
     }
-    MC_TRY(mc_workspace_count(space, (size_t)capacity * sorting_bytes));
-    return shortens ? mc_tape_of_program(&space->scratch, &probe->listed, &probe->tape) : MC_OK;
+    return shortens ? mc_shortened_formula_open(&space->scratch, &probe->listed, &probe->shortened) : MC_OK;
 }
 
-static mc_status gather(const mc_probe *probe, const mc_spot *spots, int number, int64_t count) {
+static mc_status gather(const mc_probe *probe, int number, int64_t count) {
     const mc_program *field = probe->field;
     const mc_program_input *input = &field->inputs[number];
     mc_input_gathering plain = {input->data, input->offset, .size = mc_dtypes[input->dtype].size,
-                                .spots = spots, .out = (void *)probe->listed.inputs[number].data};
+                                .spots = probe->spots, .out = (void *)probe->listed.inputs[number].data};
     int places[3] = {0, -1, -1}, varying = varying_places(field, input, places);
     for (int n = 0; n < varying; n++)
         plain.strides[places[n]] = input->strides[places[n]];
@@ -102,36 +97,14 @@ static mc_status gather(const mc_probe *probe, const mc_spot *spots, int number,
                        (&(mc_input_blending){plain, places[0], places[1]}));
 }
 
-static mc_status list_inputs(mc_probe *probe, const mc_spot *spots, int64_t count) {
+mc_status mc_probe_run(mc_probe *probe, int64_t count) {
+    if (count == 0) return MC_OK;
     for (int n = 0; n < probe->field->input_count; n++) {
-        MC_TRY(gather(probe, spots, n, count));
+        MC_TRY(gather(probe, n, count));
         probe->listed.inputs[n].strides[0] = 1;
     }
     probe->listed.shape = (mc_shape){1, {count}};
-    return MC_OK;
-}
-
-static mc_status run_by_place(mc_scratch *host, mc_probe *probe, int64_t count) {
-    mc_spot_sorting sorting = {probe->spots, .values = probe->values};
-    MC_TAKE(host, count, sorting.keys);
-    MC_TAKE(host, count, sorting.order);
-    MC_TAKE(host, count, sorting.sorted);
-    MC_TAKE(host, count, sorting.sorted_values);
-    MC_TRY(MC_RUN_PASS(MC_CPU, mc_key_of_spot, count, &sorting));
-    MC_TRY(mc_sort_keys32(MC_CPU, sorting.keys, NULL, count, MC_SPOT_KEY_BITS, NULL, sorting.order));
-    MC_TRY(MC_RUN_PASS(MC_CPU, mc_place_spot, count, &sorting));
-    MC_TRY(list_inputs(probe, sorting.sorted, count));
-    MC_TRY(mc_run_shortened(host, &probe->listed, &probe->tape, sorting.sorted_values));
-    return MC_RUN_PASS(MC_CPU, mc_return_value, count, &sorting);
-}
-
-mc_status mc_probe_run(mc_probe *probe, int64_t count) {
-    if (count == 0) return MC_OK;
-    if (probe->tape.has_choices) {
-        mc_scratch host = {MC_CPU};
-        return mc_scratch_end(&host, run_by_place(&host, probe, count));
-    }
-    MC_TRY(list_inputs(probe, probe->spots, count));
+    if (mc_probe_shortens(probe)) return mc_run_shortened(&probe->listed, &probe->shortened, probe->values);
     return mc_array_of(probe->field->device)->map(&probe->listed, &(mc_target){probe->values, {1}});
 }
 

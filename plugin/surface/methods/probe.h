@@ -1,14 +1,14 @@
 /* Runs a field's program at listed spots: at samples, or anywhere if the field is a formula. */
 #pragma once
-#include "array/tape.h"
 #include "core/devices.h"
 #include "kernels/common/surface/sampling.h"
+#include "surface/pruning/shortened_run.h"
 #include "surface/workspace.h"
 
 typedef struct {
-    const mc_program *field; /* borrowed */
-    mc_program listed;       /* the same along one axis, with its inputs read from lists */
-    mc_tape tape;            /* of that, if it is worth shortening */
+    const mc_program *field;        /* borrowed */
+    mc_program listed;              /* the same along one axis, with its inputs read from lists */
+    mc_shortened_formula shortened; /* that, if it is worth shortening */
     bool is_between;
     int64_t capacity;
     mc_spot *spots;
@@ -22,6 +22,8 @@ bool mc_is_formula(const mc_program *field);
  * a formula, and is run in float64. The probe ends with the workspace. */
 mc_status mc_probe_open(mc_workspace *space, const mc_program *field, bool is_between, int64_t wanted,
                         mc_probe *probe);
+/* Whether it is far faster where neighbours in the list are near each other. */
+static inline bool mc_probe_shortens(const mc_probe *probe) { return probe->shortened.tape.has_choices; }
 /* Fills `values` from the first `count` spots. */
 mc_status mc_probe_run(mc_probe *probe, int64_t count);
 

@@ -3,13 +3,12 @@
 #include "core/threads.h"
 #include "kernels/common/surface/pruning.h"
 #include "ordering/primitives.h"
+#include "surface/meshing.h"
 #include "surface/pruning/sampled_bricks.h"
 #include "volume/slabs.h"
 
 enum {
-    /* A tier's planes need the one before them for normals and holes, and two after them for their numbers.
-     */
-    PLANES_BEHIND = 1,
+    /* A tier's planes need two after them for their numbers. */
     PLANES_AHEAD = 2,
     REGION_SIDE = 1 << MC_REGION_BITS,
     WORD_BYTES = 11,
@@ -21,7 +20,8 @@ enum {
     /* A small field gets less than those: a sixteenth of what storing it as float32 would take. */
     SAMPLES_PER_BYTE = 4,
     SMALLEST_BYTES = 2 << 20,
-    FEWEST_LAYERS = 3 /* one more is computed, for the planes ahead */
+    LEAST_METHOD_BYTES = 64 << 20, /* the other methods also mesh the planes around a tier */
+    FEWEST_LAYERS = 3              /* one more is computed, for the planes ahead */
 };
 
 typedef struct {
@@ -69,15 +69,20 @@ static mc_status find_crops(mc_tiers *tiers, span **crops) {
     return MC_OK;
 }
 
-/* The first plane that a tier from this layer of bricks owns. The one behind it starts the layer. */
-static int64_t plane_of_layer(const mc_box_grid *grid, int64_t layer) {
-    return layer ? MC_MIN(layer * MC_BRICK_SIDE + PLANES_BEHIND - grid->border, grid->extent[0]) : 0;
+/* For normals and holes, and for the dual vertices that the first quads have. */
+static int planes_behind(const mc_tiers *tiers) { return tiers->setup->method == MC_DUAL ? 2 : 1; }
+
+/* The first plane that a tier from this layer of bricks owns. Those behind it start the layer. */
+static int64_t plane_of_layer(const mc_tiers *tiers, int64_t layer) {
+    const mc_box_grid *grid = &tiers->pruned->formula.judging.grid;
+    return layer ? MC_MIN(layer * MC_BRICK_SIDE + planes_behind(tiers) - grid->border, grid->extent[0]) : 0;
 }
 
-static mc_tier tier_of_layers(const mc_box_grid *grid, const span *crops, int64_t first, int64_t end) {
-    mc_tier tier = {NOWHERE, plane_of_layer(grid, first), plane_of_layer(grid, end)};
+static mc_tier tier_of_layers(const mc_tiers *tiers, const span *crops, int64_t first, int64_t end) {
+    const mc_box_grid *grid = &tiers->pruned->formula.judging.grid;
+    mc_tier tier = {NOWHERE, plane_of_layer(tiers, first), plane_of_layer(tiers, end)};
     span *held = &tier.held;
-    held->first[0] = MC_MAX(tier.own_first - PLANES_BEHIND, 0);
+    held->first[0] = MC_MAX(tier.own_first - planes_behind(tiers), 0);
     held->end[0] = MC_MIN(tier.own_end + PLANES_AHEAD, grid->extent[0]);
     for (int64_t i = (held->first[0] + grid->border) / REGION_SIDE;
          i <= (held->end[0] - 1 + grid->border) / REGION_SIDE; i++)
@@ -118,13 +123,14 @@ static mc_status plan(mc_tiers *tiers) {
         MC_BRICK_SAMPLES * mc_dtypes[mc_program_dtype(&pruned->formula.program)].size + BRICK_BIT_BYTES;
     int64_t least = pruned->scratch.device == MC_CPU ? LEAST_CPU_BYTES : LEAST_GPU_BYTES;
     least = MC_MIN(least, MC_MAX(mc_array_size(tiers->field) / SAMPLES_PER_BYTE, SMALLEST_BYTES));
+    if (tiers->setup->method != MC_CLASSIC) least = LEAST_METHOD_BYTES;
     int64_t allowed = chosen ? chosen : MC_MAX(least, (int64_t)SHARE_BYTES * starts[layers]);
     MC_TAKE(&tiers->host, layers, tiers->list);
     for (int64_t first = 0, end; first < layers; first = end) {
         end = MC_MIN(first + (chosen ? 1 : FEWEST_LAYERS), layers);
         for (int64_t most = layers; end < most;) {
             int64_t middle = most - (most - end) / 2;
-            mc_tier trial = tier_of_layers(grid, crops, first, middle);
+            mc_tier trial = tier_of_layers(tiers, crops, first, middle);
             if (WORD_BYTES * words_in(grid, &trial) +
                     brick_bytes * (starts[MC_MIN(middle + 1, layers)] - starts[first]) <=
                 allowed)
@@ -132,7 +138,7 @@ static mc_status plan(mc_tiers *tiers) {
             else
                 most = middle - 1;
         }
-        add_tier(tiers, tier_of_layers(grid, crops, first, end));
+        add_tier(tiers, tier_of_layers(tiers, crops, first, end));
     }
     return MC_OK;
 }
@@ -150,7 +156,11 @@ static mc_status open_tier(mc_tiers *tiers, const mc_tier *tier) {
     mc_survey_free(&tiers->survey);
     tiers->open = tier;
     const mc_order *order = &tiers->setup->order;
-    mc_pruned_box box = {tiers->pruned, {0}, tiers->most_words, tiers->most_bricks, !tiers->setup->halo};
+    bool is_classic = tiers->setup->method == MC_CLASSIC;
+    mc_pruned_box box = {
+        tiers->pruned, {0}, tiers->most_words, tiers->most_bricks, is_classic && !tiers->setup->halo};
+    box.goes_on[0] = !is_classic && tier->held.first[0] > 0;
+    box.goes_on[1] = !is_classic && tier->held.end[0] < tiers->pruned->formula.judging.grid.extent[0];
     tiers->own_setup = *tiers->setup;
     for (int place = 0; place < 3; place++) {
         box.corner[place] = (int32_t)tier->held.first[place];
@@ -168,13 +178,15 @@ typedef struct {
     mc_counts rows;
 } seam;
 
+static int32_t lattice_plane_of(const mc_tiers *tiers, int64_t plane) {
+    const mc_lattice *lattice = &tiers->survey.extraction.lattice;
+    if (plane == tiers->pruned->formula.judging.grid.extent[0]) return lattice->extent[0];
+    return plane == 0 ? 0 : (int32_t)(plane - tiers->open->held.first[0] + lattice->border);
+}
+
 static mc_status find_seam(mc_scratch *scratch, const mc_tiers *tiers, int64_t plane, seam *found) {
     const mc_lattice *lattice = &tiers->survey.extraction.lattice;
-    found->word =
-        plane == 0 ? 0
-        : plane == tiers->pruned->formula.judging.grid.extent[0]
-            ? lattice->words
-            : (int32_t)(plane - tiers->open->held.first[0] + lattice->border) * lattice->plane_words;
+    found->word = lattice_plane_of(tiers, plane) * lattice->plane_words;
     int32_t within = found->word % MC_GROUP_WORDS;
     mc_word_counting counting = {*lattice, found->word - within};
     MC_TAKE(scratch, 1, counting.sum);
@@ -202,6 +214,22 @@ static mc_status copy_rows(mc_device device, void *to, const void *from, int64_t
     return to && rows > 0 ? mc_copy_bytes(device, to, device, from, (size_t)rows * row_bytes) : MC_OK;
 }
 
+/* Points a request at memory of its own for `rows`. */
+static mc_status stage(mc_scratch *scratch, mc_counts rows, mc_emission *request) {
+    MC_TAKE(scratch, 3 * rows.vertices + 1, request->vertices);
+    if (request->normals) MC_TAKE(scratch, 3 * rows.vertices + 1, request->normals);
+    if (request->edges) MC_TAKE(scratch, MC_EDGE_ROW * rows.vertices + 1, request->edges);
+    return mc_scratch_take(scratch, rows.triangles + 1, request->wide_faces ? 24 : 12, false,
+                           &request->faces);
+}
+
+static mc_status copy_staged(mc_device device, const mc_emission *to, mc_emission from, mc_counts rows) {
+    MC_TRY(copy_rows(device, to->vertices, from.vertices, rows.vertices, 3 * sizeof(float)));
+    MC_TRY(copy_rows(device, to->normals, from.normals, rows.vertices, 3 * sizeof(float)));
+    MC_TRY(copy_rows(device, to->edges, from.edges, rows.vertices, MC_EDGE_ROW * sizeof(int32_t)));
+    return copy_rows(device, to->faces, from.faces, rows.triangles, to->wide_faces ? 24 : 12);
+}
+
 /* Writes the own rows among some groups to `own`. Groups that hold others too are written elsewhere first. */
 static mc_status emit_groups(mc_scratch *scratch, mc_survey *survey, const mc_emission *own,
                              const seam seams[2], int32_t first_group, int32_t end_group) {
@@ -226,31 +254,47 @@ static mc_status emit_groups(mc_scratch *scratch, mc_survey *survey, const mc_em
         return survey->passes->emit(&survey->extraction, &target);
 
     mc_emission staged = target;
-    size_t face_bytes = own->wide_faces ? 24 : 12;
-    MC_TAKE(scratch, 3 * all.vertices + 1, staged.vertices);
-    if (own->normals) MC_TAKE(scratch, 3 * all.vertices + 1, staged.normals);
-    if (own->edges) MC_TAKE(scratch, MC_EDGE_ROW * all.vertices + 1, staged.edges);
-    MC_TRY(mc_scratch_take(scratch, all.triangles + 1, face_bytes, false, &staged.faces));
+    MC_TRY(stage(scratch, all, &staged));
     MC_TRY(survey->passes->emit(&survey->extraction, &staged));
-    staged = from_row(staged, difference(first, from));
-    MC_TRY(copy_rows(device, target.vertices, staged.vertices, wanted.vertices, 3 * sizeof(float)));
-    MC_TRY(copy_rows(device, target.normals, staged.normals, wanted.vertices, 3 * sizeof(float)));
-    MC_TRY(copy_rows(device, target.edges, staged.edges, wanted.vertices, MC_EDGE_ROW * sizeof(int32_t)));
-    return copy_rows(device, target.faces, staged.faces, wanted.triangles, face_bytes);
+    return copy_staged(device, &target, from_row(staged, difference(first, from)), wanted);
 }
 
-/* Counts a tier's own rows, or writes them if there is a mesh. */
-static mc_status take_tier(mc_scratch *scratch, mc_tiers *tiers, mc_tier *tier, const mc_emission *mesh) {
-    if (mesh && tier->size.vertices == 0 && tier->size.triangles == 0) return MC_OK;
-    MC_TRY(open_tier(tiers, tier));
+static void count_tier(mc_tiers *tiers, mc_tier *tier, mc_counts first, mc_counts end) {
+    tier->before = tiers->total;
+    tier->size = difference(end, first);
+    tiers->total.vertices += tier->size.vertices;
+    tiers->total.triangles += tier->size.triangles;
+}
+
+/* The other methods make all of a lattice's mesh at once. */
+static mc_status take_by_method(mc_scratch *scratch, mc_tiers *tiers, mc_tier *tier, const mc_emission *mesh,
+                                mc_meshing *meshing) {
+    mc_counts first = {0}, end = {0};
+    MC_TRY(mc_meshing_count(&tiers->survey, 0, meshing));
+    if (meshing->before) {
+        MC_READ_BACK(scratch->device, &first, meshing->before + lattice_plane_of(tiers, tier->own_first), 1);
+        MC_READ_BACK(scratch->device, &end, meshing->before + lattice_plane_of(tiers, tier->own_end), 1);
+    }
+    if (!mesh) {
+        count_tier(tiers, tier, first, end);
+        return MC_OK;
+    }
+    mc_emission own = from_row(*mesh, tier->before);
+    own.index_base += tier->before.vertices - first.vertices;
+    if (tier->size.vertices == meshing->total.vertices && tier->size.triangles == meshing->total.triangles)
+        return mc_meshing_emit(meshing, mc_rows_of_emission(&own));
+    mc_emission staged = own;
+    MC_TRY(stage(scratch, meshing->total, &staged));
+    MC_TRY(mc_meshing_emit(meshing, mc_rows_of_emission(&staged)));
+    return copy_staged(scratch->device, &own, from_row(staged, first), tier->size);
+}
+
+static mc_status take_classic(mc_scratch *scratch, mc_tiers *tiers, mc_tier *tier, const mc_emission *mesh) {
     seam seams[2];
     MC_TRY(find_seam(scratch, tiers, tier->own_first, &seams[0]));
     MC_TRY(find_seam(scratch, tiers, tier->own_end, &seams[1]));
     if (!mesh) {
-        tier->before = tiers->total;
-        tier->size = difference(seams[1].rows, seams[0].rows);
-        tiers->total.vertices += tier->size.vertices;
-        tiers->total.triangles += tier->size.triangles;
+        count_tier(tiers, tier, seams[0].rows, seams[1].rows);
         return MC_OK;
     }
     mc_emission own = from_row(*mesh, tier->before);
@@ -262,6 +306,15 @@ static mc_status take_tier(mc_scratch *scratch, mc_tiers *tiers, mc_tier *tier, 
     for (int n = 0; n < 3; n++)
         MC_TRY(emit_groups(scratch, &tiers->survey, &own, seams, cuts[n], cuts[n + 1]));
     return MC_OK;
+}
+
+/* Counts a tier's own rows, or writes them if there is a mesh. */
+static mc_status take_tier(mc_scratch *scratch, mc_tiers *tiers, mc_tier *tier, const mc_emission *mesh) {
+    if (mesh && tier->size.vertices == 0 && tier->size.triangles == 0) return MC_OK;
+    MC_TRY(open_tier(tiers, tier));
+    if (tiers->setup->method == MC_CLASSIC) return take_classic(scratch, tiers, tier, mesh);
+    mc_meshing meshing = {0};
+    return mc_meshing_end(&meshing, take_by_method(scratch, tiers, tier, mesh, &meshing));
 }
 
 /* The way back starts with the tier that counting left open. */

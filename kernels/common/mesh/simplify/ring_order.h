@@ -1,10 +1,10 @@
 /* The passes of plugin/mesh/simplify/rings.c, which put vertices in order and gather their rings. */
 #pragma once
 #include "kernels/common/core/hashes.h"
+#include "kernels/common/core/morton.h"
 #include "kernels/common/core/pass.h"
 #include "kernels/common/mesh/simplify/history.h"
 #include "kernels/common/mesh/simplify/rings.h"
-#include "kernels/common/spatial/morton.h"
 
 /* The top bit of a vertex's new number tells whether it has collapsed. */
 #define MC_HAS_COLLAPSED (1U << 31)
