@@ -48,6 +48,18 @@ def small_with_numpy(case):
     return repeat, lambda result: summarize_array(result.sum())
 
 
+def loop_with_numpy(_):
+    def run():
+        p, v = np.ones(30), np.ones(30)
+        for _ in range(10000):
+            v = v - 0.01 * p
+            p = p + 0.01 * v
+            energy = float(p @ p)
+        return energy
+
+    return run, lambda energy: f"{energy:.6f}"
+
+
 def with_numexpr(case):
     import numexpr
 
@@ -115,5 +127,6 @@ PEERS = {
     ("cpu", "small"): {"numpy": small_with_numpy},
     ("cpu", "fft"): {"scipy": fft_with_scipy},
     ("cuda", "fft"): {"cupy": fft_with_cupy},
+    ("cpu", "loop"): {"numpy": loop_with_numpy},
     ("cuda", "*"): {"torch.compile": with_torch_compile},
 }

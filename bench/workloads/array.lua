@@ -2,7 +2,7 @@
 local expressions = require "bench.expressions"
 local mc = require "mooncube"
 
-local SMALL_CALLS = 200000
+local SMALL_CALLS, LOOP_STEPS = 200000, 10000
 
 ---@param result mc.Array
 ---@return string
@@ -72,6 +72,29 @@ return {
         release = mc.free,
         inspect = function(result)
           return { input_bytes = 128, output_bytes = 64, summary = summarize(result:sum()) }
+        end,
+      }
+    end,
+  },
+  {
+    name = "array/loop",
+    targets = { cpu = { speedup = 0.6 } },
+    prepare = function(device)
+      return {
+        run = function()
+          local p, v = mc.ones(30, { device = device }), mc.ones(30, { device = device })
+          local energy
+          for _ = 1, LOOP_STEPS do
+            v = v - 0.01 * p
+            p = p + 0.01 * v
+            energy = p:dot(p):item()
+          end
+          collectgarbage()
+          return energy
+        end,
+        release = function() end,
+        inspect = function(energy)
+          return { input_bytes = 480, output_bytes = 8, summary = ("%.6f"):format(energy) }
         end,
       }
     end,

@@ -78,6 +78,7 @@ for _, topic in ipairs({
   (require "mooncube.matrix.network"),
   (require "mooncube.gradient.rules"),
   (require "mooncube.gradient.grad"),
+  (require "mooncube.gradient.custom"),
   (require "mooncube.gradient.check"),
   (require "mooncube.gradient.adam"),
   (require "mooncube.help"),

@@ -1,5 +1,6 @@
 /* Handles, views and storages: their lifetimes and checks. */
 #include "array/lazy.h"
+#include "array/records.h"
 #include "array/value.h"
 
 #include <stdio.h>
@@ -51,17 +52,28 @@ mc_status mc_array_check_same_device(const mc_array *a, const mc_array *b) {
                    mc_device_name(a->view->device), mc_device_name(b->view->device));
 }
 
-static void release_storage(mc_storage *storage) {
+typedef struct {
+    mc_storage storage;
+    mc_block *block; /* NULL for a record of its own */
+    mc_view *first;  /* the view that lies right after this record, and so is not freed apart; or NULL */
+} storage_record;
+
+void mc_storage_release(mc_storage *storage) {
     if (--storage->references > 0) return;
     mc_value_release(storage->value);
-    mc_record_free(storage);
+    mc_block *block = ((storage_record *)storage)->block;
+    if (block)
+        mc_block_release(block);
+    else
+        mc_record_free(storage);
 }
 
 void mc_array_release(mc_array *a) {
     if (!a || !a->view) return;
-    release_storage(a->view->storage);
-    mc_record_free(a->view);
+    mc_storage *storage = a->view->storage;
+    if (a->view != ((storage_record *)storage)->first) mc_record_free(a->view);
     a->view = NULL;
+    mc_storage_release(storage);
 }
 
 void mc_array_move(mc_array *from, mc_array *out) {
@@ -99,17 +111,28 @@ mc_status mc_named(const mc_array *a, const char *label, mc_array *out) {
     return make_view(a->view, &a->view->layout, label ? label : "", out);
 }
 
+static void give_first_view(mc_storage *storage, mc_view *view, const mc_layout *layout, mc_array *out) {
+    view->storage = storage;
+    view->layout = *layout;
+    view->dtype = storage->value->dtype;
+    view->device = storage->value->device;
+    view->readonly = false;
+    view->label[0] = '\0';
+    if (mc_shape_size(&layout->shape) == 0) view->layout.offset = 0;
+    mc_array_move(&(mc_array){view}, out);
+}
+
 mc_status mc_array_of_value(mc_value *value, const mc_layout *layout, mc_array *out) {
-    mc_storage *storage = mc_record_allocate(sizeof *storage);
-    if (!storage) {
+    storage_record *record = mc_record_allocate(sizeof *record);
+    mc_view *view = record ? mc_record_allocate(sizeof *view + 1) : NULL;
+    if (!view) {
+        mc_record_free(record);
         mc_value_release(value);
         return MC_ERR_MEMORY;
     }
-    *storage = (mc_storage){1, value};
-    mc_view model = {storage, .dtype = value->dtype, .device = value->device};
-    mc_status status = make_view(&model, layout, "", out);
-    release_storage(storage);
-    return status;
+    *record = (storage_record){{1, value}};
+    give_first_view(&record->storage, view, layout, out);
+    return MC_OK;
 }
 
 mc_status mc_array_of_buffer(mc_buffer *buffer, const mc_layout *layout, mc_dtype dtype, mc_array *out) {
@@ -117,15 +140,36 @@ mc_status mc_array_of_buffer(mc_buffer *buffer, const mc_layout *layout, mc_dtyp
     return value ? mc_array_of_value(value, layout, out) : MC_ERR_MEMORY;
 }
 
+mc_status mc_array_of_layout(const mc_layout *layout, mc_dtype dtype, mc_device device, mc_array *out,
+                             void **data) {
+    typedef struct {
+        mc_value_record value;
+        storage_record storage;
+    } records;
+    int64_t count = mc_shape_size(&layout->shape);
+    size_t bytes = (size_t)count * mc_dtypes[dtype].size;
+    mc_buffer buffer;
+    mc_block *block;
+    records *own = device == MC_CPU
+                       ? mc_block_allocate(sizeof *own + sizeof(mc_view) + 1, 2, bytes, &block, &buffer)
+                       : NULL;
+    if (!own) MC_TRY(mc_buffer_allocate(device, bytes, &buffer));
+    *data = buffer.data;
+    if (!own) return mc_array_of_buffer(&buffer, layout, dtype, out);
+    own->value = (mc_value_record){{1, device, dtype, count, buffer}, .block = block};
+    own->storage = (storage_record){{1, &own->value.value}, block, (mc_view *)(own + 1)};
+    give_first_view(&own->storage.storage, own->storage.first, layout, out);
+    return MC_OK;
+}
+
 mc_status mc_array_allocate(const mc_shape *shape, const mc_order *order, mc_dtype dtype, mc_device device,
                             mc_array *out) {
     MC_TRY(mc_shape_check(shape));
     MC_TRY(mc_dtype_check(dtype));
     MC_TRY(mc_device_check(device));
-    mc_buffer buffer;
-    MC_TRY(mc_buffer_allocate(device, (size_t)mc_shape_size(shape) * mc_dtypes[dtype].size, &buffer));
     mc_layout layout = mc_layout_dense(shape, order);
-    return mc_array_of_buffer(&buffer, &layout, dtype, out);
+    void *data;
+    return mc_array_of_layout(&layout, dtype, device, out, &data);
 }
 
 mc_status mc_empty(const mc_shape *shape, mc_dtype dtype, mc_device device, mc_array *out) {

@@ -173,8 +173,22 @@ mc_status mc_eval_together(const mc_array *const *arrays, int64_t count) {
     return MC_OK;
 }
 
+/* Reading stored elements as they are needs no walk of a graph. */
+static mc_status plan_load(const mc_operand *root, const mc_shape *shape, mc_device device,
+                           mc_program *program) {
+    mc_value_note_read(root->value);
+    mc_step load = {MC_STEP_LOAD, root->dtype};
+    mc_program_input input = {root->value->buffer.data, root->dtype, root->offset};
+    memcpy(input.strides, root->strides, sizeof input.strides);
+    *program = (mc_program){0};
+    return mc_program_of_draft(&(mc_program){device, *shape, 1, 1, .steps = &load, .inputs = &input}, NULL,
+                               program);
+}
+
 static mc_status plan(const mc_operand *root, const mc_shape *shape, mc_device device, mc_reuse reuse,
                       mc_program *program) {
+    if (!root->value->expression && root->dtype == root->value->dtype && root->as == root->dtype)
+        return plan_load(root, shape, device, program);
     mc_fusion fusion = {device,
                         shape,
                         root,

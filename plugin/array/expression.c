@@ -2,6 +2,7 @@
 
 #include "array/evaluate.h"
 #include "array/graph_size.h"
+#include "array/tiny.h"
 
 enum { SMALL_PART = 16, TINY_PART = 256 };
 
@@ -12,6 +13,7 @@ bool mc_is_lazily_joined(const mc_array *a) {
 
 static mc_status make_lazy(mc_expression *expression, const mc_layout *layout, mc_dtype dtype,
                            mc_device device, bool at_once, bool *is_due, mc_array *out) {
+    if (mc_is_tiny_work(expression, device)) return mc_compute_tiny(expression, layout, dtype, out);
     bool is_too_large;
     MC_TRY(mc_size_up(expression, &is_too_large));
     mc_value *value = mc_value_of_expression(expression, dtype, device);
@@ -58,36 +60,44 @@ mc_status mc_express_like(const mc_expression *model, const mc_term *terms, mc_d
     for (int n = 0; n < arity; n++) {
         const mc_array *a = terms[n].array;
         if (!a) continue;
-        if (!first) first = a;
+        if (!first) {
+            first = a;
+            shape = *mc_array_shape(a);
+        }
         MC_TRY(mc_array_check_untracked(a));
         MC_TRY(mc_array_check_same_device(first, a));
-        MC_TRY(mc_shape_join(&shape, mc_array_shape(a)));
+        if (!mc_shape_equal(&shape, mc_array_shape(a))) MC_TRY(mc_shape_join(&shape, mc_array_shape(a)));
     }
     if (!first) return mc_fail(MC_ERR_ARGUMENT, "at least one operand must be an array");
 
-    mc_layout layouts[MC_MAX_ARITY];
+    mc_layout spread[MC_MAX_ARITY];
+    const mc_layout *layouts[MC_MAX_ARITY];
     mc_order order = mc_row_major;
     int most_varying = 0;
     bool at_once = false;
     for (int n = 0; n < arity; n++) {
         if (!terms[n].array) continue;
-        MC_TRY(mc_layout_broadcast(&terms[n].array->view->layout, &shape, &layouts[n]));
+        layouts[n] = &terms[n].array->view->layout;
+        if (!mc_shape_equal(&shape, &layouts[n]->shape)) {
+            MC_TRY(mc_layout_broadcast(layouts[n], &shape, &spread[n]));
+            layouts[n] = &spread[n];
+        }
         at_once |= must_not_be_held(terms[n].array->view);
         at_once |= outweighs(terms[n].array->view, &shape, op == MC_NO_OP ? SMALL_PART : TINY_PART);
-        if (varying_axes(&layouts[n]) <= most_varying) continue;
-        most_varying = varying_axes(&layouts[n]);
-        order = mc_layout_order(&layouts[n]);
+        if (shape.ndim < 2 || varying_axes(layouts[n]) <= most_varying) continue;
+        most_varying = varying_axes(layouts[n]);
+        order = mc_layout_order(layouts[n]);
     }
 
     mc_layout layout = mc_layout_dense(&shape, &order);
     mc_operand operands[MC_MAX_ARITY];
     for (int n = 0; n < arity; n++) {
         mc_operand constant = {MC_STEP_CONSTANT, terms[n].as, terms[n].as, .constant = terms[n].constant};
-        operands[n] = terms[n].array ? mc_operand_of(terms[n].array, &layouts[n], &order) : constant;
+        operands[n] = terms[n].array ? mc_operand_of(terms[n].array, layouts[n], &order) : constant;
         if (terms[n].array) mc_operand_use_as(&operands[n], terms[n].array, terms[n].as);
     }
     mc_expression expression = *model;
-    expression.shape = mc_layout_permuted(&layout, &order).shape;
+    expression.shape = shape.ndim < 2 ? shape : mc_layout_permuted(&layout, &order).shape;
     expression.operands = operands;
     return make_lazy(&expression, &layout, dtype, first->view->device, at_once, is_due, out);
 }

@@ -1,6 +1,7 @@
 #include "array/fuse.h"
 
 #include "array/lists.h"
+#include "array/loops.h"
 #include "kernels/common/array/ops.h"
 
 enum {
@@ -9,6 +10,7 @@ enum {
     SHARE_FOR_SMALL_INPUTS = 32, /* such values together stay near this fraction of the size */
     NEGLIGIBLE = 1024,
     MOST_RECOMPUTATIONS = 3,
+    SURELY_AFFORDABLE = 8 << 20, /* bytes; asking the device takes longer than storing as many */
     MANY_NODES = 256,
     /* The most that one turn of the walk adds. */
     TURN_STEPS = 8,
@@ -151,14 +153,20 @@ static int take_result(flattening *f, const mc_operand *operand, int call) {
     return remember(f, operand, convert(f, MC_STEP_CAST, step, operand->value->dtype));
 }
 
+/* A field too large to store stays lazy for good. */
+static bool may_be_stored(const mc_value *value) {
+    int64_t bytes = value->count * mc_dtypes[value->dtype].size;
+    mc_device_info info;
+    return bytes <= SURELY_AFFORDABLE ||
+           (mc_device_describe(value->device, &info) == MC_OK && bytes <= info.memory_bytes / 8);
+}
+
 static bool is_overused(const mc_value *value) {
     const mc_expression *expression = value->expression;
     /* Searches at stored points cost far more than keeping their answers. */
     int allowed = expression->has_lookups && expression->retained >= value->count ? 1 : MOST_RECOMPUTATIONS;
-    if (expression->recomputed < allowed * MC_MAX(value->count, LEAST_WORTH_A_PASS)) return false;
-    mc_device_info info; /* a field too large to store stays lazy for good */
-    return mc_device_describe(value->device, &info) == MC_OK &&
-           value->count * mc_dtypes[value->dtype].size <= info.memory_bytes / 8;
+    return expression->recomputed >= allowed * MC_MAX(value->count, LEAST_WORTH_A_PASS) &&
+           may_be_stored(value);
 }
 
 static bool is_line(const mc_value *value) {
@@ -346,6 +354,21 @@ static mc_status flatten(flattening *f) {
     return MC_OK;
 }
 
+static mc_status store_loop_states(flattening *f) {
+    for (int n = 0; n < f->visits.count; n++)
+        MC_TRY(mc_loops_survey(&f->known, f->visits.items[n].value));
+    for (int n = 0; n < f->visits.count; n++) {
+        mc_value *value = f->visits.items[n].value;
+        bool is_state;
+        MC_TRY(mc_loops_judge(&f->known, value, f->size, &is_state));
+        for (int root = 0; f->fusion->opens_root && root <= f->fusion->siblings; root++)
+            is_state &= value != f->fusion->root[root].value;
+        MC_TRY(mc_table_reserve(&f->known, 1));
+        if (is_state && may_be_stored(value)) store_first(f, value);
+    }
+    return MC_OK;
+}
+
 static mc_status finish(const flattening *f, mc_program *program) {
     mc_program draft = {f->fusion->device,
                         *f->fusion->shape,
@@ -375,6 +398,7 @@ mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first
     f.is_long |= fusion->stores_lines && f.nodes > MANY_NODES;
     *program = (mc_program){0};
     mc_status status = flatten(&f);
+    if (status == MC_OK && !f.first && fusion->counts_reuse && !f.is_long) status = store_loop_states(&f);
     if (status == MC_OK && !f.first) status = finish(&f, program);
     for (mc_value *listed; status != MC_OK && (listed = f.first);) {
         f.first = listed->next;

@@ -37,7 +37,10 @@ int64_t mc_shape_size(const mc_shape *shape) {
 }
 
 bool mc_shape_equal(const mc_shape *a, const mc_shape *b) {
-    return a->ndim == b->ndim && !memcmp(a->extent, b->extent, (size_t)a->ndim * sizeof *a->extent);
+    bool is_equal = a->ndim == b->ndim;
+    for (int axis = 0; is_equal && axis < a->ndim; axis++)
+        is_equal = a->extent[axis] == b->extent[axis];
+    return is_equal;
 }
 
 static int64_t extent_from_end(const mc_shape *shape, int back) {

@@ -5,6 +5,7 @@
 #include "array/devices.h"
 #include "array/evaluate.h"
 #include "array/expression.h"
+#include "array/tiny.h"
 
 enum { SHORTEST_RUN = 32 }; /* fewer elements to an output are better taken across many outputs at once */
 
@@ -152,6 +153,10 @@ mc_status mc_reduce(const mc_array *a, mc_reduction reduction, unsigned axes, bo
         return mc_fail(MC_ERR_ARGUMENT, "an axis is beyond those of the %s", mc_show_array(a).text);
     if (reduction >= MC_MINIMUM && reduction <= MC_ARGMAX && reduced_length(shape, axes) == 0)
         return mc_fail(MC_ERR_SHAPE, "an empty axis of the %s has no extreme", mc_show_array(a).text);
+
+    if (reduction <= MC_MEAN && axes + 1 == 1U << shape->ndim && mc_is_short_run(a))
+        return mc_sum_short_run(a, NULL, reduction == MC_MEAN ? (double)mc_array_size(a) : 1,
+                                keep_axes ? shape->ndim : 0, out);
 
     mc_array result = {0};
     if (reduction == MC_ARGMIN || reduction == MC_ARGMAX)

@@ -1,26 +1,21 @@
 #include "array/value.h"
 
 #include "array/kept_formula.h"
+#include "array/records.h"
 
 #include <stdatomic.h>
 
-/* A lookup needs only a value's bytes. If it kept the formula alive too, a loop that looks up its last result
- * would keep them all. */
-typedef struct {
-    mc_value value;
-    mc_value *_Atomic formula;
-    _Atomic int formula_users; /* while there is one: the references but those of lookups */
-} value_record;
-
-static value_record *record_of(mc_value *value) { return (value_record *)value; }
+static mc_value_record *record_of(mc_value *value) { return (mc_value_record *)value; }
 
 static mc_value *allocate_value(void) {
-    value_record *record = mc_record_allocate(sizeof *record);
-    if (record) atomic_init(&record->formula, NULL);
+    mc_value_record *record = mc_record_allocate(sizeof *record);
+    if (!record) return NULL;
+    atomic_init(&record->formula, NULL);
+    record->block = NULL;
     return (mc_value *)record;
 }
 
-mc_value *mc_kept_formula(const mc_value *value) { return ((const value_record *)value)->formula; }
+mc_value *mc_kept_formula(const mc_value *value) { return ((const mc_value_record *)value)->formula; }
 
 void mc_give_formula(mc_value *value, mc_value *formula) {
     record_of(value)->formula_users = value->references;
@@ -101,7 +96,10 @@ static void free_all(mc_value *dead) {
         dead = value->next;
         drop_expression(value, &dead);
         mc_buffer_free(&value->buffer);
-        mc_record_free(value);
+        if (record_of(value)->block)
+            mc_block_release(record_of(value)->block);
+        else
+            mc_record_free(value);
     }
 }
 

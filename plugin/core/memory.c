@@ -1,5 +1,6 @@
 #include "core/memory.h"
 
+#include "core/block.h"
 #include "core/devices.h"
 
 #include <malloc.h>
@@ -11,6 +12,8 @@ enum {
     CLASSES_PER_DOUBLING = 8,
     CLASS_COUNT = 64 * CLASSES_PER_DOUBLING,
     SMALLEST_BLOCK = 512,
+    LARGEST_WITH_RECORDS = 2 << 10,
+    ALIGNMENT = 64,
     SMALLEST_CACHED_ON_HOST = 8 << 10,
     SMALL_ON_HOST = 128 << 10,
     MOST_SMALL_BLOCKS = 4,       /* in a class */
@@ -167,6 +170,12 @@ static bool claim(_Atomic int64_t *count, int64_t bytes, int64_t most, int64_t *
     return true;
 }
 
+static void note_peak(int64_t live) {
+    int64_t peak = peak_bytes;
+    while (live > peak && !atomic_compare_exchange_weak(&peak_bytes, &peak, live)) {
+    }
+}
+
 mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer) {
     if (device != MC_CPU) MC_TRY(mc_device_check(device)); /* a fork takes the GPUs away */
     pthread_once(&once, start);
@@ -194,10 +203,7 @@ mc_status mc_buffer_allocate(mc_device device, size_t bytes, mc_buffer *buffer) 
         return mc_fail(MC_ERR_MEMORY, "out of memory on %s: cannot take %zu bytes (%lld of %lld in use)",
                        mc_device_name(device), bytes, (long long)on_device, (long long)from->capacity);
     }
-    live += wanted;
-    int64_t peak = peak_bytes;
-    while (live > peak && !atomic_compare_exchange_weak(&peak_bytes, &peak, live)) {
-    }
+    note_peak(live + wanted);
     *buffer = (mc_buffer){data, bytes, device};
     return MC_OK;
 }
@@ -263,6 +269,44 @@ void mc_record_free(void *record) {
     if (!record) return;
     record_bytes -= (int64_t)malloc_usable_size(record);
     free(record);
+}
+
+struct mc_block {
+    _Atomic int users;
+    uint16_t bytes, other_bytes;
+};
+
+void mc_block_release(mc_block *shared) {
+    if (--shared->users > 0) return;
+    record_bytes -= shared->other_bytes;
+    free(shared);
+}
+
+static void release_block_buffer(void *context) {
+    mc_block *shared = context;
+    uncount(&(mc_buffer){.bytes = shared->bytes, MC_CPU});
+    mc_block_release(shared);
+}
+
+void *mc_block_allocate(size_t record_size, int users, size_t bytes, mc_block **shared, mc_buffer *buffer) {
+    int64_t wanted = (int64_t)bytes, bound = limit, live;
+    pool *from = &pools[MC_CPU];
+    /* A capacity shows that mc_buffer_allocate has started the allocator. */
+    if (bytes > LARGEST_WITH_RECORDS || from->live_bytes + wanted >= from->capacity || exact) return NULL;
+    if (!claim(&live_bytes, wanted, bound ? bound - cached_bytes : INT64_MAX, &live)) return NULL;
+    size_t before = sizeof **shared + record_size;
+    *shared = malloc(before + ALIGNMENT - 1 + bytes);
+    if (!*shared) {
+        live_bytes -= wanted;
+        return NULL;
+    }
+    **shared = (mc_block){users + 1, (uint16_t)bytes, (uint16_t)(before + ALIGNMENT - 1)};
+    from->live_bytes += wanted;
+    record_bytes += (*shared)->other_bytes;
+    note_peak(live + wanted);
+    char *data = (char *)*shared + before;
+    *buffer = (mc_buffer){data + -(uintptr_t)data % ALIGNMENT, bytes, MC_CPU, release_block_buffer, *shared};
+    return *shared + 1;
 }
 
 int64_t mc_memory_left(mc_device device, int64_t capacity) {

@@ -69,6 +69,23 @@ static void take_rows(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t
     fold_rows(p, totals, p->rows, width);
 }
 
+static double fold_lanes(double *sums) {
+    for (int half = MC_LANES / 2; half > 0; half /= 2)
+        for (int lane = 0; lane < half; lane++)
+            sums[lane] += sums[half + lane];
+    return sums[0];
+}
+
+_Static_assert(MC_LONGEST_SHORT_RUN <= TASK_STEPS * MC_BLOCK, "a plan would not cut such a run into shares");
+
+double mc_cpu_sum_short_run(mc_dtype dtype, const void *elements, const void *factor, int count) {
+    mc_count_launch();
+    double sums[MC_LANES] = {0};
+    mc_lanes factors[] = {{elements, MC_LANES}, {factor, MC_LANES}};
+    mc_cpu->combine->sum_lanes[dtype](sums, factors, factor ? 2 : 1, count);
+    return fold_lanes(sums);
+}
+
 /* The commonest reduction, dot products included, has a way of its own that keeps up with memory. */
 static void sum_run(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t start, int64_t length,
                     void *total) {
@@ -79,10 +96,7 @@ static void sum_run(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t s
             factor_count = mc_run_factors(runner, start + done, count, factors);
         mc_cpu->combine->sum_lanes[mc_program_dtype(p->request->program)](sums, factors, factor_count, count);
     }
-    for (int half = MC_LANES / 2; half > 0; half /= 2)
-        for (int lane = 0; lane < half; lane++)
-            sums[lane] += sums[half + lane];
-    memcpy(total, sums, sizeof *sums);
+    memcpy(total, &(double){fold_lanes(sums)}, sizeof *sums);
 }
 
 static void reduce_unit(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t unit) {

@@ -23,6 +23,8 @@ typedef struct {
     int64_t first_failure;
 } mc_matrix_request;
 
+enum { MC_ALWAYS_SMALL = 8 }; /* rows and columns */
+
 /* Whether the small engine should take the request. Like the next, it needs no inputs yet. */
 bool mc_small_takes(const mc_matrix_request *request);
 mc_status mc_small_run(mc_matrix_request *request);

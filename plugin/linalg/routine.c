@@ -1,5 +1,6 @@
 /* Checks a call, picks its engine, and converts what goes in and comes out. */
 #include "array/lazy.h"
+#include "array/tiny.h"
 #include "linalg/request.h"
 #include "linalg/table.h"
 #include "linalg/tall.h"
@@ -88,10 +89,23 @@ static mc_status plan_call(int routine, const mc_array *const *inputs, call *c) 
 
 static int saturated(int64_t extent) { return (int)MC_MIN(extent, INT32_MAX); }
 
+/* What the engine of sums would give, with nothing to plan. */
+static bool is_short_dot(int routine, const mc_array *const *inputs) {
+    if (routine != MC_ROUTINE_DOT) return false;
+    for (int n = 0; n < 2; n++)
+        if (!inputs[n] || !inputs[n]->view || inputs[n]->view->storage->tag ||
+            mc_array_shape(inputs[n])->ndim != 1 || !mc_is_short_run(inputs[n]))
+            return false;
+    int64_t count = mc_array_size(inputs[0]);
+    return count > MC_ALWAYS_SMALL && count == mc_array_size(inputs[1]) &&
+           inputs[0]->view->dtype == inputs[1]->view->dtype;
+}
+
 mc_status mc_routine_apply(int routine, const mc_array *const *inputs, const mc_matrix_options *options,
                            mc_array *const *outputs) {
     static const mc_matrix_options defaults;
     if (!options) options = &defaults;
+    if (is_short_dot(routine, inputs)) return mc_sum_short_run(inputs[0], inputs[1], 1, 0, outputs[0]);
     call c;
     MC_TRY(plan_call(routine, inputs, &c));
     const mc_routine_plan *plan = &c.plan;

@@ -5,7 +5,6 @@
 #include "linalg/table.h"
 
 enum {
-    ALWAYS_SMALL = 8,
     /* A GPU's solvers take about as long to start as a thread takes for a matrix of this size. */
     SMALL_IN_A_GPU_BATCH = 32,
     GPU_BATCH = 32,
@@ -26,7 +25,7 @@ static bool fits_a_thread(const mc_matrix_request *request) {
 
 bool mc_small_takes(const mc_matrix_request *request) {
     int largest = mc_largest_extent(request->extents);
-    if (largest <= ALWAYS_SMALL) return true;
+    if (largest <= MC_ALWAYS_SMALL) return true;
     return request->device != MC_CPU && request->routine != MC_ROUTINE_MATMUL &&
            largest <= SMALL_IN_A_GPU_BATCH && mc_shape_size(&request->batch) >= GPU_BATCH &&
            fits_a_thread(request);

@@ -1,6 +1,7 @@
 local Random = require "spec.support.random"
 local devices = require "spec.support.devices"
 local ffi = require "ffi"
+local fused = require "spec.support.fused"
 local mc = require "mooncube"
 local process = require "spec.support.process"
 
@@ -57,7 +58,7 @@ describe("wrap", function()
     local function start()
       local memory, owner = ffi.new("double[2]", 1, 2), {}
       weak.memory, weak.owner = memory, owner
-      held.lazy = mc.wrap(memory, 2, { owner = owner, frozen = true }):flip(1) + 1
+      held.lazy = fused(mc.add, mc.wrap(memory, 2, { owner = owner, frozen = true }):flip(1), 1)
     end
     aside(start)
     collect()

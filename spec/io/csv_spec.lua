@@ -86,7 +86,7 @@ describe("mc.load_csv", function()
     ["a sep= line after a BOM"] = "\239\187\191sep=:\nname:size:n\na, b:1\194\160234,5:1\nc:\226\136\1460,25:#N/A\n",
     ["quotes on everything"] = '"name","size","n"\n"a, b","1\'234.5","1"\n"c","-2.5E-1",""\n',
     ["titles and empty rows"] = "Sizes, in mm;;\nYear:;2024;\n;;\nname;size;n\n;;\na, b;1234,5;1\n\nc;-0,25;\n;;\n",
-    ["comments"] = '# one, two, three\nname,size,n\n"a, b",1234.5,1\n# more\nc,-0.25,-\n',
+    ["comments"] = '# one, two, three\nname,size,n\n-,,--\n"a, b",1234.5,1\n# more\nc,-0.25,-\n',
     ["spaces, spare separators and a short row"] = 'name | size | n |\n "a, b" | +1234.5 | 1 |\nc | -0.25\n',
   }) do
     it("reads " .. form, function() assert.same(TABLE, { load(text) }) end)

@@ -132,7 +132,7 @@ function metatable.__index(a, key)
     return fields[key](a)
   end
   local offset, is_vector = first_offset(a, key)
-  if not is_vector then return view.slice("index", a, { offset + 1 }, 1) end
+  if not is_vector then return (view.entry("index", a, offset, 1)) end
   position[0] = offset
   call("index", C.mc_get, a, position, element)
   return scalar.read(element)
@@ -148,7 +148,7 @@ function metatable.__newindex(a, key, value)
     position[0] = offset
     call("index", C.mc_set, a, position, scalar.write("index", element, value))
   else
-    access.assign("index", view.slice("index", a, { offset + 1 }, 1), value)
+    access.assign("index", view.entry("index", a, offset, 1), value)
   end
 end
 

@@ -127,12 +127,42 @@ local function set_wide_integers(operation, a, values)
   flat:free()
 end
 
+local SHORT_LIST = 256
+local short_numbers, short_shape = ffi.new("double[?]", SHORT_LIST), ffi.new("mc_shape", 1) --[[@as any]]
+
+---A number or a few, as a loop makes them again and again, with no closure to keep LuaJIT from compiling it.
+---@param operation string
+---@param list any
+---@return mc.Array? # float64 on the CPU; nil for anything else
+local function from_short_list(operation, list)
+  local count = type(list) == "table" and #list or 1
+  if type(list) == "number" then
+    short_numbers[0], short_shape.ndim = list, 0
+  elseif type(list) == "table" and count <= SHORT_LIST then
+    local found = 0
+    for key, value in next, list do
+      found = found + 1
+      if key ~= found or found > count or type(value) ~= "number" then return nil end
+      short_numbers[found - 1] = value
+    end
+    short_shape.ndim, short_shape.extent[0] = 1, found
+    if found ~= count then return nil end
+  else
+    return nil
+  end
+  local out = handle.new()
+  call(operation, C.mc_from_bytes, short_numbers, 8 * count, short_shape, C.MC_FLOAT64, C.MC_CPU, out)
+  return out
+end
+
 ---@param operation string
 ---@param nested any
 ---@param dtype integer? by default bool for booleans, the type of leading 64-bit cdata, else float64
 ---@param device integer
 ---@return mc.Array
 function create.from_nested(operation, nested, dtype, device)
+  local short = device == C.MC_CPU and (dtype or C.MC_FLOAT64) == C.MC_FLOAT64 and from_short_list(operation, nested)
+  if short then return short end
   local shape, first = implied_shape(operation, nested)
   local out, data = handle.new(), ffi.new("void *[1]")
   call(operation, C.mc_empty, check.shape(operation, shape), C.MC_FLOAT64, C.MC_CPU, out)

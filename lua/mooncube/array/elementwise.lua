@@ -80,6 +80,7 @@ local function define(op, name, arity, parameters)
       return scalar.read(result)
     end
     call(name, apply, op, arguments, arity, out)
+    native.keep(a, b, c)
     if gives_truths then truth.check_use(name) end
     return out
   end

@@ -62,6 +62,11 @@ end
 ---@param options any
 ---@return mc.Array
 local function run(operation, kind, a, axis, options)
+  if type(options) == "nil" and (type(axis) == "nil" or type(axis) == "number") then
+    local ndim = handle.describe(operation, a).shape.ndim
+    local mask = axis and bit.lshift(1, check.axis(operation, axis, ndim) - 1) or bit.lshift(1, ndim) - 1
+    return (apply(operation, kind, a, mask, false))
+  end
   local parsed = reduce.parse(operation, a, axis, options)
   return apply(operation, kind, a, parsed.mask, parsed.keep)
 end

@@ -94,6 +94,22 @@ function view.slice(operation, a, ranges, count)
   return out
 end
 
+local two_ranges, two_axes = ffi.new("mc_range[2]"), ffi.new("mc_shape", 2) --[[@as any]]
+
+---One entry of the first or the second axis. Unlike `view.slice`, it has no loop to keep LuaJIT from compiling it.
+---@param operation string
+---@param a mc.Array
+---@param offset integer from 0
+---@param axis 1|2
+---@return mc.Array
+function view.entry(operation, a, offset, axis)
+  local out, whole, picked = handle.new(), two_ranges[0], two_ranges[axis - 1]
+  whole.first, whole.count, whole.step = 0, handle.describe(operation, a).shape.extent[0], 1
+  picked.first, picked.count, picked.step = offset, 0, 0
+  call(operation, C.mc_slice, a, two_ranges, axis, out)
+  return out
+end
+
 ---A view of part of `a`. Each range is an index, which drops its axis, `{}` for the whole axis, or
 ---`{first, last, step}`, clamped like `string.sub`. Negative numbers count from the end.
 ---@param a mc.Array
@@ -123,6 +139,17 @@ end
 ---@param shape mc.Shape
 ---@return mc.Array
 function view.reshape(operation, a, shape) return derive(operation, C.mc_reshape, a, check.shape(operation, shape)) end
+
+---A vector as one row, or as one column.
+---@param operation string
+---@param vector mc.Array
+---@param is_column boolean
+---@return mc.Array
+function view.as_matrix(operation, vector, is_column)
+  local size = tonumber(handle.describe(operation, vector).size)
+  two_axes.extent[0], two_axes.extent[1] = is_column and size or 1, is_column and 1 or size
+  return (derive(operation, C.mc_reshape, vector, two_axes))
+end
 
 ---The same elements, in row-major order, under another shape. One extent may be -1, for "the rest".
 ---Where that needs a copy, the result is read-only.

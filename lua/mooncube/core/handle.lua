@@ -4,7 +4,6 @@ local ffi = require "ffi"
 local native = require "mooncube.core.native"
 
 local C = native.C
-local release = C.mc_array_release -- looked up once, since finalizers are never compiled
 
 ---@alias mc.Dtype
 ---| "bool"
@@ -45,9 +44,7 @@ handle.methods = {}
 
 ---Metamethods. `seal` hands them to LuaJIT, after which they must not change.
 ---@type table<string, function>
-handle.metatable = {
-  __gc = function(a) release(a) end,
-}
+handle.metatable = { __gc = C.mc_array_release }
 
 local Array = ffi.typeof("mc_array")
 

@@ -37,11 +37,16 @@ local native_bytes, OK, NO_MEMORY = C.mc_native_bytes, C.MC_OK, C.MC_ERR_MEMORY
 local least_bytes, heap_bytes = 0, 0 -- native bytes at their lowest since the last collection; Lua's after it
 local kept_bytes, kept_gpu_bytes, patient_until = 0, 0, 0 -- after it
 
+-- Dead small arrays soon outgrow the processor's caches, which costs more than collecting a small heap does.
+local SMALL_GROWTH, SMALL_HEAP, HEAP_PER_CALL, FEWEST_CALLS = 2 ^ 20, 8 * 2 ^ 20, 200, 4000
+local calls_left = FEWEST_CALLS
+
 local function collect()
   local start = C.mc_clock()
   collectgarbage()
   least_bytes, heap_bytes = native_bytes(), collectgarbage("count") * 1024
   kept_bytes, kept_gpu_bytes, patient_until = least_bytes, C.mc_gpu_bytes(), start + PATIENCE * (C.mc_clock() - start)
+  calls_left = heap_bytes < SMALL_HEAP and math.max(heap_bytes / HEAP_PER_CALL, FEWEST_CALLS) or math.huge
 end
 
 ---A collection costs in proportion to Lua's heap, so a large heap earns a longer wait.
@@ -90,14 +95,23 @@ end
 ---@param ... any
 function native.call(operation, fn, ...)
   local bytes = native_bytes()
+  calls_left = calls_left - 1
   if bytes < least_bytes then
     least_bytes = bytes
+  elseif calls_left < 0 and bytes - least_bytes > math.max(SMALL_GROWTH, least_bytes / 4) then
+    collect()
   elseif has_grown(bytes, least_bytes) and not can_wait(bytes) then
     collect()
   end
   local status = fn(...)
   if status ~= OK then retry_or_raise(operation, status, fn, ...) end
 end
+
+---Keeps its arguments alive up to here, which a variable that is not used again does not do in compiled code.
+---@param _a any
+---@param _b? any
+---@param _c? any
+function native.keep(_a, _b, _c) end
 
 local array_type, storage = ffi.typeof("mc_array"), ffi.new("mc_storage_info") --[[@as any]]
 

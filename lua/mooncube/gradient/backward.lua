@@ -144,7 +144,7 @@ end
 function Backward:run(recorded, is_last)
   local entries = recorded.entries
   for position = #entries, 1, -1 do
-    local entry, gradients, owned, wanted = entries[position], {}, {}, {}
+    local entry, gradients, owned, wanted = tape.entry(entries[position]), {}, {}, {}
     for n, output in pairs(entry.outputs) do gradients[n], owned[n] = self:take(output) end
     for n, input in pairs(entry.inputs) do wanted[n] = input.node.tapes[recorded] end
     if next(gradients) then
@@ -154,8 +154,8 @@ function Backward:run(recorded, is_last)
       end
     end
     if is_last then
+      tape.release(entries[position], entry)
       entries[position] = nil
-      tape.release(entry)
     end
   end
 end

@@ -32,7 +32,7 @@ local function coarsest(tracked)
   local found = PRECISIONS.float64
   for each in pairs(tape.node(tracked).tapes) do
     for _, entry in ipairs(each.entries) do
-      for _, output in pairs(entry.outputs) do
+      for _, output in pairs(tape.entry(entry).outputs) do
         if PRECISIONS[output.dtype].epsilon > found.epsilon then found = PRECISIONS[output.dtype] end
       end
     end

@@ -33,6 +33,40 @@ function layouts.of(a)
   return { shape = shape, strides = strides, offset = tonumber(layouts.storage(a).offset) }
 end
 
+---What views share that differ only in their offsets and elements. It serves as the metatable of their sources.
+---@class mc.Form
+---@field layout mc.Layout at the offset 0
+---@field dtype mc.Dtype
+---@field device string
+---@field is_float boolean
+---@field size integer
+---@field count integer of elements in the storage
+
+local described, describe_form = ffi.new("mc_form") --[[@as any]], C.mc_form_describe
+local key, forms = described.key, setmetatable({}, { __mode = "v" })
+
+---@param a mc.Array
+---@return mc.Form form
+---@return any info a C `mc_form`, which the next call overwrites
+function layouts.form(a)
+  native.check("grad", describe_form(a, described))
+  local name = ffi.string(key, described.key_size)
+  local form = forms[name]
+  if not form then
+    form = { layout = layouts.of(a), dtype = a.dtype, device = a.device, count = tonumber(key[0]), is_source = true }
+    form.size, form.is_float = tonumber(handle.describe("grad", a).size), form.dtype:find("^float") ~= nil
+    form.layout.offset, form.layout.__index, form.__index, forms[name] = 0, form.layout, form, form
+  end
+  return form, described
+end
+
+---@param form mc.Form
+---@param offset integer
+---@return mc.Layout
+function layouts.at(form, offset)
+  return offset == 0 and form.layout or setmetatable({ offset = offset }, form.layout)
+end
+
 ---@param count integer
 ---@return mc.Layout
 function layouts.line(count) return { shape = { count }, strides = { count > 1 and 1 or 0 }, offset = 0 } end
@@ -41,6 +75,7 @@ function layouts.line(count) return { shape = { count }, strides = { count > 1 a
 ---@param b mc.Layout
 ---@return boolean
 function layouts.are_equal(a, b)
+  if rawequal(a, b) then return true end
   if #a.shape ~= #b.shape or a.offset ~= b.offset then return false end
   for axis, extent in ipairs(a.shape) do
     if extent ~= b.shape[axis] or a.strides[axis] ~= b.strides[axis] then return false end

@@ -32,7 +32,7 @@ function Replay.new(recorded, arguments, values, results, seeds)
   for n, source in ipairs(arguments) do self.operands[n] = tape.restore(values[n], source) end
   for _, source in ipairs(results) do is_needed[source.node] = true end
   for position = #recorded.entries, 1, -1 do
-    local entry, leads, is_delicate = recorded.entries[position], false, false
+    local entry, leads, is_delicate = tape.entry(recorded.entries[position]), false, false
     for _, output in pairs(entry.outputs) do
       leads, is_delicate = leads or is_needed[output.node], is_delicate or leads_to_doubt[output.node]
     end

@@ -1,5 +1,6 @@
 ---Which storages are tracked, and what has been done with them. Several tapes may be open: an operation goes on each
 ---that tracks one of its operands, which is all that nesting takes.
+local entries = require "mooncube.gradient.entries"
 local ffi = require "ffi"
 local handle = require "mooncube.core.handle"
 local layouts = require "mooncube.gradient.layouts"
@@ -9,14 +10,14 @@ jit.off(true, true) -- no two passes through this code are alike, so compiling i
 
 local C, is_array = native.C, handle.is_array
 
----One version of a storage's contents.
----@class mc.Node
+---One version of a storage's contents, and the view that made it. Most fields are in a metatable that it shares.
+---@class mc.Node: mc.Source
 ---@field tag integer
+---@field form mc.Form
 ---@field count integer of elements
 ---@field base mc.Layout that of its gradient; it covers the storage
----@field tapes table<mc.Tape, true>
+---@field tapes table<mc.Tape, true> never changed, since nodes share it
 ---@field is_delicate? boolean whether an operation that may note a doubt reads it
----@field holders mc.Array[] a view of each storage that has had its tag
 
 ---A view of a node.
 ---@class mc.Source
@@ -36,8 +37,9 @@ local C, is_array = native.C, handle.is_array
 ---@field again? fun(value_of: fun(input: mc.Source?): mc.Array?): table<integer, mc.Array> outputs of other inputs
 
 ---@class mc.Tape
----@field entries mc.Entry[]
+---@field entries (mc.Entry|mc.PackedEntry)[] read them through `tape.entry`
 ---@field nodes mc.Node[]
+---@field models table<table, table<mc.Form, table>> the metatables of nodes, by their tapes and form
 ---@field expects_doubts? boolean whether it may have to be replayed, so that its entries must outlast their use
 
 local tape = {}
@@ -45,6 +47,8 @@ local tape = {}
 local open = {} ---@type table<mc.Tape, true>
 local nodes = {} ---@type table<integer, mc.Node> by tag, while a tape of theirs is open
 local last_tag = 0
+local tags ---@type ffi.cdata* a C `mc_tags`
+local give_tag, end_tag, snapshot, free = C.mc_tags_give, C.mc_tags_end, C.mc_snapshot, C.mc_array_release
 
 local SMALL_PART = 16
 
@@ -95,7 +99,12 @@ end
 
 ---@return mc.Tape
 function tape.open()
-  local new = { entries = {}, nodes = {} }
+  if not tags then
+    local made = ffi.new("mc_tags *[1]")
+    native.call("grad", C.mc_tags_make, made)
+    tags = ffi.gc(made[0], C.mc_tags_free)
+  end
+  local new = { entries = {}, nodes = {}, models = {} }
   open[new], native.is_recording = true, true
   return new
 end
@@ -107,23 +116,38 @@ function tape.close(closing)
   for _, node in ipairs(closing.nodes) do
     local is_needed = false
     for other in pairs(node.tapes) do is_needed = is_needed or open[other] end
-    if not is_needed then
-      for _, holder in ipairs(node.holders) do
-        if layouts.storage(holder).tag == node.tag then C.mc_set_tag(holder, 0) end
-        holder:free()
-      end
-      nodes[node.tag], node.holders = nil, {}
+    if not is_needed and nodes[node.tag] == node then
+      end_tag(tags, node.tag)
+      nodes[node.tag] = nil
     end
   end
-  closing.nodes = {}
+  while last_tag > 0 and not nodes[last_tag] do last_tag = last_tag - 1 end
+  if last_tag == 0 and not native.is_recording then nodes, tags = {}, C.mc_tags_free(ffi.gc(tags, nil)) end
+  closing.nodes, closing.models = {}, {}
 end
 
----@param entry mc.Entry
-function tape.release(entry)
-  entry.users = entry.users - 1
-  for _, saved in pairs(entry.users == 0 and entry.saved or {}) do
-    if is_array(saved) then saved:free() end
+---@param values table<any, any>
+local function free_arrays(values)
+  for _, value in pairs(values) do
+    if is_array(value) then free(value) end
   end
+end
+
+---@param listed mc.Entry|mc.PackedEntry
+---@param change integer
+---@return integer users
+local function count_users(listed, change)
+  local key = listed.pull and "users" or entries.USERS
+  listed[key] = (listed[key] or 0) + change
+  return listed[key]
+end
+
+---@param listed mc.Entry|mc.PackedEntry
+---@param entry? mc.Entry what `tape.entry` gave for it
+function tape.release(listed, entry)
+  if count_users(listed, -1) > 0 then return end
+  if not listed.pull then entries.free(listed) end
+  free_arrays((entry or listed).saved or {})
 end
 
 ---@param a mc.Array
@@ -132,15 +156,21 @@ function tape.is_float(a) return handle.describe("grad", a).dtype >= C.MC_FLOAT1
 
 ---@param a any
 ---@return mc.Node? nil unless it is a tracked array
-function tape.node(a) return is_array(a) and nodes[tonumber(layouts.storage(a).tag)] or nil end
+function tape.node(a) return last_tag > 0 and is_array(a) and nodes[select(2, layouts.form(a)).tag] or nil end
+
+---@param form mc.Form
+---@param info any a C `mc_form`
+---@return mc.Source?
+local function source_of(form, info)
+  local node, offset = form.is_float and nodes[info.tag], info.offset
+  if not node then return nil end
+  if node.form == form and node.layout.offset == offset then return node end
+  return setmetatable({ node = node, layout = layouts.at(form, offset) }, form)
+end
 
 ---@param a any
 ---@return mc.Source? nil unless it is a tracked array of floats
-function tape.source(a)
-  local node = tape.node(a)
-  if not (node and tape.is_float(a)) then return nil end
-  return { node = node, layout = layouts.of(a), dtype = a.dtype, device = a.device }
-end
+function tape.source(a) return is_array(a) and source_of(layouts.form(a)) or nil end
 
 ---The same elements, untracked, which later writes do not change.
 ---@param a mc.Array
@@ -148,7 +178,7 @@ end
 ---@return mc.Array
 function tape.snapshot(a, out)
   out = out or handle.new()
-  native.call("grad", C.mc_snapshot, a, out)
+  native.call("grad", snapshot, a, out)
   return out
 end
 
@@ -166,59 +196,84 @@ end
 ---@param a mc.Array
 ---@return boolean
 function tape.is_better_cut_out(a)
-  local storage = layouts.storage(a)
-  return storage.copied and a.size * SMALL_PART <= storage.count
+  local form, info = layouts.form(a)
+  return info.copied and form.size * SMALL_PART <= form.count
 end
 
----@param a mc.Array
----@param node mc.Node
-local function tag(a, node)
-  table.insert(node.holders, a:readonly())
-  C.mc_set_tag(a, node.tag)
+---@param tapes table<mc.Tape, true>
+---@param form mc.Form
+---@return table
+local function model_of(tapes, form)
+  local models = next(tapes).models
+  models[tapes] = models[tapes] or {}
+  local model = models[tapes][form]
+  if not model then
+    local base = layouts.covers(form.layout, form.count) and form.layout or layouts.line(form.count)
+    model = { form = form, layout = form.layout, dtype = form.dtype, device = form.device, count = form.count,
+      base = base, tapes = tapes, is_source = true }
+    model.__index, models[tapes][form] = model, model
+  end
+  return model
 end
 
 ---Makes what the storage of `a` now holds a new node.
 ---@param a mc.Array
----@param tapes table<mc.Tape, true>
----@return mc.Source
+---@param tapes table<mc.Tape, true> at least one
+---@return mc.Node
 function tape.track(a, tapes)
-  local count, layout, old = tonumber(layouts.storage(a).count) --[[@as integer]], layouts.of(a), tape.node(a)
-  local base = old and old.base or layouts.covers(layout, count) and layout or layouts.line(count)
-  last_tag = last_tag + 1
-  local node = { tag = last_tag, count = count, base = base, tapes = {}, holders = {} }
-  for each in pairs(tapes) do tape.include(each, node) end
-  nodes[last_tag] = node
-  tag(a, node)
-  return { node = node, layout = layout, dtype = a.dtype, device = a.device }
+  local form, info = layouts.form(a)
+  local old, offset = nodes[info.tag], info.offset
+  local node = setmetatable({ tag = last_tag + 1, node = false }, model_of(tapes, form))
+  if offset ~= 0 then node.layout = layouts.at(form, offset) end
+  local base = old and old.base or rawequal(node.base, form.layout) and node.layout or node.base
+  if not rawequal(base, node.base) then node.base = base end
+  native.call("grad", give_tag, tags, a, node.tag)
+  last_tag, nodes[node.tag], node.node = node.tag, node, node
+  for each in pairs(tapes) do each.nodes[#each.nodes + 1] = node end
+  return node
 end
 
----@param into mc.Tape
----@param node mc.Node
-function tape.include(into, node) node.tapes[into], into.nodes[#into.nodes + 1] = true, node end
+---@param set table<mc.Tape, true>
+---@param other table<mc.Tape, true>
+---@return boolean
+local function is_within(set, other)
+  for each in pairs(set) do
+    if not other[each] then return false end
+  end
+  return true
+end
 
 ---@param sources table<any, mc.Source>
----@return table<mc.Tape, true> # the open tapes that track any of them
+---@return table<mc.Tape, true> # the open tapes that track any of them; it must not be changed
 function tape.tracking(sources)
   local tapes = {}
   for _, source in pairs(sources) do
     for each in pairs(source.node.tapes) do tapes[each] = open[each] end
   end
+  for _, source in pairs(sources) do
+    local own = source.node.tapes
+    if is_within(own, tapes) and is_within(tapes, own) then return own end
+  end
   return tapes
 end
 
----@param entry mc.Entry
+---@param entry mc.Entry|mc.PackedEntry
 ---@param tapes table<mc.Tape, true>
 function tape.append(entry, tapes)
-  entry.users = 0
-  for each in pairs(tapes) do each.entries[#each.entries + 1], entry.users = entry, entry.users + 1 end
+  count_users(entry, 0)
+  for each in pairs(tapes) do
+    each.entries[#each.entries + 1] = entry
+    count_users(entry, 1)
+  end
 end
 
 ---@param a mc.Array
 ---@return mc.Array saved
 ---@return mc.Source? source which has the layout of what is saved
 local function save(a)
-  local source = tape.source(a)
-  if not tape.is_better_cut_out(a) then return tape.snapshot(a), source end
+  local form, info = layouts.form(a)
+  local source = source_of(form, info)
+  if not (info.copied and tape.is_better_cut_out(a)) then return tape.snapshot(a), source end
   local part, tapes = tape.cut_out(a), tape.tracking({ source })
   if not source then return part, nil end
   local own = tape.track(tape.snapshot(part), tapes)
@@ -232,22 +287,34 @@ end
 ---@param source mc.Source?
 ---@return any
 function tape.restore(saved, source)
-  local node = source and nodes[source.node.tag]
-  if not node then return saved end
+  if not (source and nodes[source.node.tag] == source.node) then return saved end
   local own = tape.snapshot(saved)
-  tag(own, node)
+  native.call("grad", give_tag, tags, own, source.node.tag)
   return own
 end
 
----@param saved any[]
----@param first integer
----@param count integer
----@param sources table<integer, mc.Source>
----@return any[]
-local function restore(saved, first, count, sources)
-  local list = {}
-  for n = 1, count do list[n] = tape.restore(saved[first + n - 1], sources[n]) end
-  return list
+---@param listed mc.Entry|mc.PackedEntry
+---@return mc.Entry
+function tape.entry(listed)
+  if listed.pull then return listed end
+  local recipe, saved, count, sources = entries.unpack(listed)
+  local inputs, outputs = {}, {}
+  for n, source in pairs(sources) do
+    if n <= count then inputs[n] = source else outputs[n - count] = source end
+  end
+  local entry = { inputs = inputs, outputs = outputs, saved = saved, users = 1 }
+  function entry.pull(gradients, wanted)
+    local x, y = {}, {}
+    for n = 1, count do x[n] = tape.restore(saved[n], inputs[n]) end
+    for n = 1, #saved - count do y[n] = tape.restore(saved[count + n], outputs[n]) end
+    return recipe.rule(gradients, x, y, wanted), nil
+  end
+  entry.again = recipe.again and function(value_of)
+    local x = {}
+    for n = 1, count do x[n] = value_of(inputs[n]) or saved[n] end
+    return { recipe.again(x, { unpack(saved, count + 1) }) }
+  end
+  return entry
 end
 
 ---From the gradients `g` of the results `y`, which are nil where none came, to those of the operands `x` that are
@@ -256,35 +323,40 @@ end
 ---@alias mc.Rule fun(g: mc.Array[], x: any[], y: mc.Array[], wanted: table<integer, true>): table<integer, mc.Array>
 
 ---Runs an operation on untracked copies of its operands, and puts it on the tapes that track them.
+---@param recipe mc.Recipe one for all calls keeps the tape small
 ---@param operands any[] arrays, and other values, which pass as they are; none is nil
----@param run fun(x: any[]): mc.Array, ... gives the results, in handles that become the tracked ones
+---@param run fun(x: any[]): mc.Array, ... gives the results, in handles that become the tracked ones. It must not keep
+---those of `x`
+---@return mc.Array ...
+function tape.record_by(recipe, operands, run)
+  local count, sources, saved, is_tracked = #operands, {}, {}, false
+  for n, operand in ipairs(operands) do
+    if is_array(operand) then saved[n], sources[n] = save(operand) else saved[n] = operand end
+  end
+  local tapes, results, values = tape.tracking(sources), { run(saved) }, {}
+  for n = 1, count do values[n] = saved[n] end
+  for n, result in ipairs(results) do
+    values[count + n] = tape.snapshot(result, result)
+    for place = 1, count do saved[place] = not rawequal(saved[place], result) and saved[place] end
+    if next(tapes) and layouts.form(result).is_float then
+      sources[count + n], is_tracked = tape.track(result, tapes), true
+    end
+  end
+  if is_tracked then tape.append(entries.pack(recipe, values, count, sources), tapes) end
+  free_arrays(saved)
+  return unpack(results)
+end
+
+---The same, with a recipe of its own.
+---@param operands any[]
+---@param run fun(x: any[]): mc.Array, ...
 ---@param rule mc.Rule
----@param again? true|fun(x: any[], y: mc.Array[]): mc.Array, ... the operation on other operands, which are tracked and
----may be float64, for a replay; `y` are the first results. True if `run` and `rule` serve for that as they are
+---@param again? true|fun(x: any[], y: mc.Array[]): mc.Array, ... true if `run` and `rule` serve for that as they are
 ---@return mc.Array ...
 function tape.record(operands, run, rule, again)
-  local count, inputs, outputs, saved = #operands, {}, {}, {}
-  for n, operand in ipairs(operands) do
-    if is_array(operand) then saved[n], inputs[n] = save(operand) else saved[n] = operand end
-  end
-  local tapes, results = tape.tracking(inputs), { run(saved) }
-  for n, result in ipairs(results) do
-    tape.snapshot(result, result)
-    saved[count + n] = tape.snapshot(result)
-    outputs[n] = next(tapes) and tape.is_float(result) and tape.track(result, tapes) or nil
-  end
-  local entry, made = { inputs = inputs, outputs = outputs, saved = saved, users = 1 }, #results
-  function entry.pull(gradients, wanted)
-    return rule(gradients, restore(saved, 1, count, inputs), restore(saved, count + 1, made, outputs), wanted), nil
-  end
-  entry.again = again and function(value_of)
-    local x = {}
-    for n = 1, count do x[n] = value_of(inputs[n]) or saved[n] end
-    if again == true then return { tape.record(x, run, rule, true) } end
-    return { again(x, { unpack(saved, count + 1, count + made) }) }
-  end
-  if next(outputs) then tape.append(entry, tapes) else tape.release(entry) end
-  return unpack(results)
+  local recipe = { rule = rule, again = again }
+  if again == true then recipe.again = function(x) return tape.record_by(recipe, x, run) end end
+  return tape.record_by(recipe, operands, run)
 end
 
 ---The rule of an operation that leaves its values as they are.
@@ -305,7 +377,8 @@ end
 ---@return mc.Array
 function tape.separate(a)
   return (tape.record({ a }, function(x)
-    local covers = layouts.covers(layouts.of(x[1]), tonumber(layouts.storage(x[1]).count) --[[@as integer]])
+    local form = layouts.form(x[1])
+    local covers = layouts.covers(form.layout, form.count)
     return covers and not handle.describe("grad", x[1]).readonly and tape.snapshot(x[1]) or x[1]:copy()
   end, tape.pass, true))
 end
@@ -317,7 +390,13 @@ end
 function tape.watch(recorded, a)
   local own = tape.separate(a)
   local node = tape.node(own)
-  if node then tape.include(recorded, node) else tape.track(own, { [recorded] = true }) end
+  local tapes = { [recorded] = true }
+  if not node then
+    tape.track(own, tapes)
+    return own
+  end
+  for each in pairs(node.tapes) do tapes[each] = true end
+  node.tapes, recorded.nodes[#recorded.nodes + 1] = tapes, node
   return own
 end
 

@@ -28,12 +28,13 @@ end
 ---The float arrays of a tree, in the order of their keys. A reference back to an enclosing table is not followed.
 ---@param operation string
 ---@param tree any
+---@param of_any_type? boolean whether the other arrays count too
 ---@return mc.Leaves
-function trees.leaves(operation, tree)
+function trees.leaves(operation, tree, of_any_type)
   local parents = {}
   local leaves, path, entered = { parents = parents }, {}, {}
   local function visit(value)
-    if handle.is_array(value) and handle.describe(operation, value) and tape.is_float(value) then
+    if handle.is_array(value) and handle.describe(operation, value) and (of_any_type or tape.is_float(value)) then
       leaves[#leaves + 1] = { array = value, path = { unpack(path) } }
     end
     if type(value) ~= "table" or entered[value] then return end

@@ -3,6 +3,7 @@ local check = require "mooncube.core.check"
 local handle = require "mooncube.core.handle"
 local job = require "mooncube.core.job"
 local routine = require "mooncube.matrix.routine"
+local view = require "mooncube.array.view"
 
 local methods = handle.methods
 
@@ -10,6 +11,20 @@ local methods = handle.methods
 ---@field tf32? boolean lets a GPU round the factors of large float32 products to 11 bits, which is faster
 
 local OPTIONS = check.names("tf32", "async")
+
+---Whether each is one vector or matrix, and they fit together.
+---@param operation string
+---@param a mc.Array
+---@param a_core integer
+---@param b mc.Array
+---@param b_core integer
+---@return boolean
+local function are_single(operation, a, a_core, b, b_core)
+  local shape = handle.describe(operation, a).shape
+  local inner = shape.ndim == a_core and tonumber(shape.extent[a_core - 1])
+  shape = handle.describe(operation, b).shape
+  return shape.ndim == b_core and tonumber(shape.extent[0]) == inner
+end
 
 ---@param operation string
 ---@param a mc.Array
@@ -19,6 +34,12 @@ local OPTIONS = check.names("tf32", "async")
 ---@param options any
 ---@return mc.Array
 local function multiply(operation, a, a_core, b, b_core, options)
+  if type(options) == "nil" and not routine.tracer and are_single(operation, a, a_core, b, b_core) then
+    local left = a_core == 1 and view.as_matrix(operation, a, false) or a
+    local product = routine.run(operation, "matmul", nil, left, b_core == 1 and view.as_matrix(operation, b, true) or b)
+    if b_core == 1 then product = view.entry(operation, product, 0, 2) end
+    return a_core == 1 and view.entry(operation, product, 0, 1) or product
+  end
   local left, right = a.shape, b.shape
   if #left < a_core or #right < b_core or left[#left] ~= right[#right - b_core + 1] then
     local wanted = { "{..., k} and ", "{..., m, k} and " }

@@ -41,6 +41,9 @@ end
 ---@return mc.Array ...
 function routine.operands(operation, ...)
   if routine.tracer then return routine.tracer.operands(operation, ...) end
+  local a, b = ...
+  if is_array(a) and select("#", ...) == 1 then return a end
+  if is_array(a) and select("#", ...) == 2 and is_array(b) then return a, b end
   local values, count, dtype, device = { ... }, select("#", ...), nil, nil
   for n = 1, count do
     if is_array(values[n]) then
@@ -151,13 +154,14 @@ end
 ---@field tf32? boolean
 ---@field async? boolean
 
-local SINGULAR = { error = false, zero = true }
+local SINGULAR, DEFAULTS = { error = false, zero = true }, {}
 
 ---@param operation string
 ---@param options any
 ---@param known table<string, true>
 ---@return mc.RoutineOptions
 function routine.options(operation, options, known)
+  if type(options) == "nil" then return DEFAULTS end
   options = check.options(operation, options, known)
   local async = job.is_wanted(operation, options)
   if async and routine.tracer then raise(operation, "a kernel cannot start a job") end
@@ -168,6 +172,21 @@ function routine.options(operation, options, known)
   }
 end
 
+-- Slots that each call overwrites. Nothing here loops or makes a table, so that LuaJIT compiles it.
+local inputs, outputs = ffi.new("const mc_array *[3]"), ffi.new("mc_array *[3]")
+local settings, apply = ffi.new("mc_matrix_options", { index_base = 1 }) --[[@as any]], C.mc_routine_apply
+
+---@param operation string
+---@param row mc.Routine
+---@return mc.Job
+local function start(operation, row)
+  return job.start(operation, function(running)
+    local results = { handle.new(), handle.new(), handle.new() }
+    native.check(operation, C.mc_routine_finish(running, ffi.new("mc_array *[3]", results)))
+    return unpack(results, 1, row.outputs)
+  end, C.mc_routine_start, row.number, inputs, settings)
+end
+
 ---@param operation string for messages
 ---@param name string in the table
 ---@param options mc.RoutineOptions?
@@ -175,20 +194,22 @@ end
 ---@return any ... arrays, or a job that gives them
 function routine.run(operation, name, options, ...)
   if routine.tracer then return routine.tracer.run(operation, name, options, ...) end
-  local row, operands, results = routine.rows[name], { ... }, {}
-  for n = 1, row.outputs do results[n] = handle.new() end
-  local settings = ffi.new("mc_matrix_options", options or {}) --[[@as any]]
-  settings.index_base = 1
-  local inputs, outputs = ffi.new("const mc_array *[3]", operands), ffi.new("mc_array *[3]", results)
+  local row, a, b, c = routine.rows[name], ...
+  settings.zero_if_singular = options and options.zero_if_singular or false
+  settings.tf32 = options and options.tf32 or false
+  inputs[0], inputs[1], inputs[2] = a, b, c
   if options and options.async then
-    local started = job.start(operation, function(running)
-      native.check(operation, C.mc_routine_finish(running, outputs))
-      return unpack(results)
-    end, C.mc_routine_start, row.number, inputs, settings)
-    return started -- no tail call, which would let the operands go
+    local started = start(operation, row)
+    native.keep(a, b, c)
+    return started
   end
-  native.call(operation, C.mc_routine_apply, row.number, inputs, settings, outputs)
-  return unpack(results)
+  local x, y, z = handle.new(), row.outputs > 1 and handle.new() or nil, row.outputs > 2 and handle.new() or nil
+  outputs[0], outputs[1], outputs[2] = x, y, z
+  native.call(operation, apply, row.number, inputs, settings, outputs)
+  native.keep(a, b, c)
+  if z then return x, y, z end
+  if y then return x, y end
+  return x
 end
 
 ---The routine of the same name as the operation, on operands of any kind.
@@ -198,7 +219,8 @@ end
 ---@return mc.Array ...
 function routine.plain(operation, surplus, ...)
   check.no_more(operation, surplus, "it takes no options, and works on the last axes")
-  return routine.run(operation, (operation:gsub("%.", "_")), nil, routine.operands(operation, ...))
+  local name = operation:sub(1, 5) == "quat." and "quat_" .. operation:sub(6) or operation
+  return routine.run(operation, name, nil, routine.operands(operation, ...))
 end
 
 return routine

@@ -45,8 +45,16 @@ static mc_status take_names(reading *r, const mc_csv_row *row) {
     return MC_OK;
 }
 
+/* As under the names, or in place of their units. */
+static bool is_rule(const mc_csv_row *row) {
+    for (int n = 0; n < row->used; n++)
+        if (row->cells[n].text[strspn(row->cells[n].text, "-")]) return false;
+    return true;
+}
+
 static bool is_data(const reading *r, const mc_csv_row *row) {
-    return row->line != r->header_line && !(r->named > 1 && row->used == 1 && mc_csv_is_comment(row));
+    bool is_note = row->used == 1 && mc_csv_is_comment(row);
+    return row->line != r->header_line && !(r->named > 1 && (is_note || is_rule(row)));
 }
 
 static mc_status check_width(const reading *r, const mc_csv_row *row) {

@@ -21,35 +21,48 @@ local function working(value, dtype)
   return type(value) == "boolean" and (value and 1 or 0) or tonumber(value)
 end
 
-native.when_tracked[C.mc_apply] = function(operation, op, given, count, out)
-  local name, operands, arguments = ffi.string(C.mc_op_describe(op).name), {}, ffi.new("mc_argument[3]")
-  ffi.copy(arguments, given, count * ffi.sizeof("mc_argument"))
+---@param name string
+---@return mc.Recipe
+local function recipe_of(name)
+  local function rule(g, x, y, wanted)
+    local own = y[1].dtype
+    local dtype = own == "float16" and "float32" or own
+    for n = name == "where" and 2 or 1, #x do x[n] = working(x[n], dtype) end
+    return backward(name, working(g[1], dtype), x, own == dtype and y[1] or y[1]:astype(dtype), wanted)
+  end
+  return { rule = rule, again = function(x) return elementwise.functions[name](unpack(x)) end }
+end
+
+local recipes, apply = {}, C.mc_apply
+
+native.when_tracked[apply] = function(operation, op, arguments, count, out)
+  recipes[op] = recipes[op] or recipe_of(ffi.string(C.mc_op_describe(op).name))
+  local operands = {}
   for n = 1, count do
     local argument = arguments[n - 1]
-    local is_scalar = ffi.cast("void *", argument.array) == nil
-    if is_scalar then operands[n] = scalar.read(argument.scalar) else operands[n] = argument.array end
+    local array = argument.array
+    if ffi.cast("void *", array) == nil then operands[n] = scalar.read(argument.scalar) else operands[n] = array end
   end
-  local function run(x, into)
-    for n = 1, count do arguments[n - 1].array = is_array(x[n]) and x[n] or nil end
-    call(operation, C.mc_apply, op, arguments, count, into)
-    return into
-  end
-  tape.record(operands, function(x) return run(x, out) end, function(g, x, y, wanted)
-    local dtype = y[1].dtype == "float16" and "float32" or y[1].dtype
-    for n = name == "where" and 2 or 1, count do x[n] = working(x[n], dtype) end
-    return backward(name, working(g[1], dtype), x, working(y[1], dtype), wanted)
-  end, function(x) return run(x, handle.new()) end)
+  tape.record_by(recipes[op], operands, function(x)
+    for n = 1, count do
+      if is_array(x[n]) then arguments[n - 1].array = x[n] end
+    end
+    call(operation, apply, op, arguments, count, out)
+    return out
+  end)
 end
 
 for _, fn in ipairs({ C.mc_astype, C.mc_to_device }) do
+  local recipe = { rule = tape.pass }
+  function recipe.again(x)
+    local own = handle.new()
+    call("grad", fn, x[1], rawequal(fn, C.mc_astype) and C.MC_FLOAT64 or x[2], own)
+    return own
+  end
   native.when_tracked[fn] = function(operation, a, target, out)
-    tape.record({ a }, function(x)
+    tape.record_by(recipe, { a, target }, function(x)
       call(operation, fn, x[1], target, out)
       return out
-    end, tape.pass, function(x)
-      local own = handle.new()
-      call(operation, fn, x[1], rawequal(fn, C.mc_astype) and C.MC_FLOAT64 or target, own)
-      return own
     end)
   end
 end

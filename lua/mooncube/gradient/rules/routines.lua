@@ -19,20 +19,32 @@ local function converted(arrays, dtype)
   return list
 end
 
-native.when_tracked[C.mc_routine_apply] = function(operation, number, inputs, settings, outputs)
-  local name = ffi.string(C.mc_routine_describe(number).name)
-  local row = routine.rows[name]
-  if doubts.CAUSES[name] then tape.expect_doubts(tape.listed(inputs, #row.cores)) end
-  tape.record(tape.listed(inputs, #row.cores), function(x)
-    native.call(operation, C.mc_routine_apply, number, tape.pointers(x), settings, outputs)
-    return unpack(tape.listed(outputs, row.outputs))
-  end, function(g, x, y, wanted)
+---@param name string
+---@return mc.Recipe
+local function recipe_of(name)
+  local recipe = {}
+  function recipe.rule(g, x, y, wanted)
     local is_rounded = y[1].dtype == "float16"
     local dtype = is_rounded and "float32" or y[1].dtype
     x = converted(x, dtype)
     return rules[name](converted(g, dtype), x, is_rounded and { algebra.run(name, unpack(x)) } or y, wanted)
-  end, function(x, y)
+  end
+  function recipe.again(x, y)
     if align[name] then return align[name](y, algebra.run(name, unpack(x))) end
     return algebra.run(name, unpack(x))
+  end
+  return recipe
+end
+
+local recipes = {}
+
+native.when_tracked[C.mc_routine_apply] = function(operation, number, inputs, settings, outputs)
+  local name = ffi.string(C.mc_routine_describe(number).name)
+  local row = routine.rows[name]
+  recipes[name] = recipes[name] or recipe_of(name)
+  if doubts.CAUSES[name] then tape.expect_doubts(tape.listed(inputs, #row.cores)) end
+  tape.record_by(recipes[name], tape.listed(inputs, #row.cores), function(x)
+    native.call(operation, C.mc_routine_apply, number, tape.pointers(x), settings, outputs)
+    return unpack(tape.listed(outputs, row.outputs))
   end)
 end

@@ -1,0 +1,75 @@
+#include "array/tiny.h"
+
+#include <stdatomic.h>
+
+#include "array/devices.h"
+#include "array/records.h"
+#include "core/threads.h"
+
+static _Atomic bool is_wanted = true;
+
+void mc_compute_tiny_at_once(bool at_once) { is_wanted = at_once; }
+
+static bool is_at_hand(const mc_value *value) { return !value->expression && !value->is_probe; }
+
+/* A formula is made of coordinates, which have three axes or more and vary along only some. */
+static bool may_be_coordinate(const mc_operand *operand, int ndim) {
+    for (int axis = 0; ndim >= 3 && operand->value->count > 1 && axis < ndim; axis++)
+        if (!operand->strides[axis]) return true;
+    return false;
+}
+
+bool mc_is_tiny_work(const mc_expression *expression, mc_device device) {
+    int64_t count = mc_shape_size(&expression->shape);
+    if (device != MC_CPU || count == 0 || count > MC_TINY_ELEMENTS || expression->op < MC_NO_OP) return false;
+    for (int n = 0; n < expression->arity; n++) {
+        const mc_operand *operand = &expression->operands[n];
+        if (operand->kind == MC_STEP_CONSTANT) continue;
+        if (!operand->value || !is_at_hand(operand->value) ||
+            may_be_coordinate(operand, expression->shape.ndim))
+            return false;
+    }
+    return atomic_load_explicit(&is_wanted, memory_order_relaxed);
+}
+
+mc_status mc_compute_tiny(const mc_expression *expression, const mc_layout *layout, mc_dtype dtype,
+                          mc_array *out) {
+    MC_TRY(mc_check_interrupt());
+    mc_array result = {0}; /* `out` may hold an operand */
+    void *data;
+    MC_TRY(mc_array_of_layout(layout, dtype, MC_CPU, &result, &data));
+    mc_cpu_array.compute_tiny(expression, dtype, data);
+    mc_array_move(&result, out);
+    return MC_OK;
+}
+
+bool mc_is_short_run(const mc_array *a) {
+    const mc_view *view = a->view;
+    int64_t count = mc_array_size(a);
+    return view->device == MC_CPU && mc_dtypes[view->dtype].kind == MC_KIND_FLOAT && count > 0 &&
+           count <= MC_LONGEST_SHORT_RUN && is_at_hand(view->storage->value) &&
+           mc_layout_is_row_major(&view->layout) && atomic_load_explicit(&is_wanted, memory_order_relaxed);
+}
+
+static const void *first_element(const mc_view *view) {
+    return (const char *)view->storage->value->buffer.data +
+           view->layout.offset * mc_dtypes[view->dtype].size;
+}
+
+mc_status mc_sum_short_run(const mc_array *a, const mc_array *factor, double divisor, int ndim,
+                           mc_array *out) {
+    MC_TRY(mc_check_interrupt());
+    mc_dtype dtype = a->view->dtype;
+    double sum = mc_cpu_array.sum_short_run(
+        dtype, first_element(a->view), factor ? first_element(factor->view) : NULL, (int)mc_array_size(a));
+    mc_layout layout = {{ndim}};
+    for (int axis = 0; axis < ndim; axis++)
+        layout.shape.extent[axis] = layout.strides[axis] = 1;
+    void *data;
+    MC_TRY(mc_array_of_layout(&layout, dtype, MC_CPU, out, &data));
+    if (dtype == MC_FLOAT64)
+        *(double *)data = sum / divisor;
+    else
+        *(float *)data = (float)(sum / divisor);
+    return MC_OK;
+}
