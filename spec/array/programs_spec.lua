@@ -1,5 +1,6 @@
 -- Nobody can observe laziness: random programs give the same bits however they are evaluated.
 local devices = require "spec.support.devices"
+local fused = require "spec.support.fused"
 local run_program = require "spec.support.programs"
 
 -- Sizes on both sides of those at which evaluation changes its plan: a block, a pass of its own, several threads.
@@ -18,7 +19,8 @@ devices.each(function(device)
     if device == "cpu" or plan.on_gpu then
       it("runs random programs on " .. table.concat(plan.shape, " x "), function()
         for number = 1, device == "cpu" and plan.programs or 1 do
-          run_program(1000 * place + number, plan.shape, plan.length, device)
+          local run = number % 2 == 0 and function(...) return fused(run_program, ...) end or run_program
+          run(1000 * place + number, plan.shape, plan.length, device)
         end
       end)
     end
