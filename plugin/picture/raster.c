@@ -1,5 +1,5 @@
-/* Most faces of a scan lie behind others. So a first round draws those about as near as their tile's nearest
- * vertex, and the second draws only those of the rest that the first has not hidden. That changes no hit. */
+/* Most faces of a scan lie behind others. So a first round draws the fronts that the vertices suggest can be
+ * seen, and the second draws only those of the rest that the first has not hidden. That changes no hit. */
 #include "picture/raster.h"
 #include "core/threads.h"
 
@@ -11,12 +11,12 @@ enum {
     FACE_COST = 8
 };
 
-/* How far behind a tile's nearest vertex the first round reaches, in samples. */
-static const float FRONT_DEPTH = 2 * TILE;
+/* How far the first round reaches behind what is likely to be seen, in samples. */
+static const float FRONT_DEPTH = TILE / 2.0F;
 
-static _Atomic float *tile_at(const mc_raster *raster, mc_seen_point point) {
+static int64_t tile_at(const mc_raster *raster, mc_seen_point point) {
     enum { BITS = MC_SUBSAMPLE_BITS + MC_TILE_BITS };
-    return &raster->tile_z[(point.y >> BITS) * raster->tiles_across + (point.x >> BITS)];
+    return (point.y >> BITS) * raster->tiles_across + (point.x >> BITS);
 }
 
 /* Only a vertex that no face uses can lie outside. */
@@ -40,7 +40,7 @@ static void project(const void *context, int64_t first, int64_t end) {
             (float)(1 + clamp(along[2], raster.camera.depth * scale))};
         raster.points[vertex] = point;
         _Atomic float *nearest =
-            tile_at(&raster, point); /* a lost race only moves faces between the rounds */
+            &raster.tile_z[tile_at(&raster, point)]; /* a lost race only moves faces between the rounds */
         if (point.z > *nearest) atomic_store_explicit(nearest, point.z, memory_order_relaxed);
     }
 }
@@ -56,9 +56,25 @@ MC_INLINE void record_hit(const void *context, int64_t x, int64_t y, mc_hit hit)
 
 typedef struct {
     const mc_raster *raster;
-    bool *is_left; /* for the second round */
+    int64_t tiles_up;
+    float *least_z; /* that the first round draws in each tile */
+    bool *is_left;  /* for the second round */
     bool is_second;
 } round_of_faces;
+
+/* A tile at the edge of something near also shows what its neighbours do. */
+static void choose_depths(const void *context, int64_t first, int64_t end) {
+    const round_of_faces *round = context;
+    int64_t across = round->raster->tiles_across;
+    for (int64_t row = first; row < end; row++)
+        for (int64_t column = 0; column < across; column++) {
+            float least = INFINITY;
+            for (int64_t y = MC_MAX(row - 1, 0); y < MC_MIN(row + 2, round->tiles_up); y++)
+                for (int64_t x = MC_MAX(column - 1, 0); x < MC_MIN(column + 2, across); x++)
+                    least = fminf(least, round->raster->tile_z[y * across + x]);
+            round->least_z[row * across + column] = least - FRONT_DEPTH;
+        }
+}
 
 static void draw_faces(const void *context, int64_t first, int64_t end) {
     const round_of_faces round = *(const round_of_faces *)context;
@@ -71,7 +87,9 @@ static void draw_faces(const void *context, int64_t first, int64_t end) {
             is_drawn = !mc_is_hidden(&raster, &seen);
         } else {
             is_drawn &= mc_is_opaque(&raster, face);
-            round.is_left[face] = is_drawn & (seen.nearest_z + FRONT_DEPTH < *tile_at(&raster, seen.a));
+            bool is_likely = (seen.nearest_z >= round.least_z[tile_at(&raster, seen.a)]) &
+                             (mc_area_to(seen.a.x, seen.a.y, seen.b, seen.c) > 0);
+            round.is_left[face] = is_drawn & !is_likely;
             is_drawn &= !round.is_left[face];
         }
         if (is_drawn) mc_scan_face(&seen, face, record_hit, &raster);
@@ -106,13 +124,15 @@ mc_status mc_rasterise(mc_scratch *scratch, mc_raster *raster) {
     raster->height = raster->grain * raster->camera.height;
     raster->tiles_across = mc_ceil_div(raster->width, TILE);
     int64_t tiles_up = mc_ceil_div(raster->height, TILE);
-    round_of_faces round = {raster};
+    round_of_faces round = {raster, tiles_up};
     MC_TAKE(scratch, raster->mesh.vertex_count, raster->points);
     MC_TAKE(scratch, raster->width * raster->height, raster->hits);
     MC_TAKE_ZEROS(scratch, raster->tiles_across * tiles_up, raster->tile_z);
+    MC_TAKE(scratch, raster->tiles_across * tiles_up, round.least_z);
     MC_TAKE(scratch, raster->mesh.face_count, round.is_left);
     MC_TRY(mc_share_items(clear_rows, raster, raster->height, raster->width));
     MC_TRY(mc_share_items(project, raster, raster->mesh.vertex_count, VERTEX_COST));
+    MC_TRY(mc_share_items(choose_depths, &round, tiles_up, TILE * raster->tiles_across));
     /* A few faces may each be large. */
     int64_t cost = FACE_COST + raster->width * raster->height / MC_MAX(raster->mesh.face_count, 1);
     MC_TRY(mc_share_items(draw_faces, &round, raster->mesh.face_count, cost));
