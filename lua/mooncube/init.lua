@@ -103,6 +103,15 @@ local mesh, sparse = require "mooncube.mesh.mesh", require "mooncube.sparse.matr
 add_methods(mesh.methods, mesh.is_mesh)
 add_methods(sparse.methods, sparse.is_sparse)
 
+-- So do the reductions and comparisons, which volumes share with arrays.
+local is_volume = require("mooncube.volume.volume").is_volume
+for key, of_volume in pairs(require "mooncube.volume.statistics") do
+  local other = mc[key]
+  mc[key] = function(a, b, c, d) return (is_volume(a) and of_volume or other)(a, b, c, d) end
+  described_by[mc[key]] = described_by[other] or other
+  described_by[of_volume] = described_by[mc[key]]
+end
+
 setmetatable(mc, {
   __index = function(_, name) errors.unknown("mooncube", "function", name, mc) end,
 })

@@ -123,7 +123,7 @@ local function work(task, next_volume)
   end
   local succeeded, outcome = pcall(function()
     local volume, facts = next_volume()
-    local steps = task.options.labels and segments or pipeline
+    local steps = task.options.in_parts and segments or pipeline
     if not (volume and facts) then return false end
     pipeline.note_slices(task, facts)
     steps.run(task, volume, facts.count)

@@ -20,8 +20,9 @@ end
 
 ---@param task mc.cli.Task
 ---@param surface mc.Mesh
+---@param share? number its part of `--triangles`, if it is one of several
 ---@return mc.Mesh
-function finishing.clean_up(task, surface)
+function finishing.clean_up(task, surface, share)
   local options, simplification = task.options, finishing.simplification(task.options)
   if #surface.faces == 0 then return surface end
   if options.largest then surface = surface:largest() end
@@ -30,6 +31,7 @@ function finishing.clean_up(task, surface)
     surface = surface:smooth(options.relax)
   end
   if not simplification then return surface end
+  if options.triangles and share then simplification.triangles = math.ceil(options.triangles * share) end
   task.progress:show("simplifying", task.item.input)
   return surface:simplify(simplification)
 end

@@ -86,6 +86,17 @@ local function with_reading(own)
   return own
 end
 
+---@param name string
+---@param value? string a length or a volume, in the input's unit
+---@param help string
+---@return mc.cli.Flag
+local function shaping_flag(name, value, help)
+  return {
+    name = name, value = value, read = value and values.length, expects = "a number from 0 up, such as 2.5",
+    needs_in_memory = "volume", needs_amounts = true, help = help,
+  }
+end
+
 flags.OF_INFO = with_reading({ { name = "--json", help = "print one line of JSON" } })
 
 flags.OF_CHECK = { JSON_LINES, DEVICE, OUTSIDE_FOLDER }
@@ -98,8 +109,8 @@ flags.OF_MESH = with_reading({
   },
   {
     name = "--level", value = "X|RULE", read = values.level, needs_amounts = true,
-    expects = "a number such as 100 or -0.5, or auto, skin, bone, 3sigma or volume:V",
-    help = "the surface's value, or auto (default), skin, bone, 3sigma or volume:V",
+    expects = "a number such as 100 or -0.5, a range LOW:HIGH, or auto, skin, bone, 3sigma or volume:V",
+    help = "a value, LOW:HIGH, auto (default), skin, bone, 3sigma or volume:V",
   },
   {
     name = "--inside", value = "above|below", read = values.choice(volume.sides), expects = "above or below",
@@ -111,6 +122,14 @@ flags.OF_MESH = with_reading({
   },
   { name = "--labels", needs_in_memory = "volume", help = "a closed mesh for each label: in one scene, or by {label}" },
   { name = "--force-labels", leaves_bytes = true, help = "--labels, even if the input looks like a greyscale scan" },
+  {
+    name = "--objects", needs_in_memory = "volume", needs_amounts = true,
+    help = "a closed mesh for each connected piece, as for --labels",
+  },
+  {
+    name = "--table", value = "CSV", needs_in_memory = "volume", leaves_bytes = true,
+    help = "also write each label's or object's volume, area, centre and bounds",
+  },
   {
     name = "--names", value = "FILE", names_input = true, suits_meshes = true,
     help = "names and colours: a FreeSurfer, ITK-SNAP, Slicer or MRIcron list",
@@ -126,9 +145,18 @@ flags.OF_MESH = with_reading({
     help = "the samples to keep, each axis as FIRST:LAST[:STEP]",
   },
   {
+    name = "--median", value = "N", read = values.count, expects = "a whole number from 0, such as 1",
+    needs_in_memory = "volume", needs_amounts = true, help = "first take the median of the samples up to N steps away",
+  },
+  {
     name = "--smooth", value = "SIGMA", read = values.length, expects = "a number from 0 up, such as 0.8",
     option_of = "mesh_to_file", needs_amounts = true, help = "blur the volume first; SIGMA is in its unit of length",
   },
+  shaping_flag("--open", "R", "remove what a ball of this radius does not fit in"),
+  shaping_flag("--close", "R", "fill the gaps that a ball of this radius does not fit in"),
+  shaping_flag("--fill-holes", nil, "fill the cavities"),
+  shaping_flag("--min-size", "VOLUME", "remove the pieces of less than this volume"),
+  shaping_flag("--hollow", "WALL", "leave only a wall of this thickness"),
   { name = "--largest", needs_in_memory = "mesh", help = "keep only the largest part, with its cavities" },
   {
     name = "--relax", value = "N", read = values.count, expects = "a whole number from 0, such as 10",
@@ -219,6 +247,12 @@ function flags.check(options)
   if options.names and not (options.labels or options.color_by) then
     report.wrong_usage("--names needs --labels, or labels to --color-by")
   end
+  if options.table and not (options.labels or options.objects) then
+    report.wrong_usage("--table needs --labels or --objects")
+  end
+  if options.objects and (options.method or "classic") ~= "classic" then
+    report.wrong_usage("--method %s does not go with --objects, whose pieces are the classic method's", options.method)
+  end
   local simplifier
   for flag in flags.given(options) do
     if flag.simplifies and simplifier then report.wrong_usage("%s does not go with %s", simplifier, flag.name) end
@@ -235,11 +269,14 @@ function flags.settle(options)
   options.labels = options.labels or options.force_labels
   flags.check(options)
   if options.level == "auto" then options.level = nil end
-  if type(options.level) ~= "number" and type(options.level) ~= "cdata" then
+  if type(options.level) == "nil" or type(options.level) == "string" then
     options.level_rule = values.level_rule(options.level or "auto")
   end
-  if options.smooth == 0 then options.smooth = nil end
-  if options.relax == 0 then options.relax = nil end
+  for _, key in ipairs({ "median", "smooth", "open", "close", "min_size", "hollow", "relax" }) do
+    if options[key] == 0 then options[key] = nil end
+  end
+  options.closed = options.closed or options.objects
+  options.in_parts = options.labels or options.objects
 end
 
 return flags

@@ -15,8 +15,8 @@ local system = require "mooncube.cli.system"
 ---@param options table<string, any>
 local function check_meshes(items, options)
   for _, item in ipairs(items) do
-    if options.omit and not (options.labels or mesh_input.is_mesh(item.input, options)) then
-      report.wrong_usage("--omit needs --labels, or a mesh of several parts")
+    if options.omit and not (options.in_parts or mesh_input.is_mesh(item.input, options)) then
+      report.wrong_usage("--omit needs --labels, --objects or a mesh of several parts")
     end
   end
   for _, item in ipairs(items) do

@@ -10,11 +10,13 @@ local mesh = require "mooncube.mesh.mesh"
 local mesh_input = require "mooncube.cli.mesh_input"
 local native = require "mooncube.core.native"
 local samples = require "mooncube.cli.samples"
+local shaping = require "mooncube.cli.shaping"
 local system = require "mooncube.cli.system"
 
 ---@class mc.cli.Files what one mesh is saved as
 ---@field output string
 ---@field preview? string
+---@field table? string
 ---@field label? integer
 ---@field name? string the label's
 ---@field color? integer[] the label's
@@ -66,6 +68,7 @@ function pipeline.files(options, item, label)
   return {
     output = Plan.path(options.output, item, label),
     preview = drawn and Plan.path(options.preview, item, label) or nil,
+    table = options.table and not label and Plan.path(options.table, item) or nil,
   }
 end
 
@@ -75,6 +78,7 @@ end
 function pipeline.is_finished(recipe, files)
   return recipe:has_made(files.output, files.label)
     and (not files.preview or recipe:has_made(files.preview, files.label))
+    and (not files.table or recipe:has_made(files.table))
 end
 
 ---Adds to what the line of a result says.
@@ -203,8 +207,10 @@ end
 ---@param min any of the finite samples, if there are any
 ---@param max any
 function pipeline.explain_no_surface(task, min, max)
-  local stage = task.options.smooth and " after smoothing" or ""
-  local lack = ("no surface at level %s%s"):format(samples.show(task.result.level), stage)
+  local stage, level = (task.options.smooth or task.options.median) and " after smoothing" or "", task.result.level
+  local shown = type(level) == "table" and samples.show(level[1]) .. ":" .. samples.show(level[2])
+    or samples.show(level)
+  local lack = ("no surface at level %s%s"):format(shown, stage)
   pipeline.explain_emptiness(task, lack, min, max)
 end
 
@@ -251,33 +257,60 @@ function pipeline.on_device(task, volume)
   return moved
 end
 
----Frees the volume's data as soon as it can.
+---Filters the volume, chooses the level and shapes what is inside. It frees the volume's data as soon as it can.
 ---@param task mc.cli.Task
 ---@param volume mc.Volume
----@return mc.Mesh
----@return boolean? is_open nil if only a pass over the mesh can tell
-local function extract(task, volume)
+---@return mc.Volume field
+---@return any level at which to mesh that
+---@return "above"|"below"? inside
+---@return fun() explain_emptiness to call if it has no surface, before its data is freed
+function pipeline.field_of(task, volume)
   local options, result, smoothed = task.options, task.result, nil
-  local may_lack_samples = volume.data.dtype:find("^float")
+  local function replace(next_volume)
+    volume.data:free()
+    volume = next_volume
+  end
+  if options.median or options.smooth then task.progress:show("smoothing", result.input) end
+  if options.median then replace(volume:median_filter(options.median)) end
   if options.smooth then
-    task.progress:show("smoothing", result.input)
     smoothed = volume:smooth(options.smooth)
     smoothed.data:eval()
   end
   task.progress:show("meshing", result.input)
   result.level = options.level_rule and levels.of_volume(options.level_rule, volume,
     { inside = options.inside, smooth = options.smooth, smoothed = smoothed }) or options.level
-  if smoothed then
-    volume.data:free()
-    volume = smoothed
+  if smoothed then replace(smoothed) end
+  local field, level, inside = shaping.apply(volume, result.level, options)
+  if rawequal(field, volume) then
+    return field, level, inside, function() pipeline.explain_no_surface(task, samples.range(field.data)) end
   end
-  local surface = mc.marching_cubes(volume, result.level, flags.options_for("marching_cubes", options))
-  if #surface.faces == 0 then pipeline.explain_no_surface(task, samples.range(volume.data)) end
+  local min, max = samples.range(volume.data)
+  local had_surface = (options.open or options.close or options.fill_holes or options.min_size)
+    and not (field:ge(0):any() and field:lt(0):any()) and shaping.divides(volume, result.level)
+  replace(field)
+  return field, level, inside, function()
+    if not had_surface then return pipeline.explain_no_surface(task, min, max) end
+    pipeline.warn(task, ('"%s" has no surface left after --open, --close, --fill-holes or --min-size')
+      :format(result.input))
+  end
+end
+
+---@param task mc.cli.Task
+---@param source mc.Volume whose data is freed
+---@return mc.Mesh
+---@return boolean? is_open nil if only a pass over the mesh can tell
+local function extract(task, source)
+  local options, may_lack_samples = task.options, source.data.dtype:find("^float")
+  local volume, level, inside, explain_emptiness = pipeline.field_of(task, source)
+  local settings = flags.options_for("marching_cubes", options)
+  settings.inside = inside
+  local surface = mc.marching_cubes(volume, level, settings)
+  if #surface.faces == 0 then explain_emptiness() end
   local is_open
   if options.closed or #surface.faces == 0 then
     is_open = false
   elseif not may_lack_samples and options.device == "cpu" then
-    is_open = crosses_border(volume.data, result.level)
+    is_open = crosses_border(volume.data, level)
   end
   volume.data:free()
   return surface, is_open

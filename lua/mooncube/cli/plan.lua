@@ -49,15 +49,18 @@ local function check_fields(flag, pattern, labels)
       report.wrong_usage("%s may hold {name} and {label}, but not {%s}", flag, field)
     end
   end
-  if Plan.holds(pattern, "label") and not labels then report.wrong_usage("{label} in %s needs --labels", flag) end
+  if Plan.holds(pattern, "label") and not labels then
+    report.wrong_usage("{label} in %s needs --labels or --objects", flag)
+  end
 end
 
 ---@param options table<string, any>
 local function check_patterns(options)
-  check_fields("--output", options.output, options.labels)
+  check_fields("--output", options.output, options.in_parts)
   local is_one_file = not Plan.holds(options.output, "label")
-  if options.labels and is_one_file and not Plan.takes_scene(options.output) then
-    report.wrong_usage("with --labels, --output must hold {label}, or be a .glb, .3mf or .obj file for all of them")
+  if options.in_parts and is_one_file and not Plan.takes_scene(options.output) then
+    report.wrong_usage("with %s, --output must hold {label}, or be a .glb, .3mf or .obj file for all of them",
+      options.labels and "--labels" or "--objects")
   end
   if C.mc_mesh_check_extension(options.output) ~= C.MC_OK then
     report.wrong_usage("%s", ffi.string(C.mc_last_error()))
@@ -68,13 +71,20 @@ local function check_patterns(options)
   end
   if options.color_by and format == "STL" then report.wrong_usage("STL cannot hold the colours of --color-by") end
   if not options.preview then return end
-  check_fields("--preview", options.preview, options.labels)
+  check_fields("--preview", options.preview, options.in_parts)
   if is_one_file and Plan.holds(options.preview, "label") then
     report.wrong_usage("{label} in --preview needs {label} in --output")
   end
   if not options.preview:lower():find("%.png$") then
     report.wrong_usage('--preview must end in .png, got "%s"', options.preview)
   end
+end
+
+---@param pattern string of `--table`
+local function check_table(pattern)
+  check_fields("--table", pattern, true)
+  if Plan.holds(pattern, "label") then report.wrong_usage("--table lists all labels, so it cannot hold {label}") end
+  if not pattern:lower():find("%.csv$") then report.wrong_usage('--table must end in .csv, got "%s"', pattern) end
 end
 
 ---Reserves a path for an input.
@@ -92,11 +102,12 @@ function Plan:claim(path, item)
   return nil
 end
 
----Whether a file that is there is a mesh, or a preview of this command's.
+---Whether a file that is there is a mesh, or a preview or table of this command's.
 ---@param path string
 ---@return boolean
 function Plan:may_write(path)
-  if path:lower():find("%.png$") then return self.writers[system.resolve(path)] ~= nil end
+  local name = path:lower()
+  if name:find("%.png$") or name:find("%.csv$") then return self.writers[system.resolve(path)] ~= nil end
   return C.mc_mesh_check_extension(path) == C.MC_OK
 end
 
@@ -146,6 +157,7 @@ end
 ---@return mc.cli.Plan
 function Plan.new(items, options)
   local plan, patterns = Plan.of_inputs(items, options), { options.output, options.preview }
+  patterns[#patterns + 1] = options.table
   for _, pattern in ipairs(patterns) do
     local hint = #items > 1 and not Plan.holds(pattern, "name") and "; put {name} in it" or ""
     for _, item in ipairs(plan.items) do
@@ -154,8 +166,8 @@ function Plan.new(items, options)
     end
   end
   check_patterns(options)
-  check_destination(options.output, true)
-  if options.preview then check_destination(options.preview, false) end
+  if options.table then check_table(options.table) end
+  for position, pattern in ipairs(patterns) do check_destination(pattern, position == 1) end
   return plan
 end
 

@@ -1,4 +1,4 @@
----What `mooncube mesh --labels` does with one input.
+---What `mooncube mesh --labels` and `--objects` do with one input.
 local mc = require "mooncube"
 
 local Plan = require "mooncube.cli.plan"
@@ -6,6 +6,8 @@ local colormaps = require "mooncube.mesh.colormaps"
 local finishing = require "mooncube.cli.finishing"
 local greyscale = require "mooncube.cli.greyscale"
 local json = require "mooncube.cli.json"
+local measures = require "mooncube.cli.measures"
+local objects = require "mooncube.cli.objects"
 local pipeline = require "mooncube.cli.pipeline"
 local reader = require "mooncube.cli.reader"
 local samples = require "mooncube.cli.samples"
@@ -39,8 +41,10 @@ local function mesh_layer(task, layer)
   layer = pipeline.on_device(task, layer)
   local data = layer.labels and layer.data.dtype:find("^float") and (layer.data + 0.5):floor() or layer.data
   task.progress:show("meshing", task.item.input)
-  local surfaces = mc.label_meshes(mc.volume(data, { affine = layer.affine, frame = layer.frame, unit = layer.unit }),
-    { smooth = task.options.relax, simplify = finishing.simplification(task.options) })
+  local labels = mc.volume(data, { affine = layer.affine, frame = layer.frame, unit = layer.unit })
+  local surfaces =
+    mc.label_meshes(labels, { smooth = task.options.relax, simplify = finishing.simplification(task.options) })
+  measures.take(task, labels, surfaces)
   if not next(surfaces) then task.result.range = { samples.range(layer.data) } end
   data:free()
   if not rawequal(data, layer.data) then layer.data:free() end
@@ -131,14 +135,14 @@ end
 ---@param numbers integer[]
 ---@param surfaces mc.Mesh[] of each
 local function save_scene(task, numbers, surfaces)
-  local parts = {}
+  local parts, noun = {}, task.options.objects and "object" or "label"
   for position, surface in ipairs(surfaces) do
     parts[position] = { label = numbers[position], name = surface.name }
     surface.name = surface.name or json.digits(numbers[position])
     if not surface.colors then surface.color = surface.color or colormaps.of_label(numbers[position]) end
     parts[position].color = surface.color
   end
-  pipeline.note(task, #parts == 1 and "1 label" or #parts .. " labels")
+  pipeline.note(task, ("%d %s%s"):format(#parts, noun, #parts == 1 and "" or "s"))
   pipeline.save(task, surfaces, task.result, parts)
   task.result.labels = parts
 end
@@ -179,22 +183,26 @@ end
 function segments.run(task, volume, count)
   local options, names = task.options, finishing.names(task)
   pipeline.check_frame(task, volume.frame ~= nil)
-  local found, numbers, surfaces = find_segments(task, volume, count), {}, {}
+  local found, numbers, surfaces = (options.objects and objects.find or find_segments)(task, volume, count), {}, {}
   for number in pairs(found) do
     if not values.is_among(options.omit, number) then numbers[#numbers + 1] = number end
   end
   if #numbers == 0 and next(found) then error("--omit leaves no label", 0) end
   table.sort(numbers)
-  local range = task.result.range or {}
-  task.result.range = nil
-  if #numbers == 0 then pipeline.explain_emptiness(task, "no labels", range[1], range[2]) end
+  if options.labels then
+    local range = task.result.range or {}
+    task.result.range = nil
+    if #numbers == 0 then pipeline.explain_emptiness(task, "no labels", range[1], range[2]) end
+  end
   if names then give_names(task, names, found, numbers) end
   for position, number in ipairs(numbers) do
-    surfaces[position], found[number] = options.largest and found[number]:largest() or found[number], nil
+    local surface = found[number]
+    surfaces[position], found[number] = options.largest and measures.carry(surface:largest(), surface) or surface, nil
   end
   pipeline.color(task, surfaces)
   local save = Plan.holds(options.output, "label") and save_each or save_scene
   save(task, numbers, surfaces)
+  if options.table then measures.save(task, numbers, surfaces) end
 end
 
 return segments

@@ -22,6 +22,7 @@ local streaming = {}
 
 local SMOOTHED_SAMPLE, REFRESH_SECONDS = 8, 0.2 -- float32, and as much again between the axes
 local ZIPPED_OUTPUT = { name = "a 3MF output", needs_in_memory = "mesh" }
+local LEVEL_RANGE = { name = "--level LOW:HIGH", needs_in_memory = "volume" }
 
 ---@param options table<string, any>
 ---@return { name: string, needs_in_memory?: string }? flag one that cannot stream
@@ -29,6 +30,7 @@ local function obstacle(options)
   for flag in flags.given(options) do
     if flag.needs_in_memory then return flag end
   end
+  if type(options.level) == "table" then return LEVEL_RANGE end
   return options.output:lower():find("%.3mf$") and ZIPPED_OUTPUT or nil
 end
 

@@ -53,10 +53,16 @@ function values.level_rule(text)
   return sigma and { sigma = sigma } or volume and { volume = volume }
 end
 
----A number, or the text of a rule.
+---A number, the two ends of a range, or the text of a rule.
 ---@param text string
----@return number|ffi.cdata*|string|nil
-function values.level(text) return values.level_rule(text:lower()) and text:lower() or values.number(text) end
+---@return number|ffi.cdata*|number[]|string|nil
+function values.level(text)
+  if values.level_rule(text:lower()) then return text:lower() end
+  local low, high = text:match("^(.*):(.*)$")
+  if not low then return values.number(text) end
+  low, high = finite(low), finite(high)
+  return low and high and low <= high and { low, high } or nil
+end
 
 ---Reads a list parted by commas or spaces.
 ---@param text string

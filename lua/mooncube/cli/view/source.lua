@@ -32,7 +32,7 @@ Source.__index = Source
 local FORMATS, SCENE_FORMATS = { "stl", "3mf", "glb", "ply", "obj", "off" }, { "glb", "3mf", "obj" }
 
 ---What a draft goes without: these take long, or count in samples.
-local LEFT_FOR_LATER = { "median", "relax", "simplify", "triangles", "error", "color_by" }
+local LEFT_FOR_LATER = { "median", "hollow", "relax", "simplify", "triangles", "error", "color_by" }
 
 ---@param key string
 ---@return boolean
@@ -146,7 +146,7 @@ function Source:run(options, progress, volume, receive)
     result = result, receive = receive,
   }
   if volume then
-    local steps = options.labels and segments or pipeline
+    local steps = options.in_parts and segments or pipeline
     pipeline.note_slices(task, opened.facts)
     steps.run(task, volume:crop(), opened.facts.count) -- a view, since the steps free what they are given
   else

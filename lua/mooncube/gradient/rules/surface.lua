@@ -11,29 +11,11 @@ local native = require "mooncube.core.native"
 local scalar = require "mooncube.core.scalar"
 local surface = require "mooncube.surface.marching_cubes"
 local tape = require "mooncube.gradient.tape"
+local vertex_edges = require "mooncube.surface.edges"
 local volume = require "mooncube.volume.volume"
 
 local C, NAME = native.C, "marching_cubes"
-
----@param edges mc.Array as private/meshes.h describes them
----@param column integer from 0
----@return mc.Array (n)
-local function column_of(edges, column) return edges:slice({}, column + 1) end
-
----An end beyond the border, whose vertex does not slide, stands at the nearest sample.
----@param edges mc.Array
----@param shape integer[]
----@return mc.Array ends (2, n) flat positions in the field
-local function ends_of(edges, shape)
-  local steps = create.api.array({ { 0 }, { 1 } }, { dtype = "int64", device = edges.device })
-  local ends = 0
-  for axis, extent in ipairs(shape) do
-    local is_along = column_of(edges, C.MC_EDGE_AXIS):eq(axis - 1)
-    local offsets = column_of(edges, C.MC_EDGE_X + axis - 1) + is_along:where(steps, 0)
-    ends = offsets:clamp(0, extent - 1) + ends * extent
-  end
-  return (ends + 1):eval()
-end
+local column_of = vertex_edges.column
 
 ---Samples and the level in float64, as the extraction sees them: the level is rounded to a float field's type, and
 ---64-bit integers are measured from near it before they are rounded.
@@ -128,7 +110,7 @@ local function record(field, level, wanted)
       errors.raise(NAME, 'the vertices of the dual method have no gradient; use "classic" or "trilinear"')
     end
     local edges, gradient = onto_edges(sources --[[@as mc.Array]], g[1])
-    local device, ends = x[1].device, ends_of(edges, x[1].shape)
+    local device, ends = x[1].device, vertex_edges.ends(edges, x[1].shape)
     local steps = create.api.array(affine, { device = device }):block(1, 1, 3, 3):transpose()
     local pull = (gradient * steps:take(column_of(edges, C.MC_EDGE_AXIS) + 1)):sum(2)
     local height = handle.is_array(x[2]) and x[2]:reshape({}):to(device) or x[2]
