@@ -175,6 +175,13 @@ describe("mooncube view", function()
     assert.is_true(file_of_command(query) == server:body("download?" .. query))
   end)
 
+  it("takes the clean-ups of a volume, and its objects, as the command does", function()
+    local query = "input=3&level=1:6&median=1&open=1&fill_holes&min_size=5&hollow=2&objects&format=glb"
+    local bytes = server:body("download?" .. query)
+    assert.is_true(file_of_command(query) == bytes)
+    assert.equal(#mc.decode_mesh(bytes, "glb").faces, server:packet("model?" .. query).parts[1].triangles)
+  end)
+
   it("leaves hidden labels and parts out of both", function()
     for query, names in pairs({
       ["input=3&labels&relax=2&omit=-3:2,9&format=glb"] = { "5" }, ["input=4&omit=2&format=glb"] = { "2", "9" },

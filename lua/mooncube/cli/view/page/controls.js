@@ -21,8 +21,7 @@ export class Controls {
 
   // Empty text, or false, takes the setting away.
   set(key, value) {
-    const excludes = (other) => (this.rules[key].simplifies && this.rules[other].simplifies) ||
-      (key === "labels" && other === "objects");
+    const excludes = (other) => this.rules[key].simplifies && this.rules[other].simplifies;
     for (const other of Object.keys(this.values)) {
       if (other === key || (value && excludes(other))) delete this.values[other];
     }
@@ -31,7 +30,9 @@ export class Controls {
   }
 
   applies(key) {
-    return key in this.rules && !(this.values.labels && (this.rules[key].amounts || key === "closed"));
+    if (!(key in this.rules)) return false;
+    if (this.values.labels) return !this.rules[key].amounts && key !== "closed";
+    return !(this.values.objects && (key === "closed" || key === "method"));
   }
 
   get query() {

@@ -35,10 +35,10 @@ class Session {
     return { input: this.input, ...this.controls.query };
   }
 
-  // The ends of a level that is a range, LOW:HIGH, as text.
+  // The ends of a level that is a range, LOW:HIGH. The slider then moves the lower.
   get levelRange() {
-    const ends = (this.controls.values.level || "").split(":");
-    return ends.length === 2 && ends.every((end) => !Number.isNaN(Number(end))) ? ends : null;
+    const ends = (this.controls.values.level || "").split(":").map(Number);
+    return ends.length === 2 && ends.every(Number.isFinite) ? ends : null;
   }
 
   fail(error) {
@@ -49,7 +49,7 @@ class Session {
     setState("failed");
   }
 
-  // Leaves what is on the screen, but nothing that is on its way will arrive.
+  // What is on the screen stays, but can no longer be exported.
   stopMaking() {
     clearTimeout(this.restTimer);
     this.restTimer = null;
@@ -96,7 +96,7 @@ class Session {
 
   slide(level) {
     const range = this.levelRange;
-    this.controls.set("level", range ? `${level}:${range[1]}` : level);
+    this.controls.set("level", range ? `${Math.min(level, range[1])}:${range[1]}` : level);
     this.markLevel(Number(level));
     this.stopMaking();
     this.restTimer = setTimeout(() => this.make(), REST_MILLISECONDS);
@@ -123,8 +123,7 @@ class Session {
 
   markLevel(level) {
     const range = this.levelRange, isBelow = (this.controls.values.inside || "").toLowerCase() === "below";
-    const ends = range && range.map((end, at) => (end === "" ? [-Infinity, Infinity][at] : Number(end)));
-    if (ends) this.histogram.mark(ends[0], ends);
+    if (range) this.histogram.mark(range[0], range);
     else if (Number.isFinite(level)) this.histogram.mark(level, isBelow ? [-Infinity, level] : [level, Infinity]);
   }
 
