@@ -223,6 +223,7 @@ describe("mooncube view", function()
       ["ball.nrrd --port " .. server.port] = { 1, "cannot listen on port" },
       ["no.nii"] = { 1, "no%.nii" },
       ["ball.nrrd --html a.stl"] = { 2, "must end in %.html" },
+      ["ball.nrrd --html a.html --frame LPS"] = { 2, "%-%-frame does not go with %-%-html" },
       ["ball.nrrd no.nii --html a.html"] = { 1, "no%.nii" },
     }) do
       local result = command.run(folder, "view " .. words)

@@ -2,6 +2,7 @@
 local Plan = require "mooncube.cli.plan"
 local Progress = require "mooncube.cli.progress"
 local Source = require "mooncube.cli.view.source"
+local arguments = require "mooncube.cli.arguments"
 local inputs = require "mooncube.cli.inputs"
 local native = require "mooncube.core.native"
 local page = require "mooncube.cli.view.page"
@@ -84,7 +85,12 @@ end
 ---@return integer status
 local function run(words, given)
   if #words == 0 then report.wrong_usage('view needs an INPUT; see "mooncube view --help"') end
-  if given.html and given.port then report.wrong_usage("--port does not go with --html") end
+  for _, flag in ipairs(given.html and FLAGS or {}) do
+    local is_for_serving = flag.name == "--port" or flag.name == "--on-bed" or flag.option_of == "save"
+    if is_for_serving and given[arguments.key_of(flag)] then
+      report.wrong_usage("%s does not go with --html, whose page has no server and no download", flag.name)
+    end
+  end
   local options, sources = settings.parse_given(given), {}
   system.die_on_interrupt()
   local plan = Plan.of_inputs(inputs.find(words, true, options), options)

@@ -11,7 +11,9 @@ const middleOf = ({ low, high }) => moved(low, minus(high, low), 0.5);
 const reachOf = ({ low, high }, direction) => dot(minus(high, low), direction.map(Math.abs)) / 2;
 
 export class Camera {
-  constructor() {
+  // `farthestFrom` gives the distance from a point to the farthest vertex.
+  constructor(farthestFrom) {
+    this.farthestFrom = farthestFrom;
     this.bounds = { low: [-1, -1, -1], high: [1, 1, 1] };
     this.frame = null;
     this.look("reset");
@@ -32,9 +34,8 @@ export class Camera {
   look(view) {
     [this.yaw, this.pitch] = VIEWS[view];
     if (view !== "reset") return;
-    const longest = Math.max(...minus(this.bounds.high, this.bounds.low));
     Object.assign(this, { target: middleOf(this.bounds), zoom: 1, clipShare: 0 });
-    this.span = Math.max(1.45 * this.radius, 1.2 * longest);
+    this.span = 2.05 * (this.farthestFrom(this.target) || 1);
   }
 
   // Moves are in shares of the picture's shorter side.

@@ -43,6 +43,16 @@ export function commonBounds(parts) {
   return low[0] <= high[0] ? { low, high } : null;
 }
 
+export function farthestFrom([x, y, z], model, parts) {
+  let most = 0;
+  for (const part of parts) {
+    for (let at = 3 * part.firstVertex, end = at + 3 * part.vertices, v = model.vertices; at < end; at += 3) {
+      most = Math.max(most, (v[at] - x) ** 2 + (v[at + 1] - y) ** 2 + (v[at + 2] - z) ** 2);
+    }
+  }
+  return Math.sqrt(most);
+}
+
 // Calls `visit` with the offsets of each triangle's corners, and its normal, whose length is twice its area.
 function eachTriangle({ vertices: v, faces }, visit) {
   for (let at = 0; at < faces.length; at += 3) {

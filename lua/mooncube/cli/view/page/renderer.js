@@ -9,7 +9,8 @@ uniform mat3 axes;
 uniform vec3 target, scale;
 uniform vec4 clip;
 uniform float depthShift;
-out vec3 seen, seenNormal, paint;
+out vec3 seen;
+centroid out vec3 seenNormal, paint; // or a sliver would take them from far outside itself
 out float beyondClip;
 void main() {
   vec3 offset = position - target;
@@ -22,7 +23,8 @@ void main() {
 
 const FRAGMENT_SHADER = `#version 300 es
 precision highp float;
-in vec3 seen, seenNormal, paint;
+in vec3 seen;
+centroid in vec3 seenNormal, paint;
 in float beyondClip;
 out vec4 pixel;
 const vec3 KEY = normalize(vec3(-0.5, 0.65, 0.6)), FILL = normalize(vec3(0.8, -0.15, 0.45));

@@ -2,7 +2,7 @@
 import { Camera } from "./camera.js";
 import { byId, drawsOnDemand, showNumber, showProblem, withPower } from "./dom.js";
 import { steer } from "./gestures.js";
-import { commonBounds } from "./model.js";
+import { commonBounds, farthestFrom } from "./model.js";
 import { Renderer } from "./renderer.js";
 
 const LONGEST_SCALE_BAR = 120, COMPASS_ARM = 17, COMPASS_LETTER = 25;
@@ -10,8 +10,8 @@ const LONGEST_SCALE_BAR = 120, COMPASS_ARM = 17, COMPASS_LETTER = 25;
 export class Stage {
   constructor() {
     this.canvas = byId("surface");
-    this.camera = new Camera();
     this.parts = [];
+    this.camera = new Camera((point) => farthestFrom(point, this.model, this.parts));
     this.redraw = drawsOnDemand(this.canvas, () => this.draw());
     steer(this.canvas, this.camera, this.redraw);
     byId("clip").addEventListener("input", (event) => {
