@@ -60,6 +60,8 @@ for _, topic in ipairs({
   (require "mooncube.mesh.merge"),
   (require "mooncube.mesh.samples"),
   (require "mooncube.mesh.report"),
+  (require "mooncube.picture"),
+  (require "mooncube.picture.image"),
   (require "mooncube.spatial.tree"),
   (require "mooncube.spatial.tree_queries"),
   (require "mooncube.spatial.signs"),

@@ -63,10 +63,11 @@ end
 function finishing.color(task, surfaces)
   local source = color_volume(task)
   local all, first = surfaces[2] and mc.merge(surfaces) or surfaces[1], 1
-  local colors = all:color_by(source).colors --[[@as mc.Array]]
+  local colored = all:color_by(source)
+  local colors = colored.colors --[[@as mc.Array]]
   for _, surface in ipairs(surfaces) do
     surface.colors = #surface.vertices > 0 and colors:slice({ first, first + #surface.vertices - 1 }) or nil
-    surface.color = nil
+    surface.color, surface.color_scale = nil, colored.color_scale
     first = first + #surface.vertices
   end
   return #colors > 0 and colors:eq(BLANK):all() == true

@@ -16,13 +16,20 @@ local window = require "mooncube.picture.window"
 
 local BINS, BAR_WIDTH = 16, 40
 
+---@param text string
+---@return any # a number or the text of a rule; a range has no one contour
+local function read_level(text)
+  local level = values.level(text)
+  return type(level) ~= "table" and level or nil
+end
+
 ---@type mc.cli.Flag[]
 local FLAGS = {
   { name = "--preview", value = "PNG", help = "draw three slices of a volume, or a mesh" },
   { name = "--show", help = "print that picture, even if the output is no terminal" },
   { name = "--no-show", help = "print no picture on a terminal" },
   {
-    name = "--level", value = "X", read = values.level, expects = "a number such as -0.5, or a rule such as bone",
+    name = "--level", value = "X", read = read_level, expects = "a number such as -0.5, or a rule such as bone",
     help = "the contour on the slices (default: the suggested level)",
   },
   unpack(flags.OF_INFO),

@@ -138,15 +138,16 @@ function pipeline.color(task, surfaces)
 end
 
 ---@param task mc.cli.Task
----@param surfaces mc.Mesh[]
+---@param surfaces table<integer, mc.Mesh> by label, if they are labels, which gives them their colours
 ---@param path string
 ---@param label? integer
 function pipeline.draw(task, surfaces, path, label)
   task.progress:show("drawing", path)
   Plan.make_folder(task.options.preview, path)
-  local all = surfaces[2] and mc.merge(surfaces) or surfaces[1] or mc.mesh({}, {})
+  local _, first = next(surfaces)
+  local subject = #surfaces == 1 and not task.options.in_parts and first or surfaces
   system.write_undisturbed(path, function()
-    all:render(path)
+    mc.render(subject, path, { scalebar = first ~= nil and (first.unit or first.frame) ~= nil })
     task.recipe:record(path, label)
   end)
 end
@@ -189,7 +190,9 @@ function pipeline.save(task, surfaces, files, parts)
     end
     task.recipe:record(files.output, files.label)
   end)
-  if files.preview then pipeline.draw(task, surfaces, files.preview, files.label) end
+  if files.preview then
+    pipeline.draw(task, files.label and { [files.label] = surfaces[1] } or surfaces, files.preview, files.label)
+  end
   for name, sum in pairs(sums) do files[name] = sum end
   files.status = "done"
 end
@@ -276,11 +279,13 @@ function pipeline.field_of(task, volume)
     smoothed = volume:smooth(options.smooth)
     smoothed.data:eval()
   end
-  task.progress:show("meshing", result.input)
+  if options.level_rule then task.progress:show("choosing a level for", result.input) end
   result.level = options.level_rule and levels.of_volume(options.level_rule, volume,
     { inside = options.inside, smooth = options.smooth, smoothed = smoothed }) or options.level
   if smoothed then replace(smoothed) end
+  task.progress:show("shaping", result.input)
   local field, level, inside = shaping.apply(volume, result.level, options)
+  task.progress:show("meshing", result.input)
   if rawequal(field, volume) then
     return field, level, inside, function() pipeline.explain_no_surface(task, samples.range(field.data)) end
   end

@@ -171,7 +171,9 @@ local function save_each(task, numbers, surfaces)
   if #list > 0 and options.preview and not Plan.holds(options.preview, "label") then
     result.preview = Plan.path(options.preview, task.item)
     local is_drawn = task.recipe:has_made(result.preview)
-    if not is_drawn then pipeline.draw(task, surfaces, result.preview) end
+    local by_label = {}
+    for position, number in ipairs(numbers) do by_label[number] = surfaces[position] end
+    if not is_drawn then pipeline.draw(task, by_label, result.preview) end
     worked = worked or not is_drawn
   end
   result.status = worked and "done" or "skipped"

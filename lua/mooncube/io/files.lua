@@ -10,9 +10,6 @@ local runtime = require "mooncube.core.runtime"
 local view = require "mooncube.array.view"
 local volume = require "mooncube.volume.volume"
 
-require "mooncube.picture"
-require "mooncube.picture.image"
-
 local C = native.C
 
 ---The public functions.
