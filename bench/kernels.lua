@@ -28,6 +28,24 @@ function kernels.stencil(u, out)
   out[i][j][k] = around + u[i + 1][j + 1][k] + u[i + 1][j + 1][k + 2] - 6 * u[i + 1][j + 1][k + 1]
 end
 
+---@param bodies mc.Array a position and a mass in each row
+---@param pulls mc.Array
+function kernels.nbody(bodies, pulls)
+  local i, lane, tile = mc.tid(), mc.lane(), mc.shared({ mc.block_dim(), 4 })
+  local own, pull = mc.copy(bodies[i]), mc.vec(0, 0, 0)
+  for first = 0, #bodies - 1, #tile do
+    tile[lane] = bodies[first + lane]
+    mc.barrier()
+    for k = 1, #tile do
+      local x, y, z = tile[k].x - own.x, tile[k].y - own.y, tile[k].z - own.z
+      local nearness = 1 / math.sqrt(x * x + y * y + z * z + 0.01)
+      pull = pull + mc.vec(x, y, z) * (tile[k].w * nearness * nearness * nearness)
+    end
+    mc.barrier()
+  end
+  pulls[i] = pull
+end
+
 ---@param device string
 ---@return mc.Array u multiples of 1/1024, which every library computes alike
 ---@return integer[] shape of the launch and its output

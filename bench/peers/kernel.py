@@ -10,6 +10,7 @@ import numpy as np
 from peers.common import squares
 
 IMAGE_SIDES, CUBE_SIDES = {"cpu": 1024, "cuda": 8192}, {"cpu": 256, "cuda": 512}
+BODIES = 65536
 
 
 def mandelbrot_with_numba(case):
@@ -35,11 +36,15 @@ def mandelbrot_with_numba(case):
     return lambda: mandelbrot(image, f32(3 / len(image))), lambda result: f"mean {result.mean():.2e}"
 
 
-def mandelbrot_with_cuda(case):
+def build_with_nvcc(name):
     with tempfile.NamedTemporaryFile(suffix=".so") as library:
-        source = Path(__file__).with_name("mandelbrot.cu")
+        source = Path(__file__).with_name(name)
         subprocess.run(["nvcc", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-o", library.name, source], check=True)
-        draw = ctypes.CDLL(library.name).draw
+        return ctypes.CDLL(library.name)
+
+
+def mandelbrot_with_cuda(case):
+    draw = build_with_nvcc("mandelbrot.cu").draw
     image = np.zeros((IMAGE_SIDES["cuda"],) * 2, np.int32)
 
     def summarize(_status):
@@ -47,6 +52,19 @@ def mandelbrot_with_cuda(case):
         return f"mean {image.mean():.2e}"
 
     return lambda: draw(len(image), None), summarize
+
+
+def nbody_with_cuda(case):
+    pull = build_with_nvcc("nbody.cu").pull
+    places = np.arange(4 * BODIES, dtype=np.int64)
+    bodies = np.float32(places * places * 389 % 1000003) / 2**20
+    given, pulls = ctypes.c_void_p(bodies.ctypes.data), np.zeros((BODIES, 3), np.float32)
+
+    def summarize(_status):
+        pull(len(bodies) // 4, given, ctypes.c_void_p(pulls.ctypes.data))
+        return f"mean size {abs(pulls).mean(dtype=np.float64):.3e}"
+
+    return lambda: pull(len(bodies) // 4, given, None), summarize
 
 
 def stencil_input(n):
@@ -79,5 +97,6 @@ def stencil_with_numba(case):
 PEERS = {
     ("cpu", "mandelbrot"): {"numba": mandelbrot_with_numba},
     ("cuda", "mandelbrot"): {"cuda-c": mandelbrot_with_cuda},
+    ("cuda", "nbody"): {"cuda-c": nbody_with_cuda},
     ("cpu", "stencil"): {"numba": stencil_with_numba},
 }

@@ -3,7 +3,7 @@ local kernels = require "bench.kernels"
 local mc = require "mooncube"
 local measure = require "bench.measure"
 
-local IMAGE_SIDES, LAUNCHES = { cpu = 1024, cuda = 8192 }, 100000
+local IMAGE_SIDES, BODIES, LAUNCHES = { cpu = 1024, cuda = 8192 }, 65536, 100000
 
 local function keep() end
 
@@ -17,6 +17,23 @@ local function prepare_mandelbrot(device)
     release = keep,
     inspect = function()
       return { input_bytes = 4 * image.size, output_bytes = 0, summary = ("mean %.2e"):format(image:mean():item()) }
+    end,
+  }
+end
+
+---@param device string
+---@return bench.Job
+local function prepare_nbody(device)
+  local places = mc.arange(0, 4 * BODIES - 1, 1, { dtype = "int64", device = device })
+  local bodies = ((places * places * 389 % 1000003):astype("float32") / 2 ^ 20):reshape({ BODIES, 4 }):eval()
+  local pulls = mc.empty({ BODIES, 3 }, { dtype = "float32", device = device })
+  local kernel = mc.kernel(kernels.nbody, { number = "float32", fast = true, block = 256 })
+  return {
+    run = function() kernel:launch(BODIES, bodies, pulls) end,
+    release = keep,
+    inspect = function()
+      local summary = ("mean size %.3e"):format(pulls:abs():mean():item())
+      return { input_bytes = 4 * (bodies.size + pulls.size), output_bytes = 0, summary = summary }
     end,
   }
 end
@@ -92,6 +109,11 @@ return {
     name = "kernel/checked",
     targets = { cpu = { speedup = 0.77 }, cuda = { speedup = 0.77 } },
     prepare = prepare_checked,
+  },
+  {
+    name = "kernel/nbody",
+    targets = { cuda = { speedup = 0.9 } },
+    prepare = prepare_nbody,
   },
   {
     name = "kernel/launch",

@@ -38,18 +38,24 @@ static mc_status write_source(int folder, const char *name, const char *text) {
     return is_complete ? MC_OK : mc_fail(MC_ERR_IO, "cannot write a kernel's source: %s", strerror(errno));
 }
 
-static mc_status write_sources(int folder, const char *source) {
+static void make_parents(int folder, const char *name) {
+    for (const char *slash = name; (slash = strchr(slash + 1, '/'));) {
+        char parent[NAME_MAX];
+        snprintf(parent, sizeof parent, "%.*s", (int)(slash - name), name);
+        mkdirat(folder, parent, 0700);
+    }
+}
+
+/* Only the headers that the text leads to: writing and removing them all takes much of a short compilation. */
+static mc_status write_headers(int folder, const char *text) { // NOLINT(misc-no-recursion): a few levels
     for (int n = 0; n < mc_kernel_sources.count; n++) {
         const char *name = mc_kernel_sources.names[n];
-        if (strstr(name, ".cuh")) continue;
-        for (const char *slash = name; (slash = strchr(slash + 1, '/'));) {
-            char parent[NAME_MAX];
-            snprintf(parent, sizeof parent, "%.*s", (int)(slash - name), name);
-            mkdirat(folder, parent, 0700);
-        }
+        if (!strstr(text, name) || faccessat(folder, name, F_OK, 0) == 0) continue;
+        make_parents(folder, name);
         MC_TRY(write_source(folder, name, mc_kernel_sources.texts[n]));
+        MC_TRY(write_headers(folder, mc_kernel_sources.texts[n]));
     }
-    return write_source(folder, "kernel.c", source);
+    return MC_OK;
 }
 
 /* The child gets the host's environment with a PATH: nginx clears that. */
@@ -136,7 +142,8 @@ static mc_status compile(const mc_build *build, void **image, size_t *size) {
         return mc_fail(MC_ERR_IO, "cannot make a folder in %s to compile in: %s", temporary, strerror(errno));
     int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     errno = 0;
-    mc_status status = write_sources(folder, build->source);
+    mc_status status = write_headers(folder, build->source);
+    if (status == MC_OK) status = write_source(folder, "kernel.c", build->source);
     if (status == MC_OK) status = run_compiler(path, build->settings);
     if (status == MC_OK) status = read_image(folder, image, size);
     status = mc_blame_memory(status);

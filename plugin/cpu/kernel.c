@@ -27,12 +27,21 @@ static mc_status build(mc_device device, const char *source, bool fast, void **c
     return mc_cpu_build(source, "mc_lua_kernel", fast, code);
 }
 
+/* One tape serves thread after thread. A block needs one for each, and words for what it keeps between its
+ * phases, whose number the code gives when it is asked to run no position. */
+static int64_t scratch_words(const mc_kernel_request *request) {
+    if (request->kernel->block == 0) return request->tape_words;
+    uint64_t kept_words = 0;
+    ((entry)request->kernel->code)(request->words, request->shape->extent, 0, 0, &kept_words, NULL);
+    return (int64_t)kept_words + request->tape_words * request->kernel->block;
+}
+
 static mc_status run_tasks(void *context, mc_tasks *tasks) {
     const division *r = context;
     const mc_kernel_request *request = r->request;
     mc_buffer tape = {0};
-    if (request->tape_words > 0)
-        MC_TRY(mc_buffer_allocate_items(request->tape_words, sizeof(uint64_t), &tape));
+    int64_t words = scratch_words(request);
+    if (words > 0) MC_TRY(mc_buffer_allocate_items(words, sizeof(uint64_t), &tape));
     int size = request->kernel->result_size;
     bool streams = size > 0 && request->count >= MC_STREAM_BYTES / size;
     for (int64_t task; mc_next_task(tasks, &task);) {
@@ -54,6 +63,8 @@ static mc_status launch(const mc_kernel_request *request) {
     int64_t size = MC_MIN(request->count / ((int64_t)threads * TASKS_PER_THREAD), MOST_WORK / cost);
     size = MC_MAX(size, mc_ceil_div(LEAST_WORK, cost));
     if (size > VECTOR_MULTIPLE) size -= size % VECTOR_MULTIPLE;
+    int block = request->kernel->block;
+    if (block > 0) size = mc_ceil_div(size, block) * block;
     mc_count_launch();
     return mc_parallel(mc_ceil_div(request->count, size), run_tasks, &(division){request, size});
 }

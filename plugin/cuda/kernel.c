@@ -1,4 +1,5 @@
-/* Launches Lua kernels. A block takes a patch of rows, which run along the launch's last axis. */
+/* Launches Lua kernels. A block takes a patch of rows, which run along the launch's last axis; or, if
+ * its threads work together, a piece of one row. */
 #include "kernel/devices.h"
 
 #include "core/memory.h"
@@ -31,13 +32,15 @@ static mc_status launch(const mc_kernel_request *request) {
     mc_shape tiling = {2,
                        {mc_ceil_div(patches.rows.count, MC_THREADS >> patches.row_bits),
                         mc_ceil_div(patches.columns, (int64_t)kernel->batch << patches.row_bits)}};
+    if (kernel->block > 0) tiling = (mc_shape){2, {patches.rows.count, patches.columns / kernel->block}};
+    int threads = kernel->block > 0 ? kernel->block : MC_THREADS;
     patches.tiling = mc_grid_of(&tiling, 1, true);
 
     /* Where threads need a tape, as many blocks run at once as there is room for. */
     int64_t blocks = patches.tiling.count, at_once = INT32_MAX;
     mc_buffer tape = {0};
     if (request->tape_words > 0) {
-        int64_t block_bytes = request->tape_words * MC_THREADS * (int64_t)sizeof(uint64_t);
+        int64_t block_bytes = request->tape_words * threads * (int64_t)sizeof(uint64_t);
         at_once = MC_MIN(blocks, MC_MAX(1, TAPE_BYTES / block_bytes));
         MC_TRY(mc_buffer_allocate(kernel->device, (size_t)(at_once * block_bytes), &tape));
         patches.tape = tape.data;
@@ -45,7 +48,7 @@ static mc_status launch(const mc_kernel_request *request) {
     }
     mc_status status = MC_OK;
     for (; status == MC_OK && patches.first < blocks; patches.first += at_once) {
-        mc_launch part = {kernel->device, NULL, MC_MIN(at_once, blocks - patches.first), MC_THREADS};
+        mc_launch part = {kernel->device, NULL, MC_MIN(at_once, blocks - patches.first), threads};
         status = mc_cuda_launch_built(part, kernel->code, (void *[]){(void *)request->words, &patches});
     }
     mc_buffer_free(&tape);

@@ -4,13 +4,16 @@ local gradients = require "spec.support.gradients"
 local kernels = require "spec.support.kernels"
 local mc = require "mooncube"
 
-local THREADS, OPTIONS = 4, { smooth = true, bodies = 2 }
+local THREADS, SEEDS = 4, tonumber(os.getenv("MOONCUBE_SEEDS")) or 4
 
 devices.each(function(device)
-  for seed = 1, tonumber(os.getenv("MOONCUBE_SEEDS")) or 4 do
-    it("differentiates the random kernel of seed " .. seed .. (seed > 1 and " #slow" or ""), function()
-      local kernel, placed = mc.kernel(kernels.load(kernels.source(seed, OPTIONS), mc)), { device = device }
-      local x, w, start, scale, count = kernels.arguments(seed, THREADS, OPTIONS)
+  for seed = 1, SEEDS + math.ceil(SEEDS / 4) do
+    local options = seed <= SEEDS and { smooth = true, bodies = 2 } or { smooth = true, bodies = 1, block = THREADS }
+    local tags = (seed > 1 and " #slow" or "") .. (options.block and " #blocks #nosanitize" or "")
+    it("differentiates the random kernel of seed " .. seed .. tags, function()
+      local fn, placed = kernels.load(kernels.source(seed, options), mc), { device = device }
+      local kernel = mc.kernel(fn, { block = options.block })
+      local x, w, start, scale, count = kernels.arguments(seed, THREADS, options)
       gradients.check(function(rows, weights, before)
         local out = before:copy()
         kernel:launch({ THREADS }, rows, weights, out, scale, count)

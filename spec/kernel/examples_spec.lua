@@ -41,6 +41,18 @@ devices.each(function(device)
     assert.near(#mc.marching_cubes(v, 0.2, { closed = true }).faces, frames[1].triangles, 20)
   end)
 
+  it("keeps the energy while two clusters fall together in examples/nbody.lua #blocks #nosanitize", function()
+    local gaps, energies = {}, {}
+    for gap, energy in run("nbody.lua", "300", "150"):gmatch("are (%S+) apart, energy (%S+)") do
+      gaps[#gaps + 1], energies[#energies + 1] = tonumber(gap), tonumber(energy)
+    end
+    assert.equal(6, #gaps)
+    -- As two points would, with a mass of 1 between them, that pass each other at 0.3.
+    assert.near((1 / gaps[1] ^ 2 - 0.3 ^ 2 / gaps[1]) * 1.5 ^ 2 / 2, gaps[1] - gaps[6], 0.08)
+    assert.is_true(energies[1] < -0.1)
+    assert.near(energies[1], energies[6], 2e-4)
+  end)
+
   it("nears the exact solution in examples/finite_elements.lua, as the square of the spacing", function()
     local errors = {}
     for found in run("finite_elements.lua"):gmatch("largest error (%S+)") do errors[#errors + 1] = tonumber(found) end

@@ -13,6 +13,12 @@ devices.each(function(device)
       end)
     end
 
+    for seed = 1, math.ceil(SEEDS / 6) do
+      it(("in blocks give the bits of plain Lua, for seed %d #blocks #nosanitize"):format(seed), function()
+        kernels.compare(mc, seed, device, { block = ({ 40, 7, 64, 4, 100 })[(seed - 1) % 5 + 1], bodies = 1 })
+      end)
+    end
+
     it("that are smooth give moderate values, which a small change of the input changes little #slow", function()
       local options, placed = { smooth = true, bodies = 2 }, { device = device }
       for seed = 1, math.ceil(SEEDS / 4) do

@@ -96,6 +96,13 @@ local function differentiate(kernel, result_shape)
   ffi.C.setenv("IDLE_DRIVER_ONES", "1", 1)
 end
 
+-- A block of threads, and its adjoint, for which shared memory is too small.
+differentiate(mc.kernel(function(points, out)
+  local tile, lane = mc.shared(4000), mc.lane()
+  tile[lane] = mc.block_sort(mc.block_cumsum(points[1][lane]), mc.block_min(lane)) + mc.randn(1, lane)
+  out[1] = mc.block_max(tile[points[1][1]])
+end, { block = 1 }), { 1 })
+
 -- Intrinsics: several results, stored together and fused; in a kernel, and in its adjoint.
 local field = mc.volume(cube)
 field:gradient_at(vector)

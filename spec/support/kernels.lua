@@ -7,8 +7,9 @@
 --
 -- Options: `bodies` (4 by default), and `smooth`, for programs that suit finite differences. Those keep their values
 -- moderate, are continuous but for their branches and loop bounds, and also use vectors and matrices. The rest use only
--- exact operations, so that plain Lua gives the same bits.
+-- exact operations, so that plain Lua gives the same bits. With `block`, so many threads work together.
 local Random = require "spec.support.random"
+local blocks = require "spec.support.answers.blocks"
 
 local kernels = { COLUMNS = 4, WEIGHTS = 5 }
 
@@ -89,6 +90,35 @@ local LOOPS = {
   "for @i = 1, 2 do", "for @i = $I % 3, $I % 4, $B and 1 or -1 do", "for @f = 0.25, $I % 3, 0.75 do",
   "for @i = 1, 1.37 + math.min(math.abs($D), 2) do", "for @i, @f in ipairs({ $G, $G }) do",
 }
+
+-- What all threads of a block do together. `$S` is a shared array, `$L` another thread's lane, and `$E` a whole number
+-- on which they agree.
+local TOGETHER = {
+  "$f = $H(mc.block_sum($G))", "$f = $H(mc.block_cumsum($G))", "$f = $H(mc.block_max($G) - mc.block_min($G))",
+  "$f, $f = mc.block_sort($G + lane / 1024, $G)", "$j = mc.block_cumsum($B) % 50", "$j, $f = mc.block_sort($I, $G)",
+  "$S[lane] = $G mc.barrier() $f = $S[$L] mc.barrier()", "$f = neighbour($G)",
+  "if $B then $S[lane] = $G end mc.barrier() for k = 1, $E do $f = $H($f + $S[k]) end mc.barrier()",
+  "mc.atomic_add(tally, $I % 3 + 1, 1) mc.barrier() $j = tonumber(tally[$I % 3 + 1]) % 50 mc.barrier()",
+  "if lane <= #$S / 2 then $S[lane] = $H($S[lane] + $S[#$S + 1 - lane]) end mc.barrier()",
+}
+-- The opening and the ending of what all threads go through alike.
+local AGREED = {
+  { "for _ = 1, $E do", "end" }, { "if $E > 1 then", "end" }, { "if $E > 1 and $E < 3 then", "else mc.barrier() end" },
+  { "do local k = $E while k > 0 do k = k - 1", "end end" },
+  { "for _ = 1, 3 do if mc.block_max($B) == ($E > 1) then break end", "end" },
+  { "do local function step() if $E == 1 then return end", "end step() end" },
+}
+LEAVES.L = { "(lane % #tile + 1)", "(#tile + 1 - lane)", "($I % #tile + 1)", "1" }
+LEAVES.E = { "count", "2", "(math.ceil(i / #tile) % 4)", "((i - lane) % 3)", "(mc.block_sum($B) % 4)" }
+
+local BLOCK_PRELUDE = [[
+local lane, tile, tally = mc.lane(), mc.shared(mc.block_dim()), mc.shared(3, "int32")
+local function neighbour(z)
+  local row = mc.shared({ 2, #tile })
+  row[2][lane] = z
+  mc.barrier()
+  return row[2][lane % #tile + 1] + row[1][lane]
+end]]
 
 local PRELUDE = [[
 local mc = ...
@@ -236,6 +266,26 @@ function Writer:statement(depth, context)
   self:line(self.random:pick(self.random:chance(self.smooth and 0.3 or 0.15) and own or STATEMENTS))
 end
 
+-- A thread can leave its own statements early, but only for their end.
+function Writer:together(depth)
+  for _ = 1, self.random:integer(2, 3) do
+    local choice = self.random:uniform(0, 1)
+    if choice < 0.3 and depth > 0 then
+      local opening, ending = unpack(self.random:pick(AGREED))
+      self:line(opening, 1)
+      self:together(depth - 1)
+      self:line(ending)
+    elseif choice < 0.55 then
+      local label = self:name("alone")
+      self:line("do do")
+      self:block(2, { returns = "goto " .. label })
+      self:line(("end ::%s:: end"):format(label))
+    else
+      self:line((self.random:pick(TOGETHER):gsub("%$S", "tile"):gsub("%$H", self.smooth and "math.sin" or "")), 1)
+    end
+  end
+end
+
 -- Every variable counts towards the result. Those that are not finite count as numbers that tell them apart.
 function Writer:body()
   self.scope = {}
@@ -259,7 +309,8 @@ function Writer:body()
   self:helper(1, "p")
   self:helper(1, "h")
   local context = { returns = "return $G" }
-  for _ = 1, 4 do self:statement(3, context) end
+  for _ = 1, self.has_blocks and 3 or 0 do self:together(2) end
+  for _ = 1, self.has_blocks and 1 or 4 do self:statement(3, context) end
   self:line("local sum = 0.5 for n, z in ipairs({ " .. table.concat(terms, ", ") .. " }) do")
   if not self.smooth then self:line("z = z ~= z and 0.77 or z > 1e9 and 0.55 or z < -1e9 and 0.33 or z") end
   self:line("sum = sum + z / (n + 2) end return sum end")
@@ -270,7 +321,7 @@ end
 function kernels.source(seed, options)
   options = options or {}
   local writer = setmetatable({ random = Random.new(seed), smooth = options.smooth, names = 0 }, Writer)
-  writer.lines = { PRELUDE }
+  writer.lines, writer.has_blocks = { PRELUDE, options.block and BLOCK_PRELUDE }, options.block ~= nil
   for column = 1, options.bodies or 4 do
     writer.column = column
     writer:body()
@@ -297,15 +348,12 @@ function kernels.arguments(seed, threads, options)
 end
 
 -- What LuaJIT's interpreter makes of a kernel that is not smooth. Its compiler may swap the operands of math.min.
-local function run_plainly(source, x, w, out, scale, count)
-  local thread
-  local fn = kernels.load(source, { tid = function() return thread end })
+local function run_plainly(source, block, x, w, out, scale, count)
+  local threads = blocks.new(block or 1)
+  local fn = kernels.load(source, threads.mc)
   jit.off(fn, true)
   x.shape = { #x, kernels.COLUMNS }
-  for i = 1, #x do
-    thread = i
-    fn(x, w, out, scale, count)
-  end
+  threads:launch(fn, #x, x, w, out, scale, count)
   return out
 end
 
@@ -314,12 +362,14 @@ local THREADS = 48
 -- Raises unless the kernel of this seed gives the same bits compiled as it does in plain Lua.
 function kernels.compare(mc, seed, device, options)
   local source, placed = kernels.source(seed, options), { device = device }
-  local x, w, out, scale, count = kernels.arguments(seed, THREADS, options)
+  local block = options and options.block
+  local threads = block and 3 * block or THREADS
+  local x, w, out, scale, count = kernels.arguments(seed, threads, options)
   local compiled = mc.array(out, placed)
-  local kernel = mc.kernel(kernels.load(source, mc), { name = "seed " .. seed })
-  kernel:launch({ THREADS }, mc.array(x, placed), mc.array(w, placed), compiled, scale, count)
+  local kernel = mc.kernel(kernels.load(source, mc), { name = "seed " .. seed, block = block })
+  kernel:launch({ threads }, mc.array(x, placed), mc.array(w, placed), compiled, scale, count)
   compiled = compiled:totable()
-  for i, row in ipairs(run_plainly(source, x, w, out, scale, count)) do
+  for i, row in ipairs(run_plainly(source, block, x, w, out, scale, count)) do
     for body, expected in ipairs(row) do
       local got = compiled[i][body]
       if got ~= expected and (got == got or expected == expected) then

@@ -11,14 +11,20 @@ typedef struct {
 
 #ifdef __CUDACC_RTC__
 #define MC_RARE static __device__ __noinline__
-#define MC_TAPE_STEP 256
 #define MC_READ_ONLY(address) __ldg(address)
 #define MC_FENCE() __threadfence()
 #else
 #define MC_RARE static __attribute__((noinline, cold, unused))
-#define MC_TAPE_STEP 1
 #define MC_READ_ONLY(address) (*(address))
 #define MC_FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
+#endif
+
+#ifdef MC_BLOCK
+#define MC_TAPE_STEP MC_BLOCK
+#elif defined(__CUDACC_RTC__)
+#define MC_TAPE_STEP 256
+#else
+#define MC_TAPE_STEP 1
 #endif
 
 MC_INLINE void mc_push(mc_thread_place *place, uint64_t word) {
@@ -82,17 +88,19 @@ MC_RARE void mc_report_line(int64_t *report, int64_t *log, int64_t rows, int64_t
         log[row * width + n] = (int64_t)record[n];
 }
 
-/* Element `counter`, from 1, of the uniform random array with this seed. */
-#define MC_RAND(name, T, in_block)                                         \
-    MC_INLINE T mc_rand_##name(int64_t seed, int64_t counter) {            \
-        mc_distribution from = {(uint64_t)seed, 0, 1, 0, 1};               \
-        uint64_t index = (uint64_t)counter - 1;                            \
-        T numbers[in_block], picked = 0;                                   \
-        mc_draw_uniform_##name(&from, index / (in_block), false, numbers); \
-        MC_UNROLL                                                          \
-        for (unsigned n = 0; n < (in_block); n++)                          \
-            picked = index % (in_block) == n ? numbers[n] : picked;        \
-        return picked;                                                     \
+/* Element `counter`, from 1, of the random array with this seed. */
+#define MC_RAND(name, T, in_block)                                 \
+    MC_INLINE T mc_rand_##name(int64_t seed, int64_t counter) {    \
+        mc_distribution from = {(uint64_t)seed, 0, 1, 0, 1};       \
+        uint64_t index = (uint64_t)counter - 1;                    \
+        T numbers[in_block], picked = 0;                           \
+        mc_draw_##name(&from, index / (in_block), false, numbers); \
+        MC_UNROLL                                                  \
+        for (unsigned n = 0; n < (in_block); n++)                  \
+            picked = index % (in_block) == n ? numbers[n] : picked; \
+        return picked;                                             \
     }
-MC_RAND(float32, float, 4)
-MC_RAND(float64, double, 2)
+MC_RAND(uniform_float32, float, 4)
+MC_RAND(uniform_float64, double, 2)
+MC_RAND(normal_float32, float, 4)
+MC_RAND(normal_float64, double, 2)

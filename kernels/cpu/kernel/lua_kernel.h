@@ -1,7 +1,8 @@
 /* Runs mc_thread, the body of a Lua kernel, at a range of positions. Needs MC_AXES, MC_WORDS and MC_ROW_LOOP,
  * which stands before the loop along a row. If MC_RESULT is a type, each thread leaves one at `place.result`,
  * which belongs at mc_result_address, and mc_fetch calls mc_fetch_after on what a row reads. With MC_STOPS
- * come mc_is_stopped and MC_HAS_LOOP. */
+ * come mc_is_stopped and MC_HAS_LOOP. With MC_BLOCK, mc_block runs that many threads in place of mc_thread,
+ * and its mc_kept comes before their tapes. */
 
 enum { MC_STAGED = 1024, MC_LEAST_STREAMED_ROW = 256 /* bytes */, MC_BYTES_AHEAD = 8192, MC_CACHE_LINE = 64 };
 
@@ -27,6 +28,13 @@ MC_INLINE mc_thread_place mc_place_ahead(mc_thread_place place, int64_t steps) {
 
 #ifdef MC_TOGETHER
 #include "kernels/cpu/kernel/lua_lanes.h"
+#elif defined(MC_BLOCK)
+MC_INLINE void mc_run_row(const uint64_t *words, mc_thread_place first, int64_t count) {
+    (void)count;
+    mc_kept *kept = (mc_kept *)first.tape;
+    first.tape += sizeof *kept / sizeof *first.tape;
+    mc_block(words, first, kept);
+}
 #else
 MC_INLINE void mc_run_row(const uint64_t *words, mc_thread_place first, int64_t count) {
     MC_ROW_LOOP
@@ -39,6 +47,10 @@ MC_INLINE void mc_run_row(const uint64_t *words, mc_thread_place first, int64_t 
 __attribute__((visibility("default"))) bool mc_lua_kernel(const uint64_t *shared, const int64_t *extent,
                                                           int64_t first, int64_t end, uint64_t *tape,
                                                           mc_streamer stream) {
+#ifdef MC_BLOCK
+    if (first == end) return *tape = sizeof(mc_kept) / sizeof *tape;
+    memset(tape, 0, sizeof(mc_kept));
+#endif
     uint64_t words[MC_WORDS]; /* a copy, which no store can change */
 #pragma GCC unroll 512
     for (int n = 0; n < MC_WORDS; n++)
@@ -52,6 +64,9 @@ __attribute__((visibility("default"))) bool mc_lua_kernel(const uint64_t *shared
 #ifdef MC_STOPS
         if (mc_is_stopped(words, first)) return false;
         count = MC_MIN(count, MC_HAS_LOOP ? MC_SLOW_STRETCH : MC_STRETCH);
+#endif
+#ifdef MC_BLOCK
+        count = MC_BLOCK;
 #endif
         mc_thread_place place = {.position = first, .tape = tape};
         for (int axis = 0; axis < MC_AXES; axis++)

@@ -18,6 +18,7 @@ for _, family in ipairs({
   (require "mooncube.kernel.builtins.maths"),
   (require "mooncube.kernel.builtins.arrays"),
   (require "mooncube.kernel.builtins.atomics"),
+  (require "mooncube.kernel.builtins.blocks"),
   (require "mooncube.kernel.builtins.reports"),
   (require "mooncube.kernel.builtins.random"),
   (require "mooncube.kernel.builtins.network"),
@@ -41,13 +42,12 @@ end
 ---The first that matches.
 local ADVICE = {
   { "^math%.random", "use mc.rand(seed, counter)" },
-  { "^mc%.random", "use mc.rand(seed, counter)" },
+  { "^mc%.random", "use mc.rand(seed, counter) or mc.randn(seed, counter)" },
   { "^mc%.", "call it before the launch, and pass in the result" },
   { "^string", "it has no strings; use mc.printf to format numbers" },
   { "^tostring", "it has no strings; use print or mc.printf" },
   { "^io", "use print or mc.printf" },
   { "^table", "its tables have a fixed form; assign their fields, or use an array" },
-  { "metatable$", "its tables have no metatables; call functions on plain tables, or use mc.vec" },
   { "pcall$", "it cannot catch errors; test for the case with if" },
   { "^require", "require the module outside the kernel" },
   { "", "it can call Lua functions, and most of math, bit and mc" },

@@ -31,7 +31,10 @@ function clone.region(region, tids)
       if variable and not copies[variable] then
         copies[variable] = variable.is_shared and variable or ir.variable(variable.type, variable.size)
       end
-      if statement.iteration then copies[statement.iteration] = ir.free_value("iteration", "whole") end
+      if statement.iteration then
+        local span = ir.last_round(statement.iteration) and statement.iteration.span or nil
+        copies[statement.iteration] = ir.free_value("iteration", "whole", { span = span })
+      end
       for _, key in ipairs({ "variable", "iteration", "target", "partner" }) do copy[key] = copies[statement[key]] end
       copy.body = statement.body and visit(statement.body)
       copy.otherwise = statement.otherwise and visit(statement.otherwise)

@@ -2,6 +2,8 @@
 local Frame = require "mooncube.kernel.frame"
 local Program = require "mooncube.kernel.backend.program"
 local bounds = require "mooncube.kernel.analysis.bounds"
+local collectives = require "mooncube.kernel.collectives"
+local columns = require "mooncube.kernel.columns"
 local handle = require "mooncube.core.handle"
 local inputs = require "mooncube.kernel.inputs"
 local intrinsics = require "mooncube.kernel.intrinsics"
@@ -21,7 +23,9 @@ local compile = {}
 ---@class mc.kernel.Variant
 ---@field inputs mc.kernel.Input[]
 ---@field count integer of arguments
----@field arrays mc.kernel.Array[]
+---@field given mc.kernel.Array[] the user's arrays
+---@field columns mc.kernel.Array[] those that are made from lists
+---@field arrays mc.kernel.Array[] both
 ---@field bounds mc.kernel.Bound[]
 ---@field assumptions mc.kernel.Assumption[]
 ---@field region mc.kernel.Region
@@ -94,16 +98,20 @@ function compile.variant(kernel, arguments, shape, device)
     if shape then variant.bounds = bounds.hoist(unit.region, shape, taken.found) end
     tidy.all(unit.region)
     intrinsics.refuse_writes(unit.region)
+    if kernel.options.block then collectives.limit_memory(unit.region) end
     variant.assumptions = whole_numbers.represent(unit.region, shape, taken.found)
   end
   repeat until with_unit(name, unit, attempt)
 
-  variant.region, variant.arrays = unit.region, taken.arrays
+  variant.region, variant.given, variant.columns = unit.region, taken.arrays, taken.columns
+  variant.arrays = { unpack(taken.arrays) }
+  for _, column in ipairs(taken.columns) do table.insert(variant.arrays, column) end
+  if shape then columns.place(taken.columns, taken.found, unit.device) end
   variant.settings = {
     name = name, options = kernel.options, device = unit.device, axes = unit.axes or math.max(#unit.tids, 1),
     overlaps = overlaps(taken.arrays, Program.accesses(unit.region), taken.found), unit_axes = {},
   }
-  for _, array in ipairs(taken.arrays) do variant.settings.unit_axes[array] = array.unit_axis end
+  for _, array in ipairs(variant.arrays) do variant.settings.unit_axes[array] = array.unit_axis end
   variant.program = races.program(unit.region, variant.settings)
   variant.has_intrinsics = variant.program.source.has_intrinsics
   return setmetatable(variant, Variant), taken.found
@@ -117,9 +125,10 @@ function Variant:match(shape, arguments)
   local found = arguments.n == self.count and shape.ndim == settings.axes and inputs.follow(self.inputs, arguments)
   local suits = found and bounds.are_alike(self.bounds, shape, found)
     and whole_numbers.hold(self.assumptions, shape, found)
-    and device_of(settings.name, self.arrays, found) == settings.device
-    and overlaps(self.arrays, self.program.written, found) == settings.overlaps
-    and (not settings.overlaps or are_distinct(self.arrays, found))
+    and device_of(settings.name, self.given, found) == settings.device
+    and overlaps(self.given, self.program.written, found) == settings.overlaps
+    and (not settings.overlaps or are_distinct(self.given, found))
+  if suits and #self.columns > 0 then columns.place(self.columns, found, settings.device) end
   return suits and found or nil
 end
 

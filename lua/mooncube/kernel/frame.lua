@@ -71,6 +71,7 @@ end
 ---@return integer[]
 function Frame:slots_after_call()
   local call = self.instruction
+  if not call.needed then return self:slots(function() return true end) end -- for a metamethod
   return self:slots(function(slot) return call.needed[slot] or (self.calls_builtin and slot > call.a) end)
 end
 

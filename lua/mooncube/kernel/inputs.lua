@@ -18,10 +18,13 @@ local views = require "mooncube.kernel.views"
 
 ---@class mc.kernel.Array
 ---@field input integer
+---@field is_shared? boolean whether it belongs to a block of threads, and so has no input
 ---@field dtype mc.Dtype
 ---@field extents mc.kernel.Integer[]
 ---@field unit_axis? integer where the stride is 1
----@field describe fun(): string
+---@field describe? fun(): string
+---@field bytes? string of a column, as it was last `placed`
+---@field placed? mc.Array
 
 ---@class mc.kernel.Closure
 ---@field prototype mc.kernel.Prototype
@@ -85,6 +88,7 @@ local READERS = {
   upvalue = function(fn, key) return (select(2, debug.getupvalue(fn, key))) end,
   global = function(fn, key) return getfenv(fn)[key] end,
   field = function(parent, key) return parent[key] end,
+  raw = function(parent, key) return rawget(parent, key) end,
   library = function(_, library) return library end,
   derived = function(parent, derive) return derive(parent) end,
   same = function(parent, other, _, found) return parent == found[other] end,
@@ -96,6 +100,8 @@ local READERS = {
   end,
 }
 
+inputs.READERS = READERS
+
 ---@class mc.kernel.Inputs
 ---@field list mc.kernel.Input[]
 ---@field found any[]
@@ -103,6 +109,8 @@ local READERS = {
 ---@field paths table<string, table<any, integer>>
 ---@field values table<integer, any> what stands for each in this attempt
 ---@field arrays mc.kernel.Array[] of this attempt
+---@field columns mc.kernel.Array[] likewise, those that a launch makes from lists
+---@field metatables table[] likewise
 local Inputs = {}
 Inputs.__index = Inputs
 
@@ -112,7 +120,7 @@ function inputs.new(arguments)
   return setmetatable({ list = {}, found = {}, arguments = arguments, paths = {} }, Inputs)
 end
 
-function Inputs:begin_attempt() self.values, self.arrays = {}, {} end
+function Inputs:begin_attempt() self.values, self.arrays, self.columns, self.metatables = {}, {}, {}, {} end
 
 ---@param sample any
 ---@return fun(value: any): boolean
@@ -124,6 +132,7 @@ end
 ---@param value any
 ---@return boolean
 local function is_count(value) return types.of_constant(value) == "whole" and math.abs(value) < ranges.ENDLESS end
+inputs.is_count = is_count
 
 ---@param input mc.kernel.Input
 ---@param sample number|ffi.cdata*
@@ -215,12 +224,12 @@ function Inputs:take(input)
 end
 
 ---What stands for the value at a path.
----@param how "argument"|"upvalue"|"global"|"field"|"library"|"derived"|"same"|"length"|"keys"
+---@param how "argument"|"upvalue"|"global"|"field"|"raw"|"column"|"library"|"derived"|"same"|"length"|"keys"
 ---@param parent integer?
 ---@param key any
----@param is_fixed? boolean whether a number there is a constant
+---@param decision? "constant"|"integer" what a number there is taken as
 ---@return any
-function Inputs:get(how, parent, key, is_fixed)
+function Inputs:get(how, parent, key, decision)
   local path = how .. (parent or "")
   self.paths[path] = self.paths[path] or {}
   local number = self.paths[path][key]
@@ -230,8 +239,9 @@ function Inputs:get(how, parent, key, is_fixed)
     self.list[number] = { number = number, parent = parent, read = READERS[how], key = key }
     self.paths[path][key] = number
   end
-  if is_fixed then ir.decide(self.list[number], "constant") end
-  if self.values[number] == nil then self.values[number] = self:take(self.list[number]) end
+  local input = self.list[number]
+  if decision and ir.unit.decisions[input] ~= "constant" then ir.decide(input, decision) end
+  if self.values[number] == nil then self.values[number] = self:take(input) end
   return self.values[number]
 end
 

@@ -4,7 +4,9 @@ local errors = require "mooncube.core.errors"
 local handle = require "mooncube.core.handle"
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
+local lists = require "mooncube.kernel.lists"
 local maths = require "mooncube.kernel.builtins.maths"
+local metamethods = require "mooncube.kernel.metamethods"
 local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local swaps = require "mooncube.kernel.analysis.swaps"
@@ -59,7 +61,26 @@ end
 
 local STRINGS = "a kernel has no strings, but for constants given to print and mc.printf; use numbers"
 
-function run.CAT() ir.refuse("cannot concatenate: " .. STRINGS) end
+---Calls the metamethod of the first operand that has one. An array on the left takes the other as a vector instead.
+---@param event string
+---@param a any
+---@param b any
+---@return boolean has_one
+---@return any result
+local function overloaded(event, a, b)
+  local handler = metamethods.find(a, event) or not views.is_view(a) and metamethods.find(b, event)
+  if not handler then return false, nil end
+  return true, metamethods.call(handler, optional.value(a), optional.value(b))
+end
+
+function run.CAT(frame, i)
+  for slot = i.c - 1, i.b, -1 do
+    local has_one, result = overloaded("__concat", frame:read(slot), frame:read(slot + 1))
+    if not has_one then ir.refuse("cannot concatenate: " .. STRINGS) end
+    frame:write(slot, result)
+  end
+  frame:write(i.a, frame:read(i.b))
+end
 
 ---@param frame mc.kernel.Frame
 ---@param slot integer
@@ -71,7 +92,7 @@ local function refuse_value(frame, slot, verb)
   if value == nil and missing and missing.place == ir.unit.place then
     hint = ('; there is no global "%s"'):format(missing.name)
   end
-  if tables.is_table(value) then hint = "; kernels ignore metatables, so call a function, or use mc.vec" end
+  if tables.is_table(value) then hint = " with no metamethod for that; give it one, or use mc.vec" end
   ir.refuse("cannot %s %s, which is %s%s", verb, frame:name_of(slot), ir.show(value), hint)
 end
 
@@ -105,6 +126,33 @@ for name, operation in pairs({
   end
 end
 function run.UNM(frame, i) frame:write(i.a, methods.neg(numeric(frame, i.d, "negate"))) end
+
+---Lets an instruction try a metamethod first.
+---@param op string
+---@param event string
+---@param operands fun(frame: mc.kernel.Frame, i: mc.kernel.Instruction): any, any
+local function overload(op, event, operands)
+  local plain = run[op]
+  run[op] = function(frame, i)
+    local has_one, result = overloaded(event, operands(frame, i))
+    if has_one then frame:write(i.a, result) else plain(frame, i) end
+  end
+end
+
+for _, name in ipairs({ "ADD", "SUB", "MUL", "DIV", "MOD", "POW" }) do
+  local event = "__" .. name:lower()
+  overload(name == "POW" and name or name .. "VV", event, function(frame, i) return frame:read(i.b), frame:read(i.c) end)
+  overload(name .. "VN", event, function(frame, i) return frame:read(i.b), SOURCES.N(frame, i.c) end)
+  overload(name .. "NV", event, function(frame, i) return SOURCES.N(frame, i.c), frame:read(i.b) end)
+end
+
+---@param frame mc.kernel.Frame
+---@param i mc.kernel.Instruction
+---@return any
+---@return any
+local function twice(frame, i) return frame:read(i.d), frame:read(i.d) end
+
+overload("UNM", "__unm", twice)
 
 ---The operators `~ & | << >> ~>>` are shorthand for `bit`'s functions.
 local BITWISE = "do a bit operation on"
@@ -148,8 +196,30 @@ local function comparable(frame, slot, instead)
   return value
 end
 
+---Lua compares two tables by a metamethod only if both have the same one.
+---@param event string
+---@param a any
+---@param b any
+---@return mc.kernel.Scalar? nil if they have not
+local function compared(event, a, b)
+  local handler, other = metamethods.find(a, event), metamethods.find(b, event)
+  if not (handler and other) then return nil end
+  local are_outside = inputs.is_outside(handler) and inputs.is_outside(other)
+  if not (rawequal(handler, other) or are_outside and ir.unit.inputs:get("same", handler.input, other.input)) then
+    return nil
+  end
+  return truth(metamethods.call(handler, optional.value(a), optional.value(b)))
+end
+
 for op, name in pairs({ ISLT = "lt", ISLE = "le" }) do
-  tests[op] = function(frame, i) return apply(name, comparable(frame, i.a, name), comparable(frame, i.d, name)) end
+  tests[op] = function(frame, i)
+    local a, b = frame:read(i.a), frame:read(i.d)
+    local holds = compared("__" .. name, a, b)
+    if holds ~= nil then return holds end
+    if name == "le" then holds = compared("__lt", b, a) end
+    if holds ~= nil then return apply("logical_not", holds) end
+    return apply(name, comparable(frame, i.a, name), comparable(frame, i.d, name))
+  end
 end
 
 ---@param a any
@@ -157,6 +227,9 @@ end
 ---@return mc.kernel.Scalar
 local function equal(a, b)
   if optional.is(b) then a, b = b, a end
+  if optional.is(a) and metamethods.find(a, "__eq") and metamethods.find(b, "__eq") then
+    ir.refuse("a table that may be nil cannot be compared by __eq; test for nil in a function of your own")
+  end
   if optional.is(a) then return apply("where", a.present, equal(a.value, b), equal(nil, b)) end
   a, b = views.unwrap(a), views.unwrap(b)
   local first, second = scalars.type(a), scalars.type(b)
@@ -165,10 +238,14 @@ local function equal(a, b)
     ir.refuse("== cannot give one boolean for vectors or matrices; use mc.eq(a, b):all()")
   end
   if inputs.is_outside(a) and inputs.is_outside(b) then return ir.unit.inputs:get("same", a.input, b.input) end
-  if tables.is_made(a) and tables.is_made(b) and a.shares and b.shares and a ~= b then
-    ir.refuse("whether these tables are the same depends on a branch or a loop; compare their fields")
+  if rawequal(a, b) or not (tables.is_table(a) and tables.is_table(b)) then return rawequal(a, b) end
+  local holds = compared("__eq", a, b)
+  if holds ~= nil then return holds end
+  local is_picked = lists.is_pick(a) or lists.is_pick(b) or a.is_picked or b.is_picked
+  if is_picked or (a.shares and b.shares) then
+    ir.refuse("whether these tables are the same depends on a branch, a loop or an index; compare their fields")
   end
-  return rawequal(a, b)
+  return false
 end
 
 for letter in ("VSNP"):gmatch(".") do
@@ -181,16 +258,22 @@ local function as_whole(extent) return type(extent) == "number" and extent or sc
 
 function run.LEN(frame, i)
   local value = frame:use(i.d)
-  if tables.is_table(value) then return frame:write(i.a, tables.length(value)) end
+  if tables.is_table(value) then
+    local may_vary = not tables.is_made(value) and lists.is_rolled(value)
+    return frame:write(i.a, may_vary and lists.length(value) or tables.length(value))
+  end
   if not views.is_view(value) or #value.dimensions == 0 then refuse_value(frame, i.d, "take the length of") end
   frame:write(i.a, as_whole(value.dimensions[1].extent))
 end
+
+if metamethods.ARE_EXTENDED then overload("LEN", "__len", twice) end
 
 function run.TNEW(frame, i) frame:write(i.a, tables.new({})) end
 
 function run.TDUP(frame, i)
   local fields = {}
   for key, value in pairs(frame.prototype.objects[i.d]) do fields[key] = value end
+  tables.literals[fields] = frame.prototype.objects[i.d]
   frame:write(i.a, tables.new(fields))
 end
 
@@ -213,35 +296,54 @@ local VIEW_FIELDS = {
   end,
 }
 
+local COMPONENTS = { x = 1, y = 2, z = 3, w = 4 }
+
+---@param view mc.kernel.View
+---@param key any
+---@return mc.kernel.View
+local function part_of(view, key)
+  if not COMPONENTS[key] then return views.index(view, key) end
+  local extent = #view.dimensions == 1 and view.dimensions[1].extent
+  if not extent or (type(extent) == "number" and extent < COMPONENTS[key]) then
+    ir.refuse("%s has no %s; that is element %d of a vector", ir.show(view), key, COMPONENTS[key])
+  end
+  return views.index(view, COMPONENTS[key])
+end
+
 ---@param frame mc.kernel.Frame
 ---@param i mc.kernel.Instruction
 ---@param key any
 ---@return any
 local function index(frame, i, key)
-  local value = frame:use(i.b)
-  if tables.is_table(value) then return tables.get(value, views.unwrap(key)) end
+  key = views.unwrap(key)
+  local value, handler = metamethods.follow(frame:use(i.b), key, "__index")
+  if handler then return metamethods.call(handler, value, key) end
+  if tables.is_table(value) then return tables.get(value, key) end
   if type(value) == "table" and inputs.libraries[value] then
     return ir.unit.inputs:from_library(value, demands.constant(key, "this key"))
   end
-  if type(key) == "string" and (views.is_view(value) or ir.is_value(value)) then
-    if VIEW_FIELDS[key] and views.is_view(value) then return VIEW_FIELDS[key](value) end
+  local is_view = views.is_view(value)
+  if type(key) == "string" and (ir.is_value(value) or is_view and not COMPONENTS[key]) then
+    if VIEW_FIELDS[key] and is_view then return VIEW_FIELDS[key](value) end
     return handle.methods[key] or errors.unknown("array", "method or field", key, handle.methods, VIEW_FIELDS)
   end
-  if not views.is_view(value) then refuse_value(frame, i.b, "index") end
-  return views.unwrap(views.index(value, views.unwrap(key)))
+  if not is_view then refuse_value(frame, i.b, "index") end
+  return views.unwrap(part_of(value, key))
 end
 
 ---@param frame mc.kernel.Frame
 ---@param i mc.kernel.Instruction
 ---@param key any
 local function store(frame, i, key)
-  local target = frame:use(i.b)
-  if tables.is_table(target) then return tables.set(target, views.unwrap(key), frame:read(i.a)) end
+  key = views.unwrap(key)
+  local target, handler = metamethods.follow(frame:use(i.b), key, "__newindex")
+  if handler then return metamethods.call(handler, target, key, frame:read(i.a)) end
+  if tables.is_table(target) then return tables.set(target, key, frame:read(i.a)) end
   if not views.is_view(target) then refuse_value(frame, i.b, "assign to a field of") end
   local value = frame:use(i.a)
   local can_store = scalars.type(value) or views.is_view(value) or tables.is_table(value)
   if not can_store then refuse_value(frame, i.a, "store") end
-  local part = views.index(target, views.unwrap(key))
+  local part = part_of(target, key)
   swaps.check(frame, part, value)
   methods.assign(part, tables.plain(value))
 end

@@ -98,7 +98,7 @@ end
 ---@return mc.kernel.List
 local function call(definition, arguments)
   local context = take_context(definition.context, arguments[1])
-  local args, variant = context_words(context), ir.unit.inputs:get("field", context.input, "variant", true) or 0
+  local args, variant = context_words(context), ir.unit.inputs:get("field", context.input, "variant", "constant") or 0
   local fields = { definition = definition, variant = variant, words = #args }
   for n = 2, arguments.n do
     local operand = views.unwrap(optional.value(arguments[n]))

@@ -26,6 +26,7 @@ local types = require "mooncube.kernel.types"
 ---@field checked boolean
 ---@field fast boolean
 ---@field check_floats boolean
+---@field block? integer
 
 ---@class mc.kernel.Unit
 ---@field options mc.kernel.Options
@@ -34,6 +35,7 @@ local types = require "mooncube.kernel.types"
 ---@field site string tells the instruction apart from every other, and from itself in another call
 ---@field decisions table<any, any> what earlier attempts have learnt
 ---@field tids mc.kernel.Statement[]
+---@field lane? mc.kernel.Statement
 ---@field axes? integer of the launch; unknown if only the source is wanted
 ---@field is_gpu boolean
 ---@field budget integer statements that may still be made
@@ -169,10 +171,20 @@ end
 function ir.block() return ir.add("block", {}, { body = {} }) end
 
 ---@param block mc.kernel.Statement
-function ir.exit(block) ir.add("exit", {}, { target = block }) end
+---@return mc.kernel.Statement
+function ir.exit(block) return ir.add("exit", {}, { target = block }) end
 
 ---@return mc.kernel.Statement loop whose `iteration` counts from 0
 function ir.loop() return ir.add("loop", {}, { body = {}, iteration = ir.free_value("iteration", "whole") }) end
+
+---@param iteration mc.kernel.Statement
+---@return integer? # the last in which a `for` with constant bounds runs its body, if that is far within 32 bits
+function ir.last_round(iteration)
+  local span, numbers = rawget(iteration, "span"), {}
+  for n, bound in ipairs(span or {}) do numbers[n] = bound.op == "constant" and tonumber(bound.value) or 0 / 0 end
+  local last = span and math.floor((numbers[2] - numbers[1]) / numbers[3]) or -1
+  return last >= 0 and last < 2 ^ 30 and last or nil
+end
 
 ---Runs `body` for each number from 0 to below `count`.
 ---@param count mc.kernel.Statement
@@ -231,6 +243,14 @@ function ir.show(value)
   if ir.is_value(value) then return value.type == "bool" and "a boolean" or "a number" end
   local class = type(value) == "table" and getmetatable(value)
   return class and class.show and class.show(value) or errors.show(value)
+end
+
+---@param ... any the offsets of an element, as a thread has sent them
+---@return string
+function ir.show_offsets(...)
+  local indices = { ... }
+  for axis, offset in ipairs(indices) do indices[axis] = ("[%.0f]"):format(tonumber(tostring(offset)) + 1) end
+  return table.concat(indices)
 end
 
 return ir

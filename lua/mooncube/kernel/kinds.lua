@@ -11,12 +11,13 @@
 ---@field has_results? boolean whether it is no value itself, but others pick from what it gives
 ---@field is_maskable? boolean whether a vector lane can run it with no branch
 ---@field is_costly? boolean
+---@field is_collective? boolean whether all threads of a block must run it together
 ---@field takes_any_type? boolean whether its arguments, but for indices, can be of any type
 
 ---@type table<string, mc.kernel.Kind>
 local kinds = {
   -- Values that stand in no region.
-  constant = {}, word = {}, tid = {}, position = {}, iteration = {},
+  constant = {}, word = {}, tid = {}, position = {}, lane = {}, iteration = {},
 
   apply = { is_pure = true, is_arithmetic = true }, -- `name`, a row of the operation table, on `args`
   call = { is_pure = true }, -- `name`, a C function, on `args`
@@ -41,6 +42,14 @@ local kinds = {
   atomic = { has_effect = true, writes = true, is_costly = true },
   claim = { has_effect = true, writes = true }, -- whether the thread may use the element whose mark is there
 
+  -- collectives.lua describes these.
+  barrier = { is_collective = true, has_effect = true },
+  clear = { is_collective = true, has_effect = true, writes = true },
+  scan = { is_collective = true, is_transient = true, is_costly = true },
+  rank = { is_collective = true, is_transient = true, is_costly = true },
+  exchange = { is_collective = true, is_transient = true },
+  mark = {}, -- whether the thread may use an element of a shared `array` in this `way`
+
   get = { is_transient = true }, set = {}, -- of `variable` at the index `args[1]`, from 0
   push = {}, pop = {}, -- of the thread's tape; a pop keeps its `partner`
 
@@ -52,6 +61,7 @@ local kinds = {
   block = { is_maskable = true }, -- `body`, which an exit whose `target` it is leaves
   exit = { is_maskable = true },
   loop = {}, -- `body`, again and again
+  phase = {}, -- as a block, in each thread on its own
 }
 
 return setmetatable(kinds, {

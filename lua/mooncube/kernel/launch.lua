@@ -28,8 +28,9 @@ local metatable = {
 ---@field checked? boolean false leaves indices unchecked
 ---@field fast? boolean allows fused multiply-adds and vector maths, which change the last bits
 ---@field check_floats? boolean raises at the first result that is not finite
+---@field block? integer makes so many neighbours along a launch's last axis a block, whose threads can work together
 
-local OPTIONS = check.names("name", "number", "checked", "fast", "check_floats")
+local OPTIONS = check.names("name", "number", "checked", "fast", "check_floats", "block")
 local NUMBERS = { float32 = "float32", float64 = "float64" }
 
 ---A kernel from a plain Lua function, which asks `mc.tid()` for its position. It is compiled at its first launch, and
@@ -52,6 +53,7 @@ function api.kernel(fn, options)
       checked = options.checked == nil or check.flag("kernel", "checked", options.checked),
       fast = check.flag("kernel", "fast", options.fast),
       check_floats = check.flag("kernel", "check_floats", options.check_floats),
+      block = options.block ~= nil and check.integer("kernel", "block", options.block, 1, C.MC_KERNEL_LARGEST_BLOCK) or nil,
     },
   }, metatable)
 end

@@ -1,6 +1,7 @@
 ---Where paths meet. What differs among their states goes through variables, which each path sets.
 local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
+local lists = require "mooncube.kernel.lists"
 local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local tables = require "mooncube.kernel.tables"
@@ -12,10 +13,12 @@ local views = require "mooncube.kernel.views"
 ---@class mc.kernel.Edge
 ---@field state mc.kernel.State
 ---@field region mc.kernel.Region takes the assignments
+---@field exit? mc.kernel.Statement
 ---@field results? integer how many it returns, if it does
 
 ---What several values have in common. The kinds are: `same` (one `value`), `scalar`, `window` (a view that only moves
----within its array), `small` (a vector or matrix), `table`, `fields`, `optional` (`inner` or nil), and `conflict`.
+---within its array), `small` (a vector or matrix), `table`, `fields`, `pick` (among the same `members`),
+---`optional` (`inner` or nil), and `conflict`.
 ---@class mc.kernel.Form
 ---@field kind string
 ---@field [string] any
@@ -59,6 +62,7 @@ local function widen(value, state, depth)
   if optional.is(value) then return { kind = "optional", inner = widen(value.value, state, depth) } end
   if scalars.type(value) then return { kind = "scalar", type = scalars.type(value), shown = shown } end
   if views.is_view(value) then return value.array and { kind = "window", view = value } or small_form(value) end
+  if lists.is_pick(value) then return { kind = "pick", members = value.members, shown = shown } end
   if tables.is_made(value) then
     if depth == tables.DEEPEST then return conflict(shown, value) end
     return { kind = "table", inner = widen(state[value], state, depth and depth + 1), shown = shown }
@@ -144,6 +148,7 @@ function join(form, value, state, depth)
   if form.kind == "optional" or value == nil or optional.is(value) then
     return (form.kind == "optional" and value == nil) and form or join_optional(form, value, state, depth)
   end
+  if form.kind == "pick" and lists.is_pick(value) and value.members == form.members then return form end
   if form.kind == "window" then
     if differ_only_in_origin(form.view, value) then return form end
     if #form.view.dimensions > 0 then return join(small_form(form.view), value, state, depth) end
@@ -241,6 +246,14 @@ function holders.window(form, site)
       for axis, holder in ipairs(axes) do origin[axis] = holder.get(state) end
       return views.derive(form.view, origin, form.view.dimensions)
     end,
+  }
+end
+
+function holders.pick(form, site)
+  local offset = hold({ kind = "scalar", type = "int" }, site)
+  return {
+    put = function(pick, transfer) offset.put(pick.offset, transfer) end,
+    get = function(state) return lists.pick(form.members, offset.get(state)) end,
   }
 end
 

@@ -8,7 +8,10 @@ local inputs = require "mooncube.kernel.inputs"
 local instructions = require "mooncube.kernel.instructions"
 local intrinsics = require "mooncube.kernel.intrinsics"
 local ir = require "mooncube.kernel.ir"
+local labels = require "mooncube.kernel.labels"
+local lists = require "mooncube.kernel.lists"
 local merge = require "mooncube.kernel.merge"
+local metamethods = require "mooncube.kernel.metamethods"
 local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local structure = require "mooncube.kernel.structure"
@@ -18,29 +21,7 @@ local translate = {}
 
 local FEW_ROUNDS, MOST_ROUNDS, DEEPEST_CALL, DEEPEST_BRANCH = 8, 256, 64, 24
 
----A block of the intermediate form, and the paths that have left it.
----@class mc.kernel.Label
----@field block mc.kernel.Statement
----@field edges mc.kernel.Edge[]
----@field results? integer the most that a `return` gives
----@field fewest_results? integer
-
----Makes a label, and sends it what `build` translates.
----@param build fun(label: mc.kernel.Label)
----@return mc.kernel.Label
-local function labelled(build)
-  local label = { block = ir.block(), edges = {} }
-  table.insert(ir.unit.labels, label)
-  ir.within(label.block.body, build, label)
-  table.remove(ir.unit.labels)
-  return label
-end
-
----@param label mc.kernel.Label
-local function leave(label)
-  table.insert(label.edges, { state = ir.unit.state, region = ir.block().body })
-  ir.exit(label.block)
-end
+local labelled, leave = labels.open, labels.leave
 
 ---@param state mc.kernel.State
 ---@return mc.kernel.State
@@ -68,7 +49,7 @@ local function with_followers(frame, followers, count, inner)
   if count == 0 then return inner() end
   local follower, turn = followers[count], frame.turn
   local label = labelled(function(opened)
-    frame.labels[follower] = opened
+    frame.labels[follower], opened.target = opened, follower
     with_followers(frame, followers, count - 1, inner)
   end)
   frame.labels[follower], frame.turn = nil, turn
@@ -85,6 +66,8 @@ end
 ---@return mc.kernel.List
 local function call(frame, slot, arguments, wanted)
   local callee, instruction = frame:use(slot), frame.instruction
+  local handler = metamethods.find(callee, "__call")
+  if handler then callee, arguments = handler, Frame.pack(callee, unpack(arguments, 1, arguments.n)) end
   if type(callee) ~= "function" and getmetatable(callee) ~= inputs.Closure and not intrinsics.is_cursor(callee) then
     instructions.refuse_value(frame, slot, "call")
   end
@@ -204,7 +187,7 @@ end
 ---@return mc.kernel.Edge[] edges that go round again
 local function run_round(frame, head, iteration)
   local again = labelled(function(label)
-    frame.labels[head], frame.iteration = label, iteration
+    frame.labels[head], frame.iteration, label.target = label, iteration, head
     run_block(frame, head)
   end)
   frame.labels[head] = nil
@@ -238,11 +221,10 @@ end
 ---@param decision string? the key of the decision that would unroll it
 local function roll(frame, head, decision)
   local unit = ir.unit
-  local entry, site, turn, length, edge_counts = unit.state, unit.site, frame.turn, #unit.region, {}
+  local entry, site, turn, length, edge_counts = unit.state, unit.site, frame.turn, #unit.region, labels.count_edges()
   local meeting, budget = merge.meeting(entry, frame:slots_at(head), site), unit.budget
   for slot in pairs(head.loop.writes) do meeting:expect_changes(frame.base + slot) end
   meeting:resume(unit.settled[site] or {})
-  for _, label in ipairs(unit.labels) do edge_counts[label] = #label.edges end
   while true do
     meeting:allocate()
     meeting:arrive({ state = entry, region = unit.region })
@@ -277,7 +259,8 @@ end
 local function run_loop(frame, head)
   local first, decisions = head.code[1], ir.unit.decisions
   frame:move_to(first)
-  if first.op:find("^ITER") and type(frame:read(first.a - 3)) == "function" then
+  local iterator = first.op:find("^ITER") and frame:read(first.a - 3)
+  if type(iterator) == "function" and iterator ~= lists.next then
     if not unroll(frame, head) then return end
     ir.refuse("a loop over a table can have at most %d rounds; keep the data in an array", MOST_ROUNDS)
   end
@@ -304,9 +287,16 @@ end
 
 ---@param frame mc.kernel.Frame
 ---@param block mc.kernel.Block
-function enter(frame, block)
+local function run_from(frame, block)
   if not block.loop then return run_block(frame, block) end
   return with_followers(frame, block.loop.followers, #block.loop.followers, function() run_loop(frame, block) end)
+end
+
+---@param frame mc.kernel.Frame
+---@param block mc.kernel.Block
+function enter(frame, block)
+  if not (ir.unit.options.block and (block.loop or #block.successors > 1)) then return run_from(frame, block) end
+  return labels.rejoin(frame, block, function() run_from(frame, block) end)
 end
 
 ---@param prototype mc.kernel.Prototype

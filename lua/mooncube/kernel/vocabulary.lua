@@ -21,15 +21,51 @@ end
 ---@return integer ...
 function api.tid() return only_in_kernels("tid") end
 
----In a kernel, the threads in a block: 1 on the CPU.
+---In a kernel, the threads in a block: its option `block`, or else 1 on the CPU.
 ---@return integer
 function api.block_dim() return only_in_kernels("block_dim") end
+
+---In a kernel with the option `block`, the thread's place in its block, from 1.
+---@return integer
+function api.lane() return only_in_kernels("lane") end
+
+---In a kernel with the option `block`, waits for all threads of the block, so that each sees what the others have
+---written to shared arrays.
+function api.barrier() only_in_kernels("barrier") end
+
+---In a kernel with the option `block`, an array of zeros that the threads of a block share.
+---@param shape mc.Shape
+---@param dtype? mc.Dtype the kernel's `number` by default
+---@return mc.Array
+function api.shared(shape, dtype) return only_in_kernels("shared", shape, dtype) end
+
+for _, name in ipairs({ "block_sum", "block_min", "block_max", "block_cumsum" }) do
+  ---In a kernel with the option `block`, combines a number, a vector or a matrix from each thread of the block. All get
+  ---the same sum, least or greatest; `block_cumsum` gives each the sum up to its own lane.
+  ---@param value mc.Operand|boolean
+  ---@return any
+  api[name] = function(value) return only_in_kernels(name, value) end
+end
+
+---In a kernel with the option `block`, sorts a key from each thread: lane 1 gets the least. Ties keep their order, and
+---NaN comes last.
+---@param key number
+---@param ... mc.Operand values that move with the key
+---@return number key
+---@return any ...
+function api.block_sort(key, ...) return only_in_kernels("block_sort", key, ...) end
 
 ---In a kernel, a uniform number from 0 to below 1: element `counter` of `mc.random.uniform` with this seed.
 ---@param seed integer
 ---@param counter integer
 ---@return number
 function api.rand(seed, counter) return only_in_kernels("rand", seed, counter) end
+
+---In a kernel, a standard normal number: element `counter` of `mc.random.normal` with this seed.
+---@param seed integer
+---@param counter integer
+---@return number
+function api.randn(seed, counter) return only_in_kernels("randn", seed, counter) end
 
 ---In a kernel, writes to standard output as C's printf does, once the launch has ended.
 ---@param format string

@@ -7,7 +7,7 @@ typedef struct {
 } mc_op_code;
 MC_API mc_status mc_op_get_code(int op, mc_op_code *code);
 
-enum { MC_KERNEL_AXES = 4, MC_KERNEL_WORDS = 480, MC_KERNEL_BLOCK = 256 };
+enum { MC_KERNEL_AXES = 4, MC_KERNEL_WORDS = 480, MC_KERNEL_BLOCK = 256, MC_KERNEL_LARGEST_BLOCK = 1024 };
 
 typedef struct {
     mc_device device;
@@ -15,6 +15,7 @@ typedef struct {
     int batch;       /* positions that each GPU thread takes, as the source says */
     int64_t cost;    /* an estimate of one thread's operations */
     int result_size; /* of the element with which each CPU thread fills a row, as the source says; or 0 */
+    int block;       /* neighbours along the last axis that work together, as the source says; or 0 */
 } mc_kernel;
 
 /* Compiles the source, unless this process or the disk cache has it. `fast` allows fused multiply-adds and

@@ -186,7 +186,7 @@ end
 function Adjoint:run(request)
   self:verify(request)
   local outputs, roles, gradients, saved = {}, {}, {}, request.saved
-  local may_be_fast, may_gather, has_work = true, true, false
+  local may_be_fast, may_gather, has_work = true, not self.variant.settings.options.block, false
   for _, array in ipairs(self.arrays) do
     local use, incoming = self.uses[array], request.incoming[array]
     if incoming and use.extreme then

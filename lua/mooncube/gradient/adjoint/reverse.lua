@@ -2,6 +2,7 @@
 ---
 ---Outside loops, the way back uses the forward values as they are. Inside, it computes them again from those that may
 ---have changed since, which each region pushes on the thread's tape as it ends. Pruning drops what is never used.
+local blocks = require "mooncube.gradient.adjoint.blocks"
 local clone = require "mooncube.kernel.clone"
 local ir = require "mooncube.kernel.ir"
 local kinds = require "mooncube.kernel.kinds"
@@ -55,6 +56,7 @@ function Reversal:find_active(region)
       if depends and s.op == "call" and not s.is_rounding then
         ir.refuse("%s: a gradient cannot follow a bitcast", s.place)
       end
+      if depends and kinds[s.op].writes and s.array.is_shared then changed = blocks.activate(self, s) or changed end
       local key = s.op == "set" and s.variable or s
       local carries = kinds[s.op].has_results or s.op == "address" or (key.type and types.is_float(key.type))
       if depends and carries and not active[key] then
@@ -120,7 +122,7 @@ end
 
 ---How each kind of statement is undone. `g` is the gradient of a value; one that has none is skipped.
 ---@type table<string, fun(r: mc.kernel.Reversal, s: mc.kernel.Statement, g: any, in_loop: boolean)>
-local undo = {}
+local undo = setmetatable({}, { __index = blocks.undo })
 
 function undo.cast(r, s, g) r:give(s.args[1], g) end
 
@@ -159,9 +161,12 @@ end
 
 function undo.store(r, s)
   local role, value = r.roles[s.array], s.args[#s.args]
+  if s.overwritten then ir.add("store", r:address(s, r:value(s.overwritten)), { array = s.array, rank = s.rank }) end
   if not role then return end
   local g = r:load(s, role.gradient)
-  if role.clears then ir.add("store", r:address(s, cast(0, g.type)), { array = role.gradient, rank = s.rank }) end
+  if role.clears and s.op == "store" then
+    ir.add("store", r:address(s, cast(0, g.type)), { array = role.gradient, rank = s.rank })
+  end
   r:give(value, role.final and apply("where", apply("eq", r:value(value), r:load(s, role.final)), g, 0) or g)
 end
 undo.atomic = undo.store
@@ -222,7 +227,7 @@ end
 function Reversal:recall(list, forward)
   local pushes = {}
   for _, s in ipairs(list) do
-    if kinds[s.op].is_transient or (s.op == "load" and self.uses[s.array].is_written) then
+    if kinds[s.op].is_transient or (s.op == "load" and self.uses[s.array].is_written and not s.is_steady) then
       pushes[#pushes + 1] = ir.within(forward, ir.add, "push", { s })
     end
   end
@@ -276,10 +281,14 @@ end
 ---@param roles table<mc.kernel.Array, mc.kernel.Role>
 return function(region, uses, roles)
   local r = setmetatable({
-    roles = roles, uses = uses, active = {}, homes = {}, again = {}, sums = {}, stores = {}, of_routines = {},
+    roles = setmetatable({}, { __index = roles }), uses = uses, active = {}, homes = {}, again = {}, sums = {},
+    stores = {}, of_routines = {},
   }, Reversal)
+  local has_blocks = ir.unit.options.block ~= nil
+  if has_blocks then blocks.refuse_disorder(region) end
   lower_exits(clone.region(region))
   complete_routines(ir.unit.region)
   r:find_active(ir.unit.region)
+  if has_blocks then return blocks.reverse(r, ir.unit.region) end
   r:region(ir.unit.region, false)
 end

@@ -37,13 +37,14 @@ function Sweep.word(input) return ir.free_value("word", "int", { input = input }
 function Sweep.new(variant, may_be_fast, build)
   local given, arrays, seen, has_tape, has_loop = variant.settings, {}, {}, false, false
   local options = { number = given.options.number, checked = false, fast = false, check_floats = false }
+  options.block = given.options.block
   local unit = { options = options, decisions = {} }
   with_unit("grad: " .. given.name, unit, function()
     build()
     tidy.all(unit.region)
   end)
   ir.walk(unit.region, function(s)
-    if s.array and not seen[s.array] then arrays[#arrays + 1], seen[s.array] = s.array, true end
+    if s.array and s.array.input and not seen[s.array] then arrays[#arrays + 1], seen[s.array] = s.array, true end
     has_tape, has_loop = has_tape or s.op == "push", has_loop or s.op == "loop"
   end)
   options.fast = may_be_fast and given.options.fast and not has_loop
@@ -67,8 +68,7 @@ function Sweep:launch(shape, found, tape_words)
     self.settings.unit_axes = unit_axes
     self.programs[key] = Program.new(self.region, self.settings)
   end
-  self.programs[key].call.tape_words = tape_words or 0
-  self.programs[key]:launch(shape, found)
+  self.programs[key]:launch(shape, found, tape_words)
 end
 
 return Sweep

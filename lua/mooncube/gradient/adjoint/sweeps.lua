@@ -34,6 +34,7 @@ end
 local function rewrite_effects(uses, keeps_checks, before)
   tidy.rewrite(ir.unit.region, function(s)
     local kind = kinds[s.op]
+    if kind.is_collective then return nil end
     if not s.array then return kind.has_effect and not (kind.may_end_thread and keeps_checks) and {} or nil end
     local list, use = {}, uses[s.array]
     ir.unit.place = s.place
@@ -132,6 +133,7 @@ function sweeps.depth(variant, uses, adjoint)
     local depth = ir.variable("int")
     add_copy(adjoint.region)
     tidy.rewrite(ir.unit.region, function(s)
+      if s.is_backward and kinds[s.op].has_effect then return {} end
       if s.op ~= "push" then return kinds[s.op].writes and not uses[s.array] and {} or nil end
       local list = {}
       ir.within(list, function() ir.set(depth, ir.get(depth) + 1) end)

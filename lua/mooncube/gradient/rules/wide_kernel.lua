@@ -33,6 +33,10 @@ function widen.variant(variant)
     for _, s in ipairs(clone.region(variant.region)) do table.insert(ir.unit.region, s) end
     tidy.rewrite(ir.unit.region, function(s) return s.op == "print" and {} or nil end)
     ir.walk(ir.unit.region, function(s)
+      if s.op == "clear" then
+        copies[s.array] = copy(s.array)
+        copies[s.array].dtype = widen.dtype(s.array.dtype)
+      end
       for key, value in pairs(s) do s[key] = key == "array" and copies[value] or widen.dtype(value) end
       if rawget(s, "variable") then s.variable.type = widen.dtype(s.variable.type) end
       for n, arg in ipairs(s.args) do

@@ -1,5 +1,7 @@
----Moves checks on a coordinate plus a constant to the launch, where one comparison covers every thread.
+---Moves checks to the launch, where one comparison covers every thread: those on a constant added to a coordinate, to
+---the lane, or to the counter of a loop with constant bounds.
 local handle = require "mooncube.core.handle"
+local ir = require "mooncube.kernel.ir"
 local scalars = require "mooncube.kernel.scalars"
 local tidy = require "mooncube.kernel.analysis.tidy"
 
@@ -23,13 +25,24 @@ local function holds(bound, shape, found)
   return (bound.axis and shape.extent[bound.axis - 1] or 0) + bound.margin <= extent
 end
 
+---@param value mc.kernel.Statement?
+---@return integer? least nil if it is unknown
+---@return integer greatest beyond the launch's extent, for a coordinate
+local function reach_of(value)
+  if not value then return 0, 0 end
+  if value.op == "tid" or value.op == "lane" then return 1, rawget(value, "last") or 0 end
+  local last = value.op == "iteration" and ir.last_round(value)
+  return last and 0 or nil, last or 0
+end
+
 ---@param check mc.kernel.Statement
 ---@return mc.kernel.Bound?
 local function bound_of(check)
   local base, shift = scalars.without_shift(check.bound.offset)
   local extent = check.bound.extent
-  if (base and base.op ~= "tid") or shift < (base and -1 or 0) then return nil end
-  local bound = { axis = base and base.axis, margin = shift + 1 }
+  local least, greatest = reach_of(base)
+  if not least or least + shift < 0 then return nil end
+  local bound = { axis = base and rawget(base, "axis"), margin = greatest + shift + 1 }
   if type(extent) == "number" then
     bound.extent = extent
   elseif extent.op == "word" and extent.array then

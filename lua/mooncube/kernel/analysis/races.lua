@@ -188,10 +188,8 @@ local function claim(s, marks)
   args[s.rank + 2], args[s.rank + 3] = ir.free_value("position", "int"), ir.constant(s.op == "store")
   local is_free = ir.value("claim", "bool", args, { array = marks, rank = s.rank })
   scalars.check(is_free, function(...)
-    local indices = { ... }
-    for axis, offset in ipairs(indices) do indices[axis] = ("[%.0f]"):format(tonumber(tostring(offset)) + 1) end
     return ("element %s of the %s is written by one thread and used by another; use mc.atomic_add or another atomic, "
-      .. "or write to a second array"):format(table.concat(indices), array.describe())
+      .. "or write to a second array"):format(ir.show_offsets(...), array.describe())
   end, unpack(args, 1, s.rank))
 end
 
@@ -242,7 +240,7 @@ end
 function races.program(region, settings)
   local plain, lists, by_array, suspects = Program.new(region, settings), {}, {}, {}
   ir.walk(settings.options.checked and region or {}, function(s)
-    if s.op ~= "load" and s.op ~= "store" then return end
+    if (s.op ~= "load" and s.op ~= "store") or s.array.is_shared then return end
     if not by_array[s.array] then by_array[s.array] = {} table.insert(lists, by_array[s.array]) end
     table.insert(by_array[s.array], s)
     by_array[s.array][s.op] = true

@@ -163,6 +163,8 @@ function Ranges:at(value)
     range = number ~= number and ANY or { low = number, high = number, has_minus_zero = 1 / number == -huge }
   elseif value.op == "iteration" then
     range = { low = 0, high = ENDLESS }
+  elseif value.op == "lane" then
+    range = { low = 1, high = value.last }
   else
     range = (value.op == "word" or value.op == "tid") and self.leaf(value) or ANY
   end

@@ -1,6 +1,9 @@
 ---Writes the intermediate form as source that both a C compiler and NVRTC take. No name or text of the user's is in it.
+local blocks = require "mooncube.kernel.backend.emit_blocks"
+local cut_phases = require "mooncube.kernel.backend.phases"
 local find_result = require "mooncube.kernel.backend.result"
 local intrinsics = require "mooncube.kernel.backend.emit_intrinsics"
+local ir = require "mooncube.kernel.ir"
 local lanes = require "mooncube.kernel.backend.lanes"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"
@@ -9,6 +12,7 @@ local views = require "mooncube.kernel.views"
 local emit = {}
 
 ---@class mc.kernel.Target
+---@field name string of the kernel, as an operation
 ---@field options mc.kernel.Options
 ---@field is_gpu boolean
 ---@field axes integer
@@ -23,6 +27,7 @@ local emit = {}
 ---@field arrays mc.kernel.Array[] likewise
 ---@field sites mc.kernel.Statement[] checks and prints, by the number that their records start with
 ---@field result? mc.kernel.Result
+---@field kept_words integer of each thread's tape that its block takes on a GPU
 ---@field has_intrinsics boolean
 ---@field is_fast boolean whether it is to be compiled with fused multiply-adds
 
@@ -60,8 +65,13 @@ end
 ---@field target mc.kernel.Target
 ---@field source mc.kernel.Source
 ---@field lines string[] of the function being written
----@field declarations string[] of variables; with lanes, of what each lane keeps between functions
+---@field declarations string[] of variables
+---@field kept string[] the fields of `mc_kept`
 ---@field lanes? mc.kernel.Lanes
+---@field phases? mc.kernel.Phases
+---@field shared_bytes_left? integer
+---@field has_tape? boolean
+---@field on_fault? string what a thread does when it has failed a check, if it cannot just return
 ---@field helpers string[]
 ---@field headers table<string|integer, any> of its intrinsics, as a list and a set
 ---@field names table<any, string>
@@ -69,7 +79,7 @@ end
 ---@field indent string
 ---@field has_check? boolean
 ---@field largest_extent? integer of a matrix routine
-local Writer = {}
+local Writer = { c_type = c_type }
 Writer.__index = Writer
 
 ---@param format string
@@ -94,6 +104,7 @@ end
 ---@param array mc.kernel.Array
 ---@return string
 function Writer:array(array)
+  if array.is_shared then return blocks.array(self, array) end
   local name, is_new = self:name(array, "a")
   if is_new then table.insert(self.source.arrays, array) end
   return name
@@ -127,6 +138,7 @@ function Writer:use(value)
   if value.op == "constant" then return (self:constant(value)) end
   if value.op == "word" then return self:word(value) end
   if value.op == "tid" then return ("place.tid[%d]"):format(value.axis - 1) end
+  if value.op == "lane" then return "(lane + 1L)" end
   if value.op == "position" then return "place.position" end
   return self.names[value]
 end
@@ -146,6 +158,7 @@ end
 ---@return string
 function Writer:address(statement, indices)
   local terms = { self:array(statement.array) }
+  if statement.array.is_shared then return blocks.address(self, statement, terms[1]) end
   for axis = 1, statement.rank do
     local index = indices and indices[axis] or self:use(statement.args[axis])
     local is_unit = axis == self.target.unit_axes[statement.array]
@@ -154,46 +167,89 @@ function Writer:address(statement, indices)
   return table.concat(terms, " + ")
 end
 
+---Declares something that a thread has for as long as it runs, also where a CPU takes several in turn.
+---@param element string a C type
+---@param name string
+---@return string # how to reach it
+function Writer:declare(element, name)
+  if self.target.is_gpu or not (self.lanes or self.phases) then
+    table.insert(self.declarations, ("%s %s;"):format(element, name))
+    return name
+  end
+  table.insert(self.kept, ("%s %s[%s];"):format(element, name, self.lanes and "MC_TOGETHER" or "MC_BLOCK"))
+  return ("kept->%s[lane]"):format(name)
+end
+
 ---@param value { type: mc.kernel.Type }
 ---@param name string
-function Writer:keep(value, name)
-  table.insert(self.declarations, ("%s %s[MC_TOGETHER];"):format(c_type(self:dtype(value)), name))
+---@return string
+function Writer:keep(value, name) return self:declare(c_type(self:dtype(value)), name) end
+
+---@param variable mc.kernel.Variable
+---@return string
+function Writer:declaration(variable)
+  local format = variable.size == 1 and "%s %s = 0;" or "%s %s[%d] = {0};"
+  return format:format(c_type(self:dtype(variable)), (self:name(variable, "x")), variable.size)
 end
 
 ---@param statement mc.kernel.Statement a get or a set
 ---@return string
 function Writer:element(statement)
-  local variable = statement.variable
+  local variable, index = statement.variable, self:use(statement.args[1])
   local name, is_new = self:name(variable, "x")
-  if self.lanes then
+  if self.lanes or (self.phases and not self.target.is_gpu and self.phases.is_kept[variable]) then
     if is_new then self:keep(variable, ("%s[%d]"):format(name, variable.size)) end
-    return ("kept->%s[%s][lane]"):format(name, self:use(statement.args[1]))
+    if is_new and self.phases then
+      table.insert(self.declarations, ("memset(kept->%s, 0, sizeof kept->%s);"):format(name, name))
+    end
+    return ("kept->%s[%s][lane]"):format(name, index)
   end
-  if is_new then
-    local declaration = variable.size == 1 and "%s %s = 0;" or "%s %s[%d] = {0};"
-    table.insert(self.declarations, declaration:format(c_type(self:dtype(variable)), name, variable.size))
-  end
-  return variable.size == 1 and name or ("%s[%s]"):format(name, self:use(statement.args[1]))
+  if is_new then table.insert(self.declarations, self:declaration(variable)) end
+  return variable.size == 1 and name or ("%s[%s]"):format(name, index)
+end
+
+---@param name string
+---@param text string comes before the kernel's functions, once
+function Writer:helper(name, text)
+  if not self.names[name] then self.names[name], self.helpers[#self.helpers + 1] = text, text end
+end
+
+---@param name string a row of the operation table
+---@param dtype mc.Dtype
+---@return string
+local function code_of(name, dtype)
+  return dtype:find("float") and scalars.operations[name].on_floats or scalars.operations[name].on_integers
+end
+
+---@param name string a row of the operation table
+---@param args mc.kernel.Statement[]
+---@param result mc.kernel.Statement
+---@return string # a C function for it
+function Writer:operation(name, args, result)
+  local dtype, parameters, gives = self:dtype(args[#args]), {}, c_type(self:dtype(result))
+  local own = name .. "_" .. dtype
+  if self.names[own] then return own end
+  for n, arg in ipairs(args) do parameters[n] = c_type(self:dtype(arg)) .. " " .. ("abc"):sub(n, n) end
+  self:helper(own, ("MC_INLINE %s %s(%s) { typedef %s T; return (%s)(%s); }"):format(
+    gives, own, table.concat(parameters, ", "), c_type(dtype), gives, code_of(name, dtype)))
+  return own
 end
 
 ---The C expression of each kind of value.
 ---@type table<string, fun(w: mc.kernel.Writer, s: mc.kernel.Statement): string>
-local expressions = setmetatable({}, { __index = intrinsics.expressions })
+local expressions = {}
+---@type table<string, fun(w: mc.kernel.Writer, s: mc.kernel.Statement)>
+local statements = {}
+
+for _, family in ipairs({ intrinsics, blocks }) do
+  for op, write in pairs(family.expressions) do expressions[op] = write end
+  for op, write in pairs(family.statements) do statements[op] = write end
+end
 
 function expressions.apply(w, s)
-  local operation, dtype = scalars.operations[s.name], w:dtype(s.args[#s.args])
-  local code = dtype:find("float") and operation.on_floats or operation.on_integers
-  local operator = code:match("^a (%p+) b$")
+  local operator = code_of(s.name, w:dtype(s.args[#s.args])):match("^a (%p+) b$")
   if operator then return ("%s %s %s"):format(w:use(s.args[1]), operator, w:use(s.args[2])) end
-  local name, parameters = s.name .. "_" .. dtype, {}
-  if not w.names[name] then
-    for n, arg in ipairs(s.args) do parameters[n] = c_type(w:dtype(arg)) .. " " .. ("abc"):sub(n, n) end
-    local result = c_type(w:dtype(s))
-    w.names[name] = ("MC_INLINE %s %s(%s) { typedef %s T; return (%s)(%s); }"):format(
-      result, name, table.concat(parameters, ", "), c_type(dtype), result, code)
-    table.insert(w.helpers, w.names[name])
-  end
-  return ("%s(%s)"):format(name, w:list(s.args))
+  return ("%s(%s)"):format(w:operation(s.name, s.args, s), w:list(s.args))
 end
 
 function expressions.cast(w, s)
@@ -218,7 +274,8 @@ end
 function expressions.atomic(w, s)
   local dtype, operands = s.array.dtype, { w:address(s) }
   for n = s.rank + 1, #s.args do operands[#operands + 1] = converted(w:use(s.args[n]), w:dtype(s.args[n]), dtype) end
-  local old = ("mc_atomic_%s_%s(%s)"):format(s.name, dtype, table.concat(operands, ", "))
+  local family = s.array.is_shared and s.name == "add" and not w.target.is_gpu and "shared" or "atomic"
+  local old = ("mc_%s_%s_%s(%s)"):format(family, s.name, dtype, table.concat(operands, ", "))
   return dtype == "float16" and ("mc_half_to_float(%s)"):format(old) or old
 end
 
@@ -227,9 +284,6 @@ function expressions.claim(w, s) return ("mc_claim(%s, %s)"):format(w:address(s)
 ---@param dtype mc.Dtype
 ---@return string
 local function word_name(dtype) return dtype == "bool" and "boolean" or dtype end
-
----@type table<string, fun(w: mc.kernel.Writer, s: mc.kernel.Statement)>
-local statements = setmetatable({}, { __index = intrinsics.statements })
 
 function statements.set(w, s) w:line("%s = %s;", w:element(s), w:use(s.args[2])) end
 
@@ -295,7 +349,7 @@ function statements.check(w, s)
   w:line("if (!%s) {", w:use(s.args[1]))
   local words = w:record(s, 2)
   w:line("    mc_report_fault(%s, place.position, %d, record);", w:array(emit.REPORT), words)
-  w:line("    return;")
+  w:line("    %s", w.on_fault or "return;")
   w:line("}")
 end
 
@@ -313,17 +367,23 @@ function Writer:statement(s)
   if not (self.lanes and self.lanes.is_kept[s]) then
     return self:line("const %s %s = %s;", c_type(self:dtype(s)), name, text)
   end
-  self:keep(s, name)
-  self.names[s] = ("kept->%s[lane]"):format(name)
+  self.names[s] = self:keep(s, name)
   self:line("%s = %s;", self.names[s], text)
+end
+
+---@param write function
+function Writer:indented(write)
+  local outer = self.indent
+  self.indent = outer .. "    "
+  write()
+  self.indent = outer
 end
 
 ---@param region mc.kernel.Region
 function Writer:region(region)
-  local outer = self.indent
-  self.indent = outer .. "    "
-  for _, s in ipairs(region) do self:statement(s) end
-  self.indent = outer
+  self:indented(function()
+    for _, s in ipairs(region) do self:statement(s) end
+  end)
 end
 
 statements["if"] = function(w, s)
@@ -348,7 +408,9 @@ function statements.exit(w, s) w:line("goto %s;", w.names[s.target]) end
 
 function statements.loop(w, s)
   local counter = w:name(s.iteration, "i")
-  w:line("for (int64_t %s = 0;; %s++) {", counter, counter)
+  local is_short = w.phases and w.target.is_gpu and ir.last_round(s.iteration) -- a GPU has no 64-bit additions
+  if is_short then w.names[s.iteration] = ("((int64_t)%s)"):format(counter) end
+  w:line("for (%s %s = 0;; %s++) {", is_short and "int" or "int64_t", counter, counter)
   w:region(s.body)
   w:line("}")
 end
@@ -421,6 +483,12 @@ function Writer:preamble(words)
     (self.source.is_fast and not target.is_gpu and '#include "kernels/cpu/core/vector_maths.h"\n' or "")
     .. '#include "kernels/common/kernel/thread.h"',
   }
+  if self.phases then
+    table.insert(lines, 1, "#define MC_BLOCK " .. target.options.block)
+    lines[#lines + 1] = ('#include "kernels/%s"'):format(target.is_gpu and "cuda/kernel/lua_block.cuh"
+      or "cpu/kernel/lua_block.h")
+  end
+  if #self.headers > 0 then lines[#lines + 1] = '#include "kernels/common/core/intrinsic.h"' end
   for _, header in ipairs(self.headers) do lines[#lines + 1] = ('#include "%s"'):format(header) end
   if self.largest_extent then
     lines[#lines + 1] = "#define MC_SMALL MC_INLINE\n#define MC_SMALL_UNROLL "
@@ -448,15 +516,13 @@ end
 ---@return mc.kernel.Function[]
 function Writer:thread(region)
   if self.lanes then
-    local functions = lanes.write(self, self.lanes)
-    table.insert(self.declarations, "int is_looping[MC_TOGETHER], goes_on[MC_TOGETHER];")
-    table.insert(self.helpers, ("#define MC_TOGETHER %d\ntypedef struct {\n    %s\n} mc_kept;")
-      :format(TOGETHER, table.concat(self.declarations, "\n    ")))
-    return functions
+    table.insert(self.helpers, "#define MC_TOGETHER " .. TOGETHER)
+    return lanes.write(self, self.lanes)
   end
-  local thread = self:define("void mc_thread(const uint64_t *word, mc_thread_place place)", function()
-    for _, s in ipairs(region) do self:statement(s) end
-  end)
+  local thread = self.phases and blocks.write(self, self.phases)
+    or self:define("void mc_thread(const uint64_t *word, mc_thread_place place)", function()
+      for _, s in ipairs(region) do self:statement(s) end
+    end)
   table.insert(thread.lines, 1, self.indent .. table.concat(self.declarations, "\n" .. self.indent))
   return { thread }
 end
@@ -465,12 +531,20 @@ end
 ---@param target mc.kernel.Target
 ---@return mc.kernel.Source
 function emit.source(region, target)
-  local source = { numbers = {}, arrays = {}, sites = {}, result = find_result(region, target) }
+  local source = { numbers = {}, arrays = {}, sites = {}, kept_words = 0 }
   local w = setmetatable({
-    target = target, source = source, lanes = lanes.plan(region, target), lines = {}, declarations = {}, helpers = {},
-    headers = {}, names = {}, counts = {}, indent = "    ",
+    target = target, source = source, lines = {}, declarations = {}, kept = {}, helpers = {}, headers = {}, names = {},
+    counts = {}, indent = "    ",
   }, Writer)
+  if target.options.block then
+    w.phases = cut_phases(region, target)
+  else
+    source.result, w.lanes = find_result(region, target), lanes.plan(region, target)
+  end
   local functions = w:thread(region)
+  if w.lanes or w.phases then
+    table.insert(w.helpers, ("typedef struct {\n    %s\n} mc_kept;"):format(table.concat(w.kept, "\n    ")))
+  end
   source.has_intrinsics = #w.headers > 0
   source.is_fast = target.options.fast and not source.has_intrinsics -- their tests may rest on exact rounding
   if source.result then w:streaming(source.result, functions) end

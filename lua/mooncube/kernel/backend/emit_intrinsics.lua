@@ -33,25 +33,28 @@ end
 ---A cursor outlives the region that starts it, so it is declared as variables are.
 ---@param w mc.kernel.Writer
 ---@param cursor mc.kernel.Cursor
----@return string
+---@return string cursor
+---@return string context
 local function name_cursor(w, cursor)
   local own, is_new = w:name(cursor, "cursor")
-  local name = cursor.definition.name
-  if is_new then table.insert(w.declarations, ("%s_context %s_context; %s_cursor %s;"):format(name, own, name, own)) end
-  return own
+  if is_new then
+    local name = cursor.definition.name
+    w.names[own], w.names[own .. " context"] = w:declare(name .. "_cursor", own),
+      w:declare(name .. "_context", own .. "_context")
+  end
+  return w.names[own], w.names[own .. " context"]
 end
 
 function statements.start(w, s)
-  local own = name_cursor(w, s.cursor)
-  local context = own .. "_context"
+  local own, context = name_cursor(w, s.cursor)
   write_call(w, s, context, ("%s_start(&%s, %d, in, &%s)"):format(s.definition.name, context, s.variant, own))
 end
 
 function statements.advance(w, s)
-  local found, own = w:name(s, "found"), name_cursor(w, s.cursor)
+  local found, own, context = w:name(s, "found"), name_cursor(w, s.cursor)
   w:line("mc_result %s_out[MC_INTRINSIC_RESULTS] = {{0}};", found)
-  w:line("const bool %s = %s_next(&%s_context, %d, &%s, %s_out);", found, s.cursor.definition.name, own,
-    s.cursor.variant, own, found)
+  w:line("const bool %s = %s_next(&%s, %d, &%s, %s_out);", found, s.cursor.definition.name, context, s.cursor.variant,
+    own, found)
 end
 
 function expressions.result(w, s)

@@ -121,6 +121,8 @@ local PARAMETERS = "const uint64_t *word, mc_thread_place place, mc_kept *kept, 
 ---@param plan mc.kernel.Lanes
 ---@return mc.kernel.Function[]
 function lanes.write(w, plan)
+  w:declare("int", "is_looping")
+  w:declare("int", "goes_on")
   return {
     w:define(("void mc_before(%s)"):format(PARAMETERS), function()
       local label = w:name(plan.block, "after")

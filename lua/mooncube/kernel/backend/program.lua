@@ -67,11 +67,12 @@ function Program.new(region, settings)
   local written, read = Program.accesses(region)
   local cost, is_constant = Program.cost_of(region), {}
   for array in pairs(settings.overlaps and {} or read) do is_constant[array] = not written[array] or nil end
-  local batch = cost < SHORT and SHORT_BATCH or 1
+  local block = settings.options.block
+  local batch = cost < SHORT and not block and SHORT_BATCH or 1
   local source = emit.source(region, {
     options = settings.options, is_gpu = settings.device ~= C.MC_CPU, axes = settings.axes, batch = batch,
     is_independent = not settings.overlaps and not settings.is_serial, is_constant = is_constant,
-    unit_axes = settings.unit_axes,
+    unit_axes = settings.unit_axes, name = settings.name,
   })
   local numbers, arrays = ffi.new("uint64_t[?]", #source.numbers), ffi.new("mc_kernel_array[?]", #source.arrays)
   for n, array in ipairs(source.arrays) do arrays[n - 1].written = written[array] or not array.input end
@@ -79,7 +80,9 @@ function Program.new(region, settings)
   return setmetatable({
     name = settings.name, source = source, options = settings.options, written = written,
     numbers = numbers, arrays = arrays,
-    kernel = ffi.new("mc_kernel", { device = settings.device, batch = batch, cost = cost, result_size = result_size }),
+    kernel = ffi.new("mc_kernel", {
+      device = settings.device, batch = batch, cost = cost, result_size = result_size or 0, block = block or 0,
+    }),
     call = ffi.new("mc_kernel_call", {
       number_count = #source.numbers, array_count = #source.arrays, numbers = numbers, arrays = arrays,
     }),
@@ -96,7 +99,8 @@ local doubles, integers = ffi.typeof("double *"), ffi.typeof("int64_t *")
 
 ---@param shape any a C `mc_shape`
 ---@param found any[] the value of each input
-function Program:launch(shape, found)
+---@param tape_words? integer that each thread needs
+function Program:launch(shape, found, tape_words)
   if self.kernel.code == nil then self:build() end
   local source, report, log = self.source, self.report, nil
   if not report and #source.sites > 0 then
@@ -114,6 +118,7 @@ function Program:launch(shape, found)
     end
     self.arrays[n - 1].array = array.input and found[array.input] or array == emit.LOG and log or report
   end
+  self.call.tape_words = (tape_words or 0) + source.kept_words
   self.call.shape, self.report = shape, nil -- a launch that fails may leave the report in any state
   call(self.name, C.mc_kernel_launch, self.kernel, self.call)
   self.report = report

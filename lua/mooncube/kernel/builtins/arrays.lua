@@ -52,7 +52,7 @@ function own.tid()
   return unpack(unit.tids)
 end
 
-function own.block_dim() return ir.unit.is_gpu and native.C.MC_KERNEL_BLOCK or 1 end
+function own.block_dim() return ir.unit.options.block or ir.unit.is_gpu and native.C.MC_KERNEL_BLOCK or 1 end
 
 for _, dtype in pairs(check.dtype_names) do
   own[dtype] = function(value) return methods.astype(value, dtype) end

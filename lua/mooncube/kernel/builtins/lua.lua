@@ -3,6 +3,8 @@ local demands = require "mooncube.kernel.demands"
 local inputs = require "mooncube.kernel.inputs"
 local instructions = require "mooncube.kernel.instructions"
 local ir = require "mooncube.kernel.ir"
+local lists = require "mooncube.kernel.lists"
+local metamethods = require "mooncube.kernel.metamethods"
 local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local tables = require "mooncube.kernel.tables"
@@ -14,6 +16,9 @@ local lua = {}
 ---@param name string
 ---@param value any
 local function require_table(name, value)
+  if name:find("pairs") and metamethods.ARE_EXTENDED and metamethods.find(value, "__" .. name) then
+    ir.refuse("a kernel does not call __%s; call that function yourself", name)
+  end
   if tables.is_table(value) then return end
   local advice = views.is_view(value) and "; write `for i = 1, #a do`" or ""
   ir.refuse("%s takes only a table of fixed form in a kernel, not %s%s", name, ir.show(value), advice)
@@ -42,7 +47,7 @@ local function next_field(t, previous)
   return keys[place], value
 end
 
-lua[next_entry], lua[next_field] = next_entry, next_field
+lua[next_entry], lua[next_field], lua[lists.next] = next_entry, next_field, lists.next
 
 function lua.next(t, previous)
   require_table("next", t)
@@ -62,7 +67,34 @@ end
 
 function lua.ipairs(t)
   require_table("ipairs", t)
-  return next_entry, t, 0
+  return not tables.is_made(t) and lists.is_rolled(t) and lists.next or next_entry, t, 0
+end
+
+function lua.getmetatable(value)
+  if type(value) == "string" or views.is_view(value) then require_table("getmetatable", value) end
+  local shown = metamethods.find(value, "__metatable")
+  if shown ~= nil then return shown end
+  return metamethods.metatable(optional.value(value))
+end
+
+function lua.setmetatable(t, metatable)
+  require_table("setmetatable", t)
+  if metatable ~= nil then require_table("setmetatable", metatable) end
+  if metamethods.find(t, "__metatable") ~= nil then ir.refuse("cannot change a protected metatable") end
+  metamethods.set_metatable(t, metatable)
+  return t
+end
+
+function lua.rawget(t, key)
+  require_table("rawget", t)
+  if lists.is_pick(t) and lists.metatable(t) then ir.refuse("rawget cannot take %s", ir.show(t)) end
+  return metamethods.raw_field(t, views.unwrap(key))
+end
+
+function lua.rawset(t, key, value)
+  require_table("rawset", t)
+  tables.set(t, views.unwrap(key), value)
+  return t
 end
 
 function lua.pairs(t)

@@ -11,10 +11,13 @@ local apply, cast = scalars.apply, scalars.cast
 
 local functions = {}
 
-functions["mc.rand"] = function(seed, counter)
-  seed = cast(demands.integer(views.unwrap(seed), "the seed"), "int")
-  counter = cast(demands.integer(views.unwrap(counter), "the counter"), "int")
-  return ir.value("call", "number", { seed, counter }, { name = "mc_rand_" .. ir.unit.options.number })
+for name, distribution in pairs({ rand = "uniform", randn = "normal" }) do
+  functions["mc." .. name] = function(seed, counter)
+    seed = cast(demands.integer(views.unwrap(seed), "the seed"), "int")
+    counter = cast(demands.integer(views.unwrap(counter), "the counter"), "int")
+    local fields = { name = ("mc_rand_%s_%s"):format(distribution, ir.unit.options.number) }
+    return ir.value("call", "number", { seed, counter }, fields)
+  end
 end
 
 local ALGEBRA = { apply = apply, cast = cast, low_bits = function(bits) return scalars.convert(bits, "int16") end }
