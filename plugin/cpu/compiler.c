@@ -46,7 +46,8 @@ static void make_parents(int folder, const char *name) {
     }
 }
 
-/* Only the headers that the text leads to: writing and removing them all takes much of a short compilation. */
+/* Only the headers that the text leads to: writing and removing them all takes much of a short compilation.
+ */
 static mc_status write_headers(int folder, const char *text) { // NOLINT(misc-no-recursion): a few levels
     for (int n = 0; n < mc_kernel_sources.count; n++) {
         const char *name = mc_kernel_sources.names[n];

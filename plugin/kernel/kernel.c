@@ -34,7 +34,8 @@ static mc_status check(const mc_kernel *kernel, const mc_kernel_call *call) {
         return mc_fail(MC_ERR_SHAPE,
                        "the launch's last extent, %lld, is no multiple of the block, %d; make it %lld, and "
                        "keep the extra threads from the arrays with an `if`",
-                       columns, kernel->block, (long long)mc_ceil_div(columns, kernel->block) * kernel->block);
+                       columns, kernel->block,
+                       (long long)mc_ceil_div(columns, kernel->block) * kernel->block);
     int words = call->number_count;
     for (int n = 0; n < call->array_count; n++) {
         const mc_array *a = call->arrays[n].array;

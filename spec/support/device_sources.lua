@@ -98,9 +98,9 @@ end
 
 -- A block of threads, and its adjoint, for which shared memory is too small.
 differentiate(mc.kernel(function(points, out)
-  local tile, lane = mc.shared(4000), mc.lane()
-  tile[lane] = mc.block_sort(mc.block_cumsum(points[1][lane]), mc.block_min(lane)) + mc.randn(1, lane)
-  out[1] = mc.block_max(tile[points[1][1]])
+  local row, lane = mc.shared(4000), mc.lane()
+  row[lane] = mc.block_sort(mc.block_cumsum(points[1][lane]), mc.block_min(lane)) + mc.randn(1, lane)
+  out[1] = mc.block_max(row[points[1][1]])
 end, { block = 1 }), { 1 })
 
 -- Intrinsics: several results, stored together and fused; in a kernel, and in its adjoint.

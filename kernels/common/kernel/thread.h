@@ -89,16 +89,16 @@ MC_RARE void mc_report_line(int64_t *report, int64_t *log, int64_t rows, int64_t
 }
 
 /* Element `counter`, from 1, of the random array with this seed. */
-#define MC_RAND(name, T, in_block)                                 \
-    MC_INLINE T mc_rand_##name(int64_t seed, int64_t counter) {    \
-        mc_distribution from = {(uint64_t)seed, 0, 1, 0, 1};       \
-        uint64_t index = (uint64_t)counter - 1;                    \
-        T numbers[in_block], picked = 0;                           \
-        mc_draw_##name(&from, index / (in_block), false, numbers); \
-        MC_UNROLL                                                  \
-        for (unsigned n = 0; n < (in_block); n++)                  \
+#define MC_RAND(name, T, in_block)                                  \
+    MC_INLINE T mc_rand_##name(int64_t seed, int64_t counter) {     \
+        mc_distribution from = {(uint64_t)seed, 0, 1, 0, 1};        \
+        uint64_t index = (uint64_t)counter - 1;                     \
+        T numbers[in_block], picked = 0;                            \
+        mc_draw_##name(&from, index / (in_block), false, numbers);  \
+        MC_UNROLL                                                   \
+        for (unsigned n = 0; n < (in_block); n++)                   \
             picked = index % (in_block) == n ? numbers[n] : picked; \
-        return picked;                                             \
+        return picked;                                              \
     }
 MC_RAND(uniform_float32, float, 4)
 MC_RAND(uniform_float64, double, 2)

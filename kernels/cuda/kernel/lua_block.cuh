@@ -8,7 +8,7 @@ MC_INLINE uint64_t *mc_board() {
 }
 
 /* Gives the thread's own place in the scan, or the last. A group is a warp, and the last may be short. */
-template <typename T, typename Combine> MC_INLINE T mc_scan(T x, bool is_total, Combine combine) {
+template <typename T, typename Combine> MC_INLINE T mc_scan_lanes(T x, bool is_total, Combine combine) {
     const int lane = threadIdx.x % MC_GROUP, group = threadIdx.x / MC_GROUP;
     const int size = MC_BLOCK % MC_GROUP && group == MC_BLOCK / MC_GROUP ? MC_BLOCK % MC_GROUP : MC_GROUP;
     MC_UNROLL
@@ -26,7 +26,7 @@ template <typename T, typename Combine> MC_INLINE T mc_scan(T x, bool is_total, 
     return is_total ? before : group > 0 ? combine(before, x) : x;
 }
 
-#define MC_DEFINE_SCAN(name, T, combine)                                       \
-    MC_INLINE T name(T x, bool is_total) {                                     \
-        return mc_scan(x, is_total, [](T a, T b) { return combine(a, b); });   \
+#define MC_DEFINE_SCAN(name, T, combine)                                     \
+    MC_INLINE T name(T x, bool is_total) {                                   \
+        return mc_scan_lanes(x, is_total, [](T a, T b) { return combine(a, b); }); \
     }

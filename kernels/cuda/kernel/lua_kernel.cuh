@@ -13,7 +13,8 @@ struct words {
 };
 
 #ifdef MC_STOPS
-/* The look for a fault costs a trip to memory, which short threads are spared until the launch has been long. */
+/* The look for a fault costs a trip to memory, which short threads are spared until the launch has been long.
+ */
 MC_INLINE bool is_watched(const mc_thread_patches &patches) {
     return MC_HAS_LOOP || patches.first + blockIdx.x >= MC_UNWATCHED_BLOCKS;
 }
@@ -36,7 +37,8 @@ MC_KERNEL(MC_BLOCK)(MC_PARAMETER words arguments, MC_PARAMETER mc_thread_patches
     locate(patches.tiling, patches.first + blockIdx.x, 1, block);
     int64_t column = block[1] * MC_BLOCK, first = block[0] * patches.columns + column;
 #ifdef MC_STOPS
-    if (is_watched(patches) && __syncthreads_or(threadIdx.x == 0 && mc_is_stopped(arguments.at, first))) return;
+    if (is_watched(patches) && __syncthreads_or(threadIdx.x == 0 && mc_is_stopped(arguments.at, first)))
+        return;
 #endif
     mc_thread_place place = place_in_row(patches, block[0]);
     place.tid[MC_AXES - 1] = column + threadIdx.x + 1;

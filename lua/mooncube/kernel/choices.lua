@@ -1,5 +1,4 @@
 ---Picks an entry of a short list by an index that is only known when the kernel runs, with a chain of `where`.
-local ir = require "mooncube.kernel.ir"
 local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
 local types = require "mooncube.kernel.types"

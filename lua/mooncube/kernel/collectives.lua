@@ -61,7 +61,7 @@ function collectives.rank(key, caller)
   return ir.value("rank", "int", { key })
 end
 
----Each thread leaves its value at one place and takes that at another. Places count from 0, and no two threads share one.
+---Each thread leaves its value at one place and takes that at another. Places count from 0, and are not shared.
 ---@param value mc.kernel.Statement
 ---@param to? mc.kernel.Integer the thread's own by default
 ---@param from? mc.kernel.Integer likewise

@@ -140,8 +140,8 @@ local function overload(op, event, operands)
 end
 
 for _, name in ipairs({ "ADD", "SUB", "MUL", "DIV", "MOD", "POW" }) do
-  local event = "__" .. name:lower()
-  overload(name == "POW" and name or name .. "VV", event, function(frame, i) return frame:read(i.b), frame:read(i.c) end)
+  local event, on_slots = "__" .. name:lower(), name == "POW" and name or name .. "VV"
+  overload(on_slots, event, function(frame, i) return frame:read(i.b), frame:read(i.c) end)
   overload(name .. "VN", event, function(frame, i) return frame:read(i.b), SOURCES.N(frame, i.c) end)
   overload(name .. "NV", event, function(frame, i) return SOURCES.N(frame, i.c), frame:read(i.b) end)
 end

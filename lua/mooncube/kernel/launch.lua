@@ -44,6 +44,7 @@ function api.kernel(fn, options)
   if errors.is_built_in(info) then raise("kernel", "expected a function of your own, got a built-in one") end
   options = check.options("kernel", options, OPTIONS)
   local name = options.name ~= nil and check.text("kernel", "the name", options.name)
+  local block = options.block ~= nil and check.integer("kernel", "block", options.block, 1, C.MC_KERNEL_LARGEST_BLOCK)
   return setmetatable({
     fn = fn,
     operation = name and ('kernel "%s"'):format(name) or ("kernel at %s:%d"):format(info.short_src, info.linedefined),
@@ -53,7 +54,7 @@ function api.kernel(fn, options)
       checked = options.checked == nil or check.flag("kernel", "checked", options.checked),
       fast = check.flag("kernel", "fast", options.fast),
       check_floats = check.flag("kernel", "check_floats", options.check_floats),
-      block = options.block ~= nil and check.integer("kernel", "block", options.block, 1, C.MC_KERNEL_LARGEST_BLOCK) or nil,
+      block = block or nil,
     },
   }, metatable)
 end

@@ -1,10 +1,10 @@
 ---Lists from outside that are indexed as the kernel runs. Their numbers reach it as arrays, one for each field.
 local columns = require "mooncube.kernel.columns"
 local demands = require "mooncube.kernel.demands"
-local inputs = require "mooncube.kernel.inputs"
 local ir = require "mooncube.kernel.ir"
 local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
+local types = require "mooncube.kernel.types"
 local views = require "mooncube.kernel.views"
 
 local apply, cast, plus = scalars.apply, scalars.cast, scalars.plus
@@ -69,7 +69,7 @@ local function load(column, dtype, offset)
     source.array = { input = source.input, dtype = dtype, extents = { false }, unit_axis = 1 }
     table.insert(ir.unit.inputs.columns, source.array)
   end
-  return ir.value("load", dtype == "int64" and "int" or dtype, { cast(offset, "int") }, { array = source.array, rank = 1 })
+  return ir.value("load", types.of_elements(dtype), { cast(offset, "int") }, { array = source.array, rank = 1 })
 end
 
 ---@param column table of whole numbers

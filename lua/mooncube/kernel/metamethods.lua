@@ -47,8 +47,8 @@ end
 ---@param key any
 ---@return any
 function metamethods.raw_field(t, key)
-  if inputs.is_outside(t) and not ir.is_value(key) and key ~= nil then return ir.unit.inputs:get("raw", t.input, key) end
-  return tables.get(t, key)
+  if not inputs.is_outside(t) or ir.is_value(key) or key == nil then return tables.get(t, key) end
+  return ir.unit.inputs:get("raw", t.input, key)
 end
 
 ---@param value any

@@ -240,8 +240,8 @@ return function(region, target)
   with_unit(target.name, { options = target.options, decisions = {} }, function()
     region = clone.region(region)
     local found, holders = find_uniformity(region, target.axes), collectives.find(region)
-    local cutter = setmetatable({ target = target, found = found, holders = holders, is_in_spine = {}, flags = {} }, Cutter)
-    plan.spine = cutter:cut(region, {})
+    local cutter = { target = target, found = found, holders = holders, is_in_spine = {}, flags = {} }
+    plan.spine = setmetatable(cutter, Cutter):cut(region, {})
     if not target.is_gpu and target.options.checked then check_sharing(plan.spine, found.contested) end
     if not target.is_gpu then repeat_indices(plan.spine) end
     tidy.prune(plan.spine)

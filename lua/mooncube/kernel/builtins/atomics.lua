@@ -18,7 +18,8 @@ local OPERATIONS = {
 ---@param target any
 local function check_target(name, target)
   if not (views.is_view(target) and target.array) then
-    ir.refuse("atomic_%s takes an array from outside the kernel, or a shared one, and then indices, not %s", name, ir.show(target))
+    ir.refuse("atomic_%s takes an array from outside the kernel, or a shared one, and then indices, not %s", name,
+      ir.show(target))
   end
   if target.unwritable then ir.refuse("cannot write to %s", target.unwritable) end
   local dtype, takes_floats = target.array.dtype, not OPERATIONS[name]:find("^b")
