@@ -9,6 +9,8 @@
 static const double RIGHT_ANGLE_COSINE = 1e-4;
 /* Squared distances must fit in float32. */
 static const double MOST_STEP_RATIO = 1e9;
+/* So must the step that scales distances. */
+static const double LEAST_STEP = 1e-30, GREATEST_STEP = 1e30;
 
 static mc_status check_extents(const mc_array *mask) {
     MC_TRY(mc_field_check(mask));
@@ -62,6 +64,8 @@ mc_status mc_metric_of(const mc_array *mask, const mc_affine *affine, mc_metric 
 
 mc_status mc_square_metric_of(const mc_array *mask, const mc_affine *affine, mc_metric *metric) {
     MC_TRY(mc_metric_of(mask, affine, metric));
+    if (metric->step < LEAST_STEP || metric->step > GREATEST_STEP)
+        return mc_fail(MC_ERR_ARGUMENT, "the spacing must be from %g to %g", LEAST_STEP, GREATEST_STEP);
     if (metric->shear_degrees == 0) return MC_OK;
     return mc_fail(MC_ERR_ARGUMENT,
                    "the volume's axes are sheared by %.3g degrees; resample it onto a grid with right angles",

@@ -69,8 +69,8 @@ MC_INLINE bool mc_search_outwards(const mc_line_batch *own, int32_t place, float
     for (int32_t step = 1, last = (int32_t)own->length - 1; step <= last;) {
         MC_UNROLL
         for (int n = 0; n < MC_STEPS_AT_ONCE; n++, step++) {
-            const float *before = own->heights + MC_MAX(place - step, 0) * MC_TILE_LANES;
-            const float *after = own->heights + MC_MIN(place + step, last) * MC_TILE_LANES;
+            const float *before = own->heights + (int64_t)MC_MAX(place - step, 0) * MC_TILE_LANES;
+            const float *after = own->heights + (int64_t)MC_MIN(place + step, last) * MC_TILE_LANES;
             float rise = weight * (float)(step * step);
             MC_EACH_LANE(lane) {
                 float height = MC_MIN(before[lane], after[lane]) + rise;
@@ -91,7 +91,7 @@ MC_INLINE void mc_transform_lines(const mc_line_batch *own, float weight, const 
     bool any_is_far = false;
     MC_EACH_LANE(lane) is_far[lane] = 0;
     for (int32_t place = 0; place < own->length; place++) {
-        const float *heights = own->heights + place * MC_TILE_LANES;
+        const float *heights = own->heights + (int64_t)place * MC_TILE_LANES;
         mc_fetch_ahead(own->heights + MC_MIN(place + 2 * MC_STEPS_AHEAD, own->length - 1) * MC_TILE_LANES);
         MC_EACH_LANE(lane) {
             float height = heights[lane];

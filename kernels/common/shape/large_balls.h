@@ -57,7 +57,7 @@ MC_INLINE void mc_sweep_covers(const mc_covering *a, int64_t line, int member, i
     for (int64_t z = direction > 0 ? low : high; z >= low && z <= high; z += direction) {
         if (z >= 0 && z < planes) {
             const uint16_t *covers = a->covers + z * plane_covers + line * MC_TILE_LANES + member;
-            if (z + 8 * direction >= 0 && z + 8 * direction < planes)
+            if (z + 8LL * direction >= 0 && z + 8LL * direction < planes)
                 mc_fetch_ahead(covers + plane_covers * 8 * direction);
             MC_EACH_LANE(lane) left[lane] = MC_MAX(left[lane], (int32_t)covers[lane]);
         }

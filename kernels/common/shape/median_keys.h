@@ -10,7 +10,7 @@ MC_INLINE KEY NAMED(mc_flipped)(const mc_median_slab *a, KEY bits) {
 
 MC_INLINE KEY NAMED(mc_key_of)(const mc_median_slab *a, KEY bits) {
     KEY magnitude = (KEY)(bits & MC_INTEGER_MAX(KEY)), key = NAMED(mc_flipped)(a, bits);
-    return magnitude > (KEY)a->infinity ? MC_INTEGER_MAX(KEY) : key;
+    return (KEY)(magnitude > (KEY)a->infinity ? MC_INTEGER_MAX(KEY) : key);
 }
 
 MC_INLINE void NAMED(mc_make_key_row)(const mc_median_slab *a, int64_t index) {
@@ -52,7 +52,7 @@ MC_INLINE void NAMED(mc_order_three)(KEY *keys, int step) {
 MC_INLINE void NAMED(mc_order_nine)(KEY *keys) {
     MC_UNROLL
     for (int n = 0; n < 3; n++)
-        NAMED(mc_order_three)(keys + 3 * n, 1);
+        NAMED(mc_order_three)(keys + 3LL * n, 1);
     MC_UNROLL
     for (int n = 0; n < 3; n++)
         NAMED(mc_order_three)(keys + n, 3);
@@ -69,7 +69,7 @@ MC_INLINE KEY NAMED(mc_median_of_27)(const KEY *corner, int64_t plane_step, int6
         MC_UNROLL
         for (int n = 0; n < 9; n++)
             cube[9 * plane + n] = corner[plane * plane_step + n / 3 * row_step + n % 3];
-        NAMED(mc_order_nine)(cube + 9 * plane);
+        NAMED(mc_order_nine)(cube + 9LL * plane);
     }
     MC_UNROLL
     for (int n = 0; n < 9; n++)
@@ -130,7 +130,7 @@ MC_INLINE void NAMED(mc_medians_by_bits)(const mc_median_slab *a, const KEY *cor
         varying ^= bit;
         MC_EACH_LANE(lane) trials[lane] = (KEY)(medians[lane] ^ bit);
         NAMED(mc_count_below)(a, corner, trials, counts);
-        MC_EACH_LANE(lane) medians[lane] ^= (KEY)(counts[lane] <= half ? bit : 0);
+        MC_EACH_LANE(lane) medians[lane] = (KEY)(medians[lane] ^ (counts[lane] <= half ? bit : 0));
     }
 }
 
