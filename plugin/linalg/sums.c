@@ -70,5 +70,8 @@ mc_status mc_sums_run(mc_matrix_request *request) {
                            : measure(request, &scale, &length);
     mc_array_release(&scale);
     mc_array_release(&length);
-    return status == MC_OK ? mc_array_copy_in_order(out, &mc_row_major, request->dtype, out) : status;
+    if (status != MC_OK) return status;
+    bool is_ready = request->routine == MC_ROUTINE_DOT && out->view->dtype == request->dtype &&
+                    mc_layout_is_row_major(&out->view->layout); /* a copy would cost a GPU a launch */
+    return is_ready ? MC_OK : mc_array_copy_in_order(out, &mc_row_major, request->dtype, out);
 }

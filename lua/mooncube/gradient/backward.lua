@@ -59,18 +59,20 @@ function Backward:add(source, gradient, is_owned)
     return self:add_part(node, gradient.values, { layout = given, indices = gradient.indices, axis = gradient.axis })
   end
   ---@cast gradient mc.Array
-  local layout, size = { shape = {}, strides = given.strides, offset = given.offset }, 1
-  for axis, extent in ipairs(given.shape) do
-    layout.shape[axis], size = given.strides[axis] == 0 and 1 or extent, size * extent
+  local is_whole = rawequal(source, node) and rawequal(given, node.base) and node.count > 0
+  if not (is_whole and layouts.form(gradient).kind == node.form.kind) then
+    local layout, size = { shape = {}, strides = given.strides, offset = given.offset }, 1
+    for axis, extent in ipairs(given.shape) do
+      layout.shape[axis], size = given.strides[axis] == 0 and 1 or extent, size * extent
+    end
+    if size == 0 then return end
+    gradient = layouts.sum_to(layouts.sum_to(gradient, given.shape), layout.shape)
+    if gradient.dtype ~= source.dtype then gradient = gradient:astype(source.dtype) end
+    if gradient.device ~= source.device then gradient = gradient:to(source.device) end
+    if not layouts.covers(layout, node.count) then return self:add_part(node, gradient, { layout = layout }) end
+    gradient = layouts.convert(gradient, layout, node.base)
   end
-  if size == 0 then return end
-  gradient = layouts.sum_to(layouts.sum_to(gradient, given.shape), layout.shape)
-  if gradient.dtype ~= source.dtype then gradient = gradient:astype(source.dtype) end
-  if gradient.device ~= source.device then gradient = gradient:to(source.device) end
-
-  if not layouts.covers(layout, node.count) then return self:add_part(node, gradient, { layout = layout }) end
   local total = self:total(node)
-  gradient = layouts.convert(gradient, layout, node.base)
   total.dense, total.is_owned = total.dense and total.dense + gradient or gradient, is_owned and not total.dense
 end
 

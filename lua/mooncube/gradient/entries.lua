@@ -9,6 +9,7 @@ jit.off(true, true) -- no two passes through this code are alike, so compiling i
 local C, is_array = native.C, handle.is_array
 local shelve, take, free = C.mc_shelve, C.mc_shelf_take, C.mc_shelf_free
 local Pointers, made = ffi.typeof("mc_array *[?]"), ffi.new("mc_shelf *[1]")
+local ConstantPointers = ffi.typeof("const mc_array *[?]")
 
 ---What the entries of one kind of operation share.
 ---@class mc.Recipe
@@ -30,14 +31,14 @@ local entries = { USERS = USERS }
 ---@param sources table<integer, mc.Source> by place in `values`
 ---@return mc.PackedEntry
 function entries.pack(recipe, values, count, sources)
-  local packed, pointers, arrays = new_list(FIELDS + #values, 0), Pointers(#values), 0
+  local packed, pointers, arrays = new_list(FIELDS + #values, 0), ConstantPointers(#values), 0
   for n, value in ipairs(values) do
     packed[FIELDS + n] = value
     if is_array(value) then
       pointers[arrays], arrays, packed[FIELDS + n] = value, arrays + 1, sources[n] or UNTRACKED
     end
   end
-  native.call("grad", shelve, ffi.cast("const mc_array **", pointers), arrays, made)
+  native.call("grad", shelve, pointers, arrays, made)
   packed[USERS], packed[RECIPE], packed[SHELF], packed[OPERANDS] = 0, recipe, ffi.gc(made[0], free), count
   return packed
 end

@@ -39,6 +39,7 @@ end
 ---@field dtype mc.Dtype
 ---@field device string
 ---@field is_float boolean
+---@field kind string equal for forms of one shape, type and device
 ---@field size integer
 ---@field count integer of elements in the storage
 
@@ -55,6 +56,7 @@ function layouts.form(a)
   if not form then
     form = { layout = layouts.of(a), dtype = a.dtype, device = a.device, count = tonumber(key[0]), is_source = true }
     form.size, form.is_float = tonumber(handle.describe("grad", a).size), form.dtype:find("^float") ~= nil
+    form.kind = form.dtype .. form.device .. " " .. table.concat(form.layout.shape, " ")
     form.layout.offset, form.layout.__index, form.__index, forms[name] = 0, form.layout, form, form
   end
   return form, described

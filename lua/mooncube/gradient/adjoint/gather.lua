@@ -152,6 +152,7 @@ function Gather:launch(shape, found)
     middle = middle * math.max(highs[axis] - lows[axis] + 1, 0)
   end
   if middle < LEAST_MIDDLE then return launch_box(self.edge, found, firsts, lasts) end
+  launch_box(self.middle, found, lows, highs) -- first, so that a GPU has work while the host launches the edges
   for axis, last in ipairs({ unpack(lasts) }) do
     for _, range in ipairs({ { 1, lows[axis] - 1 }, { highs[axis] + 1, last } }) do
       firsts[axis], lasts[axis] = unpack(range)
@@ -159,7 +160,6 @@ function Gather:launch(shape, found)
     end
     firsts[axis], lasts[axis] = lows[axis], highs[axis]
   end
-  launch_box(self.middle, found, firsts, lasts)
 end
 
 return Gather

@@ -33,7 +33,7 @@ local function recipe_of(name)
   return { rule = rule, again = function(x) return elementwise.functions[name](unpack(x)) end }
 end
 
-local recipes, apply = {}, C.mc_apply
+local recipes, apply, Address = {}, C.mc_apply, ffi.typeof("void *")
 
 native.when_tracked[apply] = function(operation, op, arguments, count, out)
   recipes[op] = recipes[op] or recipe_of(ffi.string(C.mc_op_describe(op).name))
@@ -41,7 +41,7 @@ native.when_tracked[apply] = function(operation, op, arguments, count, out)
   for n = 1, count do
     local argument = arguments[n - 1]
     local array = argument.array
-    if ffi.cast("void *", array) == nil then operands[n] = scalar.read(argument.scalar) else operands[n] = array end
+    if ffi.cast(Address, array) == nil then operands[n] = scalar.read(argument.scalar) else operands[n] = array end
   end
   tape.record_by(recipes[op], operands, function(x)
     for n = 1, count do
