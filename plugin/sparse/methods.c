@@ -47,14 +47,12 @@ static void descend(mc_solver *s, const vectors *v, const void *along, const voi
              (mc_krylov_pass){v->residual, v->correction, image, along, partner, .rule = rule});
 }
 
-/* Omega stays 0, and where a pass reads a vector that this method has no use for, it gets one in the cache.
- */
 static void plan_cg(mc_solver *s, const vectors *v) {
     const void *z = precondition(s, v, v->residual, MC_RULE_CG_BETA);
-    add_pass(s, &mc_turn_direction, (mc_krylov_pass){v->direction, .in = z, z});
+    add_pass(s, &mc_step_and_turn, (mc_krylov_pass){v->direction, v->correction, z});
     add_product(s, MC_SYSTEM, v->image, v->direction, v->direction, MC_RULE_CG_ALPHA);
-    descend(s, v, v->direction, v->image, v->image,
-            v->preconditioned ? MC_RULE_CG_END : MC_RULE_PLAIN_CG_END);
+    mc_krylov_rule end = v->preconditioned ? MC_RULE_CG_END : MC_RULE_PLAIN_CG_END;
+    add_pass(s, &mc_lower_residual, (mc_krylov_pass){v->residual, .in = v->image, .rule = end});
 }
 
 /* Preconditioned from the right, so that the residual is that of the system itself. */
@@ -105,7 +103,7 @@ mc_status mc_plan_stages(mc_solver *s, bool starts_at_zero) {
     }
     s->direction = v.direction;
 
-    add_pass(s, &mc_add_correction, (mc_krylov_pass){x, v.correction});
+    add_pass(s, &mc_add_correction, (mc_krylov_pass){x, v.correction, v.direction});
     if (!starts_at_zero) s->next = s->stage_count;
     add_product(s, MC_SYSTEM, v.image, x, x, MC_RULE_NONE);
     if (starts_at_zero) s->next = s->stage_count;

@@ -55,7 +55,29 @@ MC_KRYLOV_PASS(mc_apply_operator, 2) {
     }
 }
 
-/* The direction, out, becomes in + beta (out - omega other_in). */
+/* CG's direction, out, becomes in + beta out. The correction, other_out, takes its step here, where the old
+ * direction is read anyway. */
+MC_KRYLOV_PASS(mc_step_and_turn, 2) {
+    (void)terms;
+    double beta = a->scalars->beta, owed = a->scalars->owed;
+    MC_EACH_AT_ONCE(place, length) {
+        double direction = MC_READ(out), correction = MC_READ(other_out) + owed * direction;
+        MC_WRITE(out, MC_READ(in) + beta * direction);
+        MC_WRITE(other_out, correction);
+    }
+}
+
+/* CG's residual, out, loses a step of the direction's image, `in`. Sums out.out. */
+MC_KRYLOV_PASS(mc_lower_residual, 2) {
+    double step = a->scalars->step;
+    MC_EACH_AT_ONCE(place, length) {
+        double residual = MC_WRITE(out, MC_READ(out) - step * MC_READ(in));
+        terms->first[place] = residual * residual;
+        terms->second[place] = 0;
+    }
+}
+
+/* BiCGSTAB's direction, out, becomes in + beta (out - omega other_in). */
 MC_KRYLOV_PASS(mc_turn_direction, 2) {
     (void)terms;
     double beta = a->scalars->beta, omega = a->scalars->omega;
@@ -77,11 +99,14 @@ MC_KRYLOV_PASS(mc_descend, 2) {
     }
 }
 
-/* The solution, out, takes over the correction, other_out, which was scaled. */
+/* The solution, out, takes over the correction, other_out, which was scaled, with any step that it owes along
+ * `in`. */
 MC_KRYLOV_PASS(mc_add_correction, 2) {
     (void)terms;
-    MC_EACH_AT_ONCE(place, length) {
-        MC_WRITE(out, MC_READ(out) + MC_READ(other_out) / a->scale);
+    double owed = a->scalars->owed;
+    MC_EACH_OF_TILE(place, length) {
+        double correction = MC_READ(other_out) + (owed != 0 ? owed * MC_READ(in) : 0);
+        MC_WRITE(out, MC_READ(out) + correction / a->scale);
         MC_WRITE(other_out, 0);
     }
 }

@@ -12,6 +12,7 @@ typedef struct {
     double shadow_squared;
     double rho, alpha, beta, omega;
     double step; /* alpha or omega, for the next descent */
+    double owed; /* the step along the direction that the correction has yet to take, in CG */
     mc_two_sums sums;
 } mc_krylov_scalars;
 
@@ -62,12 +63,17 @@ MC_INLINE void mc_apply_rule(mc_krylov_scalars *s, mc_krylov_rule rule) {
         mc_set_step(s, s->rho / first);
         mc_stop_if(s, s->alpha != 0 && (s->step < 0) != (s->alpha < 0), MC_AT_BREAKDOWN);
         s->alpha = s->step;
+        s->owed = 0;
         break;
     case MC_RULE_CG_END:
     case MC_RULE_PLAIN_CG_END:
+        s->rounds++;
+        s->owed = s->step;
+        mc_judge_residual(s, first, true);
+        break;
     case MC_RULE_BICG_HALF_WAY:
         s->rounds++;
-        mc_judge_residual(s, first, rule != MC_RULE_BICG_HALF_WAY);
+        mc_judge_residual(s, first, false);
         break;
     case MC_RULE_BICG_SHADOW:
         s->rho = first;
