@@ -94,7 +94,7 @@ return {
         end,
         release = function() end,
         inspect = function(energy)
-          return { input_bytes = 480, output_bytes = 8, summary = ("%.6f"):format(energy) }
+          return { input_bytes = 480 * LOOP_STEPS, output_bytes = 480 * LOOP_STEPS, summary = ("%.6f"):format(energy) }
         end,
       }
     end,
