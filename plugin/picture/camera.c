@@ -117,7 +117,7 @@ mc_status mc_camera_aim(const mc_mesh *mesh, const mc_render_options *options, i
     mc_host_mesh host;
     MC_TRY(mc_host_mesh_open(mesh, MC_MESH_VERTICES | MC_MESH_FACES, &host));
     mc_scratch scratch = {0};
-    mc_bounds bounds;
+    mc_bounds bounds = {{0}, {0}};
     mc_status status = mc_scratch_end(&scratch, find_bounds(&scratch, &(survey){&host, axes}, &bounds));
     mc_host_mesh_close(&host);
     if (status == MC_OK) fit(&bounds, right_margin, bottom_margin, camera);

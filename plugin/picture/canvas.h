@@ -16,7 +16,8 @@ typedef struct {
 } mc_paint;
 
 MC_INLINE mc_paint mc_paint_of(const uint8_t color[3], float opacity) {
-    return (mc_paint){opacity * color[0], opacity * color[1], opacity * color[2], opacity};
+    return (mc_paint){opacity * (float)color[0], opacity * (float)color[1], opacity * (float)color[2],
+                      opacity};
 }
 
 /* a + share b */
@@ -30,7 +31,7 @@ MC_INLINE mc_paint mc_paint_over(mc_paint front, mc_paint back) {
 }
 
 MC_INLINE uint8_t mc_to_byte(float level) {
-    return level >= UINT8_MAX ? UINT8_MAX : level > 0 ? (uint8_t)(level + 0.5F) : 0;
+    return level >= UINT8_MAX ? UINT8_MAX : level > 0 ? (uint8_t)lrintf(level) : 0;
 }
 
 MC_INLINE uint8_t *mc_canvas_pixel(const mc_canvas *canvas, int64_t x, int64_t y) {

@@ -87,9 +87,9 @@ static void draw_faces(const void *context, int64_t first, int64_t end) {
             is_drawn = !mc_is_hidden(&raster, &seen);
         } else {
             is_drawn &= mc_is_opaque(&raster, face);
-            bool is_likely = (seen.nearest_z >= round.least_z[tile_at(&raster, seen.a)]) &
-                             (mc_area_to(seen.a.x, seen.a.y, seen.b, seen.c) > 0);
-            round.is_left[face] = is_drawn & !is_likely;
+            bool is_front = mc_area_to(seen.a.x, seen.a.y, seen.b, seen.c) > 0;
+            bool is_near = seen.nearest_z >= round.least_z[tile_at(&raster, seen.a)];
+            round.is_left[face] = is_drawn & !(is_front & is_near);
             is_drawn &= !round.is_left[face];
         }
         if (is_drawn) mc_scan_face(&seen, face, record_hit, &raster);

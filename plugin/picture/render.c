@@ -109,7 +109,8 @@ MC_INLINE void find_surface(const scene *s, mc_hit hit, int64_t x, int64_t y, su
     }
     MC_UNROLL
     for (int n = 0; n < 3; n++) {
-        float share = weights[n] * (1 / total), is_smooth = s->normals.kinds[vertices[n]] == MC_VERTEX_SMOOTH;
+        float share = weights[n] * (1 / total),
+              is_smooth = s->normals.kinds[vertices[n]] == MC_VERTEX_SMOOTH ? 1.0F : 0.0F;
         const float *direction = s->normals.directions + 3 * vertices[n];
         normal = add(normal, share * is_smooth, (triple){direction[0], direction[1], direction[2]});
         sharp += share * (1 - is_smooth);
