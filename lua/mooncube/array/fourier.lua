@@ -116,8 +116,10 @@ function methods.rfft(a, axes, options) return transform("rfft", C.MC_RFFT, a, a
 ---@return mc.Array
 function methods.irfft(a, axes, options) return transform("irfft", C.MC_IRFFT, a, axes, options) end
 
----@class mc.FrequencyOptions: mc.MakeOptions
+---@class mc.FrequencyOptions
 ---@field spacing? number between two samples; 1 by default
+---@field dtype? mc.Dtype
+---@field device? string
 
 local FREQUENCY_OPTIONS = check.names("spacing", "dtype", "device")
 
