@@ -68,7 +68,9 @@ devices.each(function(device)
       local order, balls = { [0] = 5 }, {}
       local literal = assert(loadstring("return function(n) return ({" .. ("1.5, 2, "):rep(400) .. "})[n] end"))()
       local function grow(count)
-        for n = #order + 1, count do order[n], balls[n] = n * 7 % 600 + 1, { at = { n, -n }, radius = n / 8 } end
+        for n = #order + 1, count do
+          order[n], balls[n] = n * 7 % 600 + 1, { at = { n, -n }, radius = n / 8, name = "b" .. n }
+        end
       end
       local compare, kernel = comparison(function(i)
         local sum, total = 0, 0
@@ -83,6 +85,15 @@ devices.each(function(device)
       assert.equal(1, #kernel.variants)
       local out = mc.zeros({ 3002, 4 }, placed)
       assert.error_matches(function() kernel:launch(3002, out) end, "a table of 800 entries has no index 801")
+    end)
+
+    it("unrolls a loop over a long list whose entries it cannot pick among", function()
+      local steps = {}
+      for n = 1, 40 do steps[n] = { name = n % 3 == 0 and "add" or "skip" } end
+      comparison(function(i)
+        for _, step in ipairs(steps) do i = step.name == "add" and i + 2 or i end
+        return { i }
+      end)(2)
     end)
 
     it("has a gradient beside a list", function()

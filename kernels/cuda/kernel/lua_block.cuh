@@ -26,7 +26,7 @@ template <typename T, typename Combine> MC_INLINE T mc_scan_lanes(T x, bool is_t
     return is_total ? before : group > 0 ? combine(before, x) : x;
 }
 
-#define MC_DEFINE_SCAN(name, T, combine)                                     \
-    MC_INLINE T name(T x, bool is_total) {                                   \
+#define MC_DEFINE_SCAN(name, T, combine)                                           \
+    MC_INLINE T name(T x, bool is_total) {                                         \
         return mc_scan_lanes(x, is_total, [](T a, T b) { return combine(a, b); }); \
     }

@@ -5,6 +5,7 @@ local inputs = require "mooncube.kernel.inputs"
 local intrinsic = require "mooncube.array.intrinsic"
 local ir = require "mooncube.kernel.ir"
 local kinds = require "mooncube.kernel.kinds"
+local lists = require "mooncube.kernel.lists"
 local native = require "mooncube.core.native"
 local optional = require "mooncube.kernel.optional"
 local scalars = require "mooncube.kernel.scalars"
@@ -31,9 +32,9 @@ function intrinsics.is_cursor(value) return type(value) == "table" and getmetata
 ---@return table
 local function take_context(context_of, object)
   object = optional.value(object)
-  if getmetatable(object) ~= inputs.Outside then
-    ir.refuse("expected an object from outside the kernel, such as a volume, got %s", ir.show(object))
-  end
+  local refusal = "expected an object from outside the kernel, such as a volume, got %s"
+  if lists.is_pick(object) then lists.refuse_unlike(object.members, refusal, ir.show(object)) end
+  if getmetatable(object) ~= inputs.Outside then ir.refuse(refusal, ir.show(object)) end
   return ir.unit.inputs:get("derived", object.input, context_of)
 end
 

@@ -17,7 +17,7 @@ local Pick = { show = function() return "a table that is picked as the kernel ru
 
 local lists = {}
 
-local LONGEST_UNROLLED, DEEPEST_PLAIN = 32, 4
+local LONGEST_UNROLLED = 32
 
 ---@param value any
 ---@return boolean
@@ -37,26 +37,25 @@ local function derived(outside, derive) return ir.unit.inputs:get("derived", out
 ---@return mc.kernel.Pick
 local function as_pick(t) return lists.is_pick(t) and t or lists.pick(derived(t, columns.of_one)) end
 
----@param value any
----@param depth integer
----@return boolean # whether it holds nothing but numbers and booleans, and its entries are of one class
-local function is_plain(value, depth)
-  if type(value) ~= "table" then return type(value) == "number" or type(value) == "boolean" end
-  if depth == DEEPEST_PLAIN then return false end
-  for key, field in pairs(value) do
-    local is_alike = type(key) ~= "number" or getmetatable(field) == getmetatable(rawget(value, 1))
-    if not (is_alike and is_plain(field, depth + 1)) then return false end
-  end
-  return true
-end
-
----Whether a table is better read from arrays than entry by entry. Either way suits any later launch.
+---Whether a table is read from arrays even where unrolling would make its indices constant. Either way suits any later
+---launch.
 ---@param t table from outside
 ---@return boolean
 function lists.is_long(t)
-  local list = ir.unit.inputs.found[t.input]
-  if t.is_long == nil then t.is_long = #list > LONGEST_UNROLLED and is_plain(list, 0) end
-  return t.is_long
+  return #ir.unit.inputs.found[t.input] > LONGEST_UNROLLED and not ir.unit.decisions["unlike " .. t.input]
+end
+
+---Refuses entries that differ too much, unless their list can still be tried entry by entry.
+---@param column table
+---@param format string
+---@param ... any
+function lists.refuse_unlike(column, format, ...)
+  local paths = ir.unit.inputs.list
+  local input = paths[column.input]
+  while input.key ~= columns.of_one do input = paths[input.parent] end
+  if not lists.is_long({ input = input.parent }) then ir.refuse(format, ...) end
+  ir.decide("unlike " .. input.parent, true)
+  ir.restart()
 end
 
 ---@param column table
@@ -109,8 +108,8 @@ local function value_at(column, offset, what)
   elseif kind == "table" then
     value = lists.pick(column, offset)
   else
-    ir.refuse("which %s is meant is not known until the kernel runs, so all must be numbers, all booleans, all tables "
-      .. "or all the same; use an array, or a branch for each", what)
+    lists.refuse_unlike(column, "which %s is meant is not known until the kernel runs, so all must be numbers, "
+      .. "all booleans, all tables or all the same; use an array, or a branch for each", what)
   end
   if not derived(column, columns.has_gaps) then return value end
   return optional.new(apply("ne", load(derived(column, columns.presence), "int64", offset), 0) --[[@as any]], value)
@@ -129,7 +128,7 @@ function lists.metatable(pick)
   local metatables = derived(pick.members, columns.metatables)
   if derived(metatables, columns.type) == "nil" then return nil end
   if derived(metatables, columns.has_gaps) or not derived(metatables, columns.is_constant) then
-    ir.refuse("the tables that are picked among as the kernel runs have different metatables; use a branch for each")
+    lists.refuse_unlike(metatables, "the tables to pick among have different metatables; use a branch for each")
   end
   return derived(metatables, columns.sample)
 end
@@ -147,7 +146,7 @@ end
 ---@return table # a table from outside with the keys of each that it might be
 function lists.model(pick)
   if not derived(derived(pick.members, columns.key_lists), columns.is_constant) then
-    ir.refuse("the tables that are picked among as the kernel runs have different keys; name the fields that you need")
+    lists.refuse_unlike(pick.members, "the tables to pick among have different keys; name the fields that you need")
   end
   return derived(pick.members, columns.sample)
 end

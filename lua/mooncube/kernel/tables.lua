@@ -122,11 +122,12 @@ end
 ---@param t table
 ---@return mc.kernel.Entries? # nil unless it is a list of scalars
 local function selectable(t)
-  local entries = scalars.type(field(t, 1)) and entries_of(t) or scalars.type(field(t, 0)) and entries_of(t)
-  for n = entries and entries.first or 1, entries and entries.last or 0 do
+  if not (scalars.type(field(t, 1)) or scalars.type(field(t, 0))) then return nil end
+  local entries = entries_of(t)
+  for n = entries.first, entries.last do
     if entries[n] == nil then return nil end
   end
-  return entries and choices.all(entries, choices.is_scalar_like) ~= nil and entries or nil
+  return choices.all(entries, choices.is_scalar_like) ~= nil and entries or nil
 end
 
 ---@param key any
