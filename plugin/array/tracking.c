@@ -64,7 +64,7 @@ typedef struct holder {
 } holder;
 
 struct mc_tags {
-    MC_LIST(holder *) by_tag;
+    MC_LIST(void *) by_tag; /* the newest holder of each */
 };
 
 mc_status mc_tags_make(mc_tags **tags) {

@@ -7,5 +7,5 @@ typedef struct mc_block mc_block;
 
 /* Gives `record_size` bytes for the records, and fills in the block and the buffer. Where it gives NULL,
  * allocate them apart: that also reports why there is no memory. */
-void *mc_block_allocate(size_t record_size, int users, size_t bytes, mc_block **block, mc_buffer *buffer);
-void mc_block_release(mc_block *block);
+void *mc_block_allocate(size_t record_size, int users, size_t bytes, mc_block **shared, mc_buffer *buffer);
+void mc_block_release(mc_block *shared);

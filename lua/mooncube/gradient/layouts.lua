@@ -12,6 +12,7 @@ local C = native.C
 ---@field shape integer[]
 ---@field strides integer[] 0 along an axis of one element
 ---@field offset integer
+---@field __index? mc.Layout itself, in one that is the metatable of those at other offsets
 
 local layouts = {}
 

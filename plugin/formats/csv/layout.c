@@ -76,7 +76,8 @@ static char stated_separator(const char *text) {
     text += *text == '"';
     for (const char *letter = "sep="; *letter; letter++, text++)
         if ((*text | 0x20) != *letter) return 0;
-    return mc_ends_line(*text) || *text == '"' || !mc_ends_line(text[1 + (text[1] == '"')]) ? 0 : *text;
+    if (mc_ends_line(*text) || *text == '"' || !mc_ends_line(text[1 + (text[1] == '"')])) return 0;
+    return *text;
 }
 
 /* Whether the row has as much in it as any, but for the name over the rows' own names. */
