@@ -100,7 +100,8 @@ end)
 function pattern.meetings(left, right)
   local firsts = right.starts:take(left.columns + 1)
   local counts = (right.starts:take(left.columns + 2) - firsts):astype("int64")
-  local ends, total, like = counts:cumsum(), tonumber(counts:sum():item()), { dtype = "int64", device = firsts.device }
+  local ends, like = counts:cumsum(), { dtype = "int64", device = firsts.device }
+  local total = tonumber(counts:sum():item()) --[[@as integer]]
   local passed = create.api.zeros({ total + 1 }, like):put(ends + 1, 1, { add = true })
   local of_left = passed:slice({ 1, total }):cumsum() + 1
   return of_left, (firsts + counts - ends):take(of_left) + sequence.api.arange(1, total, 1, like)

@@ -15,7 +15,7 @@ local C, raise, is_array = native.C, errors.raise, handle.is_array
 ---@alias mc.LinearOperator mc.SparseMatrix|mc.Array|fun(x: mc.Array): mc.Array
 
 ---@class mc.SolverOptions: mc.JobOptions
----@field tolerance? number for |b - A x| / |b|; by default 1e-8, or 1e-4 in float32
+---@field tolerance? number the largest residual; by default 1e-8, or 1e-4 in float32
 ---@field iterations? integer the most to take; if it is named, not converging is no error
 ---@field start? mc.Operand the first guess; zeros by default
 ---@field preconditioner? "jacobi"|"block_jacobi"|mc.LinearOperator one that is near the inverse
@@ -23,7 +23,7 @@ local C, raise, is_array = native.C, errors.raise, handle.is_array
 ---@class mc.SolverReport
 ---@field converged boolean
 ---@field iterations integer
----@field residual number |b - A x| / |b|, computed from the result
+---@field residual number the length of b - A x over that of b, computed from the result
 
 ---@class mc.LinearProblem
 ---@field operation string
@@ -194,7 +194,7 @@ end
 ---@param b any
 ---@param options any
 ---@return any x or a job
----@return mc.SolverReport?
+---@return any report
 local function solve(operation, method, system, b, options)
   options = check.options(operation, options, OPTIONS)
   if type(system) == "table" and not getmetatable(system) then system, b = routine.operands(operation, system, b) end
