@@ -128,8 +128,9 @@ function Variant:match(shape, arguments)
     and device_of(settings.name, self.given, found) == settings.device
     and overlaps(self.given, self.program.written, found) == settings.overlaps
     and (not settings.overlaps or are_distinct(self.given, found))
-  if suits and #self.columns > 0 then columns.place(self.columns, found, settings.device) end
-  return suits and found or nil
+  if not (found and suits) then return nil end
+  columns.place(self.columns, found, settings.device)
+  return found
 end
 
 return compile

@@ -159,7 +159,8 @@ local function entry(t, index, is_there)
   local pick = as_pick(t)
   local entries = derived(pick.members, columns.entries)
   local offset = plus(cast(index, "int"), count_at(ir.unit.inputs:get("field", entries.input, "starts"), pick.offset))
-  return value_at(entries, is_there and apply("where", is_there, offset, 0) or offset, "entry")
+  if is_there then offset = cast(apply("where", is_there, offset, 0)) end
+  return value_at(entries, offset, "entry")
 end
 
 ---Ends the thread unless a list has this index.

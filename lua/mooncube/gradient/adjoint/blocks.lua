@@ -50,7 +50,8 @@ function blocks.activate(r, s)
   end
   if r.roles[array] then return false end
   local dtype = array.dtype == "float16" and "float32" or array.dtype
-  r.roles[array] = { gradient = { is_shared = true, dtype = dtype, extents = array.extents }, clears = true }
+  local gradient = { is_shared = true, dtype = dtype, extents = array.extents } ---@type any
+  r.roles[array] = { gradient = gradient, clears = true }
   return true
 end
 
