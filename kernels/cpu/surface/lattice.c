@@ -12,10 +12,14 @@ static void cut_words(const mc_lattice *shared, int32_t first, int32_t end, cons
     const mc_lattice lattice = *shared;
     for (int32_t index = first; index < end;) {
         mc_word word = mc_word_at(&lattice, index);
-        for (; word.column < lattice.row_words && index < end; word.column++, index++) {
-            mc_word_samples span = mc_samples_of_word(&lattice, word);
-            span.first -= origin;
+        mc_word_samples span = mc_samples_of_word(&lattice, word);
+        int32_t row_end = MC_MIN(end, index + lattice.row_words - word.column);
+        int64_t left =
+            span.count > 0 ? lattice.extent[2] - lattice.border - 64LL * word.column - span.shift : 0;
+        for (span.first -= origin; index < row_end; index++) {
             plane[index] = mc_cut_word(packed, span) & (intersect ? plane[index] : ~0ULL);
+            left -= span.count;
+            span = (mc_word_samples){span.first + span.count, (int)MC_MIN(left, 64)};
         }
     }
 }
@@ -97,12 +101,14 @@ MC_INLINE uint32_t lowest_bit(uint64_t bits) {
 #endif
 }
 
-/* Four at a time, wanted or not: most words need one round, and so the branch is well predicted. */
+/* Four at a time, wanted or not: most words need one round, and so the branch is well predicted. The stores
+ * are volatile, or the compiler would build a vector of them, which takes longer. */
 MC_INLINE uint32_t *list_edges(uint64_t edges, uint32_t tag, uint32_t *out) {
     uint32_t *end = out + mc_popcount(edges);
     do {
+        MC_UNROLL
         for (int n = 0; n < 4; n++, edges &= edges - 1)
-            *out++ = tag + lowest_bit(edges);
+            *(volatile uint32_t *)out++ = tag + lowest_bit(edges);
     } while (edges);
     return end;
 }
