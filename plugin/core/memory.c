@@ -25,10 +25,12 @@ typedef struct block {
     struct block *next;
     void *data;
     size_t bytes;
+    int64_t turn; /* at which it was cached */
 } block;
 
 typedef struct {
     block *free[CLASS_COUNT];
+    int64_t turns, turn_of_trimmed[CLASS_COUNT]; /* of the last block that each class lost */
     int64_t cached_bytes;
     _Atomic int64_t live_bytes, capacity;
 } pool;
@@ -63,10 +65,10 @@ static int size_class(size_t *bytes) {
 }
 
 /* The lock is held. */
-static void *pop_block(pool *from, int class) {
-    block *first = from->free[class];
+static void *pop_block(pool *from, block **list) {
+    block *first = *list;
     void *data = first->data;
-    from->free[class] = first->next;
+    *list = first->next;
     from->cached_bytes -= (int64_t)first->bytes;
     cached_bytes -= (int64_t)first->bytes;
     free(first);
@@ -79,7 +81,22 @@ static void trim(mc_device device, int64_t keep) {
     for (int class = CLASS_COUNT - 1; class >= 0 && from->cached_bytes > keep; class --)
         while (from->free[class] && from->cached_bytes > keep) {
             size_t bytes = from->free[class]->bytes;
-            mc_core_of(device)->release(device, pop_block(from, class), bytes);
+            from->turn_of_trimmed[class] = from->free[class]->turn;
+            mc_core_of(device)->release(device, pop_block(from, &from->free[class]), bytes);
+        }
+}
+
+/* The same for blocks that have lain unused since before `turn`. Otherwise small ones would stay for good,
+ * while a loop's large ones drove each other out. */
+static void trim_older(mc_device device, int64_t keep, int64_t turn) {
+    pool *from = &pools[device];
+    for (int class = CLASS_COUNT - 1; class >= 0 && turn && from->cached_bytes > keep; class --)
+        for (block **list = &from->free[class]; *list && from->cached_bytes > keep;) {
+            size_t bytes = (*list)->bytes;
+            if ((*list)->turn < turn)
+                mc_core_of(device)->release(device, pop_block(from, list), bytes);
+            else
+                list = &(*list)->next;
         }
 }
 
@@ -106,10 +123,13 @@ static void *take_cached(mc_device device, size_t *bytes) {
     pool *from = &pools[device];
     int class = size_class(bytes);
     lock();
-    void *data = from->free[class] ? pop_block(from, class) : NULL;
+    void *data = from->free[class] ? pop_block(from, &from->free[class]) : NULL;
     /* The cache should not add to the peak: near it, new memory replaces cached memory. */
-    if (!data)
-        trim(device, MC_MAX(CACHE_ALLOWANCE, MC_MIN(peak_bytes, from->capacity / 2) - from->live_bytes));
+    if (!data) {
+        int64_t keep = MC_MAX(CACHE_ALLOWANCE, MC_MIN(peak_bytes, from->capacity / 2) - from->live_bytes);
+        trim_older(device, keep, from->turn_of_trimmed[class]);
+        trim(device, keep);
+    }
     unlock();
     return data;
 }
@@ -142,7 +162,7 @@ static bool put_cached(mc_device device, void *data, size_t bytes, int class) {
     block *first = to->free[class], *kept = has_enough(device, first) ? NULL : malloc(sizeof *kept);
     bool is_kept = kept != NULL;
     if (is_kept) {
-        *kept = (block){first, data, bytes};
+        *kept = (block){first, data, bytes, ++to->turns};
         to->free[class] = kept;
         to->cached_bytes += (int64_t)bytes;
         cached_bytes += (int64_t)bytes;

@@ -217,6 +217,25 @@ devices.each(function(device)
       assert.is_true(stats.peak_bytes - before + stats.cached_bytes < 500e6)
     end)
 
+    it("comes to cache what a loop needs, in place of older blocks #nosanitize", function()
+      local function empty(megabytes) return mc.empty({ megabytes * 2 ^ 20 }, { dtype = "uint8", device = "cpu" }) end
+      mc.release_memory()
+      local old, misses = {}, nil
+      for n = 1, 100 do old[n] = empty(2) end
+      for _, array in ipairs(old) do array:free() end
+      mc.stats({ reset_peak = true })
+      for _ = 1, 4 do
+        misses = 0
+        for _, megabytes in ipairs({ 32, 40, 48, 56 }) do
+          local cached, array = mc.stats().cached_bytes, empty(megabytes)
+          misses = misses + (cached - mc.stats().cached_bytes == megabytes * 2 ^ 20 and 0 or 1)
+          array:free()
+        end
+      end
+      assert.equal(0, misses)
+      mc.release_memory()
+    end)
+
     it("is refused past the limit, but only after garbage has been collected", function()
       mc.set_memory_limit(before + 3e6)
       for _ = 1, 20 do mc.ones({ 2e6 }, BYTES):eval() end
