@@ -178,7 +178,7 @@ describe("the mooncube command", function()
       ["--level 0 --clsoed"] = 'unknown option "--clsoed"; did you mean "--closed"?',
       ["--level"] = "--level needs a value",
       ["--level --closed"] = "--level needs a value",
-      ["--level 1,5"] = 'such as 100 or -0.5, or auto, skin, bone, 3sigma or volume:V, got "1,5"',
+      ["--level 1,5"] = 'such as 100 or -0.5, a range LOW:HIGH, or auto, skin, bone, 3sigma or volume:V, got "1,5"',
       ["--level nan"] = "must be a number such as",
       ["--level 0 --level 1"] = "--level is given twice",
       ["--level 0 --closed=no"] = "--closed takes no value",

@@ -188,6 +188,12 @@ calls.volumes = {
     return { compact:to("cpu").data, compact:at(1, 2, 3), compact:resample({ spacing = 1.5 }) }
   end),
   noise = on(small, function(p) return mc.noise(p, 1) end),
+  components = on(scan, function(v) return v:threshold(55):components().data end),
+  fill_holes = on(scan, function(v) return v:threshold(20):fill_holes().data end),
+  label_stats = on(scan, function(v)
+    local stats = mc.label_stats(v, { values = v.data })
+    return { stats.label, stats.centre, stats.mean, stats.max }
+  end),
   otsu = method(scan, "otsu"),
   level = method(scan, "level"),
 }

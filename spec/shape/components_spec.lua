@@ -66,7 +66,7 @@ devices.each(function(device)
     end)
 
     it("needs under 8 bytes a sample beside its result, even for a chessboard", function()
-      for _, shape in ipairs({ { 101, 101, 101 } }) do
+      for _, shape in ipairs({ { 101, 101, 101 }, { 1001, 1001, 1 } }) do
         local size = shape[1] * shape[2] * shape[3]
         local board = mc.volume((mc.arange(1, size, { device = device }) % 2):astype("bool"):reshape(shape):eval())
         local spent, count = cost(function() return select(2, board:components()) end)

@@ -1,7 +1,8 @@
 ---What the flags from `--level LOW:HIGH` to `--hollow` do to a volume before it is meshed.
 ---
----They work on the mask, whose surface is a staircase. So the field that they give keeps the scan's own values wherever
----the surface stays, and takes those of the blurred mask only where it has moved. A field is inside from 0 up.
+---A mask's surface is a staircase, and a ball of samples leaves bumps on a smooth surface. So these keep the scan's own
+---values wherever the surface stays, and where it moves they take exact distances to meshes.
+---A field is inside from 0 up.
 local mc = require "mooncube"
 
 local volumes = require "mooncube.volume.volume"
@@ -9,9 +10,7 @@ local volumes = require "mooncube.volume.volume"
 local shaping = {}
 
 local JUST_OUTSIDE = -1e-30
-local SIGMA = 1.5 -- in samples
-local LEAST_DEPTH, MOST_DEPTH = 0.01, 0.5 -- of a sample in the blurred mask, which goes from -0.5 to 0.5
-local THIN_GAIN = 3
+local FACET_ERROR = 1 / 16 -- of a cell's diagonal: a move of less than this is no move
 
 ---@param mask mc.Array
 ---@return mc.Array # with the samples across its faces
@@ -39,55 +38,25 @@ local function within(source, low, high)
   return mc.where(is_near_low:eq(is_near_high), mc.minimum(from_low, from_high), is_near_low:where(from_low, from_high))
 end
 
----The factor that gives `guest` the steepness of `field`, so that the two can meet on an edge. It has few bits, since
+---@param field mc.Array
+---@return mc.Array # the finite samples at the ends of the edges that its surface crosses
+local function at_surface(field)
+  local inside = field:ge(0):eval()
+  return widened(inside):logical_and(widened(inside:logical_not())):logical_and(field:isfinite()):eval()
+end
+
+---How fast the field changes across its surface. Distances times this can meet it on an edge. It has few bits, since
 ---devices add in different orders.
 ---@param field mc.Array
----@param guest mc.Array
----@param surface mc.Array the samples to compare
+---@param depth mc.Array its signed distances
+---@param is_at_surface mc.Array
 ---@return number
-local function matching_scale(field, guest, surface)
-  local counts = surface:logical_and(field:isfinite())
-  local function total(a) return counts:where(a:abs(), 0):astype("float64"):sum():item() end
-  local ratio = total(field) / total(guest)
+local function steepness(field, depth, is_at_surface)
+  local function total(a) return is_at_surface:where(a:abs(), 0):astype("float64"):sum():item() end
+  local ratio = total(field) / total(depth)
   if not (ratio > 1e-20 and ratio < 1e20) then return 1 end
   local fraction, exponent = math.frexp(ratio)
   return math.ldexp(math.floor(fraction * 64) / 64, exponent)
-end
-
----A smooth field that is inside exactly where the mask is. Blurring what a blur took away, and adding that back, keeps
----curved surfaces from shrinking. What is so thin that it still vanishes comes back by as much as it fell short.
----@param mask mc.Array
----@return mc.Array
-local function smooth_field_of(mask)
-  local once = mc.volume(mask):smooth(SIGMA)
-  local side = mask:astype("float32") * 2 - 1
-  local depth = (2 * once.data - once:smooth(SIGMA).data - 0.5) * side
-  return (mc.maximum(depth, -THIN_GAIN * depth):clamp(LEAST_DEPTH, MOST_DEPTH) * side):eval()
-end
-
----@param field mc.Array
----@param mask mc.Array what is to be inside
----@return mc.Array
-local function moved_to(field, mask)
-  local outside = mask:logical_not()
-  local gained, lost = field:ge(0):logical_not():logical_and(mask), field:ge(0):logical_and(outside)
-  local has_moved = mask:where(gained:logical_or(widened(lost)), lost:logical_or(widened(gained))):eval()
-  if not has_moved:any() then return field end
-  local smooth = smooth_field_of(mask)
-  local stays = mask:where(widened(outside), widened(mask)):logical_and(has_moved:logical_not())
-  return has_moved:where(smooth * matching_scale(field, smooth, stays), field):eval()
-end
-
----@param mask mc.Volume
----@param options mc.cli.Shaping
----@return mc.Volume
-local function cleaned(mask, options)
-  if options.open then mask = mask:open(options.open) --[[@as mc.Volume]] end
-  if options.close then mask = mask:close(options.close) --[[@as mc.Volume]] end
-  if options.fill_holes then mask = mask:fill_holes() --[[@as mc.Volume]] end
-  if options.min_size then mask = mask:components({ min_volume = options.min_size }):ne(0) end
-  mask.data:eval()
-  return mask
 end
 
 ---@param affine number[][]
@@ -102,24 +71,111 @@ local function longest_diagonal(affine)
   return longest
 end
 
----The cavity lies at the exact distance from the outer mesh. No cell reaches through the wall, so the two never meet.
+---@param solid mc.Volume
+---@param field mc.Array on its grid
+---@param reach number beyond which distances need not be exact
+---@param closed? boolean whether the border is a surface
+---@return mc.Array # the distances to the field's surface, positive inside; exact only in the solid and next to it
+local function depths(solid, field, reach, closed)
+  local known = mc.volume(field:isnan():where(-mc.inf, field), { like = solid })
+  local surface, band = known:marching_cubes(0, { closed = closed }), reach + 2 * longest_diagonal(solid.affine)
+  local x, y, z = unpack(field.shape)
+  local distances = mc.full(field.size, band, { dtype = "float32", device = field.device })
+  if #surface.faces > 0 then
+    local places, points = widened(solid.data:ge(0)):permute({ 3, 2, 1 }):find(), {}
+    local k, j, i = mc.unravel_index(places, { z, y, x })
+    for axis = 1, 3 do
+      local row = solid.affine[axis]
+      points[axis] = ((i:astype("float64") - 1) * row[1] + (j:astype("float64") - 1) * row[2]
+        + (k:astype("float64") - 1) * row[3] + row[4]):astype("float32")
+    end
+    distances:put(places, mc.bvh(surface):closest(mc.stack(points, -1), { max = band }):minimum(band))
+  end
+  distances = distances:reshape({ z, y, x }):permute({ 3, 2, 1 })
+  return field:ge(0):where(distances, -distances):eval()
+end
+
+---The field with other distances in some places. At its own surface a sample only moves one way, or a part of low
+---contrast would move the other.
+---@param field mc.Array
+---@param depth mc.Array its signed distances
+---@param guest mc.Array
+---@param places mc.Array
+---@param further fun(a: mc.Array, b: mc.Array): mc.Array `mc.minimum` to take away, or `mc.maximum` to add
+---@return mc.Array
+local function patched(field, depth, guest, places, further)
+  local is_at_surface = at_surface(field)
+  local values = guest * steepness(field, depth, is_at_surface)
+  return places:where(is_at_surface:where(further(values, field), values), field):eval()
+end
+
+---The ball's centre may leave the volume, so the border takes nothing away.
+---@param solid mc.Volume
+---@param radius number
+---@return mc.Array
+local function opened(solid, radius)
+  local depth, reach = depths(solid, solid.data, radius), radius + FACET_ERROR * longest_diagonal(solid.affine)
+  local regrown = depths(solid, depth - radius, reach) + reach
+  return patched(solid.data, depth, regrown, regrown:lt(depth), mc.minimum)
+end
+
+---@param solid mc.Volume
+---@param reach number
+---@return mc.Volume # with no samples of its own, on a grid that goes this much further on every side
+local function grid_around(solid, reach)
+  local shape, affine = { unpack(solid.shape) }, volumes.checked_affine("mesh", solid.affine)
+  local steps_per_unit = mc.array(affine, { device = "cpu" }):block(1, 1, 3, 3):inverse():length():totable()
+  for axis = 1, 3 do
+    local more = math.ceil(reach * steps_per_unit[axis])
+    shape[axis] = shape[axis] + 2 * more
+    for row = 1, 3 do affine[row][4] = affine[row][4] - more * affine[row][axis] end
+  end
+  return volumes.new(mc.zeros({}):broadcast(shape), affine, solid.frame, solid.unit)
+end
+
+---Empty space lies around the volume, so the border neither eats into the solid nor sticks to it.
+---@param solid mc.Volume
+---@param radius number
+---@return mc.Array
+local function closed_up(solid, radius)
+  local size, cell = 0, longest_diagonal(solid.affine)
+  for axis, step in ipairs(volumes.spacing_of(solid.affine)) do size = math.max(size, step * solid.shape[axis]) end
+  if radius > size then error(("--close must be at most %g, the size of the volume"):format(size), 0) end
+  local surface, band = solid:marching_cubes(0, { closed = true }), radius + 2 * cell
+  if #surface.faces == 0 then return solid.data end
+  local grown = surface:distance_field({ like = grid_around(solid, band), band = band })
+    :marching_cubes(radius, { inside = "below" })
+  local shrunk = -grown:distance_field({ like = solid, band = band }).data:eval() - (radius + FACET_ERROR * cell)
+  local depth = depths(solid, solid.data, 0, true)
+  local has_grown = shrunk:gt(depth):logical_and(shrunk:ge(0):logical_or(solid.data:lt(0)))
+  return patched(solid.data, depth, shrunk, has_grown, mc.maximum)
+end
+
+---Pieces and cavities come or go whole, so no edge of the remaining surface has a sample that changes.
 ---@param solid mc.Volume
 ---@param options mc.cli.Shaping
 ---@return mc.Array
-local function hollowed(solid, options)
-  local field, wall, cell = solid.data, options.hollow --[[@as number]], longest_diagonal(solid.affine)
+local function without_holes_or_specks(solid, options)
+  local mask = solid:ge(0)
+  if options.fill_holes then mask = mask:fill_holes() --[[@as mc.Volume]] end
+  if options.min_size then mask = mask:components({ min_volume = options.min_size }):ne(0) end
+  return solid.data:ge(0):eq(mask.data):where(solid.data, mask.data:astype(solid.data.dtype) * 2 - 1):eval()
+end
+
+---No cell reaches through the wall, so its two surfaces never meet.
+---@param solid mc.Volume
+---@param wall number
+---@param closed? boolean
+---@return mc.Array
+local function hollowed(solid, wall, closed)
+  local field, cell = solid.data, longest_diagonal(solid.affine)
   if wall < cell then
     local step = 10 ^ (math.floor(math.log10(cell)) - 2)
     error(("--hollow must be at least %g, the diagonal between samples, or the wall would have holes")
       :format(math.ceil(cell / step) * step), 0)
   end
-  local outer = solid:marching_cubes(0, { closed = options.closed })
-  if #outer.faces == 0 then return field end
-  local depth = outer:distance_field({ like = solid, band = wall + 2 * cell }).data:eval():abs()
-  local inside = field:ge(0):eval()
-  local is_beside_outside = widened(inside:logical_not())
-  local scale = matching_scale(field, depth, is_beside_outside:logical_and(inside))
-  return is_beside_outside:where(field, (wall - depth) * scale):eval()
+  local depth, is_beside_outside = depths(solid, field, wall, closed), widened(field:ge(0):logical_not())
+  return is_beside_outside:where(field, (wall - depth) * steepness(field, depth, at_surface(field))):eval()
 end
 
 ---Whether samples lie on both sides of the level.
@@ -148,14 +204,17 @@ end
 ---@return any level
 ---@return "above"|"below"? inside
 function shaping.apply(source, level, options)
-  local is_range, changes_mask = type(level) == "table", options.open or options.close or options.fill_holes
-    or options.min_size
-  if not (is_range or changes_mask or options.hollow) then return source, level, options.inside end
+  local is_range, picks_pieces = type(level) == "table", options.fill_holes or options.min_size
+  if not (is_range or options.open or options.close or picks_pieces or options.hollow) then
+    return source, level, options.inside
+  end
   local field = is_range and within(source, level[1], level[2]) or above(source.data, level)
   if options.inside == "below" then field = field:eq(0):where(JUST_OUTSIDE, -field) end
   local result = volumes.new(field:eval(), source.affine, source.frame, source.unit)
-  if changes_mask then result.data = moved_to(field, cleaned(result:ge(0), options).data) end
-  if options.hollow then result.data = hollowed(result, options) end
+  if options.open then result.data = opened(result, options.open) end
+  if options.close then result.data = closed_up(result, options.close) end
+  if picks_pieces then result.data = without_holes_or_specks(result, options) end
+  if options.hollow then result.data = hollowed(result, options.hollow, options.closed) end
   return result, 0, "above"
 end
 

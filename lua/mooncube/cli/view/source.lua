@@ -32,7 +32,7 @@ Source.__index = Source
 local FORMATS, SCENE_FORMATS = { "stl", "3mf", "glb", "ply", "obj", "off" }, { "glb", "3mf", "obj" }
 
 ---What a draft goes without: these take long, or count in samples.
-local LEFT_FOR_LATER = { "median", "hollow", "relax", "simplify", "triangles", "error", "color_by" }
+local LEFT_FOR_LATER = { "median", "open", "close", "hollow", "relax", "simplify", "triangles", "error", "color_by" }
 
 ---@param key string
 ---@return boolean
