@@ -163,7 +163,7 @@ MC_INLINE void mc_tally_places(const mc_label_survey *a, mc_label_tally *tally, 
         uint64_t first = axis == a->axis[0] ? plane : axis == a->axis[1] ? row : column;
         uint64_t more = axis == a->axis[2] ? length - 1 : 0;
         tally->offset_sums[axis] += first * length + more * length / 2;
-        mc_widen_reach(tally->reach + MC_REACH_OFFSET + 2 * axis, first, first + more);
+        mc_widen_reach(&tally->reach[MC_REACH_OFFSET + 2 * axis], first, first + more);
         head[axis] = (double)(int64_t)first;
         tail[axis] = (double)(int64_t)(first + more);
     }
@@ -171,7 +171,7 @@ MC_INLINE void mc_tally_places(const mc_label_survey *a, mc_label_tally *tally, 
     for (int axis = 0; axis < 3; axis++) {
         uint64_t from = mc_rank_of_number(mc_world_of(a->affine[axis], head[0], head[1], head[2]) + 0.0);
         uint64_t to = mc_rank_of_number(mc_world_of(a->affine[axis], tail[0], tail[1], tail[2]) + 0.0);
-        mc_widen_reach(tally->reach + MC_REACH_WORLD + 2 * axis, MC_MIN(from, to), MC_MAX(from, to));
+        mc_widen_reach(&tally->reach[MC_REACH_WORLD + 2 * axis], MC_MIN(from, to), MC_MAX(from, to));
     }
 }
 

@@ -52,6 +52,8 @@ function measures.save(task, numbers, surfaces)
   for _, name in ipairs(NAMES) do columns[name] = {} end
   for row, surface in ipairs(surfaces) do
     local samples, low, high = of_samples[surface], surface:bounds()
+    ---@cast low number[]
+    ---@cast high number[]
     local x, y, z = unpack(samples.centre)
     local cells = { numbers[row], surface.name or json.digits(numbers[row]), samples.count, samples.volume,
       surface:volume(), surface:area(), x, y, z, low[1], low[2], low[3], high[1], high[2], high[3], surface.unit or "" }

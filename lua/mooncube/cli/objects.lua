@@ -50,7 +50,7 @@ function objects.find(task, volume, count)
     explain_emptiness()
     return {}
   end
-  local labels = (inside == "below" and field.lt or field.ge)(field, level):components()
+  local labels = (inside == "below" and mc.lt or mc.ge)(field, level):components()
   field.data:free()
   local ends = indexing.take("mesh", labels.data, vertex_edges.ends(edges, labels.data.shape), C.MC_FLAT)
   local parts = split(surface, ends:max(1))

@@ -291,7 +291,7 @@ function pipeline.field_of(task, volume)
   end
   local min, max = samples.range(volume.data)
   local had_surface = (options.open or options.close or options.fill_holes or options.min_size)
-    and not (field:ge(0):any() and field:lt(0):any()) and shaping.divides(volume, result.level)
+    and not shaping.divides(field, level) and shaping.divides(volume, result.level)
   replace(field)
   return field, level, inside, function()
     if not had_surface then return pipeline.explain_no_surface(task, min, max) end

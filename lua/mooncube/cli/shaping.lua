@@ -145,7 +145,7 @@ local function closed_up(solid, radius)
   if #surface.faces == 0 then return solid.data end
   local grown = surface:distance_field({ like = grid_around(solid, band), band = band })
     :marching_cubes(radius, { inside = "below" })
-  local shrunk = -grown:distance_field({ like = solid, band = band }).data:eval() - (radius + FACET_ERROR * cell)
+  local shrunk = grown:distance_field({ like = solid, band = band }).data:eval():neg() - (radius + FACET_ERROR * cell)
   local depth = depths(solid, solid.data, 0, true)
   local has_grown = shrunk:gt(depth):logical_and(shrunk:ge(0):logical_or(solid.data:lt(0)))
   return patched(solid.data, depth, shrunk, has_grown, mc.maximum)
@@ -156,7 +156,7 @@ end
 ---@param options mc.cli.Shaping
 ---@return mc.Array
 local function without_holes_or_specks(solid, options)
-  local mask = solid:ge(0)
+  local mask = solid:threshold(0)
   if options.fill_holes then mask = mask:fill_holes() --[[@as mc.Volume]] end
   if options.min_size then mask = mask:components({ min_volume = options.min_size }):ne(0) end
   return solid.data:ge(0):eq(mask.data):where(solid.data, mask.data:astype(solid.data.dtype) * 2 - 1):eval()
@@ -183,8 +183,9 @@ end
 ---@param level any a number, or `{low, high}`
 ---@return boolean
 function shaping.divides(source, level)
-  local mask = type(level) == "table" and source:threshold(level[1], level[2]) or source:ge(level)
-  return mask:any() and not mask:all()
+  local ends = type(level) == "table" and level or { level }
+  local inside = source:threshold(ends[1], ends[2]).data
+  return inside:any() and not inside:eq(source:threshold().data):all()
 end
 
 ---@class mc.cli.Shaping

@@ -60,8 +60,8 @@ function values.level(text)
   if values.level_rule(text:lower()) then return text:lower() end
   local low, high = text:match("^(.*):(.*)$")
   if not low then return values.number(text) end
-  low, high = finite(low), finite(high)
-  return low and high and low <= high and { low, high } or nil
+  local least, most = finite(low), finite(high)
+  return least and most and least <= most and { least, most } or nil
 end
 
 ---Reads a list parted by commas or spaces.

@@ -10,6 +10,7 @@ local volume = require "mooncube.volume.volume"
 local C, NAME = native.C, "label_stats"
 local OPTIONS = check.names("values", "async")
 local COLUMNS = { "label", "count", "centre", "low", "high", "first", "last", "mean", "min", "max" }
+local IDENTITY = { { 1, 0, 0, 0 }, { 0, 1, 0, 0 }, { 0, 0, 1, 0 } }
 
 local api = {}
 
@@ -34,7 +35,7 @@ local api = {}
 ---@overload fun(labels: mc.Volume|mc.Array, options: { async: true }): mc.Job
 function api.label_stats(labels, options)
   options = check.options(NAME, options, OPTIONS)
-  if handle.is_array(labels) then labels = volume.new(labels, { { 1, 0, 0, 0 }, { 0, 1, 0, 0 }, { 0, 0, 1, 0 } }) end
+  if handle.is_array(labels) then labels = volume.new(labels --[[@as mc.Array]], IDENTITY) end
   labels = volume.checked_copy(NAME, "the first argument", labels)
   local values = volume.samples_on_grid(NAME, "values", options.values, labels)
   if type(values) ~= "nil" and not handle.is_array(values) then
