@@ -40,6 +40,8 @@ for _, topic in ipairs({
   (require "mooncube.matrix.structure"),
   (require "mooncube.matrix.solvers"),
   (require "mooncube.matrix.rotations"),
+  (require "mooncube.matrix.einsum"),
+  (require "mooncube.matrix.signals"),
   (require "mooncube.sparse.matrix"),
   (require "mooncube.sparse.solvers"),
   (require "mooncube.kernel.launch"),

@@ -19,6 +19,7 @@ extern "C" {
 #include "private/meshes.h"
 #include "private/names.h"
 #include "private/network.h"
+#include "private/ordering.h"
 #include "private/paths.h"
 #include "private/pictures.h"
 #include "private/pruning.h"

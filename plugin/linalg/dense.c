@@ -144,18 +144,17 @@ static mc_argument factor_lu(problem *p) {
     return pivots;
 }
 
-/* The exponent is kept apart, so that only the result can overflow. */
-static double signed_product(const double *diagonal, const int32_t *pivots, int n) {
+/* Gives a fraction and its exponent, so that only the result can overflow. */
+static double signed_product(const double *diagonal, const int32_t *pivots, int n, int *exponent) {
     double fraction = 1;
-    int64_t exponent = 0;
     for (int k = 0; k < n; k++) {
         if (diagonal[k] == 0) return 0;
         int own = 0, carried = 0;
         fraction = frexp(fraction * frexp(diagonal[k], &own), &carried);
-        exponent += own + carried;
+        *exponent += own + carried;
         if (pivots[k] != k + 1) fraction = -fraction;
     }
-    return ldexp(fraction, (int)exponent);
+    return fraction;
 }
 
 static const void *on_host(mc_scope *s, mc_argument x, mc_dtype dtype) {
@@ -169,14 +168,29 @@ static void determinant(problem *p) {
     mc_scope *s = &p->scope;
     const int32_t *pivots = on_host(s, factor_lu(p), MC_INT32);
     const double *diagonals = on_host(s, mc_scope_diagonal(s, p->a), MC_FLOAT64);
-    mc_array *result = mc_scope_handle(s);
-    MC_STEP(s, mc_empty(&(mc_shape){3, {p->count, 1, 1}}, MC_FLOAT64, MC_CPU, result));
-    double *values = (double *)operands(p, (mc_argument){result}, true).data;
-    if (!values || !pivots || !diagonals) return;
-    for (int64_t place = 0; place < p->count; place++)
-        values[place] = signed_product(diagonals + place * p->n, pivots + place * p->n, p->n);
-    MC_STEP(s, mc_to_device(result, p->request->device, result));
-    store(p, 0, (mc_argument){result});
+    bool is_logarithm = p->request->routine == MC_ROUTINE_SLOGDET;
+    mc_array *results[2] = {0};
+    double *values[2] = {0};
+    for (int n = 0; n <= is_logarithm; n++) {
+        results[n] = mc_scope_handle(s);
+        MC_STEP(s, mc_empty(&(mc_shape){3, {p->count, 1, 1}}, MC_FLOAT64, MC_CPU, results[n]));
+        values[n] = (double *)operands(p, (mc_argument){results[n]}, true).data;
+        if (!values[n] || !pivots || !diagonals) return;
+    }
+    for (int64_t place = 0; place < p->count; place++) {
+        int exponent = 0;
+        double fraction = signed_product(diagonals + place * p->n, pivots + place * p->n, p->n, &exponent);
+        if (is_logarithm) {
+            values[0][place] = fraction > 0 ? 1 : fraction < 0 ? -1 : fraction;
+            values[1][place] = log(2 * fabs(fraction)) + (exponent - 1) * MC_LOG_OF_2;
+        } else {
+            values[0][place] = ldexp(fraction, exponent);
+        }
+    }
+    for (int n = 0; n <= is_logarithm; n++) {
+        MC_STEP(s, mc_to_device(results[n], p->request->device, results[n]));
+        store(p, n, (mc_argument){results[n]});
+    }
 }
 
 /* A pivot that has overflowed counts too. */
@@ -303,7 +317,8 @@ static mc_status factor(mc_matrix_request *request, mc_dtype dtype, bool *needs_
                  .m = row_count(request),
                  .n = request->extents.n};
     switch (request->routine) {
-    case MC_ROUTINE_DET: determinant(&p); break;
+    case MC_ROUTINE_DET:
+    case MC_ROUTINE_SLOGDET: determinant(&p); break;
     case MC_ROUTINE_INVERSE:
     case MC_ROUTINE_SOLVE: solve(&p); break;
     case MC_ROUTINE_CHOLESKY: cholesky(&p); break;

@@ -19,8 +19,9 @@ static bool is_empty(const call *c) {
 
 /* What is left to give is an empty sum, or for a determinant an empty product. */
 static mc_status run_empty(mc_matrix_request *request) {
-    mc_scalar value = mc_integer(request->routine == MC_ROUTINE_DET);
+    bool is_product = request->routine == MC_ROUTINE_DET || request->routine == MC_ROUTINE_SLOGDET;
     for (int n = 0; n < request->output_count; n++) {
+        mc_scalar value = mc_integer(is_product && n == 0);
         MC_TRY(mc_full(&request->output_shapes[n], &value, request->dtype, request->device,
                        &request->outputs[n]));
     }

@@ -89,7 +89,8 @@ devices.each(function(device)
           quat.from_axis_angle(v, p[1]), quat.to_matrix(q), quat.from_matrix(quat.to_matrix(q)), quat.mul(p, q),
           quat.inverse(q), quat.rotate(q, v), quat.slerp(p, q, 0.3), quat.rotate(q, { 0, 0, 1 }), m,
           mc.compose(v, p), mc.compose({ 1, 2, 3 }, p, v), m:transform_point(v), mc.transform_vector(m, v),
-          quat.from_rotation_vector(v),
+          quat.from_rotation_vector(v), quat.from_euler(v), quat.from_euler({ v[1], 0.5 }, "ZX"),
+          quat.mul(p, quat.identity({ dtype = dtype })), quat.identity(), quat.to_axis_angle(q),
         }
       end, tolerance, random(dtype, 4), random(dtype, 4):flip(1), random(dtype, 3))
     end)
@@ -105,12 +106,17 @@ devices.each(function(device)
           return {
             m:det(), m:inverse(), m:solve(v), m:solve(tall:transpose()), l, l:cholesky_solve(v), l:solve_triangular(v),
             m:solve_triangular(v, { upper = true }), q, r, s, (u * s):matmul(vt), values, vectors:abs(),
-            tall:transpose():lstsq(v), mc.lstsq(v:outer({ 1, 0 }), v),
+            tall:transpose():lstsq(v), mc.lstsq(v:outer({ 1, 0 }), v), m:slogdet(),
           }
         end, tolerance, a, random(dtype, n), random(dtype, n + 1, n), { check_floats = n == 2 })
       end)
     end
   end
+
+  it("takes pseudo-inverses and full decompositions #nosanitize", function()
+    local function both(tall) return { tall:pinv(), tall:svd({ full = true }):abs() } end
+    compare(both, 1e-10, random("float64", 3, 2))
+  end)
 
   it("keeps products of integers exact", function()
     local a = mc.random.integers({ BATCH, 3, 3 }, { seed = 1, min = -999, max = 999, dtype = "int32", device = "cpu" })

@@ -84,6 +84,7 @@ calls.reductions = {
   argmax = method(rows, "argmax", 2),
   std = method(rows, "std", 1),
   cumsum = method(rows, "cumsum", 1),
+  cumprod = method(rows, "cumprod"),
   allclose = on(rows, function(a) return mc.allclose(a, a + 1e-12) end),
 }
 
@@ -103,6 +104,7 @@ calls.sorting = {
   ["sort on threads"] = method(function(scale) return noise(2 ^ 17 * scale):astype("float32") end, "sort"),
   argsort = on(rows, function(a) return a:flatten():argsort() end),
   unique = on(scan, function(v) return v.data:unique() end),
+  searchsorted = on(rows, function(a) return a[1]:sort():searchsorted(a * 2) end),
   median = method(rows, "median"),
   quantile = method(rows, "quantile", 0.3, 2),
   histogram = method(rows, "histogram", 8),
@@ -123,7 +125,7 @@ calls["dense matrices"] = {
   lstsq = on(dense, function(m) return mc.lstsq(m:slice({}, { 1, 20 }), m[1]) end),
   batch = on(dense, function(m) return mc.stack({ m, m }):inverse() end),
 }
-for _, name in ipairs({ "det", "cholesky", "qr", "svd", "eigh" }) do
+for _, name in ipairs({ "det", "slogdet", "cholesky", "qr", "svd", "eigh" }) do
   calls["dense matrices"][name] = method(dense, name)
 end
 

@@ -43,6 +43,8 @@ for _, dtype in ipairs({ "int8", "float16", "float32", "uint64" }) do
   rows:cumsum():free()
   rows:histogram()
 end
+cube:cumprod()
+cube[1][1]:searchsorted(1)
 for _, dtype in ipairs({ "float16", "float64" }) do
   mc.random.uniform(5, { dtype = dtype })
   mc.random.normal(5, { dtype = dtype })
@@ -63,6 +65,8 @@ vector:astype("int16"):cross(vector:astype("int16"))
 mc.ones({ 40, 16, 16 }):eigh()
 mc.quat.slerp(turn, turn, 0.5)
 mc.quat.from_rotation_vector(vector)
+mc.quat.to_axis_angle(turn)
+square:slogdet()
 
 local function bend(h) return h * h + 2 * h - 1 end
 for dtype, width in pairs({ float32 = 20, float64 = 1100 }) do -- in shared memory, and too wide for it

@@ -44,7 +44,9 @@
     X(QUAT_ROTATE, quat_rotate, "4,3>3", REAL, "the vector, turned", __VA_ARGS__) \
     X(QUAT_SLERP, quat_slerp, "4,4,>4", REAL, "the turn part of the way along the shorter arc", __VA_ARGS__) \
     X(QUAT_FROM_ROTATION_VECTOR, quat_from_rotation_vector, "3>4", REAL, "the turn about a vector by its length", \
-      __VA_ARGS__)
+      __VA_ARGS__) \
+    X(QUAT_TO_AXIS_ANGLE, quat_to_axis_angle, "4>3,", REAL, "a unit axis, and an angle from 0 to pi", __VA_ARGS__) \
+    X(SLOGDET, slogdet, "nn>,", REAL, "the determinant's sign, and the logarithm of its magnitude", __VA_ARGS__)
 // clang-format on
 
 #define MC_AS_ROUTINE(id, ...) MC_ROUTINE_##id,
@@ -63,6 +65,8 @@ typedef struct {
                        : (letter) - '0')
 
 enum { MC_ROUTINE_OPERANDS = 3 };
+
+#define MC_LOG_OF_2 0.69314718055994530942
 
 /* A pivot counts as lost within this many roundings of what was subtracted to give it, or n if that is more.
  * Earlier pivots magnify the rounding, so n alone would let small rank-deficient matrices through. */

@@ -75,6 +75,15 @@ MC_ROUTINE(quat_from_rotation_vector) {
     return true;
 }
 
+/* No turn at all is about the x axis. */
+MC_ROUTINE(quat_to_axis_angle) {
+    MC_T sine = MC_TYPED(mc_norm)(3, a, 1);
+    MC_TYPED(mc_direction)(3, a, x, 1);
+    MC_EACH(i, 0, 3) x[i] = sine == 0 ? (MC_T)(i == 0) : a[3] < 0 ? 0 - x[i] : x[i];
+    y[0] = 2 * MC_MATHS(atan2, sine, MC_MATHS(fabs, a[3]));
+    return true;
+}
+
 MC_ROUTINE(quat_mul) {
     MC_TYPED(mc_cross_product)(a, b, x);
     MC_EACH(i, 0, 3) x[i] += a[3] * b[i] + b[3] * a[i];

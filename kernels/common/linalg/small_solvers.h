@@ -103,10 +103,11 @@ MC_ROUTINE(cholesky) {
 }
 
 /* Bareiss's elimination (1968), whose divisions leave no remainder, so that small whole numbers give an exact
- * result. Every row is brought near 1 at each step, with its power of two kept apart. */
-MC_ROUTINE(det) {
-    int n = e.n, exponent = 0;
-    MC_T *rest = scratch, divisor = 1, sign = 1;
+ * result. Every row is brought near 1 at each step, with its power of two kept apart. Gives the
+ * determinant over 2^`*power`. */
+MC_SMALL MC_T MC_TYPED(mc_scaled_determinant)(int n, const MC_T *a, MC_T *rest, int *power) {
+    int exponent = 0;
+    MC_T divisor = 1, sign = 1;
     MC_EACH(i, 0, n * n) rest[i] = a[i];
     MC_EACH(column, 0, n) {
         MC_EACH(row, column, n) {
@@ -125,8 +126,23 @@ MC_ROUTINE(det) {
         divisor = pivot == 0 ? 1 : pivot * unit;
         sign = pivot == 0 ? 0 : sign;
     }
+    *power = exponent;
+    return sign * divisor;
+}
+
+MC_ROUTINE(det) {
+    int exponent;
+    MC_T scaled = MC_TYPED(mc_scaled_determinant)(e.n, a, scratch, &exponent);
     exponent = MC_MIN(MC_MAX(exponent, -2 * MC_TOP_EXPONENT), 2 * MC_TOP_EXPONENT);
-    x[0] = sign * divisor * MC_TYPED(mc_two_to)(exponent / 2) * MC_TYPED(mc_two_to)(exponent - exponent / 2);
+    x[0] = scaled * MC_TYPED(mc_two_to)(exponent / 2) * MC_TYPED(mc_two_to)(exponent - exponent / 2);
+    return true;
+}
+
+MC_ROUTINE(slogdet) {
+    int exponent;
+    MC_T scaled = MC_TYPED(mc_scaled_determinant)(e.n, a, scratch, &exponent);
+    x[0] = scaled > 0 ? 1 : scaled < 0 ? -1 : MC_MATHS(fabs, scaled);
+    y[0] = MC_MATHS(log, MC_MATHS(fabs, scaled)) + (MC_T)exponent * (MC_T)MC_LOG_OF_2;
     return true;
 }
 // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

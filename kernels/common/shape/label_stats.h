@@ -4,6 +4,7 @@
 #include "kernels/common/core/hashes.h"
 #include "kernels/common/core/pass.h"
 #include "kernels/common/core/ranks.h"
+#include "kernels/common/core/wide.h"
 
 /* An index takes so many samples. */
 enum { MC_STAT_SAMPLES = 1 << 14, MC_GPU_STAT_SAMPLES = 128 };
@@ -14,18 +15,8 @@ typedef struct {
     bool is_float, is_unsigned64;
 } mc_typed_samples;
 
-#define MC_WIDE_BOOL(number) ((uint64_t)(number))
-#define MC_WIDE_UNSIGNED MC_WIDE_BOOL
-#define MC_WIDE_SIGNED(number) ((uint64_t)(int64_t)(number))
-#define MC_WIDE_FLOAT(number) mc_word_of_float64((double)(number))
-#define MC_WIDE_HALF MC_WIDE_FLOAT
-#define MC_WIDE_CASE(ID, name, T, kind, ...) \
-    case MC_STORED_##ID: return MC_WIDE_##kind(MC_NUMBER_OF_##kind(((const T *)samples->data)[at]));
-
-/* The bits of a sample as float64, uint64 or else int64. */
 MC_INLINE uint64_t mc_wide_sample(const mc_typed_samples *samples, int64_t at) {
-    switch (samples->type) { MC_TYPES(MC_WIDE_CASE, ) }
-    return 0;
+    return mc_wide_element(samples->type, samples->data, at);
 }
 
 /* Between a wide integer and its rank, either way. */

@@ -4,6 +4,7 @@ local create = require "mooncube.array.create"
 local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.core.handle"
+local masks = require "mooncube.array.masks"
 local native = require "mooncube.core.native"
 local runtime = require "mooncube.core.runtime"
 local scalar = require "mooncube.core.scalar"
@@ -131,6 +132,7 @@ function metatable.__index(a, key)
     if access.on_measure and key ~= "dtype" and key ~= "device" then access.on_measure(a) end
     return fields[key](a)
   end
+  if masks.is_mask(key) then return (masks.pick(a, key)) end
   local offset, is_vector = first_offset(a, key)
   if not is_vector then return (view.entry("index", a, offset, 1)) end
   position[0] = offset
@@ -143,6 +145,7 @@ end
 ---@param value any
 function metatable.__newindex(a, key, value)
   if type(key) == "string" then raise("array", "the field %s cannot be set", errors.show(key)) end
+  if masks.is_mask(key) then return masks.write(a, key, value) end
   local offset, is_vector = first_offset(a, key)
   if is_vector then
     position[0] = offset

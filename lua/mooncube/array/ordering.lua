@@ -1,16 +1,21 @@
----Sorting, quantiles, running sums and counting.
+---Sorting, quantiles, running results and counting.
 local check = require "mooncube.core.check"
+local create = require "mooncube.array.create"
 local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.core.handle"
+local indexing = require "mooncube.array.indexing"
 local native = require "mooncube.core.native"
 local reduce = require "mooncube.array.reduce"
 
 local C, call = native.C, native.call
 local methods = handle.methods
 
+local ordering = {}
+
 local NO_OPTIONS = check.names()
-local BINCOUNT_OPTIONS = check.names("minlength")
+local UNIQUE_OPTIONS = check.names("inverse", "counts")
+local BINCOUNT_OPTIONS = check.names("minlength", "weights")
 local HISTOGRAM_OPTIONS = check.names("min", "max")
 local DEFAULT_BINS = 10
 
@@ -68,15 +73,33 @@ function methods.argsort(a, axis, options)
   return out
 end
 
----The distinct values of the whole array, ascending. All NaNs count as one.
+---The sum of the weights at each place from 1 to `length`.
+---@type fun(weights: mc.Array, places: mc.Array, length: integer): mc.Array
+ordering.add_up = native.differentiable(function(weights, places, length)
+  local totals = create.api.zeros(length, { dtype = weights.dtype, device = places.device })
+  indexing.put("bincount", totals, places, 0, weights, true)
+  return totals
+end)
+
+---The distinct values of the whole array, ascending. All NaNs count as one. What the options ask for follows, in this
+---order, as int64: `inverse`, the position of each element among those values; and `counts`, how often each occurs.
 ---@param a mc.Array
----@param options? table
----@return mc.Array
+---@param options? { inverse?: boolean, counts?: boolean }
+---@return mc.Array values
+---@return mc.Array ...
 function methods.unique(a, options)
-  check.options("unique", options, NO_OPTIONS)
-  local out = handle.new()
-  call("unique", C.mc_unique, handle.check("unique", a), out)
-  return out
+  options = check.options("unique", options, UNIQUE_OPTIONS)
+  local wants_inverse = check.flag("unique", "inverse", options.inverse)
+  local wants_counts = check.flag("unique", "counts", options.counts)
+  local values, inverse = handle.new(), handle.new()
+  call("unique", C.mc_unique, handle.check("unique", a), values)
+  if not (wants_inverse or wants_counts) then return values end
+  call("unique", C.mc_search_sorted, values, a, false, inverse)
+  if not wants_counts then return values, inverse end
+  local counts = #values < C.MC_MAX_BINS and inverse:bincount():slice({ 2, -1 })
+    or ordering.add_up(create.full("unique", {}, 1, C.MC_INT64, handle.describe("unique", a).device), inverse, #values)
+  if wants_inverse then return values, inverse, counts end
+  return values, counts
 end
 
 ---@param operation string
@@ -140,16 +163,70 @@ function methods.cumsum(a, axis, options)
   return out
 end
 
+---@param operation string
+---@param kind integer
+---@param a mc.Array
+---@param axis any
+---@param options any
+---@return mc.Array
+local function accumulate(operation, kind, a, axis, options)
+  local out = handle.new()
+  call(operation, C.mc_accumulate, a, kind, optional_axis(operation, a, axis, options) or C.MC_FLATTENED, out)
+  return out
+end
+
+---Running products along an axis or, with none, of all elements in row-major order. Integers widen to 64 bits.
+---@param a mc.Array
+---@param axis? integer
+---@param options? table
+---@return mc.Array
+function methods.cumprod(a, axis, options) return (accumulate("cumprod", C.MC_CUMPROD, a, axis, options)) end
+
+---The least so far along an axis or, with none, of all elements in row-major order. From a NaN on, it is NaN.
+---@param a mc.Array
+---@param axis? integer
+---@param options? table
+---@return mc.Array
+function methods.cummin(a, axis, options) return (accumulate("cummin", C.MC_CUMMIN, a, axis, options)) end
+
+---The greatest so far along an axis or, with none, of all elements in row-major order. From a NaN on, it is NaN.
+---@param a mc.Array
+---@param axis? integer
+---@param options? table
+---@return mc.Array
+function methods.cummax(a, axis, options) return (accumulate("cummax", C.MC_CUMMAX, a, axis, options)) end
+
+---@param a mc.Array of valid bins
+---@param weights any
+---@param length integer
+---@return mc.Array
+local function weigh_bins(a, weights, length)
+  weights = indexing.as_array("bincount", weights, nil, handle.describe("bincount", a).device)
+  if table.concat(weights.shape, ",") ~= table.concat(a.shape, ",") then
+    errors.raise("bincount", "the weights must have the shape of the %s, but are an %s", handle.show(a),
+      handle.show(weights))
+  end
+  local dtype = weights.dtype
+  local wide = dtype:find("^float") and "float64" or dtype:find("^uint") and "uint64" or "int64"
+  local totals = ordering.add_up(weights:astype(wide), a:astype("int64") + 1, length)
+  return wide == "float64" and totals:astype(dtype) or totals
+end
+
+---@class mc.BincountOptions
+---@field minlength? integer the least length of the result
+---@field weights? mc.Array|table what each element counts for; the result has the type of their `sum`
+
 ---How often each whole number from 0 up occurs: entry 1 counts the zeros, and entry `v + 1` the value `v`.
 ---@param a mc.Array
----@param options? { minlength?: integer } the least length of the result
----@return mc.Array counts int64
+---@param options? mc.BincountOptions
+---@return mc.Array counts int64, unless there are weights
 function methods.bincount(a, options)
-  local least = check.options("bincount", options, BINCOUNT_OPTIONS).minlength
+  options = check.options("bincount", options, BINCOUNT_OPTIONS)
+  local least = options.minlength
   least = type(least) == "nil" and 0 or check.integer("bincount", "minlength", least, 0, C.MC_MAX_BINS)
   local out = handle.new()
   call("bincount", C.mc_bincount, handle.check("bincount", a), least, out)
-  return out
+  return type(options.weights) == "nil" and out or weigh_bins(a, options.weights, #out)
 end
 
 ---@param what string
@@ -182,4 +259,4 @@ function methods.histogram(a, bins, options)
   return counts, edges
 end
 
-return {}
+return ordering

@@ -82,16 +82,26 @@ function job.start(operation, finish, start, ...)
   return job.start_by(native.call, operation, finish, start, ...)
 end
 
----`value:method(argument)` or, if the value is a job, the same job with that step added to its end.
+---`step` of a call's results or, if the call gave a job, the same job with that step added to its end.
+---@param step function
+---@param ... any
+---@return any ...
+function job.continue(step, ...)
+  local started = ...
+  if not job.is_job(started) then return step(...) end
+  local finish = started._state.finish
+  started._state.finish = function(running) return job.continue(step, finish(running)) end
+  return started
+end
+
+---`value:method(argument)`, now or at the end of the job that `value` is.
 ---@param value any
 ---@param method string
 ---@param argument any
 ---@return any
 function job.after(value, method, argument)
   if not job.is_job(value) then return value[method](value, argument) end
-  local finish = value._state.finish
-  value._state.finish = function(running) return job.after(finish(running), method, argument) end
-  return value
+  return job.continue(function(result) return result[method](result, argument) end, value)
 end
 
 local flag, number, integer = ffi.new("bool[1]"), ffi.new("double[1]"), ffi.new("int[1]")

@@ -12,6 +12,7 @@ doubts.CAUSES = {
   svd = "singular values of svd are zero or " .. REPEATS,
   qr = "the columns given to qr are dependent",
   quat_from_axis_angle = "quat.from_axis_angle has neither an axis nor an angle; use quat.from_rotation_vector",
+  quat_to_axis_angle = "quat.to_axis_angle is given no turn at all, which has no axis",
 }
 
 ---One of the points beside the arguments that a limit is taken from.

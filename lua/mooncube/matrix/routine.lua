@@ -5,6 +5,7 @@ local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
 local handle = require "mooncube.core.handle"
 local job = require "mooncube.core.job"
+local join = require "mooncube.array.join"
 local native = require "mooncube.core.native"
 local runtime = require "mooncube.core.runtime"
 
@@ -101,13 +102,34 @@ function routine.lower_triangle(like, n)
   return rows:ge(columns)
 end
 
----The float type that two arrays combine in.
----@param a mc.Array
----@param b mc.Array
+---@param list mc.Array[] of one batch
+---@param axis integer
+---@return mc.Array
+function routine.concat(list, axis) return (routine.tracer and list[1] or join.api).concat(list, axis) end
+
+---@param ... mc.Array
 ---@return mc.Dtype
-function routine.real_type(a, b)
-  local promoted = C.mc_promote(check.dtype("promote", a.dtype), check.dtype("promote", b.dtype))
-  return promoted >= C.MC_FLOAT16 and check.dtype_names[tonumber(promoted)] or "float64"
+local function promoted_type(...)
+  local promoted = C.MC_BOOL
+  for _, a in ipairs({ ... }) do promoted = C.mc_promote(promoted, check.dtype("promote", a.dtype)) end
+  return check.dtype_names[tonumber(promoted)]
+end
+
+---The float type that arrays combine in.
+---@param ... mc.Array
+---@return mc.Dtype
+function routine.real_type(...)
+  local dtype = promoted_type(...)
+  return dtype:find("^float") and dtype or "float64"
+end
+
+---@param ... mc.Array
+---@return mc.Dtype dtype of a sum of their products, as `matmul` has it
+---@return mc.Dtype working that it is computed in
+function routine.product_types(...)
+  local dtype = promoted_type(...)
+  if dtype == "bool" then dtype = "int32" end
+  return dtype, dtype == "float16" and "float32" or dtype
 end
 
 ---Raises unless the last axes of `a` are a vector (1) or a matrix (2).

@@ -30,6 +30,14 @@ end
 ---@return mc.Array
 function methods.det(a, options) return run("det", a, options, JOB_OPTIONS) end
 
+---The determinant's sign and the logarithm of its magnitude, which do not overflow. A singular matrix gives 0 and
+---minus infinity.
+---@param a mc.Operand
+---@param options? mc.JobOptions
+---@return mc.Array sign
+---@return mc.Array logarithm
+function methods.slogdet(a, options) return run("slogdet", a, options, JOB_OPTIONS) end
+
 ---The inverse. A singular matrix raises an error that names its place in the batch.
 ---@param a mc.Operand
 ---@param options? mc.SolveOptions
@@ -138,13 +146,46 @@ end
 ---@return mc.Array r
 function methods.qr(a, options) return run("qr", a, options, JOB_OPTIONS) end
 
----The thin singular value decomposition: `a` is `u diag(s) vt`, and `s` descends.
----@param a mc.Operand
----@param options? mc.JobOptions
+---Adds orthonormal columns until there are as many as rows. They are the last ones of the block reflection that takes
+---`u` to the first axes (Sun and Bischof, A basis-kernel representation of orthogonal matrices, 1995), which costs the
+---columns of `u` for each element, where a QR of the square would cost its rows.
+---@param u mc.Array with orthonormal columns
+---@return mc.Array
+local function complete(u)
+  local m, n = unpack(u.shape, u.ndim - 1)
+  if m == n then return u end
+  local wide = u.dtype == "float16" and u:astype("float32") or u
+  local top, rest = wide:block(1, 1, n, n), wide:block(n + 1, 1, m - n, n)
+  local q, r = routine.run("svd", "qr", nil, top)
+  local kernel = routine.identity(r, n):where(r + 1, r):transpose()
+  local shares = routine.run("svd", "solve_lower", { zero_if_singular = true }, kernel, rest:transpose())
+  local reflected = routine.concat({ top + q, rest }, -2):matmul(shares)
+  local others = routine.identity(u, m):block(1, n + 1, m, m - n):where(1 - reflected, 0 - reflected)
+  return routine.concat({ u, others:astype(u.dtype) }, -1)
+end
+
+---@param u mc.Array
+---@param s mc.Array
+---@param vt mc.Array
 ---@return mc.Array u
 ---@return mc.Array s
 ---@return mc.Array vt
-function methods.svd(a, options) return run("svd", a, options, JOB_OPTIONS) end
+local function complete_svd(u, s, vt) return complete(u), s, complete(vt:transpose()):transpose() end
+
+local SVD_OPTIONS = check.names("full", "async")
+
+---The thin singular value decomposition: `a` is `u diag(s) vt`, and `s` descends. With `full`, `u` and `vt` are square.
+---@param a mc.Operand
+---@param options? { full?: boolean, async?: boolean }
+---@return mc.Array u
+---@return mc.Array s
+---@return mc.Array vt
+function methods.svd(a, options)
+  if not check.flag("svd", "full", check.options("svd", options, SVD_OPTIONS).full) then
+    return run("svd", a, options, SVD_OPTIONS)
+  end
+  return job.continue(complete_svd, run("svd", a, options, SVD_OPTIONS))
+end
 
 ---The eigenvalues of a symmetric matrix, ascending, and its eigenvectors in columns. Only the lower triangle is read.
 ---@param a mc.Operand
@@ -155,6 +196,17 @@ function methods.eigh(a, options) return run("eigh", a, options, JOB_OPTIONS) en
 
 local LSTSQ_OPTIONS = check.names("rcond", "async")
 
+---@param operation string
+---@param options any
+---@return number? rcond
+---@return function solver of `mooncube.matrix.least_squares`, which may give a job
+local function least_squares_options(operation, options)
+  local async = routine.options(operation, options, LSTSQ_OPTIONS).async
+  local rcond = options and options.rcond and check.finite(operation, "rcond", options.rcond)
+  if rcond and rcond < 0 then raise(operation, "rcond must not be negative, got %s", rcond) end
+  return rcond, async and least_squares.start or least_squares.solve
+end
+
 ---The `x` that brings `a x` nearest to `b`, and the shortest such if there are several. Columns count as dependent only
 ---if rounding their elements could make them so, whatever their units. With `rcond`, singular values up to that times
 ---the largest count as zero instead.
@@ -163,14 +215,29 @@ local LSTSQ_OPTIONS = check.names("rcond", "async")
 ---@param options? { rcond?: number, async?: boolean }
 ---@return mc.Array x
 function methods.lstsq(a, b, options)
-  local async = routine.options("lstsq", options, LSTSQ_OPTIONS).async
-  local rcond = options and options.rcond and check.finite("lstsq", "rcond", options.rcond)
-  if rcond and rcond < 0 then raise("lstsq", "rcond must not be negative, got %s", rcond) end
+  local rcond, solver = least_squares_options("lstsq", options)
   a, b = routine.operands("lstsq", a, b)
   local columns, dtype = as_columns("lstsq", a, b, false), routine.real_type(a, b)
   local cut, wide_a, wide_b = least_squares.cut_off(a, dtype, rcond), a:astype("float64"), columns:astype("float64")
-  local x = job.after((async and least_squares.start or least_squares.solve)(wide_a, wide_b, cut), "astype", dtype)
+  local x = job.after(solver(wide_a, wide_b, cut), "astype", dtype)
   return b.ndim == 1 and job.after(x, "squeeze", -1) or x
+end
+
+---The pseudo-inverse. Singular values up to `rcond` times the largest count as zero; by default, those that rounding
+---the elements could explain.
+---@param a mc.Operand
+---@param options? { rcond?: number, async?: boolean }
+---@return mc.Array
+function methods.pinv(a, options)
+  local rcond, solver = least_squares_options("pinv", options)
+  a = routine.operands("pinv", a)
+  local m, n = unpack(routine.shape("pinv", a, 2), a.ndim - 1)
+  local dtype, wide = routine.real_type(a), a:astype("float64")
+  local cut = least_squares.cut_off(a, dtype, rcond)
+  cut.scales_columns = false
+  local identity = routine.identity(wide, math.min(m, n)):astype("float64") -- the smaller one
+  if m <= n then return job.after(solver(wide, identity, cut), "astype", dtype) end
+  return job.after(job.after(solver(wide:transpose(), identity, cut), "transpose"), "astype", dtype)
 end
 
 return {}

@@ -1,5 +1,4 @@
 ---Pieces that the matrix rules share. Each takes arrays or a kernel's values.
-local join = require "mooncube.array.join"
 local routine = require "mooncube.matrix.routine"
 
 local algebra = {}
@@ -28,11 +27,6 @@ function algebra.part(a, axis, first, last)
   ranges[#ranges + 1] = { first, last or first }
   return a:slice(unpack(ranges))
 end
-
----@param list mc.Array[] of one batch
----@param axis integer
----@return mc.Array
-function algebra.concat(list, axis) return (routine.tracer and list[1] or join.api).concat(list, axis) end
 
 ---The dot product, as a vector of one element.
 ---@param a mc.Array

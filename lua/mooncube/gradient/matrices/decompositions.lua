@@ -44,7 +44,7 @@ function rules.qr(g, x, y)
   local of_q = plus(g[1], of_rest and part(x[1], -1, m + 1, n):matmul(of_rest:transpose()))
   local of_square = through_qr(of_q, g[2] and part(g[2], -1, 1, m), q, part(r, -1, 1, m))
   local right = of_rest and q:matmul(of_rest) or routine.constant(q, 0):broadcast(part(x[1], -1, m + 1, n).shape)
-  return { algebra.concat({ of_square, right }, -1) }
+  return { routine.concat({ of_square, right }, -1) }
 end
 
 function rules.eigh(g, x, y)

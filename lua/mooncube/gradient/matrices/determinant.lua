@@ -1,4 +1,4 @@
----The gradient of the determinant: the cofactors, which a singular matrix has too.
+---The gradient of the determinant, which is the cofactors that a singular matrix has too, and of its logarithm.
 local algebra = require "mooncube.gradient.matrices.algebra"
 local routine = require "mooncube.matrix.routine"
 
@@ -58,6 +58,14 @@ function rules.det(g, x, y)
   if n <= 1 then return { each } end
   if n <= MOST_FOR_MINORS then return { each * by_minors(x[1], n) } end
   return { each * by_inverse(x[1], n, y[1]:unsqueeze(-1):unsqueeze(-1)) }
+end
+
+---A matrix that `inverse` finds singular has none.
+function rules.slogdet(g, x)
+  if not g[2] then return {} end
+  local inverse = algebra.run("inverse", x[1]):transpose()
+  local is_regular = inverse:ne(0):any(-1, KEEP):any(-2, KEEP)
+  return { g[2]:unsqueeze(-1):unsqueeze(-1) * is_regular:where(inverse, 0 / 0) }
 end
 
 return rules

@@ -23,7 +23,7 @@ local function corner(m) return part(xyz(m), -2, 1, 3) end
 local function extend(v, w)
   local shape = v.shape
   shape[#shape] = 1
-  return algebra.concat({ v, routine.constant(v, w):broadcast(shape) }, -1)
+  return routine.concat({ v, routine.constant(v, w):broadcast(shape) }, -1)
 end
 
 ---@param q mc.Array
@@ -87,6 +87,17 @@ function rules.quat_from_axis_angle(g, x, _, wanted)
     wanted[1] and through_direction(of_vector * sine, x[1], direction),
     wanted[2] and ((inner(direction, of_vector) * half:cos() - part(g[1], -1, 4) * sine) / 2):squeeze(-1),
   }
+end
+
+function rules.quat_to_axis_angle(g, x, y)
+  local v, w, axis = xyz(x[1]), part(x[1], -1, 4), y[1]
+  local sine, sign, square = v:length():unsqueeze(-1), w:sign(), inner(x[1], x[1])
+  -- What is still no turn after a sample's step does not depend on the arguments.
+  if routine.tracer or not doubts.sample then doubts.note(doubts.CAUSES.quat_to_axis_angle, sine:eq(0)) end
+  local of_angle = g[2] and 2 * g[2]:unsqueeze(-1) / square or 0 * w
+  local of_v = axis * (of_angle * w)
+  if g[1] then of_v = of_v + sign * through_direction(g[1], v, axis) end
+  return { routine.concat({ of_v, -of_angle * sine * sign }, -1) }
 end
 
 ---The result is the direction of one row of a 4x4 matrix that is linear in `m`. This picks the same row.

@@ -5,6 +5,7 @@ local handle = require "mooncube.core.handle"
 local indexing = require "mooncube.array.indexing"
 local layouts = require "mooncube.gradient.layouts"
 local native = require "mooncube.core.native"
+local ordering = require "mooncube.array.ordering"
 local sequence = require "mooncube.array.sequence"
 local tape = require "mooncube.gradient.tape"
 local view = require "mooncube.array.view"
@@ -26,6 +27,10 @@ function moves.scatter(values, indices, axis, shape)
     indexing.put("grad", total, x[2], axis, x[1], true)
     return total
   end, function(g, x) return { indexing.take("grad", g[1], x[2], axis) } end, true))
+end
+
+native.when_tracked[ordering.add_up] = function(_, weights, places, length)
+  return moves.scatter(weights, places, 0, { length })
 end
 
 native.when_tracked[C.mc_take] = function(operation, a, indices, axis, base, out)

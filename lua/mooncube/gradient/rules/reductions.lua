@@ -1,4 +1,4 @@
----Gradients of reductions, running sums and quantiles.
+---Gradients of reductions and quantiles.
 local define = require "mooncube.gradient.rules.define"
 local native = require "mooncube.core.native"
 
@@ -52,11 +52,6 @@ define(C.mc_reduce, function(g, a, y, kind, mask)
   if kind == C.MC_PROD then return g:mul_or_zero(by_rows(a:astype("float64"), mask, product_of_others)) end
   local ties = a:eq(y:reshape(shape)):logical_or(a:isnan())
   return ties:where((g / ties:sum(axes, { keepdims = true })):astype(g.dtype), 0)
-end)
-
-define(C.mc_cumsum, function(g, a, _, axis)
-  axis = axis == C.MC_FLATTENED and 1 or axis + 1
-  return g:flip(axis):cumsum(axis):flip(axis):reshape(a.shape)
 end)
 
 ---Each element's place in its sorted row, from 0.

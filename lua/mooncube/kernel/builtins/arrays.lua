@@ -19,7 +19,7 @@ for name, method in pairs(methods) do own[name] = method end
 
 for name in ([[
   matmul matvec vecmat dot cross outer ddot length normalize trace diag get_diag skew transform_point transform_vector
-  compose det inverse solve cholesky cholesky_solve qr svd eigh
+  compose det slogdet inverse solve cholesky cholesky_solve qr svd eigh
 ]]):gmatch("%S+") do
   own[name] = mc[name]
 end
@@ -31,15 +31,26 @@ function own.solve_triangular(a, b, options)
   return (is_named and mc.solve_triangular or mc.solve)(a, b, options)
 end
 
----Its cut-off comes from the type that the numbers are stored in.
-function own.lstsq(a, b, options)
-  a, b = values.as_view(a), values.as_view(b)
-  local kind = types.join(views.type(a), "number") or "number"
-  kind = types.join(kind, views.type(b)) or kind
-  local dtype = types.stored(kind, ir.unit.options.number)
+---Calls a function whose cut-off comes from the type that the numbers are stored in.
+---@param fn function
+---@param given any[] its operands
+---@param options any
+---@return any
+local function as_stored(fn, given, options)
+  local kind = "number"
+  for n, operand in ipairs(given) do
+    given[n] = values.as_view(operand)
+    kind = types.join(kind, views.type(given[n])) or kind
+  end
+  for n, operand in ipairs(given) do given[n] = methods.astype(operand, types.stored(kind, ir.unit.options.number)) end
   if operands.is_list(options) then demands.constant(options.rcond, "rcond") end
-  return methods.astype(mc.lstsq(methods.astype(a, dtype), methods.astype(b, dtype), options), kind)
+  given[#given + 1] = options
+  return methods.astype(fn(unpack(given)), kind)
 end
+
+function own.lstsq(a, b, options) return as_stored(mc.lstsq, operands.pack(a, b), options) end
+
+function own.pinv(a, options) return as_stored(mc.pinv, operands.pack(a), options) end
 
 function own.tid()
   local unit = ir.unit
