@@ -44,7 +44,7 @@ describe("a habit from another library", function()
     assert.equal('did you mean "float64"?', advice(function() return a:astype("double") end))
     assert.matches("argument before the options", advice(function() return a:sum({ axis = 1 }) end))
     assert.matches('^the choices are "device", "dtype"$', advice(function() return mc.ones(1, { order = "F" }) end))
-    for _, name in ipairs({ "fft", "kron", "x", "polyfit" }) do
+    for _, name in ipairs({ "schur", "kron", "x", "polyfit" }) do
       assert.equal("", advice(function() return mc[name] end))
     end
   end)

@@ -111,12 +111,11 @@ function methods.interp(x, xp, fp, options)
     raise("interp", "xp must ascend, but entry %d is below the one before it", is_sound:argmin():item())
   end
   local values = along_segments(x, xp, fp)
-  for _, side in ipairs({ { "left", methods.lt, 1 }, { "right", methods.gt, -1 } }) do
-    local name, is_beyond, place = unpack(side)
+  for _, name in ipairs({ "left", "right" }) do
     local value = options[name]
     if type(value) ~= "nil" then
       value = handle.is_array(value) and value.ndim == 0 and value or check.number("interp", name, value)
-      values = is_beyond(x, xp:slice(place)):where(value, values)
+      values = (name == "left" and x:lt(xp:slice(1)) or x:gt(xp:slice(-1))):where(value, values)
     end
   end
   return values:astype(dtype)

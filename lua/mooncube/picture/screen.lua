@@ -52,7 +52,7 @@ local function as_text(described, picture, sheet)
     contrast = contrast + share * (picture:slice({}, {}, channel):astype("float32") - sheet.background[channel])
   end
   local cells = contrast:reshape({ described.rows, sheet.line, described.columns, sheet.letter }):mean({ 2, 4 })
-  cells = sheet.ink[1] < 128 and -cells or cells
+  if sheet.ink[1] < 128 then cells = cells:neg() end
   local lines = (cells:maximum(0) / math.max(cells:max():item(), 1) * (#RAMP - 1) + 1.5):floor():totable()
   for _, line in ipairs(lines) do
     for column, place in ipairs(line) do line[column] = RAMP:sub(place, place) end
