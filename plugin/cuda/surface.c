@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { ENOUGH_WARPS = 8192, LEAST_SHARE = 64, MOST_SHARE = 1024 };
+enum { ENOUGH_WARPS = 8192, LEAST_SHARE = 64, MOST_SHARE = 512 };
 
 static int64_t section_count(const mc_lattice *lattice) {
     return mc_ceil_div(mc_group_count(lattice), MC_THREADS);
@@ -148,6 +148,9 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
                   mc_is_short(request->samples) ? "__forceinline__" : "__noinline__");
     mc_source_add(&code.source, "enum { EDGES = %d, MARGIN_VARIES = %d, PATCHED = %d };\n",
                   request->edges != NULL, request->geometry.margin_varies, request->patching != NULL);
+    /* Normals and long formulas leave no registers for the samples of more edges. */
+    mc_source_add(&code.source, "enum { EDGES_AHEAD = %d };\n",
+                  request->normals || !mc_is_short(request->samples) ? 1 : 4);
     const mc_surface_workspace *workspace = extraction->workspace.data;
     /* The kernel counts rows from the lattice's start. */
     int64_t floats = 3 * request->skipped.vertices,

@@ -3,13 +3,36 @@
 #include "kernels/common/surface/launch.h"
 #include "kernels/cuda/surface/holes.cuh"
 
-MC_INLINE bool is_busy(const mc_lattice &lattice, int32_t index) {
-    mc_word word = mc_word_at(&lattice, MC_MIN(index, lattice.words - 1));
-    mc_corners corners = mc_word_corners(&lattice, lattice.inside, word);
-    const uint64_t *c = corners.at;
-    uint64_t across = (c[0] ^ c[1]) | (c[0] ^ c[2]) | (c[0] ^ c[3]);
-    uint64_t along = (c[0] ^ c[4]) | (c[0] ^ c[5]) | (c[0] ^ c[6]) | (c[0] ^ c[7]);
-    return (index < lattice.words) & ((across | (along & mc_word_interior(&lattice, word))) != 0);
+/* A bit for each word of a bundle, about the four rows that its cells touch. */
+struct bundle_summary {
+    uint32_t mixed;      /* they have points on both sides */
+    uint32_t any, every; /* of their first points is inside */
+    uint32_t continues;  /* they go on in the next word */
+};
+
+/* At the lattice's far sides this looks at words that are no neighbours, which can only make more words busy.
+ */
+MC_INLINE bundle_summary summarize(const mc_lattice &lattice, int32_t first) {
+    uint32_t index = first + lane_id(), last = lattice.words - 1;
+    uint64_t any = 0, every = ~0ULL;
+    MC_UNROLL
+    for (int row = 0; row < 4; row++) {
+        uint32_t beside = index + (row >> 1) * lattice.plane_words + (row & 1) * lattice.row_words;
+        uint64_t bits = lattice.inside[MC_MIN(beside, last)];
+        any |= bits;
+        every &= bits;
+    }
+    bool continues = mc_divide(index + 1, lattice.by_row) * lattice.row_words != index + 1;
+    uint64_t points = continues ? ~0ULL : ~0ULL >> (-lattice.extent[2] & 63);
+    return {__ballot_sync(ALL_LANES, (index <= last) & ((any & points) != 0) & ((~every & points) != 0)),
+            __ballot_sync(ALL_LANES, any & 1), __ballot_sync(ALL_LANES, every & 1),
+            __ballot_sync(ALL_LANES, (index <= last) & continues)};
+}
+
+MC_INLINE uint32_t busy_words(bundle_summary own, bundle_summary next) {
+    uint32_t any_ahead = __funnelshift_r(own.any, next.any, 1),
+             every_ahead = __funnelshift_r(own.every, next.every, 1);
+    return own.mixed | (own.continues & ((own.any & ~every_ahead) | (~own.any & any_ahead)));
 }
 
 /* A warp's triangles and vertices each fit in 16 bits, so one scan does both. */
@@ -30,14 +53,15 @@ MC_KERNEL(MC_COUNT_THREADS)(MC_PARAMETER mc_lattice given, mc_surface_workspace 
     uint8_t *list = lists[threadIdx.x / MC_WARP];
     mc_bundle bundle = {0, 0};
     int listed = 0, listed_before = 0;
-    bool busy[MC_GROUP_BUNDLES];
+    bundle_summary summaries[MC_GROUP_BUNDLES + 1];
     MC_UNROLL
-    for (int n = 0; n < MC_GROUP_BUNDLES; n++)
-        busy[n] = is_busy(lattice, first + n * MC_BUNDLE_WORDS + lane_id());
+    for (int n = 0; n <= MC_GROUP_BUNDLES; n++)
+        summaries[n] = summarize(lattice, first + n * MC_BUNDLE_WORDS);
     MC_UNROLL
     for (int n = 0; n < MC_GROUP_BUNDLES; n++) {
-        uint32_t words = __ballot_sync(ALL_LANES, busy[n]);
-        if (busy[n]) list[listed + bits_below(words, lane_id())] = n * MC_BUNDLE_WORDS + lane_id();
+        uint32_t words = busy_words(summaries[n], summaries[n + 1]);
+        if (words >> lane_id() & 1)
+            list[listed + bits_below(words, lane_id())] = n * MC_BUNDLE_WORDS + lane_id();
         listed += __popc(words);
         if (lane_id() == n) bundle.busy = words;
         if (lane_id() > n) listed_before = listed;

@@ -1,4 +1,5 @@
-/* A warp finds the bundles in its share of the work, and takes their busy words in batches. Needs FACES. */
+/* A warp finds the bundles in its share of the work, and takes their busy words in batches. Needs FACES
+ * and EDGES_AHEAD. */
 #include "kernels/common/surface/launch.h"
 #include "kernels/cuda/surface/emit_faces.cuh"
 #include "kernels/cuda/surface/emit_vertices.cuh"
@@ -45,7 +46,33 @@ struct output {
     patch_cursor cursor;
 };
 
-/* Takes the `word`s of the first `words` lanes. The faces are written while the samples are on their way. */
+/* Takes EDGES_AHEAD cells and vertices for each lane, from `first`. The faces are written while the samples
+ * are on their way. */
+MC_INLINE void emit_listed(word_batch &batch, listing listed, int first, mc_word word, const field &f,
+                           const mc_emit_request &request, const uint64_t *cases, output &out,
+                           int64_t floats) {
+    int end = first + EDGES_AHEAD * MC_WARP;
+    edge_samples samples[EDGES_AHEAD] = {};
+    MC_UNROLL
+    for (int n = 0; n < EDGES_AHEAD; n++) {
+        if (first + n * MC_WARP >= listed.vertices) break;
+        crossed_edge edge = listed_edge(batch, first + n * MC_WARP, listed.vertices, word, f);
+        samples[n] = {edge.from.read(f), edge.to.read(f)};
+    }
+#pragma unroll 1
+    for (int done = first; FACES && done < MC_MIN(listed.cells, end); done += MC_WARP)
+        emit_faces(batch, done, listed.cells, cases, out.least, request.patching, out.cursor, out.faces);
+#pragma unroll 1
+    for (int done = first; done < MC_MIN(listed.vertices, end); done += MC_WARP) {
+        emit_vertices(batch, listed_edge(batch, done, listed.vertices, word, f), samples[0],
+                      listed.vertices - done, f, request, floats + 3 * done);
+        MC_UNROLL
+        for (int n = 1; n < EDGES_AHEAD; n++)
+            samples[n - 1] = samples[n];
+    }
+}
+
+/* Takes the `word`s of the first `words` lanes. */
 MC_INLINE void emit_batch(word_batch &batch, mc_word word, int words, const field &f,
                           const mc_emit_request &request, const uint64_t *cases, output &out) {
     own_word own = fill_batch(batch, f.lattice, word, request);
@@ -55,14 +82,8 @@ MC_INLINE void emit_batch(word_batch &batch, mc_word word, int words, const fiel
         int end = PATCHED ? __popc(__ballot_sync(ALL_LANES, lane_id() < words && word.i <= plane)) : words;
         int64_t floats = out.floats + (PATCHED ? 3LL * request.patching.planes[plane].inner : 0);
         listed = list_words(batch, own, listed.end_word, end);
-        for (int done = 0; done < MC_MAX(listed.cells, listed.vertices); done += MC_WARP) {
-            crossed_edge edge = read_edge(batch, done, listed.vertices, word, f);
-            if (FACES && done < listed.cells)
-                emit_faces(batch, done, listed.cells, cases, out.least, request.patching, out.cursor,
-                           out.faces);
-            if (done < listed.vertices)
-                emit_vertices(batch, edge, listed.vertices - done, f, request, floats + 3 * done);
-        }
+        for (int first = 0; first < MC_MAX(listed.cells, listed.vertices); first += EDGES_AHEAD * MC_WARP)
+            emit_listed(batch, listed, first, word, f, request, cases, out, floats);
         out.floats += 3 * listed.vertices;
     }
 }

@@ -51,22 +51,34 @@ struct field {
 
 constexpr bool READS_AROUND = NORMALS && !HAS_VALID && sizeof(result_t) < 8;
 
+struct end_samples {
+    result_t here, behind[3], ahead[3]; /* the last two if READS_AROUND */
+};
+
+struct edge_samples {
+    end_samples from, to;
+};
+
 struct edge_end {
     point where;
     bool usable;
-    result_t sample, behind[3], ahead[3]; /* the last two if READS_AROUND */
+    end_samples samples;
 
     __device__ __forceinline__ edge_end(const field &f, point p)
-        : where(p), usable(!CLOSED || f.is_usable(p)), sample(f.sample(p, usable)) {
+        : where(p), usable(!CLOSED || f.is_usable(p)) {}
+
+    __device__ __forceinline__ end_samples read(const field &f) const {
+        end_samples found = {f.sample(where, usable)};
         MC_UNROLL
         for (int place = 0; READS_AROUND && place < 3; place++) {
-            behind[place] = f.sample(p.moved(place, -f.has_behind(p, place)), usable);
-            ahead[place] = f.sample(p.moved(place, f.has_ahead(p, place)), usable);
+            found.behind[place] = f.sample(where.moved(place, -f.has_behind(where, place)), usable);
+            found.ahead[place] = f.sample(where.moved(place, f.has_ahead(where, place)), usable);
         }
+        return found;
     }
 
     __device__ __forceinline__ double plain_slope(const field &f, int place) const {
-        return mc_plain_slope(f.height(behind[place], true), f.height(ahead[place], true),
+        return mc_plain_slope(f.height(samples.behind[place], true), f.height(samples.ahead[place], true),
                               f.has_behind(where, place) && f.has_ahead(where, place));
     }
 
@@ -122,10 +134,10 @@ MC_INLINE void store_triples(float *out, int count, const float (&triple)[3], ui
     __syncwarp();
 }
 
-/* Starts to read a listed edge for each lane, from `first`. Lanes past `end` read some point twice. */
-MC_INLINE crossed_edge read_edge(const word_batch &batch, int first, int end, mc_word word, const field &f) {
-    constexpr int NO_AXIS = 3;
-    uint32_t listed = first + lane_id() < end ? batch.edges[first + lane_id()] : NO_AXIS * AXIS_UNIT;
+/* A listed edge for each lane, from `first`, without its samples. Lanes past `end` repeat the last. */
+MC_INLINE crossed_edge listed_edge(const word_batch &batch, int first, int end, mc_word word,
+                                   const field &f) {
+    uint32_t listed = batch.edges[MC_MIN(first + lane_id(), end - 1)];
     int owner = listed % AXIS_UNIT / 64;
     int axis = listed / AXIS_UNIT;
     point from = {{from_lane(word.i, owner), from_lane(word.j, owner),
@@ -134,12 +146,14 @@ MC_INLINE crossed_edge read_edge(const word_batch &batch, int first, int end, mc
 }
 
 /* `at` is this lane's first float in each output. */
-MC_INLINE void emit_vertices(word_batch &batch, crossed_edge e, int count, const field &f,
-                             const mc_emit_request &request, int64_t at) {
+MC_INLINE void emit_vertices(word_batch &batch, crossed_edge e, const edge_samples &samples, int count,
+                             const field &f, const mc_emit_request &request, int64_t at) {
     const mc_geometry &geometry = request.geometry;
     const int32_t(&places)[3] = geometry.place;
-    e.start = f.height(e.from.sample, e.from.usable);
-    e.end = f.height(e.to.sample, e.to.usable);
+    e.from.samples = samples.from;
+    e.to.samples = samples.to;
+    e.start = f.height(samples.from.here, e.from.usable);
+    e.end = f.height(samples.to.here, e.to.usable);
     e.fraction = mc_edge_fraction(e.start, e.end, geometry.margin);
     const int32_t(&from)[3] = e.from.where.at;
     mc_edge edge =

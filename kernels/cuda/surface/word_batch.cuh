@@ -51,14 +51,15 @@ struct listing {
     int end_word, cells, vertices;
 };
 
-/* A word in the last plane or row has no cells, and only its own edges matter. */
+/* A word in the last plane or row has no cells, and only its own edges matter. It takes the rest from a
+ * neighbour, since a branch would keep these loads waiting for those of the corners. */
 MC_INLINE mc_lines lines_of(const mc_lattice &lattice, mc_word word, const mc_corners &corners,
                             uint32_t base) {
-    if (word.i + 1 < lattice.extent[0] && word.j + 1 < lattice.extent[1])
-        return mc_word_lines(&lattice, word, &corners, base);
-    mc_lines lines = {};
+    mc_word inner = mc_word_beside(&lattice, word, -(word.i + 1 == lattice.extent[0]),
+                                   -(word.j + 1 == lattice.extent[1]), 0);
+    mc_lines lines = mc_word_lines(&lattice, inner, &corners, base);
     MC_UNROLL
-    for (int axis = 0; axis < 3; axis++)
+    for (int axis = 0; HAS_CELLS && axis < 3; axis++)
         lines.edges[2 * axis] = mc_word_edges(&lattice, word, &corners, 0, axis);
     return lines;
 }
