@@ -54,7 +54,9 @@ MC_INLINE void mc_sweep_covers(const mc_covering *a, int64_t line, int member, i
     uint32_t in_row = (uint32_t)mc_low_bits(a->to.extent[2] - tile * MC_TILE_LANES);
     int32_t left[MC_OWN_LANES];
     MC_EACH_LANE(lane) left[lane] = 0;
-    for (int64_t z = direction > 0 ? low : high; z >= low && z <= high; z += direction) {
+    /* NVRTC runs a loop that tests z against both ends only once. */
+    for (int64_t step = 0; step <= high - low; step++) {
+        int64_t z = direction > 0 ? low + step : high - step;
         if (z >= 0 && z < planes) {
             const uint16_t *covers = a->covers + z * plane_covers + line * MC_TILE_LANES + member;
             if (z + 8LL * direction >= 0 && z + 8LL * direction < planes)
