@@ -39,7 +39,7 @@ devices.each(function(device)
           fft = z:fft(axes), ifft = z:ifft(axes), rfft = imaginary(z):rfft(axes), even = z:irfft(axes),
           odd = z:irfft(axes, { length = 2 * shape[axes[#axes]] - 1 }), seven = z:irfft(axes, { length = 7 }),
         }) do
-          assert.same({ dtype, device }, { got.dtype, got.device })
+          assert.same({ dtype, device }, { got.dtype, got.device:match("%a+") })
           assert_close(answers[name .. "_" .. n], got, tolerance, name)
         end
         assert_close(before, z, 0, "the input")

@@ -32,7 +32,7 @@ devices.each(function(device)
         local a, b = system(700)
         for _, case in ipairs({ { a, b, 1e-8 }, { -a, b, 1e-8 }, { narrow(a), b:astype("float32"), 1e-4 } }) do
           local x, report = solve(case[1], case[2])
-          assert.same({ case[2].dtype, device, true }, { x.dtype, x.device, report.converged })
+          assert.same({ case[2].dtype, device, true }, { x.dtype, x.device:match("%a+"), report.converged })
           assert.is_true(report.residual <= case[3] and report.iterations < 100)
           assert.near(residual_of(case[1], x, case[2]), report.residual, report.residual / 100)
         end
