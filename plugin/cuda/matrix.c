@@ -1,4 +1,4 @@
-/* Launches small matrix routines, a thread for each problem. */
+/* Launches small matrix routines, a thread for each problem, and decompositions, a block for each. */
 #include "core/devices.h"
 #include "core/memory.h"
 #include "cuda/device.h"
@@ -8,6 +8,7 @@
 #include "linalg/table.h"
 
 enum { LARGEST_UNROLLED = 6, STAGING_BYTES = 40 << 10 };
+enum { SHARED_TABLE_BYTES = 32 << 10, MOST_THREADS = 1024, ELEMENTS_IN_A_THREAD = 8 };
 
 /* Whether the problems lie one after another, so that a warp can read them in whole lines. */
 static bool is_dense(const mc_small_request *request, const mc_small_input *input) {
@@ -68,6 +69,34 @@ static mc_status small_matrices(mc_small_request *request) {
     return status;
 }
 
+static mc_status decompose(const mc_lapack_call *call) {
+    static const char *const names[] = {
+        [MC_GEQRF] = "geqrf", [MC_ORGQR] = "orgqr", [MC_GESVD] = "gesvd", [MC_SYEVD] = "syevd"};
+    const mc_dtype_info *type = &mc_dtypes[call->dtype];
+    int height = MC_EVEN(call->m) + (call->routine >= MC_GESVD ? call->n : 0);
+    size_t table_bytes = (size_t)height * MC_EVEN((size_t)call->n) * type->size;
+    int warps = (int)mc_ceil_div((int64_t)call->m * call->n, (int64_t)ELEMENTS_IN_A_THREAD * MC_WARP);
+    mc_launch on_batch = {call->device, "linalg/block_decompositions", call->count,
+                          MC_MIN(warps * MC_WARP, MOST_THREADS)};
+    mc_buffer tables = {0};
+    if (table_bytes > SHARED_TABLE_BYTES)
+        MC_TRY(mc_buffer_allocate(call->device, table_bytes * call->count, &tables));
+
+    mc_source_text source = {0};
+    mc_source_add(&source,
+                  "#define ROUTINE mc_block_%s\n#define REAL %s\n#define TYPED(name) name##_%s\n"
+                  "enum { M = %d, N = %d, HEIGHT = %d, THREADS = %d, IN_SHARED = %d };\n",
+                  names[call->routine], type->c_type, type->name, call->m, call->n, height, on_batch.threads,
+                  !tables.data);
+    mc_block_operands operands = {{call->a.data, call->vector.data, call->b.data, call->vt.data},
+                                  {call->a.step, call->vector.step, call->b.step, call->vt.step},
+                                  call->info,
+                                  tables.data};
+    mc_status status = mc_cuda_launch(on_batch, &source, (void *[]){&operands});
+    mc_buffer_free(&tables);
+    return status;
+}
+
 static mc_status enter(mc_device device) {
     return mc_cuda_status(device, mc_driver->enter(device - MC_CUDA));
 }
@@ -79,4 +108,4 @@ static mc_status leave(mc_device device, const char *complaint) {
     return mc_cuda_status(device, complaint);
 }
 
-const mc_linalg_table mc_cuda_linalg = {small_matrices, enter, leave};
+const mc_linalg_table mc_cuda_linalg = {small_matrices, enter, leave, decompose};

@@ -344,8 +344,10 @@ static mc_status check_size(const mc_matrix_request *request) {
 
 mc_status mc_dense_run(mc_matrix_request *request) {
     request->first_failure = -1;
-    MC_TRY(mc_lapack_open(request->device));
-    if (request->routine == MC_ROUTINE_MATMUL) return mc_dense_multiply(request);
+    if (request->routine == MC_ROUTINE_MATMUL) {
+        MC_TRY(mc_lapack_open(request->device));
+        return mc_dense_multiply(request);
+    }
     MC_TRY(check_size(request));
     bool needs_float64 = false;
     MC_TRY(factor(request, request->dtype, &needs_float64));

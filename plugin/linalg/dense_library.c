@@ -14,6 +14,16 @@ enum {
     MOST_GPU_BATCH = 65535   /* the extent of a grid's last axes */
 };
 
+/* cuSOLVER decomposes one matrix at a time, with the whole GPU. A block for each is faster once a batch has a
+ * matrix for every so many elements of one. */
+enum {
+    ELEMENTS_FOR_EACH_BLOCK = 2048,
+    FEWEST_BLOCKS = 4,
+    MOST_BLOCK_COLUMNS = 256,
+    MOST_BLOCK_ELEMENTS = 1 << 18
+};
+enum { ELEMENTS_IN_A_LAUNCH = 1 << 25 }; /* which bounds the workspace */
+
 static const mc_lapack *_Atomic cpu_library, *_Atomic gpu_library;
 
 static mc_status load_openblas(void *table) {
@@ -72,6 +82,7 @@ mc_status mc_blas_parallel(int64_t count, mc_worker worker, void *context) {
 typedef struct {
     mc_lapack_call call;
     int64_t count, group; /* the problems in all, and in one call */
+    bool in_blocks;
 } batch;
 
 static int64_t group_count(const batch *all) { return (all->count + all->group - 1) / all->group; }
@@ -85,6 +96,7 @@ static mc_status run_group(const batch *all, int64_t index) {
     call.b.data = mc_operand_at(call.b, first);
     call.vt.data = mc_operand_at(call.vt, first);
     call.info += first;
+    if (all->in_blocks) return mc_cuda_linalg.decompose(&call);
 
     mc_buffer work = {0};
     MC_TRY(CALL(call.device, size_work, &call));
@@ -111,6 +123,12 @@ static mc_status run_in_turn(void *context) {
 }
 
 mc_status mc_lapack_run(mc_lapack_call call, int64_t count) {
+    int64_t elements = (int64_t)call.m * call.n;
+    if (call.device != MC_CPU && call.routine >= MC_GEQRF && call.n <= MOST_BLOCK_COLUMNS &&
+        elements <= MOST_BLOCK_ELEMENTS && count >= MC_MAX(FEWEST_BLOCKS, elements / ELEMENTS_FOR_EACH_BLOCK))
+        return run_in_turn(&(batch){call, count, ELEMENTS_IN_A_LAUNCH / elements, .in_blocks = true});
+
+    MC_TRY(mc_lapack_open(call.device));
     mc_count_launch();
     batch all = {call, count, MOST_GPU_BATCH};
     if (call.device != MC_CPU) return run_in_turn(&all);

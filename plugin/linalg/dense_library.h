@@ -3,7 +3,7 @@
 #include "core/threads.h"
 #include "linalg/libraries/lapack.h"
 
-/* Comes before the others. */
+/* Comes before a product. */
 mc_status mc_lapack_open(mc_device device);
 
 /* On the calling thread. */

@@ -3,6 +3,7 @@
 #include "array/layout.h"
 #include "core/devices.h"
 #include "kernels/common/linalg/routines.h"
+#include "linalg/libraries/lapack.h"
 
 typedef struct {
     const void *data;
@@ -29,6 +30,8 @@ typedef struct {
     /* A GPU's alone: around a call of its own libraries, whose complaint, or NULL, becomes the status. */
     mc_status (*enter)(mc_device device);
     mc_status (*leave)(mc_device device, const char *complaint);
+    /* Also a GPU's: GEQRF, ORGQR, GESVD or SYEVD, with a block of threads for each problem. */
+    mc_status (*decompose)(const mc_lapack_call *call);
 } mc_linalg_table;
 MC_DEVICE_TABLES(linalg)
 

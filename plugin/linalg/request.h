@@ -7,7 +7,7 @@ typedef struct {
     mc_routine routine;
     mc_extents extents;
     mc_device device;
-    mc_dtype dtype; /* of every operand: float32 or float64, or uint64 for integers */
+    mc_dtype dtype; /* of every operand: float32, float64, uint64 for integers, or float16 for cuBLAS */
     mc_shape batch; /* no extent of it or of an operand is 0 */
     int input_count, output_count;
     /* Stored views of any strides: the batch's axes, then those of the signature. Never written. */

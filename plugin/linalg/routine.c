@@ -44,6 +44,15 @@ static mc_status take_input(call *c, int n, const mc_array *input, bool stays_la
     return mc_broadcast(input, &shape, own);
 }
 
+/* Tensor cores truncate their float32 sums, which in a longer one would show in float16. */
+enum { MOST_HALF_TERMS = 1 << 14 };
+
+static bool multiplies_halves(const mc_matrix_request *request, const mc_array *const *inputs) {
+    return request->routine == MC_ROUTINE_MATMUL && request->device != MC_CPU && !mc_small_takes(request) &&
+           request->extents.k <= MOST_HALF_TERMS && inputs[0]->view->dtype == MC_FLOAT16 &&
+           inputs[1]->view->dtype == MC_FLOAT16;
+}
+
 static mc_status run(call *c, const mc_array *const *inputs) {
     mc_matrix_request *request = &c->request;
     if (is_empty(c)) return run_empty(request);
@@ -51,6 +60,7 @@ static mc_status run(call *c, const mc_array *const *inputs) {
     bool sums = !mc_small_takes(request) && mc_sums_take(request);
     if (!sums && MC_MAX(MC_MAX(c->plan.m, c->plan.n), c->plan.k) > INT32_MAX)
         return mc_fail(MC_ERR_SHAPE, "a matrix has at most %d rows and columns", INT32_MAX);
+    if (!is_lazy && multiplies_halves(request, inputs)) request->dtype = MC_FLOAT16;
     for (int n = 0; n < request->input_count; n++)
         MC_TRY(take_input(c, n, inputs[n], sums || is_lazy));
     if (is_lazy) return mc_components_run(request);

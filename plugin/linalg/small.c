@@ -23,12 +23,19 @@ static bool fits_a_thread(const mc_matrix_request *request) {
     return true;
 }
 
+/* Many sweeps over a thread's own memory are slower than a block's over shared memory. */
+static bool sweeps_many_columns(const mc_matrix_request *request) {
+    mc_extents e = request->extents;
+    return request->routine == MC_ROUTINE_EIGH ||
+           (request->routine == MC_ROUTINE_SVD && MC_MIN(e.m, e.n) > MC_ALWAYS_SMALL);
+}
+
 bool mc_small_takes(const mc_matrix_request *request) {
     int largest = mc_largest_extent(request->extents);
     if (largest <= MC_ALWAYS_SMALL) return true;
     return request->device != MC_CPU && request->routine != MC_ROUTINE_MATMUL &&
            largest <= SMALL_IN_A_GPU_BATCH && mc_shape_size(&request->batch) >= GPU_BATCH &&
-           fits_a_thread(request);
+           fits_a_thread(request) && !sweeps_many_columns(request);
 }
 
 static mc_status describe(const mc_array *a, int batch_axes, mc_small_input *input) {

@@ -62,7 +62,8 @@ local square, vector, turn = mc.ones({ 40, 3, 3 }, { dtype = "float32" }), mc.on
 local quietly = { singular = "zero" }
 square:matmul(square:transpose()):inverse(quietly):svd()
 vector:astype("int16"):cross(vector:astype("int16"))
-mc.ones({ 40, 16, 16 }):eigh()
+mc.ones({ 40, 16, 16 }):qr()
+mc.ones({ 4, 9, 9 }, { dtype = "float32" }):svd() -- a block for each
 mc.quat.slerp(turn, turn, 0.5)
 mc.quat.from_rotation_vector(vector)
 mc.quat.to_axis_angle(turn)

@@ -1,5 +1,6 @@
 /* Each device has one pair of handles, on the default stream. Calls take turns to queue their work. */
 #include "core/module.h"
+#include "kernels/common/core/base.h"
 #include "linalg/libraries/lapack.h"
 
 #include <cublas_v2.h>
@@ -9,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Past these, one problem fills the GPU better than the batched routines do. */
-enum { MOST_BATCHED_ROWS = 256, MOST_BATCHED_COLUMNS = 4096 };
+/* Past these, one problem fills the GPU better than the batched routines do, unless the batch is long. */
+enum { MOST_BATCHED_ROWS = 256, MOST_BATCHED_COLUMNS = 4096, ROWS_FOR_EACH_PROBLEM = 8 };
 
 typedef struct {
     pthread_mutex_t lock;
@@ -66,7 +67,9 @@ static const char *take(handles *h, bool with_solver) {
         cublasStatus_t status = cublasCreate(&blas);
         if (status) return explain_start(explain_blas(status));
         h->blas = blas;
-        if (pedantic) cublasSetMathMode(blas, CUBLAS_PEDANTIC_MATH);
+        /* Without the flag, the pieces of a long float16 sum may be rounded before they meet. */
+        cublasSetMathMode(blas, (pedantic ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH) |
+                                    CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
     }
     if (with_solver && !h->solver) {
         cusolverDnHandle_t solver = NULL;
@@ -86,11 +89,12 @@ static const void *one(bool single) {
 static cublasOperation_t transpose_if(bool transposed) { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
 
 static cublasStatus_t multiply(cublasHandle_t blas, const mc_gemm *p) {
-    static const double zero = 0; /* in either type */
-    bool single = p->dtype == MC_FLOAT32;
-    int64_t size = single ? sizeof(float) : sizeof(double);
-    cudaDataType type = single ? CUDA_R_32F : CUDA_R_64F;
+    static const double zero = 0;                                        /* in either type */
+    bool half = p->dtype == MC_FLOAT16, single = p->dtype != MC_FLOAT64; /* of the sums and the scalars */
+    int64_t size = half ? 2 : single ? 4 : 8;
+    cudaDataType type = half ? CUDA_R_16F : single ? CUDA_R_32F : CUDA_R_64F;
     cublasComputeType_t arithmetic = !single    ? CUBLAS_COMPUTE_64F
+                                     : half     ? CUBLAS_COMPUTE_32F
                                      : p->tf32  ? CUBLAS_COMPUTE_32F_FAST_TF32
                                      : pedantic ? CUBLAS_COMPUTE_32F_PEDANTIC
                                                 : CUBLAS_COMPUTE_32F;
@@ -118,7 +122,8 @@ static cublasFillMode_t triangle(const mc_lapack_call *call) {
 }
 
 static bool is_batched(const mc_lapack_call *call) {
-    return call->routine <= MC_POTRF && call->count > 1 && call->m <= MOST_BATCHED_ROWS &&
+    return call->routine <= MC_POTRF && call->count > 1 &&
+           call->m <= MC_MAX(MOST_BATCHED_ROWS, ROWS_FOR_EACH_PROBLEM * call->count) &&
            call->n <= MOST_BATCHED_COLUMNS;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     bool transposed;
 } mc_matrices;
 
-/* c (m by n, never transposed) = a (m by k) b (k by n) */
+/* c (m by n, never transposed) = a (m by k) b (k by n). A GPU also takes float16, and sums it in float32. */
 typedef struct {
     mc_device device;
     mc_dtype dtype;
