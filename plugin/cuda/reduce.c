@@ -8,7 +8,8 @@
 
 enum {
     ENOUGH_BLOCKS = 4096, /* the same on every GPU, so that results are too */
-    LEAST_STEPS = 8       /* for each thread, before more threads share a unit */
+    LEAST_STEPS = 8,      /* for each thread, before more threads share a unit */
+    STEPS_IN_FLIGHT = 4   /* which a thread of a short program reads at once, and so the least in a row */
 };
 
 static int power_of_two_above(int64_t count, int most) {
@@ -26,7 +27,9 @@ static mc_reduce_shape shape_of(const mc_reduce_request *request) {
     /* Neighbouring threads must read neighbouring quads: along a row, or across a warp's worth of columns. */
     int abreast = along_rows ? 1 : power_of_two_above(shape.quads, MC_WARP);
     int wanted = power_of_two_above(shape.steps / LEAST_STEPS, MC_THREADS / abreast);
-    shape.slices = along_rows ? MC_MAX(wanted, power_of_two_above(shape.steps, 8)) : wanted;
+    shape.slices = along_rows
+                       ? MC_MAX(wanted, power_of_two_above(mc_ceil_div(shape.steps, STEPS_IN_FLIGHT), 8))
+                       : wanted;
     int64_t teams = mc_ceil_div(shape.units, MC_THREADS / shape.slices);
     int64_t shares =
         MC_MIN(mc_ceil_div(ENOUGH_BLOCKS, teams), mc_ceil_div(shape.steps, 2LL * LEAST_STEPS * shape.slices));
@@ -43,7 +46,7 @@ static void define_reduction(const mc_reduce_request *request, mc_source_text *s
         "MC_INLINE total_t combine(total_t a, total_t b) { typedef total_t T; return (T)(%s); }\n"
         "MC_INLINE out_t to_out(total_t total) { return MC_CAST(out_t, %s, %s, total); }\n",
         total->c_type, out->c_type, request->inner == 1, request->averages,
-        mc_is_short(request->program) ? 4 : 1, mc_op_source(request->op, request->accumulator),
+        mc_is_short(request->program) ? STEPS_IN_FLIGHT : 1, mc_op_source(request->op, request->accumulator),
         out->kind_name, total->kind_name);
 }
 
