@@ -1,10 +1,12 @@
----The whole command, from starting the process to a PLY file, beside merely unpacking its input.
+---The whole command, from starting the process to a PLY file, beside merely unpacking its input or, on a
+---GPU, beside the CPU.
 local folder = require "bench.folder"
 local geometry = require "bench.geometry"
 local mc = require "mooncube"
 local measure = require "bench.measure"
-local quote = require("spec.support.process").quote
+local process = require "spec.support.process"
 
+local quote = process.quote
 local MRI, LEVEL = geometry.MRI, geometry.LEVEL
 local PROGRAM = debug.getinfo(1, "S").source:match("^@(.*)/") .. "/../../bin/mooncube"
 
@@ -22,6 +24,14 @@ local function take(path)
   file:close()
   os.remove(path)
   return bytes
+end
+
+---@param device string
+---@param output string
+---@param cache? string the folder of compiled kernels
+local function mesh_mri(device, output, cache)
+  execute(("%s %s mesh %s --level %s --device %s -o %s >/dev/null 2>&1"):format(
+    cache and "MOONCUBE_CACHE=" .. quote(cache) or "", quote(PROGRAM), quote(MRI), LEVEL, device, quote(output)))
 end
 
 ---@param bytes number
@@ -51,6 +61,38 @@ local function inspect(output)
   }
 end
 
+---The command on a GPU, beside the same on the CPU.
+---@param name string
+---@param is_cold boolean whether each run starts with no compiled kernel
+---@return bench.Workload
+local function on_gpu(name, is_cold)
+  local function prepare(device)
+    local reason = geometry.why_no_mri()
+    if reason then return nil, reason end
+    local output, cache = folder.path("mri.ply"), folder.path(name .. "-cache")
+    local function on_cpu() mesh_mri("cpu", output) end
+    return {
+      run = function() mesh_mri(device, output, cache) end,
+      inspect = function()
+        local written, seconds = take(output), measure.median_time(on_cpu, function() end)
+        local summary = ("%.1f MB written"):format(#written / 1e6)
+        return {
+          input_bytes = #written,
+          output_bytes = 0,
+          summary = summary,
+          fault = written ~= take(output) and "the CPU writes another file" or nil,
+          twin = { name = "--device cpu", seconds = seconds, summary = summary },
+        }
+      end,
+      release = function()
+        os.remove(output)
+        if is_cold then process.check({ "rm", "-rf", "--", cache }) end
+      end,
+    }
+  end
+  return { name = "command/" .. name, targets = { cuda = {} }, prepare = prepare }
+end
+
 ---@type bench.Workload[]
 return {
   {
@@ -60,13 +102,13 @@ return {
       local reason = geometry.why_no_mri()
       if reason then return nil, reason end
       local output = folder.path("mri.ply")
-      local line = ("%s mesh %s --level %s --device cpu -o %s >/dev/null 2>&1"):format(
-        quote(PROGRAM), quote(MRI), LEVEL, quote(output))
       return {
-        run = function() execute(line) end,
+        run = function() mesh_mri("cpu", output) end,
         inspect = function() return inspect(output) end,
         release = function() os.remove(output) end,
       }
     end,
   },
+  on_gpu("cold", true),
+  on_gpu("warm", false),
 }

@@ -3,7 +3,7 @@
 #include "core/counters.h"
 #include "core/stack.h"
 #include "cuda/device.h"
-#include "jit/loaded.h"
+#include "jit/rehearsal.h"
 
 enum {
     FIRST_CACHING_NVRTC = 12090 /* its cache would only repeat ours */,
@@ -52,10 +52,12 @@ mc_status mc_cuda_build(mc_device device, const char *source, const char *symbol
              target.compiler_version, target.is_virtual ? "compute" : "sm", target.architecture,
              contracts ? "true" : "false",
              target.compiler_version >= FIRST_CACHING_NVRTC ? " --no-cache" : "");
-    return mc_find_code(&(mc_build){device, source, symbol, settings, compile, load}, code);
+    mc_build build = {device, source, symbol, settings, compile, load};
+    return mc_is_rehearsing() ? mc_postpone_build(&build) : mc_find_code(&build, code);
 }
 
 mc_status mc_cuda_launch_built(mc_launch launch, void *code, void **arguments) {
+    if (mc_is_rehearsing()) return MC_OK;
     MC_TRY(mc_cuda_open(launch.device));
     if (launch.blocks > INT32_MAX)
         return mc_fail(MC_ERR_SHAPE, "the work is too large for one launch on a GPU");

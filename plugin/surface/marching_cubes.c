@@ -3,9 +3,12 @@
 #include "array/isolate.h"
 #include "array/kept_formula.h"
 #include "core/threads.h"
+#include "jit/rehearsal.h"
 #include "surface/meshing.h"
 #include "surface/pruning/prune.h"
 #include "surface/pruning/tiers.h"
+
+#include <stdatomic.h>
 
 enum { VERTICES, FACES, NORMALS, EDGES, OUTPUTS };
 
@@ -103,6 +106,37 @@ static mc_status extract_at_once(const mc_array *field, const mc_surface_options
     return status;
 }
 
+typedef struct {
+    const mc_array *field;
+    const mc_surface_setup *setup;
+    int64_t index_base;
+    mc_array *const *outputs;
+} rehearsal;
+
+static mc_status rehearse_one_triangle(void *context) {
+    const rehearsal *r = context;
+    mc_survey survey;
+    mc_array dropped[OUTPUTS] = {{0}};
+    mc_status status = mc_survey_box(r->field, NULL, r->setup, (mc_pruned_box){0}, &survey);
+    survey.extraction.total = (mc_counts){.vertices = 3, .triangles = 1};
+    if (status == MC_OK) status = extract(&survey, r->index_base, r->outputs, dropped);
+    for (int n = 0; n < OUTPUTS; n++)
+        mc_array_release(&dropped[n]);
+    mc_survey_free(&survey);
+    return status;
+}
+
+/* A GPU's first mesh needs five kernels. A stored field's plain mesh launches no others, as a rehearsal asks.
+ */
+static mc_status compile_ahead(const mc_array *field, const mc_surface_options *options,
+                               const mc_surface_setup *setup, mc_array *const *outputs) {
+    static _Atomic bool is_done;
+    if (field->view->device == MC_CPU || field->view->storage->value->expression || options->mask ||
+        setup->method != MC_CLASSIC || setup->halo || !setup->has_cells || atomic_exchange(&is_done, true))
+        return MC_OK;
+    return mc_rehearse(rehearse_one_triangle, &(rehearsal){field, setup, options->index_base, outputs});
+}
+
 static mc_status extract_by_tiers(const mc_array *field, const mc_surface_options *options,
                                   const mc_surface_setup *setup, const mc_pruned *pruned,
                                   mc_array *const *old, mc_array *fresh) {
@@ -123,6 +157,7 @@ static mc_status mesh_field(const mc_array *field, const mc_surface_options *opt
         return mc_fail(MC_ERR_UNSUPPORTED, "the vertices of the dual method lie on no edges");
     mc_array *outputs[OUTPUTS] = {vertices, faces, normals, edges}, fresh[OUTPUTS] = {{0}};
     if (setup.method == MC_CLASSIC && !normals) setup.sample_reach = 1;
+    MC_TRY(compile_ahead(field, options, &setup, outputs));
     mc_pruned *pruned = NULL;
     MC_TRY(mc_prune(field, &setup, &pruned));
     mc_status status = pruned ? extract_by_tiers(field, options, &setup, pruned, outputs, fresh)

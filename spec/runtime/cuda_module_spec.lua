@@ -23,6 +23,18 @@ describe("the CUDA module #nosanitize", function()
     assert.matches("-arch=sm_90", idle_driver.compile_all({}), 1, true)
   end)
 
+  it("compiles the kernels of a first mesh before it launches any, and none twice", function()
+    local cache = files.temp_dir()
+    local said = run({ "-e", [[
+      local mc = require "mooncube"
+      mc.marching_cubes(mc.zeros({ 9, 9, 9 }, { device = "cpu" }):eval():to("cuda"):eval(), 1)
+      io.write(mc.stats().compilations)
+    ]] }, { MOONCUBE_CACHE = cache, MOONCUBE_EXACT_MEMORY = "1" })
+    assert.equal(#files.list(cache), tonumber(said))
+    -- This driver counts no vertex, so only the rehearsal can have asked for the last kernel.
+    process.check({ "grep", "-rq", "kernels/cuda/surface/emit", cache })
+  end)
+
   it("compiles once whatever the constants and sizes, and not at all in the next process", function()
     local cache = files.temp_dir() .. "/new/folder"
     assert.equal(1, compilations({ MOONCUBE_CACHE = cache }))

@@ -10,6 +10,7 @@ local pipeline = require "mooncube.cli.pipeline"
 local ranks = require "mooncube.cli.ranks"
 local reader = require "mooncube.cli.reader"
 local report = require "mooncube.cli.report"
+local runtime = require "mooncube.core.runtime"
 local samples = require "mooncube.cli.samples"
 local segments = require "mooncube.cli.segments"
 local streaming = require "mooncube.cli.streaming"
@@ -153,6 +154,7 @@ end
 function batch.run(plan, options)
   local tasks, queue, progress = make_tasks(plan, options)
   local next_volume, failures = read_ahead(queue), 0
+  runtime.device("mesh", options.device) -- a GPU starts while the first input is read
   for _, task in ipairs(tasks) do
     local result, start = task.result, mc.clock()
     if result.status ~= "skipped" then

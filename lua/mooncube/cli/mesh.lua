@@ -38,8 +38,8 @@ local function run(words, options)
   check_meshes(items, options)
   streaming.check_usage(options)
   local plan = Plan.new(items, options)
-  options.device = runtime.device_name(options.mpi and ranks.device(options.device)
-    or runtime.device("mesh", options.device))
+  if options.mpi then options.device = runtime.device_name(ranks.device(options.device)) end
+  options.device = options.device or runtime.device_name(runtime.device("mesh"))
   return batch.run(plan, options)
 end
 

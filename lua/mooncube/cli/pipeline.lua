@@ -331,9 +331,11 @@ function pipeline.run(task, volume, count)
   pipeline.note_volume(task, count)
   local surface, is_open = extract(task, pipeline.on_device(task, volume))
   surface = finishing.clean_up(task, surface)
+  pipeline.color(task, { surface })
+  -- The file is encoded on the host, where the last checks need no kernel compiled.
+  if surface.vertices.device ~= "cpu" then surface = surface:to("cpu") end
   if is_open == nil or (is_open and options.largest) then is_open = has_rim(surface) end
   if is_open then pipeline.note_open(task) end
-  pipeline.color(task, { surface })
   pipeline.save(task, { surface }, task.result)
 end
 

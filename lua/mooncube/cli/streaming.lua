@@ -21,6 +21,7 @@ local C = native.C
 local streaming = {}
 
 local SMOOTHED_SAMPLE, REFRESH_SECONDS = 8, 0.2 -- float32, and as much again between the axes
+local FITS_ANY_GPU = 2 ^ 27 -- bytes
 local ZIPPED_OUTPUT = { name = "a 3MF output", needs_in_memory = "mesh" }
 local LEVEL_RANGE = { name = "--level LOW:HIGH", needs_in_memory = "volume" }
 
@@ -49,12 +50,14 @@ end
 
 ---Half of this rank's share, on the host or on the device, whichever has less.
 ---@param options table<string, any>
+---@param device_name? string in place of the flag's
 ---@return number
-local function spare_bytes(options)
+local function spare_bytes(options, device_name)
+  device_name = device_name or options.device
   local host, device = ffi.new("int64_t[1]"), ffi.new("int64_t[1]")
   native.check("mesh", C.mc_usable_memory(C.MC_CPU, host))
-  native.check("mesh", C.mc_usable_memory(runtime.device("mesh", options.device), device))
-  local sharers = options.device == "cpu" and ranks.local_count
+  native.check("mesh", C.mc_usable_memory(runtime.device("mesh", device_name), device))
+  local sharers = device_name == "cpu" and ranks.local_count
     or math.ceil(ranks.local_count / (C.mc_device_count() - 1))
   return math.min(tonumber(host[0]) / ranks.local_count, tonumber(device[0]) / sharers) / 2
 end
@@ -79,7 +82,8 @@ function streaming.is_too_large(input, options)
   if not opened then return false end
   source:close()
   local sample = C.mc_dtype_size(check.dtype("mesh", source.dtype)) + (options.smooth and SMOOTHED_SAMPLE or 0)
-  return source.planes * source.plane_size * sample > spare_bytes(options)
+  local bytes = source.planes * source.plane_size * sample
+  return bytes > spare_bytes(options, bytes <= FITS_ANY_GPU and "cpu" or nil) -- asking a GPU waits for it to start
 end
 
 ---Whether to stream from the start.
