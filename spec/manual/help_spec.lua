@@ -37,6 +37,12 @@ describe("mc.help", function()
     assert.matches("Returns:.*live_bytes.*compilations", text("stats"))
   end)
 
+  it("shows the options of pictures, and a result's description without its mark", function()
+    assert.matches("view%?.*opacity%?.*background%?", text("mc.render"))
+    assert.matches("level%?.*range%?.*scalebar%?", text("volume:render"))
+    assert.matches("string %-%- or a job", text("mesh:encode"))
+  end)
+
   it("takes values, and shows all that share a name", function()
     assert.equal(text("sum"), text(mc.sum))
     assert.matches("^mc.smooth%(self, sigma%)", text(mc.smooth))

@@ -25,7 +25,7 @@ local function split_type(text)
     masked = masked:gsub(pair, function(inner) return ("x"):rep(#inner) end)
   end
   local length = #masked:match("^%S*")
-  return text:sub(1, length), text:sub(length + 1):match("^%s*(.*)")
+  return text:sub(1, length), text:sub(length + 1):match("^%s*#?%s*(.*)")
 end
 
 ---@param name string
@@ -125,7 +125,8 @@ end
 function comments.of_type(name)
   for module in pairs(package.loaded) do
     local path = type(module) == "string" and module:match("^mooncube%.(.*)")
-    local comment = path and file_of(library_source .. path:gsub("%.", "/") .. ".lua").types[name]
+    local stem = path and library_source .. path:gsub("%.", "/")
+    local comment = stem and (file_of(stem .. ".lua").types[name] or file_of(stem .. "/init.lua").types[name])
     if comment then return comment end
   end
 end
