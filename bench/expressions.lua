@@ -1,4 +1,4 @@
----Inputs and expressions that several families of workloads share.
+---Inputs, expressions and the like that several families of workloads share.
 local mc = require "mooncube"
 
 local expressions = {}
@@ -33,6 +33,17 @@ function expressions.gyroid(shape, device)
   for axis, extent in ipairs(shape) do last[axis] = 0.1 + (extent - 1) * 2 * math.pi / PERIOD end
   return mc.sample(function(x, y, z) return x:sin() * y:cos() + y:sin() * z:cos() + z:sin() * x:cos() end,
     { shape = shape, min = 0.1, max = last, dtype = "float32", device = device }).data:eval()
+end
+
+---Of each workload that takes a gradient.
+---@type table<string, bench.Target>
+expressions.GRADIENT_TARGETS = { cpu = { forward = 4 }, cuda = { forward = 4, speedup = 0.95 } }
+
+---@param mesh mc.Mesh
+function expressions.free_mesh(mesh)
+  for _, name in ipairs({ "vertices", "faces", "normals" }) do
+    if mesh[name] then mesh[name]:free() end
+  end
 end
 
 ---As peers/mesh.py does.

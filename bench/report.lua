@@ -18,31 +18,39 @@ local function milliseconds(seconds)
   return (seconds < 1e-5 and "%.5f" or seconds < 0.01 and "%.3f" or "%.1f"):format(seconds * 1e3)
 end
 
+---How each kind of target is written, and the seconds that it allows a row; none without a peer.
+---@type { key: string, unit: string, allowed: fun(figure: number, row: bench.Row): number? }[]
+local KINDS = {
+  { key = "speedup", unit = "x peer", allowed = function(n, row) return row.peers[1] and row.peers[1].seconds / n end },
+  { key = "floor", unit = "x floor", allowed = function(n, row) return n * row.floor end },
+  { key = "forward", unit = "x forward", allowed = function(n, row) return n * row.timing.outcome.forward_seconds end },
+  { key = "milliseconds", unit = "ms", allowed = function(n) return n / 1e3 end },
+  { key = "microseconds", unit = "us", allowed = function(n) return n / 1e6 end },
+}
+
+---@param target bench.Target
+---@return string
+local function describe(target)
+  local texts = {}
+  for _, kind in ipairs(KINDS) do
+    if target[kind.key] then texts[#texts + 1] = ("%.4g %s"):format(target[kind.key], kind.unit) end
+  end
+  return #texts > 0 and table.concat(texts, ", ") or "-"
+end
+
 ---@param row bench.Row
 ---@param target bench.Target
----@return string required
----@return string verdict
+---@return "met"|"missed"|"no peer"|"-"
 local function judge(row, target)
-  local seconds, peer = row.timing.seconds, row.peers[1]
-  if target.floor then
-    return ("%.1f x floor"):format(target.floor), seconds <= target.floor * row.floor and "met" or "missed"
+  local verdict = next(target) and "met" or "-"
+  for _, kind in ipairs(KINDS) do
+    if target[kind.key] then
+      local allowed = kind.allowed(target[kind.key], row)
+      if allowed and row.timing.seconds > allowed then return "missed" end
+      if not allowed then verdict = "no peer" end
+    end
   end
-  local forward = row.timing.outcome.forward_seconds
-  if target.forward and forward then
-    local verdict = ("%.2f of %s ms"):format(seconds / forward, milliseconds(forward))
-    local is_met = seconds <= target.forward * forward
-    return ("%g x forward: %s"):format(target.forward, verdict), is_met and "met" or "missed"
-  end
-  if target.microseconds then
-    return ("%g us"):format(target.microseconds), seconds * 1e6 <= target.microseconds and "met" or "missed"
-  end
-  if target.milliseconds then
-    return ("%g ms"):format(target.milliseconds), seconds * 1e3 <= target.milliseconds and "met" or "missed"
-  end
-  if not target.speedup then return "-", "-" end
-  local required = ("%g x peer"):format(target.speedup)
-  if not peer then return required, "no peer" end
-  return required, peer.seconds >= target.speedup * seconds and "met" or "missed"
+  return verdict
 end
 
 ---What is wrong with a row, speed aside.
@@ -63,7 +71,7 @@ end
 ---@param lines string[][] the headings, then the rows
 local function print_table(lines)
   local rule = {}
-  for column = 1, #HEADINGS do
+  for column = 1, #lines[1] do
     local width = 3
     for _, cells in ipairs(lines) do width = math.max(width, #cells[column]) end
     rule[column] = ("-"):rep(width)
@@ -76,16 +84,35 @@ local function print_table(lines)
   end
 end
 
+---@param workloads bench.Workload[]
+function report.print_targets(workloads)
+  local lines = { { "workload", "cpu", "cuda", "scratch MB" } }
+  for _, workload in ipairs(workloads) do
+    local cpu, cuda, limit = workload.targets.cpu, workload.targets.cuda, workload.scratch_limit
+    table.insert(lines, {
+      workload.name, cpu and describe(cpu) or "not run", cuda and describe(cuda) or "not run",
+      limit and ("%.1f"):format(limit / 1e6) or "-",
+    })
+  end
+  print_table(lines)
+end
+
 ---@param rows bench.Row[]
 ---@param device string
 ---@return boolean passed no target was missed and no result is wrong
+---@return integer unjudged how many targets lack a peer
 function report.print(rows, device)
-  local lines, notes, passed = { HEADINGS }, {}, true
+  local lines, notes, passed, unjudged = { HEADINGS }, {}, true, 0
   for _, row in ipairs(rows) do
     local name, timing, peer, faults = row.workload.name, row.timing, row.peers[1], faults_of(row)
-    local required, verdict = judge(row, row.workload.targets[device])
+    local target, forward = row.workload.targets[device], timing.outcome.forward_seconds
+    local verdict = judge(row, target)
+    if verdict == "no peer" then unjudged = unjudged + 1 end
     for _, fault in ipairs(faults) do table.insert(notes, name .. ": " .. fault) end
     if timing.outcome.note then table.insert(notes, name .. ": " .. timing.outcome.note) end
+    if forward then
+      notes[#notes + 1] = ("%s: %.2f x forward (%s ms)"):format(name, timing.seconds / forward, milliseconds(forward))
+    end
     local is_compared = peer and peer.summary ~= ""
     passed = passed and verdict ~= "missed" and #faults == 0
     table.insert(lines, {
@@ -96,7 +123,7 @@ function report.print(rows, device)
       peer and ("%.2f"):format(peer.seconds / timing.seconds) or "-",
       milliseconds(row.floor),
       ("%.2f"):format(timing.seconds / row.floor),
-      required,
+      describe(target),
       verdict,
       ("%.1f"):format(timing.scratch_bytes / 1e6),
       timing.outcome.summary .. (#faults > 0 and " (see below)" or is_compared and " (as the peer)" or ""),
@@ -104,7 +131,7 @@ function report.print(rows, device)
   end
   print_table(lines)
   if #notes > 0 then print("\n" .. table.concat(notes, "\n")) end
-  return passed
+  return passed, unjudged
 end
 
 return report

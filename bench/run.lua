@@ -1,5 +1,5 @@
 ---Times the workloads beside their peers and the memory floor, and prints one table.
----usage: luajit bench/run.lua cpu|cuda|threads [WORKLOAD_PREFIX...]
+---usage: luajit bench/run.lua cpu|cuda|threads|targets [WORKLOAD_PREFIX...]
 local root = (arg[0]:match("^(.*)/[^/]*$") or ".") .. "/.."
 package.path = ("%s/?.lua;%s/lua/?.lua;%s/lua/?/init.lua;%s"):format(root, root, root, package.path)
 package.cpath = ("%s/?.so;%s"):format(os.getenv("MOONCUBE_BUILD") or root .. "/build", package.cpath)
@@ -12,6 +12,7 @@ local report = require "bench.report"
 local scaling = require "bench.scaling"
 local system = require "mooncube.cli.system"
 
+---Each figure that is given must hold.
 ---@class bench.Target
 ---@field speedup? number at least this many times the fastest peer's speed
 ---@field floor? number at most this many times the memory floor
@@ -57,13 +58,16 @@ local workloads = {} ---@type bench.Workload[]
 for _, path in ipairs(system.list(root .. "/bench/workloads")) do
   local file = path:match("([^/]+)%.lua$")
   for _, workload in ipairs(file and require("bench.workloads." .. file) or {}) do
-    if workload.targets[device or ""] and is_wanted(workload.name) then table.insert(workloads, workload) end
+    local applies = arg[1] == "targets" or workload.targets[device or ""]
+    if applies and is_wanted(workload.name) then table.insert(workloads, workload) end
   end
 end
 if #workloads == 0 then
-  io.stderr:write("no such workload\nusage: luajit bench/run.lua cpu|cuda|threads [WORKLOAD_PREFIX...]\n")
+  io.stderr:write("no such workload\nusage: luajit bench/run.lua cpu|cuda|threads|targets [WORKLOAD_PREFIX...]\n")
   os.exit(2)
 end
+
+if arg[1] == "targets" then return report.print_targets(workloads) end
 
 local threads = mc.set_threads(1)
 mc.set_threads(threads)
@@ -114,4 +118,7 @@ if not finished then error(rows, 0) end
 
 local where = device == "cpu" and ("cpu, %d threads"):format(threads) or device
 print(("mooncube %s on %s, copying at %.1f GB/s (read + written)\n"):format(mc.version, where, copy_rate / 1e9))
-os.exit(report.print(rows, device) and 0 or 1)
+local passed, without_peer = report.print(rows, device)
+local unjudged = without_peer + #workloads - #rows
+if unjudged > 0 then print(("\nNot judged, for want of a peer or an input: %d"):format(unjudged)) end
+os.exit(not passed and 1 or unjudged > 0 and 3 or 0)

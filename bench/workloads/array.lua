@@ -13,13 +13,12 @@ end
 
 ---@param name string
 ---@param fn fun(x: mc.Array, y: mc.Array): mc.Array
----@param cpu number the required speed-up over the fastest peer
----@param cuda number
+---@param speedup number required on the CPU
 ---@return bench.Workload
-local function fused(name, fn, cpu, cuda)
+local function fused(name, fn, speedup)
   return {
     name = "array/" .. name,
-    targets = { cpu = { speedup = cpu }, cuda = { speedup = cuda } },
+    targets = { cpu = { speedup = speedup }, cuda = { floor = 1.25 } },
     prepare = function(device)
       local x, y = expressions.inputs(device)
       return {
@@ -35,10 +34,10 @@ end
 
 ---@type bench.Workload[]
 return {
-  fused("axpy", function(x, y) return 2.5 * x + y end, 1.2, 1),
-  fused("chain", expressions.chain, 1, 0.9),
-  fused("distance", function(x, y) return ((x - y) * (x - y)):sum() end, 0.9, 1),
-  fused("transposed", function(x, y) return x + y:transpose() end, 2.5, 0.9),
+  fused("axpy", function(x, y) return 2.5 * x + y end, 2),
+  fused("chain", expressions.chain, 2),
+  fused("distance", function(x, y) return ((x - y) * (x - y)):sum() end, 0.85),
+  fused("transposed", function(x, y) return x + y:transpose() end, 4),
   {
     name = "array/fft",
     targets = { cpu = { speedup = 0.7 }, cuda = { speedup = 0.9 } },

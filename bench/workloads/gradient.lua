@@ -34,20 +34,18 @@ local function job(f, ...)
   }
 end
 
-local TARGETS = { cpu = { forward = 4 }, cuda = { forward = 4 } }
-
 ---@type bench.Workload[]
 return {
   {
     name = "gradient/chain",
-    targets = TARGETS,
+    targets = expressions.GRADIENT_TARGETS,
     prepare = function(device)
       return job(function(x, y) return expressions.chain(x, y):sum() end, expressions.inputs(device))
     end,
   },
   {
     name = "gradient/stencil",
-    targets = TARGETS,
+    targets = expressions.GRADIENT_TARGETS,
     prepare = function(device)
       local kernel, input, shape = mc.kernel(kernels.stencil, kernels.LIKE_PEERS), kernels.stencil_input(device)
       return job(function(u)

@@ -1,12 +1,14 @@
 ---Meshing a field straight from its formula, against storing it first, or against a simpler mesh.
+local expressions = require "bench.expressions"
 local ffi = require "ffi"
 local mc = require "mooncube"
 local measure = require "bench.measure"
 local native = require "mooncube.core.native"
 local runtime = require "mooncube.core.runtime"
-local summarize = require("bench.expressions").summarize_mesh
 
-local BEAMS_OVER_GYROID, SPHERE_OVER_HALF = 30, 5.5
+local free_mesh, summarize = expressions.free_mesh, expressions.summarize_mesh
+
+local OVER_GYROID, OVER_HALF = { speedup = 1 / 30 }, { speedup = 1 / 5.5 }
 local MOST_MEMORY_SHARE = 0.7 -- of the device's, for the stored field and two meshes
 
 ---@alias bench.Field fun(x: mc.Array, y: mc.Array, z: mc.Array): mc.Array
@@ -36,12 +38,6 @@ local function memory_bytes(device)
   local info = ffi.new("mc_device_info") --[[@as any]]
   native.call("bench", native.C.mc_device_describe, runtime.device("bench", device), info)
   return tonumber(info.memory_bytes) --[[@as number]]
-end
-
----@param mesh any
-local function release(mesh)
-  mesh.vertices:free()
-  mesh.faces:free()
 end
 
 ---@param a any
@@ -79,11 +75,11 @@ local function workload(kind, field, n)
       outcome.note = ("storing first takes %.1f MB of scratch"):format((peak - bytes) / 1e6)
       outcome.fault = not is_same_mesh(mesh, twin) and "the stored field gives another mesh" or nil
       outcome.twin = { name = "stored first", summary = summarize(twin), seconds = 0 }
-      release(twin)
-      outcome.twin.seconds = measure.median_time(stored_first, release)
+      free_mesh(twin)
+      outcome.twin.seconds = measure.median_time(stored_first, free_mesh)
       return outcome
     end
-    return { run = function() return extract(false) end, release = release, inspect = inspect }
+    return { run = function() return extract(false) end, release = free_mesh, inspect = inspect }
   end
   return {
     name = "implicit/" .. kind .. n,
@@ -115,7 +111,7 @@ end
 local function mesh_below_zero(field) return (mc.marching_cubes(field, 0, { inside = "below" })) end
 
 ---@param mesh any
----@param name string of a rival, which may take a multiple of its own time
+---@param name string of a rival
 ---@param seconds number
 ---@return bench.Outcome
 local function outcome_beside(mesh, name, seconds)
@@ -149,11 +145,11 @@ local function prepare_beams(device)
       local job = rival.name == "mesh/gyroid512" and rival.prepare(device)
       if job then seconds = measure.median_time(job.run, job.release) end
     end
-    local outcome = outcome_beside(mesh, BEAMS_OVER_GYROID .. " gyroid512", BEAMS_OVER_GYROID * seconds)
+    local outcome = outcome_beside(mesh, "gyroid512", seconds)
     outcome.fault = check_beams(device, mesh)
     return outcome
   end
-  return { run = function() return mesh_below_zero(beams(device)) end, release = release, inspect = inspect }
+  return { run = function() return mesh_below_zero(beams(device)) end, release = free_mesh, inspect = inspect }
 end
 
 ---@param device string
@@ -165,22 +161,21 @@ local function prepare_sphere(device)
       { shape = n, min = -1, max = 1, dtype = "float32", device = device }))
   end
   local function inspect(mesh)
-    local seconds = measure.median_time(function() return extract(2048) end, release)
-    local outcome = outcome_beside(mesh, SPHERE_OVER_HALF .. " sphere2048", SPHERE_OVER_HALF * seconds)
+    local seconds = measure.median_time(function() return extract(2048) end, free_mesh)
+    local outcome = outcome_beside(mesh, "sphere2048", seconds)
     local is_sphere = #mesh.vertices - #mesh.faces / 2 == 2 and math.abs(mesh:area() / (4 * math.pi * 0.64) - 1) < 1e-4
     outcome.fault = not is_sphere and "the mesh is not the sphere" or nil
     return outcome
   end
-  return { run = function() return extract(4096) end, release = release, inspect = inspect }
+  return { run = function() return extract(4096) end, release = free_mesh, inspect = inspect }
 end
 
 ---@type bench.Workload[]
 local workloads = {
-  { name = "implicit/beams", targets = { cpu = { speedup = 1 }, cuda = { milliseconds = 400 } },
-    prepare = prepare_beams },
+  { name = "implicit/beams", targets = { cpu = OVER_GYROID, cuda = { milliseconds = 400 } }, prepare = prepare_beams },
   {
     name = "implicit/sphere4096",
-    targets = { cpu = { speedup = 1 }, cuda = { speedup = 1 } },
+    targets = { cpu = OVER_HALF, cuda = OVER_HALF },
     scratch_limit = 9e8, -- half of its mesh
     prepare = prepare_sphere,
   },

@@ -97,12 +97,12 @@ end
 return {
   {
     name = "kernel/mandelbrot",
-    targets = { cpu = { speedup = 0.9 }, cuda = { speedup = 0.95 } },
+    targets = { cpu = { speedup = 2.8 }, cuda = { speedup = 0.95 } },
     prepare = prepare_mandelbrot,
   },
   {
     name = "kernel/stencil",
-    targets = { cpu = { speedup = 0.9 }, cuda = { floor = 2.5 } },
+    targets = { cpu = { speedup = 0.95 }, cuda = { floor = 2 } },
     prepare = function(device) return prepare_stencil(device, kernels.LIKE_PEERS) end,
   },
   {

@@ -1,14 +1,14 @@
 ---A mesh for each tissue of a segmented frog.
+local expressions = require "bench.expressions"
 local mc = require "mooncube"
+
+local free_mesh = expressions.free_mesh
 
 local SEGMENTATION = os.getenv("SEGMENTATION") or "../shared/volumes/metaimage/frogtissue.mhd"
 
 ---@param meshes table<integer, mc.Mesh>
 local function release(meshes)
-  for _, mesh in pairs(meshes) do
-    mesh.vertices:free()
-    mesh.faces:free()
-  end
+  for _, mesh in pairs(meshes) do free_mesh(mesh) end
 end
 
 ---@param meshes table<integer, mc.Mesh>

@@ -43,12 +43,12 @@ end
 return {
   {
     name = "matrix/product3",
-    targets = { cpu = { speedup = 3 }, cuda = { floor = 1.6 } },
+    targets = { cpu = { speedup = 6 }, cuda = { floor = 1.2 } },
     prepare = function(device) return product(BATCHES[device], 3, device) end,
   },
   {
     name = "matrix/inverse4",
-    targets = { cpu = { speedup = 2 }, cuda = { floor = 1.6 } },
+    targets = { cpu = { speedup = 2 }, cuda = { floor = 1.5 } },
     prepare = function(device)
       local identity = mc.eye(4, 4, { dtype = "float32", device = device })
       return job(mc.inverse, squares(BATCHES[device], 4, 389, device) + 4 * identity)

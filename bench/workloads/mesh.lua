@@ -1,8 +1,10 @@
 ---Marching cubes on a sphere, a gyroid and an MRI. peers/mesh.py builds the same samples: in double, rounded once.
+local expressions = require "bench.expressions"
 local ffi = require "ffi"
 local geometry = require "bench.geometry"
 local mc = require "mooncube"
-local summarize = require("bench.expressions").summarize_mesh
+
+local free_mesh, summarize = expressions.free_mesh, expressions.summarize_mesh
 
 local MRI_SAMPLES = geometry.MRI_SHAPE[1] * geometry.MRI_SHAPE[2] * geometry.MRI_SHAPE[3]
 local GYROID_PERIODS = 8
@@ -66,10 +68,7 @@ end
 local function job(field, sample_bytes, level)
   return {
     run = function() return mc.marching_cubes(field, level) end,
-    release = function(mesh)
-      mesh.vertices:free()
-      mesh.faces:free()
-    end,
+    release = free_mesh,
     inspect = function(mesh)
       local outcome = {
         input_bytes = field.size * sample_bytes,
@@ -105,13 +104,13 @@ end
 return {
   synthetic("sphere", sphere, 256, { cuda = {} }),
   synthetic("gyroid", gyroid, 256, { cuda = {} }),
-  synthetic("sphere", sphere, 512, { cpu = { speedup = 4.5 }, cuda = { floor = 2.6 } }),
-  synthetic("gyroid", gyroid, 512, { cpu = { speedup = 4.5 }, cuda = { floor = 4.0 } }),
-  synthetic("sphere", sphere, 1024, { cuda = { floor = 1.8 } }),
-  synthetic("gyroid", gyroid, 1024, { cuda = { floor = 2.8 } }),
+  synthetic("sphere", sphere, 512, { cpu = { speedup = 8 }, cuda = { floor = 2 } }),
+  synthetic("gyroid", gyroid, 512, { cpu = { speedup = 7 }, cuda = { floor = 2.5 } }),
+  synthetic("sphere", sphere, 1024, { cuda = { floor = 1.35 } }),
+  synthetic("gyroid", gyroid, 1024, { cuda = { floor = 1.9 } }),
   {
     name = "mesh/mri",
-    targets = { cpu = { speedup = 3.5 } },
+    targets = { cpu = { speedup = 6.5 } },
     scratch_limit = 4 * MRI_SAMPLES / 8,
     prepare = function(device)
       local samples, reason = geometry.mri(device)

@@ -1,14 +1,10 @@
 ---The trilinear and dual methods on the MRI, against the classic one.
+local expressions = require "bench.expressions"
 local geometry = require "bench.geometry"
 local mc = require "mooncube"
 local measure = require "bench.measure"
-local summarize = require("bench.expressions").summarize_mesh
 
----@param mesh any
-local function release(mesh)
-  mesh.vertices:free()
-  mesh.faces:free()
-end
+local free_mesh, summarize = expressions.free_mesh, expressions.summarize_mesh
 
 ---@param method "trilinear"|"dual"
 ---@param most number times the classic method's time
@@ -24,7 +20,7 @@ local function workload(method, most)
         input_bytes = samples.size, output_bytes = 4 * (mesh.vertices.size + mesh.faces.size),
         summary = summarize(mesh),
       }
-      local seconds = measure.median_time(function() return mc.marching_cubes(samples, geometry.LEVEL) end, release)
+      local seconds = measure.median_time(function() return mc.marching_cubes(samples, geometry.LEVEL) end, free_mesh)
       outcome.twin = { name = "classic", summary = "", seconds = seconds }
       local expected = device == "cpu" and mesh or extract(samples:to("cpu"))
       for _, name in ipairs({ "vertices", "faces" }) do
@@ -32,7 +28,7 @@ local function workload(method, most)
       end
       return outcome
     end
-    return { run = function() return extract(samples) end, release = release, inspect = inspect }
+    return { run = function() return extract(samples) end, release = free_mesh, inspect = inspect }
   end
   local target = { speedup = 1 / most }
   return { name = "method/" .. method, targets = { cpu = target, cuda = target }, prepare = prepare }

@@ -1,4 +1,5 @@
 ---A float32 network of widths 3, 64, 64, 64 and 1, with tanh between its layers. peers/matrix.py has the same.
+local expressions = require "bench.expressions"
 local mc = require "mooncube"
 local measure = require "bench.measure"
 
@@ -77,6 +78,6 @@ end
 
 ---@type bench.Workload[]
 return {
-  { name = "matrix/mlp", targets = { cpu = { speedup = 1 }, cuda = { speedup = 1 } }, prepare = forward },
-  { name = "gradient/mlp", targets = { cpu = { forward = 4 }, cuda = { forward = 4 } }, prepare = gradient },
+  { name = "matrix/mlp", targets = { cpu = { speedup = 2.4 }, cuda = { speedup = 1.3 } }, prepare = forward },
+  { name = "gradient/mlp", targets = expressions.GRADIENT_TARGETS, prepare = gradient },
 }

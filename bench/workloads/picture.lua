@@ -1,7 +1,10 @@
 ---A PNG of the MRI's surface, against the time to mesh it.
+local expressions = require "bench.expressions"
 local geometry = require "bench.geometry"
 local mc = require "mooncube"
 local measure = require "bench.measure"
+
+local free_mesh = expressions.free_mesh
 
 ---@param device string
 ---@return bench.Job?
@@ -15,10 +18,7 @@ local function prepare(device)
   os.remove(stem)
 
   local function inspect()
-    local seconds = measure.median_time(extract, function(mesh)
-      mesh.vertices:free()
-      mesh.faces:free()
-    end)
+    local seconds = measure.median_time(extract, free_mesh)
     local picture = mc.load_image(path)
     local covered = picture:ne(picture[1][1]):any(3):astype("float64"):mean():item()
     return {

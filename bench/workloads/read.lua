@@ -1,13 +1,10 @@
 ---The MRI's surface, read from a file in the page cache and welded.
+local expressions = require "bench.expressions"
 local folder = require "bench.folder"
 local geometry = require "bench.geometry"
 local mc = require "mooncube"
 
----@param mesh mc.Mesh
-local function release(mesh)
-  mesh.vertices:free()
-  mesh.faces:free()
-end
+local free_mesh = expressions.free_mesh
 
 ---@param extension string
 ---@return bench.Workload
@@ -17,7 +14,7 @@ local function reading(extension)
     if not surface then return nil, reason end
     local path, vertex_count = folder.path("surface." .. extension), #surface.vertices
     surface:save(path)
-    release(surface)
+    free_mesh(surface)
     local file = assert(io.open(path, "rb"))
     local file_size = file:seek("end")
     file:close()
@@ -30,7 +27,8 @@ local function reading(extension)
         fault = not is_right and "it is not the closed surface that was written" or nil,
       }
     end
-    return { run = function() return mc.load_mesh(path, { device = "cpu" }) end, release = release, inspect = inspect }
+    local function run() return mc.load_mesh(path, { device = "cpu" }) end
+    return { run = run, release = free_mesh, inspect = inspect }
   end
   return { name = "read/" .. extension, targets = { cpu = { speedup = 3 } }, prepare = prepare }
 end

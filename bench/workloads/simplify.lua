@@ -1,14 +1,11 @@
 ---The MRI's surface brought down to a tenth, alone and as the last step from the scan to a model that can be printed.
+local expressions = require "bench.expressions"
 local geometry = require "bench.geometry"
 local mc = require "mooncube"
 
-local FRACTION, BYTES_PER_TRIANGLE, TRIANGLES = 0.1, 200, 4034088
+local free_mesh = expressions.free_mesh
 
----@param mesh mc.Mesh
-local function release(mesh)
-  mesh.vertices:free()
-  mesh.faces:free()
-end
+local FRACTION, BYTES_PER_TRIANGLE, TRIANGLES = 0.1, 200, 4034088
 
 ---@param model mc.Mesh
 ---@param source mc.Mesh what it was simplified from
@@ -42,7 +39,7 @@ local function prepare_simplify(device)
   local surface, reason = geometry.surface(device)
   if not surface then return nil, reason end
   return {
-    run = function() return surface:simplify(FRACTION) end, release = release,
+    run = function() return surface:simplify(FRACTION) end, release = free_mesh,
     inspect = function(model) return outcome_of(model, surface, 12 * (#surface.vertices + #surface.faces)) end,
     peer_inputs = geometry.for_peers(surface),
   }
@@ -58,7 +55,7 @@ local function prepare_print(device)
     return mc.volume(samples):smooth(1):marching_cubes(geometry.LEVEL, { closed = true }):largest():smooth(10)
   end
   return {
-    run = function() return smooth_body():simplify(FRACTION) end, release = release,
+    run = function() return smooth_body():simplify(FRACTION) end, release = free_mesh,
     inspect = function(model) return outcome_of(model, smooth_body(), samples.size) end,
     peer_inputs = { samples = samples },
   }

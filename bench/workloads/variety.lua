@@ -4,7 +4,7 @@ local expressions = require "bench.expressions"
 local mc = require "mooncube"
 local measure = require "bench.measure"
 
-local gyroid = expressions.gyroid
+local free_mesh, gyroid = expressions.free_mesh, expressions.gyroid
 
 local SIDES, CHUNK, CHUNK_CALLS = { cpu = 384, cuda = 768 }, 32, 10000
 
@@ -12,21 +12,14 @@ local SIDES, CHUNK, CHUNK_CALLS = { cpu = 384, cuda = 768 }, 32, 10000
 ---@return mc.Array
 local function cube(device) return gyroid({ SIDES[device], SIDES[device], SIDES[device] }, device) end
 
----@param mesh mc.Mesh
-local function release(mesh)
-  for _, name in ipairs({ "vertices", "faces", "normals" }) do
-    if mesh[name] then mesh[name]:free() end
-  end
-end
-
 ---@param run fun(): mc.Mesh
 ---@return number seconds
 ---@return integer triangles
 local function time(run)
   local mesh = run()
   local triangles = #mesh.faces
-  release(mesh)
-  return measure.median_time(run, release), triangles
+  free_mesh(mesh)
+  return measure.median_time(run, free_mesh), triangles
 end
 
 ---The plain case's time, from that of a cube with little surface and one with much.
@@ -65,10 +58,10 @@ local function job(device, case)
   return {
     calls = case.calls,
     run = function()
-      for _ = 2, case.calls or 1 do release(extract()) end
+      for _ = 2, case.calls or 1 do free_mesh(extract()) end
       return extract()
     end,
-    release = release,
+    release = free_mesh,
     inspect = function(mesh)
       local summary = ("%d triangles"):format(#mesh.faces)
       local seconds = plain_time(device, data.size, #mesh.faces) + (case.aside and case.aside() or 0)

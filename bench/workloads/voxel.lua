@@ -1,8 +1,10 @@
 ---Shapes in volumes, on the MRI's mask and on noise of its size.
 local geometry = require "bench.geometry"
 local mc = require "mooncube"
+local measure = require "bench.measure"
 
 local SAMPLES = geometry.MRI_SHAPE[1] * geometry.MRI_SHAPE[2] * geometry.MRI_SHAPE[3]
+local NOISE_TARGETS = { cpu = { speedup = 1 / 5 }, cuda = { speedup = 1 / 5 } }
 
 ---@param device string
 ---@return mc.Array? mask bool
@@ -43,6 +45,25 @@ local function job_on(make, call, summarize)
   end
 end
 
+---The same on noise, set against the time on the MRI's mask.
+---@param call fun(input: mc.Volume): mc.Volume
+---@param summarize fun(result: mc.Array): string
+---@return fun(device: string): bench.Job?, string?
+local function job_on_noise(call, summarize)
+  return function(device)
+    local on_mask, reason = job_on(mri_mask, call, summarize)(device)
+    if not on_mask then return nil, reason end
+    local job = assert(job_on(noise_mask, call, summarize)(device))
+    local inspect = job.inspect
+    function job.inspect(result)
+      local outcome = inspect(result)
+      outcome.twin = { name = "the MRI's mask", summary = "", seconds = measure.median_time(on_mask.run, mc.free) }
+      return outcome
+    end
+    return job
+  end
+end
+
 ---@param labels mc.Array
 ---@return string
 local function count_components(labels) return ("%d components"):format(labels:max():item()) end
@@ -70,16 +91,16 @@ return {
     prepare = job_on(mri_mask, mc.components, count_components),
   },
   {
-    name = "voxel/components-noise", targets = { cpu = {}, cuda = {} }, scratch_limit = 8 * SAMPLES,
-    prepare = job_on(noise_mask, mc.components, count_components),
+    name = "voxel/components-noise", targets = NOISE_TARGETS, scratch_limit = 8 * SAMPLES,
+    prepare = job_on_noise(mc.components, count_components),
   },
   {
     name = "voxel/distance", targets = { cpu = { speedup = 4 }, cuda = { speedup = 1 } }, scratch_limit = 8 * SAMPLES,
     prepare = job_on(mri_mask, mc.distance, show_greatest),
   },
   {
-    name = "voxel/distance-noise", targets = { cpu = {}, cuda = {} }, scratch_limit = 8 * SAMPLES,
-    prepare = job_on(noise_mask, mc.distance, show_greatest),
+    name = "voxel/distance-noise", targets = NOISE_TARGETS, scratch_limit = 8 * SAMPLES,
+    prepare = job_on_noise(mc.distance, show_greatest),
   },
   {
     name = "voxel/closing", targets = { cpu = { speedup = 15 }, cuda = { speedup = 1 } }, scratch_limit = 8 * SAMPLES,
