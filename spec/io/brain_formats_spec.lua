@@ -8,7 +8,7 @@ local mgh = require "spec.support.mgh"
 local nifti = require "spec.support.formats.nifti"
 
 local VALUES = mc.arange(1, 48):totable()
-local function put(name, bytes) return files.write(files.temp_dir() .. "/" .. name, bytes) end
+local put = files.temp_file
 local function in_order(scan) return scan.data:permute({ 3, 2, 1 }):flatten():totable() end
 
 local function labels_of(meshes)

@@ -5,7 +5,7 @@ local nifti = require "spec.support.formats.nifti"
 
 local SHAPE = { 5, 4, 3 }
 
-local function write(name, bytes) return files.write(files.temp_dir() .. "/" .. name, bytes) end
+local write = files.temp_file
 
 -- A file whose int16 samples count up from 0.
 local function counting(fields)

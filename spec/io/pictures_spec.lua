@@ -10,7 +10,7 @@ local tiff = require "spec.support.formats.tiff"
 local png, bmp, jpeg = pictures.png, pictures.bmp, pictures.jpeg
 local COLOURS = { { 0, 0, 0 }, { 200, 10, 20 }, { 30, 200, 40 }, { 50, 60, 200 } }
 
-local function put(name, bytes) return files.write(files.temp_dir() .. "/" .. name, bytes) end
+local put = files.temp_file
 
 -- The slices are numbered from 8, so the order of their names is wrong.
 local function folder_of(extension, slices)

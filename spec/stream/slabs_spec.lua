@@ -1,5 +1,6 @@
 -- Volumes read slab by slab, against the same volumes loaded, smoothed and levelled whole.
 local Random = require "spec.support.random"
+local as_ranks = require "spec.support.as_ranks"
 local cost = require "spec.support.cost"
 local devices = require "spec.support.devices"
 local dicom = require "spec.support.formats.dicom"
@@ -51,7 +52,7 @@ local function with(options, more)
   return joined
 end
 
-local function put(name, bytes) return files.write(files.temp_dir() .. "/" .. name, bytes) end
+local put = files.temp_file
 local function saved(value, name, options)
   local path = files.temp_dir() .. "/" .. name
   mc.save(value, path, options)
@@ -404,19 +405,11 @@ devices.each(function(device)
   end)
 
   describe("Otsu's level over slabs", function()
-    -- Each share runs as a coroutine, which yields where a process would wait for the others.
     local function shared_levels(scan, shares)
-      local ranks, merged = {}, nil
-      for share = 1, shares do
+      return as_ranks(shares, function(share, merge)
         local function pass(visit) slabs.of_volume("otsu", scan):each(visit, 0, share, shares) end
-        ranks[share] = coroutine.wrap(function() return "done", levels.otsu(scan.data.dtype, pass, coroutine.yield) end)
-      end
-      while true do
-        local given, how = {}, nil
-        for share, resume in ipairs(ranks) do how, given[share] = resume(merged) end
-        if how == "done" then return given end
-        merged = mc[how](mc.array(given, { device = "cpu" }), 1):totable()
-      end
+        return levels.otsu(scan.data.dtype, pass, merge)
+      end)
     end
 
     it("is that of the whole, however the planes are shared", function()

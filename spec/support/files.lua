@@ -62,6 +62,9 @@ function files.temp_dir()
   return path
 end
 
+-- Writes a file of that name in a new folder, and gives its path.
+function files.temp_file(name, bytes) return files.write(files.temp_dir() .. "/" .. name, bytes) end
+
 function files.clean_up()
   if temp_root then files.remove(temp_root) end
   temp_root = nil

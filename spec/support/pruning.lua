@@ -33,11 +33,4 @@ for name, fn in pairs(require("mooncube.array.elementwise").functions) do
 end
 table.sort(pruning.operations, function(a, b) return a.name < b.name end)
 
--- The name of the first array in which two meshes differ, or nil.
-function pruning.difference(a, b)
-  for _, name in ipairs({ "vertices", "faces", "normals" }) do
-    if (a[name] and a[name]:tobytes()) ~= (b[name] and b[name]:tobytes()) then return name end
-  end
-end
-
 return pruning

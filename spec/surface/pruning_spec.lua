@@ -3,6 +3,7 @@ local devices = require "spec.support.devices"
 local mc = require "mooncube"
 local pruning = require "spec.support.pruning"
 local Random = require "spec.support.random"
+local topology = require "spec.support.answers.topology"
 
 local function ball(x, y, z, centre, radius)
   x, y, z = x - centre[1], y - centre[2], z - centre[3]
@@ -40,7 +41,7 @@ local function assert_same_mesh(make, level, options, what)
   stored.data:eval()
   local expected = mc.marching_cubes(stored, level, options)
   local found, bricks = pruning.count_bricks(mc.marching_cubes, make(), level, options)
-  assert.is_nil(pruning.difference(expected, found), what)
+  assert.is_nil(topology.difference(expected, found), what)
   return #found.faces, bricks
 end
 
@@ -115,7 +116,7 @@ devices.each(function(device)
         local expected, unasked = pruning.count_bricks(mc.marching_cubes, make(), 0, options)
         pruning.force(1)
         local found, bricks = pruning.count_bricks(mc.marching_cubes, make(), 0, options)
-        assert.is_nil(pruning.difference(expected, found), seed)
+        assert.is_nil(topology.difference(expected, found), seed)
         compared = compared + (unasked == 0 and bricks > 0 and #found.faces > 0 and 1 or 0)
       end
       assert.is_true(compared > 12, compared)

@@ -6,6 +6,7 @@ local files = require "spec.support.files"
 local gradients = require "spec.support.gradients"
 local mc = require "mooncube"
 local pruning = require "spec.support.pruning"
+local topology = require "spec.support.answers.topology"
 
 local DTYPES = { "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "float32",
   "float64" }
@@ -186,7 +187,7 @@ devices.each(function(device)
         pruning.force(0)
         finally(pruning.force)
         local mesh, bricks = pruning.count_bricks(mc.marching_cubes, compact, 0.5, { normals = true })
-        assert.is_nil(pruning.difference(plain:marching_cubes(0.5, { normals = true }), mesh))
+        assert.is_nil(topology.difference(plain:marching_cubes(0.5, { normals = true }), mesh))
         assert.is_true(bricks > 0 and bricks < plain.data.size / 512 / 3, bricks)
       end
     end)

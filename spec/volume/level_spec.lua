@@ -1,3 +1,4 @@
+local as_ranks = require "spec.support.as_ranks"
 local devices = require "spec.support.devices"
 local files = require "spec.support.files"
 local levels = require "mooncube.volume.levels"
@@ -148,21 +149,12 @@ devices.each(function(device)
 
     it("is the same in slabs, however they are shared, and on the CPU", function()
       local function shared(volume, shares, smooth)
-        local ranks, merged = {}, nil
-        for share = 1, shares do
-          ranks[share] = coroutine.wrap(function()
-            return "done", levels.of_slabs("auto", function() return slabs.of_volume("level", volume) end, {
-              smooth = smooth, device = runtime.device("level", device), max_bytes = 2 ^ 15, share = share,
-              shares = shares, merge = coroutine.yield,
-            })
-          end)
-        end
-        while true do
-          local given, how = {}, nil
-          for share, resume in ipairs(ranks) do how, given[share] = resume(merged) end
-          if how == "done" then return given end
-          merged = mc[how](mc.array(given, { device = "cpu" }), 1):totable()
-        end
+        return as_ranks(shares, function(share, merge)
+          return levels.of_slabs("auto", function() return slabs.of_volume("level", volume) end, {
+            smooth = smooth, device = runtime.device("level", device), max_bytes = 2 ^ 15, share = share,
+            shares = shares, merge = merge,
+          })
+        end)
       end
       for _, volume in ipairs({
         scan(blended(padded(body(-1000, 40, 20), -3024))), scan(with_wild(body(0, 1, 0), { 1e6, -1e3 })),

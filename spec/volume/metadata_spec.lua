@@ -5,7 +5,7 @@ local mc = require "mooncube"
 local native = require "mooncube.core.native"
 local nifti = require "spec.support.formats.nifti"
 
-local function put(name, bytes) return files.write(files.temp_dir() .. "/" .. name, bytes) end
+local put = files.temp_file
 
 local function derived_from(scan)
   return {
