@@ -1,6 +1,6 @@
 rockspec_format = "3.0"
 package = "mooncube"
-version = "scm-1"
+version = "0.2.0-1"
 
 -- `luarocks make` ignores the source. `make rock` writes a copy of this file that names the checkout.
 source = { url = "git+file:///path/to/mooncube" }
@@ -8,7 +8,7 @@ source = { url = "git+file:///path/to/mooncube" }
 description = {
   summary = "Arrays and marching cubes for LuaJIT, on the CPU and CUDA",
   detailed = "A C and CUDA kernel library behind a LuaJIT FFI module, with a command that turns scans into meshes.",
-  license = "MIT",
+  license = "MIT; libmooncube_fftw.so, which is built where FFTW is found, is under GPL-2.0-or-later",
 }
 
 supported_platforms = { "linux" }
