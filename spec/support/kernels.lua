@@ -153,6 +153,7 @@ end
 
 function Writer:expression(kind, depth)
   local kept = ({ G = "F", W = "V", X = "M" })[kind]
+  if self.has_blocks then depth = math.min(depth, 1) end -- the time goes to the barriers instead
   if kept then return (self.smooth and "mc.sin(%s)" or "%s"):format(self:expression(kept, depth)) end
   local common, own = BOTH[kind] or {}, (self.smooth and SMOOTH or EXACT)[kind]
   while own and depth > 0 and self.random:chance(0.75) do
@@ -275,10 +276,10 @@ function Writer:together(depth)
       self:line(opening, 1)
       self:together(depth - 1)
       self:line(ending)
-    elseif choice < 0.55 then
+    elseif choice < 0.45 then
       local label = self:name("alone")
       self:line("do do")
-      self:block(2, { returns = "goto " .. label })
+      self:branch(self.smooth and 1 or 2, { returns = "goto " .. label })
       self:line(("end ::%s:: end"):format(label))
     else
       self:line((self.random:pick(TOGETHER):gsub("%$S", "tile"):gsub("%$H", self.smooth and "math.sin" or "")), 1)
@@ -306,11 +307,15 @@ function Writer:body()
     }
     terms[n] = (forms[name:sub(1, 1)] or "@"):gsub("@", name)
   end
-  self:helper(1, "p")
-  self:helper(1, "h")
+  self:helper(self.has_blocks and 0 or 1, "p")
+  self:helper(self.has_blocks and 0 or 1, "h")
   local context = { returns = "return $G" }
-  for _ = 1, self.has_blocks and 3 or 0 do self:together(2) end
-  for _ = 1, self.has_blocks and 1 or 4 do self:statement(3, context) end
+  if self.has_blocks then
+    for depth = 1, 2 do self:together(depth) end
+    self:loop(1, context)
+  else
+    for _ = 1, 4 do self:statement(3, context) end
+  end
   self:line("local sum = 0.5 for n, z in ipairs({ " .. table.concat(terms, ", ") .. " }) do")
   if not self.smooth then self:line("z = z ~= z and 0.77 or z > 1e9 and 0.55 or z < -1e9 and 0.33 or z") end
   self:line("sum = sum + z / (n + 2) end return sum end")
