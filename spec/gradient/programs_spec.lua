@@ -7,7 +7,7 @@ local mc = require "mooncube"
 local THREADS, SEEDS = 4, tonumber(os.getenv("MOONCUBE_SEEDS")) or 4
 
 devices.each(function(device)
-  for seed = 1, SEEDS + math.ceil(SEEDS / 4) do
+  for seed = 1, SEEDS + math.ceil(SEEDS / 2) do
     local options = seed <= SEEDS and { smooth = true, bodies = 2 } or { smooth = true, bodies = 1, block = THREADS }
     local tags = (seed > 1 and " #slow" or "") .. (options.block and " #blocks #nosanitize" or "")
     it("differentiates the random kernel of seed " .. seed .. tags, function()

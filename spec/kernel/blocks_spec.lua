@@ -14,7 +14,7 @@ local function translate(body, device)
   return kernel_of(body):source(device or "cpu", mc.zeros({ 64 }), mc.zeros({ 64 }), 3)
 end
 
-describe("a barrier", function()
+describe("a barrier #nosanitize", function()
   for body, reason in pairs({
     ["if lane > 4 then\nmc.barrier() end"] = "mc.barrier, .* the test at user:2 depends on mc.lane",
     ["if i > n then return end\nout[i] = mc.block_sum(1)"] = "mc.block_sum, .* user:2 depends on mc.tid",
@@ -27,6 +27,12 @@ describe("a barrier", function()
     ["out[i] = 1 if out[1] > 2 then\nmc.barrier() end"] = "depends on an array that the kernel writes",
     ["local s = mc.shared(8) s[lane] = 1 if s[1] > 0 then\nmc.barrier() end"] = "a shared array that threads may be",
     ["if math.floor(i / 8) > 2 then\nmc.barrier() end"] = "depends on mc.tid",
+    ["if i - i % 8 > 2 then\nmc.barrier() end"] = "depends on mc.tid",
+    ["if mc.uint64(i - 5) - lane > 2 then\nmc.barrier() end"] = "depends on mc.tid",
+    ["::again::\nmc.barrier() if a[i] > 0 then goto again end"] = "depends on mc.tid",
+    ["out[i] = lane > 2 and\nmc.block_sum(1) or 0"] = "depends on mc.lane",
+    ["local p, q = 0, 0 for _ = 1, n do if q > 0 then\nmc.barrier() end p, q = lane, p end"] = "depends on mc.lane",
+    ["local v = mc.vec(0, 0) v[lane % 2 + 1] = 1 if v.x > 0 then\nmc.barrier() end"] = "depends on mc.lane",
     ["if i + lane > 2 then\nmc.barrier() end"] = "depends on mc.tid",
   }) do
     it("is refused in " .. body:gsub("\n", " "), function()
@@ -39,11 +45,19 @@ describe("a barrier", function()
     "local k = n while k > 0 do mc.barrier() k = k - 1 while out[i] < lane do out[i] = out[i] + 1 end end",
     "if n > 1 and n < 9 then if lane == 1 then out[i] = 1 end else mc.barrier() end",
     "for _ = 1, a[math.ceil(i / 8)] + a[math.floor((i - 1) / 8) + 1] + a[i - lane + 1] do mc.barrier() end",
+    "if i - (i - 1) % 8 > #a then return end mc.barrier()",
     "local s = mc.shared(8) repeat s[lane] = a[i] mc.barrier() local first = s[1] mc.barrier() until first > 0",
     "assert(a[i] > 0) if lane > 9 then error('no') end mc.barrier() if lane > 1 then return end out[i] = 1",
   }) do
     it("is accepted in " .. body, function() assert.matches("__syncthreads", translate(body, "cuda")) end)
   end
+
+  it("is refused where a write can change its condition through another view", function()
+    local counts, out = mc.zeros({ 8 }, { device = "cpu" }), mc.zeros({ 8 }, { device = "cpu" })
+    local kernel = kernel_of("out[i] = a[i] for _ = 1, n[1] do mc.barrier() end")
+    kernel:launch(8, out:slice({}), out, counts)
+    assert.error_matches(function() kernel:launch(8, counts, out, out:slice({})) end, "or one that overlaps it")
+  end)
 end)
 
 describe("blocks of threads", function()
@@ -58,6 +72,14 @@ describe("blocks of threads", function()
     assert.error_matches(function() translate("mc.block_sort(mc.vec(1, 2))") end, "takes a number as its key")
     assert.error_matches(function() mc.kernel(function() mc.barrier() end):launch(1) end, "{ block = n }")
     assert.error_matches(mc.lane, "only inside a kernel")
+  end)
+
+  it("do not choose between shared arrays, since a copy would miss later writes", function()
+    for _, choice in ipairs({ "n > 1 and p or q", "({ p, q })[i % 2 + 1]", "p for _ = 1, n do s, q = q, s end" }) do
+      assert.error_matches(function()
+        translate("local p, q = mc.shared(8), mc.shared(8) local s = " .. choice .. " mc.barrier() out[i] = s[1]")
+      end, "is one of two shared arrays.*make them rows of one")
+    end
   end)
 
   it("raise on the CPU if two threads meet at a shared element #nosanitize", function()

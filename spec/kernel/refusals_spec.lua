@@ -42,7 +42,7 @@ local REFUSED = {
   { "local t = { { 1 }, { 2 } }\na[i] = t[i] == t[1] and 1 or 0", "compare their fields" },
   { "a[i] = ({ math.sin, math.cos })[i](x)", "not known until the kernel runs.*use an array" },
   { "a[i] = mc.vec(1, 2).z", "shape {2} has no z" },
-  { "a[i] = mc.eye(3).x", "shape {3, 3} has no x" },
+  { "a[i] = mc.zeros({ 3, 5 }).x[1]", "shape {3, 5} has no x" },
   { "a[i] = ({ 1 }) + ({ 2 })", "a table with no metamethod" },
   { "pcall(print)", "cannot call pcall.*test for the case with if" },
   { "a[i] = sqrt(x)", 'cannot call .* there is no global "sqrt"' },

@@ -108,6 +108,8 @@ devices.each(function(device)
 
     it("calls metamethods as Lua does", function()
       local shift, defaults = complex(0.25, -0.5), { gain = 3 }
+      local short = setmetatable({ 1, 2 }, { __index = { 10, 20, 30 } })
+      local shorts = { short, setmetatable({ 3, 4 }, getmetatable(short)) }
       comparison(function(i)
         local z, c, rounds = complex(0, 0), complex(i / 8, 0.5) + shift, 0
         while z < complex(2, 0) and rounds < 9 do z, rounds = 0.125 + z * z + c, rounds + 1 end
@@ -120,8 +122,27 @@ devices.each(function(device)
         local re, im = (-z .. c .. i)(2)
         local is_same, is_within = c == complex(0.5, 0), z <= c
         local inherited = setmetatable({}, { __index = defaults }).gain
+        for _, entry in ipairs(short) do inherited = inherited + entry end
+        for _, entry in ipairs(shorts[i % 2 + 1]) do inherited = inherited + entry end
+        inherited = inherited + short[3] + (select(3, unpack(short, 1, 3)) or 0.5)
         return { rounds, re, im, is_same and 1 or 0, is_within and 1 or 0, proxy[i], log.count, inherited }
       end)(8)
+    end)
+
+    it("names a vector's elements as arrays do", function()
+      local function turn(p, out) out.x, out.y, out.z = -p.y, p.x * p.w, p.z end
+      local points = mc.arange(1, 16, 1, placed):reshape({ 2, 2, 4 })
+      local expected = { { { -2, 4, 3 }, { -6, 40, 7 } }, { { -10, 108, 11 }, { -14, 208, 15 } } }
+      local whole, by_thread = mc.zeros({ 2, 2, 3 }, placed), mc.zeros({ 2, 2, 3 }, placed)
+      turn(points, whole)
+      mc.kernel(function() turn(points[mc.tid()], by_thread[mc.tid()]) end):launch(2)
+      assert.same({ expected, expected }, { whole:totable(), by_thread:totable() })
+      turn(points[2][2], whole[1][1])
+      assert.same({ 15, expected[2][2] }, { whole[1][1].z, whole[1][1]:totable() })
+      assert.same({ { 0, 1 } }, mc.grad(function(p) return p.y:sum() end)(mc.ones({ 1, 2 }, placed)):totable())
+      assert.error_matches(function() return whole.w end, "shape {2, 2, 3} has no w, which needs a last axis of 4")
+      assert.error_matches(function() mc.zeros({ 3, 5 }).x = 1 end, "has no x, which needs a last axis of 2 to 4")
+      assert.error_matches(function() return points:sum().x end, "has no x")
     end)
 
     it("draws the normal numbers of mc.random.normal", function()

@@ -1,5 +1,6 @@
 ---Reading and writing elements, and an array's fields.
 local check = require "mooncube.core.check"
+local components = require "mooncube.array.components"
 local create = require "mooncube.array.create"
 local errors = require "mooncube.core.errors"
 local ffi = require "ffi"
@@ -109,6 +110,16 @@ local function first_offset(a, index)
   return view.offset("index", a, 1, tonumber(shape.extent[0]) --[[@as integer]], index), ndim == 1
 end
 
+---@param a mc.Array
+---@param name string
+---@return mc.Array? # a view without the last axis; nil for a vector, whose component is a number
+local function component(a, name)
+  local shape = handle.shape("index", a)
+  local fault = components.fault(name, shape[#shape])
+  if fault then raise("index", "the %s %s", handle.show(a), fault) end
+  return #shape > 1 and view.slice("index", a, { [#shape] = components.PLACES[name] }, #shape) or nil
+end
+
 ---@type table<string, fun(a: mc.Array): any>
 local fields = {
   shape = function(a) return handle.shape("shape", a) end,
@@ -128,6 +139,7 @@ access.on_measure = nil
 function metatable.__index(a, key)
   if type(key) == "string" then
     if methods[key] then return methods[key] end
+    if components.PLACES[key] then return component(a, key) or a[components.PLACES[key]] end
     if not fields[key] then errors.unknown("array", "method or field", key, methods, fields) end
     if access.on_measure and key ~= "dtype" and key ~= "device" then access.on_measure(a) end
     return fields[key](a)
@@ -144,6 +156,11 @@ end
 ---@param key any
 ---@param value any
 function metatable.__newindex(a, key, value)
+  if components.PLACES[key] then
+    local column = component(a, key)
+    if column then return access.assign("index", column, value) end
+    key = components.PLACES[key]
+  end
   if type(key) == "string" then raise("array", "the field %s cannot be set", errors.show(key)) end
   if masks.is_mask(key) then return masks.write(a, key, value) end
   local offset, is_vector = first_offset(a, key)

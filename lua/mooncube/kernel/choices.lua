@@ -46,6 +46,13 @@ local function is_vector_like(entry, sample)
     and views.show_shape(views.shape(entry)) == views.show_shape(views.shape(sample))
 end
 
+---@param entry any
+---@param sample any
+---@return boolean
+local function is_another_shared_array(entry, sample)
+  return rawequal(entry, sample) or views.are_two_shared_arrays(entry, sample)
+end
+
 ---@param index mc.kernel.Integer
 ---@param entries mc.kernel.Entries of scalars
 ---@return mc.kernel.Scalar
@@ -95,6 +102,7 @@ function choices.pick(index, entries, pick_other)
     return entry
   end)
   local picked = choices.all(entries, rawequal)
+  if picked == nil and choices.all(entries, is_another_shared_array) then return { conflict = views.SHARED_CHOICE } end
   local vector = picked == nil and choices.all(entries, is_vector_like)
   if choices.all(entries, choices.is_scalar_like) ~= nil then
     picked = pick_scalar(index, entries)

@@ -45,18 +45,20 @@ local function device_of(name, arrays, found)
   return first and handle.describe(name, found[first.input]).device or runtime.device(name)
 end
 
+---Whether a write to one of the others may change it.
+---@param array mc.kernel.Array
 ---@param arrays mc.kernel.Array[]
 ---@param written table<mc.kernel.Array, true>
 ---@param found any[]
----@return boolean
-local function overlaps(arrays, written, found)
-  for i = 2, #arrays do
-    for j = 1, i - 1 do
-      local a, b = arrays[i], arrays[j]
-      if (written[a] or written[b]) and C.mc_may_overlap(found[a.input], found[b.input]) then return true end
+---@return true?
+local function is_aliased(array, arrays, written, found)
+  for n = 1, #arrays do
+    local other = arrays[n]
+    if written[other] and other ~= array and C.mc_may_overlap(found[array.input], found[other.input]) then
+      return true
     end
   end
-  return false
+  return nil
 end
 
 ---An array that is passed twice is one array to the code, and its adjoint depends on that.
@@ -107,14 +109,27 @@ function compile.variant(kernel, arguments, shape, device)
   variant.arrays = { unpack(taken.arrays) }
   for _, column in ipairs(taken.columns) do table.insert(variant.arrays, column) end
   if shape then columns.place(taken.columns, taken.found, unit.device) end
+  local written, aliased = Program.accesses(unit.region), {}
+  for _, array in ipairs(taken.arrays) do aliased[array] = is_aliased(array, taken.arrays, written, taken.found) end
   variant.settings = {
     name = name, options = kernel.options, device = unit.device, axes = unit.axes or math.max(#unit.tids, 1),
-    overlaps = overlaps(taken.arrays, Program.accesses(unit.region), taken.found), unit_axes = {},
+    aliased = aliased, unit_axes = {},
   }
   for _, array in ipairs(variant.arrays) do variant.settings.unit_axes[array] = array.unit_axis end
   variant.program = races.program(unit.region, variant.settings)
   variant.has_intrinsics = variant.program.source.has_intrinsics
   return setmetatable(variant, Variant), taken.found
+end
+
+---@param found any[]
+---@return boolean
+function Variant:has_like_overlaps(found)
+  local given, aliased, has_any = self.given, self.settings.aliased or {}, false
+  for n = 1, #given do
+    if is_aliased(given[n], given, self.program.written, found) ~= aliased[given[n]] then return false end
+    has_any = has_any or aliased[given[n]]
+  end
+  return not has_any or are_distinct(given, found)
 end
 
 ---@param shape any
@@ -126,8 +141,7 @@ function Variant:match(shape, arguments)
   local suits = found and bounds.are_alike(self.bounds, shape, found)
     and whole_numbers.hold(self.assumptions, shape, found)
     and device_of(settings.name, self.given, found) == settings.device
-    and overlaps(self.given, self.program.written, found) == settings.overlaps
-    and (not settings.overlaps or are_distinct(self.given, found))
+    and self:has_like_overlaps(found)
   if not (found and suits) then return nil end
   columns.place(self.columns, found, settings.device)
   return found

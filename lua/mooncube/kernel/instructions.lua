@@ -1,4 +1,5 @@
 ---What each instruction does to the state, and the condition of each test. translate.lua has calls and jumps.
+local components = require "mooncube.array.components"
 local demands = require "mooncube.kernel.demands"
 local errors = require "mooncube.core.errors"
 local handle = require "mooncube.core.handle"
@@ -296,18 +297,17 @@ local VIEW_FIELDS = {
   end,
 }
 
-local COMPONENTS = { x = 1, y = 2, z = 3, w = 4 }
-
 ---@param view mc.kernel.View
 ---@param key any
 ---@return mc.kernel.View
 local function part_of(view, key)
-  if not COMPONENTS[key] then return views.index(view, key) end
-  local extent = #view.dimensions == 1 and view.dimensions[1].extent
-  if not extent or (type(extent) == "number" and extent < COMPONENTS[key]) then
-    ir.refuse("%s has no %s; that is element %d of a vector", ir.show(view), key, COMPONENTS[key])
-  end
-  return views.index(view, COMPONENTS[key])
+  if not components.PLACES[key] then return views.index(view, key) end
+  local dimensions = view.dimensions
+  local last = dimensions[#dimensions]
+  local fault = components.fault(key, last and demands.constant(last.extent, "the length of a vector"))
+  if fault then ir.refuse("%s %s", ir.show(view), fault) end
+  local turned = views.derive(view, view.origin, { last, unpack(dimensions, 1, #dimensions - 1) })
+  return views.index(turned, components.PLACES[key])
 end
 
 ---@param frame mc.kernel.Frame
@@ -323,7 +323,7 @@ local function index(frame, i, key)
     return ir.unit.inputs:from_library(value, demands.constant(key, "this key"))
   end
   local is_view = views.is_view(value)
-  if type(key) == "string" and (ir.is_value(value) or is_view and not COMPONENTS[key]) then
+  if type(key) == "string" and (ir.is_value(value) or is_view and not components.PLACES[key]) then
     if VIEW_FIELDS[key] and is_view then return VIEW_FIELDS[key](value) end
     return handle.methods[key] or errors.unknown("array", "method or field", key, handle.methods, VIEW_FIELDS)
   end

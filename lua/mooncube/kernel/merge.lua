@@ -151,6 +151,9 @@ function join(form, value, state, depth)
   if form.kind == "pick" and lists.is_pick(value) and value.members == form.members then return form end
   if form.kind == "window" then
     if differ_only_in_origin(form.view, value) then return form end
+    if views.are_two_shared_arrays(form.view, value) then
+      return { kind = "conflict", message = views.SHARED_CHOICE }
+    end
     if #form.view.dimensions > 0 then return join(small_form(form.view), value, state, depth) end
     form = { kind = "scalar", type = views.type(form.view), shown = "a number" }
   end

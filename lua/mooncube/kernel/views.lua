@@ -73,6 +73,23 @@ function views.of_array(array)
   return views.derive({ array = array }, origin, dimensions)
 end
 
+---What a choice between two shared arrays gives. A copy, as of a vector, would miss what threads write later.
+views.SHARED_CHOICE = "is one of two shared arrays, depending on a branch, a loop or an index; make them rows of one, "
+  .. "as in mc.shared({ 2, n })"
+
+---@param view any
+---@return boolean
+local function spans_shared_array(view)
+  return views.is_view(view) and view.array and view.array.is_shared and #view.dimensions == #view.array.extents
+end
+
+---@param a any
+---@param b any
+---@return boolean
+function views.are_two_shared_arrays(a, b)
+  return spans_shared_array(a) and spans_shared_array(b) and a.array ~= b.array
+end
+
 ---Dimensions that lay a shape out along one axis.
 ---@param shape integer[]
 ---@param axis integer

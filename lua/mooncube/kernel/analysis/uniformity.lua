@@ -16,8 +16,7 @@ local types = require "mooncube.kernel.types"
 ---@field sources table<table, string> what makes a value or a variable differ between threads
 ---@field slopes table<mc.kernel.Statement, integer> of integers that differ only by so many times the lane
 ---@field partings table<mc.kernel.Statement, mc.kernel.Parting> of loops that threads leave at different times
----@field written table<mc.kernel.Array, true>
----@field axes integer
+---@field target mc.kernel.Target
 ---@field has_changed boolean
 local Uniformity = {}
 Uniformity.__index = Uniformity
@@ -30,7 +29,7 @@ local SOURCES = {
 ---@return string? # nil if the value is uniform
 function Uniformity:source_of(value)
   if value.op == "lane" then return "mc.lane()" end
-  if value.op == "position" or (value.op == "tid" and value.axis == self.axes) then return "mc.tid()" end
+  if value.op == "position" or (value.op == "tid" and value.axis == self.target.axes) then return "mc.tid()" end
   return self.sources[value]
 end
 
@@ -48,6 +47,18 @@ local function before_widening(value)
   return is_exact and value.args[1] or value
 end
 
+---Whether a block's dividends, plus `shift`, all lie from one multiple of the divisor to below the next.
+---@param division mc.kernel.Statement
+---@param shift integer
+---@return boolean
+local function keeps_blocks_whole(division, shift)
+  local base, own_shift = scalars.without_shift(before_widening(division.args[1]))
+  local varying, divisor = scalars.without_shift(division.args[2])
+  local block = ir.unit.options.block
+  return base ~= nil and base.op == "tid" and not varying and divisor > 0 and divisor % block == 0
+    and (1 + own_shift + shift) % block == 0
+end
+
 ---Whether it is the block's number, as `math.ceil(i / n)` and `math.floor((i - 1) / n)` are.
 ---@param s mc.kernel.Statement
 ---@return boolean
@@ -55,10 +66,7 @@ local function counts_blocks(s)
   local quotient, options = s.name == "floordiv" and s or s.args[1], ir.unit.options
   local is_rounded = (s.name == "floor" or s.name == "ceil") and quotient.op == "apply" and quotient.name == "div"
   if not (is_rounded or quotient == s) or types.stored(s.type, options.number) == "float32" then return false end
-  local base, shift = scalars.without_shift(before_widening(quotient.args[1]))
-  local varying, divisor = scalars.without_shift(quotient.args[2])
-  return base ~= nil and base.op == "tid" and not varying and divisor > 0 and divisor % options.block == 0
-    and (shift + (s.name == "ceil" and 0 or 1)) % options.block == 0
+  return keeps_blocks_whole(quotient, s.name == "ceil" and -1 or 0)
 end
 
 ---@param s mc.kernel.Statement with an argument that differs between threads
@@ -67,6 +75,7 @@ function Uniformity:find_slope(s)
   if s.op == "apply" and counts_blocks(s) then return 0 end
   if not (kinds[s.op].is_arithmetic and types.is_integer(s.type)) then return nil end
   if s.op == "cast" then return before_widening(s) ~= s and self:slope_of(s.args[1]) or nil end
+  if s.name == "mod" and keeps_blocks_whole(s, 0) then return 1 end
   if s.name ~= "add" and s.name ~= "sub" then return nil end
   local first, second = self:slope_of(s.args[1]), self:slope_of(s.args[2])
   return first and second and first + (s.name == "add" and second or -second)
@@ -87,7 +96,8 @@ function Uniformity:find_source(s)
     end
   end
   if self.contested[s] then return "a shared array that threads may be writing to, with no barrier between" end
-  return s.op == "load" and self.written[s.array] and "an array that the kernel writes to" or nil
+  local may_change = kinds[s.op].reads and not (s.array.is_shared or self.target.is_constant[s.array])
+  return may_change and "an array that the kernel writes to, or one that overlaps it" or nil
 end
 
 ---@param s mc.kernel.Statement
@@ -148,16 +158,12 @@ end
 
 ---A branch that is marked `is_uniform` is taken to be so.
 ---@param region mc.kernel.Region
----@param axes integer of the launch
+---@param target mc.kernel.Target
 ---@return mc.kernel.Uniformity
-return function(region, axes)
+return function(region, target)
   local self = setmetatable({
-    is_uniform = {}, contested = find_contested(region), sources = {}, slopes = {}, partings = {}, written = {},
-    axes = axes,
+    is_uniform = {}, contested = find_contested(region), sources = {}, slopes = {}, partings = {}, target = target,
   }, Uniformity)
-  ir.walk(region, function(s)
-    if kinds[s.op].writes and not s.array.is_shared then self.written[s.array] = true end
-  end)
   repeat
     self.has_changed = false
     self:visit(region, nil, {})

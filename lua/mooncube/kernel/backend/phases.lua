@@ -239,7 +239,7 @@ return function(region, target)
   local plan = {}
   with_unit(target.name, { options = target.options, decisions = {} }, function()
     region = clone.region(region)
-    local found, holders = find_uniformity(region, target.axes), collectives.find(region)
+    local found, holders = find_uniformity(region, target), collectives.find(region)
     local cutter = { target = target, found = found, holders = holders, is_in_spine = {}, flags = {} }
     plan.spine = setmetatable(cutter, Cutter):cut(region, {})
     if not target.is_gpu and target.options.checked then check_sharing(plan.spine, found.contested) end

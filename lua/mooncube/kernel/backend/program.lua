@@ -56,7 +56,7 @@ end
 ---@field options mc.kernel.Options
 ---@field device integer
 ---@field axes integer
----@field overlaps boolean whether a thread may reach one element through two arrays
+---@field aliased? table<mc.kernel.Array, true> arrays that a write to another may change
 ---@field unit_axes table<mc.kernel.Array, integer|false> where each array has a stride of 1
 ---@field is_serial? boolean whether a CPU must finish one thread before it starts the next
 
@@ -65,13 +65,13 @@ end
 ---@return mc.kernel.Program
 function Program.new(region, settings)
   local written, read = Program.accesses(region)
-  local cost, is_constant = Program.cost_of(region), {}
-  for array in pairs(settings.overlaps and {} or read) do is_constant[array] = not written[array] or nil end
+  local cost, is_constant, aliased = Program.cost_of(region), {}, settings.aliased or {}
+  for array in pairs(read) do is_constant[array] = not (written[array] or aliased[array]) or nil end
   local block = settings.options.block
   local batch = cost < SHORT and not block and SHORT_BATCH or 1
   local source = emit.source(region, {
     options = settings.options, is_gpu = settings.device ~= C.MC_CPU, axes = settings.axes, batch = batch,
-    is_independent = not settings.overlaps and not settings.is_serial, is_constant = is_constant,
+    is_independent = not next(aliased) and not settings.is_serial, is_constant = is_constant,
     unit_axes = settings.unit_axes, name = settings.name,
   })
   local numbers, arrays = ffi.new("uint64_t[?]", #source.numbers), ffi.new("mc_kernel_array[?]", #source.arrays)

@@ -24,12 +24,22 @@ local function require_table(name, value)
   ir.refuse("%s takes only a table of fixed form in a kernel, not %s%s", name, ir.show(value), advice)
 end
 
+---An entry as `ipairs` and `unpack` read it, with no regard to `__index`.
+---@param t table
+---@param index integer
+---@return any
+local function own_entry(t, index)
+  if tables.is_made(t) or not metamethods.metatable(t) then return tables.get(t, index) end
+  if lists.is_pick(t) and index > tables.length(t) then return nil end
+  return metamethods.raw_field(t, index)
+end
+
 ---@param t table
 ---@param index integer
 ---@return any
 ---@return any
 local function next_entry(t, index)
-  local value = tables.get(t, index + 1)
+  local value = own_entry(t, index + 1)
   if optional.is(value) then return optional.new(value.present, index + 1), value.value end
   if value ~= nil then return index + 1, value end
 end
@@ -124,7 +134,7 @@ function lua.unpack(t, first, last)
   last = demands.constant(last, "a bound of unpack")
   if last - first >= views.MOST_ELEMENTS then ir.refuse("unpack gives at most %d values", views.MOST_ELEMENTS) end
   for n = first, last do
-    if views.is_view(t) then values[n] = views.unwrap(views.index(t, n)) else values[n] = tables.get(t, n) end
+    if views.is_view(t) then values[n] = views.unwrap(views.index(t, n)) else values[n] = own_entry(t, n) end
   end
   return unpack(values, first, last)
 end
