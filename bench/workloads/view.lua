@@ -13,6 +13,7 @@ local function workload(name, milliseconds, is_draft)
     if reason then return nil, reason end
     local found, viewer = pcall(require, "spec.support.viewer")
     if not found then return nil, "it needs lua-socket and lua-dkjson" end
+    if not viewer.is_built() then return nil, "it needs libmicrohttpd-dev" end
     local server, moves = viewer.start(".", "--device cpu " .. quote(geometry.MRI)), 0
     local function slide()
       moves = moves + 1 -- the same level twice would not be meshed again

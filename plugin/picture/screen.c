@@ -13,6 +13,12 @@ static mc_status load(const mc_screen_table **table) {
     return status == MC_ERR_UNSUPPORTED ? mc_feature_missing(MC_FEATURE_SCREEN) : status;
 }
 
+/* tmux and screen drop pixels, but pass on the variables of the terminal around them. */
+static bool is_multiplexer(const char *name) {
+    return getenv("TMUX") || getenv("STY") || strncmp(name, "tmux", 4) == 0 ||
+           strncmp(name, "screen", 6) == 0;
+}
+
 mc_status mc_screen_describe(mc_screen *screen) {
     *screen = (mc_screen){MC_SHOWS_TEXT, .columns = 80, .rows = 24, .cell_width = 8, .cell_height = 16};
     struct winsize size;
@@ -25,7 +31,8 @@ mc_status mc_screen_describe(mc_screen *screen) {
     mc_status status = load(&table);
     if (status != MC_OK) return status == MC_ERR_UNSUPPORTED ? MC_OK : status;
     bool has_pixels = has_size && size.ws_xpixel >= size.ws_col && size.ws_ypixel >= size.ws_row;
-    screen->kind = has_pixels && table->shows_pixels() ? MC_SHOWS_PIXELS : MC_SHOWS_BLOCKS;
+    screen->kind =
+        has_pixels && !is_multiplexer(name) && table->shows_pixels() ? MC_SHOWS_PIXELS : MC_SHOWS_BLOCKS;
     if (screen->kind == MC_SHOWS_BLOCKS) return MC_OK;
     screen->cell_width = size.ws_xpixel / size.ws_col;
     screen->cell_height = size.ws_ypixel / size.ws_row;

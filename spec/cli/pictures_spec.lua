@@ -48,6 +48,29 @@ describe("the command's pictures and progress", function()
     assert.matches("axial.*sagittal", (terminal:expect("\n42\n"):gsub("\27%[[%d;]*m", "")))
   end)
 
+  it("shows pixels on a terminal that has them, but not through tmux", function()
+    if not files.exists(files.build .. "/libmooncube_screen.so") then return pending("needs chafa") end
+    files.write(folder .. "/show.lua", [[
+      local ffi, SET_SIZE = require "ffi", 0x5414
+      ffi.cdef "int ioctl(int fd, unsigned long request, ...);"
+      assert(ffi.C.ioctl(1, SET_SIZE, ffi.new("uint16_t[4]", 24, 80, 800, 480)) == 0)
+      require("mooncube").load_mesh("ball.ply"):show({ size = { 60, 40 } })
+      print("shown")
+    ]])
+    local kinds = { "TERM=xterm-kitty", "TERM=xterm LC_TERMINAL=iTerm2", "TERM=foot", "TERM=tmux LC_TERMINAL=iTerm2" }
+    start(("for names in '%s'; do env -i PATH=\"$PATH\" MOONCUBE_BUILD=%s $names %s run show.lua; done")
+      :format(table.concat(kinds, "' '"), process.quote(files.build), command.program))
+    local kitty, pixels = terminal:expect("shown\n"), ""
+    assert.matches("^\27_Ga=T,f=32,s=60,v=40,c=6,r=2,", kitty)
+    for chunk in kitty:gmatch(";([%w+/=]+)\27") do pixels = pixels .. require("mime").unb64(chunk) end
+    mc.load_mesh(folder .. "/ball.ply"):render(folder .. "/expected.png", { size = { 60, 40 } })
+    local shown = mc.from_string(pixels, { 40, 60, 4 }, { dtype = "uint8" }):slice({}, {}, { 1, 3 })
+    assert.is_true(shown:eq(mc.load_image(folder .. "/expected.png")):all())
+    assert.matches("^\27%]1337;File=inline=1;width=6;height=2;", terminal:expect("shown\n"))
+    assert.matches('^\27P[%d;]*q"1;1;60;%d+#', terminal:expect("shown\n"))
+    assert.matches("^\27%[[%d;]*m", terminal:expect("shown\n"))
+  end)
+
   it("colours the labels of a preview", function()
     local data = mc.zeros({ 20, 10, 10 }, { dtype = "uint8" })
     data:slice({ 2, 9 }, { 2, 9 }, { 2, 9 }):assign(3)

@@ -31,6 +31,7 @@ local PIXELS = [[((source) => {
 
 describe("the page of mooncube view #nosanitize", function()
   if not Browser.is_installed() then return pending("needs chromium and chromium-driver") end
+  if not viewer.is_built() then return pending("needs libmicrohttpd") end
   local folder, downloads, server, browser, ball
 
   local function settle() browser:await("/ready|failed/.test(document.body.dataset.state) && !$('.stale')") end

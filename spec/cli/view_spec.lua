@@ -9,6 +9,7 @@ local viewer = require "spec.support.viewer"
 local ODD_NAME = "-it's <b>$HOME {x}\n\xff.npy"
 
 describe("mooncube view", function()
+  if not viewer.is_built() then return pending("needs libmicrohttpd") end
   local folder, temporary, server, ball
 
   -- Runs the command line that the page would show for a query, and gives the file that it writes.
@@ -118,7 +119,7 @@ describe("mooncube view", function()
     assert.equal(200, status)
   end)
 
-  it("sends the mesh, its check and the slices", function()
+  it("sends the mesh and its check", function()
     local expected = mc.marching_cubes(mc.load_volume(folder .. "/ball.nrrd"), 5.5, { index_base = 0 })
     local header, bytes = server:packet("model?input=1&level=5.5")
     assert.same({ 5.5, #expected.faces }, { header.level, header.parts[1].triangles })
@@ -127,11 +128,24 @@ describe("mooncube view", function()
     assert.is_true(report.printable)
     assert.near(expected:volume(), report.volume, 1e-6)
     assert.matches("edges border a hole", server:json("check?input=1&level=3")[1].faults[1])
-    header, bytes = server:packet("slice?input=1&view=1&index=4")
-    assert.same({ 13, 12 }, { header.rows, header.columns })
-    assert.is_true(bytes == ball.data:slice({}, { -1, 1, -1 }, 4):transpose():tobytes())
     assert.same({}, server:json("input?input=1").settings)
     assert.same({ labels = true }, server:json("input?input=3").settings)
+  end)
+
+  it("sends slices, whether or not their input is the one on show", function()
+    local view = server:json("input?input=1").scan.views[1]
+    assert.same({ 13, 12 }, { view.rows, view.columns })
+    for _, shown in ipairs({ 1, 3 }) do
+      server:body("input?input=" .. shown)
+      for _, index in ipairs({ 1, 14 }) do
+        local expected = ball.data:slice({}, { -1, 1, -1 }, index):transpose():tobytes()
+        assert.is_true(expected == server:body("slice?input=1&view=1&index=" .. index))
+      end
+    end
+    for _, query in ipairs({ "view=1&index=0", "view=1&index=15", "view=1&index=-1", "view=1&index=" .. ("9"):rep(30),
+      "view=0&index=1", "view=4&index=1", "view=1", "index=1" }) do
+      assert.equal("there is no such slice", server:get("slice?input=1&" .. query).body)
+    end
   end)
 
   it("makes a draft from fewer samples, and without the slow steps", function()
@@ -142,10 +156,13 @@ describe("mooncube view", function()
     assert.equal(20, server:packet("model?input=1&level=5&triangles=20").parts[1].triangles)
   end)
 
-  it("drops work that nobody waits for", function()
+  it("sends slices during a long step, and drops work that nobody waits for", function()
+    local slice = server:body("slice?input=5&view=2&index=7")
     local endless = server:send("model?input=5&level=0.5&relax=1000000")
     socket.sleep(0.2)
+    local answer = server:get("slice?input=5&view=2&index=7")
     endless:close()
+    assert.is_true(answer.body == slice)
     assert.equal(200, server:get("model?input=1&level=5").status)
   end)
 
@@ -159,7 +176,7 @@ describe("mooncube view", function()
       ["download?input=3&labels&format=glb&omit=1:9"] = "%-%-omit leaves no label",
       ["input?input=6"] = "no%.nii",
       ["input?input=7"] = "no such input",
-      ["slice?input=1&view=1&index=15"] = "no such slice",
+      ["slice?input=4&view=1&index=1"] = "a mesh has no slices",
     }) do
       local answer = server:get(query)
       assert.matches(message, answer.body)

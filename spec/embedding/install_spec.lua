@@ -83,6 +83,8 @@ describe("installing with LuaRocks #install #slow", function()
     assert.equal(tree .. "/lib/lua/5.1/libmooncube.so",
       run_lua('io.write(package.searchpath("libmooncube", package.cpath))', folder))
     assert_meshes(tree .. "/bin/mooncube", folder, environment())
+    run({ tree .. "/bin/mooncube", "view", "field.npy", "--level", "0.5", "--html", "field.html" }, folder)
+    assert.matches('<script type="module" src="data:', files.read(folder .. "/field.html"))
   end
 
   -- A repository of the files as they are now, committed or not.

@@ -272,6 +272,14 @@ for _, name in ipairs({ "nii", "nii.gz", "nrrd", "mrc" }) do
   calls.saving[name] = saving(scan, "a." .. name, save_with())
 end
 
+local function drawing(make, options) return saving(make, "a.png", function(x, path) x:render(path, options) end) end
+
+calls.pictures = {
+  opacity = drawing(surface, { size = 8, opacity = 0.5, scalebar = true }),
+  slices = drawing(scan, { size = 12, level = 50, range = { 0, 99 }, at = { 1, 1, 1 },
+    colormap = { { 0, 0, 0 }, { 9, 9, 9 } } }),
+}
+
 -- Reads what `write(path, scale)` wrote.
 local function reading(name, write, read, options)
   return function(scale, folder)

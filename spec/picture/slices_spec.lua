@@ -147,13 +147,14 @@ describe("save_image", function()
     return mc.load_image(path):astype("float64")
   end
 
-  it("shows a scan's values, and still clamps shades that overshoot", function()
+  it("windows integers and what asks for it, and clamps floats whatever they hold", function()
     local scan = mc.arange(0, 255):astype("float64"):reshape({ 16, 16 })
-    for _, dtype in ipairs({ "int16", "float32" }) do
-      assert.is_true(saved((scan * 8 - 1000):astype(dtype)):eq(scan):all())
-    end
+    local ct = scan * 8 - 1000
+    assert.is_true(saved(ct:astype("int16")):eq(scan):all())
+    assert.is_true(saved(ct, { range = "auto" }):eq(scan):all())
+    for _, floats in ipairs({ ct, scan }) do assert.is_true(saved(floats):eq(floats:clamp(0, 1) * 255):all()) end
     assert.is_true(saved((scan - 100) / 51):eq(((scan - 100) * 5):clamp(0, 255)):all())
-    assert.is_true(saved(scan, { range = { 0, 1 } }):eq(scan:minimum(1) * 255):all())
+    assert.is_true(saved(scan, { range = { 51, 102 } }):eq(((scan - 51) * 5):clamp(0, 255)):all())
     assert.is_true(saved(scan / 1000, { range = "auto" }):eq(scan):all())
   end)
 end)

@@ -2,6 +2,7 @@
 local command = require "spec.support.command"
 local dkjson = require "dkjson"
 local ffi = require "ffi"
+local files = require "spec.support.files"
 local process = require "spec.support.process"
 local socket = require "socket"
 
@@ -37,6 +38,8 @@ function viewer.receive(client)
 end
 
 function viewer.request(port, path, options) return viewer.receive(viewer.send(port, path, options)) end
+
+function viewer.is_built() return files.exists(files.build .. "/libmooncube_view.so") end
 
 local Server = {}
 Server.__index = Server

@@ -69,7 +69,12 @@ end
 ---@param wanted_port integer?
 local function serve(sources, wanted_port)
   server.load()
-  if #sources == 1 then sources[1]:open() end -- of several, the page tells which cannot be read
+  if #sources == 1 then -- of several, the page tells which cannot be read
+    local progress = Progress.new(1)
+    progress:show("reading", sources[1].item.input)
+    sources[1]:open()
+    progress:advance(false)
+  end
   local address, port = server.start(wanted_port or 0)
   report.say("%s", address)
   if os.getenv("SSH_CONNECTION") then

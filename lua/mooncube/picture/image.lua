@@ -7,19 +7,12 @@ local window = require "mooncube.picture.window"
 
 local NAME = "save_image"
 local OPTIONS = check.names("range")
-local HOLDS_SHADES = check.names("bool", "uint8", "uint16")
-
----@param a mc.Array
----@return boolean
-local function needs_window(a)
-  if HOLDS_SHADES[a.dtype] then return false end
-  if not a.dtype:find("^float") then return true end
-  return (a.ndim == 2 or a.shape[3] == 1) and window.holds_measurements(a)
-end
+---The values never decide, or the frames of one film could get different rules.
+local HOLDS_SHADES = check.names("bool", "uint8", "uint16", "float16", "float32", "float64")
 
 ---Writes an array as a PNG image, which appears whole or not at all. Its axes are rows from the top, columns, and
 ---perhaps channels: grey, grey and alpha, RGB or RGBA. uint8 and uint16 stay as they are, and floats run from 0 (black)
----to 1 (white). Other integers, and grey floats that are plainly a scan's values, get a window that shows them.
+---to 1 (white). `range = "auto"` chooses a window that shows the values, as a scan needs; other integers get that.
 ---@param a mc.Array
 ---@param path string ends in ".png"
 ---@param options? { range?: number[]|"auto" } the values that are black and white
@@ -27,7 +20,7 @@ function handle.methods.save_image(a, path, options)
   local range = check.options(NAME, options, OPTIONS).range
   path = check.text(NAME, "the path", path)
   local is_image = handle.check(NAME, a).size > 0 and (a.ndim == 2 or a.ndim == 3)
-  if is_image and (type(range) ~= "nil" or needs_window(a)) then
+  if is_image and (type(range) ~= "nil" or not HOLDS_SHADES[a.dtype]) then
     local low, high
     if type(range) == "nil" or rawequal(range, "auto") then
       low, high = window.range((window.survey(a)))

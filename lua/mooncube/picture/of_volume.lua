@@ -59,7 +59,8 @@ local function indices_at(operation, source, at)
   return indices
 end
 
----@class mc.Panel: mc.Slice
+---@class mc.Panel: mc.Slices
+---@field values mc.Array of one plane, float64 on the CPU
 ---@field view mc.SliceView
 ---@field size number[] its width and height in the world
 
@@ -69,7 +70,8 @@ end
 ---@param most integer samples along a side
 ---@return mc.Panel
 local function panel_of(source, view, index, most)
-  local panel = slices.cut(source, view, index, most) --[[@as mc.Panel]]
+  local panel = slices.stack(source, view, most) --[[@as mc.Panel]]
+  panel.values = window.fetch(panel.values[index])
   local rows, columns = unpack(panel.values.shape)
   panel.view, panel.size = view, {}
   for k = 1, 2 do panel.size[k] = columns * math.abs(panel.column_step[k]) + rows * math.abs(panel.row_step[k]) end

@@ -1,6 +1,5 @@
 ---Three planes of a volume's own grid, and how each lies in a picture.
 local volume = require "mooncube.volume.volume"
-local window = require "mooncube.picture.window"
 
 local slices = {}
 
@@ -135,19 +134,18 @@ function slices.middle(is_inside, ranges)
   return indices
 end
 
----@class mc.Slice
----@field values mc.Array (rows from the top, columns from the left) float64 on the CPU
+---@class mc.Slices
+---@field values mc.Array (planes, rows from the top, columns from the left)
 ---@field column_step number[] from one column to the next, in the world's unit: to the right, and down
 ---@field row_step number[] the same for rows. In an oblique volume, neither is straight.
 
----One plane. Only its samples are read or computed.
+---All the planes of a view. No sample is read or computed.
 ---@param source mc.Volume
 ---@param view mc.SliceView
----@param index integer of the plane, from 1
 ---@param most integer rows or columns; beyond that, every so many are taken
----@return mc.Slice
-function slices.cut(source, view, index, most)
-  local steps, shape, ranges, seen = grid_of(source), source.data.shape, { [view.axis] = { index, index } }, {}
+---@return mc.Slices
+function slices.stack(source, view, most)
+  local steps, shape, ranges, seen = grid_of(source), source.data.shape, { [view.axis] = {} }, {}
   for place, signed in ipairs({ view.down, view.across }) do
     local axis = math.abs(signed)
     local stride = math.ceil(shape[axis] / most)
@@ -155,8 +153,8 @@ function slices.cut(source, view, index, most)
     ranges[axis] = signed < 0 and { shape[axis] - margin, 1, step } or { 1 + margin, shape[axis], step }
     seen[place] = { step * dot(steps[axis], view.right), -step * dot(steps[axis], view.up) }
   end
-  local plane = source.data:slice(unpack(ranges)):permute({ view.axis, math.abs(view.down), math.abs(view.across) })
-  return { values = window.fetch(plane[1]), row_step = seen[1], column_step = seen[2] }
+  local planes = source.data:slice(unpack(ranges)):permute({ view.axis, math.abs(view.down), math.abs(view.across) })
+  return { values = planes, row_step = seen[1], column_step = seen[2] }
 end
 
 return slices

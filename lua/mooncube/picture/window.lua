@@ -75,18 +75,4 @@ function window.holds_labels(data, survey)
   return sameness > LEAST_SAMENESS and (most <= FEW_LABELS or steepness > LEAST_STEEPNESS)
 end
 
-local FEW_SHADES = 16
-
----Whether floats are plainly measurements, and not shades from 0 to 1 of which some overshoot: they are in Hounsfield
----units, or have many values and none between black and white.
----@param image mc.Array that is not empty
----@return boolean
-function window.holds_measurements(image)
-  if not image:lt(0):logical_or(image:gt(1)):any() then return false end
-  local survey = window.survey(image)
-  local content = content_of(survey)
-  if not content or content.size <= FEW_SHADES then return false end
-  return ct.is_in_hounsfield_units(content) or not image:gt(0):logical_and(image:lt(1)):any()
-end
-
 return window

@@ -26,7 +26,8 @@ static bool shows_pixels(void) {
 
 static ChafaCanvas *new_canvas(const mc_screen *screen, const ChafaTermInfo *terminal) {
     ChafaCanvasConfig *config = chafa_canvas_config_new();
-    bool has_all_colors = chafa_term_info_have_seq(terminal, CHAFA_TERM_SEQ_SET_COLOR_FGBG_DIRECT);
+    bool has_all_colors = screen->kind == MC_SHOWS_PIXELS || /* sixels bring their own palette */
+                          chafa_term_info_have_seq(terminal, CHAFA_TERM_SEQ_SET_COLOR_FGBG_DIRECT);
     chafa_canvas_config_set_geometry(config, screen->columns, screen->rows);
     chafa_canvas_config_set_canvas_mode(config, has_all_colors ? CHAFA_CANVAS_MODE_TRUECOLOR
                                                                : CHAFA_CANVAS_MODE_INDEXED_240);

@@ -3,6 +3,7 @@
  * them. If a client hangs up, the work on its request is interrupted. */
 #include "mooncube.h"
 #include "view/module/gate.h"
+#include "view/module/slices.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -17,9 +18,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { MOST_CONNECTIONS = 64, MOST_REQUEST_BYTES = 64 << 10, MOST_ARGUMENTS = 64, IDLE_SECONDS = 10 };
+enum { MOST_CONNECTIONS = 64, MOST_REQUEST_BYTES = 64 << 10, IDLE_SECONDS = 10 };
 
-static const char PLAIN_TEXT[] = "text/plain; charset=utf-8";
+static const char PLAIN_TEXT[] = "text/plain; charset=utf-8", BYTES[] = "application/octet-stream";
 static const char *const HEADERS[][2] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -30,13 +31,6 @@ static const char *const HEADERS[][2] = {
     {"Cross-Origin-Resource-Policy", "same-origin"},
     {"Cross-Origin-Opener-Policy", "same-origin"},
 };
-
-/* What Lua reads of a request. */
-typedef struct {
-    const char *route;
-    int count;
-    const char *names[MOST_ARGUMENTS], *values[MOST_ARGUMENTS];
-} mc_web_request;
 
 /* It lies on the stack of its connection's thread. */
 typedef struct exchange {
@@ -69,6 +63,13 @@ static struct MHD_Response *with_headers(struct MHD_Response *response, const ch
     return NULL;
 }
 
+/* Takes over `body`, which is from malloc. */
+static struct MHD_Response *response_of(void *body, size_t size, const char *type) {
+    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback(size, body, free);
+    if (!response) free(body);
+    return with_headers(response, type);
+}
+
 static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status,
                                      struct MHD_Response *response) {
     if (!response) return MHD_NO;
@@ -88,7 +89,7 @@ static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, cons
     (void)kind;
     mc_web_request *request = context;
     if (!value) value = "";
-    if (request->count == MOST_ARGUMENTS || strlen(name) != name_size || strlen(value) != value_size)
+    if (request->count == MC_WEB_MOST_ARGUMENTS || strlen(name) != name_size || strlen(value) != value_size)
         return MHD_NO;
     request->names[request->count] = name;
     request->values[request->count++] = value;
@@ -130,6 +131,9 @@ static enum MHD_Result on_request(void *unused, struct MHD_Connection *connectio
         own.request.count)
         return refuse(connection,
                       (mc_refusal){MHD_HTTP_BAD_REQUEST, "The query is too long, or holds a NUL."});
+    size_t size = 0;
+    void *slice = mc_cut_offered_slice(&own.request, &size);
+    if (slice) return send_response(connection, MHD_HTTP_OK, response_of(slice, size, BYTES));
     own.answered = eventfd(0, EFD_CLOEXEC);
     if (own.answered < 0) return MHD_NO;
     await_answer(&own, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
@@ -244,9 +248,7 @@ MC_API void mc_web_free(void *body) { free(body); }
 /* Takes over `body`, which is from mc_web_allocate. */
 MC_API void mc_web_answer(mc_web_request *request, unsigned status, const char *type, void *body,
                           size_t size) {
-    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback(size, body, free);
-    if (!response) free(body);
-    answer(request, status, with_headers(response, type));
+    answer(request, status, response_of(body, size, type));
 }
 
 /* For a download on its way. Gives NULL, or why it cannot. */

@@ -53,7 +53,8 @@ function Model:packet(header)
       :format(triangles, MOST_TRIANGLES), 0)
   end
   header.is_scene, header.is_draft, header.is_from_file = self.parts ~= nil, self.is_draft, self.is_from_file
-  header.frame, header.unit, header.level = first.frame, first.unit, tonumber(result.level)
+  header.frame, header.unit = first.frame, first.unit or first.frame and "mm"
+  header.level = tonumber(result.level)
   return Packet.new(header, arrays_of(self.surfaces))
 end
 

@@ -63,6 +63,7 @@ end
 local function source_of(session, query)
   local source = session.sources[values.ordinal(query.input or "")] or error("there is no such input", 0)
   if source ~= session.latest then
+    server.offer_slices()
     if session.previous and session.previous ~= source then session.previous:close() end
     session.previous, session.latest = session.latest, source
   end
@@ -93,16 +94,31 @@ function ROUTES.inputs(session)
   return text_answer(json.encode(names), JSON)
 end
 
+---@param source mc.cli.Source
+---@param query table<string, string>
+---@return mc.Array[]? stacks unless it is a mesh
+local function offer_slices(source, query)
+  local volume = source:open().volume
+  local stacks = volume and scan.stacks(volume)
+  server.offer_slices(values.ordinal(query.input), stacks)
+  return stacks
+end
+
 function ROUTES.input(session, query)
   local source = source_of(session, query)
   session.kept = nil
+  server.offer_slices()
   if source:has_changed() then source:close() end
+  offer_slices(source, query)
   return text_answer(json.encode(source:describe()), JSON)
 end
 
+---Only those that are not on offer come here.
 function ROUTES.slice(session, query)
-  local volume = source_of(session, query):open().volume or error("a mesh has no slices", 0)
-  return packet_answer(scan.slice(volume, values.ordinal(query.view or ""), values.ordinal(query.index or "")))
+  local stacks = offer_slices(source_of(session, query), query) or error("a mesh has no slices", 0)
+  local stack, index = stacks[values.ordinal(query.view or "")], values.ordinal(query.index or "")
+  if not (stack and index and index <= #stack) then error("there is no such slice", 0) end
+  return text_answer(stack[index]:astype("float32"):tobytes(), BYTES)
 end
 
 function ROUTES.model(session, query)
@@ -159,6 +175,7 @@ function routes.serve(sources)
     end
   end
   for request in server.next do answer(session, request) end
+  server.offer_slices()
 end
 
 return routes

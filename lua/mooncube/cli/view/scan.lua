@@ -1,5 +1,4 @@
 ---What the viewer shows of a volume itself: its histogram and its slices.
-local Packet = require "mooncube.cli.view.packet"
 local samples = require "mooncube.cli.samples"
 local slices = require "mooncube.picture.slices"
 local window = require "mooncube.picture.window"
@@ -38,8 +37,14 @@ function scan.describe(volume)
   local survey, ranges = window.survey(volume.data)
   local low, high = window.range(survey)
   local min, max = samples.range(volume.data)
+  local views = slices.views(volume) --[=[@as table[]]=]
+  for _, view in ipairs(views) do
+    local stack = slices.stack(volume, view, MOST_SLICE_SIDE)
+    view.rows, view.columns = unpack(stack.values.shape, 2)
+    view.row_step, view.column_step = stack.row_step, stack.column_step
+  end
   return {
-    shape = volume.data.shape, affine = volume.affine, window = { low, high }, views = slices.views(volume),
+    shape = volume.data.shape, affine = volume.affine, window = { low, high }, views = views,
     middle = slices.middle(survey:gt(low + (high - low) / 10), ranges),
     range = { tonumber(min) or 0, tonumber(max) or 0 },
     histogram = min and samples.histogram(volume.data, min, max, BINS),
@@ -47,16 +52,14 @@ function scan.describe(volume)
 end
 
 ---@param volume mc.Volume
----@param view_number integer?
----@param index integer?
----@return mc.cli.Packet
-function scan.slice(volume, view_number, index)
-  local view = slices.views(volume)[view_number]
-  if not (view and index and index <= volume.data.shape[view.axis]) then error("there is no such slice", 0) end
-  local cut = slices.cut(volume, view, index --[[@as integer]], MOST_SLICE_SIDE)
-  local rows, columns = unpack(cut.values.shape)
-  return Packet.new({ rows = rows, columns = columns, row_step = cut.row_step, column_step = cut.column_step },
-    { cut.values:astype("float32") })
+---@return mc.Array[] stacks for each view, (planes, rows, columns) of the stored samples
+function scan.stacks(volume)
+  local stacks = {}
+  volume.data:eval()
+  for number, view in ipairs(slices.views(volume)) do
+    stacks[number] = slices.stack(volume, view, MOST_SLICE_SIDE).values
+  end
+  return stacks
 end
 
 return scan

@@ -4,6 +4,8 @@ local native = require "mooncube.core.native"
 
 ffi.cdef [[
 typedef struct { const char *route; int count; const char *names[64], *values[64]; } mc_web_request;
+typedef struct { int input; const void *stacks[3], *describe, *slice, *astype, *to_bytes, *release; } mc_web_offer;
+void mc_web_offer_slices(const mc_web_offer *offer);
 const char *mc_web_start(int *port, const char **token, void (*interrupt)(void), void (*clear_interrupt)(void));
 void mc_web_stop(void);
 mc_web_request *mc_web_next(void);
@@ -65,6 +67,17 @@ function server.next() return request_of(module.mc_web_next()) end
 ---@param route string
 ---@return mc.cli.Request? # one that is waiting already
 function server.take(route) return request_of(module.mc_web_take(route)) end
+
+---Lets the server's threads answer for the slices of one input, or with no arguments of none.
+---@param input? integer
+---@param stacks? mc.Array[] three, which are stored, and each (planes, rows, columns)
+function server.offer_slices(input, stacks)
+  local C = native.C
+  local offer = stacks and ffi.new("mc_web_offer", input, stacks, C.mc_array_describe, C.mc_slice, C.mc_astype,
+    C.mc_to_bytes, C.mc_array_release)
+  module.mc_web_offer_slices(offer)
+  server.offered = { offer, stacks } -- kept from the collector while the threads may read them
+end
 
 ---@param size integer
 ---@return ffi.cdata* bytes

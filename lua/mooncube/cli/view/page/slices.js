@@ -2,7 +2,6 @@
 import { contoursOf } from "./contour.js";
 import { byId, cssColor, drawsOnDemand, fromTemplate, showNumber } from "./dom.js";
 import { wheelPixels } from "./gestures.js";
-import { readPacket } from "./packet.js";
 import { clamp, cross, dot, minus, moved } from "./vectors.js";
 
 const CONTOUR_COLOR = [255, 140, 20], CROSSHAIR_COLOR = "#5aa7ffc0";
@@ -100,8 +99,8 @@ class Pane {
     this.figure.classList.add("stale");
     try {
       while (!this.cut || this.cut.index !== this.index) {
-        const { index } = this, { header, take } = readPacket(await this.slices.fetch({ view: this.number, index }));
-        this.cut = { ...header, index, values: take(Float32Array, header.rows * header.columns) };
+        const { index } = this, values = new Float32Array(await this.slices.fetch({ view: this.number, index }));
+        this.cut = { ...this.view, index, values };
         this.cut.image = imageOf(this.cut, this.slices.scan.window);
         this.redraw();
       }
@@ -158,7 +157,7 @@ class Pane {
 }
 
 export class Slices {
-  // `fetch` takes a query, and gives a promise of a slice's packet. `failed` takes what that throws.
+  // `fetch` takes a query, and gives a promise of a slice's bytes. `failed` takes what that throws.
   constructor(scan, fetch, failed) {
     Object.assign(this, { scan, fetch, failed, parts: [] });
     this.panes = scan.views.map((view, at) => new Pane(this, view, at + 1));
