@@ -61,9 +61,7 @@ static void to_digits(const mc_shape *shape, int64_t number, int64_t *digits) {
     digits[0] = number;
 }
 
-/* Re-expresses the operands of the expression that `self` looks at along the program's axes. That fails
- * where the view runs from one row of the expression into the next and an operand does not. */
-static bool look_through(const mc_shape *axes, const mc_operand *self, mc_operand *operands) {
+bool mc_look_through(const mc_shape *axes, const mc_operand *self, mc_operand *operands) {
     const mc_expression *expression = self->value->expression;
     mc_shape shape = expression->shape;
     int64_t own[MC_MAX_ARITY][MC_MAX_AXES], *lists[MC_MAX_ARITY];
@@ -227,7 +225,7 @@ static void order_operands(frame *top, const mc_operand *operands) {
 static bool open_frame(flattening *f, const mc_operand *operand) {
     const mc_expression *expression = operand->value->expression;
     mc_operand *operands = f->operands.items + f->operands.count;
-    if (!look_through(f->fusion->shape, operand, operands)) return false;
+    if (!mc_look_through(f->fusion->shape, operand, operands)) return false;
     frame *top = &f->frames.items[f->frames.count++];
     *top = (frame){*operand, expression->op, expression->arity, f->operands.count};
     if (top->op == MC_JOIN_OP) pick_side(f, top, operands, expression->boundary);

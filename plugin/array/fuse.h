@@ -18,3 +18,7 @@ typedef struct {
 /* On success, either `program` is ready and `*first` is NULL, or `*first` lists (through `next`, each with
  * a reference) the values that must be stored before another try. */
 mc_status mc_fuse(const mc_fusion *fusion, mc_program *program, mc_value **first);
+
+/* Re-expresses the operands of the expression that `self` looks at along the given axes. That fails where the
+ * view runs from one row of the expression into the next and an operand does not. */
+bool mc_look_through(const mc_shape *axes, const mc_operand *self, mc_operand *operands);

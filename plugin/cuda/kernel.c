@@ -7,7 +7,7 @@
 #include "cuda/generate.h"
 #include "kernels/common/kernel/launch.h"
 
-enum { TAPE_BYTES = 1 << 30 };
+enum { TAPE_BYTES = 1 << 30, FEWEST_STACKS = 4, STACKED_ROW = 64 };
 _Static_assert((int)MC_KERNEL_BLOCK == (int)MC_THREADS, "kernels are told the size of a block");
 
 static mc_status build(mc_device device, const char *source, bool fast, void **code) {
@@ -23,18 +23,39 @@ static int row_bits(int64_t columns, int batch) {
     return bits;
 }
 
-static mc_status launch(const mc_kernel_request *request) {
+/* Whether each thread takes one place in several planes, which are the launch's last two axes. A block then
+ * has a brick, whose neighbouring elements are mostly in its own cache. */
+static bool takes_stacks(const mc_kernel_request *request) {
+    const int64_t *end = request->shape->extent + request->shape->ndim;
+    int batch = request->kernel->batch;
+    return batch > 1 && request->shape->ndim >= 3 && request->count <= INT32_MAX / 2 &&
+           end[-3] >= FEWEST_STACKS * batch && end[-2] * end[-1] >= MC_WARP;
+}
+
+static mc_thread_patches deal_out(const mc_kernel_request *request) {
     const mc_kernel *kernel = request->kernel;
     mc_shape leading = *request->shape;
     mc_thread_patches patches = {.columns = leading.extent[--leading.ndim]};
-    patches.row_bits = row_bits(patches.columns, kernel->batch);
-    patches.rows = mc_grid_of(&leading, 1, true);
+    bool stacks = takes_stacks(request);
+    if (stacks) {
+        patches.planes = (int32_t)leading.extent[leading.ndim - 2];
+        leading.extent[leading.ndim - 2] = mc_ceil_div(patches.planes, kernel->batch);
+    }
+    int along_row = stacks ? 1 : kernel->batch;
+    patches.row_bits = row_bits(stacks ? MC_MIN(patches.columns, STACKED_ROW) : patches.columns, along_row);
+    patches.rows = mc_grid_of(&leading, 1, !stacks);
     mc_shape tiling = {2,
                        {mc_ceil_div(patches.rows.count, MC_THREADS >> patches.row_bits),
-                        mc_ceil_div(patches.columns, (int64_t)kernel->batch << patches.row_bits)}};
+                        mc_ceil_div(patches.columns, (int64_t)along_row << patches.row_bits)}};
     if (kernel->block > 0) tiling = (mc_shape){2, {patches.rows.count, patches.columns / kernel->block}};
+    patches.tiling = mc_grid_of(&tiling, 1, !stacks);
+    return patches;
+}
+
+static mc_status launch(const mc_kernel_request *request) {
+    const mc_kernel *kernel = request->kernel;
+    mc_thread_patches patches = deal_out(request);
     int threads = kernel->block > 0 ? kernel->block : MC_THREADS;
-    patches.tiling = mc_grid_of(&tiling, 1, true);
 
     /* Where threads need a tape, as many blocks run at once as there is room for. */
     int64_t blocks = patches.tiling.count, at_once = INT32_MAX;

@@ -196,6 +196,29 @@ devices.each(function(device)
     end
   end)
 
+  it("computes a short lazy gradient where it reads it, and stores a longer one #nosanitize", function()
+    local shape = { 41, 39, 70 }
+    local u, target, weights = random({ 42, 39, 71 }):eval(), random(shape):flip(2), random({ 39, 1 })
+    local difference = launcher(function(a, out)
+      local i, j, k = mc.tid()
+      out[i][j][k] = a[i + 1][j][k] - 3 * a[i][j][k + 1]
+    end, shape, shape)
+    local function sliced(a) return a:slice({ 2, 42 }, {}, { 1, 70 }) - 3 * a:slice({ 1, 41 }, {}, { 2, 71 }) end
+    local function arrays_taken(loss)
+      collectgarbage()
+      local taken, found = cost(function() return mc.grad(function(a) return loss(difference(a)) end)(u) end)
+      local expected = mc.grad(function(a) return loss(sliced(a)) end)(u)
+      assert.is_true(mc.allclose(found, expected, { rtol = 1e-12, atol = 1e-12 }))
+      return math.floor(taken.bytes / (8 * target.size))
+    end
+    assert.equal(2, arrays_taken(function(y) return (weights * (y - target) ^ 2):mean() end))
+    assert.equal(3, arrays_taken(function(y) return y:sin():sum() end))
+    local function squares(y) return (y ^ 2):sum() end
+    assert.equal(2, arrays_taken(squares))
+    u = u:copy():set(5, 5, 5, mc.nan):eval()
+    assert.equal(2, arrays_taken(function(y) return squares(y) * array(0) end))
+  end)
+
   it("sums accurately what many threads give one float32 or float16", function()
     local scale = launcher(function(x, factor, out) local i = mc.tid() out[i] = x[i] * factor end, { 3e5 }, { 3e5 })
     local _, of_factor = summed(scale)(mc.full({ 3e5 }, 0.1, { dtype = "float32", device = device }),

@@ -45,47 +45,71 @@ it("has a rule and a case for every routine", function()
   end
 end)
 
-devices.each(function(device)
-  local seed
+local array, eye, seed = mc.array, mc.eye, 0
+
+local function random(...)
+  seed = seed + 1
+  return mc.random.uniform({ ... }, { seed = seed, min = -1, max = 1 })
+end
+
+-- Positive definite from either triangle, with values that lie apart.
+local function regular(n, ...)
+  local shape = { ... }
+  shape[#shape + 1], shape[#shape + 2] = n, n
+  return random(unpack(shape)) / n + mc.linspace(1.5, 3, n):diag()
+end
+
+local function operands(case, batches)
+  return matrices.list(#case - 1, function(n)
+    local core, shape = case[n + 1], { unpack(batches[n] or {}) }
+    if #core == 2 and core[1] == core[2] then return regular(core[1], unpack(shape)) end
+    for _, extent in ipairs(core) do shape[#shape + 1] = extent end
+    return random(unpack(shape))
+  end)
+end
+
+local function assert_near(expected, got, tolerance)
+  matrices.assert_near(expected:totable(), got:totable(), tolerance or 1e-12, 1 + expected:abs():max():item())
+end
+
+-- Finite differences along one direction, where every element would take too long.
+local function check_along(f, ...)
+  local loss, given = weighted(f), { ... }
+  local directions = matrices.list(#given, function(n) return random(unpack(given[n].shape)) end)
+  local function along(t)
+    return loss(unpack(matrices.list(#given, function(n) return given[n] + directions[n] * t end)))
+  end
+  check_twice(along, array(0))
+end
+
+-- The rules are the same on every device. A GPU compiles each distinct expression, and the CPU's cases have over a
+-- thousand, so it only repeats a batch of each routine.
+devices.on_gpu("on cuda", function(device)
   before_each(function() seed = 0 end)
 
-  local function array(nested) return mc.array(nested, { device = device }) end
-  local function eye(n) return mc.eye(n, { device = device }) end
-
-  local function random(...)
-    seed = seed + 1
-    return mc.random.uniform({ ... }, { seed = seed, min = -1, max = 1, device = device })
-  end
-
-  -- Positive definite from either triangle, with values that lie apart.
-  local function regular(n, ...)
-    local shape = { ... }
-    shape[#shape + 1], shape[#shape + 2] = n, n
-    return random(unpack(shape)) / n + mc.linspace(1.5, 3, n, { device = device }):diag()
-  end
-
-  local function operands(case, batches)
-    return matrices.list(#case - 1, function(n)
-      local core, shape = case[n + 1], { unpack(batches[n] or {}) }
-      if #core == 2 and core[1] == core[2] then return regular(core[1], unpack(shape)) end
-      for _, extent in ipairs(core) do shape[#shape + 1] = extent end
-      return random(unpack(shape))
+  for name, case in pairs(ROUTINES) do
+    it("gives the CPU's gradients of " .. name, function()
+      local given, seeds = operands(case, { { 5 }, { 5 }, { 5 } }), {}
+      local function gradients_on(place)
+        local moved = matrices.list(#given, function(n) return given[n]:to(place) end)
+        local results, backward = mc.vjp(function(...) return { case[1](...) } end, unpack(moved))
+        for n, result in ipairs(results) do -- in step with the result, since a vector's sign is free
+          seeds[n] = seeds[n] or random(unpack(result.shape))
+          results[n] = (seeds[n] * result:to("cpu")):to(place)
+        end
+        return { backward(results) }
+      end
+      local expected = gradients_on("cpu")
+      for n, gradient in ipairs(gradients_on(device)) do
+        assert.matches(device, gradient.device)
+        assert_near(expected[n], gradient, 1e-9)
+      end
     end)
   end
+end)
 
-  local function assert_near(expected, got, tolerance)
-    matrices.assert_near(expected:totable(), got:totable(), tolerance or 1e-12, 1 + expected:abs():max():item())
-  end
-
-  -- Finite differences along one direction, where every element would take too long.
-  local function check_along(f, ...)
-    local loss, given = weighted(f), { ... }
-    local directions = matrices.list(#given, function(n) return random(unpack(given[n].shape)) end)
-    local function along(t)
-      return loss(unpack(matrices.list(#given, function(n) return given[n] + directions[n] * t end)))
-    end
-    check_twice(along, array(0))
-  end
+describe("on cpu", function()
+  before_each(function() seed = 0 end)
 
   for name, case in pairs(ROUTINES) do
     local f = case[1]
@@ -148,7 +172,7 @@ devices.each(function(device)
     end)
 
     it("take integers, one array twice, and nothing", function()
-      local whole = mc.array({ { 1, 2, 3 }, { 4, -5, 6 } }, { dtype = "int8", device = device })
+      local whole = mc.array({ { 1, 2, 3 }, { 4, -5, 6 } }, { dtype = "int8" })
       check_twice(mc.matmul, whole, random(3, 2))
       check_twice(quat.rotate, random(4), whole)
       check_twice(function(a) return a:matmul(a) end, random(2, 2))
@@ -206,8 +230,8 @@ devices.each(function(device)
     local function cofactors(a)
       local n = #a
       return array(matrices.build(n, n, function(i, j)
-        local changed = a:to("cpu"):astype("float64")
-        changed[i] = mc.eye(n, { device = "cpu" })[j]
+        local changed = a:astype("float64")
+        changed[i] = mc.eye(n)[j]
         return changed:det():item()
       end))
     end

@@ -14,7 +14,7 @@ devices.each(function(device)
     end)
     for _, shape in ipairs({
       { 1 }, { 1023 }, { 300001 }, { 1, 1 }, { 3, 70001 }, { 70001, 3 }, { 33, 1, 129 }, { 50, 51, 17 },
-      { 2, 3, 5, 7 }, { 9, 10, 11, 260 }, { 4000, 2, 2, 1 },
+      { 2, 3, 5, 7 }, { 9, 10, 11, 260 }, { 4000, 2, 2, 1 }, { 19, 5, 131 }, { 3, 18, 7, 70 },
     }) do
       local seen = zeros(shape, "int32"):flatten():copy()
       mark:launch(shape, seen, shape)

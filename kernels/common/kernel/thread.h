@@ -13,6 +13,11 @@ typedef struct {
 #define MC_RARE static __device__ __noinline__
 #define MC_READ_ONLY(address) __ldg(address)
 #define MC_FENCE() __threadfence()
+/* Hides how an address was made, or the compiler would fold what is added to it back into the products. */
+template <typename T> MC_INLINE T *mc_anchor(T *address) {
+    asm("" : "+l"(address));
+    return address;
+}
 #else
 #define MC_RARE static __attribute__((noinline, cold, unused))
 #define MC_READ_ONLY(address) (*(address))

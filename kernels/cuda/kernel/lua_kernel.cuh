@@ -20,14 +20,15 @@ MC_INLINE bool is_watched(const mc_thread_patches &patches) {
 }
 #endif
 
-MC_INLINE mc_thread_place place_in_row(const mc_thread_patches &patches, int64_t row) {
-    int64_t coordinates[MC_AXES > 1 ? MC_AXES - 1 : 1];
+template <typename Index>
+MC_INLINE mc_thread_place place_in_row(const mc_thread_patches &patches, Index row) {
+    Index coordinates[MC_AXES > 1 ? MC_AXES - 1 : 1];
     mc_thread_place place;
     place.tape = patches.tape + (int64_t)blockIdx.x * MC_TAPE_STEP * patches.tape_words + threadIdx.x;
     locate(patches.rows, row, 1, coordinates);
     MC_UNROLL
     for (int axis = 0; axis < MC_AXES - 1; axis++)
-        place.tid[axis] = coordinates[axis] + 1;
+        place.tid[axis] = (int64_t)coordinates[axis] + 1;
     return place;
 }
 
@@ -48,34 +49,70 @@ MC_KERNEL(MC_BLOCK)(MC_PARAMETER words arguments, MC_PARAMETER mc_thread_patches
     mc_block(arguments.at, place, kept);
 }
 #else
-MC_KERNEL(MC_THREADS)(MC_PARAMETER words arguments, MC_PARAMETER mc_thread_patches patches) {
-    int64_t block[2];
-    locate(patches.tiling, patches.first + blockIdx.x, 1, block);
-    int width = 1 << patches.row_bits;
-    int64_t row =
-        (block[0] << (31 - __clz(MC_THREADS) - patches.row_bits)) + (threadIdx.x >> patches.row_bits);
-    int64_t column = (block[1] * MC_BATCH << patches.row_bits) + (threadIdx.x & (width - 1));
+/* The thread's row, and its first column if it takes `along_row` of them. */
+template <typename Index>
+MC_INLINE void find_start(const mc_thread_patches &patches, int along_row, Index &row, Index &column) {
+    Index block[2];
+    locate(patches.tiling, (Index)patches.first + (Index)blockIdx.x, 1, block);
+    row = (block[0] << (31 - __clz(MC_THREADS) - patches.row_bits)) + (threadIdx.x >> patches.row_bits);
+    column = (block[1] * along_row << patches.row_bits) + (threadIdx.x & ((1 << patches.row_bits) - 1));
+}
+
+/* With no branch between them, the loads of a whole batch are in flight together. */
+template <typename Run, typename Exists> MC_INLINE void run_batch(Run run, Exists exists) {
+    if (MC_BATCH > 1 && exists(MC_BATCH - 1)) {
+        MC_UNROLL
+        for (int n = 0; n < MC_BATCH; n++)
+            run(n);
+        return;
+    }
+#pragma unroll 1
+    for (int n = 0; n < MC_BATCH && exists(n); n++)
+        run(n);
+}
+
+MC_INLINE void run_along_row(const words &arguments, const mc_thread_patches &patches) {
+    int64_t row, column;
+    find_start(patches, MC_BATCH, row, column);
     if (row >= patches.rows.count) return;
 #ifdef MC_STOPS
     if (is_watched(patches) && mc_is_stopped(arguments.at, row * patches.columns + column)) return;
 #endif
-
     mc_thread_place place = place_in_row(patches, row);
-    auto run = [&](int64_t at) {
-        place.tid[MC_AXES - 1] = at + 1;
-        place.position = row * patches.columns + at;
+    int width = 1 << patches.row_bits;
+    auto run = [&](int n) {
+        place.tid[MC_AXES - 1] = column + n * width + 1;
+        place.position = row * patches.columns + column + n * width;
         mc_thread(arguments.at, place);
     };
+    run_batch(run, [&](int n) { return column + n * width < patches.columns; });
+}
 
-    /* With no branch between them, the loads of a whole batch are in flight together. */
-    if (MC_BATCH > 1 && column + (MC_BATCH - 1) * width < patches.columns) {
-        MC_UNROLL
-        for (int n = 0; n < MC_BATCH; n++)
-            run(column + n * width);
-        return;
-    }
-#pragma unroll 1
-    for (int n = 0; n < MC_BATCH && column + n * width < patches.columns; n++)
-        run(column + n * width);
+/* Such a launch has few enough positions for 32 bits. */
+MC_INLINE void run_stack(const words &arguments, const mc_thread_patches &patches) {
+    constexpr int PLANE = MC_AXES < 3 ? 0 : MC_AXES - 3;
+    int32_t row, column, columns = (int32_t)patches.columns, height = (int32_t)patches.rows.extent[PLANE + 1];
+    find_start(patches, 1, row, column);
+    if (row >= (int32_t)patches.rows.count || column >= columns) return;
+    mc_thread_place place = place_in_row(patches, row);
+    int64_t plane = (place.tid[PLANE] - 1) * MC_BATCH, outer = PLANE > 0 ? place.tid[0] - 1 : 0;
+    int64_t first = ((outer * patches.planes + plane) * height + place.tid[PLANE + 1] - 1) * columns + column;
+#ifdef MC_STOPS
+    if (is_watched(patches) && mc_is_stopped(arguments.at, first)) return;
+#endif
+    place.tid[MC_AXES - 1] = (int64_t)column + 1;
+    auto run = [&](int n) {
+        place.tid[PLANE] = plane + n + 1;
+        place.position = first + n * height * columns;
+        mc_thread(arguments.at, place);
+    };
+    run_batch(run, [&](int n) { return (int32_t)plane + n < patches.planes; });
+}
+
+MC_KERNEL(MC_THREADS)(MC_PARAMETER words arguments, MC_PARAMETER mc_thread_patches patches) {
+    if (MC_AXES >= 3 && MC_BATCH > 1 && patches.planes > 0)
+        run_stack(arguments, patches);
+    else
+        run_along_row(arguments, patches);
 }
 #endif

@@ -40,3 +40,20 @@ MC_API mc_status mc_kernel_launch(const mc_kernel *kernel, const mc_kernel_call 
 
 /* False if writing to one array cannot change the other. */
 MC_API bool mc_may_overlap(const mc_array *a, const mc_array *b);
+
+typedef enum {
+    MC_MADE_OTHERWISE,
+    MC_MADE_ALREADY, /* it is stored, or repeats so few elements that storing them costs little */
+    MC_MADE_BY_OPERATION
+} mc_making;
+
+typedef struct {
+    mc_making making;
+    int op, arity; /* -1 passes one operand through */
+    bool is_number[3];
+    double numbers[3];
+} mc_last_step;
+
+/* How a kernel could compute the elements of a lazy array for itself: by an operation within one type of
+ * float. Those of the three `operands` that are no numbers get arrays of the same shape, to be read only. */
+MC_API mc_status mc_find_last_step(const mc_array *a, mc_last_step *step, mc_array *const *operands);

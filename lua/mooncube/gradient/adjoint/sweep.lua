@@ -1,5 +1,7 @@
 ---A launch that is made from a kernel's intermediate form, for its gradient.
 local Program = require "mooncube.kernel.backend.program"
+local clone = require "mooncube.kernel.clone"
+local formula = require "mooncube.gradient.adjoint.formula"
 local handle = require "mooncube.core.handle"
 local ir = require "mooncube.kernel.ir"
 local tidy = require "mooncube.kernel.analysis.tidy"
@@ -11,8 +13,13 @@ local with_unit = require "mooncube.kernel.unit"
 ---@field arrays mc.kernel.Array[]
 ---@field has_tape boolean
 ---@field programs table<string, mc.kernel.Program> by which arrays have a last stride of 1
+---@field variant mc.kernel.Variant
+---@field is_stored table<mc.kernel.Array, true> the arrays that it does more with than load from
+---@field fused table<string, mc.kernel.Sweep|false> by the formulas that stand in for arrays
 local Sweep = {}
 Sweep.__index = Sweep
+
+local FEWEST_FUSED, MOST_FUSED_COST = 2 ^ 16, 100 -- elements of an array; operations that a thread gains
 
 ---An array that a sweep has beside one of the kernel's, with its extents.
 ---@param array mc.kernel.Array
@@ -43,7 +50,9 @@ function Sweep.new(variant, may_be_fast, build)
     build()
     tidy.all(unit.region)
   end)
+  local is_stored = {}
   ir.walk(unit.region, function(s)
+    if s.array and s.op ~= "load" then is_stored[s.array] = true end
     if s.array and s.array.input and not seen[s.array] then arrays[#arrays + 1], seen[s.array] = s.array, true end
     has_tape, has_loop = has_tape or s.op == "push", has_loop or s.op == "loop"
   end)
@@ -51,13 +60,41 @@ function Sweep.new(variant, may_be_fast, build)
   local settings = { name = "grad: " .. given.name, options = options, device = given.device, axes = given.axes }
   settings.is_serial = has_tape
   local sweep = { region = unit.region, settings = settings, arrays = arrays, has_tape = has_tape, programs = {} }
+  sweep.variant, sweep.is_stored, sweep.fused = variant, is_stored, {}
   return setmetatable(sweep, Sweep)
 end
 
+---@param terms table<mc.kernel.Array, mc.kernel.Term>
+---@return mc.kernel.Sweep|false # false if storing the arrays costs less
+function Sweep:with_formulas(terms)
+  local fused = Sweep.new(self.variant, self.settings.options.fast, function()
+    for _, statement in ipairs(clone.region(self.region)) do table.insert(ir.unit.region, statement) end
+    formula.replace_loads(terms)
+  end)
+  return Program.cost_of(fused.region) - Program.cost_of(self.region) <= MOST_FUSED_COST and fused
+end
+
+---Large lazy arrays are computed where they are read, if that is cheap.
 ---@param shape any a C `mc_shape`
+---@param given table<any, any>
+---@param tape_words? integer
+function Sweep:launch(shape, given, tape_words)
+  local found, terms, key, opened = setmetatable({}, { __index = given }), {}, "", {}
+  for _, array in ipairs(self.settings.options.block and {} or self.arrays) do
+    if not self.is_stored[array] and given[array.input].size >= FEWEST_FUSED then
+      terms[array] = formula.of(given[array.input], array.input, found, opened)
+      key = terms[array] and key .. terms[array].key .. ";" or key
+    end
+  end
+  if next(terms) and self.fused[key] == nil then self.fused[key] = self:with_formulas(terms) end
+  Sweep.run(self.fused[key] or self, shape, found, tape_words)
+  for _, array in ipairs(opened) do array:free() end
+end
+
+---@param shape any
 ---@param found table<any, any>
 ---@param tape_words? integer
-function Sweep:launch(shape, found, tape_words)
+function Sweep:run(shape, found, tape_words)
   local key, unit_axes = "", {}
   for _, array in ipairs(self.arrays) do
     local ndim = #array.extents

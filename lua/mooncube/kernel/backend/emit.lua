@@ -35,7 +35,7 @@ local emit = {}
 emit.REPORT = { dtype = "int64", extents = { false } }
 emit.LOG = { dtype = "int64", extents = { false, false } }
 
-local LARGEST_UNROLLED, TOGETHER = 6, 32
+local LARGEST_UNROLLED, TOGETHER, FARTHEST_SHIFT = 6, 32, 1024
 
 ---@param dtype mc.Dtype
 ---@return string
@@ -153,6 +153,14 @@ function Writer:list(args, first, last)
   return table.concat(texts, ", ")
 end
 
+---@param array mc.kernel.Array
+---@param axis integer
+---@param index string
+---@return string
+function Writer:offset(array, axis, index)
+  return axis == self.target.unit_axes[array] and index or ("%s * %s_stride%d"):format(index, self:array(array), axis)
+end
+
 ---@param statement mc.kernel.Statement
 ---@param indices? string[] instead of the statement's own
 ---@return string
@@ -160,11 +168,24 @@ function Writer:address(statement, indices)
   local terms = { self:array(statement.array) }
   if statement.array.is_shared then return blocks.address(self, statement, terms[1]) end
   for axis = 1, statement.rank do
-    local index = indices and indices[axis] or self:use(statement.args[axis])
-    local is_unit = axis == self.target.unit_axes[statement.array]
-    terms[axis + 1] = is_unit and index or ("%s * %s_stride%d"):format(index, terms[1], axis)
+    terms[axis + 1] = self:offset(statement.array, axis, indices and indices[axis] or self:use(statement.args[axis]))
   end
   return table.concat(terms, " + ")
+end
+
+---The same with the indices' constants added last, so that a stencil's loads start from one address. Most of a short
+---thread's instructions on a GPU are otherwise 64-bit products.
+---@param statement mc.kernel.Statement
+---@return string
+function Writer:anchored_address(statement)
+  local bases, shifts = {}, ""
+  for axis = 1, statement.rank do
+    local base, shift = scalars.without_shift(statement.args[axis])
+    local is_near = base and shift ~= 0 and math.abs(shift) <= FARTHEST_SHIFT
+    bases[axis] = self:use(is_near and base or statement.args[axis])
+    if is_near then shifts = shifts .. " + " .. self:offset(statement.array, axis, ("%dL"):format(shift)) end
+  end
+  return ("mc_anchor(%s)%s"):format(self:address(statement, bases), shifts)
 end
 
 ---Declares something that a thread has for as long as it runs, also where a CPU takes several in turn.
@@ -267,7 +288,10 @@ function expressions.part(w, s)
 end
 
 function expressions.load(w, s)
-  local text = (w.target.is_constant[s.array] and "MC_READ_ONLY(%s)" or "*(%s)"):format(w:address(s))
+  local is_constant = w.target.is_constant[s.array]
+  local is_anchored = is_constant and w.target.is_gpu and w.target.batch > 1 and s.rank > 1
+  local address = is_anchored and w:anchored_address(s) or w:address(s)
+  local text = (is_constant and "MC_READ_ONLY(%s)" or "*(%s)"):format(address)
   return s.array.dtype == "bool" and text .. " != 0" or converted(text, s.array.dtype, w:dtype(s))
 end
 
