@@ -1,10 +1,13 @@
 -- The adjoints of random kernels, against finite differences. MOONCUBE_SEEDS asks for more of them.
 local devices = require "spec.support.devices"
+local effort = require "spec.support.effort"
 local gradients = require "spec.support.gradients"
 local kernels = require "spec.support.kernels"
 local mc = require "mooncube"
 
 local THREADS, SEEDS = 4, tonumber(os.getenv("MOONCUBE_SEEDS")) or 4
+
+effort.optimise_kernels_less()
 
 devices.each(function(device)
   for seed = 1, SEEDS + math.ceil(SEEDS / 2) do

@@ -1,5 +1,6 @@
 -- Small vectors and matrices inside a kernel, against the same Lua function run on arrays.
 local devices = require "spec.support.devices"
+local effort = require "spec.support.effort"
 local fails = require "spec.support.fails"
 local matrices = require "spec.support.matrices"
 local mc = require "mooncube"
@@ -12,6 +13,8 @@ local function as_table(value)
   if type(value) == "boolean" then return value and 1 or 0 end
   return mc.is_array(value) and value:astype("float64"):totable() or value
 end
+
+effort.optimise_kernels_less()
 
 devices.each(function(device)
   local function array(values, dtype) return mc.array(values, { dtype = dtype, device = device }) end

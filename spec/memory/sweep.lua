@@ -1,6 +1,7 @@
 -- Usage: luajit spec/memory/sweep.lua WAY DEVICE FOLDER GROUP [CALL]
 -- WAY is refuse, limit or heap. WATCHED lists how the names of the libraries whose allocations count begin.
 -- Runs a group of calls.lua short of memory. Prints a line for each fault, then how many calls raised an error.
+local effort = require "spec.support.effort"
 local ffi = require "ffi"
 local files = require "spec.support.files"
 local lfs = require "lfs"
@@ -122,7 +123,7 @@ local function sweep(name, make)
     for _, span in ipairs({ 0, 2 ^ 40 }) do
       local n = 0
       repeat
-        n = n + 1
+        n = effort.next_sample(n)
         local refusals = try((span == 0 and "allocation %d" or "allocations from %d"):format(n),
           function() scarce.scarce_refuse(n, n + span) end, function() return scarce.scarce_refuse(0, 0) end)
       until refusals == 0

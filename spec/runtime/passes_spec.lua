@@ -27,7 +27,7 @@ describe("every pass compiles #nosanitize", function()
   it("with the toolkit's NVRTC", function() compile_passes({}) end)
 
   if idle_driver.has_oldest_nvrtc then
-    it("with the oldest NVRTC, for the oldest card #slow", function()
+    it("with the oldest NVRTC, for the oldest card #slow #thorough", function()
       compile_passes(idle_driver.with_oldest_nvrtc({ IDLE_DRIVER_ARCHITECTURE = "70" }))
     end)
   else
