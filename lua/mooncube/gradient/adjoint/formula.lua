@@ -52,7 +52,7 @@ local function operation_term(name, term)
 end
 
 ---@param lazy mc.Array
----@param prefix string for the names of inputs
+---@param prefix any for the names of inputs
 ---@param found table<any, any> gains their values
 ---@param opened mc.Array[] gains the handles that are made, which the caller frees after the launch
 ---@return mc.kernel.Term? # nil if it is stored, or better stored
