@@ -13,7 +13,9 @@ enum {
     ROUNDINGS = 4,
     CG_CYCLES = 2,       /* that may be fruitless in a row */
     BICGSTAB_CYCLES = 8, /* each brings a new shadow residual, which mostly helps */
-    MOST_ROUNDS_UNSEEN = 32
+    MOST_ROUNDS_UNSEEN = 32,
+    ROUNDS_BEFORE_REPACKING = 6, /* which costs a few */
+    FEWEST_TO_REPACK = 1 << 12   /* rows */
 };
 
 /* The caller's functions run between two stages, and may write to any array. */
@@ -30,6 +32,7 @@ static mc_status read_operator(mc_solver *s, const mc_linear_operator *given, co
     if (status == MC_OK) status = mc_sparse_read(&s->scratch, &own, s->dtype, rows);
     mc_array_release(&values);
     MC_TRY(status);
+    s->operators[which].entries = mc_array_size(given->columns);
     s->operators[which].row_length = mc_sparse_row_length(given);
     if ((mc_array_size(given->starts) - 1) * rows->block_rows == s->common.count) return MC_OK;
     return mc_fail(MC_ERR_SHAPE, "the %s does not fit the sparse matrix", mc_show_array(b).text);
@@ -159,6 +162,15 @@ static void report_progress(const mc_solver *s, const mc_krylov_scalars *scalars
     mc_mute_progress();
 }
 
+static mc_status repack_operators(mc_solver *s) {
+    for (int which = 0; which < MC_OPERATORS; which++)
+        if (s->operators[which].kind == MC_SPARSE_OPERATOR && !s->operators[which].diagonals.count)
+            MC_TRY(mc_sparse_repack(&s->scratch, &s->operators[which].rows, s->common.count,
+                                    s->operators[which].entries, s->common.single,
+                                    &s->operators[which].diagonals));
+    return MC_OK;
+}
+
 /* A look at a GPU's scalars waits for it. So up to a quarter more rounds are queued than were needed. */
 static mc_status repeat(mc_solver *s) {
     mc_device device = s->scratch.device;
@@ -170,16 +182,23 @@ static mc_status repeat(mc_solver *s) {
         s->rounds_at_look = queued;
         if (mc_get_watch()) report_progress(s, &scalars);
     }
+    if (queued == ROUNDS_BEFORE_REPACKING && scalars.stop == MC_GOES_ON &&
+        s->common.count >= FEWEST_TO_REPACK)
+        MC_TRY(repack_operators(s));
     s->rounds_queued = queued;
     s->next = scalars.stop == MC_GOES_ON ? s->first_of_round : 0;
     return MC_OK;
 }
 
-static mc_status run_pass(mc_solver *s, const mc_solver_stage *stage, const mc_krylov_pass *arguments) {
+static mc_status run_pass(mc_solver *s, const mc_solver_stage *stage, mc_krylov_pass arguments) {
     mc_device device = s->scratch.device;
-    int64_t count = mc_tiled_count(device, stage->kind == MC_STAGE_RULE ? 1 : arguments->count);
-    int64_t factor = stage->kind == MC_STAGE_OPERATOR ? s->operators[stage->which_operator].row_length : 1;
-    MC_TRY(mc_run_weighted(device, *stage->pass, arguments, count, factor));
+    int64_t count = mc_tiled_count(device, stage->kind == MC_STAGE_RULE ? 1 : arguments.count), factor = 1;
+    if (stage->kind == MC_STAGE_OPERATOR) {
+        factor = s->operators[stage->which_operator].row_length;
+        arguments.diagonals = s->operators[stage->which_operator].diagonals;
+    }
+    const mc_pass *pass = arguments.diagonals.count ? &mc_apply_diagonals : stage->pass;
+    MC_TRY(mc_run_weighted(device, *pass, &arguments, count, factor));
     s->next++;
     return MC_OK;
 }
@@ -203,7 +222,7 @@ static mc_status take_answer(mc_solver *s, const mc_array *product) {
     mc_scratch scratch = {s->scratch.device};
     mc_krylov_pass arguments = stage->arguments;
     mc_status status = mc_scratch_read(&scratch, product, s->dtype, &arguments.in);
-    if (status == MC_OK) status = run_pass(s, stage, &arguments);
+    if (status == MC_OK) status = run_pass(s, stage, arguments);
     s->has_asked = status != MC_OK;
     return mc_scratch_end(&scratch, status);
 }
@@ -217,7 +236,7 @@ static mc_status advance(mc_solver *s, const mc_array *product, mc_array *out) {
             return ask(s, stage, out);
         MC_TRY(stage->kind == MC_STAGE_REVIEW   ? review(s)
                : stage->kind == MC_STAGE_REPEAT ? repeat(s)
-                                                : run_pass(s, stage, &stage->arguments));
+                                                : run_pass(s, stage, stage->arguments));
     }
     return mc_array_view(&s->x, &s->x.view->layout, out);
 }

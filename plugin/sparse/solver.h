@@ -35,7 +35,8 @@ struct mc_solver {
     struct {
         mc_operator_kind kind;
         mc_sparse_rows rows;
-        int64_t row_length;
+        mc_diagonals diagonals; /* none until it has been repacked, if ever */
+        int64_t entries, row_length;
     } operators[MC_OPERATORS];
     mc_krylov_pass common; /* what all passes share */
     const void *b;

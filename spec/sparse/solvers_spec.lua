@@ -182,6 +182,28 @@ devices.each(function(device)
     end, noise(3), noise(3) + 1)
   end)
 
+  it("gives the bits of the rows when it has repacked a matrix into diagonals", function()
+    local n = 4200
+    local all, few = mc.arange(1, n, 1, { device = device }), mc.arange(1, n - 300, 1, { device = device })
+    local function at(rows, columns, values) return mc.sparse_matrix(rows, columns, values, { n, n }) end
+    local far = at(few, few + 300, noise(n - 300) / 8)
+    local symmetric = band(n, -1, 4 + noise(n):abs(), -1, device) + far + far:transpose()
+    for _, case in ipairs({
+      { mc.cg, symmetric }, { mc.cg, narrow(symmetric), at(all, all, 1 + all / n) },
+      { mc.bicgstab, symmetric + at(n, n - 300, array(0.5)) }, { mc.bicgstab, band(n, -1, 3, -1, device) + far },
+      { mc.bicgstab, symmetric + at(all, all:flip(), 0.1) },
+    }) do
+      local solve, a, inverse = unpack(case)
+      local function by_rows(matrix) return matrix and function(v) return matrix:matvec(v) end end
+      local b, options = noise(n):astype(a.dtype), { tolerance = 0, iterations = 10 }
+      options.preconditioner = inverse and narrow(inverse)
+      local x, report = solve(a, b, options)
+      options.preconditioner = by_rows(options.preconditioner)
+      assert.equal(10, report.iterations)
+      assert_close(solve(by_rows(a), b, options), x, 0)
+    end
+  end)
+
   it("gives the bits of one thread on the CPU", function()
     local a, b = band(70000, -1, 2.5, -1, "cpu"), mc.random.normal(70000, { seed = 1, device = "cpu" })
     for _, name in ipairs(METHODS) do

@@ -1,6 +1,7 @@
 /* The tiled passes of the iterative solvers. Each leaves two sums for each tile, of what it has stored. */
 #pragma once
 #include "kernels/common/array/philox.h"
+#include "kernels/common/sparse/diagonals.h"
 #include "kernels/common/sparse/recurrences.h"
 #include "kernels/common/sparse/rows.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     bool single, is_in_round;
     mc_krylov_scalars *scalars;
     mc_two_sums *tile_sums;
+    mc_diagonals diagonals;
 } mc_krylov_pass;
 
 MC_INLINE bool mc_is_idle(const mc_krylov_pass *a) {
@@ -42,17 +44,29 @@ MC_INLINE bool mc_is_idle(const mc_krylov_pass *a) {
 #define MC_READ(vector) mc_load_real(a->vector, single, first + place)
 #define MC_WRITE(vector, value) mc_store_real(a->vector, single, first + place, value)
 
+/* The products in the first terms go to `out`. */
+MC_INLINE void mc_keep_products(const mc_krylov_pass *a, bool single, int64_t first, int length,
+                                mc_tile_terms *terms) {
+    MC_EACH_AT_ONCE(place, length) {
+        double partner = MC_READ(partner), product = MC_WRITE(out, terms->first[place]);
+        terms->first[place] = product * partner;
+        terms->second[place] = product * product;
+    }
+}
+
 /* out = matrix in, or with no matrix, `in` itself. Sums out.partner and out.out. */
 MC_KRYLOV_PASS(mc_apply_operator, 2) {
     if (a->matrix.starts)
         mc_row_products(&a->matrix, a->in, single, first, length, terms->first);
     else
         MC_EACH_AT_ONCE(place, length) { terms->first[place] = MC_READ(in); }
-    MC_EACH_AT_ONCE(place, length) {
-        double partner = MC_READ(partner), product = MC_WRITE(out, terms->first[place]);
-        terms->first[place] = product * partner;
-        terms->second[place] = product * product;
-    }
+    mc_keep_products(a, single, first, length, terms);
+}
+
+/* The same, by the diagonals. */
+MC_KRYLOV_PASS(mc_apply_diagonals, 2) {
+    mc_diagonal_products(&a->diagonals, a->in, single, first, length, terms->first);
+    mc_keep_products(a, single, first, length, terms);
 }
 
 /* CG's direction, out, becomes in + beta out. The correction, other_out, takes its step here, where the old
@@ -144,7 +158,7 @@ MC_KRYLOV_PASS(mc_sum_magnitudes, 2) {
 
 /* One tile, which adds up the sums of all, and applies the rule. */
 MC_PASS(mc_follow_rule, mc_krylov_pass, MC_TILE) {
-    enum { LOADS = 8 }; /* that a GPU's thread has in flight */
+    enum { LOADS = 16 }; /* that a GPU's thread has in flight */
     MC_OF_TILE mc_tile_terms terms;
     (void)index;
     if (mc_is_idle(a)) return;
@@ -153,18 +167,23 @@ MC_PASS(mc_follow_rule, mc_krylov_pass, MC_TILE) {
     MC_EACH_OF_TILE(place, length) {
         double first = 0, second = 0;
         for (int64_t base = place; base < tiles; base += (int64_t)LOADS * MC_TILE) {
+            mc_two_sums loaded[LOADS];
+            MC_UNROLL
+            for (int64_t n = 0; n < LOADS; n++)
+                loaded[n] = a->tile_sums[MC_MIN(base + n * MC_TILE, tiles - 1)];
             MC_UNROLL
             for (int64_t n = 0; n < LOADS; n++) {
-                int64_t tile = base + n * MC_TILE;
-                const mc_two_sums *sums = a->tile_sums + MC_MIN(tile, tiles - 1);
-                double own_first = sums->first, own_second = sums->second;
-                first += tile < tiles ? own_first : 0;
-                second += tile < tiles ? own_second : 0;
+                first += base + n * MC_TILE < tiles ? loaded[n].first : 0;
+                second += base + n * MC_TILE < tiles ? loaded[n].second : 0;
             }
         }
         terms.first[place] = first;
         terms.second[place] = second;
     }
     mc_sum_tile(&terms, length, &a->scalars->sums);
-    MC_EACH_OF_TILE(only, 1) { mc_apply_rule(a->scalars, a->rule); }
+    MC_EACH_OF_TILE(only, 1) {
+        mc_krylov_scalars scalars = *a->scalars; /* all at once, where the rule would wait for each */
+        mc_apply_rule(&scalars, a->rule);
+        *a->scalars = scalars;
+    }
 }

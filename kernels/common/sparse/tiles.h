@@ -29,7 +29,8 @@ typedef struct {
     double first[MC_TILE], second[MC_TILE];
 } mc_tile_terms;
 
-typedef struct {
+/* Aligned, so that a GPU reads both at once. */
+typedef struct __attribute__((aligned(16))) {
     double first, second;
 } mc_two_sums;
 
