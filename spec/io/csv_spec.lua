@@ -1,3 +1,4 @@
+local Random = require "spec.support.random"
 local devices = require "spec.support.devices"
 local fails = require "spec.support.fails"
 local files = require "spec.support.files"
@@ -36,6 +37,30 @@ describe("mc.save_csv", function()
       [["it's",7]], [["a-b",8]], '"x', [['""=y",9]], '"",10', "" }
     assert.equal(table.concat(lines, "\n"), saved({ ["=name"] = texts, n = mc.arange(1, #texts) }))
     assert.same(texts, mc.load_csv(path)["=name"])
+  end)
+
+  it("marks text that looks like numbers by its quotes or, where those do not tell, by an apostrophe", function()
+    assert.equal('"2020",code\n1,"007"\n', saved({ code = { "007" }, ["2020"] = { 1 } }))
+    assert.equal('code\n"\'007"\n', saved({ code = { "007" } }))
+    assert.equal('a,b\n"\'1,5",2\n', saved({ a = { "1,5" }, b = { 2 } }))
+  end)
+
+  it("writes any table so that it reads back as it was", function()
+    local PIECES = { "", "1", "007", "1.234", "1,5", "true", "nan", "NA", "-", "'", '"', " ", "\t", "\n", "\r", ",",
+      ";", "|", "#", "=", "x", "sep=", "\194\160", "\239\187\191" }
+    local VALUES = { { 1, -2, 1.234, 1e300, math.huge, 2020 }, { true, false } }
+    local random = Random.new(1)
+    local function text() return random:pick(PIECES) .. (random:chance(0.4) and random:pick(PIECES) or "") end
+    for _ = 1, 400 do
+      local columns, names, rows, width = {}, {}, random:integer(0, 4), random:integer(1, 3)
+      while #names < width do
+        local name, values, list = text(), VALUES[random:integer(1, 4)], {}
+        for row = 1, rows do list[row] = not values and text() or values[random:integer(1, #values)] end
+        if name:find("%S") and not columns[name] then names[#names + 1], columns[name] = name, list end
+      end
+      local written = saved(columns, { names = names })
+      assert.same({ columns, names }, { plain(mc.load_csv(path)) }, written)
+    end
   end)
 
   devices.each(function(device)
@@ -107,6 +132,14 @@ describe("mc.load_csv", function()
     assert.same({ a = { "1.2.3", "0x10", "1e", "1,23,4" } }, (load('a\n1.2.3\n0x10\n1e\n"1,23,4"\n')))
   end)
 
+  it("keeps a record that is only quotes, and tells quoted text from quoted numbers", function()
+    assert.same({ a = { 1, "nan", 2 } }, (load('a\n1\n""\n2\n')))
+    assert.same({ a = { 1, 3 }, b = { 2, 4 } }, (load('a,b\n1,2\n""\n3,4\n')))
+    assert.same({ a = { "007" }, b = { 1234.5 }, c = { 1 } }, (load('a,b,c\n"007","1,234.5",1\n')))
+    fails("numbers in place of names", load, '"1",5\n"2",6\n')
+    fails("numbers in place of names", load, '"1","5"\n"2","6"\n')
+  end)
+
   it("names what is ambiguous, and takes the option that settles it", function()
     for _, case in ipairs({
       { "a;b\n1.234;1\n", 'line 2 has "1.234" in column "a"', { decimal = "," }, { a = { 1234 }, b = { 1 } } },
@@ -114,6 +147,7 @@ describe("mc.load_csv", function()
       { "1,2\n3,4\n", "numbers in place of names", { header = false }, { ["1"] = { 1, 3 }, ["2"] = { 2, 4 } } },
       { "k,2020\nx,4\n", "header = 1", { header = 1 }, { k = { "x" }, ["2020"] = { 4 } } },
       { "x\n1,5\n2,5\n", "decimal commas", { separator = ";" }, { x = { 1.5, 2.5 } } },
+      { "x y\n1 200\n3 400\n", "only spaces between", { separator = ";" }, { ["x y"] = { 1200, 3400 } } },
       { "a\n007\n2\n?\n", 'line 4 has "?" among the numbers', { text = { "a" } }, { a = { "007", "2", "?" } } },
       { "By,me\na,b,c\nx,y,z\n", "either line 1 or line 2", { header = 2 }, { a = { "x" }, b = { "y" }, c = { "z" } } },
     }) do

@@ -117,7 +117,7 @@ mc_cell_meaning mc_cell_meaning_of(const char *text) {
     size_t length = strlen(text);
     if (mc_spells(text, length, "true|false"))
         return (mc_cell_meaning){MC_CELL_TRUTH, .magnitude = mc_spells(text, length, "true")};
-    bool is_missing = !text[strspn(text, "-")] || mc_spells(text, length, "na|n/a|#n/a|null|none");
+    bool is_missing = !text[strspn(text, "-")] || mc_spells(text, length, "na|n/a|#n/a|<na>|null|none");
     return (mc_cell_meaning){is_missing ? MC_CELL_MISSING : MC_CELL_TEXT};
 }
 

@@ -11,17 +11,35 @@ void mc_csv_column_take(mc_csv_column *column, const mc_csv_cell *cell, int64_t 
     mc_cell_meaning meaning = mc_cell_meaning_of(cell->text);
     column->counts[meaning.kind]++;
     column->text_size += (int64_t)strlen(cell->text);
+    column->has_quoted_cell |= cell->is_quoted;
     column->has_plain_cell |= !cell->is_quoted && meaning.kind != MC_CELL_EMPTY;
+    column->has_plain_value |=
+        !cell->is_quoted && (meaning.kind == MC_CELL_NUMBER || meaning.kind == MC_CELL_TRUTH);
     if (meaning.kind == MC_CELL_TEXT || meaning.kind == MC_CELL_TRUTH) note(&column->word, cell->text, line);
     if (meaning.kind != MC_CELL_NUMBER) return;
     if (meaning.marks == MC_POINT) note(&column->only_point, cell->text, line);
     if (meaning.marks == MC_COMMA) note(&column->only_comma, cell->text, line);
     if (meaning.has_two_values) note(&column->two_values, cell->text, line);
+    column->has_comma |= strchr(cell->text, ',') != NULL;
     column->has_fraction |= !meaning.is_integer;
     column->has_negative |= meaning.is_negative;
     column->overflows |= meaning.overflows;
     column->exceeds_double |= meaning.overflows || meaning.magnitude > 1ULL << 53;
     column->exceeds_int64 |= meaning.magnitude > (uint64_t)INT64_MAX + meaning.is_negative;
+}
+
+bool mc_csv_is_quoted_text(const mc_csv_column *column, bool file_has_plain_values) {
+    const int64_t *counts = column->counts;
+    if (column->has_plain_cell || !column->has_quoted_cell) return false;
+    return counts[MC_CELL_TEXT] || !(counts[MC_CELL_NUMBER] || counts[MC_CELL_TRUTH]) ||
+           (file_has_plain_values && !column->has_comma);
+}
+
+bool mc_csv_has_plain_values(const mc_csv_column *columns, int count) {
+    bool has_any = false;
+    for (int n = 0; n < count; n++)
+        has_any |= columns[n].has_plain_value;
+    return has_any;
 }
 
 static bool is_listed(const char *names, const char *name) {
@@ -38,11 +56,13 @@ static int type_of_numbers(const mc_csv_column *column, int64_t rows) {
     return !column->exceeds_int64 ? MC_INT64 : column->has_negative ? MC_CSV_TEXT : MC_UINT64;
 }
 
-static mc_status choose_type(mc_csv_column *column, int64_t rows, const mc_csv_options *options) {
+static mc_status choose_type(mc_csv_column *column, int64_t rows, bool has_plain_values,
+                             const mc_csv_options *options) {
     const int64_t *counts = column->counts;
     int64_t words = counts[MC_CELL_TEXT] + counts[MC_CELL_TRUTH], numbers = counts[MC_CELL_NUMBER];
     column->type = MC_CSV_TEXT;
     if (!column->name || is_listed(options->text_names, column->name)) return MC_OK;
+    if (mc_csv_is_quoted_text(column, has_plain_values)) return MC_OK;
     if (words > 0 && words <= numbers && column->has_plain_cell)
         return mc_fail(
             MC_ERR_FORMAT,
@@ -89,8 +109,9 @@ static mc_status choose_mark(mc_csv_column *column, int elsewhere, char separato
 mc_status mc_csv_settle_columns(mc_csv_column *columns, int count, int64_t rows, char separator,
                                 const mc_csv_options *options) {
     int shown = 0;
+    bool has_plain_values = mc_csv_has_plain_values(columns, count);
     for (int n = 0; n < count; n++) {
-        MC_TRY(choose_type(&columns[n], rows, options));
+        MC_TRY(choose_type(&columns[n], rows, has_plain_values, options));
         shown |= marks_shown(&columns[n]);
     }
     for (int n = 0; n < count; n++)

@@ -22,11 +22,16 @@ typedef struct {
 } reading;
 
 /* Gives the end of the copy. */
-static char *copy_unguarded(char *to, const char *text) {
+static char *copy_unguarded(char *to, const mc_csv_cell *cell) {
+    const char *text = cell->text;
+    char *copy = to;
     for (const char *at = text; *at; at++)
         if (*at != '\'' || !mc_csv_needs_guard(text, at)) *to++ = *at;
     *to = '\0';
-    return to + 1;
+    if (!cell->is_quoted || *text != '\'' || mc_csv_needs_guard(text, text) || !mc_csv_looks_like_value(copy))
+        return to + 1;
+    memmove(copy, copy + 1, to - copy);
+    return to;
 }
 
 static mc_status take_names(reading *r, const mc_csv_row *row) {
@@ -38,9 +43,13 @@ static mc_status take_names(reading *r, const mc_csv_row *row) {
     char *names;
     MC_TAKE(r->scratch, strchr(row->cells[row->used - 1].text, '\0') + 1 - row->cells[0].text, names);
     for (int n = 0; n < row->used; n++) {
-        if (mc_cell_meaning_of(row->cells[n].text).kind == MC_CELL_EMPTY) continue;
+        const mc_csv_cell *cell = &row->cells[n];
+        mc_cell_kind kind = mc_cell_meaning_of(cell->text).kind;
+        if (cell->is_quoted ? !*cell->text : kind == MC_CELL_EMPTY) continue;
         r->columns[n].name = names;
-        names = copy_unguarded(names, row->cells[n].text);
+        r->columns[n].is_named_by_number = kind == MC_CELL_NUMBER;
+        r->columns[n].is_name_quoted_freely = cell->is_quoted && !strchr(cell->text, ',');
+        names = copy_unguarded(names, cell);
     }
     return MC_OK;
 }
@@ -53,6 +62,7 @@ static bool is_rule(const mc_csv_row *row) {
 }
 
 static bool is_data(const reading *r, const mc_csv_row *row) {
+    if (mc_csv_is_blank(row)) return row->width >= r->named; /* quotes around nothing make it a record */
     bool is_note = row->used == 1 && mc_csv_is_comment(row);
     return row->line != r->header_line && !(r->named > 1 && (is_note || is_rule(row)));
 }
@@ -75,25 +85,23 @@ static mc_status survey_row(void *context, const mc_csv_row *row) {
     if (!r->columns) MC_TRY(take_names(r, row));
     if (!is_data(r, row)) return MC_OK;
     MC_TRY(check_width(r, row));
-    for (int n = 0; n < row->used; n++)
+    for (int n = 0; n < row->width && n < r->width; n++)
         mc_csv_column_take(&r->columns[n], &row->cells[n], row->line);
     if (++r->rows * r->width > FREE_CELLS + CELLS_PER_BYTE * mc_span_length(r->source.text))
         return mc_fail(MC_ERR_FORMAT, "most rows leave out most of the %d columns", r->width);
     return MC_OK;
 }
 
-static bool is_headed_by_data(const mc_csv_column *column) {
-    return !column->name || mc_cell_meaning_of(column->name).kind == MC_CELL_NUMBER;
-}
-
 /* Years make good names, but a file with no names would lose its first row. */
 static mc_status check_header(const reading *r) {
     int numbers = 0;
+    bool quotes_mark_text = mc_csv_has_plain_values(r->columns, r->width);
     for (int n = 0; n < r->width && r->options->header == 0; n++) {
         const mc_csv_column *column = &r->columns[n];
         bool has_numbers = column->counts[MC_CELL_NUMBER] > column->counts[MC_CELL_TEXT] || r->rows == 0;
-        if (has_numbers && !is_headed_by_data(column)) return MC_OK;
-        numbers += has_numbers && column->name;
+        if (!has_numbers || !column->name) continue;
+        if (!column->is_named_by_number) return MC_OK;
+        numbers += !(quotes_mark_text && column->is_name_quoted_freely);
     }
     if (numbers == 0) return MC_OK;
     return mc_fail(MC_ERR_FORMAT,
@@ -145,11 +153,11 @@ static mc_status fill_row(void *context, const mc_csv_row *row) {
     const reading *r = context;
     for (int n = 0; n < r->width && is_data(r, row); n++) {
         const mc_csv_column *column = &r->columns[n];
-        const char *text = n < row->used ? row->cells[n].text : "";
+        const mc_csv_cell *cell = n < row->used ? &row->cells[n] : &(mc_csv_cell){(char[]){""}};
         if (!column->name) continue;
         r->ends[n] = column->type == MC_CSV_TEXT
-                         ? copy_unguarded(r->ends[n], text)
-                         : mempcpy(r->ends[n], &(uint64_t){bits_of(column, text)}, sizeof(uint64_t));
+                         ? copy_unguarded(r->ends[n], cell)
+                         : mempcpy(r->ends[n], &(uint64_t){bits_of(column, cell->text)}, sizeof(uint64_t));
     }
     return MC_OK;
 }

@@ -38,7 +38,7 @@ static mc_status keep_cell(reading *r, const char *text, size_t length) {
     *(char *)mempcpy((char *)r->texts.data + r->text_size, text ? text : "", length) = '\0';
     r->text_size += length + 1;
     ((mc_csv_cell *)r->cells.data)[r->row.width++].is_quoted = r->parser.quoted;
-    if (length) r->row.used = r->row.width;
+    if (length || (r->parser.quoted && r->row.width == 1)) r->row.used = r->row.width;
     return MC_OK;
 }
 

@@ -11,10 +11,12 @@ typedef struct {
 typedef struct {
     int64_t line; /* where it starts */
     int width;
-    int used; /* the width without the empty cells at its end; never 0 */
+    int used; /* the width without the empty cells at its end, but at least 1 */
     const mc_csv_cell *cells;
     bool is_ended; /* by a line end, and not by that of the file */
 } mc_csv_row;
+
+static inline bool mc_csv_is_blank(const mc_csv_row *row) { return !row->cells[row->used - 1].text[0]; }
 
 typedef struct {
     mc_span text;
@@ -25,5 +27,5 @@ typedef struct {
 
 typedef mc_status mc_csv_visitor(void *context, const mc_csv_row *row);
 
-/* Visits the rows that hold anything, up to the first failure. */
+/* Visits the rows that hold anything or start with a quote, up to the first failure. */
 mc_status mc_csv_each_row(const mc_csv_source *source, mc_csv_visitor *visit, void *context);

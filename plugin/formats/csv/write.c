@@ -6,6 +6,7 @@
 
 #include "array/array.h"
 #include "core/threads.h"
+#include "formats/csv/columns.h"
 #include "formats/csv/guard.h"
 #include "io/decimal.h"
 #include "io/output.h"
@@ -41,9 +42,11 @@ static void write_number(mc_output *output, int type, uint64_t bits) {
 }
 
 /* Gives the next text. */
-static const char *write_text(mc_output *output, const char *text, bool is_quoted) {
+static const char *write_text(mc_output *output, const char *text, bool is_quoted, bool guards_values) {
     const char *unwritten = text, *at = text;
     mc_output_write(output, "\"", is_quoted);
+    if ((guards_values || *text == '\'') && !mc_csv_needs_guard(text, text) && mc_csv_looks_like_value(text))
+        mc_output_write(output, "'", 1);
     for (; *at; at++) {
         bool is_guarded = mc_csv_needs_guard(text, at);
         if (!is_guarded && *at != '"') continue;
@@ -57,8 +60,12 @@ static const char *write_text(mc_output *output, const char *text, bool is_quote
     return at + 1;
 }
 
-static bool is_plain_name(const char *name) {
-    return (*name | 0x20) >= 'a' && (*name | 0x20) <= 'z' && !name[strcspn(name, " \t\r\n,;|\"")];
+/* Whether a reader would take these texts for values, in spite of their quotes. */
+static bool look_like_values(const char *text, int64_t count, bool has_plain_values) {
+    mc_csv_column column = {0};
+    for (; count > 0 && !column.counts[MC_CELL_TEXT]; count--, text += strlen(text) + 1)
+        mc_csv_column_take(&column, &(mc_csv_cell){(char *)text, true}, 1);
+    return !mc_csv_is_quoted_text(&column, has_plain_values);
 }
 
 typedef struct {
@@ -68,16 +75,26 @@ typedef struct {
     const char *texts;
 } host_table;
 
+typedef struct {
+    const char *text;
+    bool guards_values;
+} text_cursor;
+
 /* `cursors` has a place for each column. */
-static mc_status write_rows(const host_table *table, const char **cursors, mc_output *output) {
+static mc_status write_rows(const host_table *table, text_cursor *cursors, mc_output *output) {
     const char *text = table->texts;
+    bool has_plain_values = false;
+    for (int64_t column = 0; column < table->columns; column++)
+        has_plain_values |= table->rows > 0 && table->types[column] != MC_CSV_TEXT;
     for (int64_t column = 0; column < table->columns; column++) {
-        text = write_text(output, text, !is_plain_name(text));
+        text = write_text(output, text, !mc_csv_is_plain_name(text),
+                          look_like_values(text, 1, has_plain_values));
         MC_TRY(mc_output_write(output, column + 1 < table->columns ? "," : "\n", 1));
     }
     for (int64_t column = 0; column < table->columns; column++) {
-        cursors[column] = text;
-        for (int64_t row = 0; table->types[column] == MC_CSV_TEXT && row < table->rows; row++)
+        if (table->types[column] != MC_CSV_TEXT) continue;
+        cursors[column] = (text_cursor){text, look_like_values(text, table->rows, has_plain_values)};
+        for (int64_t row = 0; row < table->rows; row++)
             text += strlen(text) + 1;
     }
     for (int64_t row = 0; row < table->rows; row++) {
@@ -87,7 +104,8 @@ static mc_status write_rows(const host_table *table, const char **cursors, mc_ou
         }
         for (int64_t column = 0, place = row; column < table->columns; column++) {
             if (table->types[column] == MC_CSV_TEXT) {
-                cursors[column] = write_text(output, cursors[column], true);
+                text_cursor *cursor = &cursors[column];
+                cursor->text = write_text(output, cursor->text, true, cursor->guards_values);
             } else {
                 write_number(output, table->types[column], table->numbers[place]);
                 place += table->rows;
@@ -98,7 +116,7 @@ static mc_status write_rows(const host_table *table, const char **cursors, mc_ou
     return MC_OK;
 }
 
-static mc_status write_file(const host_table *table, const char **cursors, const char *path) {
+static mc_status write_file(const host_table *table, text_cursor *cursors, const char *path) {
     mc_output *output = NULL;
     MC_TRY(mc_output_open(path, &output));
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
@@ -120,7 +138,7 @@ mc_status mc_save_csv(const mc_csv_table *table, const char *path) {
     const void *data[3] = {0};
     mc_buffer cursors = {0};
     int64_t columns = mc_array_size(table->types);
-    mc_status status = mc_buffer_allocate_items(columns, sizeof(char *), &cursors);
+    mc_status status = mc_buffer_allocate_items(columns, sizeof(text_cursor), &cursors);
     for (int n = 0; n < 3 && status == MC_OK; n++)
         status = mc_array_packed(arrays[n], arrays[n]->view->dtype, MC_CPU, &holders[n], &data[n]);
     host_table host = {columns, mc_array_shape(table->numbers)->extent[1], data[0], data[1], data[2]};
