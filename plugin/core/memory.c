@@ -16,6 +16,7 @@ enum {
     ALIGNMENT = 64,
     SMALLEST_CACHED_ON_HOST = 8 << 10,
     SMALL_ON_HOST = 128 << 10,
+    MOST_LOOKS = 1024,           /* at blocks in one search for old ones, so that a miss costs little */
     MOST_SMALL_BLOCKS = 4,       /* in a class */
     CACHE_ALLOWANCE = 256 << 20, /* a cache this small is never trimmed to make way */
     CACHE_SHARE = 4              /* at most this fraction of a device is cached */
@@ -90,13 +91,16 @@ static void trim(mc_device device, int64_t keep) {
  * while a loop's large ones drove each other out. */
 static void trim_older(mc_device device, int64_t keep, int64_t turn) {
     pool *from = &pools[device];
+    int looks = 0;
     for (int class = CLASS_COUNT - 1; class >= 0 && turn && from->cached_bytes > keep; class --)
-        for (block **list = &from->free[class]; *list && from->cached_bytes > keep;) {
+        for (block **list = &from->free[class]; *list && from->cached_bytes > keep && looks < MOST_LOOKS;) {
             size_t bytes = (*list)->bytes;
-            if ((*list)->turn < turn)
+            if ((*list)->turn < turn) {
                 mc_core_of(device)->release(device, pop_block(from, list), bytes);
-            else
+            } else {
                 list = &(*list)->next;
+                looks++;
+            }
         }
 }
 
