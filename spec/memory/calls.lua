@@ -52,6 +52,7 @@ calls.arrays = {
     return a
   end),
   reading = on(rows, function(a) return { (a + 1):get(2, 3), (a[1] * 2):totable(), tostring(a[2] - 1) } end),
+  tiny = on(function() return noise(12) end, function(a) return { (a * 2 + a:flip()):sum(), a:dot(a) } end),
   ["overlapping assign"] = on(rows, function(a) a:assign(a:flip(1) * 2) end),
   ["a write to a held array"] = function(scale)
     local a = rows(scale)
@@ -69,12 +70,26 @@ calls.arrays = {
   end,
 }
 
+-- The call `use(matrix, vector)`, on a diagonal matrix.
+local function on_sparse(count, use)
+  return function()
+    local nodes = mc.arange(1, count):eval()
+    local a = mc.sparse_matrix(nodes, nodes, nodes, { count, count })
+    return function() return (use(a, nodes)) end, a.values, nodes
+  end
+end
+
 calls.sparse = {
   assembly = on(function(scale) return mc.arange(1, 4 * scale ^ 3):eval() end, function(nodes)
     return mc.sparse_matrix(nodes, 1, nodes, { #nodes, 1 }).values
   end),
   cg = on(rows, function(b) return (mc.cg(mc.neg, b)) end),
+  ["cg on diagonals"] = on_sparse(2 ^ 12, function(a, b) return mc.cg(a, b, { iterations = 7 }) end),
+  bicgstab = on_sparse(2, function(a, b) return mc.bicgstab(a, b, { preconditioner = a }) end),
+  transpose = on_sparse(2, function(a, b) return a:transpose():matvec(b) end),
+  ["a job"] = on_sparse(2, function(a, b) return mc.cg(a, b, { async = true }):wait() end),
   fourier = on(rows, function(a) return a:rfft(1) end),
+  ["inverse fourier"] = on(function() return noise(3, 2, 2) end, function(z) return z:ifft():irfft({ length = 5 }) end),
 }
 
 calls.reductions = {
@@ -93,6 +108,8 @@ calls.indexing = {
   put = on(rows, function(a) a:put({ 2, 1, 2 }, a:slice({ 3, 5 })) end),
   ["put that adds"] = on(rows, function(a) a:put({ 2, 1, 2 }, 1, { add = true }) end),
   find = on(rows, function(a) return a:gt(0.5):find() end),
+  mask = on(small, function(a) return a[a:sum(3):gt(4)] end),
+  ["a write through a mask"] = on(small, function(a) a[a:gt(1)] = 0 end),
   concat = on(rows, function(a) return mc.concat({ a, a + 1 }, 2) end),
   stack = on(rows, function(a) return mc.stack({ a, a }) end),
   pad = method(rows, "pad", 2, { mode = "edge" }),
@@ -105,6 +122,9 @@ calls.sorting = {
   argsort = on(rows, function(a) return a:flatten():argsort() end),
   unique = on(scan, function(v) return v.data:unique() end),
   searchsorted = on(rows, function(a) return a[1]:sort():searchsorted(a * 2) end),
+  ["unique with counts"] = method(small, "unique", { inverse = true, counts = true }),
+  interp = on(small, function(a) return a:interp({ 0, 1, 4 }, { 1, 3, 2 }) end),
+  convolve = on(small, function(a) return a:flatten():convolve({ 1, 2 }) end),
   median = method(rows, "median"),
   quantile = method(rows, "quantile", 0.3, 2),
   histogram = method(rows, "histogram", 8),
@@ -115,6 +135,9 @@ calls["small matrices"] = {
   matmul = on(small, function(m) return m:matmul(m:transpose()) end),
   inverse = method(small, "inverse"),
   svd = method(small, "svd"),
+  ["full svd"] = method(function() return noise(3, 2) end, "svd", { full = true }),
+  pinv = method(function() return noise(3, 2) end, "pinv"),
+  einsum = on(small, function(m) return mc.einsum("bij,bkj,bii->ik", m, m, m) end),
   solve = on(small, function(m) return m:solve(m[1][1]) end),
   rotate = on(small, function(m) return mc.quat.rotate(mc.quat.from_axis_angle({ 0, 0, 1 }, 1), m) end),
 }
@@ -171,6 +194,7 @@ calls.compilation = {
 calls.gradients = {
   expression = gradient(rows, function(x) return (x:sin() * x[1]):max(2):mean() end),
   take = gradient(rows, function(x) return x:take({ 1, 1, 2 }):sum() end),
+  custom = gradient(small, mc.custom_grad(function(x) return x:sum() end, function(g, x) return g * x end)),
   matrices = gradient(small, function(m) return m:inverse():sum() end),
   smooth = gradient(cube, function(x) return mc.volume(x):smooth(1).data:sum() end),
   surface = gradient(cube, function(x) return mc.marching_cubes(x, 0.5).vertices:sum() end),
@@ -255,12 +279,14 @@ local function saving(make, name, save)
 end
 
 local function save_with(options) return function(input, path) input:save(path, options) end end
+local function columns() return { name = { "a", "007" }, size = noise(2) } end
 local function named_arrays(scale) return { a = rows(scale), b = cube(scale):flip(1) } end
 
 calls.saving = {
   npy = saving(function(scale) return rows(scale):flip(2) + 1 end, "a.npy", mc.save),
   npz = saving(named_arrays, "a.npz", mc.save),
   ["deflated npz"] = saving(named_arrays, "a.npz", function(t, path) mc.save(t, path, { compress = true }) end),
+  csv = saving(columns, "a.csv", mc.save_csv),
   png = saving(rows, "a.png", mc.save_image),
   render = saving(surface, "a.png", function(m, path) m:render(path, { size = 32 }) end),
   ["ascii ply"] = saving(surface, "a.ply", save_with({ ascii = true })),
@@ -343,6 +369,7 @@ calls.reading = {
     end
     files.write(path, three_mf.zip(members))
   end),
+  csv = reading("a.csv", holding("Sizes\nname;size\na;1,5\n"), mc.load_csv),
   glob = reading("a.raw", holding(BYTES), function(path) return #mc.glob(path .. "*") end),
 }
 for _, name in ipairs({ "nii", "nii.gz", "nrrd", "mrc" }) do calls.reading[name] = reading("a." .. name, save_scan) end
