@@ -166,6 +166,12 @@ devices.each(function(device)
     assert.equal(0x20000000000002LL, array({ 0, 0 }):bincount({ weights = { 0x20000000000001LL, 1LL } })[1])
   end)
 
+  it("interpolates at Lua's positions, not rounded to the type of a narrow array", function()
+    local narrow = mc.array({ 0, 2 ^ 24 }, { dtype = "float32", device = device })
+    local middle = mc.interp(1e9 + 0.5, { 1e9, 1e9 + 1 }, narrow)
+    assert.same({ 2 ^ 23, "float32" }, { middle:item(), middle.dtype })
+  end)
+
   it("keeps float types, counts bools as int32, and convolves nothing into nothing", function()
     local single = array({ 0.1, 0.2 }, "float32")
     assert.equal(2, single:searchsorted(0.1, { side = "right" }):item())

@@ -14,10 +14,10 @@ local C, raise, methods = native.C, errors.raise, handle.methods
 
 local api = {}
 
----@class mc.IrfftOptions: mc.JobOptions
----@field length? integer of the result along the halved axis; by default it is even, with a term for each given
+---@class mc.RealFourierOptions: mc.JobOptions
+---@field length? integer of the real array along the halved axis; what is given is cut to fit, or zeros are added
 
-local OPTIONS, IRFFT_OPTIONS = check.names("async"), check.names("async", "length")
+local OPTIONS, REAL_OPTIONS = check.names("async"), check.names("async", "length")
 
 ---@param operation string
 ---@param a mc.Array
@@ -34,13 +34,14 @@ local function shape_of(operation, a, is_complex)
 end
 
 ---Drops terms from the end of an axis, or adds zeros there.
+---@param operation string
 ---@param a mc.Array
 ---@param axis integer
 ---@param terms integer
 ---@return mc.Array
-local function with_terms(a, axis, terms)
+local function with_terms(operation, a, axis, terms)
   local missing, widths = terms - a.shape[axis], {}
-  if missing <= 0 then return view.slice("irfft", a, { [axis] = { 1, terms } }, axis) end
+  if missing <= 0 then return view.slice(operation, a, { [axis] = { 1, terms } }, axis) end
   for n = 1, a.ndim do widths[n] = { 0, n == axis and missing or 0 } end
   return a:pad(widths)
 end
@@ -55,7 +56,8 @@ local function transform(operation, kind, a, axes, options)
   if type(options) == "nil" and type(axes) == "table" and type((next(axes))) == "string" then
     axes, options = nil, axes
   end
-  options = check.options(operation, options, kind == C.MC_IRFFT and IRFFT_OPTIONS or OPTIONS)
+  local is_real = kind == C.MC_RFFT or kind == C.MC_IRFFT
+  options = check.options(operation, options, is_real and REAL_OPTIONS or OPTIONS)
   if type(a) == "table" and not getmetatable(a) then
     a = create.from_nested(operation, a, nil, runtime.device(operation))
   end
@@ -63,13 +65,13 @@ local function transform(operation, kind, a, axes, options)
   for axis in pairs(check.axes(operation, axes, #shape)) do mask = mask + bit.lshift(1, axis - 1) end
   local settings = ffi.new("mc_fourier_options", kind, mask) --[[@as any]]
 
-  if kind == C.MC_RFFT or kind == C.MC_IRFFT then
+  if is_real then
     if mask == 0 then raise(operation, "there is no axis to transform in the %s", handle.show(a)) end
     local halved = check.axis(operation, type(axes) == "table" and axes[#axes] or axes or -1, #shape)
     local length = shape[halved]
     if type(options.length) ~= "nil" then
       length = check.integer(operation, "length", options.length, 0)
-      a = with_terms(a, halved, math.min(length, math.floor(length / 2) + 1))
+      a = with_terms(operation, a, halved, kind == C.MC_RFFT and length or math.min(length, math.floor(length / 2) + 1))
     elseif kind == C.MC_IRFFT and length > 1 then
       length = 2 * (length - 1)
     end
@@ -105,14 +107,14 @@ function methods.ifft(a, axes, options) return transform("ifft", C.MC_IFFT, a, a
 ---last of `axes`, n numbers give floor(n / 2) + 1 terms, since the others mirror them.
 ---@param a mc.Array|table
 ---@param axes? mc.Axes all by default
----@param options? mc.JobOptions
+---@param options? mc.RealFourierOptions
 ---@return mc.Array
 function methods.rfft(a, axes, options) return transform("rfft", C.MC_RFFT, a, axes, options) end
 
 ---The inverse of `rfft`. An odd length must be named.
 ---@param a mc.Array|table
 ---@param axes? mc.Axes
----@param options? mc.IrfftOptions
+---@param options? mc.RealFourierOptions
 ---@return mc.Array
 function methods.irfft(a, axes, options) return transform("irfft", C.MC_IRFFT, a, axes, options) end
 

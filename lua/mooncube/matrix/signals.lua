@@ -83,6 +83,15 @@ local function along_segments(x, xp, fp)
   return x:isnan():where(x, rise:isfinite():where(from + share * rise, (1 - share) * from + share:mul_or_zero(to)))
 end
 
+---Lua's numbers are read again, since rounding them to a narrow array's type would move the positions.
+---@param given mc.Operand
+---@param a mc.Array what was made of it
+---@return mc.Array # float64
+local function widened(given, a)
+  if handle.is_array(given) or a.dtype == "float64" then return a:astype("float64") end
+  return routine.constant(a, given --[[@as table]], "float64")
+end
+
 local INTERP_OPTIONS = check.names("left", "right", "period")
 
 ---The values at `x` of the straight lines that join the points (`xp`, `fp`). Beyond the ends they are `left` and
@@ -94,12 +103,13 @@ local INTERP_OPTIONS = check.names("left", "right", "period")
 ---@return mc.Array
 function methods.interp(x, xp, fp, options)
   options = check.options("interp", options, INTERP_OPTIONS)
+  local given_x, given_xp = x, xp
   x, xp, fp = routine.operands("interp", x, xp, fp)
   if xp.ndim ~= 1 or fp.ndim ~= 1 or #xp ~= #fp then routine.refuse("interp", "{n} and {n} for the points", xp, fp) end
   local dtype = routine.real_type(x, xp, fp)
   if x.size == 0 then return x:astype(dtype) end
   if #xp == 0 then raise("interp", "there are no points to interpolate between") end
-  x, xp, fp = x:astype("float64"), xp:astype("float64"), fp:astype("float64")
+  x, xp, fp = widened(given_x, x), widened(given_xp, xp), fp:astype("float64")
   if options.period ~= nil then
     local period = math.abs(check.finite("interp", "the period", options.period))
     if period == 0 then raise("interp", "the period must not be 0") end
