@@ -108,7 +108,7 @@ describe("installing with LuaRocks #install #slow", function()
   it("works from a packed rock", function()
     run({ "tools/rock", work }, source)
     files.remove(source)
-    luarocks("install", "mooncube-scm-1.src.rock", work)
+    luarocks("install", (files.list("rockspec")[1]:gsub("rockspec$", "src.rock")), work)
     assert_tree_works()
   end)
 
