@@ -10,14 +10,14 @@ def samples_of(case):
     return np.asfortranarray(case.load("samples"))
 
 
-def with_cupy(call, summarize):
+def with_cupy(call, summarize, margin=0):
     """The peer that runs call(ndimage, samples) on a GPU. Its axes are z, y, x, since CuPy wants rows in order."""
 
     def prepare(case):
         import cupy
         from cupyx.scipy import ndimage
 
-        samples = cupy.asarray(samples_of(case).T)
+        samples = cupy.asarray(np.pad(samples_of(case).T, margin))
 
         def run():
             result = call(ndimage, samples)
@@ -70,12 +70,12 @@ def closing_with_fastmorph(case):
 
 
 def closing_with_cupy(case):
-    """Its border erodes, so its sum is a little less."""
+    """Its border erodes, so the mask gets a margin of empty space, before the timing."""
     import cupy
 
     z, y, x = np.ogrid[-3:4, -3:4, -3:4]
     ball = cupy.asarray(x * x + y * y + z * z <= 9)
-    return with_cupy(lambda ndimage, mask: ndimage.binary_closing(mask, ball), show_sum)(case)
+    return with_cupy(lambda ndimage, mask: ndimage.binary_closing(mask, ball), show_sum, margin=3)(case)
 
 
 @runs_once

@@ -9,8 +9,8 @@
 static const double RADIUS_SLACK = 1 + 1e-6;
 /* Shifts are the faster way up to about this many rows. */
 enum { MOST_SMALL_ROWS = 33 * 33, MOST_SHEARED_REACH = 64, MOST_REACH = 65000 };
-/* Scratch for each sample. */
-enum { COVER_BYTES = 3, LINE_BYTES = 3 };
+/* Scratch for each sample. The covers and the lines share evenly what the margin's bits leave of it. */
+enum { SCRATCH_BYTES = 7 };
 
 static int64_t count_rows(const mc_ball *ball) { return (2 * ball->reach[0] + 1) * (2 * ball->reach[1] + 1); }
 
@@ -100,13 +100,16 @@ static mc_status dilate_by_covers(mc_scratch *scratch, const mc_ball *ball, cons
     MC_TRY(mc_index_seeds(scratch->device, &covering.seeds));
 
     int64_t samples = MC_MIN(mc_sample_count(from), mc_sample_count(to));
+    int64_t word_bytes = sizeof *to->words + 2 * sizeof *covering.seeds.beside;
+    int64_t spare = SCRATCH_BYTES * samples - MC_MAX(mc_word_count(from), mc_word_count(to)) * word_bytes;
+    int64_t share = MC_MAX(spare, samples / 2) / 2;
     int64_t tiles = 2 * to->row_words, tile_covers = from->extent[0] * to->extent[1] * MC_TILE_LANES;
-    int64_t widest = MC_MAX(COVER_BYTES * samples / (tile_covers * (int64_t)sizeof(uint16_t)), 1);
+    int64_t widest = MC_MAX(share / (tile_covers * (int64_t)sizeof(uint16_t)), 1);
     int64_t strip_tiles = mc_ceil_div(tiles, mc_ceil_div(tiles, widest));
     MC_TAKE(scratch, strip_tiles * tile_covers, covering.covers);
     for (; covering.first_tile < tiles; covering.first_tile += strip_tiles) {
         covering.strip_tiles = MC_MIN(strip_tiles, tiles - covering.first_tile);
-        mc_line_plan plan = {from->extent[0] * covering.strip_tiles, from->extent[1], LINE_BYTES * samples};
+        mc_line_plan plan = {from->extent[0] * covering.strip_tiles, from->extent[1], share};
         MC_TRY(mc_run_lines(scratch->device, &mc_cover_from_planes, &covering.batch, plan));
         MC_TRY(MC_RUN_TEAMS(scratch->device, mc_cover_across_planes, covering.strip_tiles * to->extent[1],
                             &covering));
@@ -123,5 +126,5 @@ mc_status mc_dilate_bits(mc_device device, const mc_ball *ball, const mc_bit_row
     mc_shifting shifting = {*from, *to, .chords = ball->chords, .chord_count = ball->chord_count};
     find_origin(from, to, shifting.origin);
     return MC_RUN_PASS(device, mc_dilate_by_shifts,
-                       mc_row_count(to) * mc_ceil_div(to->row_words, MC_DILATED_WORDS), &shifting);
+                       mc_bit_row_count(to) * mc_ceil_div(to->row_words, MC_DILATED_WORDS), &shifting);
 }

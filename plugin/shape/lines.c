@@ -13,7 +13,7 @@ mc_status mc_take_seeds(mc_scratch *scratch, const mc_bit_rows *bits, mc_seeds *
 }
 
 mc_status mc_index_seeds(mc_device device, const mc_seeds *seeds) {
-    return MC_RUN_PASS(device, mc_find_seeds_beside, mc_row_count(&seeds->bits), seeds);
+    return MC_RUN_PASS(device, mc_find_seeds_beside, mc_bit_row_count(&seeds->bits), seeds);
 }
 
 static mc_status run_batches(mc_scratch *scratch, const mc_pass *pass, mc_line_batch *batch,

@@ -38,15 +38,15 @@ mc_status mc_pack_mask(mc_scratch *scratch, const mc_array *mask, mc_order *orde
     mc_status status = mc_array_view(mask, &in_memory, &permuted);
     if (status == MC_OK) status = mc_array_packed(&permuted, byte_type, view->device, &holder, &bytes);
     if (status == MC_OK)
-        status =
-            MC_RUN_TEAMS(view->device, mc_bytes_to_bits, mc_row_count(bits), (&(mc_packing){*bits, bytes}));
+        status = MC_RUN_TEAMS(view->device, mc_bytes_to_bits, mc_bit_row_count(bits),
+                              (&(mc_packing){*bits, bytes}));
     mc_array_release(&holder);
     mc_array_release(&permuted);
     return status;
 }
 
 mc_status mc_invert_mask(mc_device device, const mc_bit_rows *bits) {
-    return MC_RUN_PASS(device, mc_invert_row, mc_row_count(bits), bits);
+    return MC_RUN_PASS(device, mc_invert_row, mc_bit_row_count(bits), bits);
 }
 
 mc_status mc_new_samples(mc_device device, const int64_t extent[3], const mc_order *order, mc_dtype dtype,
@@ -64,5 +64,5 @@ mc_status mc_new_samples(mc_device device, const int64_t extent[3], const mc_ord
 mc_status mc_unpack_mask(mc_device device, const mc_bit_rows *bits, const mc_order *order, mc_array *out) {
     mc_unpacking unpacking = {*bits};
     MC_TRY(mc_new_samples(device, bits->extent, order, MC_BOOL, out, &unpacking.bytes));
-    return MC_RUN_TEAMS(device, mc_bits_to_bytes, bits->row_words ? mc_row_count(bits) : 0, &unpacking);
+    return MC_RUN_TEAMS(device, mc_bits_to_bytes, bits->row_words ? mc_bit_row_count(bits) : 0, &unpacking);
 }

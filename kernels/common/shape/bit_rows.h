@@ -8,9 +8,11 @@ typedef struct {
     int64_t extent[3], row_words;
 } mc_bit_rows;
 
-MC_INLINE int64_t mc_row_count(const mc_bit_rows *bits) { return bits->extent[0] * bits->extent[1]; }
-MC_INLINE int64_t mc_word_count(const mc_bit_rows *bits) { return mc_row_count(bits) * bits->row_words; }
-MC_INLINE int64_t mc_sample_count(const mc_bit_rows *bits) { return mc_row_count(bits) * bits->extent[2]; }
+MC_INLINE int64_t mc_bit_row_count(const mc_bit_rows *bits) { return bits->extent[0] * bits->extent[1]; }
+MC_INLINE int64_t mc_word_count(const mc_bit_rows *bits) { return mc_bit_row_count(bits) * bits->row_words; }
+MC_INLINE int64_t mc_sample_count(const mc_bit_rows *bits) {
+    return mc_bit_row_count(bits) * bits->extent[2];
+}
 
 /* `row` counts through all the planes. */
 MC_INLINE uint64_t *mc_bit_row(const mc_bit_rows *bits, int64_t row) {

@@ -4,8 +4,8 @@
  * Twice a carry does the work of a loop. Adding a bit at the head of a stretch of ones clears the stretch,
  * and sets the first zero after it. */
 #pragma once
+#include "kernels/common/core/atomics.h"
 #include "kernels/common/core/pass.h"
-#include "kernels/common/core/union_find.h"
 #include "kernels/common/shape/runs.h"
 
 MC_PASS(mc_mark_run_starts, mc_runs, 16) {
@@ -50,12 +50,28 @@ MC_PASS(mc_link_runs, mc_runs, 64) {
     }
 }
 
+/* As mc_join_sets, but it climbs only from the later of the two, and stops where they meet. Most contacts in
+ * noise are within one huge set, and a GPU's threads would all queue to read its root. */
+MC_INLINE void mc_join_runs(uint32_t *parents, uint32_t one, uint32_t other) {
+    uint32_t high = MC_MAX(one, other), low = MC_MIN(one, other), below_high = high, below_low = low;
+    while (high != low) {
+        uint32_t parent = MC_PEEK(parents + high);
+        if (parent == high) parent = mc_atomic_cas_uint32(parents + high, high, low);
+        if (parent == high) return;
+        if (below_high != high) MC_POKE(parents + below_high, parent); /* which shortens the path */
+        below_high = parent < low ? below_low : high;
+        below_low = parent < low ? high : below_low;
+        high = MC_MAX(parent, low);
+        low = MC_MIN(parent, low);
+    }
+}
+
 /* At each bit of `contacts`, joins the run in `word` to that in `other`, or with `later` to the next one. */
 MC_INLINE void mc_join_contacts(const mc_runs *runs, int64_t word, int64_t other, uint64_t contacts,
                                 bool later) {
     for (; contacts; contacts &= contacts - 1) {
         int bit = mc_first_bit(contacts);
-        mc_join_sets(runs->sets, mc_run_of_bit(runs, word, bit), mc_run_of_bit(runs, other, bit) + later);
+        mc_join_runs(runs->sets, mc_run_of_bit(runs, word, bit), mc_run_of_bit(runs, other, bit) + later);
     }
 }
 

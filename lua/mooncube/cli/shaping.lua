@@ -1,16 +1,20 @@
 ---What the flags from `--level LOW:HIGH` to `--hollow` do to a volume before it is meshed.
 ---
 ---A mask's surface is a staircase, and a ball of samples leaves bumps on a smooth surface. So these keep the scan's own
----values wherever the surface stays, and where it moves they take exact distances to meshes.
+---values wherever the surface stays, and where it moves they take distances to meshes.
 ---A field is inside from 0 up.
 local mc = require "mooncube"
 
+local handle = require "mooncube.core.handle"
+local mesh = require "mooncube.mesh.mesh"
 local volumes = require "mooncube.volume.volume"
+local C = require("mooncube.core.native").C
 
 local shaping = {}
 
 local JUST_OUTSIDE = -1e-30
 local FACET_ERROR = 1 / 16 -- of a cell's diagonal: a move of less than this is no move
+local STEPS_IN_RADIUS = 24 -- that `--close` needs at most
 
 ---@param mask mc.Array
 ---@return mc.Array # with the samples across its faces
@@ -71,28 +75,35 @@ local function longest_diagonal(affine)
   return longest
 end
 
----@param solid mc.Volume
----@param field mc.Array on its grid
----@param reach number beyond which distances need not be exact
+---@param surface mc.Mesh
+---@param grid mc.Volume
+---@param wanted mc.Array the samples to measure; the others count as far away
+---@param focus number
+---@return mc.Array # true within a cell of 0 and of `focus`, rough between those, and no more than a cell above it
+local function distances_to(surface, grid, wanted, focus)
+  local distances = handle.new()
+  mesh.call("mesh", C.mc_mesh_swept_distances, surface, wanted, volumes.affine_to_c("mesh", grid.affine), focus,
+    longest_diagonal(grid.affine), distances)
+  return distances
+end
+
+---@param grid mc.Volume
+---@param field mc.Array on it
 ---@param closed? boolean whether the border is a surface
----@return mc.Array # the distances to the field's surface, positive inside; exact only in the solid and next to it
-local function depths(solid, field, reach, closed)
-  local known = mc.volume(field:isnan():where(-mc.inf, field), { like = solid })
-  local surface, band = known:marching_cubes(0, { closed = closed }), reach + 2 * longest_diagonal(solid.affine)
-  local x, y, z = unpack(field.shape)
-  local distances = mc.full(field.size, band, { dtype = "float32", device = field.device })
-  if #surface.faces > 0 then
-    local places, points = widened(solid.data:ge(0)):permute({ 3, 2, 1 }):find(), {}
-    local k, j, i = mc.unravel_index(places, { z, y, x })
-    for axis = 1, 3 do
-      local row = solid.affine[axis]
-      points[axis] = ((i:astype("float64") - 1) * row[1] + (j:astype("float64") - 1) * row[2]
-        + (k:astype("float64") - 1) * row[3] + row[4]):astype("float32")
-    end
-    distances:put(places, mc.bvh(surface):closest(mc.stack(points, -1), { max = band }):minimum(band))
-  end
-  distances = distances:reshape({ z, y, x }):permute({ 3, 2, 1 })
-  return field:ge(0):where(distances, -distances):eval()
+---@return mc.Mesh
+local function surface_of(grid, field, closed)
+  local known = mc.volume(field:isnan():where(-mc.inf, field), { like = grid })
+  return (known:marching_cubes(0, { closed = closed })) --[[@as mc.Mesh]]
+end
+
+---@param solid mc.Volume
+---@param surface mc.Mesh its own
+---@param focus number
+---@return mc.Array # the distances to that, positive inside; measured only in the solid and next to it
+local function depths(solid, surface, focus)
+  local inside = solid.data:ge(0):eval()
+  local distances = distances_to(surface, solid, widened(inside), focus)
+  return inside:where(distances, -distances)
 end
 
 ---The field with other distances in some places. At its own surface a sample only moves one way, or a part of low
@@ -114,23 +125,31 @@ end
 ---@param radius number
 ---@return mc.Array
 local function opened(solid, radius)
-  local depth, reach = depths(solid, solid.data, radius), radius + FACET_ERROR * longest_diagonal(solid.affine)
-  local regrown = depths(solid, depth - radius, reach) + reach
+  local depth = depths(solid, surface_of(solid, solid.data), radius)
+  local reach, centres = radius + FACET_ERROR * longest_diagonal(solid.affine), depth - radius
+  local wanted = widened(solid.data:ge(0)):logical_and(centres:lt(0))
+  local regrown = reach - distances_to(surface_of(solid, centres), solid, wanted, reach)
+  regrown = centres:lt(0):where(regrown, depth)
   return patched(solid.data, depth, regrown, regrown:lt(depth), mc.minimum)
 end
 
+---It is coarser than the solid's for a large ball, so that its size has a bound.
 ---@param solid mc.Volume
----@param reach number
----@return mc.Volume # with no samples of its own, on a grid that goes this much further on every side
-local function grid_around(solid, reach)
-  local shape, affine = { unpack(solid.shape) }, volumes.checked_affine("mesh", solid.affine)
+---@param radius number
+---@return mc.Volume # with no samples of its own, on a grid with room for the ball's centre on every side
+local function grid_around(solid, radius)
+  local shape, affine, coarseness = {}, volumes.checked_affine("mesh", solid.affine), {}
+  for axis, step in ipairs(volumes.spacing_of(affine)) do
+    coarseness[axis] = math.max(radius / STEPS_IN_RADIUS / step, 1)
+    for row = 1, 3 do affine[row][axis] = affine[row][axis] * coarseness[axis] end
+  end
   local steps_per_unit = mc.array(affine, { device = "cpu" }):block(1, 1, 3, 3):inverse():length():totable()
   for axis = 1, 3 do
-    local more = math.ceil(reach * steps_per_unit[axis])
-    shape[axis] = shape[axis] + 2 * more
+    local more = math.ceil(radius * steps_per_unit[axis]) + 2
+    shape[axis] = math.ceil((solid.shape[axis] - 1) / coarseness[axis]) + 1 + 2 * more
     for row = 1, 3 do affine[row][4] = affine[row][4] - more * affine[row][axis] end
   end
-  return volumes.new(mc.zeros({}):broadcast(shape), affine, solid.frame, solid.unit)
+  return volumes.new(mc.zeros({}, { device = solid.data.device }):broadcast(shape), affine, solid.frame, solid.unit)
 end
 
 ---Empty space lies around the volume, so the border neither eats into the solid nor sticks to it.
@@ -138,15 +157,19 @@ end
 ---@param radius number
 ---@return mc.Array
 local function closed_up(solid, radius)
-  local size, cell = 0, longest_diagonal(solid.affine)
+  local size = 0
   for axis, step in ipairs(volumes.spacing_of(solid.affine)) do size = math.max(size, step * solid.shape[axis]) end
   if radius > size then error(("--close must be at most %g, the size of the volume"):format(size), 0) end
-  local surface, band = solid:marching_cubes(0, { closed = true }), radius + 2 * cell
+  local surface, grid = surface_of(solid, solid.data, true), grid_around(solid, radius)
   if #surface.faces == 0 then return solid.data end
-  local grown = surface:distance_field({ like = grid_around(solid, band), band = band })
-    :marching_cubes(radius, { inside = "below" })
-  local shrunk = grown:distance_field({ like = solid, band = band }).data:eval():neg() - (radius + FACET_ERROR * cell)
-  local depth = depths(solid, solid.data, 0, true)
+  local inside = solid:threshold(0):resample({ like = grid, nearest = true, outside = 0 }).data:eval()
+  local apart = distances_to(surface, grid, widened(inside:logical_not()), radius)
+  local grown = radius + inside:where(apart, -apart)
+  local reach, is_grown = radius + FACET_ERROR * longest_diagonal(grid.affine), grown:ge(0):eval()
+  local within_grown = distances_to(surface_of(grid, grown), grid, widened(is_grown), reach)
+  local shrunk = mc.volume((is_grown:where(within_grown, -within_grown) - reach):eval(), { like = grid })
+    :resample({ like = solid }).data:eval()
+  local depth = depths(solid, surface, 0)
   local has_grown = shrunk:gt(depth):logical_and(shrunk:ge(0):logical_or(solid.data:lt(0)))
   return patched(solid.data, depth, shrunk, has_grown, mc.maximum)
 end
@@ -174,7 +197,8 @@ local function hollowed(solid, wall, closed)
     error(("--hollow must be at least %g, the diagonal between samples, or the wall would have holes")
       :format(math.ceil(cell / step) * step), 0)
   end
-  local depth, is_beside_outside = depths(solid, field, wall, closed), widened(field:ge(0):logical_not())
+  local depth = depths(solid, surface_of(solid, field, closed), wall)
+  local is_beside_outside = widened(field:ge(0):logical_not())
   return is_beside_outside:where(field, (wall - depth) * steepness(field, depth, at_surface(field))):eval()
 end
 

@@ -13,6 +13,12 @@ MC_API mc_status mc_bvh_field_at(const mc_bvh *bvh, const mc_array *x, const mc_
 MC_API mc_status mc_grid_coordinates(const mc_shape *grid, const mc_affine *affine, mc_device device,
                                      mc_array *x, mc_array *y, mc_array *z);
 
+/* As float32, from the samples of `wanted` that are not zero to a mesh whose triangles are about as large as
+ * the cells; focus + margin for other samples, and at most that. Only those within `margin` of 0 or of
+ * `focus` are measured to triangles, and the rest to vertices. */
+MC_API mc_status mc_mesh_swept_distances(const mc_mesh *mesh, const mc_array *wanted, const mc_affine *affine,
+                                         double focus, double margin, mc_array *out);
+
 /* The three results of the intrinsic mc_surface_near, as int64. */
 MC_API mc_status mc_bvh_surface_near(const mc_bvh *bvh, const mc_array *points, mc_array *index,
                                      mc_array *feature, mc_array *facing);
