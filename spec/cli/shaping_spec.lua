@@ -90,12 +90,13 @@ devices.each(function(device)
     it("hollows a sheared scan to an even wall, as the CPU does", function()
       local affine = { { 1, 0, 0.2, -26 }, { 0, 0.9, 0.6, -32 }, { 0, 0, 1.5, -22 } }
       local function solid(p) return mc.minimum(ball(p, 13, -6), ball(p, 11, 9)) end
-      local scan = scan_of(solid):resample({ like = mc.volume(mc.zeros({ 49, 53, 30 }), { affine = affine }), outside = 0 })
+      local grid = mc.volume(mc.zeros({ 49, 53, 30 }), { affine = affine })
+      local scan = scan_of(solid):resample({ like = grid, outside = 0 })
       local outer, inner = unpack(meshed(scan, "--level 100 --hollow 6"):components())
       local walls = mc.bvh(outer):closest(inner.vertices)
       assert.is_true((walls - 6):abs():mean():item() < 0.04 and (walls - 6):abs():max():item() < 0.3)
       local words = "mesh scan.nrrd --device cpu --level 100 --hollow 6 -o cpu.ply"
-      assert.equal(0, command.run(folder, words).status)
+      assert.equal(0, command.run(folder, words, { MOONCUBE_THREADS = "1" }).status)
       assert.is_true(mc.load_mesh(folder .. "/cpu.ply").vertices:eq(mc.load_mesh(folder .. "/out.ply").vertices):all())
     end)
 
@@ -183,6 +184,6 @@ it("mooncube mesh says why shaping flags do not go together, or leave nothing", 
     assert.matches(message, result.stderr, 1, true)
   end
   assert.matches("no surface left", command.run(folder, "mesh a.npy -o a.glb --objects --min-size 9").stderr)
-  assert.matches("no surface left", command.run(folder, "mesh a.npy -o a.glb --open 9").stderr)
+  assert.matches("no surface left", command.run(folder, "mesh a.npy -o a.glb --open 1e300").stderr)
   assert.matches("no surface at level 2:3: .* 0 to 1", command.run(folder, "mesh a.npy -o a.glb --level 2:3").stderr)
 end)

@@ -75,6 +75,14 @@ local function longest_diagonal(affine)
   return longest
 end
 
+---@param grid mc.Volume
+---@return number
+local function longest_side(grid)
+  local size = 0
+  for axis, step in ipairs(volumes.spacing_of(grid.affine)) do size = math.max(size, step * grid.shape[axis]) end
+  return size
+end
+
 ---@param surface mc.Mesh
 ---@param grid mc.Volume
 ---@param wanted mc.Array the samples to measure; the others count as far away
@@ -125,6 +133,7 @@ end
 ---@param radius number
 ---@return mc.Array
 local function opened(solid, radius)
+  radius = math.min(radius, 3 * longest_side(solid)) -- no sample is deeper, and float32 holds this
   local depth = depths(solid, surface_of(solid, solid.data), radius)
   local reach, centres = radius + FACET_ERROR * longest_diagonal(solid.affine), depth - radius
   local wanted = widened(solid.data:ge(0)):logical_and(centres:lt(0))
@@ -157,8 +166,7 @@ end
 ---@param radius number
 ---@return mc.Array
 local function closed_up(solid, radius)
-  local size = 0
-  for axis, step in ipairs(volumes.spacing_of(solid.affine)) do size = math.max(size, step * solid.shape[axis]) end
+  local size = longest_side(solid)
   if radius > size then error(("--close must be at most %g, the size of the volume"):format(size), 0) end
   local surface, grid = surface_of(solid, solid.data, true), grid_around(solid, radius)
   if #surface.faces == 0 then return solid.data end
