@@ -66,12 +66,24 @@ MC_INLINE void mc_join_runs(uint32_t *parents, uint32_t one, uint32_t other) {
     }
 }
 
+/* A run's ancestor some steps up, which becomes its parent. That spares the CPU most branches of a join. */
+MC_INLINE uint32_t mc_leap_up(uint32_t *parents, uint32_t run) {
+    if (MC_TEAM > 1) return run;
+    uint32_t ancestor = run, unused;
+    MC_UNROLL
+    for (int step = 0; step < 4; step++)
+        ancestor = MC_PEEK(parents + ancestor);
+    MC_POKE(ancestor != run ? parents + run : &unused, ancestor);
+    return ancestor;
+}
+
 /* At each bit of `contacts`, joins the run in `word` to that in `other`, or with `later` to the next one. */
 MC_INLINE void mc_join_contacts(const mc_runs *runs, int64_t word, int64_t other, uint64_t contacts,
                                 bool later) {
     for (; contacts; contacts &= contacts - 1) {
         int bit = mc_first_bit(contacts);
-        mc_join_runs(runs->sets, mc_run_of_bit(runs, word, bit), mc_run_of_bit(runs, other, bit) + later);
+        mc_join_runs(runs->sets, mc_leap_up(runs->sets, mc_run_of_bit(runs, word, bit)),
+                     mc_leap_up(runs->sets, mc_run_of_bit(runs, other, bit) + later));
     }
 }
 
