@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { ENOUGH_WARPS = 8192, LEAST_SHARE = 64, MOST_SHARE = 512 };
+enum { ENOUGH_WARPS = 8192, LEAST_SHARE = 64, MOST_SHARE = 1024 };
 
 static int64_t section_count(const mc_lattice *lattice) {
     return mc_ceil_div(mc_group_count(lattice), MC_THREADS);
