@@ -13,6 +13,7 @@ set(MOONCUBE_SANITIZE "" CACHE STRING "What to pass to -fsanitize, such as addre
 option(MOONCUBE_WERROR "Treat warnings as errors" OFF)
 option(MOONCUBE_CUDA "Build the CUDA module if the toolkit is found" ON)
 option(MOONCUBE_BASELINE_ONLY "Leave out the AVX2 and AVX-512 loops, for a short build" OFF)
+option(MOONCUBE_SANITIZE_AVX2_ONLY "Neither sanitize nor optimise the other loops, for a short build" OFF)
 option(MOONCUBE_TESTS "Build the programs and mocks that the specs use" OFF)
 option(MOONCUBE_FUZZ "Build for tools/fuzz, with Clang" OFF)
 
