@@ -18,8 +18,8 @@ static mc_call *copy_request(const mc_call_request *request) {
     record *own = mc_record_allocate(sizeof *own + size);
     if (!own) return NULL;
     mc_call *call = &own->call;
-    *call =
-        (mc_call){request->kind, .settings = memcpy(own->rest, request->settings, request->settings_size)};
+    *call = (mc_call){request->kind, .settings = own->rest};
+    if (request->settings_size) memcpy(own->rest, request->settings, request->settings_size);
     char *next = own->rest + request->settings_size;
     for (int n = 0; n < MC_CALL_TEXTS; n++) {
         if (request->texts[n]) call->texts[n] = memcpy(next, request->texts[n], text_size(request->texts[n]));
