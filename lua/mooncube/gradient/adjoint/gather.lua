@@ -127,14 +127,14 @@ function Gather.new(variant, scatter, gradient, may_be_fast)
   return self
 end
 
----@param sweep mc.kernel.Sweep
+---@param launch fun(shape: any)
 ---@param found table<any, any>
 ---@param firsts integer[]
 ---@param lasts integer[]
-local function launch_box(sweep, found, firsts, lasts)
+local function launch_box(launch, found, firsts, lasts)
   local extents = {}
   for axis, first in ipairs(firsts) do found["origin " .. axis], extents[axis] = first - 1, lasts[axis] - first + 1 end
-  if math.min(unpack(extents)) > 0 then sweep:launch(check.shape("grad", extents), found) end
+  if math.min(unpack(extents)) > 0 then launch(check.shape("grad", extents)) end
 end
 
 ---Writes every element along the launch's axes.
@@ -151,15 +151,20 @@ function Gather:launch(shape, found)
     end
     middle = middle * math.max(highs[axis] - lows[axis] + 1, 0)
   end
-  if middle < LEAST_MIDDLE then return launch_box(self.edge, found, firsts, lasts) end
-  launch_box(self.middle, found, lows, highs) -- first, so that a GPU has work while the host launches the edges
-  for axis, last in ipairs({ unpack(lasts) }) do
-    for _, range in ipairs({ { 1, lows[axis] - 1 }, { highs[axis] + 1, last } }) do
-      firsts[axis], lasts[axis] = unpack(range)
-      launch_box(self.edge, found, firsts, lasts)
-    end
-    firsts[axis], lasts[axis] = lows[axis], highs[axis]
+  if middle < LEAST_MIDDLE then
+    return self.edge:on_arrays(found, function(launch) launch_box(launch, found, firsts, lasts) end)
   end
+  -- The middle goes first, so that a GPU has work while the host launches the edges.
+  self.middle:on_arrays(found, function(launch) launch_box(launch, found, lows, highs) end)
+  self.edge:on_arrays(found, function(launch)
+    for axis, last in ipairs({ unpack(lasts) }) do
+      for _, range in ipairs({ { 1, lows[axis] - 1 }, { highs[axis] + 1, last } }) do
+        firsts[axis], lasts[axis] = unpack(range)
+        launch_box(launch, found, firsts, lasts)
+      end
+      firsts[axis], lasts[axis] = lows[axis], highs[axis]
+    end
+  end)
 end
 
 return Gather

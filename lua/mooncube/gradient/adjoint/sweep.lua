@@ -74,11 +74,11 @@ function Sweep:with_formulas(terms)
   return Program.cost_of(fused.region) - Program.cost_of(self.region) <= MOST_FUSED_COST and fused
 end
 
----Large lazy arrays are computed where they are read, if that is cheap.
----@param shape any a C `mc_shape`
+---Lets `use` launch any number of times on the same arrays. Large lazy ones are computed where they are read, if
+---that is cheap.
 ---@param given table<any, any>
----@param tape_words? integer
-function Sweep:launch(shape, given, tape_words)
+---@param use fun(launch: fun(shape: any, tape_words?: integer)) whose shape is a C `mc_shape`
+function Sweep:on_arrays(given, use)
   local found, terms, key, opened = setmetatable({}, { __index = given }), {}, "", {}
   for _, array in ipairs(self.settings.options.block and {} or self.arrays) do
     if not self.is_stored[array] and given[array.input].size >= FEWEST_FUSED then
@@ -87,14 +87,14 @@ function Sweep:launch(shape, given, tape_words)
     end
   end
   if next(terms) and self.fused[key] == nil then self.fused[key] = self:with_formulas(terms) end
-  Sweep.run(self.fused[key] or self, shape, found, tape_words)
+  local program = Sweep.program_for(self.fused[key] or self, found)
+  use(function(shape, tape_words) program:launch(shape, found, tape_words) end)
   for _, array in ipairs(opened) do array:free() end
 end
 
----@param shape any
 ---@param found table<any, any>
----@param tape_words? integer
-function Sweep:run(shape, found, tape_words)
+---@return mc.kernel.Program
+function Sweep:program_for(found)
   local key, unit_axes = "", {}
   for _, array in ipairs(self.arrays) do
     local ndim = #array.extents
@@ -105,7 +105,7 @@ function Sweep:run(shape, found, tape_words)
     self.settings.unit_axes = unit_axes
     self.programs[key] = Program.new(self.region, self.settings)
   end
-  self.programs[key]:launch(shape, found, tape_words)
+  return self.programs[key]
 end
 
 return Sweep
