@@ -6,7 +6,7 @@ list(FILTER fuzzed_sources EXCLUDE REGEX /hdf5/helper/) # a program of its own
 file(GLOB target_sources CONFIGURE_DEPENDS spec/fuzz/*.c)
 set_source_files_properties(
   ${fuzzed_sources} ${target_sources}
-  PROPERTIES COMPILE_OPTIONS "-O1;-gline-tables-only;-fsanitize=fuzzer-no-link,${sanitizers};-fno-sanitize-recover=all")
+  PROPERTIES COMPILE_OPTIONS "-O1;-Wno-pass-failed;-gline-tables-only;-fsanitize=fuzzer-no-link,${sanitizers};-fno-sanitize-recover=all")
 # The program takes its targets from the library's own registries.
 set_target_properties(mooncube PROPERTIES C_VISIBILITY_PRESET default)
 # The library's calls of open go to the program, which confines them to its own folder.
