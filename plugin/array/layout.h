@@ -40,6 +40,10 @@ mc_status mc_layout_broadcast(const mc_layout *layout, const mc_shape *shape, mc
 
 /* The greatest distance between two elements of a shape that is not empty. */
 int64_t mc_reach(const mc_shape *shape, const int64_t *strides);
+/* The elements from a layout's lowest to its highest, both included. */
+static inline int64_t mc_layout_span(const mc_layout *layout) {
+    return mc_reach(&layout->shape, layout->strides) + 1;
+}
 
 /* Drops axes of one element and merges neighbours that all `count` lists of strides step through evenly.
  * Row-major order is kept, and at least one axis. */

@@ -29,10 +29,3 @@ static inline mc_status mc_assign_along(const mc_array *a, int axis, int64_t fir
     mc_array_release(&part);
     return status;
 }
-
-/* Hands `result` to `out` on success, and releases it otherwise. */
-static inline mc_status mc_deliver(mc_status status, mc_array *result, mc_array *out) {
-    if (status == MC_OK) mc_array_move(result, out);
-    mc_array_release(result);
-    return status;
-}

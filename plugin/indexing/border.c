@@ -86,7 +86,7 @@ mc_status mc_pad(const mc_array *a, const mc_padding *padding, mc_array *out) {
     mc_order order = mc_layout_order(&a->view->layout);
     mc_array padded = {0};
     MC_TRY(mc_array_allocate(&shape, &order, a->view->dtype, a->view->device, &padded));
-    return mc_deliver(fill(a, padding, &padded), &padded, out);
+    return mc_array_deliver(fill(a, padding, &padded), &padded, out);
 }
 
 static mc_status roll(const mc_array *a, int64_t shift, int axis, mc_array *rolled) {
@@ -110,11 +110,11 @@ mc_status mc_roll(const mc_array *a, int64_t shift, int axis, mc_array *out) {
     mc_array flat = {0}, rolled = {0};
     if (axis != MC_FLAT) {
         MC_TRY(mc_axis_check(axis, mc_array_shape(a)->ndim));
-        return mc_deliver(roll(a, shift, axis, &rolled), &rolled, out);
+        return mc_array_deliver(roll(a, shift, axis, &rolled), &rolled, out);
     }
     mc_status status = mc_reshape(a, &(mc_shape){1, {mc_array_size(a)}}, &flat);
     if (status == MC_OK) status = roll(&flat, shift, 0, &rolled);
     if (status == MC_OK) status = mc_reshape(&rolled, mc_array_shape(a), &rolled);
     mc_array_release(&flat);
-    return mc_deliver(status, &rolled, out);
+    return mc_array_deliver(status, &rolled, out);
 }

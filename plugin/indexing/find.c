@@ -48,5 +48,5 @@ mc_status mc_find(const mc_array *a, int base, mc_array *out) {
     mc_array mask = {0}, positions = {0};
     mc_status status = mc_scratch_end(&scratch, find(&scratch, a, base, &mask, &positions));
     mc_array_release(&mask);
-    return mc_deliver(status, &positions, out);
+    return mc_array_deliver(status, &positions, out);
 }

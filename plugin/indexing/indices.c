@@ -68,7 +68,7 @@ mc_status mc_checked_indices(const mc_array *indices, const mc_index_range *rang
         status = mc_indexing_of(device)->check(device, &check, &first_bad);
     if (status == MC_OK && first_bad < check.count) status = refuse(indices, first_bad, range);
     if (status == MC_OK) status = mc_array_packed(&packed, MC_INT64, device, &packed, &check.indices);
-    return mc_deliver(status, &packed, out);
+    return mc_array_deliver(status, &packed, out);
 }
 
 static mc_status with_integer(mc_op op, const mc_array *a, int64_t integer, mc_array *out) {
@@ -93,7 +93,7 @@ mc_status mc_unravel_index(const mc_array *positions, const mc_shape *shape, int
         if (status == MC_OK) status = with_integer(MC_OP_ADD, &results[axis], base, &results[axis]);
     }
     for (int axis = 0; axis < shape->ndim; axis++)
-        mc_deliver(status, &results[axis], &out[axis]);
+        mc_array_deliver(status, &results[axis], &out[axis]);
     mc_array_release(&checked);
     return status;
 }
@@ -120,5 +120,5 @@ mc_status mc_flatten_indexing(const mc_array *a, int base, mc_array *indices, mc
     const void *data;
     if (status == MC_OK) status = mc_array_packed(&sum, MC_INT64, a->view->device, &sum, &data);
     mc_array_release(&term);
-    return mc_deliver(status, &sum, indices);
+    return mc_array_deliver(status, &sum, indices);
 }

@@ -136,7 +136,8 @@ static mc_status join_now(const join *j, mc_array *result) {
 static mc_status join_pieces(join j, mc_array *out) {
     MC_TRY(measure(&j));
     mc_array result = {0};
-    return mc_deliver(is_better_lazy(&j) ? join_lazily(&j, &result) : join_now(&j, &result), &result, out);
+    return mc_array_deliver(is_better_lazy(&j) ? join_lazily(&j, &result) : join_now(&j, &result), &result,
+                            out);
 }
 
 mc_status mc_concat(const mc_array *const *pieces, int64_t count, int axis, mc_array *out) {

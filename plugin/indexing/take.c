@@ -119,7 +119,7 @@ static mc_status take(const mc_array *a, const mc_array *indices, selection *s) 
 
 mc_status mc_take(const mc_array *a, const mc_array *indices, int axis, int base, mc_array *out) {
     selection s = {.axis = axis, .base = base};
-    mc_status status = mc_deliver(take(a, indices, &s), &s.plain, out);
+    mc_status status = mc_array_deliver(take(a, indices, &s), &s.plain, out);
     release(&s);
     return status;
 }

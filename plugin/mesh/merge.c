@@ -5,11 +5,6 @@
 
 enum { GREY = 200, OPAQUE = 255 };
 
-/* NULL for none. */
-static const char *unit_of(const mc_mesh *mesh) {
-    return mesh->unit && *mesh->unit ? mesh->unit : mesh->frame != MC_FRAME_NONE ? "mm" : NULL;
-}
-
 static mc_status find_scale(const char *from, const char *to, double *scale) {
     *scale = 1;
     if (!from || !to || strcmp(from, to) == 0) return MC_OK;
@@ -29,7 +24,7 @@ mc_status mc_mesh_conversion(const mc_mesh *from, const mc_mesh *to, mc_affine *
     MC_TRY(mc_frame_check(from->frame));
     MC_TRY(mc_frame_check(to->frame));
     double scale = 1;
-    MC_TRY(find_scale(unit_of(from), unit_of(to), &scale));
+    MC_TRY(find_scale(mc_unit_of_mesh(from), mc_unit_of_mesh(to), &scale));
     bool turns = from->frame != MC_FRAME_NONE && to->frame != MC_FRAME_NONE && from->frame != to->frame;
     double across = turns ? -scale : scale;
     *affine = (mc_affine){{{across, 0, 0, 0}, {0, across, 0, 0}, {0, 0, scale, 0}}};
@@ -61,7 +56,7 @@ static mc_status add_up(merger *m, const mc_mesh *mesh) {
         __builtin_add_overflow(m->face_count, mc_row_count(mesh->faces), &m->face_count) ||
         m->meshes->index_base > INT64_MAX - m->vertex_count)
         return mc_fail(MC_ERR_SHAPE, "there are too many vertices or faces to number");
-    if (!unit_of(&m->merged)) m->merged.unit = mesh->unit;
+    if (!mc_unit_of_mesh(&m->merged)) m->merged.unit = mesh->unit;
     if (m->merged.frame == MC_FRAME_NONE) m->merged.frame = mesh->frame;
     return MC_OK;
 }

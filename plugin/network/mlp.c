@@ -41,5 +41,5 @@ mc_status mc_mlp(const mc_array *x, const mc_layer *layers, int count, mc_array 
     if (status == MC_OK && mc_array_size(&result) > 0) status = fill(x, layers, count, &result);
     if (status == MC_OK && dtype != working) status = mc_astype(&result, dtype, &result);
     if (status == MC_OK) status = mc_value_evaluate(result.view->storage->value);
-    return mc_deliver(status, &result, out);
+    return mc_array_deliver(status, &result, out);
 }

@@ -26,16 +26,11 @@ typedef struct {
     mc_array *bytes;
 } request;
 
-/* NULL if it has none. */
-static const char *unit_of(const mc_mesh *mesh) {
-    return mesh->unit && *mesh->unit ? mesh->unit : mesh->frame != MC_FRAME_NONE ? "mm" : NULL;
-}
-
 static mc_mesh_space common_space(const request *wanted) {
     mc_mesh_space space = {0};
     for (int64_t n = 0; n < wanted->count; n++) {
         if (space.frame == MC_FRAME_NONE) space.frame = wanted->meshes[n].frame;
-        if (!space.unit) space.unit = unit_of(&wanted->meshes[n]);
+        if (!space.unit) space.unit = mc_unit_of_mesh(&wanted->meshes[n]);
     }
     return space;
 }
@@ -43,7 +38,7 @@ static mc_mesh_space common_space(const request *wanted) {
 /* Puts the way from a mesh's own space to the common one before `stored`. */
 static mc_status convert_to_common(const mc_mesh *mesh, mc_mesh_space common, mc_conversion *stored) {
     stored->turned ^= mesh->frame != MC_FRAME_NONE && mesh->frame != common.frame;
-    const char *unit = unit_of(mesh);
+    const char *unit = mc_unit_of_mesh(mesh);
     if (!unit || !common.unit || strcmp(unit, common.unit) == 0) return MC_OK;
     mc_file_space step;
     MC_TRY(mc_choose_file_space((mc_mesh_space){.unit = unit}, (mc_mesh_space){.unit = common.unit},

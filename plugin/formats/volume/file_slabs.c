@@ -23,8 +23,6 @@ typedef struct {
     mc_chunk_window window;
 } file_slabs;
 
-static int64_t span_of(const mc_layout *part) { return mc_reach(&part->shape, part->strides) + 1; }
-
 static mc_status read_planes(mc_slabs *slabs, int64_t first, int64_t count, mc_array *out) {
     file_slabs *from = (file_slabs *)slabs;
     if (from->spoiled) return mc_reading(from->path, mc_fail(MC_ERR_IO, "an earlier read of it failed"));
@@ -85,7 +83,7 @@ static mc_status start(file_slabs *from) {
         int threads;
         MC_TRY(mc_get_threads(&threads));
         int64_t affordable = MC_MAX(BYTES_FOR_BLOCKS / bytes_to_decode_block(file), 2);
-        file->most_blocks = MC_MIN(affordable, mc_ceil_div(span_of(&from->part), file->block));
+        file->most_blocks = MC_MIN(affordable, mc_ceil_div(mc_layout_span(&from->part), file->block));
         busy = MC_MIN(threads, file->most_blocks);
     }
     slabs->own_bytes = own_bytes(from, busy);

@@ -71,7 +71,7 @@ MC_API mc_status mc_mesh_check(const mc_mesh *mesh, mc_mesh_report *report, mc_a
 typedef struct {
     mc_frame frame;   /* to convert to; MC_FRAME_NONE keeps the mesh's own */
     bool ascii;       /* PLY or STL as text. OBJ always is, and GLB and 3MF cannot be */
-    const char *unit; /* to convert to; NULL leaves the choice to the format: see docs/reference/meshes.md */
+    const char *unit; /* to convert to; NULL for the format's choice: see docs/reference/mesh-files.md */
     uint64_t reserved[3];
 } mc_mesh_save_options;
 

@@ -94,8 +94,6 @@ typedef struct {
     int64_t extra_bytes; /* scratch for it packed, before scaling */
 } gathering;
 
-static int64_t span_of(const mc_layout *layout) { return mc_reach(&layout->shape, layout->strides) + 1; }
-
 /* In samples of the file. */
 static int64_t longest_piece(const gathering *plan, bool shared) {
     const mc_description *file = plan->file;
@@ -122,16 +120,16 @@ static gathering plan_pieces(const mc_description *file, const mc_layout *part, 
 
     int64_t longest = longest_piece(&plan, shared), lines = 1;
     mc_layout one = mc_layout_part(source, 0, 0, 1);
-    while (span_of(&one) > longest || (plan.axis < 2 && source->shape.extent[plan.axis] == 1)) {
+    while (mc_layout_span(&one) > longest || (plan.axis < 2 && source->shape.extent[plan.axis] == 1)) {
         lines *= source->shape.extent[plan.axis++];
         one = mc_layout_part(&one, plan.axis, 0, 1);
     }
     int64_t extent = source->shape.extent[plan.axis], stride = MC_MAX(llabs(source->strides[plan.axis]), 1);
-    plan.together = MC_MIN(1 + (longest - span_of(&one)) / stride, extent);
+    plan.together = MC_MIN(1 + (longest - mc_layout_span(&one)) / stride, extent);
     plan.pieces = lines * mc_ceil_div(extent, plan.together);
     if (plan.direct) return plan;
     /* A read is widened to whole blocks at both ends. */
-    plan.read_bytes = (span_of(&one) + (plan.together - 1) * stride + 2 * (file->block - 1)) * size;
+    plan.read_bytes = (mc_layout_span(&one) + (plan.together - 1) * stride + 2 * (file->block - 1)) * size;
     if (mc_is_scaled(file) && !plan.dense)
         plan.extra_bytes = plan.together * mc_shape_size(&one.shape) * size;
     return plan;
@@ -210,7 +208,7 @@ static mc_status read_piece(const gathering *plan, int64_t number, char *scratch
     }
     for (int axis = 0; axis < 3; axis++)
         first += MC_MIN((piece.shape.extent[axis] - 1) * piece.strides[axis], 0);
-    int64_t end = mc_ceil_div(first + span_of(&piece), file->block) * file->block;
+    int64_t end = mc_ceil_div(first + mc_layout_span(&piece), file->block) * file->block;
     first -= first % file->block;
     MC_TRY(read_run(plan, first, end - first, scratch));
 
