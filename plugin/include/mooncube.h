@@ -15,7 +15,7 @@
 #define MOONCUBE_H
 
 #define MC_VERSION_MAJOR 0
-#define MC_VERSION_MINOR 1
+#define MC_VERSION_MINOR 2
 #define MC_VERSION_PATCH 0
 /* For #if and mc_check_version: 1.2.3 is 1002003. */
 #define MC_VERSION_NUMBER (MC_VERSION_MAJOR * 1000000 + MC_VERSION_MINOR * 1000 + MC_VERSION_PATCH)

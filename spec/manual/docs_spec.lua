@@ -116,6 +116,15 @@ describe("the manual #nosanitize", function()
   end)
 end)
 
+describe("the version #nosanitize", function()
+  it("is the same in the library, the rockspec and the changelog", function()
+    local name = ("mooncube-%s-1.rockspec"):format(mc.version)
+    assert.same({ name }, files.list("rockspec"))
+    assert.equal(mc.version .. "-1", files.read("rockspec/" .. name):match('\nversion = "(.-)"'))
+    assert.equal(mc.version, files.read("CHANGELOG.md"):match("\n## (%d%S*)"))
+  end)
+end)
+
 describe("examples/demo.lua", function()
   it("saves the closed mesh that it reports", function()
     local path = files.temp_dir() .. "/demo.stl"
