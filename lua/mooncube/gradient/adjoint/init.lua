@@ -78,7 +78,7 @@ function Adjoint:launch(sweep, request, tape_words)
   for _, array in ipairs(self.arrays) do
     if self.uses[array].is_replayed then found[array.input] = tape.snapshot(found[array.input]) end
   end
-  sweep:on_arrays(found, function(launch) launch(request.shape, tape_words) end)
+  sweep:launch(request.shape, found, tape_words)
   for _, scratch in pairs(found) do scratch:free() end
 end
 

@@ -92,6 +92,13 @@ function Sweep:on_arrays(given, use)
   for _, array in ipairs(opened) do array:free() end
 end
 
+---@param shape any a C `mc_shape`
+---@param given table<any, any>
+---@param tape_words? integer
+function Sweep:launch(shape, given, tape_words)
+  self:on_arrays(given, function(launch) launch(shape, tape_words) end)
+end
+
 ---@param found table<any, any>
 ---@return mc.kernel.Program
 function Sweep:program_for(found)
