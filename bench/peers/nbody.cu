@@ -1,7 +1,8 @@
 // The peer of kernel/nbody on a GPU. kernel.py compiles it with nvcc.
 constexpr int TILE = 256;
 
-static __global__ void __launch_bounds__(TILE) attract(const float4 *__restrict__ bodies, float3 *pulls, int count) {
+static __global__ void __launch_bounds__(TILE)
+    attract(const float4 *__restrict__ bodies, float3 *pulls, int count) {
     __shared__ float4 tile[TILE];
     int i = blockIdx.x * TILE + threadIdx.x;
     float4 own = bodies[i];
@@ -31,5 +32,6 @@ extern "C" int pull(int count, const float4 *given, float3 *host) {
         cudaMemcpy(bodies, given, count * sizeof *bodies, cudaMemcpyHostToDevice);
     }
     attract<<<count / TILE, TILE>>>(bodies, pulls, count);
-    return host ? cudaMemcpy(host, pulls, count * sizeof *pulls, cudaMemcpyDeviceToHost) : cudaDeviceSynchronize();
+    return host ? cudaMemcpy(host, pulls, count * sizeof *pulls, cudaMemcpyDeviceToHost)
+                : cudaDeviceSynchronize();
 }

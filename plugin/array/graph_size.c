@@ -69,10 +69,10 @@ static void estimate(mc_expression *expression, bool adds) {
     set_counts(expression, total);
 }
 
-static void inherit_from(mc_expression *expression, const mc_expression *inner) {
-    expression->components = MC_MAX(expression->components, inner->components);
-    expression->has_lookups |= inner->has_lookups;
-    expression->is_long |= inner->is_long;
+static void inherit_from(mc_expression *heir, const mc_expression *inner) {
+    heir->components = MC_MAX(heir->components, inner->components);
+    heir->has_lookups |= inner->has_lookups;
+    heir->is_long |= inner->is_long;
 }
 
 /* The rows are the queue of the walk. Each points to the expression to look into, if any. */

@@ -29,7 +29,7 @@ static bool takes_stacks(const mc_kernel_request *request) {
     const int64_t *end = request->shape->extent + request->shape->ndim;
     int batch = request->kernel->batch;
     return batch > 1 && request->shape->ndim >= 3 && request->count <= INT32_MAX / 2 &&
-           end[-3] >= FEWEST_STACKS * batch && end[-2] * end[-1] >= MC_WARP;
+           end[-3] >= (int64_t)FEWEST_STACKS * batch && end[-2] * end[-1] >= MC_WARP;
 }
 
 static mc_thread_patches deal_out(const mc_kernel_request *request) {

@@ -99,7 +99,7 @@ devices.each(function(device)
     end)
 
     for _, n in ipairs(dtype == "float32" and { 3 } or { 2, 7 }) do
-      it(("solves and decomposes %d by %d in %s%s"):format(n, n, dtype, n > 3 and " #slow" or ""), function()
+      it(("solves and decomposes %d by %d in %s%s"):format(n, n, dtype, n > 3 and " #slow #thorough" or ""), function()
         local a = random(dtype, n, n) + 3 * n * mc.eye(n, { dtype = dtype })
         compare(function(m, v, tall)
           local l = m:cholesky()

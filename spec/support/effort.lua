@@ -16,6 +16,6 @@ function effort.optimise_kernels_less()
 end
 
 -- Counts through the first few numbers, and then in growing steps.
-function effort.next_sample(n) return n + 1 + (effort.is_thorough and 0 or math.floor(n / 12)) end
+function effort.next_sample(n) return n + 1 + (effort.is_thorough and 0 or math.floor(n / 8)) end
 
 return effort
