@@ -18,11 +18,12 @@ mc_status mc_connect_runs(mc_scratch *scratch, int connectivity, mc_runs *runs) 
         return mc_fail(MC_ERR_UNSUPPORTED,
                        "the mask's rows hold %lld runs of samples, and the limit is 2^32 - 1",
                        (long long)runs->count);
-    MC_TAKE(scratch, runs->count, runs->sets);
+    MC_TAKE(scratch, runs->count + MC_WORD_RUNS, runs->sets);
     MC_TRY(MC_RUN_PASS(device, mc_link_runs, words, runs));
-    MC_TRY(MC_RUN_PASS(device, mc_join_across_faces, words, runs));
+    int64_t groups = mc_ceil_div(words, device == MC_CPU ? MC_JOIN_WORDS : MC_GPU_JOIN_WORDS);
+    MC_TRY(MC_RUN_PASS(device, mc_join_across_faces, groups, runs));
     if (connectivity > 6)
-        MC_TRY(MC_RUN_PASS(device, mc_join_across_diagonals, words,
+        MC_TRY(MC_RUN_PASS(device, mc_join_across_diagonals, groups,
                            (&(mc_diagonal_search){*runs, connectivity == 26})));
     return MC_RUN_PASS(device, mc_point_runs_at_roots, runs->count, runs);
 }

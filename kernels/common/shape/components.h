@@ -31,10 +31,19 @@ typedef struct {
     int32_t *labels;
 } mc_labelling;
 
+/* Bit n tells whether entry n of MC_WORD_RUNS is `value + n * step`. The CPU compares them in vectors. */
+MC_INLINE uint32_t mc_entries_equal(const uint32_t *entries, uint32_t value, uint32_t step) {
+    uint32_t equal = 0;
+    for (uint32_t n = 0; n < MC_WORD_RUNS; n++)
+        equal |= (uint32_t)(entries[n] == value + n * step) << n;
+    return equal;
+}
+
 MC_PASS(mc_mark_root_runs, mc_labelling, 64) {
     uint64_t roots = 0;
-    for (int64_t run = index * 64, end = mc_run_end(index, 64, a->runs.count); run < end; run++)
-        roots |= (uint64_t)(a->runs.sets[run] == run) << (run & 63);
+    for (int64_t run = index * 64, end = mc_run_end(index, 64, a->runs.count); run < end; run += MC_WORD_RUNS)
+        roots |= (mc_entries_equal(a->runs.sets + run, (uint32_t)run, 1) & mc_low_bits(end - run))
+                 << (run & 63);
     a->roots.words[index] = roots;
     a->roots.before[index] = mc_popcount(roots);
 }
@@ -66,14 +75,25 @@ MC_PASS(mc_number_runs_by_first_sample, mc_labelling, 2) {
     a->runs.sets[index] = mc_count_before(&a->firsts, ~a->tallies[a->runs.sets[index]]);
 }
 
+/* A bit for each of a word's runs, which is 0 only if the run belongs to `component`. In noise nearly all
+ * belong to one, and a loop over them can stop after the last that may not. */
+MC_INLINE uint32_t mc_possible_strays(const mc_runs *runs, const mc_word_runs *part, uint32_t component) {
+    int count = mc_popcount(part->heads);
+    uint32_t all = (uint32_t)mc_low_bits(count);
+    return MC_TEAM > 1 || count < 4 ? all : all & ~mc_entries_equal(runs->sets + part->run, component, 0);
+}
+
 /* One component often has most runs. An index holds back the sum of the largest that it has met, so that
  * threads do not queue for its tally. */
 MC_PASS(mc_add_up_sizes, mc_labelling, 32 * MC_SIZE_WORDS) {
     uint32_t held = 0;
     uint64_t held_size = 0;
     int64_t end = mc_run_end(index, a->words_each, mc_word_count(&a->runs.mask));
-    for (int64_t word = index * a->words_each; word < end; word++)
-        for (mc_word_runs part = mc_runs_in_word(&a->runs, word); part.heads; mc_next_run(&part)) {
+    for (int64_t word = index * a->words_each; word < end; word++) {
+        mc_word_runs part = mc_runs_in_word(&a->runs, word);
+        if (!part.heads) continue;
+        for (uint32_t strays = mc_possible_strays(&a->runs, &part, held); strays && part.heads;
+             strays >>= 1, mc_next_run(&part)) {
             uint32_t component = a->runs.sets[part.run];
             uint64_t size = mc_first_bit(part.tails) - mc_first_bit(part.heads) + 1;
             if (component == held) {
@@ -84,8 +104,11 @@ MC_PASS(mc_add_up_sizes, mc_labelling, 32 * MC_SIZE_WORDS) {
                 if (held_size) mc_atomic_add_uint64(a->tallies + held, held_size);
                 held = component;
                 held_size = size;
+                strays = ~0U;
             }
         }
+        held_size += mc_popcount(a->runs.mask.words[word] & (part.heads | -part.heads));
+    }
     if (held_size) mc_atomic_add_uint64(a->tallies + held, held_size);
 }
 
@@ -132,7 +155,8 @@ MC_PASS(mc_write_labels, mc_labelling, 64) {
     for (; bit < end; bit += MC_TEAM)
         labels[bit] = inside >> bit & 1 ? label : 0;
 
-    for (; part.heads; mc_next_run(&part)) {
+    for (uint32_t strays = mc_possible_strays(&a->runs, &part, first); strays;
+         strays >>= 1, mc_next_run(&part)) {
         uint32_t component = a->runs.sets[part.run];
         if (component == first) continue;
         int head = mc_first_bit(part.heads), tail = mc_first_bit(part.tails);

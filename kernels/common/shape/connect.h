@@ -37,16 +37,17 @@ MC_INLINE mc_earlier_words mc_look_back(const mc_runs *runs, int64_t word) {
     return near;
 }
 
-/* A run's first parent is the first earlier run that it touches, which takes no search and no atomic. */
+/* A run's first parent is the first earlier run that it touches, which takes no search and no atomic. One
+ * that touches none finds itself at its last bit. */
 MC_PASS(mc_link_runs, mc_runs, 64) {
     if (!a->starts.words[index]) return;
-    for (uint32_t run = a->starts.before[index], end = a->starts.before[index + 1]; run < end; run++)
-        a->sets[run] = run;
     mc_earlier_words near = mc_look_back(a, index);
-    for (uint64_t links = near.links; links; links &= links - 1) {
-        int bit = mc_first_bit(links);
-        int64_t other = near.row >> bit & 1 ? near.row_word : near.plane_word;
-        a->sets[mc_run_of_bit(a, index, bit)] = mc_run_of_bit(a, other, bit);
+    uint64_t passed = near.own & near.own >> 1 & ~(near.row | near.plane);
+    int64_t touched[4] = {index, near.row_word, near.plane_word, near.row_word};
+    uint32_t *parent = a->sets + a->starts.before[index];
+    for (uint64_t stops = (passed + a->starts.words[index]) & ~passed; stops; stops &= stops - 1) {
+        int bit = mc_first_bit(stops);
+        *parent++ = mc_run_of_bit(a, touched[(near.row >> bit & 1) + 2 * (near.plane >> bit & 1)], bit);
     }
 }
 
@@ -66,44 +67,104 @@ MC_INLINE void mc_join_runs(uint32_t *parents, uint32_t one, uint32_t other) {
     }
 }
 
-/* A run's ancestor some steps up, which becomes its parent. That spares the CPU most branches of a join. */
-MC_INLINE uint32_t mc_leap_up(uint32_t *parents, uint32_t run) {
-    if (MC_TEAM > 1) return run;
-    uint32_t ancestor = run, unused;
+/* A run's ancestor some steps up, which is mostly its root. */
+MC_INLINE uint32_t mc_leap_up(const uint32_t *parents, uint32_t run) {
     MC_UNROLL
-    for (int step = 0; step < 4; step++)
-        ancestor = MC_PEEK(parents + ancestor);
-    MC_POKE(ancestor != run ? parents + run : &unused, ancestor);
-    return ancestor;
+    for (int step = 0; step < 6; step++)
+        run = MC_PEEK(parents + run);
+    return run;
 }
 
-/* At each bit of `contacts`, joins the run in `word` to that in `other`, or with `later` to the next one. */
-MC_INLINE void mc_join_contacts(const mc_runs *runs, int64_t word, int64_t other, uint64_t contacts,
-                                bool later) {
+/* Leaves a root's entry alone, which another thread may be changing, and takes no branch for that. */
+MC_INLINE void mc_shorten_path(uint32_t *parents, uint32_t run, uint32_t ancestor) {
+    uint32_t unused, *entries[2] = {&unused, parents + run};
+    MC_POKE(entries[ancestor != run], ancestor);
+}
+
+/* Pairs of runs that touch. Most are in one set already, which the CPU finds out for many at a time, so that
+ * no mispredicted branch waits for a leap. A GPU joins each pair at once, and lists none. */
+enum { MC_CONTACT_BATCH = 32, MC_MOST_LISTED = MC_TEAM == 1 ? MC_CONTACT_BATCH + 64 : 1 };
+typedef struct {
+    int count;
+    uint32_t pairs[MC_MOST_LISTED][2];
+} mc_contacts;
+
+MC_INLINE void mc_join_listed(const mc_runs *runs, mc_contacts *listed) {
+    uint32_t(*pairs)[2] = listed->pairs, ancestors[MC_MOST_LISTED][2], *parents = runs->sets;
+    int count = listed->count, apart = 0;
+    for (int n = 0; n < count; n++) {
+        ancestors[n][0] = mc_leap_up(parents, pairs[n][0]);
+        ancestors[n][1] = mc_leap_up(parents, pairs[n][1]);
+    }
+    for (int n = 0; n < count; n++) {
+        uint32_t one = ancestors[n][0], other = ancestors[n][1];
+        mc_shorten_path(parents, pairs[n][0], one);
+        mc_shorten_path(parents, pairs[n][1], other);
+        pairs[apart][0] = one;
+        pairs[apart][1] = other;
+        apart += one != other;
+    }
+    for (int n = 0; n < apart; n++)
+        mc_join_runs(parents, pairs[n][0], pairs[n][1]);
+    listed->count = 0;
+}
+
+/* At each bit of `contacts`, joins or lists the runs in `word` and `other`, or with `later` its next. */
+MC_INLINE void mc_join_contacts(const mc_runs *runs, mc_contacts *listed, int64_t word, int64_t other,
+                                uint64_t contacts, bool later) {
+    if (!contacts) return;
+    int count = listed->count;
     for (; contacts; contacts &= contacts - 1) {
         int bit = mc_first_bit(contacts);
-        mc_join_runs(runs->sets, mc_leap_up(runs->sets, mc_run_of_bit(runs, word, bit)),
-                     mc_leap_up(runs->sets, mc_run_of_bit(runs, other, bit) + later));
+        uint32_t one = mc_run_of_bit(runs, word, bit), touched = mc_run_of_bit(runs, other, bit) + later;
+        if (MC_TEAM > 1) {
+            mc_join_runs(runs->sets, one, touched);
+        } else {
+            listed->pairs[count][0] = one;
+            listed->pairs[count++][1] = touched;
+        }
     }
+    listed->count = count;
+    if (count >= MC_CONTACT_BATCH) mc_join_listed(runs, listed);
 }
 
+MC_INLINE uint64_t mc_bits_beside(uint64_t bits) { return bits << 1 | bits >> 1; }
+
 /* Two runs begin to touch where one of them starts. A contact across planes is implied if the samples in the
- * row before touch there too. */
-MC_PASS(mc_join_across_faces, mc_runs, 64) {
-    if (!a->mask.words[index]) return;
-    mc_earlier_words near = mc_look_back(a, index);
-    uint64_t starts = a->starts.words[index], across = near.own & near.plane;
+ * row before touch there too, or touch one sample away and their runs lead back to both. */
+MC_INLINE void mc_join_faces_of_word(const mc_runs *runs, mc_contacts *listed, int64_t word) {
+    if (!runs->mask.words[word]) return;
+    mc_earlier_words near = mc_look_back(runs, word);
+    uint64_t starts = runs->starts.words[word], across = near.own & near.plane;
     if (near.own & near.row) {
-        uint64_t heads = near.own & near.row & (starts | a->starts.words[near.row_word]);
-        mc_join_contacts(a, index, near.row_word, heads & ~near.links, false);
+        uint64_t heads = near.own & near.row & (starts | runs->starts.words[near.row_word]);
+        mc_join_contacts(runs, listed, word, near.row_word, heads & ~near.links, false);
     }
     if (!across) return;
-    uint64_t heads = across & (starts | a->starts.words[near.plane_word]) & ~(near.links & ~near.row);
-    uint64_t implied = near.row ? near.row & a->mask.words[near.plane_word - a->mask.row_words] : 0;
+    uint64_t heads = across & (starts | runs->starts.words[near.plane_word]) & ~(near.links & ~near.row);
+    uint64_t opposite = near.row ? runs->mask.words[near.plane_word - runs->mask.row_words] : 0;
+    uint64_t touch = near.row & opposite;
+    uint64_t implied = touch | (near.row & mc_bits_beside(touch & near.plane)) |
+                       (opposite & mc_bits_beside(touch & near.own));
     uint64_t sum = (across & ~implied) + heads;
     uint64_t tails = (sum & ~across) >> 1 | (uint64_t)(sum < heads) << 63;
-    mc_join_contacts(a, index, near.plane_word, tails, false);
+    mc_join_contacts(runs, listed, word, near.plane_word, tails, false);
 }
+
+/* An index joins the runs of so many words. */
+enum { MC_JOIN_WORDS = 64, MC_GPU_JOIN_WORDS = 1 };
+#define MC_JOIN_PASS(name, type, runs, join_word)                             \
+    MC_PASS(name, type, 64 * MC_JOIN_WORDS) {                                 \
+        enum { WORDS = MC_TEAM == 1 ? MC_JOIN_WORDS : MC_GPU_JOIN_WORDS };    \
+        mc_contacts listed;                                                   \
+        listed.count = 0;                                                     \
+        int64_t end = mc_run_end(index, WORDS, mc_word_count(&(runs)->mask)); \
+        for (int64_t word = index * WORDS; word < end; word++)                \
+            join_word(a, &listed, word);                                      \
+        mc_join_listed(runs, &listed);                                        \
+    }
+
+MC_JOIN_PASS(mc_join_across_faces, mc_runs, a, mc_join_faces_of_word)
 
 /* Bit x of the result is sample x + step of the row, for a step from -1 to 1. */
 MC_INLINE uint64_t mc_word_moved(const mc_bit_rows *mask, bool exists, int64_t word, int64_t column,
@@ -121,35 +182,37 @@ typedef struct {
 } mc_diagonal_search;
 
 /* A diagonal contact is implied if any other sample of the square or cube that it spans is inside. */
-MC_PASS(mc_join_across_diagonals, mc_diagonal_search, 128) {
+MC_INLINE void mc_join_diagonals_of_word(const mc_diagonal_search *a, mc_contacts *listed, int64_t word) {
     const mc_runs *runs = &a->runs;
     const mc_bit_rows *mask = &runs->mask;
-    if (!mask->words[index]) return;
-    mc_earlier_words near = mc_look_back(runs, index);
+    if (!mask->words[word]) return;
+    mc_earlier_words near = mc_look_back(runs, word);
     int64_t column = near.place.column;
     bool has_plane = near.place.plane > 0;
     for (int step = -1; step <= 1; step += 2) {
-        uint64_t ends = near.own & ~mc_word_moved(mask, true, index, column, step);
+        uint64_t ends = near.own & ~mc_word_moved(mask, true, word, column, step);
         uint64_t row = mc_word_moved(mask, near.place.row > 0, near.row_word, column, step);
         uint64_t plane = mc_word_moved(mask, has_plane, near.plane_word, column, step);
-        mc_join_contacts(runs, index, near.row_word, ends & row & ~near.row, step > 0);
-        mc_join_contacts(runs, index, near.plane_word, ends & plane & ~near.plane, step > 0);
+        mc_join_contacts(runs, listed, word, near.row_word, ends & row & ~near.row, step > 0);
+        mc_join_contacts(runs, listed, word, near.plane_word, ends & plane & ~near.plane, step > 0);
     }
     for (int side = -1; side <= 1 && has_plane; side += 2) {
         if (near.place.row + side < 0 || near.place.row + side >= mask->extent[1]) continue;
-        int64_t beside = index + side * mask->row_words, opposite = near.plane_word + side * mask->row_words;
+        int64_t beside = word + side * mask->row_words, opposite = near.plane_word + side * mask->row_words;
         uint64_t alone = near.own & ~(near.plane | mask->words[beside]);
-        mc_join_contacts(runs, index, opposite, alone & mask->words[opposite], false);
+        mc_join_contacts(runs, listed, word, opposite, alone & mask->words[opposite], false);
         alone &= ~mask->words[opposite];
         for (int step = -1; step <= 1 && a->across_corners && alone; step += 2) {
-            uint64_t between = mc_word_moved(mask, true, index, column, step) |
+            uint64_t between = mc_word_moved(mask, true, word, column, step) |
                                mc_word_moved(mask, true, beside, column, step) |
                                mc_word_moved(mask, true, near.plane_word, column, step);
             uint64_t corners = mc_word_moved(mask, true, opposite, column, step);
-            mc_join_contacts(runs, index, opposite, alone & corners & ~between, step > 0);
+            mc_join_contacts(runs, listed, word, opposite, alone & corners & ~between, step > 0);
         }
     }
 }
+
+MC_JOIN_PASS(mc_join_across_diagonals, mc_diagonal_search, &a->runs, mc_join_diagonals_of_word)
 
 /* Only a run's own index writes its entry, so a root that it has found stays. Each step is stored, which
  * lets the others leap. */

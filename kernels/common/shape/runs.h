@@ -12,6 +12,9 @@ MC_INLINE uint32_t mc_count_before(const mc_counted_bits *bits, uint64_t place) 
     return bits->before[place >> 6] + mc_popcount(bits->words[place >> 6] & ((1ULL << (place & 63)) - 1));
 }
 
+/* The most runs in a word. The sets have as many spare entries, so that vectors may read past the last. */
+enum { MC_WORD_RUNS = 32 };
+
 typedef struct {
     mc_bit_rows mask;
     mc_counted_bits starts; /* the first sample of each run, laid out as the mask is */
