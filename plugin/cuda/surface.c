@@ -14,7 +14,7 @@ static int64_t section_count(const mc_lattice *lattice) {
 }
 
 static size_t workspace_bytes(const mc_lattice *lattice) {
-    return offsetof(mc_surface_workspace, sections) + (size_t)section_count(lattice) * sizeof(mc_counts);
+    return offsetof(mc_surface_workspace, sections) + (size_t)section_count(lattice) * sizeof(mc_section);
 }
 
 static mc_launch on_words(const mc_extraction *extraction, const char *name) {
@@ -28,7 +28,10 @@ static mc_launch on_warps(const mc_extraction *extraction, const char *name, int
 static mc_status open_workspace(mc_extraction *extraction) {
     if (extraction->workspace.data) return MC_OK;
     size_t bytes = workspace_bytes(&extraction->lattice);
-    MC_TRY(mc_buffer_allocate(extraction->device, bytes, &extraction->workspace));
+    size_t bundles = (size_t)mc_group_count(&extraction->lattice) * MC_GROUP_BUNDLES;
+    MC_TRY(mc_buffer_allocate(extraction->device, bytes + (bundles + 1) * sizeof(uint32_t),
+                              &extraction->workspace));
+    extraction->busy_before = (uint32_t *)((char *)extraction->workspace.data + bytes);
     return mc_cuda_clear(extraction->device, extraction->workspace.data, bytes);
 }
 
@@ -106,14 +109,14 @@ static mc_status count(mc_extraction *extraction) {
     mc_device device = extraction->device;
     mc_lattice *lattice = &extraction->lattice;
     mc_surface_workspace *workspace = extraction->workspace.data;
-    bool is_recount = extraction->total.vertices > 0;
+    bool is_recount = extraction->busy_words > 0;
     if (is_recount)
         MC_TRY(
-            mc_cuda_clear(device, workspace->sections, (size_t)section_count(lattice) * sizeof(mc_counts)));
+            mc_cuda_clear(device, workspace->sections, (size_t)section_count(lattice) * sizeof(mc_section)));
 
     mc_source_text source = {0};
     start_lattice_kernel(lattice, &source);
-    void *arguments[] = {lattice, &workspace, (void *)extraction->cases->entries};
+    void *arguments[] = {lattice, &workspace, (void *)extraction->cases->entries, &extraction->busy_before};
     MC_TRY(mc_cuda_launch(on_warps(extraction, "surface/count", mc_group_count(lattice), MC_COUNT_THREADS),
                           &source, arguments));
     MC_TRY(mc_cuda_launch((mc_launch){device, "surface/scan_groups", section_count(lattice), MC_THREADS},
@@ -122,6 +125,7 @@ static mc_status count(mc_extraction *extraction) {
     mc_surface_workspace head;
     MC_TRY(mc_copy_bytes(MC_CPU, &head, device, workspace, offsetof(mc_surface_workspace, cases)));
     extraction->total = head.total;
+    extraction->busy_words = head.busy_words;
     extraction->saw_nan = head.saw_nan != 0;
     return MC_OK;
 }

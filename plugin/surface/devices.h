@@ -12,6 +12,10 @@ typedef struct {
     mc_buffer workspace; /* the back end's own, freed for it */
     mc_counts total;     /* these two are known after counting */
     bool saw_nan;
+    /* A GPU's count also gives the busy words before each bundle and in all, which spares the other methods a
+     * wait. */
+    uint32_t *busy_before;
+    int64_t busy_words;
 } mc_extraction;
 
 /* Sets a bit of `plane` for each sample that is at least `threshold`, and clears the border. */

@@ -8,13 +8,17 @@ static const mc_method *method_of(const mc_meshing *m) {
 }
 
 static mc_status list_busy_words(mc_meshing *m) {
-    const mc_lattice *lattice = &m->survey->extraction.lattice;
+    const mc_extraction *classic = &m->survey->extraction;
     mc_device device = m->space.scratch.device;
-    int64_t bundles = (int64_t)mc_group_count(lattice) * MC_GROUP_BUNDLES;
-    mc_busy_listing listing = {lattice->bundles};
-    MC_TAKE_WORKSPACE(&m->space, bundles + 1, listing.busy.before);
-    MC_TRY(MC_RUN_PASS(device, mc_count_busy_words, bundles, &listing));
-    MC_TRY(mc_exclusive_scan(device, listing.busy.before, bundles, listing.busy.before, &listing.busy.count));
+    int64_t bundles = (int64_t)mc_group_count(&classic->lattice) * MC_GROUP_BUNDLES;
+    mc_busy_listing listing = {classic->lattice.bundles,
+                               {.before = classic->busy_before, .count = classic->busy_words}};
+    if (!listing.busy.before) {
+        MC_TAKE_WORKSPACE(&m->space, bundles + 1, listing.busy.before);
+        MC_TRY(MC_RUN_PASS(device, mc_count_busy_words, bundles, &listing));
+        MC_TRY(mc_exclusive_scan(device, listing.busy.before, bundles, listing.busy.before,
+                                 &listing.busy.count));
+    }
     MC_TAKE_WORKSPACE(&m->space, listing.busy.count, listing.busy.words);
     m->busy = listing.busy;
     return MC_RUN_PASS(device, mc_list_busy_words, bundles, &listing);

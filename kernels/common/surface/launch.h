@@ -11,12 +11,18 @@ typedef struct {
     int64_t *saw_nan;
 } mc_classify_request;
 
+/* The totals of MC_THREADS groups. */
+typedef struct {
+    mc_counts rows;
+    int64_t busy_words;
+} mc_section;
+
 /* Device memory that the passes of marching cubes share. */
 typedef struct {
     mc_counts total;
-    int64_t saw_nan;
+    int64_t busy_words, saw_nan;
     uint64_t cases[256];
-    mc_counts sections[1]; /* one for every MC_THREADS groups */
+    mc_section sections[1]; /* and more; then the extraction's `busy_before` */
 } mc_surface_workspace;
 
 enum { MC_COUNT_THREADS = 128, MC_EMIT_THREADS = 128 };

@@ -86,8 +86,9 @@ MC_KERNEL(MC_COUNT_THREADS)(MC_PARAMETER mc_lattice given, mc_surface_workspace 
         if (!(bundle.busy & 1)) lattice.rank[first + lane_id() * MC_BUNDLE_WORDS] = (uint16_t)vertices;
     } else if (lane_id() == MC_GROUP_BUNDLES) {
         lattice.before[group + 1] = {vertices, bundle.triangles};
-        mc_counts *section = &workspace->sections[group / MC_THREADS];
-        if (vertices) atomicAdd((uint64_t *)&section->vertices, (uint64_t)vertices);
-        if (bundle.triangles) atomicAdd((uint64_t *)&section->triangles, (uint64_t)bundle.triangles);
+        mc_section *section = &workspace->sections[group / MC_THREADS];
+        if (listed) atomicAdd((uint64_t *)&section->busy_words, (uint64_t)listed);
+        if (vertices) atomicAdd((uint64_t *)&section->rows.vertices, (uint64_t)vertices);
+        if (bundle.triangles) atomicAdd((uint64_t *)&section->rows.triangles, (uint64_t)bundle.triangles);
     }
 }
