@@ -171,7 +171,8 @@ describe("what mooncube mesh makes of its inputs", function()
       local found = command.records(result.stdout)
       assert.equal(3 * #expected, #found, result.stderr)
       for position, record in ipairs(found) do
-        assert.equal(expected[(position - 1) % #expected + 1], record.open or false, record.input .. position)
+        assert.equal(expected[(position - 1) % #expected + 1], record.open or false,
+          ("%d: %s %s"):format(position, record.input, record.error or ""))
       end
     end)
   end)

@@ -129,7 +129,7 @@ devices.each(function(device)
     end
 
     it("holds at the default margin, and copes with huge values", function()
-      assert.equal(1, level_slope(0, 1, "float64", 0.01))
+      assert.near(1, level_slope(0, 1, "float64", 0.01), 1e-15) -- a GPU adds the samples' shares in any order
       assert.equal(0, level_slope(0, 1, "float64", 0.0005))
       assert.equal(0, level_slope(0, 1, "float64", 0.01, 1e5))
       assert.near(1, level_slope(-1e308, 1e308, "float64", 1e307) * 1e308 * 2, 1e-9)

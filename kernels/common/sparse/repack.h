@@ -26,8 +26,10 @@ MC_PASS(mc_list_offset, mc_repacking, 1) { a->to.offsets[index] = (int32_t)(a->u
 MC_PASS(mc_spread_row, mc_repacking, 16) {
     uint32_t entry = a->from.starts[index], end = a->from.starts[index + 1];
     for (int diagonal = 0; diagonal < a->to.count; diagonal++) {
+        /* NVRTC 12.1 never finishes if `entry` moves on inside the branch. */
         bool has_entry = entry < end && a->from.columns[entry] == index + a->to.offsets[diagonal];
-        double value = has_entry ? mc_load_real(a->from.values, a->single, entry++) : 0;
+        double value = has_entry ? mc_load_real(a->from.values, a->single, entry) : 0;
+        entry += has_entry;
         mc_store_real(a->to.values, a->single, diagonal * a->to.pitch + index, value);
     }
 }
