@@ -48,7 +48,7 @@ describe("the command's pictures and progress", function()
     assert.matches("axial.*sagittal", (terminal:expect("\n42\n"):gsub("\27%[[%d;]*m", "")))
   end)
 
-  it("shows pixels on a terminal that has them, but not through tmux", function()
+  it("shows pixels on a terminal that has them, but not through tmux #nosanitize", function()
     if not files.exists(files.build .. "/libmooncube_screen.so") then return pending("needs chafa") end
     files.write(folder .. "/show.lua", [[
       local ffi, SET_SIZE = require "ffi", 0x5414
