@@ -62,11 +62,11 @@ def distance_with_edt(case):
 
 @runs_once
 def closing_with_fastmorph(case):
-    """Its ball and its border are its own, so its sum differs."""
+    """Its ball and its border are its own, so its result is not compared."""
     import fastmorph
 
     mask = samples_of(case)
-    return lambda: fastmorph.spherical_close(mask, radius=3, parallel=case.threads), show_sum
+    return lambda: fastmorph.spherical_close(mask, radius=3, parallel=case.threads), None
 
 
 def closing_with_cupy(case):
