@@ -151,7 +151,8 @@ static uint64_t bits_of(const mc_csv_column *column, const char *text) {
 
 static mc_status fill_row(void *context, const mc_csv_row *row) {
     const reading *r = context;
-    for (int n = 0; n < r->width && is_data(r, row); n++) {
+    if (!is_data(r, row)) return MC_OK;
+    for (int n = 0; n < r->width; n++) {
         const mc_csv_column *column = &r->columns[n];
         const mc_csv_cell *cell = n < row->used ? &row->cells[n] : &(mc_csv_cell){(char[]){""}};
         if (!column->name) continue;
