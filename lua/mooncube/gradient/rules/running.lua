@@ -1,7 +1,9 @@
 ---Gradients of running sums, products and extremes. Nothing here divides by an element, so zeros are like any number.
 local define = require "mooncube.gradient.rules.define"
+local handle = require "mooncube.core.handle"
 local join = require "mooncube.array.join"
 local native = require "mooncube.core.native"
+local tape = require "mooncube.gradient.tape"
 
 local C = native.C
 
@@ -59,6 +61,30 @@ local function among_ties(g, a, y)
   return ties:where(recur_backwards(g / sharing, stays:astype("float64")), 0)
 end
 
+---The running products of `factors`, differentiated along each of `directions`; with `weights`, the gradient of their
+---weighted sum. Its own derivatives are of the same kind, so at no order does a partial product overflow.
+---@param factors mc.Array
+---@param weights mc.Array|false
+---@param directions mc.Array[]
+---@return mc.Array
+local function product_derivative(factors, weights, directions)
+  local function run(x)
+    local out, stacked = handle.new(), x[3] and join.api.stack({ unpack(x, 3) }, 1)
+    native.call("cumprod", C.mc_cumprod_derivative, x[1], x[2] or nil, stacked, out)
+    return out
+  end
+  return (tape.record({ factors, weights, unpack(directions) }, run, function(g, x, _, wanted)
+    local gradients = {}
+    for n in pairs(wanted) do
+      local along = { unpack(x, 3) }
+      if n > 2 then table.remove(along, n - 2) end
+      if x[2] then along[#along + 1] = g[1] end
+      gradients[n] = product_derivative(x[1], n ~= 2 and (x[2] or g[1]), along)
+    end
+    return gradients
+  end, true))
+end
+
 define(C.mc_accumulate, function(g, a, y, kind, axis)
   if a.size == 0 then return a:zeros_like() end
   local shape = { 1, 1, 1 }
@@ -68,6 +94,5 @@ define(C.mc_accumulate, function(g, a, y, kind, axis)
   end
   g = g:astype("float64"):reshape(shape)
   if kind ~= C.MC_CUMPROD then return among_ties(g, a:reshape(shape), y:reshape(shape)):reshape(a.shape) end
-  local wide = a:astype("float64"):reshape(shape)
-  return times(recur_backwards(g, wide), delayed(wide:cumprod(2), 1)):reshape(a.shape)
+  return product_derivative(a:reshape(shape), g, {}):reshape(a.shape)
 end)
