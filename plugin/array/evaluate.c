@@ -2,6 +2,7 @@
 
 #include "array/devices.h"
 #include "array/fuse.h"
+#include "array/kept_formula.h"
 
 enum { MOST_TOGETHER = 4, MOST_NODES_TOGETHER = 400, MOST_ROOTS = MC_INTRINSIC_RESULTS };
 
@@ -59,6 +60,8 @@ static mc_status try_to_store(mc_value *const *values, int count, bool counts_re
 
     mc_buffer buffers[MOST_ROOTS] = {0};
     mc_status status = MC_OK;
+    for (int n = 0; n < count && size > 0 && status == MC_OK; n++)
+        status = mc_inherit_formula(values[n]);
     for (int n = 0; n < count && status == MC_OK; n++)
         status = mc_buffer_allocate(device, size * mc_dtypes[values[n]->dtype].size, &buffers[n]);
     if (status == MC_OK && size > 0) {

@@ -1,5 +1,6 @@
 #include "array/graph_size.h"
 
+#include "array/kept_formula.h"
 #include "array/lazy.h"
 #include "array/lists.h"
 
@@ -15,6 +16,7 @@ enum {
     SMALLEST_IMPLICIT = 1 << 12,
     FIELD_RATIO = 4,
     MOST_RETAINED = 12,   /* stored elements kept alive for each element of the result */
+    MOST_STORES = 1000,   /* behind a kept formula, so that a loop's does not grow for ever */
     GROWTH_PER_NODE = 128 /* bytes: about a quarter of what a node takes */
 };
 
@@ -156,6 +158,9 @@ static void inherit(mc_expression *expression) {
     for (int n = 0; n < expression->arity; n++) {
         const mc_value *value = expression->operands[n].value;
         if (value && value->expression) inherit_from(expression, value->expression);
+        if (!value || expression->shape.ndim < 3) continue;
+        expression->extends_formula |=
+            mc_kept_formula(value) || (value->expression && value->expression->extends_formula);
     }
 }
 
@@ -186,11 +191,47 @@ mc_status mc_size_up_again(mc_expression *expression) {
     return MC_OK;
 }
 
-mc_status mc_reads_little(mc_expression *expression, bool *is_so) {
-    int64_t most = mc_shape_size(&expression->shape) / FIELD_RATIO;
-    if (expression->retained > most) MC_TRY(measure(expression));
-    *is_so = expression->retained <= most;
+static void follow_formula(const mc_value *owner, mc_formula_outlook *outlook) {
+    const mc_expression *formula = mc_kept_formula(owner)->expression;
+    outlook->has_source = true;
+    outlook->stores = MC_MAX(outlook->stores, formula->stores + !owner->expression);
+    outlook->held_since_stored = MC_MAX(outlook->held_since_stored, formula->held_since_stored);
+}
+
+/* Like `walk`, but it ends at the values that keep formulas. */
+static mc_status walk_to_formulas(mc_expression *root, mc_table *seen, mc_formula_outlook *outlook) {
+    graph_counts own = {0};
+    int walked = 0;
+    for (mc_expression *expression = root; expression;) {
+        MC_TRY(mc_table_reserve(seen, mc_held_count(expression)));
+        for (int n = 0; n < mc_held_count(expression); n++) {
+            const mc_value *value = *mc_held(expression, n);
+            if (value && n < expression->arity && mc_kept_formula(value)) {
+                follow_formula(value, outlook);
+            } else if (value && !mc_table_find(seen, value, 0)) {
+                mc_table_at(seen, value, 0)->pointer = value->expression;
+                if (!value->expression) combine(&own, counts_of_held(expression, n, root), true);
+            }
+        }
+        for (expression = NULL; !expression && walked < seen->count; walked++)
+            expression = seen->rows[walked].pointer;
+    }
+    int64_t size = mc_shape_size(&root->shape), held = outlook->stores ? own.retained + own.looked_up : 0;
+    outlook->may_be_kept = own.retained <= size / FIELD_RATIO && outlook->stores <= MOST_STORES &&
+                           (held == 0 || outlook->held_since_stored <= size);
+    outlook->held_since_stored += held;
     return MC_OK;
+}
+
+mc_status mc_foresee_formula(mc_expression *expression, mc_formula_outlook *outlook) {
+    *outlook = (mc_formula_outlook){.may_be_kept = true};
+    if (!expression->extends_formula &&
+        expression->retained <= mc_shape_size(&expression->shape) / FIELD_RATIO)
+        return MC_OK;
+    mc_table seen = {0};
+    mc_status status = walk_to_formulas(expression, &seen, outlook);
+    mc_table_free(&seen);
+    return status;
 }
 
 bool mc_is_implicit(const mc_array *a) {

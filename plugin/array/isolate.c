@@ -96,14 +96,18 @@ static mc_status make_twins(mc_table *known, const mc_array *const *arrays, int 
     return replace_operands(known, wanted);
 }
 
+static void release_twins(mc_table *known) {
+    for (int at = 0; at < known->count; at++)
+        mc_value_release(known->rows[at].pointer);
+    mc_table_free(known);
+}
+
 static mc_status isolate(const mc_array *const *arrays, int count, stand_in wanted, mc_array *twins) {
     for (int n = 0; n < count; n++)
         if (arrays[n]) MC_TRY(mc_array_check(arrays[n]));
     mc_table known = {0};
     mc_status status = make_twins(&known, arrays, count, wanted, twins);
-    for (int at = 0; at < known.count; at++)
-        mc_value_release(known.rows[at].pointer);
-    mc_table_free(&known);
+    release_twins(&known);
     return status;
 }
 
@@ -119,17 +123,30 @@ mc_status mc_restore_formulas(const mc_array *a, mc_array *twin) {
     return restored ? mc_size_up_again(restored) : MC_OK;
 }
 
+static mc_status keep_formula(mc_value *value, bool needs_source) {
+    if (mc_value_is_compact(value) || mc_kept_formula(value)) return MC_OK;
+    mc_formula_outlook outlook;
+    MC_TRY(mc_foresee_formula(value->expression, &outlook));
+    if (!outlook.may_be_kept || (needs_source && !outlook.has_source)) return MC_OK;
+    mc_table known = {0};
+    mc_value *twin = NULL;
+    mc_status status = twin_of(&known, value, FORMULA_ITSELF, &twin);
+    if (status == MC_OK) status = replace_operands(&known, FORMULA_ITSELF);
+    if (status == MC_OK) {
+        twin->expression->stores = outlook.stores;
+        twin->expression->held_since_stored = outlook.held_since_stored;
+        mc_give_formula(value, twin);
+    }
+    release_twins(&known);
+    return status;
+}
+
+mc_status mc_inherit_formula(mc_value *value) {
+    return value->expression->extends_formula ? keep_formula(value, true) : MC_OK;
+}
+
 mc_status mc_keep_formula(const mc_array *a) {
     MC_TRY(mc_array_check_alive(a));
     mc_value *value = a->view->storage->value;
-    if (a->view->storage->tag || !value->expression || mc_value_is_compact(value) || mc_kept_formula(value))
-        return MC_OK;
-    bool is_formula = false;
-    MC_TRY(mc_reads_little(value->expression, &is_formula));
-    if (!is_formula) return MC_OK;
-    mc_array twin = {0};
-    mc_status status = isolate(&a, 1, FORMULA_ITSELF, &twin);
-    if (status == MC_OK && twin.view) mc_give_formula(value, twin.view->storage->value);
-    mc_array_release(&twin);
-    return status;
+    return a->view->storage->tag || !value->expression ? MC_OK : keep_formula(value, false);
 }

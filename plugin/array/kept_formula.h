@@ -1,6 +1,6 @@
 /* Reading a formula may store it or its small parts, between whose samples the dual method finds no sharp
  * edge. So a volume's value keeps a twin of its graph, which is only ever copied or shared with other twins.
- * A write or an eval ends that. */
+ * So does what is computed from such a value, once a read stores it. A write or an eval ends that. */
 #pragma once
 #include "array/value.h"
 
@@ -9,6 +9,8 @@ mc_value *mc_kept_formula(const mc_value *value);
 /* These two are for a value that no other thread has. The first is for a lazy one, and retains `formula`. */
 void mc_give_formula(mc_value *value, mc_value *formula);
 void mc_forget_formula(mc_value *value);
+/* For a lazy value that is about to be stored. */
+mc_status mc_inherit_formula(mc_value *value);
 /* Leaves a storage with a value that keeps no formula. */
 mc_status mc_end_formula(mc_storage *storage);
 

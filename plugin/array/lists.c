@@ -54,3 +54,8 @@ mc_table_row *mc_table_at(mc_table *table, const void *key, int64_t tag) {
     }
     return &table->rows[*slot - 1];
 }
+
+const mc_table_row *mc_table_find(const mc_table *table, const void *key, int64_t tag) {
+    int number = table->count ? *slot_for(table, key, tag) : 0;
+    return number ? &table->rows[number - 1] : NULL;
+}

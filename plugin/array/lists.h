@@ -23,6 +23,7 @@ typedef struct {
     int64_t tag; /* the rest of the key */
     union {
         int number;
+        int64_t count;
         void *pointer;
     };
 } mc_table_row;
@@ -35,4 +36,6 @@ typedef struct {
 mc_status mc_table_reserve(mc_table *table, int more);
 /* The row with this key. If there is none, one is added in reserved space, with 0 or NULL in it. */
 mc_table_row *mc_table_at(mc_table *table, const void *key, int64_t tag);
+/* NULL if there is none. */
+const mc_table_row *mc_table_find(const mc_table *table, const void *key, int64_t tag);
 static inline void mc_table_free(mc_table *table) { mc_record_free(table->rows); }

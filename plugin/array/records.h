@@ -3,6 +3,8 @@
 #include "array/value.h"
 #include "core/block.h"
 
+typedef struct mc_known_order mc_known_order;
+
 /* A lookup needs only a value's bytes. If it kept the formula alive too, a loop that looks up its last result
  * would keep them all. */
 typedef struct {
@@ -10,6 +12,7 @@ typedef struct {
     mc_value *_Atomic formula;
     _Atomic int formula_users; /* while there is one: the references but those of lookups */
     mc_block *block;           /* NULL for a record of its own */
+    mc_known_order *order;     /* may be NULL */
 } mc_value_record;
 
 /* Gives up one of its references, which views and a gradient's tags hold. */

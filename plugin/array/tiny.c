@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "array/devices.h"
+#include "array/kept_formula.h"
 #include "array/records.h"
 #include "core/threads.h"
 
@@ -12,11 +13,12 @@ void mc_compute_tiny_at_once(bool at_once) { is_wanted = at_once; }
 
 static bool is_at_hand(const mc_value *value) { return !value->expression && !value->is_probe; }
 
-/* A formula is made of coordinates, which have three axes or more and vary along only some. */
-static bool may_be_coordinate(const mc_operand *operand, int ndim) {
+/* A formula is made of coordinates, which have three axes or more and vary along only some, and of
+ * other formulas. */
+static bool may_be_in_formula(const mc_operand *operand, int ndim) {
     for (int axis = 0; ndim >= 3 && operand->value->count > 1 && axis < ndim; axis++)
         if (!operand->strides[axis]) return true;
-    return false;
+    return ndim >= 3 && mc_kept_formula(operand->value);
 }
 
 bool mc_is_tiny_work(const mc_expression *expression, mc_device device) {
@@ -26,7 +28,7 @@ bool mc_is_tiny_work(const mc_expression *expression, mc_device device) {
         const mc_operand *operand = &expression->operands[n];
         if (operand->kind == MC_STEP_CONSTANT) continue;
         if (!operand->value || !is_at_hand(operand->value) ||
-            may_be_coordinate(operand, expression->shape.ndim))
+            may_be_in_formula(operand, expression->shape.ndim))
             return false;
     }
     return atomic_load_explicit(&is_wanted, memory_order_relaxed);

@@ -1,6 +1,7 @@
 #include "array/value.h"
 
 #include "array/kept_formula.h"
+#include "array/known_order.h"
 #include "array/records.h"
 
 #include <stdatomic.h>
@@ -12,6 +13,7 @@ static mc_value *allocate_value(void) {
     if (!record) return NULL;
     atomic_init(&record->formula, NULL);
     record->block = NULL;
+    record->order = NULL;
     return (mc_value *)record;
 }
 
@@ -23,6 +25,7 @@ void mc_give_formula(mc_value *value, mc_value *formula) {
 }
 
 void mc_forget_formula(mc_value *value) {
+    if (value->expression && !mc_value_is_compact(value)) value->expression->extends_formula = false;
     if (mc_kept_formula(value)) mc_value_release(atomic_exchange(&record_of(value)->formula, NULL));
 }
 
@@ -96,6 +99,7 @@ static void free_all(mc_value *dead) {
         dead = value->next;
         drop_expression(value, &dead);
         mc_buffer_free(&value->buffer);
+        if (record_of(value)->order) mc_forget_order(value);
         if (record_of(value)->block)
             mc_block_release(record_of(value)->block);
         else

@@ -50,8 +50,12 @@ typedef struct {
     int64_t looked_up; /* stored elements that intrinsics hold */
     int64_t bytes_when_measured;
     bool has_lookups;
-    bool is_formula; /* an implicit field in space, which stays lazy at almost any length */
-    bool is_long;    /* it has thousands of operations */
+    bool is_formula;      /* an implicit field in space, which stays lazy at almost any length */
+    bool is_long;         /* it has thousands of operations */
+    bool extends_formula; /* it may be computed from a value that keeps a formula */
+    /* Of a kept formula: how many stored values in a row it leads through, and what it has come to hold. */
+    int stores;
+    int64_t held_since_stored;
 } mc_expression;
 
 /* The values that an expression holds: its operands', which may be NULL, and then its lookup's. */

@@ -1,6 +1,7 @@
 /* Putting elements in, without changing what earlier expressions see. */
 #include "array/evaluate.h"
 #include "array/kept_formula.h"
+#include "array/known_order.h"
 #include "core/devices.h"
 #include "core/threads.h"
 
@@ -47,12 +48,17 @@ mc_status mc_eval(const mc_array *a) {
     return mc_core_of(a->view->device)->synchronize(a->view->device);
 }
 
+static void expect_writes(mc_value *value) {
+    mc_forget_formula(value);
+    mc_forget_order(value);
+}
+
 mc_status mc_array_writable_data(mc_array *a, void **data) {
     MC_TRY(mc_array_check_writable(a));
     mc_storage *storage = a->view->storage;
     MC_TRY(mc_value_evaluate(storage->value));
     if (storage->value->references > 1) MC_TRY(detach(storage, true));
-    mc_forget_formula(storage->value);
+    expect_writes(storage->value);
     return mc_array_data(a, (const void **)data);
 }
 
@@ -65,7 +71,7 @@ mc_status mc_pointer(const mc_array *a, void **data) {
     bool frozen = a->view->readonly && (storage->frozen || !storage->pinned);
     if ((!frozen || storage->value->lent) && storage->value->references > 1) MC_TRY(detach(storage, true));
     MC_TRY(mc_core_of(a->view->device)->synchronize(a->view->device)); /* waits for that copy */
-    if (!frozen) mc_forget_formula(storage->value);
+    if (!frozen) expect_writes(storage->value);
     storage->pinned = storage->value->pinned = true;
     storage->frozen = frozen;
     return mc_array_data(a, (const void **)data);

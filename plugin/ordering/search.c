@@ -1,10 +1,26 @@
 /* Where values belong among sorted ones. */
 #include "kernels/common/ordering/search.h"
-#include "array/value.h"
+#include "array/known_order.h"
 #include "ordering/operands.h"
 #include "ordering/primitives.h"
 
-/* The time does not follow the length of `sorted`, unless that is lazy or holds bools. */
+static mc_status check_order(mc_scratch *scratch, const mc_array *sorted, mc_sorted_search a) {
+    if (a.length < 2 || mc_is_known_to_ascend(sorted)) return MC_OK;
+    uint64_t disorder = 0;
+    a.right = true;
+    MC_TAKE_ZEROS(scratch, 1, a.disorder);
+    MC_TRY(MC_RUN_PASS(scratch->device, mc_find_disorder, mc_ceil_div(a.length - 1, MC_RUN), &a));
+    MC_READ_BACK(scratch->device, &disorder, a.disorder, 1);
+    if (!disorder) return mc_note_ascending(sorted);
+    return mc_fail(MC_ERR_ARGUMENT,
+                   "the %s is not sorted: it must ascend, with any NaN last, but entry %lld belongs before "
+                   "entry %lld",
+                   mc_show_array(sorted).text, (long long)(a.length - disorder) + 1,
+                   (long long)(a.length - disorder));
+}
+
+/* Only the first search of `sorted` takes time by its length, unless it is lazy, holds bools, or is memory
+ * that others may write. */
 static mc_status search(mc_scratch *scratch, const mc_array *sorted, const mc_array *values, bool right,
                         mc_array *places) {
     mc_sorted_search a = {.sorted_type = mc_stored_type(sorted->view->dtype),
@@ -22,6 +38,7 @@ static mc_status search(mc_scratch *scratch, const mc_array *sorted, const mc_ar
         MC_TRY(mc_array_data(sorted, &a.sorted));
         a.stride = sorted->view->layout.strides[0];
     }
+    MC_TRY(check_order(scratch, sorted, a));
     return MC_RUN_PASS(scratch->device, mc_search_value, mc_array_size(values), &a);
 }
 

@@ -214,6 +214,48 @@ devices.each(function(device)
     assert.same({}, slope(mc.cumprod, random(0)))
   end)
 
+  it("has the gradients of products whose parts leave the range of floats", function()
+    local function last(x) return x:cumprod():slice(-1) end
+    local up, down = 2 ^ 600, 2 ^ -600
+    assert.same({ down, down, up, up }, slope(last, array({ up, up, down, down })))
+    assert.same({ up, up, down, down }, slope(last, array({ down, down, up, up })))
+    assert.same({ 0, 0, 1, 0, 0 }, slope(last, array({ up, up, 0, down, down })))
+    assert.same({ INF, INF, INF }, slope(last, array({ up, up, up })))
+    local function weighed(x) return x:cumprod() * { 0, 2 ^ -1000, 0, 0 } end
+    assert.same({ 2 ^ -400, 2 ^ -400, 0, 0 }, slope(weighed, array({ up, up, up, up })))
+    local function first_slope(x) return mc.grad(last)(x):slice(1) end
+    assert.same({ 0, down, down, up, up }, slope(first_slope, array({ 0, up, up, down, down })))
+    local line = mc.concat({ mc.full(1100, 4, { device = device }), mc.full(1100, 0.25, { device = device }) })
+    assert.same((1 / line):totable(), slope(last, line))
+    gradients.check_twice(mc.grad(function(x) return x:cumprod(1):sin():sum() end), random(3, 2))
+    gradients.check_twice(function(x) return x:cumprod(2) end, 1 + random(2, 35, 2) / 8)
+  end)
+
+  it("refuses to search what is not sorted, and scans a stored array once until it is written", function()
+    fails("entry 3 belongs before entry 2", mc.searchsorted, array({ 1, 3, 2, 1 }), 2)
+    fails("entry 2 belongs before entry 1", mc.searchsorted, array({ NAN, 1 }), 2)
+    fails("is not sorted", mc.searchsorted, array({ 0x20000000000001LL, 0x20000000000000LL }, "int64"), 2)
+    local rows, value = mc.arange(1, 200, 1, { device = device }):reshape({ 2, 100 }):eval(), array(40.5):eval()
+    local function launches(line)
+      local before = mc.stats().launches
+      line:searchsorted(value)
+      return mc.stats().launches - before
+    end
+    local checking = launches(rows[1])
+    assert.equal(checking, launches(rows[2]))
+    for _, line in ipairs({ rows[1], rows[2], rows[1]:slice({ 5, 60, 2 }) }) do
+      assert.equal(checking - 1, launches(line))
+    end
+    fails("is not sorted", mc.searchsorted, rows[1]:flip(), value)
+    fails("is not sorted", mc.searchsorted, -rows[1], value)
+    for _, place in ipairs({ 33, 34, 100 }) do
+      rows[2][place] = 0
+      fails(("entry %d belongs"):format(place), mc.searchsorted, rows[2], value)
+      rows[2][place] = 100 + place
+      assert.equal(1, rows[2]:searchsorted(value):item())
+    end
+  end)
+
   it("shares the gradient of a running extreme among ties, and keeps a zero gradient zero", function()
     local function weighed(x) return x:cummax() * { 1, 1, 1, 2, 1 } end
     assert.same({ 1, 3, 0, 1, 1 }, slope(weighed, array({ 1, 3, 2, 3, 4 })))
@@ -221,5 +263,16 @@ devices.each(function(device)
     assert.same({ 3, 2, 0, 0 }, slope(function(x) return x:cumprod():slice(2) end, array({ 2, 3, INF, NAN })))
     assert.same({ 2, 0 }, slope(function(x) return x:convolve({ 2, INF }):slice(1) end, array({ 1, 1 })))
     assert.same({ 5, 0 }, slope(function(x) return x:interp({ 0, 1, 2 }, { 0, 1, 6 }) end, array({ 1, 2 })))
+  end)
+end)
+
+describe("searchsorted", function()
+  it("checks memory that others may write in every call", function()
+    local line = list({ 1, 2, 3 })
+    assert.equal(2, line:searchsorted(2):item())
+    local elements = line:pointer()
+    assert.equal(2, line:searchsorted(2):item())
+    elements[0] = 9
+    fails("is not sorted", mc.searchsorted, line, 2)
   end)
 end)

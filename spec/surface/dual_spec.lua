@@ -149,6 +149,43 @@ devices.each(function(device)
       end
     end)
 
+    it("finds them in what is computed from a formula, whichever of them reads have stored", function()
+      for name, derive in pairs({
+        array = function(data) return data + 0.05 end,
+        volume = function(data) return mc.volume(data + 0.05).data end,
+        choice = function(data, read) return read(data:gt(-0.1)):where(data, -0.1) end,
+        long = function(data)
+          for _ = 1, 60 do data = data * 1.01 + 0.001 end
+          return data
+        end,
+        loop = function(data, read)
+          for _ = 1, 5 do data = read(data + 0.01) end
+          return data
+        end,
+      }) do
+        local function mesh(read)
+          local field = mc.sample(drum, { shape = 33, min = -1, max = 1, device = device })
+          return read(derive(read(field.data), read)):marching_cubes(0, DUAL)
+        end
+        assert.is_nil(topology.difference(mesh(function(data) return data end), mesh(function(data)
+          for _ = 1, 5 do data:min() end
+          return data
+        end)), name)
+      end
+    end)
+
+    it("keeps no history in a loop that adds a look-up to its last result", function()
+      local options = { shape = 32, min = -1, max = 1, device = device }
+      collectgarbage()
+      local before, field = mc.stats().live_bytes, mc.sample(drum, options)
+      for _ = 1, 20 do
+        local last = field
+        field = mc.sample(function(x, y, z) return last:at(0.99 * x, y, z) + last.data end, options)
+      end
+      collectgarbage()
+      assert.is_true(mc.stats().live_bytes - before < 3 * 8 * field.data.size)
+    end)
+
     it("keeps no history in a loop that looks up its last result", function()
       local options = { shape = 32, min = -1, max = 1, device = device }
       collectgarbage()

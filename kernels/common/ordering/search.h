@@ -1,6 +1,7 @@
 /* Binary search of sorted elements, where they lie, for values of any type. */
 #pragma once
 #include "kernels/common/array/rounding.h"
+#include "kernels/common/core/atomics.h"
 #include "kernels/common/core/pass.h"
 
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
     int64_t length, stride;
     bool right;
     int64_t *places;
+    uint64_t *disorder; /* how many elements there are from the first that is below the one before it */
 } mc_sorted_search;
 
 /* What rounding an element to `nearest` has lost, which only a 64-bit integer can. */
@@ -43,4 +45,25 @@ MC_PASS(mc_search_value, mc_sorted_search, 64) {
     double value = mc_stored_as_double(a->value_type, a->values, index);
     double lost = mc_lost_in_rounding(a->value_type, a->values, index, value);
     switch (a->sorted_type) { MC_TYPES(MC_SEARCH_CASE, ) }
+}
+
+/* Of the elements after a run's first, up to the next run's first. */
+MC_INLINE uint64_t mc_disorder_in_run(const mc_sorted_search *a, int type, int64_t run) {
+    for (int64_t place = run * MC_RUN; place < mc_run_end(run, MC_RUN, a->length - 1); place++) {
+        int64_t next = (place + 1) * a->stride;
+        double value = mc_stored_as_double(type, a->sorted, next);
+        if (!mc_goes_after(a, type, place, value, mc_lost_in_rounding(type, a->sorted, next, value)))
+            return (uint64_t)(a->length - 1 - place);
+    }
+    return 0;
+}
+
+#define MC_DISORDER_CASE(ID, ...) \
+    case MC_STORED_##ID: disorder = mc_disorder_in_run(a, MC_STORED_##ID, index); break;
+
+/* It needs `right`, which lets equals pass. */
+MC_PASS(mc_find_disorder, mc_sorted_search, MC_RUN) {
+    uint64_t disorder = 0;
+    switch (a->sorted_type) { MC_TYPES(MC_DISORDER_CASE, ) }
+    if (disorder > MC_PEEK(a->disorder)) mc_atomic_max_uint64(a->disorder, disorder);
 }

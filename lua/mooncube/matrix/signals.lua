@@ -42,7 +42,7 @@ local SEARCH_OPTIONS, IS_RIGHT = check.names("side"), { left = false, right = tr
 
 ---The position, from 1, at which each value would go into `sorted` to keep its order: before its equals or, with
 ---`side = "right"`, after them. NaN comes last.
----@param sorted mc.Operand one axis, ascending, which is not checked
+---@param sorted mc.Operand one axis, ascending; any other order is an error
 ---@param values mc.Operand
 ---@param options? { side?: "left"|"right" }
 ---@return mc.Array positions int64, in the shape of `values`
