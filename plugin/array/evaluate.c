@@ -61,7 +61,7 @@ static mc_status try_to_store(mc_value *const *values, int count, bool counts_re
     mc_buffer buffers[MOST_ROOTS] = {0};
     mc_status status = MC_OK;
     for (int n = 0; n < count && size > 0 && status == MC_OK; n++)
-        status = mc_inherit_formula(values[n]);
+        if (values[n]->expression->extends_formula) status = mc_try_to_keep_formula(values[n], true);
     for (int n = 0; n < count && status == MC_OK; n++)
         status = mc_buffer_allocate(device, size * mc_dtypes[values[n]->dtype].size, &buffers[n]);
     if (status == MC_OK && size > 0) {

@@ -9,8 +9,8 @@ mc_value *mc_kept_formula(const mc_value *value);
 /* These two are for a value that no other thread has. The first is for a lazy one, and retains `formula`. */
 void mc_give_formula(mc_value *value, mc_value *formula);
 void mc_forget_formula(mc_value *value);
-/* For a lazy value that is about to be stored. */
-mc_status mc_inherit_formula(mc_value *value);
+/* Gives a lazy value a twin, if it is a formula. With `needs_source`, only if it extends another. */
+mc_status mc_try_to_keep_formula(mc_value *value, bool needs_source);
 /* Leaves a storage with a value that keeps no formula. */
 mc_status mc_end_formula(mc_storage *storage);
 
