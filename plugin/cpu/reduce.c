@@ -90,9 +90,10 @@ double mc_cpu_sum_short_run(mc_dtype dtype, const void *elements, const void *fa
 static void sum_run(const plan *p, mc_tasks *tasks, mc_runner *runner, int64_t start, int64_t length,
                     void *total) {
     double sums[MC_LANES] = {0};
-    for (int64_t done = 0; done < length && !mc_tasks_stopped(tasks); done += MC_BLOCK) {
+    int block = mc_runner_block(runner);
+    for (int64_t done = 0; done < length && !mc_tasks_stopped(tasks); done += block) {
         mc_lanes factors[2];
-        int count = (int)MC_MIN(MC_BLOCK, length - done),
+        int count = (int)MC_MIN(block, length - done),
             factor_count = mc_run_factors(runner, start + done, count, factors);
         mc_cpu->combine->sum_lanes[mc_program_dtype(p->request->program)](sums, factors, factor_count, count);
     }

@@ -25,7 +25,7 @@ struct mc_runner {
     source *sources;
     void *spread; /* a block for a uniform result, or for offsets */
     size_t block_bytes;
-    int loop_count, fetched_count;
+    int block, loop_count, fetched_count;
     source *fetched[MOST_FETCHED]; /* the large, contiguous ones */
 };
 
@@ -71,6 +71,14 @@ static int count_results(const mc_program *program) {
     return count;
 }
 
+/* A register holds twice as many elements of half the size. */
+static bool suits_long_blocks(const mc_program *program) {
+    if (program->intrinsic_count) return false;
+    for (int n = 0; n < program->step_count; n++)
+        if (2 * (size_t)mc_dtypes[program->steps[n].dtype].size > sizeof(mc_element)) return false;
+    return true;
+}
+
 mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
     /* The extra line keeps blocks from falling on the same cache sets. */
     int capacity = mc_padded_lanes((int)MC_MIN(MC_BLOCK, longest_run));
@@ -87,6 +95,7 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
     char *constants = registers + blocks, *results = registers + program->register_count * block_bytes;
     *runner = (mc_runner){program, (slot *)(runner + 1), .spread = constants - block_bytes,
                           .block_bytes = block_bytes};
+    runner->block = capacity == MC_BLOCK && suits_long_blocks(program) ? 2 * MC_BLOCK : MC_BLOCK;
     runner->sources = (source *)(runner->slots + program->step_count);
 
     for (int n = 0; n < program->step_count; n++) {
@@ -115,6 +124,8 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
     }
     return runner;
 }
+
+int mc_runner_block(const mc_runner *runner) { return runner->block; }
 
 void mc_runner_prefetch(const mc_runner *runner, int64_t start, int count) {
     for (int n = 0; n < runner->program->input_count; n++) {
@@ -220,13 +231,13 @@ static void store(const mc_runner *runner, const mc_step *step, int64_t start, i
         memcpy(to, elements, (size_t)(count * size));
 }
 
-static void aim_fetches(mc_runner *runner, int64_t start) {
+static void aim_fetches(mc_runner *runner, int64_t start, int count) {
     for (int n = 0; n < runner->fetched_count; n++) {
         source *from = runner->fetched[n];
         int64_t left, size = from->walk.size, ahead = (int64_t)BLOCKS_AHEAD * MC_BLOCK;
         const char *first = from->data + mc_walk_offset(&from->walk, start, &left) * size;
         from->unfetched = first + MC_MIN(left, ahead) * size;
-        from->fetch_end = first + MC_MIN(left, ahead + MC_BLOCK) * size;
+        from->fetch_end = first + MC_MIN(left, ahead + count) * size;
     }
 }
 
@@ -246,9 +257,9 @@ static void fetch_share(mc_runner *runner, int64_t elements) {
 static void run_steps(mc_runner *runner, int steps, int64_t start, int count, void *spare) {
     const mc_program *program = runner->program;
     int share = 0, loops = runner->loop_count - (program->step_count - steps);
-    if (runner->fetched_count && loops && count == MC_BLOCK) {
-        aim_fetches(runner, start);
-        share = (MC_BLOCK + loops - 1) / loops;
+    if (runner->fetched_count && loops && count >= MC_BLOCK) {
+        aim_fetches(runner, start, count);
+        share = (count + loops - 1) / loops;
     }
     for (int n = 0; n < steps; n++) {
         const mc_step *step = &program->steps[n];

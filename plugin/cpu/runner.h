@@ -10,7 +10,10 @@ typedef struct mc_runner mc_runner;
 /* NULL, with the message set, if there is no memory. Close it with mc_record_free. */
 mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run);
 
-/* The results at `count` row-major positions from `start`, at most MC_BLOCK. They are readable up to a
+/* The best length for a run: MC_BLOCK, or twice that for a program of narrow types. */
+int mc_runner_block(const mc_runner *runner);
+
+/* The results at `count` row-major positions from `start`, at most a block. They are readable up to a
  * multiple of MC_LANES, until the next run. If `spare` is not NULL, they may be put there. */
 const void *mc_run(mc_runner *runner, int64_t start, int count, void *spare);
 

@@ -181,6 +181,16 @@ devices.each(function(device)
     assert.equal(1, got:abs():max():item())
   end)
 
+  it("keeps float32 exp within 2 ulp from underflow to overflow, whatever its neighbours", function()
+    local xs, wanted = { -math.huge, math.huge, 0 / 0, -1e30, 1e30 }, {}
+    for n = #xs + 1, 3000 do xs[n] = elements.round(n / 15 - 108, "float32") end
+    for n, x in ipairs(xs) do wanted[n] = elements.round(math.exp(x), "float32") end
+    local x = elements.array(xs, "float32", device)
+    elements.expect("exp", x:exp(), "float32", wanted, 2, { xs })
+    local beside_huge = mc.stack({ x, x:zeros_like() + 1000 }, 2):eval():exp():eval():slice({}, 1)
+    assert.is_true(beside_huge:tobytes() == x:exp():tobytes())
+  end)
+
   it("gives an element the same bits at any position and thread count", function()
     local threads = mc.set_threads(1)
     finally(function() mc.set_threads(threads) end)

@@ -1,9 +1,7 @@
 /* A loop for each row of the operation table and each type that it has a value on. */
-#include "kernels/cpu/array/tanh.h"
 #include "kernels/cpu/core/vector_maths.h"
 
-#define tanhf mc_tanhf
-
+#include "kernels/cpu/array/exponentials.h"
 #include "kernels/cpu/array/op_loops.h"
 
 /* For each rule: the result's type, the first operand's, and whether it has a value on floats and on
@@ -56,10 +54,14 @@
 #define LOOPS(id, type_name, Type, kind, ...) MC_OPS(LOOP, type_name, Type, kind)
 MC_NUMBER_TYPES(LOOPS, )
 
-#define ENTRY_IF(op, loop, kind, Result, First, on_floats, on_integers) \
-    ON_##kind(on_floats, on_integers)([op] = loop, )
-#define ENTRY(id, name, arity, rule, parameters, on_floats, on_integers, summary, slopes, bounds, type_name, \
-              kind)                                                                                          \
-    CALL(ENTRY_IF, MC_OP_##id, op_##name##_##type_name, kind, RULE_##rule)
-#define ROW(id, type_name, Type, kind, ...) [MC_##id] = {MC_OPS(ENTRY, type_name, kind)},
+#define BEST_LOOP(op, dtype, loop)                                               \
+    ((dtype) == MC_FLOAT32 && (op) == MC_OP_EXP    ? MC_FOR_ISA(mc_exp_float32)  \
+     : (dtype) == MC_FLOAT32 && (op) == MC_OP_TANH ? MC_FOR_ISA(mc_tanh_float32) \
+                                                   : (loop))
+#define ENTRY_IF(op, dtype, loop, kind, Result, First, on_floats, on_integers) \
+    ON_##kind(on_floats, on_integers)([op] = BEST_LOOP(op, dtype, loop), )
+#define ENTRY(id, name, arity, rule, parameters, on_floats, on_integers, summary, slopes, bounds, dtype, \
+              type_name, kind)                                                                           \
+    CALL(ENTRY_IF, MC_OP_##id, dtype, op_##name##_##type_name, kind, RULE_##rule)
+#define ROW(id, type_name, Type, kind, ...) [MC_##id] = {MC_OPS(ENTRY, MC_##id, type_name, kind)},
 const mc_op_loops MC_FOR_ISA(mc_op_loops) = {{MC_NUMBER_TYPES(ROW, )}};
