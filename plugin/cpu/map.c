@@ -16,7 +16,9 @@ enum {
     TILE_COLUMNS = 256,
     TILE_PITCH = TILE_COLUMNS + 16, /* so that a column spreads over the cache's sets */
     TILE_BYTES = sizeof(mc_element) * TILE_ROWS * TILE_PITCH,
-    ROWS_AHEAD = 4,
+    ROWS_AHEAD = 2,
+    MOST_TILES_IN_A_TASK = 8, /* each starts the fetching of the next */
+    ENOUGH_TASKS = 128,
     MOST_TILED_INPUTS = 4
 };
 
@@ -24,7 +26,8 @@ typedef struct {
     const mc_program *program;
     char *data;
     mc_walk walk;
-    int64_t size, task_size;
+    int64_t size;
+    int64_t task_size; /* in elements, or in tiles */
     bool streams;
     int tile_axis;
     mc_shape tiles; /* how many lie along each axis */
@@ -45,10 +48,11 @@ static mc_status run_rows(void *context, mc_tasks *tasks) {
     const map_request *request = context;
     mc_runner *runner = mc_runner_open(request->program, request->size);
     if (!runner) return MC_ERR_MEMORY;
+    int block = mc_runner_block(runner);
     for (int64_t task; mc_next_task(tasks, &task);) {
         int64_t end = MC_MIN(request->size, (task + 1) * request->task_size);
-        for (int64_t start = task * request->task_size; start < end; start += MC_BLOCK)
-            run_block(request, runner, start, (int)MC_MIN(MC_BLOCK, end - start));
+        for (int64_t start = task * request->task_size; start < end; start += block)
+            run_block(request, runner, start, (int)MC_MIN(block, end - start));
     }
     mc_cpu->move->fence();
     mc_record_free(runner);
@@ -108,8 +112,11 @@ static mc_status run_tiles(void *context, mc_tasks *tasks) {
 
     mc_runner *runner = mc_runner_open(program, request->size);
     char *scratch = runner ? mc_record_allocate((size_t)turned_count * TILE_BYTES) : NULL;
-    for (int64_t tile; scratch && mc_next_task(tasks, &tile);)
-        run_tile(request, runner, tile, turned, turned_count, scratch);
+    for (int64_t task; scratch && mc_next_task(tasks, &task);) {
+        int64_t end = MC_MIN(mc_shape_size(&request->tiles), (task + 1) * request->task_size);
+        for (int64_t tile = task * request->task_size; tile < end && !mc_tasks_stopped(tasks); tile++)
+            run_tile(request, runner, tile, turned, turned_count, scratch);
+    }
     mc_cpu->move->fence();
     mc_status status = scratch ? MC_OK : MC_ERR_MEMORY;
     mc_record_free(scratch);
@@ -155,5 +162,7 @@ mc_status mc_cpu_map(mc_program *program, mc_target *target) {
     request.tiles = program->shape;
     request.tiles.extent[last] = mc_ceil_div(request.tiles.extent[last], TILE_COLUMNS);
     request.tiles.extent[request.tile_axis] = mc_ceil_div(request.tiles.extent[request.tile_axis], TILE_ROWS);
-    return mc_parallel(mc_shape_size(&request.tiles), run_tiles, &request);
+    int64_t tiles = mc_shape_size(&request.tiles);
+    request.task_size = MC_MIN(mc_ceil_div(tiles, ENOUGH_TASKS), MOST_TILES_IN_A_TASK);
+    return mc_parallel(mc_ceil_div(tiles, request.task_size), run_tiles, &request);
 }

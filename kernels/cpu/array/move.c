@@ -23,7 +23,7 @@
 
 EXPAND(MC_TYPES(CAST_LOOPS, ))
 
-enum { SQUARE = 8, COLUMNS_AHEAD = 16, CACHE_LINE = 64 };
+enum { SQUARE = 8, MANY_COLUMNS = 256, CACHE_LINE = 64 };
 
 /* `size` is a constant wherever these are inlined, so each memcpy is one move. */
 MC_INLINE void copy_strided(int64_t size, char *to, int64_t to_stride, const char *from, int64_t from_stride,
@@ -41,40 +41,51 @@ MC_INLINE void copy_strided(int64_t size, char *to, int64_t to_stride, const cha
     }
 }
 
+/* Some rows of as many columns as fill a vector, or of fewer. */
+MC_INLINE void transpose_patch(int64_t size, char *to, int64_t to_stride, const char *from,
+                               int64_t from_stride, int64_t rows, int64_t columns) {
+    int64_t row = 0;
 #ifdef __SSE2__
-/* As many columns as fill a vector, of 4 or 8 bytes each. Gives how many rows it did. */
-MC_INLINE int64_t transpose_band(int64_t size, char *to, int64_t to_stride, const char *from,
-                                 int64_t from_stride, int rows) {
-    int64_t side = MC_PIECE_BYTES / size, row = 0;
-    for (; row + side <= rows; row += side) {
+    int64_t side = MC_PIECE_BYTES / size;
+    for (; size >= 4 && columns * size == VECTOR_BYTES && row + side <= rows; row += side) {
         vector squares[4];
         EACH(n, side)
         squares[n] = load_pieces(from + (n * from_stride + row) * size, side * from_stride * size);
         transpose_pieces((int)size, squares);
         EACH(n, side) memcpy(to + (row + n) * to_stride * size, &squares[n], VECTOR_BYTES);
     }
-    return row;
-}
 #endif
+    for (; row < rows; row++)
+        for (int64_t n = 0; n < columns; n++)
+            memcpy(to + (row * to_stride + n) * size, from + (n * from_stride + row) * size, (size_t)size);
+}
 
+/* Each patch asks for as many lines of a later band as it reads, a column after another. A whole band at once
+ * would stall the core, and lines side by side may all fall on one set of the cache. Many columns are likely
+ * to go on in the next call, so it looks past their end. */
 MC_INLINE void transpose(int64_t size, char *to, int64_t to_stride, const char *from, int64_t from_stride,
                          int rows, int columns) {
-    int64_t band = size >= 4 ? VECTOR_BYTES / size : SQUARE;
+    int64_t band = size >= 4 ? VECTOR_BYTES / size : SQUARE, line = CACHE_LINE / size;
+    bool is_scattered = from_stride != rows; /* the hardware foresees one run */
     for (int64_t column = 0; column < columns; column += band) {
-        int64_t width = MC_MIN(band, columns - column), row = 0;
-        for (int64_t ahead = column + COLUMNS_AHEAD; ahead < MC_MIN(columns, column + COLUMNS_AHEAD + band);
-             ahead++)
-            for (int64_t byte = 0; byte < rows * size; byte += CACHE_LINE)
-                __builtin_prefetch(from + ahead * from_stride * size + byte, 0, 1);
-#ifdef __SSE2__
-        if (size >= 4 && width == band)
-            row = transpose_band(size, to + column * size, to_stride, from + column * from_stride * size,
-                                 from_stride, rows);
-#endif
-        for (; row < rows; row++)
-            for (int64_t n = column; n < column + width; n++)
-                memcpy(to + (row * to_stride + n) * size, from + (n * from_stride + row) * size,
-                       (size_t)size);
+        int64_t width = MC_MIN(band, columns - column), later_column = column + MC_MAX(band, SQUARE),
+                later_row = 0;
+        bool fetches = is_scattered && (later_column < columns || columns >= MANY_COLUMNS);
+        for (int64_t row = 0; row < rows; row += line) {
+            for (int64_t n = 0; fetches && n < band; n++) {
+                __builtin_prefetch(from + (later_column * from_stride + later_row) * size, 0, 1);
+                later_row += line;
+                if (later_row < rows) continue;
+                later_row = 0;
+                later_column++;
+            }
+            const char *first = from + (column * from_stride + row) * size;
+            char *target = to + (row * to_stride + column) * size;
+            if (width == band && row + line <= rows)
+                transpose_patch(size, target, to_stride, first, from_stride, line, band);
+            else
+                transpose_patch(size, target, to_stride, first, from_stride, MC_MIN(line, rows - row), width);
+        }
     }
 }
 
