@@ -8,9 +8,10 @@ return function(device)
     local a = mc.random.normal({ 101, n, n }, { seed = n, dtype = dtype, device = "cpu" })
     local square = a:matmul(a:transpose()) + mc.eye(n, n, { dtype = dtype, device = "cpu" })
     local row = a:slice({}, 1):copy():to(device)
+    local dominant = (a + 5 * mc.eye(n, n, { dtype = dtype, device = "cpu" })):to(device) -- seldom swaps rows
     a, square = a:to(device), square:to(device)
     local results = {
-      matmul = { a:matmul(square) }, det = { a:det() }, inverse = { a:inverse() },
+      matmul = { a:matmul(square) }, det = { a:det() }, inverse = { a:inverse(), dominant:inverse() },
       solve = { a:solve(row:unsqueeze(-1)) },
       cholesky = { square:cholesky() }, qr = { a:qr() }, svd = { a:svd() }, eigh = { a:eigh() },
       normalize = { row:normalize() }, from_matrix = n == 3 and { mc.quat.from_matrix(a) } or nil,

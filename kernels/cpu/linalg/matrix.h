@@ -16,7 +16,7 @@ typedef struct {
     int32_t failed[MC_MATRIX_LANES];
 } mc_matrix_block;
 
-/* Sets `failed`, and gives whether any problem did. */
+/* Gives whether any problem failed, and if so sets `failed`. */
 typedef bool (*mc_matrix_loop)(mc_matrix_block *block);
 
 /* For float32, float64 and uint64. An entry may be NULL. */

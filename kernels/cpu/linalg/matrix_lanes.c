@@ -8,39 +8,33 @@
 #include "kernels/cpu/linalg/matrix_inverse.h"
 
 /* One vector of problems is read, solved and written before the next, so that memory works meanwhile. */
-#define LOOP(id, name, type, T, N, b_size, x_size)                                                       \
-    static bool name##_##type##_##N(mc_matrix_block *block) {                                            \
-        enum { SIZE = sizeof(T) };                                                                       \
-        const char *a_rows = block->inputs[0], *b_rows = block->inputs[1];                               \
-        int64_t a_step = (int64_t)block->input_steps[0] * SIZE,                                          \
-                b_step = (int64_t)block->input_steps[1] * SIZE;                                          \
-        int32_t any_failed = 0;                                                                          \
-        for (int64_t first = 0; first < block->count; first += LANES) {                                  \
-            IN_LANES(T, (size_t)N *N) as, bs, xs;                                                        \
-            int32_t *failed = block->failed + first;                                                     \
-            load_problems(SIZE, N *N, a_rows + first * a_step, a_step, as.vectors);                      \
-            load_problems(SIZE, b_size, b_rows + first * b_step, b_step, bs.vectors);                    \
-            if (MC_ROUTINE_##id == MC_ROUTINE_INVERSE && SIZE == 4 &&                                    \
-                try_to_invert(N, as.vectors, xs.vectors)) {                                              \
-                memset(failed, 0, LANES * sizeof *failed);                                               \
-            } else {                                                                                     \
-                MC_INDEPENDENT                                                                           \
-                _Pragma("GCC unroll 1") for (int lane = 0; lane < LANES; lane++) {                       \
-                    T a[N * N], b[N * N], x[N * N], scratch[N * N];                                      \
-                    MC_EACH(i, 0, N *N) a[i] = as.at[i][lane];                                           \
-                    MC_EACH(i, 0, b_size) b[i] = bs.at[i][lane];                                         \
-                    bool regular = mc_##name##_##type((mc_extents){1, N, 1}, a, b, b, x, x, x, scratch); \
-                    MC_EACH(i, 0, x_size) xs.at[i][lane] = x[i];                                         \
-                    any_failed |= failed[lane] = !regular;                                               \
-                }                                                                                        \
-            }                                                                                            \
-            char *x_rows = (char *)block->outputs[0] + first * SIZE * (int)(x_size);                     \
-            if ((x_size)*SIZE % MC_PIECE_BYTES == 0 && block->streams)                                   \
-                store_problems(SIZE, x_size, xs.vectors, true, x_rows);                                  \
-            else                                                                                         \
-                store_problems(SIZE, x_size, xs.vectors, false, x_rows);                                 \
-        }                                                                                                \
-        return any_failed;                                                                               \
+#define LOOP(id, name, type, T, N, b_size, x_size)                                                   \
+    static bool name##_##type##_##N(mc_matrix_block *block) {                                        \
+        enum { SIZE = sizeof(T) };                                                                   \
+        const char *a_rows = block->inputs[0], *b_rows = block->inputs[1];                           \
+        int64_t a_step = (int64_t)block->input_steps[0] * SIZE,                                      \
+                b_step = (int64_t)block->input_steps[1] * SIZE;                                      \
+        int32_t any_failed = 0;                                                                      \
+        bool inverts_floats = MC_ROUTINE_##id == MC_ROUTINE_INVERSE && SIZE == 4;                    \
+        int64_t first = inverts_floats ? invert_while_regular(N, block) : 0;                         \
+        if (first < block->count) memset(block->failed, 0, first * sizeof *block->failed);           \
+        for (; first < block->count; first += LANES) {                                               \
+            IN_LANES(T, (size_t)N *N) as, bs, xs;                                                    \
+            int32_t *failed = block->failed + first;                                                 \
+            load_problems(SIZE, N *N, a_rows + first * a_step, a_step, as.vectors);                  \
+            load_problems(SIZE, b_size, b_rows + first * b_step, b_step, bs.vectors);                \
+            MC_INDEPENDENT                                                                           \
+            _Pragma("GCC unroll 1") for (int lane = 0; lane < LANES; lane++) {                       \
+                T a[N * N], b[N * N], x[N * N], scratch[N * N];                                      \
+                MC_EACH(i, 0, N *N) a[i] = as.at[i][lane];                                           \
+                MC_EACH(i, 0, b_size) b[i] = bs.at[i][lane];                                         \
+                bool regular = mc_##name##_##type((mc_extents){1, N, 1}, a, b, b, x, x, x, scratch); \
+                MC_EACH(i, 0, x_size) xs.at[i][lane] = x[i];                                         \
+                any_failed |= failed[lane] = !regular;                                               \
+            }                                                                                        \
+            store_results(SIZE, x_size, xs.vectors, block, first);                                   \
+        }                                                                                            \
+        return any_failed;                                                                           \
     }
 
 /* X(id, name, n, the elements of the second input, those of the output) */

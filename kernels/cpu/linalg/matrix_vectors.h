@@ -116,3 +116,13 @@ MC_INLINE void store_problems(int size, int count, const vector *elements, bool 
         }
     }
 }
+
+/* A vector of the block's results, from problem `first` on. */
+MC_INLINE void store_results(int size, int count, const vector *elements, const mc_matrix_block *block,
+                             int64_t first) {
+    char *to = (char *)block->outputs[0] + first * size * count;
+    if (count * size % MC_PIECE_BYTES == 0 && block->streams)
+        store_problems(size, count, elements, true, to);
+    else
+        store_problems(size, count, elements, false, to);
+}
