@@ -2,6 +2,7 @@
 
 #include "array/devices.h"
 #include "array/promote.h"
+#include "array/tiny.h"
 
 static mc_status check(int op, const mc_argument *arguments, int count) {
     const mc_op_info *info = mc_op_describe(op);
@@ -74,5 +75,8 @@ mc_status mc_apply(int op, const mc_argument *arguments, int count, mc_array *ou
         call.op = MC_OP_MUL; /* exact, and many times faster */
         call.terms[1] = call.terms[0];
     }
+    const mc_array *like =
+        call.result == call.dtype ? mc_plain_tiny_operand(call.terms, count, call.dtype) : NULL;
+    if (like) return mc_compute_plain_tiny(call.op, call.terms, count, like, out);
     return mc_express(call.op, call.terms, count, call.result, call.dtype, out);
 }

@@ -68,12 +68,23 @@ void mc_storage_release(mc_storage *storage) {
         mc_record_free(storage);
 }
 
+/* Whether the storage has one holder, and its value and elements are still only its own, in its block. */
+static bool is_alone_in_block(const storage_record *record) {
+    if (!record->block || record->storage.references > 1) return false;
+    const mc_value_record *own = (const mc_value_record *)record->storage.value;
+    return own->block == record->block && own->value.references == 1 && !own->formula &&
+           own->value.buffer.context == record->block;
+}
+
 void mc_array_release(mc_array *a) {
     if (!a || !a->view) return;
-    mc_storage *storage = a->view->storage;
-    if (a->view != ((storage_record *)storage)->first) mc_record_free(a->view);
+    storage_record *record = (storage_record *)a->view->storage;
+    if (a->view != record->first) mc_record_free(a->view);
     a->view = NULL;
-    mc_storage_release(storage);
+    if (is_alone_in_block(record))
+        mc_block_free(record->block);
+    else
+        mc_storage_release(&record->storage);
 }
 
 void mc_array_move(mc_array *from, mc_array *out) {

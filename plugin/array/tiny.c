@@ -7,6 +7,8 @@
 #include "array/records.h"
 #include "core/threads.h"
 
+enum { COORDINATE_AXES = 3 };
+
 static _Atomic bool is_wanted = true;
 
 void mc_compute_tiny_at_once(bool at_once) { is_wanted = at_once; }
@@ -16,9 +18,9 @@ static bool is_at_hand(const mc_value *value) { return !value->expression && !va
 /* A formula is made of coordinates, which have three axes or more and vary along only some, and of
  * other formulas. */
 static bool may_be_in_formula(const mc_operand *operand, int ndim) {
-    for (int axis = 0; ndim >= 3 && operand->value->count > 1 && axis < ndim; axis++)
+    for (int axis = 0; ndim >= COORDINATE_AXES && operand->value->count > 1 && axis < ndim; axis++)
         if (!operand->strides[axis]) return true;
-    return ndim >= 3 && mc_kept_formula(operand->value);
+    return ndim >= COORDINATE_AXES && mc_kept_formula(operand->value);
 }
 
 bool mc_is_tiny_work(const mc_expression *expression, mc_device device) {
@@ -53,17 +55,53 @@ bool mc_is_short_run(const mc_array *a) {
            mc_layout_is_row_major(&view->layout) && atomic_load_explicit(&is_wanted, memory_order_relaxed);
 }
 
-static const void *first_element(const mc_view *view) {
-    return (const char *)view->storage->value->buffer.data +
-           view->layout.offset * mc_dtypes[view->dtype].size;
+const mc_array *mc_plain_tiny_operand(const mc_term *terms, int arity, mc_dtype dtype) {
+    const mc_array *like = NULL;
+    for (int n = 0; n < arity; n++) {
+        const mc_array *a = terms[n].array;
+        if (terms[n].as != dtype) return NULL;
+        if (!a) continue;
+        if (a->view->dtype != dtype || !mc_is_short_run(a)) return NULL;
+        if (like && !mc_shape_equal(mc_array_shape(like), mc_array_shape(a))) return NULL;
+        like = a;
+    }
+    bool is_tiny =
+        like && mc_array_shape(like)->ndim < COORDINATE_AXES && mc_array_size(like) <= MC_TINY_ELEMENTS;
+    return is_tiny ? like : NULL;
+}
+
+/* It sets only the members that are read: clearing the others would take longer than the work. */
+mc_status mc_compute_plain_tiny(int op, const mc_term *terms, int arity, const mc_array *like,
+                                mc_array *out) {
+    mc_dtype dtype = like->view->dtype;
+    mc_operand operands[MC_MAX_OPERANDS];
+    for (int n = 0; n < arity; n++) {
+        const mc_array *a = terms[n].array;
+        operands[n].dtype = operands[n].as = dtype;
+        operands[n].constant = terms[n].constant;
+        operands[n].value = a ? a->view->storage->value : NULL;
+        operands[n].offset = a ? a->view->layout.offset : 0;
+        operands[n].strides[0] = 1;
+    }
+    mc_expression row;
+    row.op = op;
+    row.result = dtype;
+    row.arity = arity;
+    row.shape.ndim = 1;
+    row.shape.extent[0] = mc_array_size(like);
+    row.operands = operands;
+    mc_layout layout = mc_layout_dense(mc_array_shape(like), &mc_row_major);
+    return mc_compute_tiny(&row, &layout, dtype, out);
 }
 
 mc_status mc_sum_short_run(const mc_array *a, const mc_array *factor, double divisor, int ndim,
                            mc_array *out) {
     MC_TRY(mc_check_interrupt());
     mc_dtype dtype = a->view->dtype;
-    double sum = mc_cpu_array.sum_short_run(
-        dtype, first_element(a->view), factor ? first_element(factor->view) : NULL, (int)mc_array_size(a));
+    const void *elements, *factors = NULL;
+    MC_TRY(mc_array_data(a, &elements));
+    if (factor) MC_TRY(mc_array_data(factor, &factors));
+    double sum = mc_cpu_array.sum_short_run(dtype, elements, factors, (int)mc_array_size(a));
     mc_layout layout = {{ndim}};
     for (int axis = 0; axis < ndim; axis++)
         layout.shape.extent[axis] = layout.strides[axis] = 1;

@@ -9,3 +9,5 @@ typedef struct mc_block mc_block;
  * allocate them apart: that also reports why there is no memory. */
 void *mc_block_allocate(size_t record_size, int users, size_t bytes, mc_block **shared, mc_buffer *buffer);
 void mc_block_release(mc_block *shared);
+/* In place of all those releases, for a caller that is the buffer's and every other user. */
+void mc_block_free(mc_block *shared);

@@ -13,6 +13,7 @@ enum {
     CLASS_COUNT = 64 * CLASSES_PER_DOUBLING,
     SMALLEST_BLOCK = 512,
     LARGEST_WITH_RECORDS = 2 << 10,
+    BYTES_FREED_AHEAD = 2 << 10,
     ALIGNMENT = 64,
     SMALLEST_CACHED_ON_HOST = 8 << 10,
     SMALL_ON_HOST = 128 << 10,
@@ -310,6 +311,16 @@ static void release_block_buffer(void *context) {
     mc_block *shared = context;
     uncount(&(mc_buffer){.bytes = shared->bytes, MC_CPU});
     mc_block_release(shared);
+}
+
+/* A collector frees thousands of blocks at once, newest first, when they have left the caches. malloc has
+ * mostly put them in a row, so those that are freed next lie below this one. */
+void mc_block_free(mc_block *shared) {
+    for (int byte = 0; byte < shared->bytes + shared->other_bytes; byte += ALIGNMENT)
+        __builtin_prefetch((const char *)shared - BYTES_FREED_AHEAD + byte);
+    uncount(&(mc_buffer){.bytes = shared->bytes, MC_CPU});
+    record_bytes -= shared->other_bytes;
+    free(shared);
 }
 
 void *mc_block_allocate(size_t record_size, int users, size_t bytes, mc_block **shared, mc_buffer *buffer) {

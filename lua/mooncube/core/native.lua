@@ -98,7 +98,7 @@ function native.call(operation, fn, ...)
   calls_left = calls_left - 1
   if bytes < least_bytes then
     least_bytes = bytes
-  elseif calls_left < 0 and bytes - least_bytes > math.max(SMALL_GROWTH, least_bytes / 4) then
+  elseif calls_left < 0 and bytes - least_bytes > SMALL_GROWTH then
     collect()
   elseif has_grown(bytes, least_bytes) and not can_wait(bytes) then
     collect()
