@@ -61,6 +61,18 @@ describe("a loop in vector lanes", function()
     end)
   end
 
+  it("keeps in 32 bits only the counters that fit #nosanitize", function()
+    local count = mc.kernel(function(x, out)
+      local value, rounds, large = x[mc.tid()], 0, 0
+      while rounds < 20 and value > 1 do value, rounds, large = value / 2, rounds + 1, rounds * 2 ^ 28 end
+      out[mc.tid()] = rounds + large
+    end)
+    local x, out = 2 ^ mc.arange(1, 40), mc.zeros({ 40 })
+    assert.matches("int32_t x%d", count:source("cpu", x, out))
+    count:launch(40, x, out)
+    for n = 1, 40 do assert.equal(math.min(n, 20) + (math.min(n, 20) - 1) * 2 ^ 28, out[n]) end
+  end)
+
   it("leaves out the threads that failed before it", function()
     local out = mc.zeros({ 40 })
     local halve = mc.kernel(function(x)

@@ -19,6 +19,7 @@ local types = require "mooncube.kernel.types"
 ---@field size integer
 ---@field assigned mc.kernel.Statement[] every value that it is set to
 ---@field loop_depth integer how many loops were open where it was made
+---@field is_short? boolean it is a whole that 32 bits can hold
 ---@field [string] any
 
 ---@class mc.kernel.Options

@@ -10,6 +10,7 @@ local types = require "mooncube.kernel.types"
 
 local whole_numbers = {}
 
+local SHORT = 2 ^ 30 -- well within 32 bits
 local ENDLESS, LEAST_CEILING, CEILING_RATIO, PLAIN_BITS = ranges.ENDLESS, 2 ^ 12, 16, 2 ^ 51
 
 ---The range that the code takes a word, or the launch's extent along a coordinate, to be in.
@@ -159,6 +160,7 @@ function Twins:visit(s)
   for n, arg in ipairs(args) do args[n] = self.replaced[arg] or arg end
   if s.type == "whole" then return self:define(s) end
   if s.op == "set" then
+    s.variable.is_short = s.variable.type == "whole" and ranges.is_within(self.ranges.of[s.variable], SHORT)
     return self:of_variable(s.variable) and ir.set(self.floats[s.variable], self:float(args[2]), args[1])
   elseif s.op == "apply" then
     for n, arg in ipairs(self:has_fitting_operands(s) and {} or args) do args[n] = self:float(arg) end

@@ -213,13 +213,20 @@ function Writer:declaration(variable)
   return format:format(c_type(self:dtype(variable)), (self:name(variable, "x")), variable.size)
 end
 
+---A counter in 32 bits fills as many vector lanes as a float32 does.
+---@param variable mc.kernel.Variable
+---@return string
+function Writer:kept_type(variable)
+  return c_type(self.lanes and variable.is_short and "int32" or self:dtype(variable))
+end
+
 ---@param statement mc.kernel.Statement a get or a set
 ---@return string
 function Writer:element(statement)
   local variable, index = statement.variable, self:use(statement.args[1])
   local name, is_new = self:name(variable, "x")
   if self.lanes or (self.phases and not self.target.is_gpu and self.phases.is_kept[variable]) then
-    if is_new then self:keep(variable, ("%s[%d]"):format(name, variable.size)) end
+    if is_new then self:declare(self:kept_type(variable), ("%s[%d]"):format(name, variable.size)) end
     if is_new and self.phases then
       table.insert(self.declarations, ("memset(kept->%s, 0, sizeof kept->%s);"):format(name, name))
     end

@@ -92,7 +92,7 @@ local function write_masked(w, region)
   for _, s in ipairs(region) do
     if s.op == "set" then
       local element = w:element(s)
-      w:line("%s = on ? %s : %s;", element, w:use(s.args[2]), element)
+      w:line("%s = on ? (%s)%s : %s;", element, w:kept_type(s.variable), w:use(s.args[2]), element)
     elseif s.op == "if" then
       local name, condition = w:name(s, "branch"), w:use(s.args[1])
       w:line("const bool %s_else = on & !%s;", name, condition)
