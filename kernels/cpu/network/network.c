@@ -40,6 +40,8 @@ enum { VECTORS = VECTOR_BYTES == 64 ? 4 : 2, MOST_OUTPUTS = 6 }; /* AVX-512 has 
         int64_t first = 0; \
         for (; first + MOST_OUTPUTS <= outputs; first += MOST_OUTPUTS) \
             T##_block(MOST_OUTPUTS, first, out, in, weights, bias, inputs); \
+        for (; first + 4 <= outputs; first += 4) \
+            T##_block(4, first, out, in, weights, bias, inputs); \
         for (; first + 2 <= outputs; first += 2) \
             T##_block(2, first, out, in, weights, bias, inputs); \
         if (first < outputs) T##_block(1, first, out, in, weights, bias, inputs); \
