@@ -17,7 +17,7 @@ typedef struct {
     const char *unfetched, *fetch_end; /* of a later block */
 } source;
 
-enum { MOST_FETCHED = 8, LEAST_FETCHED_BYTES = 1 << 20, BLOCKS_AHEAD = 2 };
+enum { MOST_FETCHED = 8, LEAST_FETCHED_BYTES = 1 << 20, BLOCKS_AHEAD = 2, MANY_LOOPS = 6 };
 
 struct mc_runner {
     const mc_program *program;
@@ -71,9 +71,11 @@ static int count_results(const mc_program *program) {
     return count;
 }
 
-/* A register holds twice as many elements of half the size. */
-static bool suits_long_blocks(const mc_program *program) {
-    if (program->intrinsic_count) return false;
+/* A register holds twice as many elements of half the size. But a few loops would each fetch too much at
+ * once. */
+static bool suits_long_blocks(const mc_runner *runner) {
+    const mc_program *program = runner->program;
+    if (program->intrinsic_count || (runner->fetched_count && runner->loop_count < MANY_LOOPS)) return false;
     for (int n = 0; n < program->step_count; n++)
         if (2 * (size_t)mc_dtypes[program->steps[n].dtype].size > sizeof(mc_element)) return false;
     return true;
@@ -95,7 +97,6 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
     char *constants = registers + blocks, *results = registers + program->register_count * block_bytes;
     *runner = (mc_runner){program, (slot *)(runner + 1), .spread = constants - block_bytes,
                           .block_bytes = block_bytes};
-    runner->block = capacity == MC_BLOCK && suits_long_blocks(program) ? 2 * MC_BLOCK : MC_BLOCK;
     runner->sources = (source *)(runner->slots + program->step_count);
 
     for (int n = 0; n < program->step_count; n++) {
@@ -122,6 +123,7 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
         if (fetches && is_worth_fetching(from) && runner->fetched_count < MOST_FETCHED)
             runner->fetched[runner->fetched_count++] = from;
     }
+    runner->block = capacity == MC_BLOCK && suits_long_blocks(runner) ? 2 * MC_BLOCK : MC_BLOCK;
     return runner;
 }
 

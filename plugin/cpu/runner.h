@@ -10,7 +10,7 @@ typedef struct mc_runner mc_runner;
 /* NULL, with the message set, if there is no memory. Close it with mc_record_free. */
 mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run);
 
-/* The best length for a run: MC_BLOCK, or twice that for a program of narrow types. */
+/* The best length for a run: MC_BLOCK, or twice that for some programs of narrow types. */
 int mc_runner_block(const mc_runner *runner);
 
 /* The results at `count` row-major positions from `start`, at most a block. They are readable up to a
