@@ -14,10 +14,10 @@ typedef struct {
     mc_walk walk;
     const char *data; /* at position zero */
     const void *supplied;
-    const char *unfetched, *fetch_end; /* of a later block */
+    const char *unfetched, *fetch_end; /* of the next block */
 } source;
 
-enum { MOST_FETCHED = 8, LEAST_FETCHED_BYTES = 1 << 20, BLOCKS_AHEAD = 2, MANY_LOOPS = 6 };
+enum { MOST_FETCHED = 8, LEAST_FETCHED_BYTES = 1 << 20, MANY_LOOPS = 6 };
 
 struct mc_runner {
     const mc_program *program;
@@ -236,14 +236,14 @@ static void store(const mc_runner *runner, const mc_step *step, int64_t start, i
 static void aim_fetches(mc_runner *runner, int64_t start, int count) {
     for (int n = 0; n < runner->fetched_count; n++) {
         source *from = runner->fetched[n];
-        int64_t left, size = from->walk.size, ahead = (int64_t)BLOCKS_AHEAD * MC_BLOCK;
+        int64_t left, size = from->walk.size;
         const char *first = from->data + mc_walk_offset(&from->walk, start, &left) * size;
-        from->unfetched = first + MC_MIN(left, ahead) * size;
-        from->fetch_end = first + MC_MIN(left, ahead + count) * size;
+        from->unfetched = first + MC_MIN(left, count) * size;
+        from->fetch_end = first + MC_MIN(left, 2 * (int64_t)count) * size;
     }
 }
 
-/* Only a program's first loops read memory, which would then idle. So every loop asks for a share of a later
+/* Only a program's first loops read memory, which would then idle. So every loop asks for a share of the next
  * block, into L2: a whole block at once would wait for the few misses that a core can have open. */
 static void fetch_share(mc_runner *runner, int64_t elements) {
     for (int n = 0; n < runner->fetched_count; n++) {
@@ -261,7 +261,7 @@ static void run_steps(mc_runner *runner, int steps, int64_t start, int count, vo
     int share = 0, loops = runner->loop_count - (program->step_count - steps);
     if (runner->fetched_count && loops && count >= MC_BLOCK) {
         aim_fetches(runner, start, count);
-        share = (count + loops - 1) / loops;
+        share = (int)mc_ceil_div(count, loops + 1);
     }
     for (int n = 0; n < steps; n++) {
         const mc_step *step = &program->steps[n];
@@ -280,6 +280,7 @@ static void run_steps(mc_runner *runner, int steps, int64_t start, int count, vo
             own->value = mc_pad_lanes(own->home, sizeof(int64_t), count);
         }
     }
+    if (share) fetch_share(runner, share); /* for the caller's loop, which stores or sums the results */
 }
 
 const void *mc_run(mc_runner *runner, int64_t start, int count, void *spare) {
