@@ -1,15 +1,17 @@
 #include "cpu/isa.h"
 
+#include "kernels/cpu/surface/octets.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#define ISA(name)                                                                                     \
-    {                                                                                                 \
-#name, MC_FLAGS_##name, &mc_move_loops_##name, &mc_op_loops_##name, &mc_combine_loops_##name, \
-            &mc_lane_matrix_loops_##name, &mc_sample_loops_##name, &mc_lattice_loops_##name,          \
-            &mc_vertex_loops_##name, &mc_random_loops_##name, &mc_volume_loops_##name,                \
-            &mc_network_loops_##name, &mc_field_loops_##name, &mc_tree_loops_##name                   \
+#define ISA(name)                                                                                           \
+    {                                                                                                       \
+#name, MC_FLAGS_##name, &mc_move_loops_##name, &mc_op_loops_##name, &mc_combine_loops_##name,       \
+            &mc_lane_matrix_loops_##name, &mc_sample_loops_##name, &mc_lattice_loops_##name,                \
+            &mc_vertex_loops_##name, &mc_random_loops_##name, &mc_volume_loops_##name,                      \
+            &mc_network_loops_##name, &mc_field_loops_##name, &mc_tree_loops_##name, &mc_octet_loops_##name \
     }
 
 static const mc_isa sets[] = {

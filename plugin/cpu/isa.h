@@ -27,6 +27,7 @@ typedef struct {
     const mc_network_loops *network;
     const mc_field_loops *field;
     const mc_tree_loops *tree;
+    const struct mc_octet_loops *octet;
 } mc_isa;
 
 /* Set by mc_isa_select, which opening the CPU calls. */

@@ -13,6 +13,7 @@ typedef struct {
     int64_t least_words, least_bricks;
     bool may_be_sparse; /* only the classic method's emission will read the lattice */
     bool goes_on[2]; /* before its first plane and after its last, where a closed surface then stays open */
+    bool is_only_counted; /* so nothing will read its samples */
 } mc_pruned_box;
 
 typedef struct {

@@ -122,6 +122,22 @@ devices.each(function(device)
       assert.is_true(compared > 12, compared)
     end)
 
+    it("is the same where its tapes stay too long for each box to have its own", function()
+      pruning.force(0)
+      for _, side in ipairs({ 80, 128 }) do
+        local function make()
+          return mc.sample(function(x, y, z)
+            local sum = mc.sin(9 * x) + y * z
+            for n = 1, 60 do sum = sum + x * y / (n * 50) end
+            for n = 1, 4 do sum = sum:minimum(ball(x, y, z, { n / 5, 0, 1 }, 0.1) + 9) end
+            return sum
+          end, { shape = side, min = -1, max = 1, dtype = "float32", device = device })
+        end
+        local faces, bricks = assert_same_mesh(make, 0, {}, side)
+        assert.is_true(faces > 0 and bricks > 0)
+      end
+    end)
+
     it("is cropped to a small surface, and to all that a closed one goes around", function()
       pruning.force(3e5)
       for _, case in ipairs({ { "below", false }, { "below", true }, { "above", true }, { "below", false, 2 } }) do

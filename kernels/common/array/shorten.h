@@ -32,14 +32,16 @@ MC_INLINE const mc_interval *mc_operand_bounds(mc_notes notes, const mc_tape_ent
     return &mc_note_at(notes, entry->args[arg < entry->arity ? arg : 0])->bounds;
 }
 
+MC_INLINE mc_interval mc_bound_constant(const mc_tape_entry *entry) {
+    uint64_t bits = mc_bits_of_constant(entry);
+    double value = mc_stored_as_double(entry->type, &bits, 0);
+    if (!mc_is_real_type(entry->type)) return mc_as_integers(entry->type, value, value);
+    return value == value ? mc_including(mc_no_values(), value) : mc_or_nan(mc_between(0, 0), true);
+}
+
 /* For a constant, a cast or an operation. */
 MC_INLINE mc_interval mc_bound_entry(const mc_tape_entry *entry, mc_notes notes) {
-    if (entry->kind == MC_ENTRY_CONSTANT) {
-        uint64_t bits = mc_bits_of_constant(entry);
-        double value = mc_stored_as_double(entry->type, &bits, 0);
-        if (!mc_is_real_type(entry->type)) return mc_as_integers(entry->type, value, value);
-        return value == value ? mc_including(mc_no_values(), value) : mc_or_nan(mc_between(0, 0), true);
-    }
+    if (entry->kind == MC_ENTRY_CONSTANT) return mc_bound_constant(entry);
     const mc_interval *a = mc_operand_bounds(notes, entry, 0);
     if (entry->kind == MC_ENTRY_APPLY) {
         mc_operation o = {entry->op, entry->from, entry->arity > 1 && entry->args[0] == entry->args[1]};
@@ -50,10 +52,9 @@ MC_INLINE mc_interval mc_bound_entry(const mc_tape_entry *entry, mc_notes notes)
     return mc_bound_bitcast(entry->from, entry->type, *a);
 }
 
-MC_INLINE bool mc_is_foldable(const mc_tape_entry *entry, mc_interval bounds) {
+MC_INLINE bool mc_may_be_folded(const mc_tape_entry *entry) {
     return entry->kind != MC_ENTRY_CONSTANT && entry->kind != MC_ENTRY_OPERAND &&
-           entry->kind != MC_ENTRY_CALL && entry->type != MC_STORED_FLOAT16 &&
-           mc_is_just(bounds, bounds.low) && !bounds.may_be_negative_zero;
+           entry->kind != MC_ENTRY_CALL && entry->type != MC_STORED_FLOAT16;
 }
 
 MC_INLINE mc_tape_entry mc_folded_entry(int type, double value) {
@@ -93,6 +94,9 @@ MC_INLINE void mc_add_need(mc_note *note, int need, double cap) {
     note->cap = cap;
 }
 
+MC_INLINE bool mc_is_minimum(int op) { return op == MC_OP_MINIMUM || op == MC_OP_LEAKY_MIN; }
+MC_INLINE bool mc_is_maximum(int op) { return op == MC_OP_MAXIMUM || op == MC_OP_LEAKY_MAX; }
+
 /* Decides a minimum or a maximum, and tells its operands. */
 MC_INLINE int mc_choose_extreme(const mc_tape_entry *entry, const mc_note *own, mc_notes notes,
                                 bool is_minimum) {
@@ -112,11 +116,12 @@ MC_INLINE int mc_choose_extreme(const mc_tape_entry *entry, const mc_note *own, 
 }
 
 MC_INLINE int mc_choose_fate(const mc_tape_entry *entry, const mc_note *own, mc_notes notes) {
-    if (mc_is_foldable(entry, own->bounds)) return MC_FOLDED;
+    if (mc_is_just(own->bounds, own->bounds.low) && !own->bounds.may_be_negative_zero &&
+        mc_may_be_folded(entry))
+        return MC_FOLDED;
     if (entry->kind == MC_ENTRY_APPLY) {
-        bool is_minimum = entry->op == MC_OP_MINIMUM || entry->op == MC_OP_LEAKY_MIN;
-        if (is_minimum || entry->op == MC_OP_MAXIMUM || entry->op == MC_OP_LEAKY_MAX)
-            return mc_choose_extreme(entry, own, notes, is_minimum);
+        if (mc_is_minimum(entry->op) || mc_is_maximum(entry->op))
+            return mc_choose_extreme(entry, own, notes, mc_is_minimum(entry->op));
         int stays =
             mc_operand_that_stays(entry->op, *mc_operand_bounds(notes, entry, 0),
                                   *mc_operand_bounds(notes, entry, 1), *mc_operand_bounds(notes, entry, 2));

@@ -35,7 +35,7 @@ typedef struct {
     int64_t count;
     const mc_tape_entry *tapes;
     uint64_t threshold;
-    void *samples;
+    void *samples;             /* may be NULL */
     uint64_t *above, *numbers; /* the second: not NaN */
     uint32_t *saw_nan;
 } mc_brick_sampling;
@@ -54,19 +54,29 @@ typedef struct {
 #define MC_READ_BRICK_SAMPLE(ID, name, T, kind, ...) \
     case MC_STORED_##ID: MC_BRICK_SAMPLE_##kind(((const T *)context->samples)[place]); break;
 
-/* The sample at a position, or one on its side of the level where no surface is near. The variant is its
- * type. */
-MC_INTRINSIC(mc_stand_in_at, mc_stand_in, 1, 1) {
-    int64_t position = (int64_t)in[0], i = position >> context->shift_i;
+/* A position's place among the samples, or else the verdict on its brick. */
+MC_INLINE int64_t mc_stand_in_place(const mc_stand_in *context, int64_t position) {
+    int64_t i = position >> context->shift_i;
     position -= i << context->shift_i;
     int64_t j = position >> context->shift_j, k = position - (j << context->shift_j);
     int32_t brick =
         mc_brick_verdict(&context->directory, mc_region_verdict(&context->directory, i, j, k), i, j, k);
-    out[0] = brick == MC_ALL_ABOVE ? context->above : context->below;
-    if (brick < 0) return;
-    int64_t place = (brick - context->first_brick) * MC_BRICK_SAMPLES + mc_place_in_cube(i, j, k);
-    switch (variant) {
-        MC_NUMBER_TYPES(MC_READ_BRICK_SAMPLE, )
-    default: break;
+    return brick < 0 ? brick : (brick - context->first_brick) * MC_BRICK_SAMPLES + mc_place_in_cube(i, j, k);
+}
+
+MC_INLINE void mc_read_stand_in(const mc_stand_in *context, int type, int64_t place, mc_result *out) {
+    if (place < 0) {
+        out[0] = place == MC_ALL_ABOVE ? context->above : context->below;
+        return;
     }
+    switch (type) {
+        MC_NUMBER_TYPES(MC_READ_BRICK_SAMPLE, )
+    default: out[0] = context->below;
+    }
+}
+
+/* The sample at a position, or one on its side of the level where no surface is near. The variant is its
+ * type. */
+MC_INTRINSIC(mc_stand_in_at, mc_stand_in, 1, 1) {
+    mc_read_stand_in(context, variant, mc_stand_in_place(context, (int64_t)in[0]), out);
 }

@@ -20,8 +20,10 @@ typedef struct {
     bool shortens; /* a tape that finds no space is not shortened, which changes no result */
     const mc_tape_input *inputs;
     const mc_tape_call *calls;
-    mc_input_ranges stored; /* without these, inputs are scanned */
-    mc_tape_entry *tapes;
+    mc_input_ranges stored;     /* without these, inputs are scanned */
+    const mc_tape_entry *tapes; /* from the whole formula on */
+    /* The same, or else a space that also starts with the whole formula, and gets every other tape anew. */
+    mc_tape_entry *shortened;
     uint64_t tape_capacity;
     const mc_taped_box *given;
 
@@ -103,36 +105,64 @@ MC_INLINE int32_t mc_verdict_on(const mc_judging *a, mc_interval bounds) {
     return (side == MC_ALL_BELOW) == a->is_inside_below ? 0 : side;
 }
 
-/* A tape that is barely shorter is not worth its memory. Gives the cost. */
+/* Points a box at space for its shortened tape, if there is some. One that is barely shorter is not worth
+ * that, where the old one stays. */
+MC_INLINE bool mc_take_tape(const mc_judging *a, mc_taped_box *box, uint32_t length) {
+    bool stays = a->shortened == a->tapes || box->first == 0;
+    if (stays && length >= box->length - box->length / 16) return false;
+    uint64_t first = mc_atomic_add_uint64(&a->tally->tape_end, length);
+    if (first + length > a->tape_capacity) return false;
+    box->first = (uint32_t)first;
+    box->length = length;
+    return true;
+}
+
+/* Gives the cost. */
 MC_INLINE uint32_t mc_shorten_for(const mc_judging *a, mc_taped_box *box, mc_notes notes) {
     const mc_tape_entry *tape = a->tapes + box->first;
-    mc_tape_size size = mc_choose_fates(tape, box->length, notes);
-    if (size.length >= box->length - box->length / 16) return size.cost;
-    uint64_t first = mc_atomic_add_uint64(&a->tally->tape_end, size.length);
-    if (first + size.length > a->tape_capacity) return size.cost;
-    mc_write_shortened(tape, box->length, notes, a->tapes + first);
-    box->first = (uint32_t)first;
-    box->length = size.length;
+    uint32_t length = box->length;
+    mc_tape_size size = mc_choose_fates(tape, length, notes);
+    if (mc_take_tape(a, box, size.length)) mc_write_shortened(tape, length, notes, a->shortened + box->first);
     return size.cost;
 }
 
-MC_INLINE int32_t mc_judge_box(const mc_judging *a, int64_t number, mc_notes notes, mc_box_tally *own) {
-    mc_taped_box box = a->given[a->splits ? number / 8 : number];
+/* False for a child that lies beyond the grid. */
+MC_INLINE bool mc_find_box(const mc_judging *a, int64_t number, mc_taped_box *box) {
+    *box = a->given[a->splits ? number / 8 : number];
     MC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        if (a->splits) box.at[axis] = 2 * box.at[axis] + (int32_t)(number >> (2 - axis) & 1);
-        if (box.at[axis] >= mc_boxes_along(&a->grid, a->level, axis)) return MC_ALL_BELOW;
+        if (a->splits) box->at[axis] = 2 * box->at[axis] + (int32_t)(number >> (2 - axis) & 1);
+        if (box->at[axis] >= mc_boxes_along(&a->grid, a->level, axis)) return false;
     }
+    return true;
+}
+
+MC_INLINE void mc_keep_box(const mc_judging *a, mc_taped_box box, int32_t verdict, mc_box_tally *own) {
+    own->length += box.length;
+    own->longest = MC_MAX(own->longest, box.length);
+    a->kept[verdict] = box;
+}
+
+/* Adds what one worker has found. */
+MC_INLINE void mc_add_to_tally(const mc_judging *a, mc_box_tally own) {
+    if (own.missing) MC_POKE(&a->tally->missing, 1);
+    if (!own.length) return;
+    mc_atomic_add_uint64(&a->tally->length, own.length);
+    mc_atomic_add_uint64(&a->tally->cost, own.cost);
+    mc_atomic_max_uint32(&a->tally->longest, own.longest);
+}
+
+MC_INLINE int32_t mc_judge_box(const mc_judging *a, int64_t number, mc_notes notes, mc_box_tally *own) {
+    mc_taped_box box;
+    if (!mc_find_box(a, number, &box)) return MC_ALL_BELOW;
     mc_interval bounds = mc_bound_tape(a, &box, notes);
     if (a->bounds) a->bounds[number] = bounds;
     int32_t verdict = mc_verdict_on(a, bounds);
     own->missing |= verdict == MC_AS_IF_MISSING;
     if (verdict) return verdict;
     if (a->shortens) own->cost += mc_shorten_for(a, &box, notes);
-    own->length += box.length;
-    own->longest = MC_MAX(own->longest, box.length);
     verdict = (int32_t)mc_atomic_add_uint32(&a->tally->kept, 1);
-    a->kept[verdict] = box;
+    mc_keep_box(a, box, verdict, own);
     return verdict;
 }
 
@@ -142,9 +172,5 @@ MC_PASS(mc_judge_boxes, mc_judging, 1 << 16) {
     int64_t number = a->first + index * a->spacing;
     for (int64_t n = 0; n < a->share && number < a->end; n++, number += a->step)
         a->verdicts[number] = mc_judge_box(a, number, notes, &own);
-    if (own.missing) MC_POKE(&a->tally->missing, 1);
-    if (!own.length) return;
-    mc_atomic_add_uint64(&a->tally->length, own.length);
-    mc_atomic_add_uint64(&a->tally->cost, own.cost);
-    mc_atomic_max_uint32(&a->tally->longest, own.longest);
+    mc_add_to_tally(a, own);
 }

@@ -28,8 +28,8 @@ MC_PASS(mc_mark_near_words, mc_near_words, 4) {
 /* An index takes a strip. A near word's cells also read the next plane, the next strip and the next column.
  */
 MC_PASS(mc_fill_near_words, mc_near_words, 256) {
-    int32_t i = (int32_t)mc_divide((uint32_t)index, a->filling.by_strip),
-            j = MC_BRICK_SIDE * ((int32_t)index - i * a->filling.strips);
+    mc_strip strip = mc_strip_at(&a->filling, (int32_t)index);
+    int32_t i = strip.plane, j = strip.row;
     int32_t plane_before = MC_MAX(i - 1, 0), row_before = MC_MAX(j - 1, 0);
     uint64_t carried = 0;
     for (int32_t n = 0; n < a->strip_marks; n++) {
@@ -38,7 +38,7 @@ MC_PASS(mc_fill_near_words, mc_near_words, 256) {
                         mc_marks_of_row(a, plane_before, row_before)[n];
         uint64_t read = (near | near << 1 | carried) & mc_low_bits(a->filling.lattice.row_words - 64LL * n);
         for (; read; read &= read - 1)
-            mc_fill_strip_column(&a->filling, (int32_t)index, 64 * n + mc_lowest_set(read));
+            mc_fill_strip_column(&a->filling, strip, 64 * n + mc_lowest_set(read));
         carried = near >> 63;
     }
 }

@@ -109,7 +109,7 @@ MC_PASS(mc_list_brick, mc_listing_bricks, 4) {
 typedef struct {
     mc_lattice lattice;
     int32_t corner[3]; /* the last two start regions */
-    mc_divider by_strip;
+    mc_divider by_planes;
     int32_t strips; /* of eight rows, in a plane */
     mc_brick_directory directory;
     const uint64_t *bits; /* of the bricks */
@@ -120,11 +120,51 @@ typedef struct {
     uint64_t *plane;
 } mc_word_filling;
 
-/* One column of a strip is one plane of eight bricks. Strips are numbered through all planes. */
-MC_INLINE void mc_fill_strip_column(const mc_word_filling *a, int32_t strip, int32_t column) {
+MC_INLINE uint64_t mc_bits_of_verdict(const mc_word_filling *a, int32_t verdict) {
+    return a->of_verdict[-1 - verdict];
+}
+
+/* No branch could guess which bricks are kept, so both kinds of bits are read. */
+MC_INLINE uint64_t mc_brick_plane(const mc_word_filling *a, int32_t region, int64_t i, int64_t j, int64_t k) {
+    int32_t brick = mc_brick_verdict(&a->directory, region, i, j, k);
+    int64_t dropped = brick >> 31;
+    uint64_t own = a->bits[((brick - a->first_brick) & ~dropped) * MC_BRICK_SIDE + (i & 7)];
+    return (own & ~dropped) | (mc_bits_of_verdict(a, brick | (int32_t)~dropped) & dropped);
+}
+
+/* Byte j of word i becomes byte i of word j. */
+MC_INLINE void mc_transpose_bytes(uint64_t words[8]) {
+    MC_UNROLL
+    for (int round = 0; round < 3; round++) {
+        int gap = 1 << round;
+        uint64_t lower = round == 0   ? 0x00ff00ff00ff00ff
+                         : round == 1 ? 0x0000ffff0000ffff
+                                      : 0x00000000ffffffff;
+        MC_UNROLL
+        for (int n = 0; n < 8; n++) {
+            if (n & gap) continue;
+            uint64_t differing = ((words[n] >> 8 * gap) ^ words[n | gap]) & lower;
+            words[n | gap] ^= differing;
+            words[n] ^= differing << 8 * gap;
+        }
+    }
+}
+
+typedef struct {
+    int32_t plane, row;
+} mc_strip;
+
+/* The planes count fastest, so that a brick is still in the cache for its next one. */
+MC_INLINE mc_strip mc_strip_at(const mc_word_filling *a, int32_t number) {
+    int32_t within = (int32_t)mc_divide((uint32_t)number, a->by_planes);
+    mc_strip strip = {number - within * a->lattice.extent[0], MC_BRICK_SIDE * within};
+    return strip;
+}
+
+/* One column of a strip is one plane of eight bricks. */
+MC_INLINE void mc_fill_strip_column(const mc_word_filling *a, mc_strip strip, int32_t column) {
     const mc_lattice *lattice = &a->lattice;
-    int32_t plane = (int32_t)mc_divide((uint32_t)strip, a->by_strip),
-            row = MC_BRICK_SIDE * (strip - plane * a->strips);
+    int32_t plane = strip.plane, row = strip.row;
     int32_t border = lattice->border;
     int64_t i = plane + a->corner[0], j = row + a->corner[1], k = 64LL * column + a->corner[2];
     bool is_sampled = plane >= border && plane < lattice->extent[0] - border;
@@ -136,15 +176,9 @@ MC_INLINE void mc_fill_strip_column(const mc_word_filling *a, int32_t strip, int
     uint64_t rows[MC_BRICK_SIDE];
     MC_UNROLL
     for (int n = 0; n < MC_BRICK_SIDE; n++)
-        rows[n] = region < 0 ? a->of_verdict[-1 - region] : 0;
-    for (int along = 0; region >= 0 && along < 64; along += MC_BRICK_SIDE) {
-        int32_t brick = mc_brick_verdict(&a->directory, region, i, j, k + along);
-        uint64_t bits = brick < 0 ? a->of_verdict[-1 - brick]
-                                  : a->bits[(brick - a->first_brick) * MC_BRICK_SIDE + (i & 7)];
-        MC_UNROLL
-        for (int n = 0; n < MC_BRICK_SIDE; n++)
-            rows[n] |= (bits >> 8 * n & 255) << along;
-    }
+        rows[n] = region < 0 ? mc_bits_of_verdict(a, region)
+                             : mc_brick_plane(a, region, i, j, k + MC_BRICK_SIDE * n);
+    if (region >= 0) mc_transpose_bytes(rows);
     uint64_t *word =
         a->plane + ((int64_t)plane * lattice->plane_words + (int64_t)row * lattice->row_words + column);
     MC_UNROLL
@@ -159,7 +193,7 @@ MC_INLINE void mc_fill_strip_column(const mc_word_filling *a, int32_t strip, int
 
 MC_PASS(mc_fill_words, mc_word_filling, 32) {
     int32_t strip = (int32_t)mc_divide((uint32_t)index, a->lattice.by_row);
-    mc_fill_strip_column(a, strip, (int32_t)index - strip * a->lattice.row_words);
+    mc_fill_strip_column(a, mc_strip_at(a, strip), (int32_t)index - strip * a->lattice.row_words);
 }
 
 /* The lattice counts by groups, and a plane may start inside one. This adds up the words before it there. */

@@ -20,7 +20,7 @@ MC_KERNEL(MC_THREADS)(MC_PARAMETER arguments given, MC_PARAMETER mc_brick_sampli
     const arguments &a = given;
 #endif
     result_t sample = evaluate(a, at, 1).at[0];
-    ((result_t *)request.samples)[index] = sample;
+    if (request.samples) ((result_t *)request.samples)[index] = sample;
     uint32_t above = __ballot_sync(ALL_LANES, sample >= reinterpret<result_t>(request.threshold));
     uint32_t numbers = __ballot_sync(ALL_LANES, sample == sample);
     if (lane_id() != 0) return;

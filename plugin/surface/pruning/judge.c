@@ -2,6 +2,7 @@
 
 #include "core/threads.h"
 #include "kernels/common/core/hashes.h"
+#include "kernels/cpu/surface/octets.h"
 #include "ordering/primitives.h"
 #include "surface/geometry.h"
 #include "surface/pruning/pruning_devices.h"
@@ -55,12 +56,10 @@ mc_status mc_give_boxes(mc_scratch *scratch, const mc_formula *formula, mc_judgi
 }
 
 /* A thread of the CPU takes a run of boxes, and has its notes together. Those of a GPU interleave both. */
-static mc_status run_workers(mc_scratch *own, const mc_formula *formula, mc_judging *judging, int64_t count,
-                             mc_box_tally *tally) {
+static mc_status judge_each_box(mc_scratch *own, const mc_formula *formula, mc_judging *judging, int threads,
+                                int64_t longest) {
     bool is_cpu = own->device == MC_CPU;
-    int threads = 1;
-    MC_TRY(mc_get_threads(&threads));
-    int64_t longest = tally->longest, workers = is_cpu ? threads * WORKERS_PER_THREAD : MOST_GPU_WORKERS;
+    int64_t count = judging->end, workers = is_cpu ? threads * WORKERS_PER_THREAD : MOST_GPU_WORKERS;
     int64_t bytes = is_cpu ? MOST_NOTE_BYTES : mc_shape_size(&formula->program.shape) / SAMPLES_PER_NOTE_BYTE;
     bytes = MC_MIN(MC_MAX(bytes, LEAST_NOTE_BYTES), MOST_NOTE_BYTES);
     workers = MC_MIN(MC_MIN(workers, count), bytes / (longest * (int64_t)sizeof(mc_note)) + 1);
@@ -69,15 +68,29 @@ static mc_status run_workers(mc_scratch *own, const mc_formula *formula, mc_judg
     judging->spacing = is_cpu ? judging->share : 1;
     judging->step = judging->notes.stride = is_cpu ? 1 : workers;
     judging->note_spacing = is_cpu ? longest + 2 : 1; /* a cache line apart */
-    judging->end = count;
     MC_TAKE(own, workers * (longest + 2), judging->notes.first);
-    *tally = (mc_box_tally){tally->tape_end, .missing = tally->missing};
-    MC_TRY(mc_scratch_upload(own, tally, 1, sizeof *tally, &judging->tally));
     for (judging->first = 0; judging->first < count; judging->first += workers * judging->share) {
         MC_TRY(mc_check_interrupt());
         MC_TRY(mc_pruning_of(own->device)
                    ->run_bounding(own->device, &formula->tape, &mc_judge_boxes, judging, workers));
     }
+    return MC_OK;
+}
+
+static mc_status run_workers(mc_scratch *own, const mc_formula *formula, mc_judging *judging, int64_t count,
+                             mc_box_tally *tally) {
+    int threads = 1;
+    MC_TRY(mc_get_threads(&threads));
+    uint32_t longest = tally->longest;
+    judging->end = count;
+    *tally = (mc_box_tally){tally->tape_end, .missing = tally->missing};
+    MC_TRY(mc_scratch_upload(own, tally, 1, sizeof *tally, &judging->tally));
+    int64_t octet_bytes =
+        MC_MIN(threads, mc_ceil_div(count, MC_OCTET)) * longest * (int64_t)sizeof(mc_octet_note);
+    if (own->device == MC_CPU && !formula->tape.call_count && octet_bytes <= MOST_NOTE_BYTES)
+        MC_TRY(mc_pruning_of(MC_CPU)->judge_octets(judging, longest));
+    else
+        MC_TRY(judge_each_box(own, formula, judging, threads, longest));
     MC_READ_BACK(own->device, tally, judging->tally, 1);
     return MC_OK;
 }
@@ -134,24 +147,29 @@ static mc_status run_on_host(mc_scratch *host, const mc_formula *formula, const 
                              int64_t count, mc_box_tally *tally) {
     mc_device device = formula->program.device;
     mc_judging own = *judging;
-    int64_t capacity = MC_MAX((int64_t)judging->tape_capacity, formula->tape.length);
-    int64_t old_end = MC_MIN(MC_MAX((int64_t)tally->tape_end, formula->tape.length), capacity);
-    int64_t given_count = judging->splits ? count / 8 : count;
+    bool appends = judging->shortened == judging->tapes;
+    int64_t capacity = (int64_t)judging->tape_capacity, old_end = MC_MIN((int64_t)tally->tape_end, capacity);
+    int64_t given_count = judging->splits ? count / 8 : count, read_end = formula->tape.length;
     mc_taped_box *given = NULL;
+    mc_tape_entry *tapes = NULL;
     MC_TRY(bring_inputs(host, formula, &own));
     MC_TAKE(host, given_count, given);
-    MC_TAKE(host, capacity, own.tapes);
+    MC_READ_BACK(device, given, judging->given, given_count);
+    for (int64_t n = 0; n < given_count; n++)
+        read_end = MC_MAX(read_end, (int64_t)given[n].first + given[n].length);
+    MC_TAKE(host, appends ? capacity : read_end, tapes);
+    MC_READ_BACK(device, tapes, judging->tapes, read_end);
+    own.given = given;
+    own.tapes = own.shortened = tapes;
+    if (!appends) MC_TAKE(host, capacity, own.shortened);
     MC_TAKE(host, count, own.verdicts);
     MC_TAKE(host, count, own.kept);
-    MC_READ_BACK(device, given, judging->given, given_count);
-    MC_READ_BACK(device, own.tapes, judging->tapes, old_end);
-    own.given = given;
     MC_TRY(run_workers(host, formula, &own, count, tally));
 
     int64_t added = MC_MIN((int64_t)tally->tape_end, capacity) - old_end;
     if (added > 0)
-        MC_TRY(mc_copy_bytes(device, judging->tapes + old_end, MC_CPU, own.tapes + old_end,
-                             (size_t)added * sizeof *own.tapes));
+        MC_TRY(mc_copy_bytes(device, judging->shortened + old_end, MC_CPU, own.shortened + old_end,
+                             (size_t)added * sizeof *tapes));
     if (tally->kept)
         MC_TRY(mc_copy_bytes(device, judging->kept, MC_CPU, own.kept, tally->kept * sizeof *own.kept));
     return mc_copy_bytes(device, judging->verdicts, MC_CPU, own.verdicts,

@@ -11,7 +11,8 @@ enum {
     /* The space for a level's tapes: this many entries for each box, and this many whole tapes. */
     BOX_ENTRIES = 48,
     WHOLE_TAPES = 64,
-    MOST_ENTRIES = 1 << 27
+    MOST_ENTRIES = 1 << 27,
+    SPARE_SPACE = 3 /* the last tapes move out of a space this many times their size */
 };
 
 static _Atomic bool always;
@@ -46,20 +47,64 @@ static mc_status find_ranges(mc_scratch *scratch, mc_pruned *p, int top, mc_inpu
     return MC_OK;
 }
 
+/* Gives `judging` a space for `capacity` entries, which starts with the first `kept` of its tapes. */
+static mc_status open_space(mc_device device, mc_judging *judging, uint64_t kept, uint64_t capacity,
+                            mc_buffer *space) {
+    MC_TRY(mc_buffer_allocate(device, capacity * sizeof(mc_tape_entry), space));
+    judging->shortened = space->data;
+    judging->tape_capacity = capacity;
+    return mc_copy_bytes(device, space->data, device, judging->tapes, kept * sizeof(mc_tape_entry));
+}
+
+static void adopt_space(mc_pruned *p, mc_judging *judging, mc_buffer *space) {
+    mc_buffer_free(&p->tapes);
+    p->tapes = *space;
+    *space = (mc_buffer){0};
+    judging->tapes = p->tapes.data;
+}
+
 /* Moves the tapes so far to memory with space for `more` entries. */
 static mc_status move_tapes(mc_pruned *p, mc_judging *judging, mc_box_tally *tally, uint64_t more) {
-    mc_device device = p->scratch.device;
-    tally->tape_end = MC_MIN(tally->tape_end, judging->tape_capacity);
     uint64_t capacity = MC_MIN(tally->tape_end + more, MC_MAX(MOST_ENTRIES, tally->tape_end));
-    mc_buffer moved;
-    MC_TRY(mc_buffer_allocate(device, capacity * sizeof(mc_tape_entry), &moved));
-    mc_status status =
-        mc_copy_bytes(device, moved.data, device, judging->tapes, tally->tape_end * sizeof(mc_tape_entry));
-    mc_buffer_free(&p->tapes);
-    p->tapes = moved;
-    judging->tapes = moved.data;
-    judging->tape_capacity = capacity;
+    mc_buffer moved = {0};
+    mc_status status = open_space(p->scratch.device, judging, tally->tape_end, capacity, &moved);
+    adopt_space(p, judging, &moved);
     return status;
+}
+
+/* Judges a level into a space of its own, so that all earlier tapes can go. If they do not fit, the tally
+ * stays as it was, and `wanted` passes `capacity`. */
+static mc_status judge_afresh(mc_scratch *scratch, mc_pruned *p, mc_judging *judging, int64_t count,
+                              mc_box_tally *tally, uint64_t capacity, uint64_t *wanted) {
+    mc_box_tally next = *tally;
+    next.tape_end = p->formula.tape.length;
+    mc_buffer space = {0};
+    mc_status status = open_space(scratch->device, judging, next.tape_end, capacity, &space);
+    if (status == MC_OK) status = mc_judge(scratch, &p->formula, judging, count, &next);
+    *wanted = next.tape_end;
+    if (status == MC_OK && *wanted <= capacity) {
+        adopt_space(p, judging, &space);
+        *tally = next;
+    }
+    mc_buffer_free(&space);
+    return status;
+}
+
+/* Tapes that stay long are too many to write for each box. From then on they are `shared` with its parent. */
+static mc_status judge_and_shorten(mc_scratch *scratch, mc_pruned *p, mc_judging *judging, int64_t count,
+                                   mc_box_tally *tally, bool *shared) {
+    uint64_t length = p->formula.tape.length, wanted = 0;
+    uint64_t more = MC_MIN(8 * tally->length, (uint64_t)count * BOX_ENTRIES + length * WHOLE_TAPES);
+    uint64_t capacity = MC_MIN(length + more, MOST_ENTRIES), most = MC_MIN(2 * capacity, MOST_ENTRIES);
+    for (; !*shared; capacity = wanted) {
+        MC_TRY(judge_afresh(scratch, p, judging, count, tally, capacity, &wanted));
+        if (wanted <= capacity) return MC_OK;
+        *shared = wanted > most;
+    }
+    MC_TRY(move_tapes(p, judging, tally, more));
+    MC_TRY(mc_judge(scratch, &p->formula, judging, count, tally));
+    tally->tape_end = MC_MIN(tally->tape_end, judging->tape_capacity);
+    return MC_OK;
 }
 
 /* Bricks keep their parents' tapes, since their own would take more memory than they save time. */
@@ -72,15 +117,13 @@ static mc_status descend(mc_scratch *scratch, mc_pruned *p, mc_listing_bricks *l
     judging.level = listing->top;
     int64_t count = mc_boxes_in_level(&judging.grid, judging.level);
     MC_TRY(mc_give_boxes(scratch, formula, &judging, count));
-    uint64_t length = judging.tape_capacity = formula->tape.length;
+    uint64_t length = formula->tape.length;
     mc_box_tally tally = {length, length * (uint64_t)count / 8 + length, .longest = (uint32_t)length};
-    for (; judging.level >= 0; judging.level--) {
+    for (bool shared = false; judging.level >= 0; judging.level--) {
         judging.shortens = formula->tape.has_choices && judging.level > 0;
         judging.stored = ranges[judging.level];
-        uint64_t more = MC_MIN(8 * tally.length, (uint64_t)count * BOX_ENTRIES + length * WHOLE_TAPES);
-        if (judging.shortens || judging.level == 0)
-            MC_TRY(move_tapes(p, &judging, &tally, judging.shortens ? more : 0));
-        MC_TRY(mc_judge(scratch, formula, &judging, count, &tally));
+        MC_TRY(judging.shortens ? judge_and_shorten(scratch, p, &judging, count, &tally, &shared)
+                                : mc_judge(scratch, formula, &judging, count, &tally));
         listing->verdicts[judging.level] = judging.verdicts;
         if (judging.level == MC_REGION_LEVEL) *region_count = tally.kept;
         listing->bricks = judging.given = judging.kept;
@@ -89,7 +132,8 @@ static mc_status descend(mc_scratch *scratch, mc_pruned *p, mc_listing_bricks *l
     }
     listing->brick_count = tally.kept;
     p->has_missing = tally.missing;
-    return MC_OK;
+    bool is_worth_its_space = p->tapes.data && SPARE_SPACE * tally.tape_end > judging.tape_capacity;
+    return is_worth_its_space ? MC_OK : move_tapes(p, &judging, &tally, 0);
 }
 
 static mc_status sort_bricks(mc_scratch *scratch, mc_pruned *p, mc_listing_bricks *listing) {

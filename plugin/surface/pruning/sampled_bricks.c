@@ -16,6 +16,22 @@ static mc_result as_result(mc_element element, mc_dtype dtype) {
     return (mc_result){.integer = mc_scalar_of_element(&element, dtype).i};
 }
 
+/* Few of the samples are in a cache, so it asks for them all before it reads any. */
+static void read_stand_ins(const void *context, int type, const mc_intrinsic_block *given) {
+    const mc_intrinsic_block block = *given;
+    mc_stand_in own;
+    memcpy(&own, context, sizeof own);
+    mc_result *results = block.results[0];
+    int64_t size = mc_dtypes[mc_dtype_of_stored(type)].size;
+    for (int64_t n = 0; n < block.count; n++) {
+        int64_t place = mc_stand_in_place(&own, (int64_t)block.operands[0][n * block.steps[0]]);
+        MC_PREFETCH((const char *)own.samples + MC_MAX(place, 0) * size);
+        results[n].integer = place;
+    }
+    for (int64_t n = 0; n < block.count; n++)
+        mc_read_stand_in(&own, type, results[n].integer, &results[n]);
+}
+
 /* A position packs the three coordinates, in at most 40 bits. */
 static mc_status plan_stand_in(const mc_sampled_bricks *sampled, const mc_lattice *lattice,
                                mc_program *program) {
@@ -34,6 +50,7 @@ static mc_status plan_stand_in(const mc_sampled_bricks *sampled, const mc_lattic
                            as_result(mc_scalar_to_element(&lowest, dtype), dtype),
                            as_result(sampled->sampling.threshold, dtype)};
     mc_intrinsic_use use = {mc_stand_in_at_intrinsic, mc_stored_type(dtype), 1};
+    use.intrinsic.on_cpu = read_stand_ins;
     memcpy(use.context, &context, sizeof context);
 
     mc_program_input position = {NULL, MC_INT64, .strides = {1LL << shift_i, 1LL << shift_j, 1}};
@@ -65,12 +82,13 @@ mc_status mc_sample_bricks(mc_scratch *scratch, mc_pruned_box box, const mc_latt
     int64_t first = pruned->layer_starts[(box.corner[0] + lattice->border) / MC_BRICK_SIDE];
     int64_t count =
         mc_bricks_in_planes(pruned, box.corner[0], box.corner[0] + lattice->extent[0] - 2 * lattice->border);
-    int64_t capacity = MC_MAX(count, box.least_bricks);
+    int64_t capacity = MC_MAX(MC_MAX(count, box.least_bricks), 1); /* filling reads the first brick's bits */
     *sampled = (mc_sampled_bricks){
         box, first, {formula->judging.grid, pruned->bricks + first, count, pruned->tapes.data, threshold}};
     mc_brick_sampling *sampling = &sampled->sampling;
     size_t size = (size_t)mc_dtypes[mc_program_dtype(&formula->program)].size;
-    MC_TRY(mc_scratch_take(scratch, capacity * MC_BRICK_SAMPLES, size, false, &sampling->samples));
+    if (!box.is_only_counted)
+        MC_TRY(mc_scratch_take(scratch, capacity * MC_BRICK_SAMPLES, size, false, &sampling->samples));
     MC_TAKE(scratch, capacity * MC_BRICK_SIDE, sampling->above);
     MC_TAKE(scratch, capacity * MC_BRICK_SIDE, sampling->numbers);
     MC_TAKE_ZEROS(scratch, 1, sampling->saw_nan);
@@ -87,7 +105,7 @@ static mc_word_filling placed(const mc_sampled_bricks *sampled, const mc_lattice
     filling.lattice = *lattice;
     memcpy(filling.corner, sampled->box.corner, sizeof filling.corner);
     filling.strips = (int32_t)mc_ceil_div(lattice->extent[1], MC_BRICK_SIDE);
-    filling.by_strip = mc_divider_of((uint32_t)filling.strips);
+    filling.by_planes = mc_divider_of((uint32_t)lattice->extent[0]);
     filling.directory = sampled->box.pruned->directory;
     filling.first_brick = sampled->first;
     return filling;

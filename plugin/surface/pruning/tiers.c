@@ -3,7 +3,6 @@
 #include "core/threads.h"
 #include "kernels/common/surface/pruning.h"
 #include "ordering/primitives.h"
-#include "surface/meshing.h"
 #include "surface/pruning/sampled_bricks.h"
 #include "volume/slabs.h"
 
@@ -28,9 +27,16 @@ typedef struct {
     int64_t first[3], end[3];
 } span;
 
+/* Where a tier's own rows start or end, among all of its rows. */
+typedef struct {
+    int32_t word;
+    mc_counts rows;
+} seam;
+
 struct mc_tier {
     span held; /* samples */
     int64_t own_first, own_end;
+    seam seams[2];
     mc_counts before, size; /* of its own rows, in the mesh */
 };
 
@@ -151,9 +157,15 @@ static mc_status view_span(const mc_array *a, const mc_order *order, const span 
     return mc_array_view(a, &layout, out);
 }
 
-static mc_status open_tier(mc_tiers *tiers, const mc_tier *tier) {
-    if (tiers->open == tier) return MC_OK;
+static void close_tier(mc_tiers *tiers) {
+    (void)mc_meshing_end(&tiers->meshing, MC_OK);
+    tiers->meshing = (mc_meshing){0};
     mc_survey_free(&tiers->survey);
+}
+
+static mc_status open_tier(mc_tiers *tiers, const mc_tier *tier, bool will_emit) {
+    if (tiers->open == tier) return MC_OK;
+    close_tier(tiers);
     tiers->open = tier;
     const mc_order *order = &tiers->setup->order;
     bool is_classic = tiers->setup->method == MC_CLASSIC;
@@ -161,6 +173,7 @@ static mc_status open_tier(mc_tiers *tiers, const mc_tier *tier) {
         tiers->pruned, {0}, tiers->most_words, tiers->most_bricks, is_classic && !tiers->setup->halo};
     box.goes_on[0] = !is_classic && tier->held.first[0] > 0;
     box.goes_on[1] = !is_classic && tier->held.end[0] < tiers->pruned->formula.judging.grid.extent[0];
+    box.is_only_counted = is_classic && !will_emit;
     tiers->own_setup = *tiers->setup;
     for (int place = 0; place < 3; place++) {
         box.corner[place] = (int32_t)tier->held.first[place];
@@ -168,16 +181,12 @@ static mc_status open_tier(mc_tiers *tiers, const mc_tier *tier) {
     }
     MC_TRY(view_span(tiers->field, order, &tier->held, &tiers->own_field));
     if (tiers->mask) MC_TRY(view_span(tiers->mask, order, &tier->held, &tiers->own_mask));
-    return mc_survey_box(&tiers->own_field, tiers->mask ? &tiers->own_mask : NULL, &tiers->own_setup, box,
-                         &tiers->survey);
+    MC_TRY(mc_survey_box(&tiers->own_field, tiers->mask ? &tiers->own_mask : NULL, &tiers->own_setup, box,
+                         &tiers->survey));
+    return is_classic ? MC_OK : mc_meshing_count(&tiers->survey, 0, &tiers->meshing);
 }
 
-/* Where the open tier's own rows start or end. A border is its own only at the field's two ends. */
-typedef struct {
-    int32_t word;
-    mc_counts rows;
-} seam;
-
+/* In the open tier. A border is its own only at the field's two ends. */
 static int32_t lattice_plane_of(const mc_tiers *tiers, int64_t plane) {
     const mc_lattice *lattice = &tiers->survey.extraction.lattice;
     if (plane == tiers->pruned->formula.judging.grid.extent[0]) return lattice->extent[0];
@@ -186,6 +195,11 @@ static int32_t lattice_plane_of(const mc_tiers *tiers, int64_t plane) {
 
 static mc_status find_seam(mc_scratch *scratch, const mc_tiers *tiers, int64_t plane, seam *found) {
     const mc_lattice *lattice = &tiers->survey.extraction.lattice;
+    if (tiers->setup->method != MC_CLASSIC) {
+        const mc_counts *before = tiers->meshing.before;
+        if (before) MC_READ_BACK(scratch->device, &found->rows, before + lattice_plane_of(tiers, plane), 1);
+        return MC_OK;
+    }
     found->word = lattice_plane_of(tiers, plane) * lattice->plane_words;
     int32_t within = found->word % MC_GROUP_WORDS;
     mc_word_counting counting = {*lattice, found->word - within};
@@ -259,48 +273,32 @@ static mc_status emit_groups(mc_scratch *scratch, mc_survey *survey, const mc_em
     return copy_staged(device, &target, from_row(staged, difference(first, from)), wanted);
 }
 
-static void count_tier(mc_tiers *tiers, mc_tier *tier, mc_counts first, mc_counts end) {
+/* The last one stays open. */
+static mc_status count_tier(mc_scratch *scratch, mc_tiers *tiers, mc_tier *tier) {
+    MC_TRY(open_tier(tiers, tier, tier == &tiers->list[tiers->count - 1]));
+    MC_TRY(find_seam(scratch, tiers, tier->own_first, &tier->seams[0]));
+    MC_TRY(find_seam(scratch, tiers, tier->own_end, &tier->seams[1]));
     tier->before = tiers->total;
-    tier->size = difference(end, first);
+    tier->size = difference(tier->seams[1].rows, tier->seams[0].rows);
     tiers->total.vertices += tier->size.vertices;
     tiers->total.triangles += tier->size.triangles;
+    return MC_OK;
 }
 
 /* The other methods make all of a lattice's mesh at once. */
-static mc_status take_by_method(mc_scratch *scratch, mc_tiers *tiers, mc_tier *tier, const mc_emission *mesh,
-                                mc_meshing *meshing) {
-    mc_counts first = {0}, end = {0};
-    MC_TRY(mc_meshing_count(&tiers->survey, 0, meshing));
-    if (meshing->before) {
-        MC_READ_BACK(scratch->device, &first, meshing->before + lattice_plane_of(tiers, tier->own_first), 1);
-        MC_READ_BACK(scratch->device, &end, meshing->before + lattice_plane_of(tiers, tier->own_end), 1);
-    }
-    if (!mesh) {
-        count_tier(tiers, tier, first, end);
-        return MC_OK;
-    }
-    mc_emission own = from_row(*mesh, tier->before);
-    own.index_base += tier->before.vertices - first.vertices;
+static mc_status emit_by_method(mc_scratch *scratch, mc_meshing *meshing, const mc_tier *tier,
+                                mc_emission own) {
     if (tier->size.vertices == meshing->total.vertices && tier->size.triangles == meshing->total.triangles)
         return mc_meshing_emit(meshing, mc_rows_of_emission(&own));
     mc_emission staged = own;
     MC_TRY(stage(scratch, meshing->total, &staged));
     MC_TRY(mc_meshing_emit(meshing, mc_rows_of_emission(&staged)));
-    return copy_staged(scratch->device, &own, from_row(staged, first), tier->size);
+    return copy_staged(scratch->device, &own, from_row(staged, tier->seams[0].rows), tier->size);
 }
 
-static mc_status take_classic(mc_scratch *scratch, mc_tiers *tiers, mc_tier *tier, const mc_emission *mesh) {
-    seam seams[2];
-    MC_TRY(find_seam(scratch, tiers, tier->own_first, &seams[0]));
-    MC_TRY(find_seam(scratch, tiers, tier->own_end, &seams[1]));
-    if (!mesh) {
-        count_tier(tiers, tier, seams[0].rows, seams[1].rows);
-        return MC_OK;
-    }
-    mc_emission own = from_row(*mesh, tier->before);
+static mc_status emit_classic(mc_scratch *scratch, mc_tiers *tiers, const seam seams[2], mc_emission own) {
     own.samples = &tiers->survey.samples;
     own.geometry = tiers->own_setup.geometry;
-    own.index_base += tier->before.vertices - seams[0].rows.vertices;
     int32_t first = seams[0].word / MC_GROUP_WORDS, end = (int32_t)mc_ceil_div(seams[1].word, MC_GROUP_WORDS);
     int32_t cuts[] = {first, first + 1, MC_MAX(end - 1, first + 1), end};
     for (int n = 0; n < 3; n++)
@@ -308,23 +306,26 @@ static mc_status take_classic(mc_scratch *scratch, mc_tiers *tiers, mc_tier *tie
     return MC_OK;
 }
 
-/* Counts a tier's own rows, or writes them if there is a mesh. */
-static mc_status take_tier(mc_scratch *scratch, mc_tiers *tiers, mc_tier *tier, const mc_emission *mesh) {
-    if (mesh && tier->size.vertices == 0 && tier->size.triangles == 0) return MC_OK;
-    MC_TRY(open_tier(tiers, tier));
-    if (tiers->setup->method == MC_CLASSIC) return take_classic(scratch, tiers, tier, mesh);
-    mc_meshing meshing = {0};
-    return mc_meshing_end(&meshing, take_by_method(scratch, tiers, tier, mesh, &meshing));
+static mc_status emit_tier(mc_scratch *scratch, mc_tiers *tiers, const mc_tier *tier,
+                           const mc_emission *mesh) {
+    if (tier->size.vertices == 0 && tier->size.triangles == 0) return MC_OK;
+    MC_TRY(open_tier(tiers, tier, true));
+    mc_emission own = from_row(*mesh, tier->before);
+    own.index_base += tier->before.vertices - tier->seams[0].rows.vertices;
+    return tiers->setup->method == MC_CLASSIC ? emit_classic(scratch, tiers, tier->seams, own)
+                                              : emit_by_method(scratch, &tiers->meshing, tier, own);
 }
 
-/* The way back starts with the tier that counting left open. */
+/* Counts the tiers, or writes their rows if there is a mesh. The way back starts with the tier that counting
+ * left open. */
 static mc_status take_tiers(mc_tiers *tiers, const mc_emission *mesh) {
     mc_expect_passes(mesh ? 1 : 2, 0);
     for (int64_t n = 0; n < tiers->count; n++) {
         mc_scratch scratch = {tiers->pruned->scratch.device};
         MC_TRY(mc_check_interrupt());
         mc_mute_progress();
-        mc_status status = take_tier(&scratch, tiers, &tiers->list[mesh ? tiers->count - 1 - n : n], mesh);
+        mc_status status = mesh ? emit_tier(&scratch, tiers, &tiers->list[tiers->count - 1 - n], mesh)
+                                : count_tier(&scratch, tiers, &tiers->list[n]);
         mc_unmute_progress();
         MC_TRY(mc_scratch_end(&scratch, status));
         mc_report_progress(n + 1, tiers->count);
@@ -341,7 +342,7 @@ mc_status mc_tiers_count(mc_tiers *tiers) {
 mc_status mc_tiers_emit(mc_tiers *tiers, const mc_emission *mesh) { return take_tiers(tiers, mesh); }
 
 void mc_tiers_free(mc_tiers *tiers) {
-    mc_survey_free(&tiers->survey);
+    close_tier(tiers);
     mc_array_release(&tiers->own_field);
     mc_array_release(&tiers->own_mask);
     (void)mc_scratch_end(&tiers->host, MC_OK);

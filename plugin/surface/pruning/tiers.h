@@ -1,7 +1,7 @@
 /* The mesh of a pruned field, made from tiers: ranges of planes, each cropped to where the surface is. One
  * tier at a time has samples and a lattice. All are counted first, so that the mesh is allocated exactly. */
 #pragma once
-#include "surface/survey.h"
+#include "surface/meshing.h"
 
 typedef struct mc_tier mc_tier;
 
@@ -19,6 +19,7 @@ typedef struct {
     mc_array own_field, own_mask;
     mc_surface_setup own_setup;
     mc_survey survey;
+    mc_meshing meshing; /* unless the method is classic */
 } mc_tiers;
 
 /* `tiers` starts with its first four members. End with mc_tiers_free, also on failure. */
