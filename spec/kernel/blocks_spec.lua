@@ -82,26 +82,14 @@ describe("blocks of threads", function()
     end
   end)
 
-  it("raise on the CPU if two threads meet at a shared element #nosanitize", function()
-    local racing = kernel_of([[local s = mc.shared({ 2, 8 })
-      if n == 1 then s[2][lane] = a[i] out[i] = s[2][9 - lane] end
-      if n == 2 then s[1][3] = lane end
-      if n == 3 then mc.atomic_add(s, 1, 4, 1) out[i] = s[1][4] end
-      if n == 4 then for _ = 1, 2 do s[2][lane] = a[i] mc.barrier() out[i] = s[2][1] end end
-      if n == 5 then if lane <= 4 then s[1][lane] = s[1][lane + 4] + 1 end mc.barrier() out[i] = s[1][4] end]])
-    local a, out = mc.zeros({ 16 }, { device = "cpu" }), mc.zeros({ 16 }, { device = "cpu" })
-    for n, element in ipairs({ "%[2%]%[5%]", "%[1%]%[3%]", "%[1%]%[4%]", "%[2%]%[1%]" }) do
-      assert.error_matches(function() racing:launch(16, a, out, n) end,
-        ("user:%d: element %s of the shared array of shape {2, 8} is written by one thread"):format(n + 2, element))
-    end
-    racing:launch(16, a, out, 5)
-    assert.equal(16, out:sum():item())
-  end)
-
   it("need no check where the indices show that threads keep apart", function()
-    local source = translate([[local s = mc.shared({ 2, 8 })
-      for k = 1, n do s[k % 2 + 1][lane] = s[2 - k % 2][lane] + 1 mc.barrier() out[i] = s[1][k] mc.barrier() end]])
-    assert.is_nil(source:find("mc_note_use"))
+    for _, device in ipairs({ "cpu", "cuda" }) do
+      local source = translate([[local s = mc.shared({ 2, 8 })
+        for k = 1, n do s[k % 2 + 1][lane] = s[2 - k % 2][lane] + 1 mc.barrier() out[i] = s[1][k] mc.barrier() end]],
+        device)
+      assert.is_nil(source:find("mc_note_use"))
+      assert.is_not_nil(translate("local s = mc.shared(8) s[lane] = 1 out[i] = s[1]", device):find("mc_note_use"))
+    end
   end)
 end)
 
@@ -121,6 +109,26 @@ devices.each(function(device)
   local placed = { device = device }
 
   describe("blocks of threads #blocks", function()
+    -- The second leaves a GPU no shared memory for its marks.
+    for _, width in ipairs(device == "cpu" and { 8 } or { 8, 3000 }) do
+      it(("raise if two threads meet in a shared array of %d columns #nosanitize"):format(width), function()
+        local racing = kernel_of("local s = mc.shared({ 2, " .. width .. [[ })
+          if n == 1 then s[2][lane] = a[i] out[i] = s[2][9 - lane] end
+          if n == 2 then s[1][3] = lane end
+          if n == 3 then mc.atomic_add(s, 1, 4, 1) out[i] = s[1][4] end
+          if n == 4 then for _ = 1, 2 do s[2][lane] = a[i] mc.barrier() out[i] = s[2][1] end end
+          if n == 5 then if lane <= 4 then s[1][lane] = s[1][lane + 4] + 1 end mc.barrier() out[i] = s[1][4] end]])
+        local a, out = mc.zeros({ 4096 }, placed), mc.zeros({ 4096 }, placed)
+        local first = device == "cpu" and "5" or "%d"
+        for n, element in ipairs({ "%[2%]%[" .. first .. "%]", "%[1%]%[3%]", "%[1%]%[4%]", "%[2%]%[1%]" }) do
+          assert.error_matches(function() racing:launch(4096, a, out, n) end,
+            ("user:%d: element %s of the shared array of shape {2, %d} is written"):format(n + 2, element, width))
+        end
+        for _ = 1, 2 do racing:launch(4096, a, out, 5) end
+        assert.equal(4096, out:sum():item())
+      end)
+    end
+
     for _, size in ipairs(device == "cpu" and { 1, 77 } or { 1, 5, 32, 77, 1024 }) do
       it(("of %d sum, scan and sort with the bits of plain Lua"):format(size), function()
         local random, x, expected = Random.new(size), {}, {}

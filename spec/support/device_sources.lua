@@ -43,8 +43,8 @@ for _, dtype in ipairs({ "int8", "float16", "float32", "uint64" }) do
   rows:cumsum():free()
   rows:histogram()
 end
-cube:cumprod()
-cube[1][1]:searchsorted(1)
+mc.grad(function(x) return x:cumprod():sum() end)(cube)
+cube[1][1]:slice({ 1, 1 }):searchsorted(1) -- in a longer one, the idle driver would find disorder
 for _, dtype in ipairs({ "float16", "float64" }) do
   mc.random.uniform(5, { dtype = dtype })
   mc.random.normal(5, { dtype = dtype })

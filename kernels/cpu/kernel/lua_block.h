@@ -36,18 +36,7 @@ MC_SHARED_ADD(float32, float, float)
 MC_SHARED_ADD(float64, double, double)
 #define mc_shared_add_float16 mc_atomic_add_float16
 
-enum { MC_BY_LOAD = 1, MC_BY_STORE = 2, MC_BY_ATOMIC = 4, MC_SEVERAL_LANES = -1 };
-
-/* Who has used an element of a shared array since the barrier with this number, and in which ways. */
-typedef struct {
-    int64_t barrier;
-    int32_t lane, ways;
-} mc_mark;
-
-/* False if several threads have used it, unless all have only read it or all have used atomics. */
-MC_INLINE bool mc_note_use(mc_mark *mark, int64_t barrier, int lane, int way) {
-    if (mark->barrier != barrier) *mark = (mc_mark){barrier, lane, 0};
-    if (mark->lane != lane) mark->lane = MC_SEVERAL_LANES;
-    mark->ways |= way;
-    return mark->lane != MC_SEVERAL_LANES || mark->ways == MC_BY_LOAD || mark->ways == MC_BY_ATOMIC;
+/* Notes a use of an element of a shared array, and gives false for a race. */
+MC_INLINE bool mc_note_use(mc_mark *mark, uint64_t barrier, int lane, int way) {
+    return mc_is_orderly(*mark = mc_mark_after_use(*mark, barrier, lane, way));
 }

@@ -30,3 +30,14 @@ template <typename T, typename Combine> MC_INLINE T mc_scan_lanes(T x, bool is_t
     MC_INLINE T name(T x, bool is_total) {                                         \
         return mc_scan_lanes(x, is_total, [](T a, T b) { return combine(a, b); }); \
     }
+
+/* Notes a use of an element of a shared array, and gives false for a race. Only a use that adds to the mark
+ * writes it, so the threads that all read one element do not queue. */
+MC_INLINE bool mc_note_use(mc_mark *mark, uint64_t barrier, int lane, int way) {
+    mc_mark seen = MC_PEEK(mark), expected, wanted;
+    do {
+        wanted = mc_mark_after_use(expected = seen, barrier, lane, way);
+        if (wanted != seen) seen = mc_atomic_cas_uint64(mark, expected, wanted);
+    } while (seen != expected);
+    return mc_is_orderly(wanted);
+}

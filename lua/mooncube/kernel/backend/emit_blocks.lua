@@ -1,4 +1,4 @@
----Writes the spine and the phases of a block, for emit.lua. See phases.lua.
+---Writes the spine and the phases of a block, for writer.lua. See phases.lua.
 local collectives = require "mooncube.kernel.collectives"
 local ir = require "mooncube.kernel.ir"
 local views = require "mooncube.kernel.views"
@@ -14,22 +14,30 @@ local EACH_LANE, WORD = "MC_EACH_LANE", 8
 
 ---What a GPU's shared memory cannot hold, such as the gradient of a large array, goes to its ordinary memory.
 ---@param w mc.kernel.Writer
----@param array mc.kernel.Array
----@return string
-function blocks.array(w, array)
-  local name, is_new = w:name(array, "shared")
-  if not is_new then return name end
+---@param array { dtype: mc.Dtype, extents: any[] }
+---@param name string
+---@param budget "arrays"|"marks"
+---@return string # how to reach it
+local function declare_for_block(w, array, name, budget)
   local bytes = collectives.bytes_of(array)
   local declaration = ("%s %s[%d];"):format(w.c_type(array.dtype), name, views.size(array.extents))
-  if w.target.is_gpu and bytes <= w.shared_bytes_left then
-    w.shared_bytes_left = w.shared_bytes_left - bytes
+  if w.target.is_gpu and bytes <= w.shared_bytes_left[budget] then
+    w.shared_bytes_left[budget] = w.shared_bytes_left[budget] - bytes
     table.insert(w.declarations, ("__shared__ __align__(%d) %s"):format(collectives.ALIGNMENT, declaration))
     return name
   end
   local words = w.target.is_gpu and math.ceil(bytes / WORD / w.target.options.block) or 0
   w.source.kept_words = w.source.kept_words + words
   table.insert(w.kept, declaration)
-  w.names[array] = "kept->" .. name
+  return "kept->" .. name
+end
+
+---@param w mc.kernel.Writer
+---@param array mc.kernel.Array
+---@return string
+function blocks.array(w, array)
+  local name, is_new = w:name(array, "shared")
+  if is_new then w.names[array] = declare_for_block(w, array, name, "arrays") end
   return w.names[array]
 end
 
@@ -43,18 +51,38 @@ function blocks.address(w, s, first)
   return table.concat(terms, " + ")
 end
 
-function expressions.mark(w, s)
-  local name, is_new = w:name(w:array(s.array) .. " marks", "marks")
-  if is_new then table.insert(w.kept, ("mc_mark %s[%d];"):format(name, views.size(s.array.extents))) end
-  return ("mc_note_use(%s, kept->barriers, lane, %s)"):format(blocks.address(w, s, "kept->" .. name), s.way)
+---@param name string
+---@param array mc.kernel.Array
+---@return string
+local function clearing_on_gpu(name, array)
+  return ("for (int n = lane; n < %d; n += MC_BLOCK) %s[n] = 0;"):format(views.size(array.extents), name)
 end
 
-function statements.barrier(w) w:line(w.target.is_gpu and "__syncthreads();" or "kept->barriers++;") end
+---A CPU's count of barriers goes on from block to block. A GPU's block clears its marks, before its first barrier.
+function expressions.mark(w, s)
+  local key = w:array(s.array) .. " marks"
+  local name, is_new = w:name(key, "marks")
+  if is_new then
+    w.names[key] = declare_for_block(w, { dtype = "uint64", extents = s.array.extents }, name, "marks")
+    if w.target.is_gpu then table.insert(w.declarations, clearing_on_gpu(w.names[key], s.array)) end
+  end
+  local barriers = w.target.is_gpu and "barriers" or "kept->barriers"
+  return ("mc_note_use(%s, %s, lane, %s)"):format(blocks.address(w, s, w.names[key]), barriers, s.way)
+end
+
+---@param w mc.kernel.Writer
+local function count_barrier(w)
+  if w.phases.has_marks then w:line(w.target.is_gpu and "barriers++;" or "kept->barriers++;") end
+end
+
+function statements.barrier(w)
+  if w.target.is_gpu then w:line("__syncthreads();") end
+  count_barrier(w)
+end
 
 function statements.clear(w, s)
   local name = w:array(s.array)
-  if not w.target.is_gpu then return w:line("memset(%s, 0, sizeof %s);", name, name) end
-  w:line("for (int n = lane; n < %d; n += MC_BLOCK) %s[n] = 0;", views.size(s.array.extents), name)
+  w:line("%s", w.target.is_gpu and clearing_on_gpu(name, s.array) or ("memset(%s, 0, sizeof %s);"):format(name, name))
 end
 
 ---Has each thread put a value on a board, from which all can then read.
@@ -153,6 +181,23 @@ function statements.phase(w, s)
   w.on_fault = s.votes and ("has_failed = true; goto %s;"):format((w:name(s, "phase"))) or nil
   write_phase(w, s)
   if s.votes then w:line("if (__syncthreads_or(has_failed)) return;") end
+  if s.is_barrier then count_barrier(w) end
+end
+
+---Marks get only the shared memory that the arrays leave.
+---@param plan mc.kernel.Phases
+---@param block integer
+---@return { arrays: integer, marks: integer } bytes
+local function budgets_of(plan, block)
+  local has_board, seen, taken = false, {}, 0
+  ir.walk(plan.spine, function(s)
+    has_board = has_board or s.op == "scan" or s.op == "rank"
+    if not (s.array and s.array.is_shared) or seen[s.array] then return end
+    seen[s.array], taken = true, taken + collectives.bytes_of(s.array)
+  end)
+  local board = { dtype = "uint64", extents = { has_board and block or 0 } }
+  local bytes = collectives.MOST_SHARED_BYTES - collectives.bytes_of(board)
+  return { arrays = bytes, marks = bytes - taken }
 end
 
 ---On a CPU, the spine runs as the first lane.
@@ -160,18 +205,17 @@ end
 ---@param plan mc.kernel.Phases
 ---@return mc.kernel.Function
 function blocks.write(w, plan)
-  local is_gpu, has_board = w.target.is_gpu, false
-  ir.walk(plan.spine, function(s) has_board = has_board or s.op == "scan" or s.op == "rank" end)
-  local board = { dtype = "uint64", extents = { has_board and w.target.options.block or 0 } }
-  w.shared_bytes_left = collectives.MOST_SHARED_BYTES - collectives.bytes_of(board)
+  local is_gpu = w.target.is_gpu
+  w.shared_bytes_left = budgets_of(plan, w.target.options.block)
   w.declarations = {
     is_gpu and "const int lane = threadIdx.x;" or "const int lane = 0;",
     is_gpu and "bool has_failed = false;" or "const mc_thread_place first = place;",
   }
+  if is_gpu and plan.has_marks then table.insert(w.declarations, "uint64_t barriers = 0;") end
   local fn = w:define("void mc_block(const uint64_t *word, mc_thread_place place, mc_kept *kept)", function()
     for _, s in ipairs(plan.spine) do w:statement(s) end
   end)
-  if not is_gpu then table.insert(w.kept, "int64_t barriers;") end
+  if not is_gpu then table.insert(w.kept, "uint64_t barriers;") end
   if w.has_tape then
     table.insert(w.kept, "int64_t taped[MC_BLOCK];")
     table.insert(w.declarations, EACH_LANE .. " kept->taped[lane] = lane;")

@@ -1,4 +1,4 @@
----Writes the statements that call intrinsics, for emit.lua.
+---Writes the statements that call intrinsics, for writer.lua.
 
 ---@type table<string, fun(w: mc.kernel.Writer, s: mc.kernel.Statement)>
 local statements = {}

@@ -15,6 +15,7 @@ local with_unit = require "mooncube.kernel.unit"
 
 ---@class mc.kernel.Phases
 ---@field spine mc.kernel.Region
+---@field has_marks boolean whether uses of shared arrays are checked for races
 ---@field is_kept table<table, true> values and variables that each lane keeps from one phase to another
 
 ---@class mc.kernel.Cutter
@@ -223,7 +224,8 @@ local function add_votes(spine, holders, is_followed)
     local s = spine[n]
     if s.op == "phase" then
       ir.walk(is_followed and s.body or {}, function(inner) s.votes = s.votes or kinds[inner.op].may_end_thread end)
-      if s.votes and spine[n + 1] and spine[n + 1].op == "barrier" then table.remove(spine, n + 1) end
+      s.is_barrier = s.votes and spine[n + 1] and spine[n + 1].op == "barrier"
+      if s.is_barrier then table.remove(spine, n + 1) end
     elseif s.body then
       add_votes(s.body, holders, is_followed or (s.op == "loop" and holders[s]) or false)
       add_votes(s.otherwise or {}, holders, is_followed)
@@ -242,7 +244,8 @@ return function(region, target)
     local found, holders = find_uniformity(region, target), collectives.find(region)
     local cutter = { target = target, found = found, holders = holders, is_in_spine = {}, flags = {} }
     plan.spine = setmetatable(cutter, Cutter):cut(region, {})
-    if not target.is_gpu and target.options.checked then check_sharing(plan.spine, found.contested) end
+    plan.has_marks = target.options.checked and next(found.contested) ~= nil
+    if plan.has_marks then check_sharing(plan.spine, found.contested) end
     if not target.is_gpu then repeat_indices(plan.spine) end
     tidy.prune(plan.spine)
     if target.is_gpu then add_votes(plan.spine, holders, false) end

@@ -112,11 +112,11 @@ function Program:launch(shape, found, tape_words)
   end
   for n = 1, #source.arrays do
     local array = source.arrays[n]
-    if array == emit.LOG then
+    if array == reports.LOG then
       local placement = { dtype = "int64", device = runtime.device_name(self.kernel.device) }
       log = create.api.empty(reports.log_shape(source.sites), placement)
     end
-    self.arrays[n - 1].array = array.input and found[array.input] or array == emit.LOG and log or report
+    self.arrays[n - 1].array = array.input and found[array.input] or array == reports.LOG and log or report
   end
   self.call.tape_words = (tape_words or 0) + source.kept_words
   self.call.shape, self.report = shape, nil -- a launch that fails may leave the report in any state

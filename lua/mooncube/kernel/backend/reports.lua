@@ -7,6 +7,10 @@ local scalar = require "mooncube.core.scalar"
 
 local reports = {}
 
+---Arrays that the launch provides itself.
+reports.REPORT = { dtype = "int64", extents = { false } }
+reports.LOG = { dtype = "int64", extents = { false, false } }
+
 local FAULT, LOGGED, HEADER_WORDS, RECORD_START = 0, 1, 4, 2
 local LOG_WORDS = 2 ^ 21
 
