@@ -156,6 +156,17 @@ describe("mc.load_csv", function()
     end
   end)
 
+  it("does not take a last row of totals for data unless it is told to", function()
+    local text = "organ;volume;count\nliver;1,5;1\nspleen;2;2\n"
+    for _, last in ipairs({ "Total;3,5;3\n", '"TOTAL:";;3\n\n# end\n', "Summe;3,5;words" }) do
+      fails("line 4 looks like a total", load, text .. last)
+      assert.same(load(text), (load(text .. last, { total = "skip" })))
+    end
+    assert.same({ 1, 2, 3 }, load(text .. "Total;3,5;3\n", { total = "keep" }).count)
+    assert.same({ 1, 2 }, load("n,v\n1,4\n2,5\nTotal,9\n", { total = "skip" }).n)
+    assert.same({ 1, 2, 3, 4 }, load(text .. "total;1;3\ntotally;1;4\n", { total = "skip" }).count)
+  end)
+
   it("refuses a damaged file, and one past its limits", function()
     for text, message in pairs({
       [""] = "the file is empty",

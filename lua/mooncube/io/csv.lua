@@ -135,6 +135,10 @@ local function load_settings(options)
   if type(options.decimal) ~= "nil" then
     settings.decimal = check.choice("load_csv", "decimal", options.decimal, { ["."] = ".", [","] = "," }):byte()
   end
+  if type(options.total) ~= "nil" then
+    local choices = { keep = C.MC_CSV_KEEP_TOTAL, skip = C.MC_CSV_SKIP_TOTAL }
+    settings.total = check.choice("load_csv", "total", options.total, choices)
+  end
   if options.header == false then
     settings.header = -1
   elseif type(options.header) ~= "nil" then
@@ -173,9 +177,10 @@ end
 ---@field decimal? "."|"," by default as the file shows
 ---@field header? integer|false the line that names the columns; with false, they are named "1", "2" and so on
 ---@field text? string[] the names of columns that stay text, whatever they hold
+---@field total? "keep"|"skip" what to do with a last row that is labelled as a total, which is otherwise an error
 ---@field device? string
 
-local LOAD_OPTIONS = check.names("separator", "decimal", "header", "text", "device", "async")
+local LOAD_OPTIONS = check.names("separator", "decimal", "header", "text", "total", "device", "async")
 
 ---Reads a table as a spreadsheet saves it. A column of numbers is a float64 array, with NaN for an empty cell, and
 ---one of text is a list of strings. Where the file is ambiguous it raises, and names the option that settles it.

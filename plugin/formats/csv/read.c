@@ -1,6 +1,7 @@
 /* Reads a table in two passes: one learns what each column holds, and one fills the arrays. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "array/array.h"
 #include "core/threads.h"
@@ -19,6 +20,7 @@ typedef struct {
     mc_csv_column *columns;
     char **ends; /* by column, where its next cell goes */
     int64_t header_line, rows;
+    int64_t total_line, skipped_line; /* of the last row so far, if it is a total; of one that is no data */
 } reading;
 
 /* Gives the end of the copy. */
@@ -64,7 +66,24 @@ static bool is_rule(const mc_csv_row *row) {
 static bool is_data(const reading *r, const mc_csv_row *row) {
     if (mc_csv_is_blank(row)) return row->width >= r->named; /* quotes around nothing make it a record */
     bool is_note = row->used == 1 && mc_csv_is_comment(row);
-    return row->line != r->header_line && !(r->named > 1 && (is_note || is_rule(row)));
+    return row->line != r->header_line && row->line != r->skipped_line &&
+           !(r->named > 1 && (is_note || is_rule(row)));
+}
+
+/* Whether it starts with what spreadsheets call a row of sums, and goes on to a number. */
+static bool is_total(const mc_csv_row *row) {
+    static const char *const labels[] = {"total",  "totals", "grand total", "sum",   "summe", "gesamt",
+                                         "totaal", "totale", "totalt",      "somme", "suma",  "soma"};
+    const mc_csv_cell *cell = row->cells, *last = row->cells + row->used - 1;
+    while (cell < last && !*cell->text)
+        cell++;
+    size_t length = strcspn(cell->text, ":");
+    bool is_label = false;
+    for (size_t n = 0; n < sizeof labels / sizeof *labels; n++)
+        is_label |= length == strlen(labels[n]) && strncasecmp(cell->text, labels[n], length) == 0;
+    while (is_label && cell < last)
+        if (mc_cell_meaning_of((++cell)->text).kind == MC_CELL_NUMBER) return true;
+    return false;
 }
 
 static mc_status check_width(const reading *r, const mc_csv_row *row) {
@@ -85,11 +104,27 @@ static mc_status survey_row(void *context, const mc_csv_row *row) {
     if (!r->columns) MC_TRY(take_names(r, row));
     if (!is_data(r, row)) return MC_OK;
     MC_TRY(check_width(r, row));
+    if (!mc_csv_is_blank(row)) r->total_line = r->rows > 0 && is_total(row) ? row->line : 0;
     for (int n = 0; n < row->width && n < r->width; n++)
         mc_csv_column_take(&r->columns[n], &row->cells[n], row->line);
     if (++r->rows * r->width > FREE_CELLS + CELLS_PER_BYTE * mc_span_length(r->source.text))
         return mc_fail(MC_ERR_FORMAT, "most rows leave out most of the %d columns", r->width);
     return MC_OK;
+}
+
+/* A total may be a record like the others. Without it, the columns may hold other kinds of cells. */
+static mc_status survey(reading *r) {
+    MC_TRY(mc_csv_each_row(&r->source, survey_row, r));
+    if (!r->total_line || r->options->total == MC_CSV_KEEP_TOTAL) return MC_OK;
+    if (r->options->total == MC_CSV_REFUSE_TOTAL)
+        return mc_fail(
+            MC_ERR_FORMAT,
+            "line %lld looks like a total of the rows above; pass total = \"skip\" to leave it out, "
+            "or total = \"keep\" if it is data",
+            (long long)r->total_line);
+    *r = (reading){r->options, r->scratch, r->source, .skipped_line = r->total_line};
+    mc_expect_passes(2, 0);
+    return mc_csv_each_row(&r->source, survey_row, r);
 }
 
 /* Years make good names, but a file with no names would lose its first row. */
@@ -228,7 +263,7 @@ static mc_status read_table(reading *r, const char *path, mc_array *arrays) {
     MC_TRY(read_text(path, r->scratch, &r->source.text));
     MC_TRY(mc_csv_find_layout(r->options, &r->source));
     mc_expect_passes(2, 0);
-    MC_TRY(mc_csv_each_row(&r->source, survey_row, r));
+    MC_TRY(survey(r));
     MC_TRY(check_header(r));
     MC_TRY(complete_names(r));
     MC_TRY(mc_csv_settle_columns(r->columns, r->width, r->rows, r->source.separator, r->options));

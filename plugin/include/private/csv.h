@@ -9,11 +9,15 @@ typedef struct {
     mc_array *texts;   /* the names, and then the cells of each column of text */
 } mc_csv_table;
 
+/* What to do with a last row that is labelled as a total. */
+typedef enum { MC_CSV_REFUSE_TOTAL, MC_CSV_KEEP_TOTAL, MC_CSV_SKIP_TOTAL } mc_csv_total;
+
 /* Zeroed, these are the defaults. */
 typedef struct {
     char separator, decimal; /* 0 to tell them from the file */
     int64_t header;          /* the line of the names; 0 to find it, and -1 if there is none */
     const char *text_names;  /* of columns that stay text, each ended by a line feed; may be NULL */
+    mc_csv_total total;
 } mc_csv_options;
 
 MC_API mc_status mc_load_csv(const char *path, const mc_csv_options *options, const mc_csv_table *out);
