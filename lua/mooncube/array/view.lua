@@ -229,6 +229,19 @@ function methods.flip(a, axis, ...)
   return view.slice("flip", a, ranges, ndim)
 end
 
+---@param a integer[]
+---@param b integer[]
+---@return integer[]? shape that both broadcast to, if there is one
+function view.joined_shape(a, b)
+  local joined, count = {}, math.max(#a, #b)
+  for axis = 1, count do
+    local first, second = a[axis + #a - count] or 1, b[axis + #b - count] or 1
+    if first ~= second and first ~= 1 and second ~= 1 then return nil end
+    joined[axis] = first == 1 and second or first
+  end
+  return joined
+end
+
 ---A view that repeats `a` to fill `shape`. It is read-only if any element repeats.
 ---@param a mc.Array
 ---@param shape mc.Shape

@@ -30,27 +30,32 @@ end
 ---@param path string
 ---@param options table<string, any>
 ---@return mc.Mesh[]
+---@return mc.MeshFileFacts? nil if the file has no part
 function mesh_input.load_parts(path, options)
-  local parts = meshes.api.load_scene(path, { device = options.device, outside_folder = options.outside_folder })
+  local parts, facts = meshes.load_parts(path, { device = options.device, outside_folder = options.outside_folder })
   local kept = {}
   for number, part in ipairs(parts) do
     part.unit = options.unit or part.unit
     if not values.is_among(options.omit, number) then kept[#kept + 1] = part end
   end
   if #kept == 0 and #parts > 0 then error("--omit leaves no part", 0) end
-  return kept
+  return kept, facts
 end
 
 ---@param path string
 ---@param options table<string, any>
 ---@return mc.Mesh
----@return { format: string, parts: integer }
+---@return mc.MeshFileFacts
+---@return mc.Mesh[]? parts if it was joined from them
 function mesh_input.load(path, options)
   local complaint = mesh_input.misfit(path, options)
   if complaint then error(complaint, 0) end
+  if options.omit then
+    local parts, facts = mesh_input.load_parts(path, options)
+    if facts then return merge.api.merge(parts), facts, parts end
+  end
   local wanted = { device = options.device or "cpu", outside_folder = options.outside_folder }
   local surface, facts = meshes.load(path, wanted)
-  if options.omit and facts.parts > 0 then surface = merge.api.merge(mesh_input.load_parts(path, options)) end
   surface.unit = options.unit or surface.unit
   return surface, facts
 end

@@ -289,6 +289,13 @@ function pipeline.field_of(task, volume)
   if rawequal(field, volume) then
     return field, level, inside, function() pipeline.explain_no_surface(task, samples.range(field.data)) end
   end
+  if shaping.plainly_divides(field, level) then -- which spares a scan of the samples, for the message
+    replace(field)
+    return field, level, inside, function()
+      pipeline.warn(task, ('"%s" has no surface, though it has samples on both sides of the level')
+        :format(result.input))
+    end
+  end
   local min, max = samples.range(volume.data)
   local had_surface = (options.open or options.close or options.fill_holes or options.min_size)
     and not shaping.divides(field, level) and shaping.divides(volume, result.level)
@@ -341,11 +348,12 @@ end
 
 ---Closed parts stay apart if the output can hold them, and no flag changes their shape.
 ---@param task mc.cli.Task whose input is a mesh of several parts
+---@param loaded? mc.Mesh[] those, if they are at hand
 ---@return mc.Mesh[]?
-local function kept_parts(task)
+local function kept_parts(task, loaded)
   local options = task.options
   if options.largest or options.relax or finishing.simplification(options) then return nil end
-  local parts = Plan.takes_scene(options.output) and mesh_input.load_parts(task.item.input, options) or nil
+  local parts = Plan.takes_scene(options.output) and (loaded or mesh_input.load_parts(task.item.input, options)) or nil
   for _, part in ipairs(parts or {}) do
     if has_rim(part) then return nil end
   end
@@ -354,10 +362,10 @@ end
 
 ---@param task mc.cli.Task whose input is a mesh
 function pipeline.convert(task)
-  local surface, facts = mesh_input.load(task.item.input, task.options)
+  local surface, facts, loaded = mesh_input.load(task.item.input, task.options)
   pipeline.check_frame(task, surface.frame ~= nil)
   if #surface.faces == 0 then pipeline.warn(task, ('"%s" has no triangles'):format(task.item.input)) end
-  local parts = facts.parts > 1 and kept_parts(task) or nil
+  local parts = facts.parts > 1 and kept_parts(task, loaded) or nil
   if facts.parts > 1 then pipeline.note(task, ("%d parts%s"):format(facts.parts, parts and "" or " joined")) end
   if parts then task.result.parts = {} end
   for _, part in ipairs(parts or {}) do table.insert(task.result.parts, { name = part.name, color = part.color }) end

@@ -220,6 +220,17 @@ function shaping.divides(source, level)
   return inside:any() and not inside:eq(source:threshold().data):all()
 end
 
+local GLANCE = { 1, -1, 4 }
+
+---Whether a few of the samples show that already, in a volume that has cells.
+---@param source mc.Volume
+---@param level any
+---@return boolean
+function shaping.plainly_divides(source, level)
+  return math.min(unpack(source.data.shape)) > 1
+    and shaping.divides(volumes.new(source.data:slice(GLANCE, GLANCE, GLANCE), source.affine), level)
+end
+
 ---@class mc.cli.Shaping
 ---@field inside? "above"|"below"
 ---@field closed? boolean

@@ -82,17 +82,23 @@ local function start_reading(operation, start, ...)
   end, start, ...)
 end
 
+---@alias mc.MeshFileFacts { format: string, parts: integer }
+
+---@param info any a C `mc_mesh_info`
+---@return mc.MeshFileFacts
+local function facts_of(info) return { format = ffi.string(info.format), parts = tonumber(info.part_count) } end
+
 ---`load_mesh`, which also tells of the file.
 ---@param path string
 ---@param options mc.LoadMeshOptions
 ---@return mc.Mesh
----@return { format: string, parts: integer }
+---@return mc.MeshFileFacts
 function meshes.load(path, options)
   local wanted = wanted_by("load_mesh", options)
   local loaded, info = receive(function(result, info)
     native.call("load_mesh", C.mc_load_mesh, path, wanted, result, info)
   end)
-  return loaded, { format = ffi.string(info.format), parts = tonumber(info.part_count) }
+  return loaded, facts_of(info)
 end
 
 ---Reads STL, PLY, OBJ, OFF, glTF, GLB or 3MF as one mesh of triangles, with its frame, unit, normals and colours.
@@ -129,17 +135,29 @@ end
 
 ---@param fill fun(out: any) calls C with the address of an `mc_loaded_scene *`
 ---@return mc.Mesh[]
+---@return any? info of the last part
 local function receive_scene(fill)
-  local out, list = ffi.new("mc_loaded_scene *[1]"), {}
+  local out, list, last = ffi.new("mc_loaded_scene *[1]"), {}, nil
   fill(out)
   local scene = ffi.gc(out[0], C.mc_loaded_scene_free)
   for number = 1, tonumber(C.mc_loaded_scene_count(scene)) do
-    list[number] = receive(function(result, info)
+    list[number], last = receive(function(result, info)
       native.check("load_scene", C.mc_loaded_scene_take(scene, number - 1, result, info))
     end)
   end
   C.mc_loaded_scene_free(ffi.gc(scene, nil))
-  return list
+  return list, last
+end
+
+---`load_scene`, which also tells of the file, unless that has no part.
+---@param path string
+---@param options mc.LoadMeshOptions
+---@return mc.Mesh[]
+---@return mc.MeshFileFacts?
+function meshes.load_parts(path, options)
+  local wanted = wanted_by("load_scene", options)
+  local list, info = receive_scene(function(out) native.call("load_scene", C.mc_load_scene, path, wanted, out) end)
+  return list, info and facts_of(info)
 end
 
 ---Reads each part of a mesh file as a mesh of its own, in its place, with its name and colour.
@@ -149,13 +167,10 @@ end
 function api.load_scene(path, options)
   check_path("load_scene", path)
   options = check.options("load_scene", options, LOAD_OPTIONS)
-  local wanted = wanted_by("load_scene", options)
-  if not job.is_wanted("load_scene", options) then
-    return (receive_scene(function(out) native.call("load_scene", C.mc_load_scene, path, wanted, out) end))
-  end
+  if not job.is_wanted("load_scene", options) then return (meshes.load_parts(path, options)) end
   return job.start("load_scene", function(running)
-    return receive_scene(function(out) native.check("load_scene", C.mc_load_scene_finish(running, out)) end)
-  end, C.mc_load_scene_start, path, wanted) --[[@as any]]
+    return (receive_scene(function(out) native.check("load_scene", C.mc_load_scene_finish(running, out)) end))
+  end, C.mc_load_scene_start, path, wanted_by("load_scene", options)) --[[@as any]]
 end
 
 ---@param path string

@@ -55,7 +55,7 @@ function window.range(survey)
   return low, high
 end
 
-local PLANES, MOST_SIDE, FEW_LABELS, LEAST_SAMENESS, LEAST_STEEPNESS = 6, 512, 16, 0.75, 0.1
+local PLANES, MOST_SIDE, FEW_LABELS = 6, 512, 16
 
 ---Whether the samples are whole numbers that each fill a region, with 0 around them. A mask's two are not.
 ---@param data mc.Array 3-d
@@ -71,8 +71,9 @@ function window.holds_labels(data, survey)
   end
   local step, most = math.ceil(shape[3] / PLANES), present:get(#present)
   local planes = window.fetch(data:slice(ranges[1], ranges[2], { math.ceil(step / 2), shape[3], step }))
-  local sameness, steepness = Samples.new("float64", function(visit) visit(planes) end, nil, 3):compare_neighbours(most)
-  return sameness > LEAST_SAMENESS and (most <= FEW_LABELS or steepness > LEAST_STEEPNESS)
+  local samples = Samples.new("float64", function(visit) visit(planes) end, nil, 3)
+  local fills_regions, is_steep = samples:compare_neighbours(most)
+  return fills_regions and (most <= FEW_LABELS or is_steep)
 end
 
 return window

@@ -2,10 +2,20 @@
 local handle = require "mooncube.core.handle"
 local job = require "mooncube.core.job"
 local native = require "mooncube.core.native"
+local volume = require "mooncube.volume.volume"
 
 local C = native.C
 
 local calls = {}
+
+---@param operation string
+---@param source any
+---@return mc.Volume # of its geometry, for samples that no longer stand for its labels
+function calls.unlabelled_copy(operation, source)
+  local result = volume.checked_copy(operation, "the first argument", source)
+  result.labels = nil
+  return result
+end
 
 ---Replaces the data of `result` by what a C function makes of it. That function takes the data, the other arguments and
 ---an output, and has twins whose names end in `_start` and `_finish`.

@@ -13,15 +13,6 @@ local C, raise = native.C, errors.raise
 ---@class mc.Volume
 local Volume = volume.methods
 
----@param operation string
----@param source any
----@return mc.Volume # of its geometry, for samples that no longer stand for its labels
-local function unlabelled_copy(operation, source)
-  local result = volume.checked_copy(operation, "the first argument", source)
-  result.labels = nil
-  return result
-end
-
 ---@param what string
 ---@param value any
 ---@return number?
@@ -37,7 +28,7 @@ end
 ---@param high? mc.Scalar
 ---@return mc.Volume
 function Volume:threshold(low, high)
-  local result = unlabelled_copy("threshold", self)
+  local result = calls.unlabelled_copy("threshold", self)
   local least, most = threshold_end("low", low), threshold_end("high", high)
   if least and most and least > most then raise("threshold", "low is %s, which is above high, %s", least, most) end
   local data = result.data
@@ -88,7 +79,7 @@ end
 ---@return integer count
 ---@overload fun(self: mc.Volume, options: { async: true }): mc.Job
 function Volume:components(options)
-  local result, count = unlabelled_copy("components", self), ffi.new("int64_t[1]")
+  local result, count = calls.unlabelled_copy("components", self), ffi.new("int64_t[1]")
   options = check.options("components", options, COMPONENT_OPTIONS)
   local mask, settings = result.data, component_settings(options, result.affine)
   result.data = handle.new()
@@ -109,7 +100,7 @@ local FILL_OPTIONS = check.names("async")
 ---@return mc.Volume|mc.Job
 function Volume:fill_holes(options)
   options = check.options("fill_holes", options, FILL_OPTIONS)
-  return (calls.replace_data("fill_holes", unlabelled_copy("fill_holes", self), options, "mc_mask_fill_holes"))
+  return (calls.replace_data("fill_holes", calls.unlabelled_copy("fill_holes", self), options, "mc_mask_fill_holes"))
 end
 
 return { api = { threshold = Volume.threshold, components = Volume.components, fill_holes = Volume.fill_holes } }

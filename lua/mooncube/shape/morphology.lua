@@ -19,8 +19,7 @@ local JOB_OPTIONS, DISTANCE_OPTIONS = check.names("async"), check.names("signed"
 ---@param ... any
 ---@return mc.Volume|mc.Job
 local function of_mask(operation, mask, options, name, ...)
-  local result = volume.checked_copy(operation, "the first argument", mask)
-  result.labels = nil
+  local result = calls.unlabelled_copy(operation, mask)
   return (calls.replace_data(operation, result, options, name, volume.affine_to_c(operation, result.affine), ...))
 end
 

@@ -9,6 +9,7 @@ local pattern = require "mooncube.sparse.pattern"
 local routine = require "mooncube.matrix.routine"
 local runtime = require "mooncube.core.runtime"
 local sequence = require "mooncube.array.sequence"
+local view = require "mooncube.array.view"
 
 local raise, is_array = errors.raise, handle.is_array
 
@@ -116,20 +117,11 @@ end
 ---@param has_blocks boolean
 ---@return integer[] shape that the indices and the values, without their blocks, broadcast to
 local function common_shape(operation, rows, columns, values, has_blocks)
-  local shape = {}
-  for n, a in ipairs({ rows, columns, values }) do
-    local own = { unpack(a.shape, 1, a.ndim - (n == 3 and has_blocks and 2 or 0)) }
-    for _ = #shape + 1, #own do table.insert(shape, 1, 1) end
-    for axis, extent in ipairs(own) do
-      local place = #shape - #own + axis
-      if extent ~= 1 and shape[place] ~= 1 and shape[place] ~= extent then
-        raise(operation, "rows of shape {%s}, columns of shape {%s} and values of shape {%s} do not go together",
-          table.concat(rows.shape, ", "), table.concat(columns.shape, ", "), table.concat(values.shape, ", "))
-      end
-      if extent ~= 1 then shape[place] = extent end
-    end
-  end
-  return shape
+  local places = view.joined_shape(rows.shape, columns.shape)
+  local shape = places and view.joined_shape(places, { unpack(values.shape, 1, values.ndim - (has_blocks and 2 or 0)) })
+  if shape then return shape end
+  return raise(operation, "rows of shape {%s}, columns of shape {%s} and values of shape {%s} do not go together",
+    table.concat(rows.shape, ", "), table.concat(columns.shape, ", "), table.concat(values.shape, ", "))
 end
 
 ---@param operation string

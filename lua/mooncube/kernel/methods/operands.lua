@@ -5,6 +5,8 @@ local ir = require "mooncube.kernel.ir"
 local scalars = require "mooncube.kernel.scalars"
 local views = require "mooncube.kernel.views"
 
+local joined_shape = require("mooncube.array.view").joined_shape
+
 local operands = {}
 
 ---@param value any
@@ -74,14 +76,8 @@ end
 function operands.broadcast_shape(shapes)
   local joined = {}
   for _, shape in ipairs(shapes) do
-    while #joined < #shape do table.insert(joined, 1, 1) end
-    for back = 0, #shape - 1 do
-      local mine, extent = joined[#joined - back], shape[#shape - back]
-      if mine ~= extent and mine ~= 1 and extent ~= 1 then
-        ir.refuse("shapes %s and %s do not broadcast", views.show_shape(joined), views.show_shape(shape))
-      end
-      joined[#joined - back] = mine == 1 and extent or mine
-    end
+    joined = joined_shape(joined, shape)
+      or ir.refuse("shapes %s and %s do not broadcast", views.show_shape(joined), views.show_shape(shape))
   end
   return joined
 end

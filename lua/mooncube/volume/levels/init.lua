@@ -132,7 +132,7 @@ local function content_of(samples, counted)
   return counted
 end
 
-local SOLID, LEAST_SAMENESS, LEAST_STEEPNESS = 0.5, 0.75, 0.1
+local SOLID = 0.5
 
 ---In a map of labels, each value fills a region, and not only the ones meet the background. On a slope or a blurred
 ---edge the ones are an outline. The histogram spares most scans these two passes.
@@ -142,8 +142,8 @@ local SOLID, LEAST_SAMENESS, LEAST_STEEPNESS = 0.5, 0.75, 0.1
 local function is_label_map(samples, counted)
   if not counted.is_exact or counted.size < 3 or counted.starts[1] ~= 0 or counted.starts[2] ~= 1 then return false end
   if counted:is_gradual() or samples:cohesion(1, 1) <= SOLID then return false end
-  local sameness, steepness = samples:compare_neighbours(counted.most)
-  return sameness > LEAST_SAMENESS and steepness > LEAST_STEEPNESS
+  local fills_regions, is_steep = samples:compare_neighbours(counted.most)
+  return fills_regions and is_steep
 end
 
 ---@param source mc.LevelSource

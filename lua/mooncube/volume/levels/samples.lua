@@ -17,6 +17,7 @@ local view = require "mooncube.array.view"
 local Samples = {}
 Samples.__index = Samples
 
+local LEAST_SAMENESS, LEAST_STEEPNESS = 0.75, 0.1
 local FLOAT_BINS, MOST_WHOLE_BINS, MOST_EXACT = 4096, 65536, 2 ^ 52
 local MEASURED_AS = { bool = "uint8", float16 = "float32", int64 = "float64", uint64 = "float64" }
 ---A type this narrow has a bin for each value, so no pass need find its range.
@@ -258,8 +259,8 @@ function Samples:cohesion(low, high)
 end
 
 ---@param most number
----@return number sameness how often neighbours above 1 are equal, leaving out `most`, which may be saturation
----@return number steepness the share of the zeros' border where they meet more than 1
+---@return boolean fills_regions whether most neighbours above 1 are equal, leaving out `most`, which may be saturation
+---@return boolean is_steep whether the zeros meet more than 1 along a fair share of their border
 function Samples:compare_neighbours(most)
   local function borders(data, least)
     return self:count_pairs(data, function(a, b) return both(a:eq(0), b:ge(least)) end)
@@ -273,7 +274,7 @@ function Samples:compare_neighbours(most)
     steep, border = steep + borders(data, 2), border + borders(data, 1)
   end)
   equal, all, steep, border = unpack(self.merge("sum", { equal, all, steep, border }))
-  return all > 0 and equal / all or 1, steep / border
+  return all == 0 or equal / all > LEAST_SAMENESS, steep / border > LEAST_STEEPNESS
 end
 
 return Samples
