@@ -27,7 +27,7 @@ static void run_tile(const mc_network_request *request, const workspace *own, in
         mc_cpu->network->layer[request->dtype](sums, tile, layer->weights, layer->bias, layer->outputs,
                                                layer->inputs);
         if (own->activations[n]) {
-            mc_map_tile(layer, &layer->activation, own->activations[n], tile, sums);
+            mc_activate_tile(layer, own->activations[n], tile, sums);
         } else {
             spare = tile;
             tile = sums;

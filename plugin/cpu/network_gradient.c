@@ -9,6 +9,7 @@
 enum {
     ROWS = MC_NETWORK_ROWS,
     LEAST_TASK_ROWS = 4 * ROWS,
+    KEPT_AT_ONCE = 12, /* so that their sums are still in L1 when they join the totals */
     FEW_TASKS = 8,
     MOST_TASKS = 64,
     TOTALS_BYTES = 64 << 20
@@ -17,7 +18,7 @@ enum {
 /* A weight's gradient is a sum over rows. With one factor's tile turned, so that ROWS features lie along the
  * lanes, the layer loop computes it. The totals keep that form: a tile for each such group of features. */
 typedef struct {
-    bool turns_inputs;
+    bool turns_inputs, has_tanh_slope;
     int64_t turned, kept;          /* the widths of the two factors */
     int64_t weights, bias;         /* where their totals start */
     int64_t inputs, sums, results; /* where their tiles start, in features */
@@ -40,9 +41,14 @@ typedef struct {
 typedef struct {
     mc_runner *input, *incoming;
     layer_runners *layers;
-    char *tiles, *gradient, *spare, *slopes, *turned;
+    char *tiles, *gradient, *spare, *turned;
     double *totals;
 } workspace;
+
+/* Of features. */
+typedef struct {
+    int64_t first, count;
+} span;
 
 static char *tile_at(const network *net, char *tiles, int64_t feature) {
     return tiles + feature * ROWS * net->size;
@@ -65,11 +71,11 @@ static int64_t place_of_weight(const layer_plan *plan, int64_t output, int64_t i
 }
 
 /* Leaves out the rows whose gradient is zero, whatever their inputs. */
-static void add_with_care(const network *net, const workspace *own, const layer_plan *plan, int64_t first,
-                          int count) {
+static void add_with_care(const network *net, const workspace *own, const layer_plan *plan, span across,
+                          span down) {
     const char *inputs = tile_at(net, own->tiles, plan->inputs);
-    for (int64_t kept = 0; kept < plan->kept; kept++)
-        for (int64_t turned = first; turned < first + count; turned++) {
+    for (int64_t kept = down.first; kept < down.first + down.count; kept++)
+        for (int64_t turned = across.first; turned < across.first + across.count; turned++) {
             int64_t input = plan->turns_inputs ? turned : kept, output = plan->turns_inputs ? kept : turned;
             double sum = 0;
             for (int row = 0; row < ROWS; row++) {
@@ -90,10 +96,14 @@ static void add_weights(const network *net, const workspace *own, const layer_pl
         if (count < ROWS) memset(own->turned, 0, (size_t)ROWS * ROWS * net->size);
         mc_cpu->move->by_size[net->size].transpose(own->turned, ROWS, tile_at(net, turned, first), ROWS, ROWS,
                                                    count);
-        mc_cpu->network->layer[dtype](own->spare, own->turned, kept, NULL, plan->kept, ROWS);
-        double *totals = own->totals + plan->weights + first * plan->kept;
-        if (!mc_cpu->network->add_elements[dtype](totals, own->spare, plan->kept))
-            add_with_care(net, own, plan, first, count);
+        for (int64_t done = 0; done < plan->kept; done += KEPT_AT_ONCE) {
+            int64_t taken = MC_MIN(KEPT_AT_ONCE, plan->kept - done);
+            mc_cpu->network->layer[dtype](own->spare, own->turned, tile_at(net, kept, done), NULL, taken,
+                                          ROWS);
+            double *totals = own->totals + plan->weights + first * plan->kept + done * ROWS;
+            if (!mc_cpu->network->add_elements[dtype](totals, own->spare, taken))
+                add_with_care(net, own, plan, (span){first, count}, (span){done, taken});
+        }
     }
 }
 
@@ -110,26 +120,31 @@ static void go_forward(const network *net, const workspace *own) {
                                                  : tile_at(net, own->tiles, plan->sums);
         mc_cpu->network->layer[request->dtype](sums, tile_at(net, own->tiles, plan->inputs), layer->weights,
                                                layer->bias, layer->outputs, layer->inputs);
-        if (activation) mc_map_tile(layer, &layer->activation, activation, results, sums);
+        if (activation) mc_activate_tile(layer, activation, results, sums);
     }
 }
 
 /* From the gradient of the layer's results, in `spare`, to that of its sums. */
 static void pass_slope(const network *net, workspace *own, int n) {
     const mc_network_layer *layer = &net->request->layers[n];
-    char *incoming = own->spare;
-    if (!own->layers[n].slope) {
-        own->spare = own->gradient;
-        own->gradient = incoming;
+    char *gradient = own->spare;
+    own->spare = own->gradient;
+    own->gradient = gradient;
+    mc_runner *slope = own->layers[n].slope;
+    if (!slope) return;
+    const char *from =
+        tile_at(net, own->tiles, layer->slope_takes_result ? net->plans[n].results : net->plans[n].sums);
+    if (net->plans[n].has_tanh_slope) {
+        mc_cpu->network->pass_tanh[net->request->dtype](gradient, from, layer->outputs);
         return;
     }
-    int64_t from = layer->slope_takes_result ? net->plans[n].results : net->plans[n].sums;
-    mc_map_tile(layer, &layer->slope, own->layers[n].slope, own->slopes, tile_at(net, own->tiles, from));
-    for (int64_t first = 0; first < layer->outputs; first += ROWS) {
-        mc_lanes factors[] = {{tile_at(net, incoming, first), MC_LANES},
-                              {tile_at(net, own->slopes, first), MC_LANES}};
-        mc_cpu->ops->of[net->request->dtype][MC_OP_MUL_OR_ZERO](
-            tile_at(net, own->gradient, first), factors, (int)MC_MIN(ROWS, layer->outputs - first) * ROWS);
+    int64_t total = layer->outputs * ROWS, block = mc_runner_block(slope);
+    for (int64_t start = 0; start < total; start += block) {
+        int count = (int)MC_MIN(block, total - start);
+        char *part = gradient + start * net->size;
+        mc_supply_probe(layer, &layer->slope, slope, from + start * net->size);
+        mc_lanes factors[] = {{part, MC_LANES}, {mc_run(slope, start, count, NULL), MC_LANES}};
+        mc_cpu->ops->of[net->request->dtype][MC_OP_MUL_OR_ZERO](part, factors, count);
     }
 }
 
@@ -167,7 +182,7 @@ static mc_status open_runners(const mc_network_request *request, workspace *own)
 static mc_status run_tiles(void *context, mc_tasks *tasks) {
     const network *net = context;
     const mc_network_request *request = net->request;
-    size_t tile_bytes = (size_t)(net->features + 3 * request->widest + ROWS) * ROWS * net->size;
+    size_t tile_bytes = (size_t)(net->features + 2 * request->widest + ROWS) * ROWS * net->size;
     size_t list_bytes = request->count * sizeof(layer_runners);
     mc_buffer scratch = {0};
     MC_TRY(mc_buffer_allocate(MC_CPU, tile_bytes + list_bytes, &scratch));
@@ -175,8 +190,7 @@ static mc_status run_tiles(void *context, mc_tasks *tasks) {
                      .tiles = scratch.data};
     own.gradient = tile_at(net, own.tiles, net->features);
     own.spare = tile_at(net, own.gradient, request->widest);
-    own.slopes = tile_at(net, own.spare, request->widest);
-    own.turned = tile_at(net, own.slopes, request->widest);
+    own.turned = tile_at(net, own.spare, request->widest);
 
     mc_status status = open_runners(request, &own);
     for (int64_t task; status == MC_OK && mc_next_task(tasks, &task);) {
@@ -198,6 +212,22 @@ static mc_status run_tiles(void *context, mc_tasks *tasks) {
 
 static int64_t round_up_to_tiles(int64_t count) { return mc_ceil_div(count, ROWS) * ROWS; }
 
+static bool is_operation(const mc_step *step, mc_op op) {
+    return step->kind == MC_STEP_APPLY && step->op == (int)op;
+}
+
+/* Whether the slope is 1 - y * y of its probe. */
+static bool has_tanh_slope(const network *net, const mc_network_layer *layer) {
+    if (layer->slope.step_count == 0) return false;
+    const mc_step *steps = layer->slope.steps, *last = &steps[layer->slope.step_count - 1];
+    if (!is_operation(last, MC_OP_SUB)) return false;
+    const mc_step *one = &steps[last->args[0]], *square = &steps[last->args[1]];
+    if (!is_operation(square, MC_OP_MUL) || square->args[0] != square->args[1]) return false;
+    const mc_step *y = &steps[square->args[0]];
+    return one->kind == MC_STEP_CONSTANT && element(net, (const char *)&one->constant, 0) == 1 &&
+           y->kind == MC_STEP_LOAD && layer->slope.inputs[y->args[0]].data == layer->probe;
+}
+
 /* Gives the number of weights. */
 static int64_t plan_layers(network *net) {
     int64_t weight_count = 0;
@@ -207,6 +237,7 @@ static int64_t plan_layers(network *net) {
         layer_plan *plan = &net->plans[n];
         plan->turns_inputs = round_up_to_tiles(layer->inputs) * layer->outputs <=
                              round_up_to_tiles(layer->outputs) * layer->inputs;
+        plan->has_tanh_slope = has_tanh_slope(net, layer);
         plan->turned = plan->turns_inputs ? layer->inputs : layer->outputs;
         plan->kept = plan->turns_inputs ? layer->outputs : layer->inputs;
         plan->weights = net->total_count;

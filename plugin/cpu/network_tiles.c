@@ -28,13 +28,17 @@ void mc_store_tile(const mc_network_request *request, const char *tile, int64_t 
                                               (int)MC_MIN(MC_BLOCK, features - first));
 }
 
-void mc_map_tile(const mc_network_layer *layer, const mc_program *program, mc_runner *runner, char *to,
-                 const char *from) {
-    int size = mc_dtypes[mc_program_dtype(program)].size;
+void mc_supply_probe(const mc_network_layer *layer, const mc_program *program, mc_runner *runner,
+                     const char *elements) {
+    for (int n = 0; n < program->input_count; n++)
+        if (program->inputs[n].data == layer->probe) mc_runner_supply(runner, n, elements);
+}
+
+void mc_activate_tile(const mc_network_layer *layer, mc_runner *runner, char *to, const char *from) {
+    int size = mc_dtypes[mc_program_dtype(&layer->activation)].size;
     int64_t total = layer->outputs * ROWS, block = mc_runner_block(runner);
     for (int64_t start = 0; start < total; start += block) {
-        for (int n = 0; n < program->input_count; n++)
-            if (program->inputs[n].data == layer->probe) mc_runner_supply(runner, n, from + start * size);
+        mc_supply_probe(layer, &layer->activation, runner, from + start * size);
         run_into(runner, start, (int)MC_MIN(block, total - start), size, to + start * size);
     }
 }

@@ -11,9 +11,10 @@ void mc_load_tile(const mc_network_request *request, mc_runner *runner, int64_t 
 void mc_store_tile(const mc_network_request *request, const char *tile, int64_t features, int64_t row,
                    int count);
 
-/* Runs a layer's activation or slope, with `from` in the place of the probe. */
-void mc_map_tile(const mc_network_layer *layer, const mc_program *program, mc_runner *runner, char *to,
-                 const char *from);
+/* Makes the runner of a layer's activation or slope take `elements` in the place of the probe. */
+void mc_supply_probe(const mc_network_layer *layer, const mc_program *program, mc_runner *runner,
+                     const char *elements);
+void mc_activate_tile(const mc_network_layer *layer, mc_runner *runner, char *to, const char *from);
 /* Leaves `runner` as it is if the program has no steps. */
 mc_status mc_open_tile_runner(const mc_program *program, mc_runner **runner);
 

@@ -20,7 +20,8 @@ typedef struct {
     int advance; /* 0 or MC_LANES */
 } mc_lanes;
 
-/* `count` is a multiple of MC_LANES, and `out` overlaps no argument. */
+/* `count` is a multiple of MC_LANES, and `out` overlaps no argument but a whole one of its type that
+ * advances. */
 typedef void (*mc_loop)(void *out, const mc_lanes *args, int count);
 
 /* Strides count elements. */

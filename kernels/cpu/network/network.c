@@ -51,8 +51,8 @@ enum { VECTORS = VECTOR_BYTES == 64 ? 4 : 2, MOST_OUTPUTS = 6 }; /* AVX-512 has 
     static bool T##_add_elements(double *totals, const void *tile, int64_t features) { \
         const T *values = tile; \
         int has_nan = 0; \
-        for (int64_t n = 0; n < features * MC_NETWORK_ROWS; n++) \
-            has_nan |= values[n] != values[n]; \
+        for (int64_t n = 0, half = features * MC_NETWORK_ROWS / 2; n < half; n++) \
+            has_nan |= isunordered(values[n], values[half + n]); \
         if (has_nan) return false; \
         for (int64_t n = 0; n < features * MC_NETWORK_ROWS; n++) \
             totals[n] += values[n]; \
@@ -72,14 +72,27 @@ enum { VECTORS = VECTOR_BYTES == 64 ? 4 : 2, MOST_OUTPUTS = 6 }; /* AVX-512 has 
             totals[feature] += sum; \
         } \
     }
+
+#define TANH_LOOP(T) \
+    static void T##_pass_tanh(void *gradients, const void *results, int64_t features) { \
+        T *g = gradients; \
+        const T *y = results; \
+        _Pragma("omp simd") for (int64_t n = 0; n < features * MC_NETWORK_ROWS; n++) { \
+            T passed = g[n] * (1 - y[n] * y[n]); \
+            g[n] = g[n] == 0 ? 0 : passed; \
+        } \
+    }
 // clang-format on
 
 LAYER_LOOP(float, ps)
 LAYER_LOOP(double, pd)
 TOTAL_LOOPS(float)
 TOTAL_LOOPS(double)
+TANH_LOOP(float)
+TANH_LOOP(double)
 
 const mc_network_loops MC_FOR_ISA(mc_network_loops) = {
     {[MC_FLOAT32] = float_layer, [MC_FLOAT64] = double_layer},
     {[MC_FLOAT32] = float_add_elements, [MC_FLOAT64] = double_add_elements},
-    {[MC_FLOAT32] = float_add_rows, [MC_FLOAT64] = double_add_rows}};
+    {[MC_FLOAT32] = float_add_rows, [MC_FLOAT64] = double_add_rows},
+    {[MC_FLOAT32] = float_pass_tanh, [MC_FLOAT64] = double_pass_tanh}};

@@ -15,5 +15,8 @@ typedef struct {
     bool (*add_elements[MC_DTYPE_COUNT])(double *totals, const void *tile, int64_t features);
     /* Adds all rows of each feature to its total. */
     void (*add_rows[MC_DTYPE_COUNT])(double *totals, const void *tile, int64_t features);
+    /* Takes a tile of gradients back through tanh in one pass, with the bits that its slope's program gives.
+     */
+    void (*pass_tanh[MC_DTYPE_COUNT])(void *gradients, const void *results, int64_t features);
 } mc_network_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_network_loops, mc_network_loops);
