@@ -2,6 +2,7 @@
 #include "core/devices.h"
 #include "cuda/device.h"
 #include "cuda/generate.h"
+#include "cuda/mailbox.h"
 #include "kernels/common/surface/launch.h"
 #include "surface/devices.h"
 
@@ -104,6 +105,15 @@ static void start_lattice_kernel(const mc_lattice *lattice, mc_source_text *sour
                   lattice->cells != NULL);
 }
 
+static mc_status scan_groups(void *context, void *report) {
+    mc_extraction *extraction = context;
+    void *arguments[] = {&extraction->lattice, &extraction->workspace.data,
+                         (void *)extraction->cases->entries, &extraction->busy_before, &report};
+    mc_launch launch = {extraction->device, "surface/scan_groups", section_count(&extraction->lattice),
+                        MC_THREADS};
+    return mc_cuda_launch(launch, NULL, arguments);
+}
+
 static mc_status count(mc_extraction *extraction) {
     MC_TRY(open_workspace(extraction));
     mc_device device = extraction->device;
@@ -116,17 +126,15 @@ static mc_status count(mc_extraction *extraction) {
 
     mc_source_text source = {0};
     start_lattice_kernel(lattice, &source);
-    void *arguments[] = {lattice, &workspace, (void *)extraction->cases->entries, &extraction->busy_before};
     MC_TRY(mc_cuda_launch(on_warps(extraction, "surface/count", mc_group_count(lattice), MC_COUNT_THREADS),
-                          &source, arguments));
-    MC_TRY(mc_cuda_launch((mc_launch){device, "surface/scan_groups", section_count(lattice), MC_THREADS},
-                          NULL, arguments));
+                          &source, (void *[]){lattice, &workspace}));
 
-    mc_surface_workspace head;
-    MC_TRY(mc_copy_bytes(MC_CPU, &head, device, workspace, offsetof(mc_surface_workspace, cases)));
-    extraction->total = head.total;
-    extraction->busy_words = head.busy_words;
-    extraction->saw_nan = head.saw_nan != 0;
+    mc_count_report report;
+    _Static_assert(sizeof report <= MC_MAILBOX_BYTES, "the report fits the mailbox");
+    MC_TRY(mc_cuda_receive(device, scan_groups, extraction, &report, sizeof report));
+    extraction->total = report.total;
+    extraction->busy_words = report.busy_words;
+    extraction->saw_nan = report.saw_nan != 0;
     return MC_OK;
 }
 

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <zlib.h>
 
 enum { BUCKETS = 1024 };
 
@@ -41,7 +42,8 @@ static mc_status obtain(const mc_build *build, void **code) {
 }
 
 mc_status mc_find_code(const mc_build *build, void **code) {
-    loaded *_Atomic *bucket = &buckets[mc_hash_text(build->source) % BUCKETS];
+    size_t size = strlen(build->source) + 1;
+    loaded *_Atomic *bucket = &buckets[crc32_z(0, (const Bytef *)build->source, size) % BUCKETS];
     for (const loaded *entry = *bucket; entry; entry = entry->next) {
         if (entry->device != build->device || strcmp(entry->settings, build->settings) != 0 ||
             strcmp(entry->source, build->source) != 0)
@@ -51,7 +53,7 @@ mc_status mc_find_code(const mc_build *build, void **code) {
     }
 
     MC_TRY(obtain(build, code)); /* at worst two threads build the same */
-    size_t size = strlen(build->source) + 1, settings_size = strlen(build->settings) + 1;
+    size_t settings_size = strlen(build->settings) + 1;
     loaded *entry = malloc(sizeof *entry + size + settings_size);
     if (!entry) return MC_OK;
     *entry = (loaded){*bucket, build->device, *code, entry->source + size};

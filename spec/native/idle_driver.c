@@ -80,6 +80,14 @@ CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags) {
+    CUdeviceptr memory;
+    CUresult result = cuMemAlloc(&memory, bytesize);
+    if (result) return result;
+    *pp = (void *)memory;
+    return cuMemsetD8(memory, 0, bytesize);
+}
+
 CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount) {
     memcpy((void *)dst, (void *)src, ByteCount);
     return CUDA_SUCCESS;

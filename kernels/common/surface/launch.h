@@ -17,10 +17,15 @@ typedef struct {
     int64_t busy_words;
 } mc_section;
 
-/* Device memory that the passes of marching cubes share. */
+/* What the host waits for. */
 typedef struct {
     mc_counts total;
     int64_t busy_words, saw_nan;
+} mc_count_report;
+
+/* Device memory that the passes of marching cubes share. */
+typedef struct {
+    int64_t saw_nan;
     uint64_t cases[256];
     mc_section sections[1]; /* and more; then the extraction's `busy_before` */
 } mc_surface_workspace;

@@ -91,10 +91,10 @@ MC_INLINE void emit_batch(word_batch &batch, mc_word word, int words, const fiel
 MC_KERNEL(MC_EMIT_THREADS, RESIDENT_BLOCKS)
 (MC_PARAMETER arguments a, MC_PARAMETER mc_lattice given, MC_PARAMETER mc_emit_request request) {
     __shared__ word_batch batches[MC_EMIT_THREADS / MC_WARP];
-    __shared__ uint64_t cases[256];
+    __shared__ uint64_t cases[256]; /* by crossings */
     MC_UNROLL
     for (int n = 0; FACES && n < 256; n += MC_EMIT_THREADS)
-        cases[n + threadIdx.x] = request.cases[n + threadIdx.x];
+        cases[n + threadIdx.x] = request.cases[case_of(n + threadIdx.x)];
     word_batch &batch = batches[threadIdx.x / MC_WARP];
     mc_lattice lattice = specialised(given);
     lattice.border = CLOSED;

@@ -6,16 +6,20 @@
 /* A staged triangle is its cell's place, above its three edges. */
 enum { PLACE_SHIFT = 21 };
 
-/* The corners follow from the first one and the crossed edges. */
-MC_INLINE uint32_t case_at(const word_batch &batch, uint32_t place) {
-    uint32_t near = 15 * (batch.inside[place / 32] >> place % 32 & 1) ^
-                    10 * batch.has_edge(LINE_ALONG_J, place) ^ 4 * batch.has_edge(LINE_ALONG_I, place) ^
-                    8 * batch.has_edge(LINE_ALONG_I + 1, place);
-    uint32_t along_k = 0;
+/* A cell's first corner, and which edges of a tree through its corners are crossed. */
+MC_INLINE uint32_t crossings_at(const word_batch &batch, uint32_t place) {
+    constexpr int TREE[] = {LINE_ALONG_I,     LINE_ALONG_I + 1, LINE_ALONG_J,    LINE_ALONG_K,
+                            LINE_ALONG_K + 1, LINE_ALONG_K + 2, LINE_ALONG_K + 3};
+    uint32_t from_top = batch.inside[place / 32] >> place % 32 << 31;
     MC_UNROLL
-    for (int row = 0; row < 4; row++)
-        along_k += batch.has_edge(LINE_ALONG_K + row, place) << row;
-    return near | (near ^ along_k) << 4;
+    for (int n = 0; n < 7; n++)
+        from_top = __funnelshift_r(from_top, batch.lines[TREE[n]][place / 32].edges >> place % 32, 1);
+    return from_top >> 24;
+}
+
+MC_INLINE uint32_t case_of(uint32_t crossings) {
+    uint32_t near = 15 * (crossings & 1) ^ 2 * (crossings & 6) ^ 10 * (crossings >> 3 & 1);
+    return near | (near << 4 ^ (crossings & 0xf0));
 }
 
 /* A lane for each corner, so that stores are contiguous. */
@@ -68,7 +72,7 @@ MC_INLINE void write_around_patches(const word_batch &batch, int count, int64_t 
 MC_INLINE void emit_faces(word_batch &batch, int first, int end, const uint64_t *cases, int64_t least,
                           const mc_patching &patching, patch_cursor &cursor, face_t *&out) {
     uint32_t place = batch.cells[MC_MIN(first + lane_id(), end - 1)];
-    uint64_t entry = cases[case_at(batch, place)];
+    uint64_t entry = cases[crossings_at(batch, place)];
     int own = first + lane_id() < end ? mc_case_triangles(entry) : 0, through = warp_running_sum(own);
     uint32_t *triangles = batch.stage + (through - own);
     MC_UNROLL

@@ -16,7 +16,7 @@ MC_INLINE int64_t running_total(int64_t own, int64_t share_of_earlier) {
 
 MC_KERNEL(MC_THREADS)
 (MC_PARAMETER mc_lattice lattice, mc_surface_workspace *workspace, MC_PARAMETER case_table cases,
- uint32_t *busy_before) {
+ uint32_t *busy_before, mc_count_report *report) {
     int32_t groups = (int32_t)mc_ceil_div(lattice.words, MC_GROUP_WORDS),
             group = blockIdx.x * MC_THREADS + threadIdx.x;
     mc_counts own = {0, 0}, earlier = {0, 0};
@@ -46,8 +46,8 @@ MC_KERNEL(MC_THREADS)
         }
     }
     if (group == groups - 1) {
-        workspace->total = through;
-        workspace->busy_words = busy_before[groups * MC_GROUP_BUNDLES] = busy_so_far;
+        busy_before[groups * MC_GROUP_BUNDLES] = busy_so_far;
+        *report = {through, busy_so_far, workspace->saw_nan};
     }
     if (group == 0) lattice.before[0] = {0, 0};
     if (blockIdx.x == 0) workspace->cases[threadIdx.x] = cases.entries[threadIdx.x];

@@ -31,9 +31,6 @@ struct alignas(16) word_batch {
     __device__ __forceinline__ pack<half_line, 2> &halves(int line) {
         return ((pack<half_line, 2> *)lines[line])[lane_id()];
     }
-    __device__ __forceinline__ uint32_t has_edge(int line, uint32_t place) const {
-        return lines[line][place / 32].edges >> place % 32 & 1;
-    }
     __device__ __forceinline__ uint32_t number(int line, uint32_t place) const {
         const half_line half = lines[line][place / 32];
         return half.first + bits_below(half.edges, place);

@@ -15,7 +15,7 @@
     X(cuInit) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem) \
     X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxGetId) X(cuCtxPushCurrent) X(cuCtxPopCurrent) \
     X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemFree) X(cuMemcpy) X(cuMemsetD8) X(cuModuleLoadData) \
-    X(cuModuleGetFunction) X(cuLaunchKernel)
+    X(cuMemHostAlloc) X(cuModuleGetFunction) X(cuLaunchKernel)
 // clang-format on
 
 #define AS_MEMBER(name) __typeof__(name) *(name);
@@ -178,6 +178,10 @@ static void *allocate(int ordinal, size_t bytes) {
     return IN_CONTEXT(ordinal, api.cuMemAlloc(&data.number, bytes)) ? NULL : data.pointer;
 }
 
+static const char *allocate_on_host(int ordinal, size_t bytes, void **data) {
+    return explain(IN_CONTEXT(ordinal, api.cuMemHostAlloc(data, bytes, CU_MEMHOSTALLOC_DEVICEMAP)));
+}
+
 static void release(int ordinal, void *data) { (void)IN_CONTEXT(ordinal, api.cuMemFree((CUdeviceptr)data)); }
 
 static const char *copy(int ordinal, void *to, const void *from, size_t bytes) {
@@ -229,6 +233,6 @@ static const char *launch(int ordinal, void *kernel, unsigned blocks, unsigned t
         ordinal, api.cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, NULL, arguments, NULL)));
 }
 
-MC_API const mc_cuda_driver mc_cuda_module_driver = {MC_VERSION, start,   describe, open_device, synchronize,
-                                                     enter,      leave,   allocate, release,     copy,
-                                                     clear,      compile, load,     find,        launch};
+MC_API const mc_cuda_driver mc_cuda_module_driver = {
+    MC_VERSION,       start,   describe, open_device, synchronize, enter, leave, allocate,
+    allocate_on_host, release, copy,     clear,       compile,     load,  find,  launch};

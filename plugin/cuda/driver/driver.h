@@ -31,6 +31,8 @@ typedef struct {
     void (*leave)(void);
 
     void *(*allocate)(int ordinal, size_t bytes);
+    /* Memory that kernels reach at the same address. It is never released. */
+    const char *(*allocate_on_host)(int ordinal, size_t bytes, void **data);
     void (*release)(int ordinal, void *data);
     const char *(*copy)(int ordinal, void *to, const void *from, size_t bytes);
     const char *(*clear)(int ordinal, void *data, size_t bytes);
