@@ -80,12 +80,12 @@ MC_INLINE void tanh_in_place(vector *x) {
         const float *in = args[0].data;                                                   \
         int advance = args[0].advance;                                                    \
         for (float *out = result; count > 0; count -= MC_LANES, in += advance)            \
-            for (int64_t lane = 0; lane < MC_LANES; lane += TOGETHER * FLOATS) {          \
+            for (int64_t lane = 0; lane < MC_LANES; lane += (int64_t)TOGETHER * FLOATS) { \
                 vector x[TOGETHER];                                                       \
                 IN_TURN(v) memcpy(&x[v], in + lane + v * FLOATS, sizeof x[v]);            \
                 name##_in_place(x);                                                       \
                 IN_TURN(v) memcpy(out + v * FLOATS, &x[v], sizeof x[v]);                  \
-                out += TOGETHER * FLOATS;                                                 \
+                out += (int64_t)TOGETHER * FLOATS;                                        \
             }                                                                             \
     }
 VECTOR_LOOP(exp)

@@ -83,7 +83,7 @@ MC_INLINE void undo_swaps(int n, const factors *own, vector *x) {
 
 /* Inverts the block's matrices until one may be singular. Gives how many it did, in whole vectors. */
 MC_INLINE int64_t invert_while_regular(int n, mc_matrix_block *block) {
-    int64_t step = (int64_t)block->input_steps[0] * sizeof(float), first = 0;
+    int64_t step = block->input_steps[0] * (int64_t)sizeof(float), first = 0;
     for (; first < block->count; first += TOGETHER * LANES) {
         factors own[TOGETHER];
         IN_TURN(v) {

@@ -85,7 +85,8 @@ function lanes.plan(region, target)
   return nil
 end
 
----Writes a region without a branch: `on` says whether the lane is in it.
+---Writes a region without a branch: `on` says whether the lane is in it. Masks are of type int, since gcc 13 and 14
+---leave many such loops scalar if they are bools.
 ---@param w mc.kernel.Writer
 ---@param region mc.kernel.Region
 local function write_masked(w, region)
@@ -95,15 +96,15 @@ local function write_masked(w, region)
       w:line("%s = on ? (%s)%s : %s;", element, w:kept_type(s.variable), w:use(s.args[2]), element)
     elseif s.op == "if" then
       local name, condition = w:name(s, "branch"), w:use(s.args[1])
-      w:line("const bool %s_else = on & !%s;", name, condition)
+      w:line("const int %s_else = on & !%s;", name, condition)
       w:line("on &= !!%s;", condition)
       write_masked(w, s.body)
-      w:line("const bool %s_then = on;", name)
+      w:line("const int %s_then = on;", name)
       w:line("on = %s_else;", name)
       write_masked(w, s.otherwise)
       w:line("on |= %s_then;", name)
     elseif s.op == "block" then
-      w:line("bool %s = false;", w:name(s, "left"))
+      w:line("int %s = false;", w:name(s, "left"))
       write_masked(w, s.body)
       w:line("on |= %s;", w.names[s])
     elseif s.op == "exit" then
@@ -131,7 +132,7 @@ function lanes.write(w, plan)
       w:line("%s: kept->goes_on[lane] = 1;", label)
     end),
     w:define(("void mc_round(%s, int64_t %s)"):format(PARAMETERS, w:name(plan.loop.iteration, "i")), function()
-      w:line("bool on = kept->is_looping[lane];")
+      w:line("int on = kept->is_looping[lane];")
       write_masked(w, plan.loop.body)
       w:line("kept->is_looping[lane] = on;")
     end),
