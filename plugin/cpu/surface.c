@@ -2,8 +2,8 @@
 #include "core/counters.h"
 #include "core/threads.h"
 #include "cpu/bricks.h"
+#include "cpu/emit.h"
 #include "cpu/isa.h"
-#include "cpu/vertices.h"
 #include "surface/devices.h"
 
 #include <stdatomic.h>
@@ -21,19 +21,31 @@ typedef struct {
     _Atomic bool saw_nan;
 } classify_request;
 
+static bool classify_run(const mc_classification *request, const void *samples, int count, void *bits) {
+    return mc_cpu->sample->classify[mc_program_dtype(request->samples)](
+        samples, mc_padded_lanes(count), request->threshold, request->invert ? ~0U : 0, bits);
+}
+
+/* Samples that follow each other in memory, from `offset`. */
+static bool classify_stored(const mc_classification *request, int64_t offset, int count, void *bits) {
+    int64_t size = mc_dtypes[mc_program_dtype(request->samples)].size;
+    const char *samples = (const char *)mc_program_stored_data(request->samples) + offset * size;
+    int in_place = count & -MC_LANES;
+    bool saw_nan = classify_run(request, samples, in_place, bits);
+    if (in_place == count) return saw_nan;
+    mc_element rest[MC_LANES] = {0};
+    memcpy(rest, samples + in_place * size, (size_t)((count - in_place) * size));
+    return classify_run(request, rest, MC_LANES, (char *)bits + in_place / 8) || saw_nan;
+}
+
 static bool classify_samples(const mc_classification *request, mc_runner *runner, int64_t start, int count,
                              void *bits) {
-    mc_dtype dtype = mc_program_dtype(request->samples);
-    const char *stored = mc_program_contiguous_data(request->samples);
-    uint32_t flip = request->invert ? ~0U : 0;
+    if (mc_program_contiguous_data(request->samples)) return classify_stored(request, start, count, bits);
     bool saw_nan = false;
-    for (int done = 0, part; done < count; done += part) {
-        bool in_place = stored && count - done >= MC_LANES;
-        part = in_place ? (count - done) & -MC_LANES : MC_MIN(MC_BLOCK, count - done);
-        const void *samples = in_place ? stored + (start + done) * mc_dtypes[dtype].size
-                                       : mc_run(runner, start + done, part, NULL);
-        saw_nan |= mc_cpu->sample->classify[dtype](samples, mc_padded_lanes(part), request->threshold, flip,
-                                                   (char *)bits + done / 8);
+    for (int done = 0; done < count; done += MC_BLOCK) {
+        int length = MC_MIN(MC_BLOCK, count - done);
+        saw_nan |= classify_run(request, mc_run(runner, start + done, length, NULL), length,
+                                (char *)bits + done / 8);
     }
     return saw_nan;
 }
@@ -54,7 +66,7 @@ static mc_status classify_words(void *context, mc_tasks *tasks) {
     const mc_classification *request = work->request;
     mc_runner *runner = mc_runner_open(request->samples, MC_BLOCK);
     if (!runner) return MC_ERR_MEMORY;
-    uint64_t packed[TASK_WORDS];
+    uint64_t padded[TASK_WORDS + 2 * MC_PACKED_SLACK], *packed = padded + MC_PACKED_SLACK;
     bool direct = mc_needs_no_cutting(work->lattice, request);
     for (int64_t task; mc_next_task(tasks, &task);) {
         int32_t first = (int32_t)task * TASK_WORDS, end = task_end(work->lattice, task);
@@ -67,6 +79,46 @@ static mc_status classify_words(void *context, mc_tasks *tasks) {
                                        request->plane);
     }
     mc_record_free(runner);
+    return MC_OK;
+}
+
+enum { THIN_COLUMNS = TASK_WORDS / (MC_MOST_THIN_ROWS + 2) };
+
+/* Whether memory runs across a few rows of the lattice, as it does in a thin field. */
+static bool is_thin(const mc_classification *request) {
+    const mc_program *samples = request->samples;
+    if (!mc_program_stored_data(samples) || request->intersect) return false;
+    const int64_t *strides = samples->inputs->strides, rows = samples->shape.extent[1];
+    return rows > 1 && rows <= MC_MOST_THIN_ROWS && strides[1] == 1 && strides[2] == rows;
+}
+
+static int64_t thin_tasks_in_plane(const mc_lattice *lattice) {
+    return mc_ceil_div(lattice->row_words, THIN_COLUMNS);
+}
+
+/* Reads such a field in the order of memory. A task takes some columns of a plane. */
+static mc_status classify_thin_words(void *context, mc_tasks *tasks) {
+    classify_request *work = context;
+    const mc_classification *request = work->request;
+    const mc_lattice *lattice = work->lattice;
+    const mc_program *samples = request->samples;
+    int64_t border = lattice->border, rows = samples->shape.extent[1],
+            in_plane = thin_tasks_in_plane(lattice);
+    uint64_t packed[TASK_WORDS + MC_PACKED_SLACK];
+    for (int64_t task; mc_next_task(tasks, &task);) {
+        int64_t i = task / in_plane - border;
+        int32_t first = (int32_t)(task % in_plane * THIN_COLUMNS),
+                end = MC_MIN(first + THIN_COLUMNS, lattice->row_words);
+        int64_t first_k = MC_MAX(64LL * first - border, 0),
+                end_k = MC_MIN(64LL * end - border, samples->shape.extent[2]);
+        if (i < 0 || i >= samples->shape.extent[0])
+            memset(packed, 0, sizeof packed);
+        else if (classify_stored(request, i * samples->inputs->strides[0] + first_k * rows,
+                                 (int)((end_k - first_k) * rows), packed))
+            work->saw_nan = true;
+        mc_cpu->lattice->turn_words(lattice, first, end, packed,
+                                    request->plane + (i + border) * lattice->plane_words);
+    }
     return MC_OK;
 }
 
@@ -101,6 +153,9 @@ static mc_status classify(mc_extraction *extraction, const mc_classification *re
         if (!request->intersect)
             memset(request->plane, 0, (size_t)work.lattice->words * sizeof *request->plane);
         MC_TRY(mc_run_bricks(request->samples, classify_brick, &work));
+    } else if (is_thin(request)) {
+        MC_TRY(mc_parallel(work.lattice->extent[0] * thin_tasks_in_plane(work.lattice), classify_thin_words,
+                           &work));
     } else {
         MC_TRY(mc_parallel(task_count(work.lattice), classify_words, &work));
     }
@@ -141,95 +196,12 @@ static mc_status count(mc_extraction *extraction) {
     return MC_OK;
 }
 
-typedef struct {
-    const mc_extraction *extraction;
-    const mc_emission *request;
-} emit_request;
-
-/* One thread's state. */
-typedef struct {
-    const mc_emission *request;
-    bool streams;
-    int64_t first_vertex;      /* of the task */
-    int64_t vertices, indices; /* written so far, by all tasks up to this one */
-    mc_listing listing;
-    mc_vertex_maker maker;
-} emitter;
-
-static void put(const emitter *e, void *to, const void *from, size_t bytes) {
-    if (e->streams)
-        mc_cpu->move->stream(to, from, bytes);
-    else
-        memcpy(to, from, bytes);
+static mc_status receive(mc_device device, mc_status (*send)(void *context, void *to), void *context,
+                         void *message, size_t bytes) {
+    (void)device, (void)bytes;
+    return send(context, message);
 }
 
-static void flush_vertices(emitter *e) {
-    const mc_emission *request = e->request;
-    for (int done = 0; done < e->listing.edge_count; done += MC_VERTEX_BATCH) {
-        int count = MC_MIN(MC_VERTEX_BATCH, e->listing.edge_count - done);
-        size_t bytes = (size_t)count * 3 * sizeof(float);
-        mc_make_vertices(&e->maker, e->listing.origin, e->listing.edges + done, count);
-        put(e, request->vertices + 3 * e->vertices, e->maker.vertices, bytes);
-        if (request->normals) put(e, request->normals + 3 * e->vertices, e->maker.normals, bytes);
-        if (request->edges) mc_store_edges(&e->maker, request->edges + MC_EDGE_ROW * e->vertices);
-        e->vertices += count;
-    }
-    e->listing.edge_count = 0;
-}
+static const struct mc_dual_loops *dual_loops(void) { return mc_cpu->vertex->dual; }
 
-static void flush_faces(emitter *e) {
-    const mc_emission *request = e->request;
-    const uint32_t *numbers = e->listing.indices;
-    int64_t least = request->index_base + e->first_vertex;
-    if (request->wide_faces)
-        for (int n = 0; n < e->listing.index_count; n++)
-            ((int64_t *)request->faces)[e->indices + n] = mc_widen_number(numbers[n], least);
-    else if (request->faces)
-        put(e, (int32_t *)request->faces + e->indices, numbers,
-            (size_t)e->listing.index_count * sizeof *numbers);
-    e->indices += e->listing.index_count;
-    e->listing.index_count = 0;
-}
-
-static mc_status emit_groups(void *context, mc_tasks *tasks) {
-    const emit_request *work = context;
-    const mc_lattice *lattice = &work->extraction->lattice;
-    emitter *e = mc_record_allocate(sizeof *e);
-    if (!e || mc_vertex_maker_open(&e->maker, lattice, work->request) != MC_OK) {
-        mc_record_free(e);
-        return MC_ERR_MEMORY;
-    }
-    const mc_emission *request = e->request = work->request;
-    int64_t triangles = lattice->before[request->end_group].triangles - request->skipped.triangles;
-    e->streams = triangles * 3 * (int64_t)sizeof(int32_t) >= MC_STREAM_BYTES;
-
-    mc_listing *listing = &e->listing;
-    listing->ahead = mc_lookahead_of(&e->maker);
-    for (int64_t task; mc_next_task(tasks, &task);) {
-        int32_t group = request->first_group + (int32_t)task * TASK_GROUPS;
-        mc_counts before = lattice->before[group];
-        e->first_vertex = before.vertices;
-        e->vertices = before.vertices - request->skipped.vertices;
-        e->indices = 3 * (before.triangles - request->skipped.triangles);
-        listing->origin = listing->next = group * MC_GROUP_WORDS;
-        listing->end = MC_MIN(request->end_group, group + TASK_GROUPS) * MC_GROUP_WORDS;
-        listing->edge_count = listing->index_count = 0;
-        while (listing->next < listing->end) {
-            mc_cpu->lattice->list(lattice, work->extraction->cases, (uint32_t)request->index_base, listing);
-            flush_faces(e);
-            if (listing->edge_count >= MC_LISTED_EDGES || listing->next >= listing->end) flush_vertices(e);
-        }
-    }
-    mc_cpu->move->fence();
-    mc_record_free(e->maker.runner);
-    mc_record_free(e);
-    return MC_OK;
-}
-
-static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
-    mc_count_launch();
-    return mc_parallel(mc_ceil_div(request->end_group - request->first_group, TASK_GROUPS), emit_groups,
-                       &(emit_request){extraction, request});
-}
-
-const mc_surface_table mc_cpu_surface = {classify, exclude, count, emit};
+const mc_surface_table mc_cpu_surface = {classify, exclude, count, mc_emit_on_cpu, receive, dual_loops};

@@ -31,11 +31,11 @@ mc_lookahead mc_lookahead_of(const mc_vertex_maker *maker) {
     static const int steps[4][2] = {{0, 1}, {1, 0}, {2, 0}, {-1, 0}}; /* planes and rows */
     const mc_stored_field *field = &maker->stored;
     if (!field->data) return (mc_lookahead){0};
-    mc_lookahead ahead = {{0}, field->size, field->strides[0], field->strides[1], field->strides[2]};
+    int64_t size = field->size;
+    mc_lookahead ahead = {{0}, field->strides[0] * size, field->strides[1] * size, field->strides[2] * size};
     for (int n = 0, border = maker->lattice->border; n < (maker->request->normals ? 4 : 2); n++)
         ahead.rows[n] =
-            field->data +
-            ((steps[n][0] - border) * ahead.along_i + (steps[n][1] - border) * ahead.along_j) * ahead.size;
+            field->data + (steps[n][0] - border) * ahead.along_i + (steps[n][1] - border) * ahead.along_j;
     return ahead;
 }
 
@@ -59,13 +59,13 @@ static bool find_plain_outward(mc_vertex_maker *m) {
     const mc_geometry *geometry = &m->request->geometry;
     mc_dtype dtype = mc_program_dtype(m->request->samples);
     if (!m->stored.data || !mc_has_plain_slopes(geometry, m->stored.size)) return false;
+    mc_slope_axis axes[3];
     for (int axis = 0; axis < 3; axis++) {
         int32_t place = geometry->place[axis], border = m->lattice->border;
-        mc_slope_axis along = {m->batch.points[place], border, m->lattice->extent[place] - 1 - border,
-                               m->stored.strides[place]};
-        mc_cpu->sample->slopes_at[dtype](&m->places, 2 * m->batch.count, geometry->level, along,
-                                         m->batch.slopes[axis]);
+        axes[axis] = (mc_slope_axis){m->batch.points[place], border, m->lattice->extent[place] - 1 - border,
+                                     m->stored.strides[place]};
     }
+    mc_cpu->sample->slopes_at[dtype](&m->places, 2 * m->batch.count, geometry->level, axes, m->batch.slopes);
     return mc_cpu->vertex->plain_outward(geometry, &m->batch);
 }
 
@@ -94,7 +94,8 @@ void mc_make_vertices(mc_vertex_maker *maker, int32_t origin, const uint32_t *ed
     mc_edge_batch *batch = &maker->batch;
     mc_cpu->vertex->unpack(maker->lattice, origin, edges, count, batch);
     sample_heights(maker, 0, 0, batch->heights);
-    mc_cpu->vertex->place(geometry, batch, maker->vertices);
+    mc_cpu->vertex->place(geometry, mc_dtypes[mc_program_dtype(maker->request->samples)].size, batch,
+                          maker->vertices);
     if (!maker->request->normals) return;
 
     if (!find_plain_outward(maker)) find_outward(maker);

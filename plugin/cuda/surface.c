@@ -185,4 +185,4 @@ static mc_status emit(mc_extraction *extraction, const mc_emission *request) {
     return mc_launch_generated(launch, &code, lattice, &work);
 }
 
-const mc_surface_table mc_cuda_surface = {classify, exclude, count, emit};
+const mc_surface_table mc_cuda_surface = {classify, exclude, count, emit, mc_cuda_receive};

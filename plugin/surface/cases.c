@@ -50,7 +50,9 @@ static void build_case(const mc_order *order, bool mirrored, int code, mc_cases 
         int number = mc_case_edge(entry, n), line = number % MC_LINES;
         walk->picks[n] = (uint8_t)(line + (number >= MC_LINES && walk->crossed[line] ? MC_LINES : 0));
     }
-    walk->count = (uint8_t)count;
+    walk->count = count;
+    for (int64_t axis = 0; axis < 3; axis++)
+        walk->owned[axis] = walk->crossed[2 * axis];
     cases->entries[code] = entry;
 }
 

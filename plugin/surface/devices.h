@@ -40,7 +40,7 @@ typedef struct {
     bool wide_faces;
     int64_t index_base;
     int32_t *edges;                     /* may be NULL */
-    const struct mc_patching *patching; /* or NULL; a GPU then leaves gaps for those rows, in a whole mesh */
+    const struct mc_patching *patching; /* or NULL; gaps are then left for those rows, in a whole mesh */
 } mc_emission;
 
 typedef struct {
@@ -50,6 +50,11 @@ typedef struct {
     /* Fills the lattice's rank, bundles and before. */
     mc_status (*count)(mc_extraction *extraction);
     mc_status (*emit)(mc_extraction *extraction, const mc_emission *request);
+    /* `send` starts a pass that writes a message of a few words. This waits for it. */
+    mc_status (*receive)(mc_device device, mc_status (*send)(void *context, void *to), void *context,
+                         void *message, size_t bytes);
+    /* NULL on a GPU, which runs the dual method as passes. */
+    const struct mc_dual_loops *(*dual_loops)(void);
 } mc_surface_table;
 MC_DEVICE_TABLES(surface)
 

@@ -7,11 +7,11 @@ static const mc_method *method_of(const mc_meshing *m) {
     return m->survey->setup->method == MC_DUAL ? &mc_dual_method : &mc_trilinear_method;
 }
 
-static mc_status list_busy_words(mc_meshing *m) {
+static mc_status number_busy_words(mc_meshing *m) {
     const mc_extraction *classic = &m->survey->extraction;
     mc_device device = m->space.scratch.device;
     int64_t bundles = (int64_t)mc_group_count(&classic->lattice) * MC_GROUP_BUNDLES;
-    mc_busy_listing listing = {classic->lattice.bundles,
+    mc_busy_listing listing = {classic->lattice,
                                {.before = classic->busy_before, .count = classic->busy_words}};
     if (!listing.busy.before) {
         MC_TAKE_WORKSPACE(&m->space, bundles + 1, listing.busy.before);
@@ -21,7 +21,7 @@ static mc_status list_busy_words(mc_meshing *m) {
     }
     MC_TAKE_WORKSPACE(&m->space, listing.busy.count, listing.busy.words);
     m->busy = listing.busy;
-    return MC_RUN_PASS(device, mc_list_busy_words, bundles, &listing);
+    return MC_OK;
 }
 
 mc_status mc_meshing_count(mc_survey *survey, size_t budget, mc_meshing *meshing) {
@@ -33,7 +33,7 @@ mc_status mc_meshing_count(mc_survey *survey, size_t budget, mc_meshing *meshing
     MC_TRY(mc_buffer_allocate(MC_CPU, method_of(meshing)->state_size, &state));
     meshing->state = state.data;
     MC_TRY(mc_scratch_keep(&meshing->space.scratch, &state));
-    MC_TRY(list_busy_words(meshing));
+    MC_TRY(number_busy_words(meshing));
     MC_TAKE_WORKSPACE(&meshing->space, classic->lattice.extent[0] + 1LL, meshing->before);
     MC_TRY(method_of(meshing)->count(meshing));
     return mc_check_method_rows(MC_MAX(meshing->total.vertices, meshing->total.triangles));

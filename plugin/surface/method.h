@@ -16,11 +16,18 @@ typedef struct {
 
 typedef struct {
     size_t state_size;
-    mc_status (*count)(mc_meshing *meshing); /* fills `total` and `before` */
+    mc_status (*count)(mc_meshing *meshing); /* fills `busy.words`, `total` and `before` */
     mc_status (*emit)(mc_meshing *meshing, const mc_mesh_rows *out);
 } mc_method;
 
 extern const mc_method mc_trilinear_method, mc_dual_method;
+
+/* The indices of a pass that uses mc_busy_share. */
+static inline int64_t mc_bundle_members(const mc_meshing *meshing) {
+    const mc_extraction *classic = &meshing->survey->extraction;
+    return classic->device == MC_CPU ? mc_ceil_div(classic->lattice.words, MC_BUNDLE_WORDS)
+                                     : classic->lattice.words;
+}
 
 /* Refuses more than passes can number. */
 static inline mc_status mc_check_method_rows(int64_t count) {

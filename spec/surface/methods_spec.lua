@@ -76,6 +76,20 @@ devices.each(function(device)
         assert.equal(0, #noise:slice({ 1, 1 }):marching_cubes(0.5, { method = method }).faces)
       end)
 
+      it("gives the same bytes with a mask of ones, which takes the general way", function()
+        local noise = mc.random.normal({ 12, 14, 140 }, { seed = 6, dtype = "float32", device = device })
+        local smooth = mc.sample(part, { shape = noise.shape, min = -1, max = 1, dtype = "float32", device = device })
+        local rough = (smooth.data + 0.03 * noise):eval()
+        local spiked = mc.where(noise:lt(2.5), rough, mc.inf):eval()
+        for _, field in ipairs({ rough, (rough * 50):astype("int8"):eval(), spiked }) do
+          local options = { method = method }
+          local made = field:marching_cubes(0, options)
+          assert.is_true(#made.faces > 1000)
+          options.mask = mc.ones(field.shape, { dtype = "bool", device = device })
+          assert.is_nil(topology.difference(made, field:marching_cubes(0, options)))
+        end
+      end)
+
       it("gives the bytes of one thread of the CPU", function()
         local function meshes(where, threads)
           local before, options = mc.set_threads(threads), { method = method, normals = true }

@@ -130,6 +130,18 @@ describe("the bytes of a mesh", function()
     end
   end)
 
+  it("are the same from both for thin fields, and for rows longer than a task", function()
+    for _, shape in ipairs({ { 3, 4300, 21 }, { 2, 127, 2 }, { 2, 2, 140000 } }) do
+      local field = (mc.random.normal(shape, { seed = 4, dtype = "float32" }) - 1.5):eval()
+      for _, closed in ipairs({ false, true }) do
+        local general = { closed = closed, mask = mc.ones(shape, { dtype = "bool" }) }
+        local expected = mc.marching_cubes(field * 1, 0, general)
+        assert.is_true(#expected.faces > 50)
+        assert.is_nil(topology.difference(expected, mc.marching_cubes(field, 0, { closed = closed })))
+      end
+    end
+  end)
+
   it("are the same from both for zeros of either sign and tiny levels, with no margin", function()
     local steps = mc.random.integers({ 4, 5, 70 }, { min = -1, max = 1, seed = 1, dtype = "int8" }):eval()
     local signs = mc.random.normal(steps.shape, { seed = 2, dtype = "float32" }):sign()

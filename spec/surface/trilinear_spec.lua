@@ -157,6 +157,14 @@ devices.each(function(device)
       topology.triangle_set(inside_out(ties:marching_cubes(0, { method = "trilinear", inside = "below" }))))
   end)
 
+  it("leaves the same gaps in faces that are written past the cache as in wide ones #nosanitize", function()
+    local noise = mc.random.normal({ 70, 70, 100 }, { seed = 7, dtype = "float32", device = device }):eval()
+    local narrow = noise:marching_cubes(0, { method = "trilinear", index_base = 0 })
+    local wide = noise:marching_cubes(0, { method = "trilinear", index_base = 2 ^ 31 })
+    assert.is_true(4 * narrow.faces.size > 2 ^ 24)
+    assert.is_true((wide.faces - 2 ^ 31):astype("int32"):tobytes() == narrow.faces:tobytes())
+  end)
+
   it("gives the classic mesh where no cell is ambiguous", function()
     local ball = mc.sample(function(x, y, z) return 0.6 - x * x - y * y - z * z end,
       { shape = 12, min = -1, max = 1, device = device })

@@ -1,7 +1,7 @@
 /* A mask as rows of bits. Its axes are in the order of memory: planes, rows, and the samples of a row.
  * Sample x of a row is bit x % 64 of its word x / 64. The bits past a row's end are 0. */
 #pragma once
-#include "kernels/common/core/base.h"
+#include "kernels/common/core/bits.h"
 
 typedef struct {
     uint64_t *words;
@@ -20,15 +20,6 @@ MC_INLINE uint64_t *mc_bit_row(const mc_bit_rows *bits, int64_t row) {
 }
 
 MC_INLINE bool mc_bit_at(const uint64_t *row, int64_t x) { return row[x >> 6] >> (x & 63) & 1; }
-
-/* The places of the lowest and the highest bit of a word that is not 0. */
-#ifdef __CUDACC_RTC__
-MC_INLINE int mc_first_bit(uint64_t word) { return __ffsll((long long)word) - 1; }
-MC_INLINE int mc_last_bit(uint64_t word) { return 63 - __clzll((long long)word); }
-#else
-MC_INLINE int mc_first_bit(uint64_t word) { return __builtin_ctzll(word); }
-MC_INLINE int mc_last_bit(uint64_t word) { return 63 - __builtin_clzll(word); }
-#endif
 
 /* A pass over rows gives each a team of indices: one on the CPU, whose loops then run in vectors, and a warp
  * on a GPU, whose reads and writes then lie side by side. Index n is member n % MC_TEAM of team n / MC_TEAM,

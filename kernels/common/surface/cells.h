@@ -1,5 +1,6 @@
 /* What the methods that work cell by cell share. They run on a lattice that has been counted. */
 #pragma once
+#include "kernels/common/core/bits.h"
 #include "kernels/common/core/vector.h"
 #include "kernels/common/surface/lattice.h"
 #include "kernels/common/surface/vertex.h"
@@ -17,11 +18,15 @@ MC_INLINE uint32_t mc_slot_from(const mc_lattice *lattice, const mc_busy_words *
     return busy->before[bundle] + (earlier ? mc_popcount(lattice->bundles[bundle].busy & earlier) : 0);
 }
 
-MC_INLINE int mc_lowest_set(uint64_t bits) {
+/* A GPU lists a bundle's busy words with an index for each word, and the CPU with one for all. Gives the
+ * words of an index, as bits of the bundle that starts at `first`. */
+MC_INLINE uint32_t mc_busy_share(const mc_bundle *bundles, int64_t index, int32_t *first) {
 #ifdef __CUDACC_RTC__
-    return __ffsll(bits) - 1;
+    *first = (int32_t)index & -MC_BUNDLE_WORDS;
+    return bundles[*first / MC_BUNDLE_WORDS].busy & 1U << ((int32_t)index - *first);
 #else
-    return __builtin_ctzll(bits);
+    *first = (int32_t)index * MC_BUNDLE_WORDS;
+    return bundles[index].busy;
 #endif
 }
 

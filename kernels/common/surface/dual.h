@@ -16,9 +16,18 @@ typedef struct {
  * a loop, and then 1 + 2 place + side of the face that a loop cuts twice, if there is one. */
 enum { MC_LOOP_ENDS_SHIFT = 48, MC_TWICE_CUT_SHIFT = 60 };
 
+/* The loop of a case that is not ambiguous. Any other has a length of 0. */
+enum { MC_SHORTEST_LOOP = 3, MC_LONGEST_PLAIN_LOOP = 6 };
+typedef struct {
+    uint8_t sides[MC_LONGEST_PLAIN_LOOP];
+    uint8_t quadrants[2][MC_LONGEST_PLAIN_LOOP]; /* the second in a mirrored volume */
+    uint16_t length;
+} mc_plain_loop;
+
 typedef struct {
     uint64_t cases[256], joined_cases[256]; /* the second with that face joined */
     mc_dual_side sides[MC_CELL_EDGES];
+    mc_plain_loop plain_loops[256];
 } mc_dual_table;
 
 /* An edge's start and end, the points before and after those, and then for each of the next two axes the
@@ -63,6 +72,7 @@ typedef struct {
     mc_dual_crossing *crossings;
     uint32_t *quads; /* on a GPU, those of the crossings */
     int64_t *cells; /* on a GPU, for each vertex: 64 word + bit of its cell if it is the first there, or -1 */
+    uint32_t *left, *left_count; /* on a GPU, or NULL: the vertices that need the general way */
     mc_sampling sampling;
     int64_t stencils[3]
                     [MC_EDGE_STENCIL]; /* for an edge along x, y or z: where its samples lie from the first */
@@ -107,6 +117,11 @@ MC_INLINE mc_vector mc_direction_of(mc_vector a) {
     return mc_vector_unit(mc_vector_scale(a, mc_unit_scale(a.x, a.y, a.z)));
 }
 
+MC_INLINE mc_vector mc_confined(mc_vector at, double margin) {
+    return mc_vector_of(mc_within(at.x, margin, 1 - margin), mc_within(at.y, margin, 1 - margin),
+                        mc_within(at.z, margin, 1 - margin));
+}
+
 /* The vertices of a sharp edge may meet on it, so each moves by the margin towards its loop's centre. */
 MC_INLINE void mc_put_dual_vertex(const mc_dual *a, uint32_t number, const mc_dual_fit *fit,
                                   bool is_confined) {
@@ -114,8 +129,6 @@ MC_INLINE void mc_put_dual_vertex(const mc_dual *a, uint32_t number, const mc_du
     double margin = mc_margin_at(&a->geometry, cell);
     mc_vector at =
         mc_first_three(fit->is_sharp ? fit->at + (fit->centre - fit->at) * (float)margin : fit->at);
-    if (is_confined)
-        at = mc_vector_of(mc_within(at.x, margin, 1 - margin), mc_within(at.y, margin, 1 - margin),
-                          mc_within(at.z, margin, 1 - margin));
+    if (is_confined) at = mc_confined(at, margin);
     mc_put_vertex(&a->out, &a->geometry, number, cell, at, mc_first_three(fit->outward));
 }

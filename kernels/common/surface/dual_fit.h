@@ -82,6 +82,12 @@ typedef struct {
     mc_four points, outward, products;
 } mc_loop_sums;
 
+MC_INLINE mc_loop_sums mc_no_crossings(void) {
+    mc_four zero = {0, 0, 0, 0};
+    mc_loop_sums sums = {zero, zero, zero};
+    return sums;
+}
+
 MC_INLINE void mc_add_crossing(mc_loop_sums *sums, const mc_dual_side *side, mc_four plane) {
     mc_four point = mc_point_on_side(side, plane);
     sums->points = sums->points + point;
@@ -89,17 +95,23 @@ MC_INLINE void mc_add_crossing(mc_loop_sums *sums, const mc_dual_side *side, mc_
     sums->products = sums->products + plane * point;
 }
 
-/* A smooth surface lies halfway between the mean of the crossings and their tangent planes. */
-MC_INLINE void mc_fit_loop(const mc_dual *a, mc_dual_loop loop, const mc_loop_sums *sums, mc_dual_fit *fit) {
-    float share = 1 / (float)loop.length;
+/* A smooth surface lies halfway between the mean of the crossings and their tangent planes. Gives whether the
+ * planes are so much alike that it is sure to be smooth. */
+MC_INLINE bool mc_fit_smooth_loop(const mc_dual *a, int length, const mc_loop_sums *sums, mc_dual_fit *fit) {
+    float share = 1 / (float)length;
     mc_four centre = sums->points * share, outward = sums->outward * share;
     float depth = mc_sum_of_three(sums->products * share - outward * centre);
     fit->centre = centre;
     fit->outward = outward;
     fit->at = centre + outward * (0.5F * depth);
     fit->is_sharp = false;
-    if (mc_sum_of_three(outward * outward) > 1 - a->least_spread) return;
+    return mc_sum_of_three(outward * outward) > 1 - a->least_spread;
+}
+
+/* Changes that fit if the planes do meet in an edge or a corner. */
+MC_INLINE void mc_fit_sharp_loop(const mc_dual *a, mc_dual_loop loop, mc_dual_fit *fit) {
     mc_vector crease = mc_widest_crease(a, loop);
     fit->is_sharp = mc_vector_dot(crease, crease) > a->crease_sine * a->crease_sine;
-    if (fit->is_sharp) fit->at = mc_four_of(mc_meeting_point(a, loop, mc_first_three(centre), crease), 0);
+    if (fit->is_sharp)
+        fit->at = mc_four_of(mc_meeting_point(a, loop, mc_first_three(fit->centre), crease), 0);
 }

@@ -79,21 +79,26 @@ MC_INLINE mc_vector mc_careful_outward(const mc_geometry *geometry, const double
     return mc_direction_of(mc_vector_of(parts[0], parts[1], parts[2]));
 }
 
-MC_PASS(mc_plane_from_samples, mc_dual, 32) {
-    mc_dual_crossing *crossing = &a->crossings[a->sampling.first + index];
-    mc_crossed_edge edge = crossing->edge;
-    double h[MC_EDGE_STENCIL];
-    mc_read_stencil(a, edge, index, h);
-    /* Central differences at the ends, each weighed by the other end's height. */
-    double from = a->geometry.outward * fabs(h[1]), to = a->geometry.outward * fabs(h[0]);
+/* Central differences at the ends, each weighed by the other end's height. False if they need more care. */
+MC_INLINE bool mc_plain_direction(const mc_geometry *geometry, const double *h, mc_vector *direction) {
+    double from = geometry->outward * fabs(h[1]), to = geometry->outward * fabs(h[0]);
     double along = from * (h[1] - h[2]) + to * (h[3] - h[0]), rise = (from + to) * (h[1] - h[0]);
     mc_vector outward =
         mc_vector_of(along * rise > 0 ? along : rise, from * (h[5] - h[4]) + to * (h[7] - h[6]),
                      from * (h[9] - h[8]) + to * (h[11] - h[10]));
     double size = mc_vector_dot(outward, outward);
-    if (fabs(rise) > 0x1p-400 && size + fabs(along) < 0x1p800) {
-        mc_set_turned_plane(crossing, edge.axis, mc_vector_scale(outward, sqrt(size) * (1 / size)),
-                            mc_curved_fraction(h));
+    *direction = mc_vector_scale(outward, sqrt(size) * (1 / size));
+    return (fabs(rise) > 0x1p-400) & (size + fabs(along) < 0x1p800);
+}
+
+MC_PASS(mc_plane_from_samples, mc_dual, 32) {
+    mc_dual_crossing *crossing = &a->crossings[a->sampling.first + index];
+    mc_crossed_edge edge = crossing->edge;
+    double h[MC_EDGE_STENCIL];
+    mc_read_stencil(a, edge, index, h);
+    mc_vector direction;
+    if (mc_plain_direction(&a->geometry, h, &direction)) {
+        mc_set_turned_plane(crossing, edge.axis, direction, mc_curved_fraction(h));
     } else {
         double fraction = mc_edge_fraction(h[0], h[1], 0);
         mc_set_turned_plane(crossing, edge.axis,

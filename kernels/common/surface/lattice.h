@@ -167,10 +167,14 @@ MC_INLINE int mc_word_vertex_count(const mc_lattice *lattice, mc_word word, cons
 
 MC_INLINE uint64_t mc_majority(uint64_t a, uint64_t b, uint64_t c) { return (a & b) | (c & (a | b)); }
 
+/* The triangles of 64 cells, in three bits each. */
+typedef struct {
+    uint64_t ones, twos, fours;
+} mc_triangle_bits;
+
 /* By Euler's formula a cut cell has as many triangles as inside corners, less two for each face that is
- * wholly inside. The one exception, two opposite corners outside, would give 6 and has 2. This adds that up
- * for 64 cells at once, in three bits. */
-MC_INLINE int mc_word_triangle_count(const mc_corners *corners, uint64_t active) {
+ * wholly inside. The one exception, two opposite corners outside, would give 6 and has 2. */
+MC_INLINE mc_triangle_bits mc_word_triangle_bits(const mc_corners *corners, uint64_t active) {
     const uint64_t *c = corners->at;
     uint64_t ones_a = c[0] ^ c[1] ^ c[2], ones_b = c[3] ^ c[4] ^ c[5], ones_c = ones_a ^ ones_b ^ c[6];
     uint64_t twos_a = mc_majority(c[0], c[1], c[2]), twos_b = mc_majority(c[3], c[4], c[5]);
@@ -185,8 +189,16 @@ MC_INLINE int mc_word_triangle_count(const mc_corners *corners, uint64_t active)
     uint64_t odd_faces = face_i ^ face_j ^ face_k;
     fours ^= mc_majority(face_i, face_j, face_k) ^ (~twos & odd_faces);
     twos ^= odd_faces;
-    return mc_popcount(ones & active) + 2 * mc_popcount(twos & active) +
-           4 * mc_popcount(fours & ~twos & active);
+    mc_triangle_bits bits = {ones & active, twos & active, fours & ~twos & active};
+    return bits;
+}
+
+MC_INLINE int mc_sum_triangle_bits(mc_triangle_bits bits) {
+    return mc_popcount(bits.ones) + 2 * mc_popcount(bits.twos) + 4 * mc_popcount(bits.fours);
+}
+
+MC_INLINE int mc_word_triangle_count(const mc_corners *corners, uint64_t active) {
+    return mc_sum_triangle_bits(mc_word_triangle_bits(corners, active));
 }
 
 /* A row of cells meets eight lines of parallel edges: along i at dj = 0, 1; along j at di = 0, 1; along k at

@@ -38,7 +38,7 @@ MC_PASS(mc_fill_near_words, mc_near_words, 256) {
                         mc_marks_of_row(a, plane_before, row_before)[n];
         uint64_t read = (near | near << 1 | carried) & mc_low_bits(a->filling.lattice.row_words - 64LL * n);
         for (; read; read &= read - 1)
-            mc_fill_strip_column(&a->filling, strip, 64 * n + mc_lowest_set(read));
+            mc_fill_strip_column(&a->filling, strip, 64 * n + mc_first_bit(read));
         carried = near >> 63;
     }
 }
@@ -76,7 +76,7 @@ MC_PASS(mc_count_near_words, mc_near_words, 256) {
         length = MC_MIN(MC_MIN(end - start, lattice->row_words - word.column), 64 - word.column % 64);
         uint64_t near = mc_marks_of_row(a, word.i, word.j)[word.column / 64] >> word.column % 64;
         for (near &= mc_low_bits(length); near; near &= near - 1) {
-            mc_word own = mc_word_beside(lattice, word, 0, 0, mc_lowest_set(near));
+            mc_word own = mc_word_beside(lattice, word, 0, 0, mc_first_bit(near));
             mc_count_near_word(lattice, own, &group, &bundles[(own.index - first) / MC_BUNDLE_WORDS]);
         }
     }

@@ -11,6 +11,7 @@ typedef struct {
 
 typedef struct {
     uint32_t classic, inner; /* vertices before a plane */
+    uint32_t triangles;      /* classic ones */
 } mc_plane_start;
 
 typedef struct mc_patching {
@@ -23,6 +24,11 @@ typedef struct mc_patching {
     uint32_t *excess_before;
     mc_plane_start *planes;
 } mc_patching;
+
+/* For a classic vertex of that plane or the next. */
+MC_INLINE uint32_t mc_moved_vertex(mc_plane_start plane, mc_plane_start next, uint32_t classic) {
+    return classic + (classic < next.classic ? plane.inner : next.inner);
+}
 
 /* Where a classic triangle goes that has so many ambiguous cells before it. */
 MC_INLINE uint32_t mc_moved_triangle(const mc_patching *patching, uint32_t classic, uint32_t cells) {

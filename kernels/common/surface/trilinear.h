@@ -84,7 +84,7 @@ MC_INLINE int mc_patch_of(const mc_patch_table *table, const double *heights, in
                           bool inside_is_positive) {
     int number = table->first[inside], weight = 1;
     for (uint32_t faces = table->ambiguous_faces[inside]; faces; faces &= faces - 1, weight *= 2)
-        number += weight * mc_joins_inside(heights, inside, mc_lowest_set(faces), inside_is_positive);
+        number += weight * mc_joins_inside(heights, inside, mc_first_bit(faces), inside_is_positive);
     const mc_patch *discs = &table->patches[number];
     int joined = discs->tubes ? mc_joined_within(heights, inside_is_positive ? inside : ~inside) : 0;
     for (int tube = discs->first_tube; tube < discs->first_tube + discs->tubes; tube++)

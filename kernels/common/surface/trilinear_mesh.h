@@ -6,6 +6,10 @@
 #include "kernels/common/surface/trilinear.h"
 
 typedef struct {
+    uint32_t cells, inner_vertices, excess;
+} mc_patch_totals;
+
+typedef struct {
     mc_lattice lattice;
     mc_geometry geometry;
     mc_patching patching;
@@ -14,37 +18,65 @@ typedef struct {
     uint8_t lattice_edges[MC_CELL_EDGES];
     uint32_t *classic_before; /* each slot, and the end: triangles */
     uint32_t *inner_before;   /* each ambiguous cell, and the end */
-    int lanes;                /* indices that share a patch */
+    int64_t capacity;         /* for ambiguous cells; if there are more, the passes only give their count */
+    mc_patch_totals *totals;
+    bool is_listed; /* otherwise each cell lists itself as it chooses, which spares a GPU a launch */
+    int lanes;      /* indices that share a patch */
     mc_counts *planes_before;
     mc_sampling sampling;
     mc_mesh_rows out;
-    /* The piece of the classic mesh that the CPU copies: */
-    mc_mesh_rows piece;
-    mc_counts skipped;
-    int64_t first_slot;
 } mc_trilinear;
 
-MC_PASS(mc_count_ambiguous_cells, mc_trilinear, 32) {
-    mc_word word = mc_word_at(&a->lattice, a->patching.busy.words[index]);
+/* Also lists the busy words. */
+MC_PASS(mc_count_ambiguous_cells, mc_trilinear, 256) {
+    int32_t first;
+    uint32_t left = mc_busy_share(a->lattice.bundles, index, &first);
+    if (!left) return;
+    uint32_t slot = mc_slot_from(&a->lattice, &a->patching.busy, first + mc_first_bit(left));
+    for (; left; left &= left - 1, slot++) {
+        mc_word word = mc_word_at(&a->lattice, first + mc_first_bit(left));
+        mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
+        uint64_t active = mc_word_active_cells(&a->lattice, word, &corners);
+        a->patching.busy.words[slot] = word.index;
+        a->classic_before[slot] = (uint32_t)mc_word_triangle_count(&corners, active);
+        a->patching.cells_before[slot] = (uint32_t)mc_popcount(active & mc_ambiguous_cells(&corners));
+    }
+}
+
+MC_INLINE uint32_t mc_ambiguous_count(const mc_trilinear *a) {
+    return a->patching.cells_before[a->patching.busy.count];
+}
+
+/* Those of a slot's ambiguous cells that are numbered from `first` to `end` - 1. */
+MC_INLINE void mc_list_cells_of(const mc_trilinear *a, int64_t slot, uint32_t first, uint32_t end) {
+    mc_word word = mc_word_at(&a->lattice, a->patching.busy.words[slot]);
     mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
-    uint64_t active = mc_word_active_cells(&a->lattice, word, &corners);
-    a->classic_before[index] = (uint32_t)mc_word_triangle_count(&corners, active);
-    a->patching.cells_before[index] = (uint32_t)mc_popcount(active & mc_ambiguous_cells(&corners));
+    uint64_t active = mc_word_active_cells(&a->lattice, word, &corners),
+             left = active & mc_ambiguous_cells(&corners);
+    for (uint32_t number = a->patching.cells_before[slot]; number < first; number++)
+        left &= left - 1;
+    for (uint32_t number = first; number < end; number++, left &= left - 1) {
+        mc_ambiguous_cell *own = &a->patching.cells[number];
+        int bit = mc_first_bit(left);
+        own->cell = mc_point_of_word(word, bit);
+        own->first =
+            a->classic_before[slot] + (uint32_t)mc_word_triangle_count(&corners, active & mc_low_bits(bit));
+        own->end = own->first + (uint32_t)mc_word_triangle_count(&corners, 1ULL << bit);
+    }
 }
 
 MC_PASS(mc_list_ambiguous_cells, mc_trilinear, 8) {
-    if (a->patching.cells_before[index] == a->patching.cells_before[index + 1]) return;
-    mc_word word = mc_word_at(&a->lattice, a->patching.busy.words[index]);
-    mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
-    uint64_t active = mc_word_active_cells(&a->lattice, word, &corners);
-    mc_ambiguous_cell *next = a->patching.cells + a->patching.cells_before[index];
-    for (uint64_t left = active & mc_ambiguous_cells(&corners); left; left &= left - 1, next++) {
-        int bit = mc_lowest_set(left);
-        next->cell = mc_point_of_word(word, bit);
-        next->first =
-            a->classic_before[index] + (uint32_t)mc_word_triangle_count(&corners, active & mc_low_bits(bit));
-        next->end = next->first + (uint32_t)mc_word_triangle_count(&corners, 1ULL << bit);
+    uint32_t first = a->patching.cells_before[index], end = a->patching.cells_before[index + 1];
+    if (first < end && mc_ambiguous_count(a) <= a->capacity) mc_list_cells_of(a, index, first, end);
+}
+
+MC_INLINE int64_t mc_slot_of_cell(const mc_patching *patching, uint32_t number) {
+    int64_t slot = 0;
+    for (int bit = mc_last_bit((uint64_t)patching->busy.count); bit >= 0; bit--) {
+        int64_t further = MC_MIN(slot + (1LL << bit), patching->busy.count);
+        if (patching->cells_before[further] <= number) slot = further;
     }
+    return slot;
 }
 
 MC_INLINE mc_grid_point mc_cell_corner(const mc_geometry *geometry, mc_grid_point cell, int corner) {
@@ -62,6 +94,13 @@ MC_PASS(mc_list_cell_corners, mc_trilinear, 32) {
 
 MC_PASS(mc_choose_patch, mc_trilinear, 128) {
     int64_t number = a->sampling.first + index;
+    if (number >= mc_ambiguous_count(a) || mc_ambiguous_count(a) > a->capacity) {
+        a->patching.excess_before[number] = a->inner_before[number] = 0;
+        return;
+    }
+    if (!a->is_listed)
+        mc_list_cells_of(a, mc_slot_of_cell(&a->patching, (uint32_t)number), (uint32_t)number,
+                         (uint32_t)number + 1);
     mc_ambiguous_cell *own = &a->patching.cells[number];
     int inside = 0;
     for (int n = 0; n < 8; n++) {
@@ -82,52 +121,17 @@ MC_INLINE uint32_t mc_classic_vertices_before(const mc_trilinear *a, int64_t slo
 }
 
 MC_PASS(mc_count_trilinear_plane, mc_trilinear, 8) {
+    mc_patch_totals totals = {mc_ambiguous_count(a), a->inner_before[a->capacity],
+                              a->patching.excess_before[a->capacity]};
+    if (index == 0) *a->totals = totals;
+    if (totals.cells > a->capacity) return;
     uint32_t slot = mc_slot_from(&a->lattice, &a->patching.busy, (int32_t)index * a->lattice.plane_words);
     mc_plane_start start = {mc_classic_vertices_before(a, slot),
-                            a->inner_before[a->patching.cells_before[slot]]};
+                            a->inner_before[a->patching.cells_before[slot]], a->classic_before[slot]};
     a->patching.planes[index] = start;
     a->planes_before[index].vertices = (int64_t)start.classic + start.inner;
     a->planes_before[index].triangles =
         mc_moved_triangle(&a->patching, a->classic_before[slot], a->patching.cells_before[slot]);
-}
-
-/* For a classic vertex of that plane or the next. */
-MC_INLINE uint32_t mc_moved_vertex(mc_plane_start plane, mc_plane_start next, uint32_t classic) {
-    return classic + (classic < next.classic ? plane.inner : next.inner);
-}
-
-MC_INLINE void mc_copy_words(void *to, const void *from, int64_t count) {
-    memcpy(to, from, (size_t)count * sizeof(uint32_t));
-}
-
-MC_INLINE void mc_copy_triangles(const mc_trilinear *a, int32_t plane, uint32_t first, uint32_t end,
-                                 uint32_t cells) {
-    const mc_plane_start here = a->patching.planes[plane], next = a->patching.planes[plane + 1];
-    const uint32_t *from = (const uint32_t *)a->piece.faces + 3 * (first - a->skipped.triangles);
-    int64_t to = 3LL * mc_moved_triangle(&a->patching, first, cells), count = 3LL * (end - first);
-    for (int64_t n = 0; n < count; n++)
-        mc_put_corner(&a->out, to + n, mc_moved_vertex(here, next, from[n]));
-}
-
-MC_PASS(mc_copy_classic_word, mc_trilinear, 64) {
-    int64_t slot = a->first_slot + index;
-    int32_t plane = mc_word_at(&a->lattice, a->patching.busy.words[slot]).i;
-    int64_t first = mc_classic_vertices_before(a, slot),
-            count = mc_classic_vertices_before(a, slot + 1) - first;
-    int64_t from = first - a->skipped.vertices, to = first + a->patching.planes[plane].inner;
-    mc_copy_words(a->out.vertices + 3 * to, a->piece.vertices + 3 * from, 3 * count);
-    if (a->out.normals) mc_copy_words(a->out.normals + 3 * to, a->piece.normals + 3 * from, 3 * count);
-    if (a->out.edges)
-        mc_copy_words(a->out.edges + MC_EDGE_ROW * to, a->piece.edges + MC_EDGE_ROW * from,
-                      MC_EDGE_ROW * count);
-
-    uint32_t next = a->classic_before[slot], cell = a->patching.cells_before[slot];
-    for (; cell < a->patching.cells_before[slot + 1]; cell++) {
-        mc_copy_triangles(a, plane, next, a->patching.cells[cell].first, cell);
-        next = a->patching.cells[cell].end;
-    }
-    if (next < a->classic_before[slot + 1])
-        mc_copy_triangles(a, plane, next, a->classic_before[slot + 1], cell);
 }
 
 MC_INLINE mc_vector mc_corner_vector(int corner) {
@@ -160,22 +164,25 @@ MC_INLINE void mc_put_inner_vertices(const mc_trilinear *a, const mc_ambiguous_c
                                      const mc_patch *patch, int64_t first) {
     mc_vector points[MC_CELL_EDGES + MC_MOST_INNER_VERTICES];
     mc_edge cell = mc_edge_of_point(&a->geometry, own->cell, 0);
+    uint32_t used = 0;
+    int32_t sliding = 0;
+    for (int n = 0; n < patch->inner_count; n++)
+        used |= patch->inner[n].edges;
+    for (; used; used &= used - 1)
+        points[mc_first_bit(used)] = mc_edge_vertex(&a->geometry, own, mc_first_bit(used), &sliding);
     for (int n = 0; n < patch->inner_count; n++) {
         mc_inner_vertex inner = patch->inner[n];
         mc_vector sum = mc_vector_of(0, 0, 0);
-        int32_t sliding = 0, count = mc_popcount(inner.edges);
-        for (uint32_t left = inner.edges; left; left &= left - 1) {
-            int edge = mc_lowest_set(left);
-            points[edge] = mc_edge_vertex(&a->geometry, own, edge, &sliding);
-            sum = mc_vector_add(sum, 1, points[edge]);
-        }
+        int32_t count = mc_popcount(inner.edges);
+        for (uint32_t left = inner.edges; left; left &= left - 1)
+            sum = mc_vector_add(sum, 1, points[mc_first_bit(left)]);
         bool is_mean = inner.corner == MC_NO_CORNER;
         int32_t divisor = (is_mean ? 2 : 3) * count;
         sum = mc_vector_scale(sum, 2.0 / divisor);
         points[MC_CELL_EDGES + n] =
             is_mean ? sum : mc_vector_add(sum, 1.0 / 3, mc_corner_vector(inner.corner));
-        int32_t row[MC_EDGE_ROW] = {cell.x, cell.y, cell.z, -divisor, sliding};
-        if (a->out.edges) mc_copy_words(a->out.edges + MC_EDGE_ROW * (first + n), row, MC_EDGE_ROW);
+        int32_t row[MC_EDGE_ROW] = {cell.x, cell.y, cell.z, -divisor, sliding & inner.edges};
+        if (a->out.edges) memcpy(a->out.edges + MC_EDGE_ROW * (first + n), row, sizeof row);
     }
     for (int n = 0; n < patch->inner_count; n++) {
         mc_vector at = points[MC_CELL_EDGES + n];
@@ -184,18 +191,24 @@ MC_INLINE void mc_put_inner_vertices(const mc_trilinear *a, const mc_ambiguous_c
     }
 }
 
-MC_PASS(mc_put_patch, mc_trilinear, 256) {
-    uint32_t number = (uint32_t)(index / a->lanes);
-    int lane = (int)(index % a->lanes);
+/* The first index for each cell puts its inner vertices, which takes longest. The others put the triangles.
+ */
+MC_PASS(mc_put_patch, mc_trilinear, 128) {
+    int64_t later = index - a->patching.cell_count;
+    uint32_t number = (uint32_t)(later < 0 ? index : later / a->lanes);
     const mc_ambiguous_cell *own = &a->patching.cells[number];
     const mc_patch *patch = &a->table->patches[own->patch];
     mc_word word = mc_word_of_point(&a->lattice, own->cell);
-    mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
-    mc_lines lines = mc_word_lines(&a->lattice, word, &corners, 0);
     mc_plane_start here = a->patching.planes[word.i], next = a->patching.planes[word.i + 1];
     uint32_t first_inner = next.classic + a->inner_before[number];
+    if (later < 0) {
+        mc_put_inner_vertices(a, own, patch, first_inner);
+        return;
+    }
+    mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
+    mc_lines lines = mc_word_lines(&a->lattice, word, &corners, 0);
     int64_t first = 3LL * mc_moved_triangle(&a->patching, own->first, number);
-    for (int n = lane; n < 3 * patch->triangles; n += a->lanes) {
+    for (int n = (int)(later - (int64_t)number * a->lanes); n < 3 * patch->triangles; n += a->lanes) {
         int corner = patch->corners[a->out.mirrored ? n / 3 * 3 + (3 - n % 3) % 3 : n];
         uint32_t vertex = first_inner + (uint32_t)(corner - MC_CELL_EDGES);
         if (corner < MC_CELL_EDGES)
@@ -204,5 +217,4 @@ MC_PASS(mc_put_patch, mc_trilinear, 256) {
                 mc_number_of_edge(&a->lattice, word, &lines, own->cell.at[2] % 64, a->lattice_edges[corner]));
         mc_put_corner(&a->out, first + n, vertex);
     }
-    if (lane == 0) mc_put_inner_vertices(a, own, patch, first_inner);
 }

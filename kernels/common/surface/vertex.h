@@ -2,6 +2,7 @@
  * to float at the end, so that neither the device nor the layout shows in the result. */
 #pragma once
 #include "kernels/common/core/types.h"
+#include "kernels/common/core/vector.h"
 
 typedef struct {
     double value;       /* for a 64-bit integer field, the level less `threshold` */
@@ -186,7 +187,8 @@ MC_INLINE double mc_unit_scale(double x, double y, double z) {
     return size;
 }
 
-MC_INLINE void mc_world_normal(const mc_geometry *geometry, double x, double y, double z, float normal[3]) {
+/* Of a moderate length. */
+MC_INLINE mc_vector mc_world_direction(const mc_geometry *geometry, double x, double y, double z) {
     double unit = mc_unit_scale(x, y, z), world[3];
     x *= unit;
     y *= unit;
@@ -194,8 +196,10 @@ MC_INLINE void mc_world_normal(const mc_geometry *geometry, double x, double y, 
     MC_UNROLL
     for (int n = 0; n < 3; n++)
         world[n] = geometry->inverse[0][n] * x + geometry->inverse[1][n] * y + geometry->inverse[2][n] * z;
-    double scale = 1 / sqrt(world[0] * world[0] + world[1] * world[1] + world[2] * world[2]);
-    MC_UNROLL
-    for (int n = 0; n < 3; n++)
-        normal[n] = (float)(world[n] * scale);
+    return mc_vector_of(world[0], world[1], world[2]);
+}
+
+MC_INLINE void mc_world_normal(const mc_geometry *geometry, double x, double y, double z, float normal[3]) {
+    mc_vector world = mc_world_direction(geometry, x, y, z);
+    mc_vector_store(normal, 0, mc_vector_scale(world, 1 / sqrt(mc_vector_dot(world, world))));
 }

@@ -1,26 +1,63 @@
-/* Loops over the lattice's words: counting, and listing crossed edges and triangles. */
+/* Loops that fill the lattice's words, and count them. */
 #include "kernels/cpu/surface/surface.h"
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
+enum { CROWDED = 8 }; /* busy words in a bundle, from which counting all its words in vectors is faster */
 
-enum { CROWDED = 12 }; /* suspects in a bundle, from which counting all its words in vectors is faster */
+/* The 64 bits that start `skip` bits into a word. */
+MC_INLINE uint64_t bits_from(const uint64_t *word, int skip) {
+    return word[0] >> skip | word[1] << 1 << (63 - skip);
+}
 
-static void cut_words(const mc_lattice *shared, int32_t first, int32_t end, const uint64_t *packed,
-                      int64_t origin, bool intersect, uint64_t *plane) {
+static void cut_words(const mc_lattice *shared, int32_t first, int32_t end, const uint64_t *restrict packed,
+                      int64_t origin, bool intersect, uint64_t *restrict plane) {
     const mc_lattice lattice = *shared;
-    for (int32_t index = first; index < end;) {
-        mc_word word = mc_word_at(&lattice, index);
-        mc_word_samples span = mc_samples_of_word(&lattice, word);
-        int32_t row_end = MC_MIN(end, index + lattice.row_words - word.column);
-        int64_t left =
-            span.count > 0 ? lattice.extent[2] - lattice.border - 64LL * word.column - span.shift : 0;
-        for (span.first -= origin; index < row_end; index++) {
-            plane[index] = mc_cut_word(packed, span) & (intersect ? plane[index] : ~0ULL);
-            left -= span.count;
-            span = (mc_word_samples){span.first + span.count, (int)MC_MIN(left, 64)};
+    uint64_t last_samples = mc_low_bits(lattice.extent[2] - lattice.border - 64LL * (lattice.row_words - 1));
+    for (mc_word word = mc_word_at(&lattice, first); word.index < end;) {
+        int32_t words = MC_MIN(end - word.index, lattice.row_words - word.column);
+        mc_word_samples row = mc_samples_of_word(&lattice, (mc_word){0, word.i, word.j, 0});
+        uint64_t *out = plane + word.index;
+        if (row.count > 0) {
+            int64_t start = row.first - origin - lattice.border + 64LL * word.column;
+            for (int32_t n = 0; n < words; n++)
+                out[n] =
+                    bits_from(packed + (start >> 6) + n, (int)(start & 63)) & (intersect ? out[n] : ~0ULL);
+            if (word.column == 0) out[0] &= ~(uint64_t)lattice.border;
+            if (word.column + words == lattice.row_words) out[words - 1] &= last_samples;
+        } else {
+            memset(out, 0, (size_t)words * sizeof *out);
         }
+        bool ends_plane = word.j + 1 == lattice.extent[1];
+        word = (mc_word){word.index + words, word.i + ends_plane, ends_plane ? 0 : word.j + 1, 0};
+    }
+}
+
+/* Transposes the square of bits in the words' low halves, and that in their high halves. */
+MC_INLINE void transpose_halves(uint64_t words[32]) {
+    uint64_t stays = 0x0000ffff0000ffff;
+    MC_UNROLL
+    for (int side = 16; side > 0; side /= 2, stays ^= stays << side)
+        for (int first = 0; first < 32; first += 2 * side)
+            for (int n = first; n < first + side; n++) {
+                uint64_t differing = (words[n] >> side ^ words[n + side]) & stays;
+                words[n] ^= differing << side;
+                words[n + side] ^= differing;
+            }
+}
+
+static void turn_words(const mc_lattice *shared, int32_t first_column, int32_t end_column,
+                       const uint64_t *restrict packed, uint64_t *restrict plane) {
+    const mc_lattice lattice = *shared;
+    int32_t border = lattice.border, rows = lattice.extent[1] - 2 * border;
+    uint64_t start = 0;
+    for (int32_t column = first_column; column < end_column; column++) {
+        uint64_t words[32] = {0};
+        int32_t end = MC_MIN(64, lattice.extent[2] - border - 64 * column);
+        for (int32_t bit = column == 0 ? border : 0; bit < end; bit++, start += (uint64_t)rows)
+            words[bit & 31] |= (bits_from(packed + start / 64, (int)(start % 64)) & mc_low_bits(rows))
+                               << (border + (bit & 32));
+        transpose_halves(words);
+        for (int32_t j = 0; j < lattice.extent[1]; j++)
+            plane[j * lattice.row_words + column] = words[j];
     }
 }
 
@@ -49,198 +86,95 @@ MC_INLINE uint32_t suspects(const mc_lattice *lattice, int32_t first) {
     return (uint32_t)found;
 }
 
-MC_INLINE mc_counts count_words(const mc_lattice *lattice, const mc_lattice *shared, int32_t group) {
-    uint32_t vertices = 0, triangles = 0;
-    for (int32_t bundle = group * MC_GROUP_BUNDLES; bundle < (group + 1) * MC_GROUP_BUNDLES; bundle++) {
-        mc_bundle counted = {0, triangles};
-        int32_t first = bundle * MC_BUNDLE_WORDS;
-        uint32_t left = suspects(lattice, first);
-        if (mc_popcount(left) >= CROWDED && !lattice->cells && has_all_rows(lattice, first)) {
-            mc_bundle_counts counts;
-            MC_FOR_ISA(mc_count_crowded)(shared, first, &counts);
-            for (int n = 0; n < MC_BUNDLE_WORDS; n++) {
-                lattice->rank[first + n] = (uint16_t)vertices;
-                vertices += (uint32_t)counts.vertices[n];
-            }
-            for (int n = 0; n < MC_BUNDLE_WORDS; n++) {
-                triangles += (uint32_t)counts.triangles[n];
-                counted.busy |= (uint32_t)((counts.vertices[n] | counts.triangles[n]) != 0) << n;
-            }
-        } else {
-            for (; left; left &= left - 1) {
-                int n = __builtin_ctz(left);
-                mc_word word = mc_word_at(lattice, first + n);
-                mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
-                uint64_t active = mc_word_active_cells(lattice, word, &corners);
-                int own = mc_word_vertex_count(lattice, word, &corners);
-                lattice->rank[word.index] = (uint16_t)vertices;
-                vertices += (uint32_t)own;
-                triangles += (uint32_t)mc_word_triangle_count(&corners, active);
-                counted.busy |= (uint32_t)((active | (uint64_t)own) != 0) << n;
-            }
-        }
-        lattice->bundles[bundle] = counted;
-    }
-    return (mc_counts){vertices, triangles};
+/* A bit for each word of a bundle that is among the last `length` of a `period`. The first is at `phase`. */
+MC_INLINE uint64_t last_of_each(int32_t period, int32_t length, int32_t phase) {
+    uint64_t found = 0;
+    for (int64_t end = period - phase; end - length < MC_BUNDLE_WORDS; end += period)
+        found |= mc_low_bits(end) & ~mc_low_bits(end - length);
+    return found;
 }
 
-/* Here and in `list`, the usual lattice without holes gets a copy of the loop that knows it. */
+/* For a bundle without holes that has all its rows. Adds to the group's counts, and gives the busy words.
+ * AVX2 cannot count bits, so that is left to a second loop. */
+MC_INLINE uint32_t count_crowded(const mc_lattice *lattice, int32_t first, mc_counts *group) {
+    mc_word word = mc_word_at(lattice, first);
+    int32_t row_words = lattice->row_words, plane_words = lattice->plane_words;
+    uint64_t in_last_column = 0,
+             in_last_row = last_of_each(plane_words, row_words, first - word.i * plane_words);
+    for (int32_t n = row_words - 1 - word.column; n < MC_BUNDLE_WORDS; n += row_words)
+        in_last_column |= 1ULL << n;
+    uint64_t beyond = ~mc_word_interior(lattice, (mc_word){.column = row_words - 1}), busy = 0;
+    const int64_t rows[] = {0, row_words, plane_words, plane_words + row_words};
+    const uint64_t *bits = lattice->inside + first;
+    uint64_t edges[3][MC_BUNDLE_WORDS], triangles[3][MC_BUNDLE_WORDS];
+    for (uint64_t n = 0; n < MC_BUNDLE_WORDS; n++) {
+        uint64_t interior = ~(beyond & -(in_last_column >> n & 1)), has_next_row = (in_last_row >> n & 1) - 1;
+        mc_corners c;
+        uint64_t any = 0;
+        MC_UNROLL
+        for (int row = 0; row < 4; row++) {
+            c.at[row] = bits[n + rows[row]];
+            c.at[row + 4] = c.at[row] >> 1 | bits[n + rows[row] + 1] << 63;
+            any |= c.at[row] | c.at[row + 4];
+        }
+        uint64_t active = any & ~mc_all_corners(&c) & interior & has_next_row;
+        mc_triangle_bits own = mc_word_triangle_bits(&c, active);
+        triangles[0][n] = own.ones;
+        triangles[1][n] = own.twos;
+        triangles[2][n] = own.fours;
+        edges[0][n] = c.at[0] ^ c.at[2];
+        edges[1][n] = (c.at[0] ^ c.at[1]) & has_next_row;
+        edges[2][n] = (c.at[0] ^ c.at[4]) & interior;
+        busy |= (uint64_t)((active | edges[0][n] | edges[1][n] | edges[2][n]) != 0) << n;
+    }
+    _Pragma("GCC unroll 4") for (int n = 0; n < MC_BUNDLE_WORDS; n++) {
+        lattice->rank[first + n] = (uint16_t)group->vertices;
+        group->vertices += mc_popcount(edges[0][n]) + mc_popcount(edges[1][n]) + mc_popcount(edges[2][n]);
+        group->triangles +=
+            mc_sum_triangle_bits((mc_triangle_bits){triangles[0][n], triangles[1][n], triangles[2][n]});
+    }
+    return (uint32_t)busy;
+}
+
+MC_INLINE uint32_t count_suspects(const mc_lattice *lattice, int32_t first, uint32_t left, mc_counts *group) {
+    uint32_t busy = 0;
+    for (; left; left &= left - 1) {
+        int n = __builtin_ctz(left);
+        mc_word word = mc_word_at(lattice, first + n);
+        mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
+        uint64_t active = mc_word_active_cells(lattice, word, &corners);
+        int own = mc_word_vertex_count(lattice, word, &corners);
+        lattice->rank[word.index] = (uint16_t)group->vertices;
+        group->vertices += own;
+        group->triangles += mc_word_triangle_count(&corners, active);
+        busy |= (uint32_t)((active | (uint64_t)own) != 0) << n;
+    }
+    return busy;
+}
+
+/* A bundle after a crowded one is taken to be crowded too. */
+MC_INLINE mc_counts count_words(const mc_lattice *lattice, int32_t group) {
+    mc_counts counts = {0, 0};
+    uint32_t busy = 0;
+    for (int32_t bundle = group * MC_GROUP_BUNDLES; bundle < (group + 1) * MC_GROUP_BUNDLES; bundle++) {
+        int32_t first = bundle * MC_BUNDLE_WORDS;
+        uint32_t triangles = (uint32_t)counts.triangles;
+        bool is_plain = !lattice->cells && has_all_rows(lattice, first);
+        if (!is_plain || mc_popcount(busy) < CROWDED) busy = suspects(lattice, first);
+        busy = is_plain && mc_popcount(busy) >= CROWDED ? count_crowded(lattice, first, &counts)
+                                                        : count_suspects(lattice, first, busy, &counts);
+        lattice->bundles[bundle] = (mc_bundle){busy, triangles};
+    }
+    return counts;
+}
+
+/* The usual lattice without holes gets a copy of the loop that knows it. */
 static mc_counts count_group(const mc_lattice *shared, int32_t group) {
     mc_lattice lattice = *shared;
-    if (lattice.cells) return count_words(shared, shared, group);
+    if (lattice.cells) return count_words(shared, group);
     lattice.cells = NULL;
-    return count_words(&lattice, shared, group);
+    return count_words(&lattice, group);
 }
 
-/* Any number below 65 if no bit is set. */
-MC_INLINE uint32_t lowest_bit(uint64_t bits) {
-#ifdef __BMI__
-    return (uint32_t)_tzcnt_u64(bits);
-#else
-    return (uint32_t)__builtin_ctzll(bits | 1ULL << 63);
-#endif
-}
-
-/* Four at a time, wanted or not: most words need one round, and so the branch is well predicted. The stores
- * are volatile, or the compiler would build a vector of them, which takes longer. */
-MC_INLINE uint32_t *list_edges(uint64_t edges, uint32_t tag, uint32_t *out) {
-    uint32_t *end = out + mc_popcount(edges);
-    do {
-        MC_UNROLL
-        for (int n = 0; n < 4; n++, edges &= edges - 1)
-            *(volatile uint32_t *)out++ = tag + lowest_bit(edges);
-    } while (edges);
-    return end;
-}
-
-/* The fast way, for cells below bit 63 in a word where none is skipped. */
-MC_INLINE uint32_t *walk_cells(const mc_cases *cases, const mc_corners *corners, const mc_lines *lines,
-                               uint64_t cells, uint32_t *out) {
-#ifdef __AVX2__
-    const uint64_t *c = corners->at;
-    const uint32_t *f = lines->first;
-    __m256i rows = _mm256_set_epi64x((int64_t)c[3], (int64_t)c[2], (int64_t)c[1], (int64_t)c[0]);
-    __m256i counters = _mm256_set_epi32((int)f[7], (int)f[6], (int)f[5], (int)f[4], (int)f[3], (int)f[2],
-                                        (int)f[1], (int)f[0]);
-    for (; cells; cells &= cells - 1) {
-        __m256i far = _mm256_sll_epi64(rows, _mm_cvtsi32_si128(62 - __builtin_ctzll(cells)));
-        int code = _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_add_epi64(far, far))) |
-                   _mm256_movemask_pd(_mm256_castsi256_pd(far)) << 4;
-        const mc_case_walk *walk = &cases->walks[code];
-        for (int half = 0; half < 16; half += 8) {
-            __m256i picks = _mm256_cvtepu8_epi32(_mm_loadu_si64(walk->picks + half));
-            __m256i numbers =
-                _mm256_add_epi32(_mm256_permutevar8x32_epi32(counters, picks), _mm256_srli_epi32(picks, 3));
-            _mm256_storeu_si256((__m256i *)(out + half), numbers);
-        }
-        counters = _mm256_add_epi32(counters, _mm256_cvtepu8_epi32(_mm_loadu_si64(walk->crossed)));
-        out += walk->count;
-    }
-#else
-    uint32_t counters[MC_LINES];
-    memcpy(counters, lines->first, sizeof counters);
-    for (; cells; cells &= cells - 1) {
-        const mc_case_walk *walk = &cases->walks[mc_cell_case(corners, __builtin_ctzll(cells))];
-        for (int n = 0; n < walk->count; n++)
-            *out++ = counters[walk->picks[n] % MC_LINES] + walk->picks[n] / MC_LINES;
-        for (int line = 0; line < MC_LINES; line++)
-            counters[line] += walk->crossed[line];
-    }
-#endif
-    return out;
-}
-
-/* The general way, which counts the edges before each cell afresh. */
-MC_INLINE uint32_t *rank_cells(const mc_lattice *lattice, const mc_cases *cases, mc_word word, uint32_t base,
-                               uint64_t cells, uint32_t *out) {
-    mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
-    mc_lines lines = mc_word_lines(lattice, word, &corners, base);
-    for (; cells; cells &= cells - 1) {
-        int bit = __builtin_ctzll(cells);
-        uint32_t numbers[MC_CELL_EDGES];
-        MC_UNROLL
-        for (int line = 0; line < MC_LINES; line++)
-            numbers[line] =
-                lines.first[line] + (uint32_t)mc_popcount(lines.edges[line] & ((1ULL << bit) - 1));
-        if (bit == 63) {
-            mc_lines next = mc_next_word_lines(lattice, word, base);
-            memcpy(numbers + MC_LINES, next.first, 4 * sizeof *numbers);
-        } else {
-            for (int line = 0; line < 4; line++)
-                numbers[MC_LINES + line] = numbers[line] + (uint32_t)(lines.edges[line] >> bit & 1);
-        }
-        uint64_t entry = cases->entries[mc_cell_case(&corners, bit)];
-        for (int n = 0; n < 15; n++)
-            out[n] = numbers[mc_case_edge(entry, n)];
-        out += 3L * mc_case_triangles(entry);
-    }
-    return out;
-}
-
-__attribute__((noinline)) static uint32_t *rank_rare_cells(const mc_lattice *lattice, const mc_cases *cases,
-                                                           int32_t index, uint32_t base, uint64_t cells,
-                                                           uint32_t *out) {
-    return rank_cells(lattice, cases, mc_word_at(lattice, index), base, cells, out);
-}
-
-/* Asks for the samples that vertices will need, so that they arrive while the triangles are being numbered.
- */
-MC_INLINE void prefetch_samples(const mc_lookahead *ahead, mc_word word, uint64_t cells) {
-    int64_t first = (int64_t)word.i * ahead->along_i + (int64_t)word.j * ahead->along_j;
-    uint32_t ends[] = {lowest_bit(cells), 63 - (uint32_t)__builtin_clzll(cells)};
-    for (int n = 0; n < 2; n++) {
-        int64_t bytes = (first + (64L * word.column + ends[n]) * ahead->along_k) * ahead->size;
-        __builtin_prefetch(ahead->rows[0] + bytes);
-        __builtin_prefetch(ahead->rows[1] + bytes);
-        if (!ahead->rows[2]) continue;
-        __builtin_prefetch(ahead->rows[2] + bytes);
-        __builtin_prefetch(ahead->rows[3] + bytes);
-    }
-}
-
-MC_INLINE void list_words(const mc_lattice *lattice, const mc_lattice *shared, const mc_cases *cases,
-                          uint32_t base, mc_listing *listing) {
-    uint32_t *edges = listing->edges + listing->edge_count,
-             *indices = listing->indices + listing->index_count;
-    int32_t next = listing->next, end = listing->end, origin = listing->origin;
-    while (next < end && edges < listing->edges + MC_LISTED_EDGES &&
-           indices < listing->indices + MC_LISTED_INDICES) {
-        uint32_t busy =
-            lattice->bundles[(uint32_t)next / MC_BUNDLE_WORDS].busy >> (uint32_t)next % MC_BUNDLE_WORDS;
-        if (!busy) {
-            next = (next | (MC_BUNDLE_WORDS - 1)) + 1;
-            continue;
-        }
-        mc_word word = mc_word_at(lattice, next + __builtin_ctz(busy));
-        next = word.index + 1;
-        mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
-        MC_UNROLL
-        for (int axis = 2; axis >= 0; axis--)
-            edges = list_edges(mc_word_edges(lattice, word, &corners, 0, axis),
-                               (uint32_t)((word.index - origin) << 8 | axis << 6), edges);
-
-        uint64_t active = mc_word_active_cells(lattice, word, &corners);
-        uint64_t easy = active == mc_word_cut_cells(lattice, word, &corners) ? active & ~0ULL >> 1 : 0;
-        if (easy) {
-            if (listing->ahead.size) prefetch_samples(&listing->ahead, word, easy);
-            mc_lines lines = mc_word_lines(lattice, word, &corners, base);
-            indices = walk_cells(cases, &corners, &lines, easy, indices);
-        }
-        if (active != easy)
-            indices = rank_rare_cells(shared, cases, word.index, base, active ^ easy, indices);
-    }
-    listing->next = next;
-    listing->edge_count = (int)(edges - listing->edges);
-    listing->index_count = (int)(indices - listing->indices);
-}
-
-static void list(const mc_lattice *shared, const mc_cases *cases, uint32_t index_base, mc_listing *listing) {
-    mc_lattice lattice = *shared;
-    lattice.cells = NULL;
-    if (shared->cells)
-        list_words(shared, shared, cases, index_base, listing);
-    else
-        list_words(&lattice, shared, cases, index_base, listing);
-}
-
-const mc_lattice_loops MC_FOR_ISA(mc_lattice_loops) = {cut_words, count_group, list};
+const mc_lattice_loops MC_FOR_ISA(mc_lattice_loops) = {cut_words, turn_words, count_group,
+                                                       MC_FOR_ISA(mc_list_words)};

@@ -1,5 +1,6 @@
 /* The CPU's loops for marching cubes. */
 #pragma once
+#include "kernels/common/core/bits.h"
 #include "kernels/common/surface/lattice.h"
 #include "kernels/common/surface/vertex.h"
 #include "kernels/cpu/core/loops.h"
@@ -9,9 +10,9 @@
 typedef struct {
     uint8_t picks[16]; /* a line, plus MC_LINES where the vertex is the one after the counter's */
     uint8_t crossed[MC_LINES];
-    uint8_t count; /* of picks */
-    uint8_t padding[7];
-} mc_case_walk;
+    int64_t count;    /* of picks */
+    int64_t owned[3]; /* 1 if the cell's own edge along i, j or k is crossed */
+} __attribute__((aligned(64))) mc_case_walk;
 
 typedef struct {
     uint64_t entries[256]; /* see mc_case_edge */
@@ -24,7 +25,7 @@ enum {
     MC_WORD_INDICES = 15 * 64,
     MC_LISTED_WORDS = 8 * MC_GROUP_WORDS,
     MC_LISTED_EDGES = 2048,
-    MC_LISTED_INDICES = 3072,
+    MC_LISTED_INDICES = 6144,
     MC_LIST_SLACK = 16 /* loops write whole vectors */
 };
 
@@ -36,8 +37,8 @@ typedef struct {
 
 /* Where a stored field's samples are prefetched from, for the lattice's first point. Otherwise all zero. */
 typedef struct {
-    const char *rows[4]; /* one in each plane that is read; the last two only for normals */
-    int64_t size, along_i, along_j, along_k;
+    const char *rows[4];               /* one in each plane that is read; the last two only for normals */
+    int64_t along_i, along_j, along_k; /* in bytes */
 } mc_lookahead;
 
 /* What a stretch of words gives, until either list is full. */
@@ -74,6 +75,7 @@ typedef struct {
 /* Points as offsets from a stored sample; one that is not usable stands at that sample. */
 typedef struct {
     const void *first;
+    bool are_usable; /* all of them, and then `usable` is not filled */
     int32_t offsets[2 * MC_VERTEX_BATCH], usable[2 * MC_VERTEX_BATCH];
 } mc_places;
 
@@ -92,25 +94,27 @@ typedef struct {
                                     double *heights);
     /* The same, of the samples at the places. */
     void (*heights_at[MC_DTYPE_COUNT])(const mc_places *places, int count, mc_level level, double *heights);
-    /* mc_plain_slope there. */
-    void (*slopes_at[MC_DTYPE_COUNT])(const mc_places *places, int count, mc_level level, mc_slope_axis axis,
-                                      double *slopes);
+    /* mc_plain_slope there, along three axes. */
+    void (*slopes_at[MC_DTYPE_COUNT])(const mc_places *places, int count, mc_level level,
+                                      const mc_slope_axis axes[3], double (*slopes)[2 * MC_VERTEX_BATCH]);
 } mc_sample_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_sample_loops, mc_sample_loops);
 
-typedef struct {
-    int vertices[MC_BUNDLE_WORDS], triangles[MC_BUNDLE_WORDS];
-} mc_bundle_counts;
-
 #ifdef MC_ISA
-/* For a bundle without holes, whose corners' rows and the words after them all exist. */
-void MC_FOR_ISA(mc_count_crowded)(const mc_lattice *shared, int32_t first, mc_bundle_counts *restrict counts);
+void MC_FOR_ISA(mc_list_words)(const mc_lattice *lattice, const mc_cases *cases, uint32_t index_base,
+                               mc_listing *listing);
 #endif
 
+enum { MC_PACKED_SLACK = 2, MC_MOST_THIN_ROWS = 30 };
+
 typedef struct {
-    /* `packed` starts at the sample `origin`. */
+    /* `packed` starts at the sample `origin`, and MC_PACKED_SLACK words on each side of it can be read. */
     void (*cut_words)(const mc_lattice *lattice, int32_t first, int32_t end, const uint64_t *packed,
                       int64_t origin, bool intersect, uint64_t *plane);
+    /* Some columns of a plane whose samples were packed along j first, from the first one in those columns.
+     */
+    void (*turn_words)(const mc_lattice *lattice, int32_t first_column, int32_t end_column,
+                       const uint64_t *packed, uint64_t *plane);
     mc_counts (*count_group)(const mc_lattice *lattice, int32_t group);
     void (*list)(const mc_lattice *lattice, const mc_cases *cases, uint32_t index_base, mc_listing *listing);
 } mc_lattice_loops;
@@ -125,11 +129,12 @@ typedef struct {
     /* The same, in a stored field. */
     void (*locate)(const mc_lattice *lattice, const mc_stored_field *field, const mc_edge_batch *batch,
                    int place, int step, mc_places *places);
-    void (*place)(const mc_geometry *geometry, mc_edge_batch *batch, float *vertices);
+    void (*place)(const mc_geometry *geometry, int sample_size, mc_edge_batch *batch, float *vertices);
     /* Component `axis` of x, y, z, from `behind` and `ahead`. */
     void (*outward)(const mc_geometry *geometry, int axis, mc_edge_batch *batch);
     /* All three from `slopes`, unless some edge is flat or has a sample around it that is not finite. */
     bool (*plain_outward)(const mc_geometry *geometry, mc_edge_batch *batch);
     void (*normals)(const mc_geometry *geometry, const mc_edge_batch *batch, float *normals);
+    const struct mc_dual_loops *dual;
 } mc_vertex_loops;
 MC_DECLARE_FOR_EACH_ISA(mc_vertex_loops, mc_vertex_loops);

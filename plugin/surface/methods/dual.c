@@ -1,8 +1,12 @@
 /* The dual method: count the loops, find a tangent plane on each crossed edge, fit the vertices, and split
  * the quads. */
+#include "kernels/cpu/surface/dual.h"
 #include "array/value.h"
+#include "core/threads.h"
+#include "kernels/common/surface/busy_words.h"
 #include "kernels/common/surface/dual_formula.h"
 #include "kernels/common/surface/dual_mesh.h"
+#include "kernels/common/surface/dual_place.h"
 #include "kernels/common/surface/dual_samples.h"
 #include "ordering/primitives.h"
 #include "ordering/scan_pair.h"
@@ -18,6 +22,11 @@ static const float FORMULA_SPREAD = 0.005F, SAMPLES_SPREAD = 0.12F;
 static const float FINE_NUDGE = 0x1p-13F, COARSE_NUDGE = 0x1p-8F;
 
 enum { ROUNDS_FOR_ALL = 4, ROUNDS_FOR_OPEN = 3, MOST_ROUNDS = 16, SORTING_BYTES = 16 };
+enum { WORD_ELEMENTS = 64, QUAD_ELEMENTS = 8 }; /* by which the CPU sizes its tasks */
+
+static int64_t team_members(const mc_meshing *m) {
+    return m->busy.count * (m->space.scratch.device == MC_CPU ? 1 : MC_GPU_WORD_TEAM);
+}
 
 static mc_status count(mc_meshing *m) {
     const mc_surface_setup *setup = m->survey->setup;
@@ -30,28 +39,39 @@ static mc_status count(mc_meshing *m) {
     int64_t words = m->busy.count, totals[2];
     MC_TAKE_WORKSPACE(&m->space, words + 1, dual->vertices_before);
     MC_TAKE_WORKSPACE(&m->space, words + 1, dual->quads_before);
-    MC_TRY(MC_RUN_PASS(device, mc_count_dual_word, words, dual));
+    MC_TRY(MC_RUN_PASS(device, mc_list_busy_words, mc_bundle_members(m),
+                       (&(mc_busy_listing){dual->lattice, m->busy})));
+    MC_TRY(MC_RUN_PASS(device, mc_count_dual_word, team_members(m), dual));
     MC_TRY(mc_exclusive_scan_pair(device, dual->vertices_before, dual->quads_before, words, totals));
     m->total = (mc_counts){totals[0], 2 * totals[1]};
     return MC_RUN_PASS(device, mc_count_dual_plane, dual->lattice.extent[0] + 1LL, dual);
 }
 
-/* Words differ too much in their work for a GPU, where each cell gets a thread. */
+/* The CPU's own loops, or NULL. */
+static const mc_dual_loops *loops_of(const mc_meshing *m) {
+    return m->survey->passes->dual_loops ? m->survey->passes->dual_loops() : NULL;
+}
+
+static mc_status run_loop(const mc_meshing *m, mc_range_work loop, const mc_dual *dual, int64_t count,
+                          int elements) {
+    mc_dual_run run = {*dual, m->survey->extraction.cases, mc_program_dtype(&m->survey->samples)};
+    run.sample_size = mc_dtypes[run.dtype].size;
+    return mc_share_items(loop, &run, count, elements);
+}
+
 static mc_status list_crossings(mc_meshing *m, mc_dual *dual) {
     mc_device device = m->space.scratch.device;
-    int64_t edges = m->survey->extraction.total.vertices;
-    size_t size = device == MC_CPU ? sizeof *dual->crossings : sizeof dual->crossings->plane;
-    MC_TRY(mc_workspace_take(&m->space, edges, size, &dual->crossings));
     if (device == MC_CPU) return MC_RUN_PASS(device, mc_list_crossed_edges, m->busy.count, dual);
-    MC_TAKE_WORKSPACE(&m->space, edges, dual->quads);
+    MC_TAKE_WORKSPACE(&m->space, m->survey->extraction.total.vertices, dual->quads);
     MC_TAKE_WORKSPACE(&m->space, m->total.vertices, dual->cells);
-    return MC_RUN_PASS(device, mc_list_edges_and_cells, m->busy.count, dual);
+    return MC_RUN_PASS(device, mc_list_edges_and_cells, team_members(m), dual);
 }
 
 static mc_status fit_vertices(const mc_meshing *m, const mc_dual *dual) {
     mc_device device = m->space.scratch.device;
-    return dual->cells ? MC_RUN_PASS(device, mc_place_cell_vertices, m->total.vertices, dual)
-                       : MC_RUN_PASS(device, mc_place_word_vertices, m->busy.count, dual);
+    if (loops_of(m)) return run_loop(m, loops_of(m)->place_vertices, dual, m->busy.count, WORD_ELEMENTS);
+    if (dual->left) MC_TRY(MC_RUN_PASS(device, mc_place_smooth_vertex, m->total.vertices, dual));
+    return MC_RUN_PASS(device, mc_place_cell_vertices, m->total.vertices, dual);
 }
 
 /* The spots of the searches are listed. */
@@ -98,6 +118,7 @@ static mc_status order_by_place(const mc_formula_batch *batch, mc_device device,
 static mc_status place_by_formula(mc_meshing *m, const mc_program *formula) {
     mc_device device = m->space.scratch.device;
     int64_t edges = m->survey->extraction.total.vertices, vertices = m->total.vertices;
+    MC_TRY(list_crossings(m, m->state));
     mc_probe probe;
     MC_TRY(mc_probe_open(&m->space, formula, true, MC_SLOPE_SPOTS * edges, &probe));
     mc_formula_batch batch = {*(mc_dual *)m->state, .spots = probe.spots, .values = probe.values,
@@ -146,6 +167,16 @@ static mc_status place_by_samples(mc_meshing *m) {
     lay_stencils(&m->survey->samples, dual);
     dual->least_spread = SAMPLES_SPREAD;
     dual->crease_sine = SAMPLES_CREASE_SINE;
+    dual->sampling = mc_stored_sampling(&m->survey->samples);
+    if (loops_of(m) && dual->sampling.values) {
+        MC_TRY(run_loop(m, loops_of(m)->find_planes, dual, m->busy.count, WORD_ELEMENTS));
+        return fit_vertices(m, dual);
+    }
+    if (!loops_of(m) && !dual->lattice.cells) {
+        MC_TAKE_WORKSPACE(&m->space, m->total.vertices + 1, dual->left);
+        dual->left_count = dual->left + m->total.vertices;
+    }
+    MC_TRY(list_crossings(m, dual));
     mc_sampling_passes passes = {&mc_list_edge_stencil, &mc_plane_from_samples, dual, &dual->sampling,
                                  MC_EDGE_STENCIL};
     MC_TRY(mc_run_sampling(&m->space, &m->survey->samples, passes, m->survey->extraction.total.vertices));
@@ -166,8 +197,11 @@ static mc_status emit(mc_meshing *m, const mc_mesh_rows *out) {
     mc_device device = m->space.scratch.device;
     mc_dual *dual = m->state;
     dual->out = *out;
-    MC_TRY(list_crossings(m, dual));
+    size_t size = device == MC_CPU ? sizeof *dual->crossings : sizeof dual->crossings->plane;
+    MC_TRY(mc_workspace_take(&m->space, m->survey->extraction.total.vertices, size, &dual->crossings));
     MC_TRY(place_vertices(m));
+    if (loops_of(m) && !out->wide_faces)
+        return run_loop(m, loops_of(m)->split_quads, dual, m->total.triangles / 2, QUAD_ELEMENTS);
     return MC_RUN_PASS(device, mc_split_quad, m->total.triangles / 2, dual);
 }
 

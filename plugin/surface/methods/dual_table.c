@@ -35,6 +35,20 @@ static mc_dual_side side_of(const mc_order *order, mc_cube_edge edge) {
     return side;
 }
 
+/* A loop that cuts no face twice has at most six edges. */
+static mc_plain_loop plain_loop(const mc_dual_table *table, int code) {
+    uint64_t entry = table->cases[code], ends = entry >> MC_LOOP_ENDS_SHIFT;
+    mc_plain_loop loop = {0};
+    if (mc_popcount(ends) != 1 || entry >> MC_TWICE_CUT_SHIFT) return loop;
+    loop.length = (uint16_t)(mc_first_bit(ends) + 1);
+    for (int n = 0; n < loop.length; n++) {
+        const mc_dual_side *side = &table->sides[loop.sides[n] = (uint8_t)mc_case_edge(entry, n)];
+        for (int mirrored = 0; mirrored < 2; mirrored++)
+            loop.quadrants[mirrored][n] = (uint8_t)side->quadrants[(code >> side->corner & 1) ^ mirrored];
+    }
+    return loop;
+}
+
 static void build_table(const mc_order *order, mc_dual_table *table) {
     for (int code = 0; code < 256; code++) {
         int inside = mc_world_case(order, code), face = -1;
@@ -47,6 +61,8 @@ static void build_table(const mc_order *order, mc_dual_table *table) {
         for (edge.axis = 0; edge.axis < 3; edge.axis++)
             if (!(edge.corner >> edge.axis & 1))
                 table->sides[mc_lattice_edge(order, edge)] = side_of(order, edge);
+    for (int code = 0; code < 256; code++)
+        table->plain_loops[code] = plain_loop(table, code);
 }
 
 static mc_dual_table tables[MC_AXIS_ORDERS];

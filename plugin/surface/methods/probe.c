@@ -108,14 +108,17 @@ mc_status mc_probe_run(mc_probe *probe, int64_t count) {
     return mc_array_of(probe->field->device)->map(&probe->listed, &(mc_target){probe->values, {1}});
 }
 
+mc_sampling mc_stored_sampling(const mc_program *field) {
+    mc_sampling sampling = {mc_program_stored_data(field), mc_stored_type(mc_program_dtype(field))};
+    if (sampling.values) memcpy(sampling.strides, field->inputs->strides, sizeof sampling.strides);
+    return sampling;
+}
+
 mc_status mc_run_sampling(mc_workspace *space, const mc_program *field, mc_sampling_passes passes,
                           int64_t items) {
     mc_sampling *sampling = passes.sampling;
-    *sampling = (mc_sampling){mc_program_stored_data(field), mc_stored_type(mc_program_dtype(field))};
-    if (sampling->values) {
-        memcpy(sampling->strides, field->inputs->strides, sizeof sampling->strides);
-        return mc_run_pass(field->device, passes.use, passes.arguments, items);
-    }
+    *sampling = mc_stored_sampling(field);
+    if (sampling->values) return mc_run_pass(field->device, passes.use, passes.arguments, items);
     mc_probe probe;
     MC_TRY(mc_probe_open(space, field, false, items * passes.points, &probe));
     sampling->values = probe.values;

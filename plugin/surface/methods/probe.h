@@ -27,6 +27,9 @@ static inline bool mc_probe_shortens(const mc_probe *probe) { return probe->shor
 /* Fills `values` from the first `count` spots. */
 mc_status mc_probe_run(mc_probe *probe, int64_t count);
 
+/* Its `values` are NULL unless the field is stored. */
+mc_sampling mc_stored_sampling(const mc_program *field);
+
 /* Passes whose arguments hold a sampling, and whose items each read `points` samples. */
 typedef struct {
     const mc_pass *list, *use;

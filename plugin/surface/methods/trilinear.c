@@ -1,6 +1,5 @@
 /* The trilinear method: choose a patch for each ambiguous cell, and let classic marching cubes do the rest.
  */
-#include "kernels/common/core/launch.h"
 #include "kernels/common/surface/trilinear_mesh.h"
 #include "ordering/scan_pair.h"
 #include "surface/copied_tables.h"
@@ -9,25 +8,48 @@
 #include "surface/methods/patches.h"
 #include "surface/methods/probe.h"
 
-static mc_status list_ambiguous_cells(mc_meshing *m, mc_trilinear *t) {
-    mc_device device = m->space.scratch.device;
-    int64_t words = m->busy.count, totals[2];
-    MC_TAKE_WORKSPACE(&m->space, words + 1, t->classic_before);
-    MC_TAKE_WORKSPACE(&m->space, words + 1, t->patching.cells_before);
-    MC_TRY(MC_RUN_PASS(device, mc_count_ambiguous_cells, words, t));
-    MC_TRY(mc_exclusive_scan_pair(device, t->classic_before, t->patching.cells_before, words, totals));
-    t->patching.cell_count = totals[1];
-    MC_TAKE_WORKSPACE(&m->space, t->patching.cell_count, t->patching.cells);
-    return MC_RUN_PASS(device, mc_list_ambiguous_cells, words, t);
+/* A scan has about one ambiguous cell for a hundred vertices. */
+enum { VERTICES_PER_GUESSED_CELL = 32, LEAST_GUESS = 512, GPU_PATCH_LANES = 8 };
+
+static mc_status count_planes(void *meshing, void *totals) {
+    const mc_meshing *m = meshing;
+    mc_trilinear *t = m->state;
+    t->totals = totals;
+    return MC_RUN_PASS(m->space.scratch.device, mc_count_trilinear_plane, t->lattice.extent[0] + 1LL, t);
 }
 
-static mc_status choose_patches(mc_meshing *m, mc_trilinear *t, int64_t cells) {
-    MC_TAKE_WORKSPACE(&m->space, cells + 1, t->patching.excess_before);
-    MC_TAKE_WORKSPACE(&m->space, cells + 1, t->inner_before);
-    if (cells == 0) return MC_OK;
-    MC_TRY(mc_table_on_device(m->space.scratch.device, mc_patches(), sizeof *t->table, &t->table));
-    mc_sampling_passes passes = {&mc_list_cell_corners, &mc_choose_patch, t, &t->sampling, 8};
-    return mc_run_sampling(&m->space, &m->survey->samples, passes, cells);
+static mc_status choose_patches(mc_meshing *m, mc_trilinear *t, int64_t capacity, mc_patch_totals *totals) {
+    mc_device device = m->space.scratch.device;
+    t->capacity = capacity;
+    MC_TAKE_WORKSPACE(&m->space, capacity, t->patching.cells);
+    MC_TAKE_WORKSPACE(&m->space, capacity + 1, t->patching.excess_before);
+    MC_TAKE_WORKSPACE(&m->space, capacity + 1, t->inner_before);
+    if (capacity > 0) {
+        MC_TRY(mc_table_on_device(device, mc_patches(), sizeof *t->table, &t->table));
+        t->is_listed = device == MC_CPU || !mc_program_stored_data(&m->survey->samples);
+        if (t->is_listed) MC_TRY(MC_RUN_PASS(device, mc_list_ambiguous_cells, m->busy.count, t));
+        mc_sampling_passes passes = {&mc_list_cell_corners, &mc_choose_patch, t, &t->sampling, 8};
+        MC_TRY(mc_run_sampling(&m->space, &m->survey->samples, passes, capacity));
+    }
+    MC_TRY(mc_exclusive_scan_pair(device, t->inner_before, t->patching.excess_before, capacity, NULL));
+    return m->survey->passes->receive(device, count_planes, m, totals, sizeof *totals);
+}
+
+/* A guess at the number of ambiguous cells spares a GPU the wait for it. If that is too low, the patches are
+ * chosen again. */
+static mc_status find_patches(mc_meshing *m, mc_trilinear *t, mc_patch_totals *totals) {
+    mc_device device = m->space.scratch.device;
+    bool guesses = device != MC_CPU && !m->space.budget && mc_program_stored_data(&m->survey->samples);
+    int64_t words = m->busy.count,
+            counted[2] = {0, t->classic_total.vertices / VERTICES_PER_GUESSED_CELL + LEAST_GUESS};
+    MC_TAKE_WORKSPACE(&m->space, words + 1, t->classic_before);
+    MC_TAKE_WORKSPACE(&m->space, words + 1, t->patching.cells_before);
+    MC_TRY(MC_RUN_PASS(device, mc_count_ambiguous_cells, mc_bundle_members(m), t));
+    MC_TRY(mc_exclusive_scan_pair(device, t->classic_before, t->patching.cells_before, words,
+                                  guesses ? NULL : counted));
+    MC_TAKE_WORKSPACE(&m->space, t->lattice.extent[0] + 1LL, t->patching.planes);
+    MC_TRY(choose_patches(m, t, counted[1], totals));
+    return totals->cells > t->capacity ? choose_patches(m, t, totals->cells, totals) : MC_OK;
 }
 
 static mc_status count(mc_meshing *m) {
@@ -39,80 +61,34 @@ static mc_status count(mc_meshing *m) {
     for (int edge = 0; edge < MC_CELL_EDGES; edge++)
         t->lattice_edges[edge] =
             (uint8_t)mc_lattice_edge(&setup->order, (mc_cube_edge){mc_edge_start(edge), edge / 4});
-    MC_TRY(list_ambiguous_cells(m, t));
-    int64_t cells = t->patching.cell_count, planes = t->lattice.extent[0] + 1LL, added[2];
-    MC_TRY(choose_patches(m, t, cells));
-    MC_TRY(mc_exclusive_scan_pair(classic->device, t->inner_before, t->patching.excess_before, cells, added));
-    m->total = (mc_counts){classic->total.vertices + added[0],
-                           classic->total.triangles + added[1] - MC_MOST_CELL_TRIANGLES * cells};
-    MC_TAKE_WORKSPACE(&m->space, planes, t->patching.planes);
-    return MC_RUN_PASS(classic->device, mc_count_trilinear_plane, planes, t);
-}
-
-/* Some groups of the classic mesh. */
-typedef struct {
-    int32_t first, end;
-    mc_counts skipped, rows;
-    int64_t first_slot, slots;
-} piece;
-
-/* As much as stays in the CPU's caches until it is copied. */
-static piece piece_from(const mc_meshing *m, int32_t first) {
-    const mc_lattice *lattice = &m->survey->extraction.lattice;
-    int64_t enough = (int64_t)(mc_workspace_batch_bytes(&m->space) / (3 * sizeof(float)));
-    piece made = {first, first, lattice->before[first]};
-    do {
-        mc_counts through = lattice->before[++made.end];
-        made.rows =
-            (mc_counts){through.vertices - made.skipped.vertices, through.triangles - made.skipped.triangles};
-    } while (made.end < mc_group_count(lattice) && made.rows.vertices + made.rows.triangles < enough);
-    made.first_slot = m->busy.before[(int64_t)first * MC_GROUP_BUNDLES];
-    made.slots = m->busy.before[(int64_t)made.end * MC_GROUP_BUNDLES] - made.first_slot;
-    return made;
-}
-
-static mc_status emit_classic(mc_survey *s, const piece *of, const mc_mesh_rows *to,
-                              const mc_patching *patching) {
-    mc_emission request = {&s->samples,       s->setup->geometry, of->first,   of->end,   of->skipped,
-                           of->rows.vertices, to->vertices,       to->normals, to->faces, to->wide_faces,
-                           to->index_base,    to->edges,          patching};
-    return s->passes->emit(&s->extraction, &request);
-}
-
-static mc_status take_piece_rows(mc_meshing *m, mc_trilinear *t) {
-    mc_counts most = {0};
-    for (piece next = {0}; next.end < mc_group_count(&t->lattice);) {
-        next = piece_from(m, next.end);
-        most = (mc_counts){MC_MAX(most.vertices, next.rows.vertices),
-                           MC_MAX(most.triangles, next.rows.triangles)};
-    }
-    MC_TAKE_WORKSPACE(&m->space, 3 * most.vertices, t->piece.vertices);
-    if (t->out.normals) MC_TAKE_WORKSPACE(&m->space, 3 * most.vertices, t->piece.normals);
-    if (t->out.edges) MC_TAKE_WORKSPACE(&m->space, MC_EDGE_ROW * most.vertices, t->piece.edges);
-    return mc_workspace_take(&m->space, 3 * most.triangles, sizeof(uint32_t), &t->piece.faces);
-}
-
-static mc_status copy_classic(mc_meshing *m, mc_trilinear *t) {
-    MC_TRY(take_piece_rows(m, t));
-    for (piece next = {0}; next.end < mc_group_count(&t->lattice);) {
-        next = piece_from(m, next.end);
-        t->skipped = next.skipped;
-        t->first_slot = next.first_slot;
-        MC_TRY(emit_classic(m->survey, &next, &t->piece, NULL));
-        MC_TRY(MC_RUN_PASS(MC_CPU, mc_copy_classic_word, next.slots, t));
-    }
+    mc_patch_totals added;
+    MC_TRY(find_patches(m, t, &added));
+    t->patching.cell_count = added.cells;
+    m->total =
+        (mc_counts){classic->total.vertices + added.inner_vertices,
+                    classic->total.triangles + added.excess - MC_MOST_CELL_TRIANGLES * (int64_t)added.cells};
     return MC_OK;
 }
 
 static mc_status emit(mc_meshing *m, const mc_mesh_rows *out) {
     mc_trilinear *t = m->state;
+    mc_survey *s = m->survey;
     mc_device device = m->space.scratch.device;
-    piece all = {0, mc_group_count(&t->lattice), .rows = t->classic_total};
-    if (t->patching.cell_count == 0) return emit_classic(m->survey, &all, out, NULL);
+    mc_emission classic = {&s->samples,
+                           s->setup->geometry,
+                           .end_group = mc_group_count(&t->lattice),
+                           .vertex_count = t->classic_total.vertices,
+                           .vertices = out->vertices,
+                           .normals = out->normals,
+                           .faces = out->faces,
+                           .wide_faces = out->wide_faces,
+                           .index_base = out->index_base,
+                           .edges = out->edges,
+                           .patching = t->patching.cell_count > 0 ? &t->patching : NULL};
+    MC_TRY(s->passes->emit(&s->extraction, &classic));
     t->out = *out;
-    t->lanes = device == MC_CPU ? 1 : MC_WARP;
-    MC_TRY(device == MC_CPU ? copy_classic(m, t) : emit_classic(m->survey, &all, out, &t->patching));
-    return MC_RUN_PASS(device, mc_put_patch, t->patching.cell_count * t->lanes, t);
+    t->lanes = device == MC_CPU ? 1 : GPU_PATCH_LANES;
+    return MC_RUN_PASS(device, mc_put_patch, t->patching.cell_count * (1 + t->lanes), t);
 }
 
 const mc_method mc_trilinear_method = {sizeof(mc_trilinear), count, emit};
