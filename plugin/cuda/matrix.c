@@ -7,7 +7,8 @@
 #include "linalg/devices.h"
 #include "linalg/table.h"
 
-enum { LARGEST_UNROLLED = 6, STAGING_BYTES = 40 << 10 };
+enum { LARGEST_UNROLLED = 6, STAGING_BYTES = 40 << 10, PACK_BYTES = 16 };
+enum { LARGEST_CROWDED = 4, CROWDED_BLOCKS = 8 };
 enum { SHARED_TABLE_BYTES = 32 << 10, MOST_THREADS = 1024, ELEMENTS_IN_A_THREAD = 8 };
 
 /* Whether the problems lie one after another, so that a warp can read them in whole lines. */
@@ -16,27 +17,40 @@ static bool is_dense(const mc_small_request *request, const mc_small_input *inpu
            input->batch_strides[0] == mc_small_size(input);
 }
 
+/* How many elements of a dense operand pass through shared memory at a time, or 0 if it is too large. Raises
+ * `most_staged` to what a problem takes there. */
+static int staging_width(const mc_small_request *request, const void *data, int count, int *most_staged) {
+    int size = mc_dtypes[request->dtype].size;
+    int width = count * size % PACK_BYTES == 0 && (uintptr_t)data % PACK_BYTES == 0 ? PACK_BYTES / size : 1;
+    int staged = (count / width | 1) * width;
+    if (count == 0 || staged * size * MC_SMALL_THREADS > STAGING_BYTES) return 0;
+    *most_staged = MC_MAX(*most_staged, staged);
+    return width;
+}
+
 static void specialise(const mc_small_request *request, mc_source_text *source) {
     const mc_extents *e = &request->extents;
-    int staged = 1, capacity = STAGING_BYTES / MC_SMALL_THREADS / mc_dtypes[request->dtype].size;
+    int staged = 1;
     mc_source_add(source, "#define ROUTINE %s\n#define TYPE %s\n#define element_t %s\n#define UNROLLED %d\n",
                   mc_routine_table[request->routine].info.name, mc_dtypes[request->dtype].name,
                   mc_dtypes[request->dtype].c_type, mc_largest_extent(*e) <= LARGEST_UNROLLED);
     for (int n = 0; n < MC_ROUTINE_OPERANDS; n++) {
         const mc_small_input *input = &request->inputs[n];
-        bool stages_input = is_dense(request, input) && mc_small_size(input) < capacity;
-        bool stages_output = request->output_sizes[n] < capacity;
+        int in_width =
+            is_dense(request, input) ? staging_width(request, input->data, mc_small_size(input), &staged) : 0;
+        int out_width = staging_width(request, request->outputs[n], request->output_sizes[n], &staged);
         mc_source_add(
             source,
-            "enum { ROWS_%d = %d, COLUMNS_%d = %d, IN_STAGED_%d = %d, OUT_%d = %d, OUT_STAGED_%d = %d };\n",
-            n, input->rows, n, input->columns, n, stages_input, n, request->output_sizes[n], n,
-            stages_output);
-        staged = MC_MAX(
-            staged, MC_MAX(stages_input * mc_small_size(input), stages_output * request->output_sizes[n]));
+            "enum { ROWS_%d = %d, COLUMNS_%d = %d, IN_WIDTH_%d = %d, OUT_%d = %d, OUT_WIDTH_%d = %d };\n", n,
+            input->rows, n, input->columns, n, in_width, n, request->output_sizes[n], n, out_width);
     }
+    /* A retry in float64 is rare, so it should spill sooner than take registers from every thread. */
+    bool retries = request->can_fail && request->dtype == MC_FLOAT32;
+    int least_blocks = retries && mc_largest_extent(*e) <= LARGEST_CROWDED ? CROWDED_BLOCKS : 0;
     mc_source_add(source,
-                  "enum { M = %d, N = %d, K = %d, AXES = %d, MOST_STAGED = %d };\n#define RETRIES %d\n", e->m,
-                  e->n, e->k, request->batch.ndim, staged, request->can_fail && request->dtype == MC_FLOAT32);
+                  "enum { M = %d, N = %d, K = %d, AXES = %d, MOST_STAGED = %d, LEAST_BLOCKS = %d };\n", e->m,
+                  e->n, e->k, request->batch.ndim, staged, least_blocks);
+    mc_source_add(source, "#define RETRIES %d\n", retries);
 }
 
 static mc_status launch(const mc_small_request *request, void *failure) {
