@@ -2,16 +2,21 @@
  * every block collapse its vertices below that, the cheapest first. */
 #include "kernels/common/mesh/simplify/collapse.h"
 #include "core/threads.h"
+#include "kernels/common/mesh/simplify/ranking.h"
 #include "mesh/simplify/stage.h"
 
 enum {
     BLOCK_BITS = 8,
     MOST_SAMPLES = 4096,
     LEAST_SAMPLES_BELOW = 8,
-    MOST_LET_IN = 8,     /* vertices below the threshold, for each that has yet to go */
-    POOR_YIELD = 16,     /* a round is poor if it tries this many vertices for each collapse */
-    MOST_POOR_ROUNDS = 3 /* in a row, with every vertex tried */
+    ROUNDS_IN_ONE_ORDER = 3, /* at most */
+    MANY_COLLAPSES = 5,      /* one for this many vertices */
+    MOST_LET_IN = 8,         /* vertices below the threshold, for each that has yet to go */
+    POOR_YIELD = 16,         /* a round is poor if it tries this many vertices for each collapse */
+    MOST_POOR_ROUNDS = 3     /* in a row, with every vertex tried */
 };
+
+enum { WARP = 32, THREADS_AT_ONCE = 48 << 10 };
 
 static const double CHEAP_SHARE = 0.8; /* of the vertices, at most, lie below a round's threshold */
 static const double LEEWAY = 1.5; /* how far a collapse may leave a face's plane, in bounds on the error */
@@ -26,6 +31,18 @@ typedef struct {
     bool tries_all;
     int poor_rounds;
 } collapsing;
+
+static int lanes_of_thread(mc_device device) { return device == MC_CPU ? MC_QUARTET : 1; }
+
+/* Quartets that share a warp hold each other up, so they spread out while a large GPU can still run all at
+ * once. */
+static int spacing_of_quartets(mc_device device, int64_t count) {
+    if (device == MC_CPU) return 1;
+    int spacing = WARP;
+    while (spacing > MC_QUARTET && count * spacing > THREADS_AT_ONCE)
+        spacing /= 2;
+    return spacing;
+}
 
 static int64_t excess_faces(const collapsing *work) { return work->face_count - work->plan->goal.face_count; }
 
@@ -60,7 +77,8 @@ static mc_status rank_vertices(mc_scratch *scratch, mc_scratch *host, collapsing
     MC_TAKE(scratch, count, round->samples);
     MC_TAKE(host, count, samples);
     MC_TAKE(host, count, sorted);
-    MC_TRY(MC_RUN_PASS(scratch->device, mc_rank_site, round->rings.count, round));
+    MC_TRY(MC_RUN_PASS(scratch->device, mc_rank_sites,
+                       mc_ceil_div(round->rings.count, lanes_of_thread(scratch->device)), round));
     MC_TRY(MC_RUN_PASS(scratch->device, mc_sample_cost, count, round));
     MC_READ_BACK(scratch->device, samples, round->samples, count);
     MC_TRY(mc_sort_keys32(MC_CPU, samples, NULL, count, 16, sorted, NULL));
@@ -96,7 +114,9 @@ static mc_status run_round(mc_scratch *scratch, collapsing *work, mc_round_tally
     round->block_bits = MC_MIN(BLOCK_BITS + 2 * MC_MAX(work->plan->crowding - 1, 0), MC_TURN_BITS - 1);
     MC_TRY(mc_scratch_end(&host, rank_vertices(scratch, &host, work)));
     MC_TAKE_ZEROS(scratch, 1, round->tally);
-    MC_TRY(MC_RUN_PASS(device, mc_collapse_block, mc_ceil_div(count, 1LL << round->block_bits), round));
+    int64_t blocks = mc_ceil_div(count, 1LL << round->block_bits);
+    round->spacing = spacing_of_quartets(device, blocks);
+    MC_TRY(MC_RUN_PASS(device, mc_collapse_block, blocks * round->spacing, round));
     MC_READ_BACK(device, tally, round->tally, 1);
     if (tally->lost_faces > excess_faces(work)) MC_TRY(trim(scratch, work, tally->collapses));
     return MC_RUN_PASS(device, mc_record_collapse, count, round);
@@ -119,10 +139,19 @@ static mc_ring_order next_order(const mc_collapse_plan *plan) {
     return (mc_ring_order){mc_scramble(~plan->rounds), plan->crowding > 0};
 }
 
+/* When many vertices go, the blocks end in new places even if the rest keep their order. */
+static bool may_keep_order(const collapsing *work, mc_round_tally tally) {
+    return work->round.number % ROUNDS_IN_ONE_ORDER != 0 && work->plan->crowding == 0 &&
+           tally.collapses >= work->round.rings.count / MANY_COLLAPSES;
+}
+
 static mc_status run_rounds(mc_scratch *memory, collapsing *work) {
     const mc_stage *stage = work->stage;
     mc_collapse_plan *plan = work->plan;
-    MC_TRY(mc_gather_first_rings(memory, stage, next_order(plan), &work->store, &work->face_count));
+    mc_first_rings first;
+    MC_TRY(mc_gather_first_rings(memory, stage, next_order(plan), &work->store, &first));
+    work->face_count = first.face_count;
+    work->round.has_crowded_site = first.has_crowded_site;
     while (excess_faces(work) >= 2) {
         mc_scratch scratch = {stage->device};
         mc_round_tally tally = {0};
@@ -132,8 +161,10 @@ static mc_status run_rounds(mc_scratch *memory, collapsing *work) {
         work->face_count -= tally.lost_faces;
         if (excess_faces(work) < 2 || plan->is_exhausted || (int)work->round.number == plan->most_rounds)
             break;
-        MC_TRY(mc_gather_rings(memory, stage, next_order(plan), &work->store,
-                               work->store.rings.count - tally.collapses));
+        mc_ring_order order = next_order(plan);
+        order.keeps_last = may_keep_order(work, tally);
+        MC_TRY(
+            mc_gather_rings(memory, stage, order, &work->store, work->store.rings.count - tally.collapses));
     }
     return MC_OK;
 }

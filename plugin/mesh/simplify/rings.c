@@ -1,4 +1,4 @@
-/* Each round orders its vertices by another grid, so that no edge lies between two blocks for long. */
+/* Rounds order their vertices by ever other grids, so that no edge lies between two blocks for long. */
 #include "kernels/common/core/hashes.h"
 #include "kernels/common/mesh/simplify/ring_order.h"
 #include "mesh/corners.h"
@@ -10,6 +10,7 @@ static void lay_grid(const mc_stage *stage, mc_ring_order order, int64_t count,
                      mc_ring_gathering *gathering) {
     double extent = mc_stage_extent(stage);
     gathering->bits = order.is_fine ? MC_MORTON_BITS : 1 + mc_bits_below(count / VERTICES_IN_A_CELL) / 2;
+    if (order.keeps_last) gathering->bits = 0;
     gathering->cells_per_unit = extent > 0 ? (1 << gathering->bits) / extent : 0;
     for (int axis = 0; axis < 3; axis++) {
         double shift = (double)(mc_scramble(order.salt + axis) >> 11) * 0x1p-53;
@@ -21,7 +22,7 @@ static mc_status allocate_rings(mc_scratch *scratch, const mc_stage *stage, int6
     rings->count = count;
     MC_TAKE(scratch, count, rings->sites);
     MC_TAKE(scratch, count, rings->notes);
-    MC_TAKE(scratch, 3 * stage->base.face_count, rings->edges);
+    MC_TAKE(scratch, 3 * stage->base.face_count + MC_USUAL_RING, rings->edges);
     return MC_OK;
 }
 
@@ -47,21 +48,21 @@ static mc_status gather(mc_device device, const mc_pass *const passes[3],
     return mc_run_pass(device, passes[2], gathering, count);
 }
 
-static mc_status gather_first(mc_scratch *temporary, mc_ring_gathering gathering, int64_t *face_count) {
+static mc_status gather_first(mc_scratch *temporary, mc_ring_gathering gathering, mc_first_rings *found) {
     static const mc_pass *const passes[3] = {&mc_key_row, &mc_number_row, &mc_gather_first_ring};
     mc_device device = temporary->device;
-    uint32_t dropped = 0;
+    mc_first_ring_tally tally;
     MC_TRY(MC_RUN_PASS(device, mc_start_row_history, gathering.base.vertex_count, &gathering));
     MC_TRY(mc_gather_corners(temporary, &gathering.base, &gathering.lists));
-    MC_TAKE_ZEROS(temporary, 1, gathering.dropped_corners);
+    MC_TAKE_ZEROS(temporary, 1, gathering.tally);
     MC_TRY(gather(device, passes, &gathering));
-    MC_READ_BACK(device, &dropped, gathering.dropped_corners, 1);
-    *face_count = gathering.base.face_count - dropped / 3;
+    MC_READ_BACK(device, &tally, gathering.tally, 1);
+    *found = (mc_first_rings){gathering.base.face_count - tally.dropped_corners / 3, tally.has_crowded_site};
     return MC_OK;
 }
 
 mc_status mc_gather_first_rings(mc_scratch *scratch, const mc_stage *stage, mc_ring_order order,
-                                mc_ring_store *store, int64_t *face_count) {
+                                mc_ring_store *store, mc_first_rings *found) {
     mc_scratch temporary = {stage->device};
     int64_t count = stage->base.vertex_count;
     MC_TAKE(scratch, count, store->keys);
@@ -71,7 +72,7 @@ mc_status mc_gather_first_rings(mc_scratch *scratch, const mc_stage *stage, mc_r
     MC_TAKE(scratch, count, store->rings.partners);
     MC_TRY(allocate_rings(scratch, stage, count, &store->rings));
     return mc_scratch_end(
-        &temporary, gather_first(&temporary, plan_gathering(stage, order, store, &store->rings), face_count));
+        &temporary, gather_first(&temporary, plan_gathering(stage, order, store, &store->rings), found));
 }
 
 mc_status mc_gather_rings(mc_scratch *scratch, const mc_stage *stage, mc_ring_order order,

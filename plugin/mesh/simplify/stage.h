@@ -30,15 +30,21 @@ typedef struct {
     uint32_t *order, *numbers, *starts; /* a word for each vertex, which a round may use too */
 } mc_ring_store;
 
-/* `salt` shifts the grid that orders the vertices, and `is_fine` gives it the most cells. */
+/* `salt` shifts the grid that orders the vertices, and `is_fine` gives it the most cells. With `keeps_last`
+ * it has just one, so the order stays. */
 typedef struct {
     uint64_t salt;
-    bool is_fine;
+    bool is_fine, keeps_last;
 } mc_ring_order;
 
-/* Also starts the history, and counts the faces that have three vertices. */
+typedef struct {
+    int64_t face_count;    /* of those that have three vertices */
+    bool has_crowded_site; /* no collapse makes one */
+} mc_first_rings;
+
+/* Also starts the history. */
 mc_status mc_gather_first_rings(mc_scratch *scratch, const mc_stage *stage, mc_ring_order order,
-                                mc_ring_store *store, int64_t *face_count);
+                                mc_ring_store *store, mc_first_rings *found);
 /* The rings of the `count` vertices that a round has left. */
 mc_status mc_gather_rings(mc_scratch *scratch, const mc_stage *stage, mc_ring_order order,
                           mc_ring_store *store, int64_t count);

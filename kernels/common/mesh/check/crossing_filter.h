@@ -16,7 +16,10 @@ typedef int32_t mc_bundle_words;
 #define MC_LANE(bundle, lane) (bundle)
 #define mc_bundle_abs fabsf
 #define mc_bundle_all(value) (value)
+#define mc_bundle_bits __float_as_int
+#define mc_bundle_mask(truth) (-(int32_t)(truth))
 MC_INLINE uint32_t mc_true_lanes(mc_bundle_words truth) { return truth != 0; }
+MC_INLINE uint32_t mc_negative_lanes(mc_bundle_words words) { return words < 0; }
 #else
 #ifdef __x86_64__
 enum { MC_BUNDLE = 8 };
@@ -27,22 +30,25 @@ typedef float mc_bundle_floats __attribute__((vector_size(4 * MC_BUNDLE)));
 typedef int32_t mc_bundle_words __attribute__((vector_size(4 * MC_BUNDLE)));
 #define MC_LANE(bundle, lane) (bundle)[lane]
 #define mc_bundle_abs(floats) ((mc_bundle_floats)((mc_bundle_words)(floats)&INT32_MAX))
+#define mc_bundle_bits(floats) ((mc_bundle_words)(floats))
+#define mc_bundle_mask(truth) (truth)
 /* By way of words, which gcc copies with one instruction where it takes five for floats. */
 #define mc_bundle_all(value) ((mc_bundle_floats)((int32_t)mc_float_bits(value) | (mc_bundle_words){0}))
 /* A bit for each. */
-MC_INLINE uint32_t mc_true_lanes(mc_bundle_words truth) {
+MC_INLINE uint32_t mc_negative_lanes(mc_bundle_words words) {
 #ifdef __x86_64__
     typedef int32_t half __attribute__((vector_size(16)));
     typedef float floats __attribute__((vector_size(16)));
-    half low = {truth[0], truth[1], truth[2], truth[3]}, high = {truth[4], truth[5], truth[6], truth[7]};
+    half low = {words[0], words[1], words[2], words[3]}, high = {words[4], words[5], words[6], words[7]};
     return (uint32_t)(__builtin_ia32_movmskps((floats)low) | __builtin_ia32_movmskps((floats)high) << 4);
 #else
     uint32_t lanes = 0;
     for (int lane = 0; lane < MC_BUNDLE; lane++)
-        lanes |= truth[lane] & 1U << lane;
+        lanes |= (uint32_t)(words[lane] < 0) << lane;
     return lanes;
 #endif
 }
+#define mc_true_lanes mc_negative_lanes
 #endif
 
 typedef struct {
@@ -130,37 +136,38 @@ MC_INLINE mc_fence mc_fence_of(const mc_triangle_bundle *bundle) {
 }
 
 /* The lanes in which `other` is beyond the fence of `own`. No two of their coordinates on one axis differ by
- * more than `reach`. */
+ * more than `reach`. Only the top bit of each word counts here: an error less a height is negative if the
+ * height is surely above 0, and is never -0. */
 MC_INLINE uint32_t mc_lanes_beyond(const mc_fence *fence, const mc_triangle_bundle *own,
                                    const mc_triangle_bundle *other, mc_bundle_floats reach) {
-    const mc_bundle_words sound = fence->is_sound & (reach < 0x1p60F);
+    const mc_bundle_words none = {0}, all = ~none;
     const mc_bundle_floats plane_error = fence->normal_error * reach;
-    mc_bundle_words above = sound, below = sound, all_shared = sound;
-    mc_bundle_words past_edge[3] = {sound, sound, sound}, past_corner[3] = {sound, sound, sound};
+    mc_bundle_words above = all, below = all, all_shared = all;
+    mc_bundle_words past_edge[3] = {all, all, all}, past_corner[3] = {all, all, all};
     MC_UNROLL
     for (int n = 0; n < 3; n++) {
-        const mc_bundle_words is[3] = {other->vertices[n] == own->vertices[0],
-                                       other->vertices[n] == own->vertices[1],
-                                       other->vertices[n] == own->vertices[2]};
+        const mc_bundle_words is[3] = {mc_bundle_mask(other->vertices[n] == own->vertices[0]),
+                                       mc_bundle_mask(other->vertices[n] == own->vertices[1]),
+                                       mc_bundle_mask(other->vertices[n] == own->vertices[2])};
         const mc_bundle_words shared = is[0] | is[1] | is[2];
         const mc_bundle_vector from_first = mc_bundle_step(own->corners[0], other->corners[n]),
                                from_second = mc_bundle_step(own->corners[1], other->corners[n]);
         const mc_bundle_floats height = mc_bundle_dot(fence->normal, from_first);
-        above &= (height > plane_error) | shared;
-        below &= (height < -plane_error) | shared;
+        above &= mc_bundle_bits(plane_error - height) | shared;
+        below &= mc_bundle_bits(plane_error + height) | shared;
         all_shared &= shared;
-        mc_bundle_floats least[3]; /* that the heights over the walls can be */
+        mc_bundle_floats depths[3]; /* the most that they can be behind the walls */
         MC_UNROLL
         for (int wall = 0; wall < 3; wall++)
-            least[wall] = mc_bundle_dot(fence->walls[wall], wall ? from_first : from_second) -
-                          fence->wall_errors[wall] * reach;
+            depths[wall] = fence->wall_errors[wall] * reach -
+                           mc_bundle_dot(fence->walls[wall], wall ? from_first : from_second);
         MC_UNROLL
         for (int wall = 0; wall < 3; wall++) {
-            past_edge[wall] &= (least[wall] > 0) | is[(wall + 1) % 3] | is[(wall + 2) % 3];
-            past_corner[wall] &= (least[(wall + 1) % 3] > -least[(wall + 2) % 3]) | is[wall];
+            past_edge[wall] &= mc_bundle_bits(depths[wall]) | is[(wall + 1) % 3] | is[(wall + 2) % 3];
+            past_corner[wall] &= mc_bundle_bits(depths[(wall + 1) % 3] + depths[(wall + 2) % 3]) | is[wall];
         }
     }
-    return mc_true_lanes(above | below | past_edge[0] | past_edge[1] | past_edge[2] | past_corner[0] |
-                         past_corner[1] | past_corner[2]) &
-           ~mc_true_lanes(all_shared);
+    return mc_negative_lanes((above | below | past_edge[0] | past_edge[1] | past_edge[2] | past_corner[0] |
+                              past_corner[1] | past_corner[2]) &
+                             ~all_shared & mc_bundle_mask(fence->is_sound & (reach < 0x1p60F)));
 }

@@ -5,6 +5,7 @@
 #include "kernels/common/core/pass.h"
 #include "kernels/common/mesh/check/crossing_filter.h"
 #include "kernels/common/mesh/check/sheaves.h"
+#include "kernels/common/mesh/float4.h"
 
 /* A walk stops after this many leaves, and what is left of it is shared among that many others. */
 enum { MC_WALK_PATIENCE = 64, MC_WALK_SHARES = 4 };
@@ -39,7 +40,7 @@ typedef struct {
     mc_triangle_bundle triangles;
     mc_fence fence;
     mc_bundle_floats low[3], high[3], sides; /* a lane that does not seek has a box that touches nothing */
-    mc_bundle_words slots, first_partners;
+    mc_bundle_words slots, earlier_ends;     /* each seeks after its slot, and before that end */
 } mc_seekers;
 
 MC_INLINE mc_numbered_triangle mc_triangle_at_slot(const mc_crossing_search *search, uint32_t slot) {
@@ -55,14 +56,32 @@ MC_INLINE mc_numbered_triangle mc_triangle_at_slot(const mc_crossing_search *sea
     return triangle;
 }
 
-/* Gives the sum of the box's sides. */
-MC_INLINE float mc_bound_corners(const float corners[3][3], float low[3], float high[3]) {
-    MC_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        low[axis] = mc_least_of(corners[0][axis], corners[1][axis], corners[2][axis]);
-        high[axis] = mc_most_of(corners[0][axis], corners[1][axis], corners[2][axis]);
-    }
-    return (high[0] - low[0]) + (high[1] - low[1]) + (high[2] - low[2]);
+/* A CPU reads it at once, with the word that follows. So here the last lane of four means nothing. */
+MC_INLINE mc_float4 mc_corner_of_item(const mc_tree_triangle *item, int corner) {
+#ifdef __CUDACC_RTC__
+    return mc_float4_at(item->corners[corner], 0);
+#else
+    mc_float4 words;
+    memcpy(&words, (const char *)item->corners + corner * sizeof *item->corners, sizeof words);
+    return words;
+#endif
+}
+
+typedef struct {
+    mc_float4 low, high;
+} mc_item_bounds;
+
+MC_INLINE mc_item_bounds mc_bound_item(const mc_tree_triangle *item) {
+    const mc_float4 corners[3] = {mc_corner_of_item(item, 0), mc_corner_of_item(item, 1),
+                                  mc_corner_of_item(item, 2)};
+    const mc_item_bounds bounds = {mc_float4_min(mc_float4_min(corners[0], corners[1]), corners[2]),
+                                   mc_float4_max(mc_float4_max(corners[0], corners[1]), corners[2])};
+    return bounds;
+}
+
+MC_INLINE float mc_sum_of_sides(mc_item_bounds bounds) {
+    const mc_float4 sides = bounds.high - bounds.low;
+    return sides[0] + sides[1] + sides[2];
 }
 
 /* Flat triangles do not seek. With `may_retire`, nor do those that are known to cross. */
@@ -72,15 +91,15 @@ MC_INLINE void mc_gather_seekers(const mc_crossing_search *search, uint32_t firs
         uint32_t place = MC_MIN(first + lane, search->seeker_count - 1);
         uint32_t slot = search->seekers ? search->seekers[place] : place;
         const mc_numbered_triangle triangle = mc_triangle_at_slot(search, slot);
-        float low[3], high[3];
+        const mc_item_bounds bounds = mc_bound_item(mc_triangle_in(&search->tree, slot));
         mc_put_in_lane(&seekers->triangles, lane, &triangle);
         MC_LANE(seekers->slots, lane) = (int32_t)slot;
-        MC_LANE(seekers->first_partners, lane) = search->seekers ? 0 : (int32_t)slot;
-        MC_LANE(seekers->sides, lane) = mc_bound_corners(triangle.corners, low, high);
+        MC_LANE(seekers->earlier_ends, lane) = search->seekers ? (int32_t)slot : 0;
+        MC_LANE(seekers->sides, lane) = mc_sum_of_sides(bounds);
         MC_UNROLL
         for (int axis = 0; axis < 3; axis++) {
-            MC_LANE(seekers->low[axis], lane) = low[axis];
-            MC_LANE(seekers->high[axis], lane) = high[axis];
+            MC_LANE(seekers->low[axis], lane) = bounds.low[axis];
+            MC_LANE(seekers->high[axis], lane) = bounds.high[axis];
         }
     }
     seekers->fence = mc_fence_of(&seekers->triangles);
@@ -128,11 +147,12 @@ MC_INLINE int mc_add_suspects(const mc_crossing_search *search, const mc_seekers
     for (uint32_t n = 0; n < MC_LEAF_ITEMS; n++) {
         uint32_t slot = MC_MIN(first + n, end - 1);
         const mc_tree_triangle *item = mc_triangle_in(&search->tree, slot);
-        float low[3], high[3];
-        mc_bound_corners(item->corners, low, high);
+        const mc_item_bounds bounds = mc_bound_item(item);
+        const float low[3] = {bounds.low[0], bounds.low[1], bounds.low[2]},
+                    high[3] = {bounds.high[0], bounds.high[1], bounds.high[2]};
         MC_PREFETCH(search->faces + 3 * (int64_t)item->index);
         const mc_bundle_words is_partner =
-            (seekers->slots != (int32_t)slot) & (seekers->first_partners <= (int32_t)slot);
+            (seekers->slots < (int32_t)slot) | (seekers->earlier_ends > (int32_t)slot);
         const mc_suspect suspect = {slot, mc_true_lanes(mc_seekers_touch(seekers, low, high) & is_partner)};
         suspects[count] = suspect;
         count += (suspect.lanes != 0) & (first + n < end);
@@ -149,15 +169,15 @@ MC_INLINE int mc_sift_suspects(const mc_crossing_search *search, const mc_seeker
         const mc_tree_triangle *item = mc_triangle_in(&search->tree, suspect.slot);
         const mc_triangle_bundle other =
             mc_bundle_of_one(item->corners, search->faces + 3 * (int64_t)item->index);
-        float low[3], high[3];
-        const mc_bundle_floats reach = seekers->sides + mc_bound_corners(item->corners, low, high);
+        const mc_bundle_floats reach = seekers->sides + mc_sum_of_sides(mc_bound_item(item));
         if (by_own_fence) {
             const mc_fence fence = mc_fence_of(&other);
             suspect.lanes &= ~mc_lanes_beyond(&fence, &other, &seekers->triangles, reach);
         } else {
             suspect.lanes &= ~mc_lanes_beyond(&seekers->fence, &seekers->triangles, &other, reach);
         }
-        suspects[kept] = suspect;
+        suspects[kept].slot = suspect.slot;
+        suspects[kept].lanes = suspect.lanes;
         kept += suspect.lanes != 0;
     }
     return kept;
@@ -177,14 +197,16 @@ MC_INLINE int mc_try_suspects(const mc_crossing_search *search, const mc_seekers
 
 /* Pushes the last child first, so that slots are met in rising order. */
 MC_INLINE int mc_push_touched(const mc_tree_view *tree, const mc_tree_node *node, const mc_seekers *seekers,
-                              uint32_t *stack, int top) {
+                              uint32_t from, uint32_t *stack, int top) {
     MC_UNROLL
     for (int n = MC_TREE_WIDTH - 1; n >= 0; n--) {
         const mc_sides *lows = node->sides[MC_LOW], *highs = node->sides[MC_HIGH];
         const float low[3] = {lows[0].of[n], lows[1].of[n], lows[2].of[n]},
                     high[3] = {highs[0].of[n], highs[1].of[n], highs[2].of[n]};
         uint32_t child = stack[top] = node->children.of[n];
-        top += mc_true_lanes(mc_seekers_touch(seekers, low, high)) != 0;
+        const uint32_t end =
+            mc_leaf_end(child) | ((uint32_t)mc_is_leaf(child) - 1); /* a node's is not at hand */
+        top += (int)(mc_true_lanes(mc_seekers_touch(seekers, low, high)) != 0) & (end > from);
         MC_PREFETCH(mc_is_leaf(child) ? (const char *)mc_triangle_in(tree, mc_leaf_first(child))
                                       : (const char *)&tree->nodes[child].first);
     }
@@ -223,7 +245,7 @@ MC_INLINE void mc_walk_for_crossings(const mc_crossing_search *search, mc_crossi
                 const mc_tree_node *node = search->tree.nodes + child;
                 if ((node->first < walk.end) & (node->end > walk.from) &&
                     !(search->sheaves && mc_seekers_miss_sheaf(search, &seekers, child)))
-                    top = mc_push_touched(&search->tree, node, &seekers, stack, top);
+                    top = mc_push_touched(&search->tree, node, &seekers, walk.from, stack, top);
                 continue;
             }
             uint32_t first = MC_MAX(mc_leaf_first(child), walk.from),
@@ -239,6 +261,16 @@ MC_INLINE void mc_walk_for_crossings(const mc_crossing_search *search, mc_crossi
         search->unfinished[mc_atomic_add_uint32(&search->tally->unfinished, 1)] = walk;
 }
 
+/* Walks look ahead of their bundle in no order that a CPU could guess. */
+MC_INLINE void mc_prefetch_later_bundles(const mc_crossing_search *search, uint32_t first) {
+    const uint32_t ahead = 512;
+    if (first + 2 * ahead + MC_BUNDLE > search->face_count) return;
+    for (uint32_t slot = first + ahead; slot < first + ahead + MC_BUNDLE; slot++) {
+        MC_PREFETCH(mc_triangle_in(&search->tree, slot + ahead));
+        MC_PREFETCH(search->faces + 3 * (int64_t)mc_triangle_in(&search->tree, slot)->index);
+    }
+}
+
 /* For each bundle of seekers, or for each share of a resumed walk. */
 MC_PASS(mc_seek_crossings, mc_crossing_search, 512) {
     uint32_t first = (uint32_t)index * MC_BUNDLE;
@@ -249,6 +281,7 @@ MC_PASS(mc_seek_crossings, mc_crossing_search, 512) {
         walk.end = walk.from + (uint32_t)(slots * (share + 1) / MC_WALK_SHARES);
         walk.from += (uint32_t)(slots * share / MC_WALK_SHARES);
     }
+    if (!a->seekers && !a->resumed) mc_prefetch_later_bundles(a, first);
     mc_walk_for_crossings(a, walk);
 }
 

@@ -3,8 +3,8 @@
 #pragma once
 #include "kernels/common/core/pass.h"
 #include "kernels/common/core/union_find.h"
+#include "kernels/common/mesh/edge_loop.h"
 #include "kernels/common/mesh/simplify/fault_log.h"
-#include "kernels/common/mesh/triangles.h"
 
 enum { MC_LONGEST_RING = 24 };
 
@@ -58,24 +58,17 @@ MC_PASS(mc_link_corners, mc_fan_survey, 4) {
     }
 }
 
-/* Whether the edges opposite the vertex, end to end, make one loop. */
 MC_INLINE bool mc_has_one_ring(const mc_fan_survey *survey, uint32_t entry) {
-    uint32_t from[MC_LONGEST_RING], to[MC_LONGEST_RING];
+    mc_far_edge edges[MC_LONGEST_RING];
     int count = 0;
+    MC_UNROLL
+    for (int n = 0; n < MC_USUAL_RING; n++)
+        edges[n].from = edges[n].to = 0;
     for (; entry; entry = survey->older[entry - 1], count++) {
         if (count == MC_LONGEST_RING) return false;
-        from[count] = survey->mesh.faces[mc_corner_after(entry - 1, 1)];
-        to[count] = survey->mesh.faces[mc_corner_after(entry - 1, 2)];
+        edges[count] = mc_far_edge_of(&survey->mesh, entry - 1);
     }
-    /* Of two edges that leave one place only the first is ever taken, so a walk through all has no such. */
-    int at = 0, steps = 0;
-    do {
-        uint32_t end = to[at];
-        at = -1;
-        for (int n = count - 1; n >= 0; n--)
-            at = from[n] == end ? n : at;
-    } while (++steps < count && at > 0);
-    return at == 0 && steps == count;
+    return mc_edges_are_one_loop(edges, count);
 }
 
 MC_PASS(mc_find_irregular_vertex, mc_fan_survey, 32) {

@@ -1,11 +1,15 @@
-/* What the collapse of an edge costs, where it puts its vertex, and whether it may be made.
+/* What the collapse of an edge costs, where it puts its vertex, and whether its faces allow it.
  *
  * The cost is the sum of the squares of the volumes that the faces sweep, as in Lindstrom and Turk, Fast and
  * Memory Efficient Polygonal Simplification (1998). It needs nothing but the mesh as it stands. Vectors here
  * lead from the vertex that proposes the collapse. */
 #pragma once
-#include "kernels/common/core/atomics.h"
-#include "kernels/common/mesh/simplify/rings.h"
+#include "kernels/common/mesh/simplify/history.h"
+#include "kernels/common/mesh/simplify/ring_view.h"
+
+/* A step whose sweep is no more than this share of the most that it could be lies in all the planes, but for
+ * rounding. It *slides*. */
+#define MC_SWEEP_OF_SLIDE 1e-10
 
 /* Faces through one point, by their normals, each as long as twice the area. */
 typedef struct {
@@ -13,19 +17,8 @@ typedef struct {
     mc_vector sum;
 } mc_planes;
 
-/* Some edges of a ring, with their ends as they are now. */
-typedef struct {
-    int count;
-    mc_far_edge edges[MC_LARGEST_RING];
-} mc_ring;
-
 MC_INLINE uint32_t mc_cost_of(double value) {
     return value > 0 ? (uint32_t)(mc_word_of_float64(value) >> 47) : 0;
-}
-
-MC_INLINE mc_vector mc_step_to_site(const mc_site *sites, mc_vector origin, uint32_t vertex) {
-    const mc_site *site = sites + vertex;
-    return mc_vector_of(site->at[0] - origin.x, site->at[1] - origin.y, site->at[2] - origin.z);
 }
 
 MC_INLINE void mc_add_plane(mc_planes *planes, mc_vector normal, double weight) {
@@ -38,15 +31,46 @@ MC_INLINE void mc_add_plane(mc_planes *planes, mc_vector normal, double weight) 
     planes->zz += weighted.z * normal.z;
 }
 
-MC_INLINE mc_planes mc_planes_around(const mc_site *sites, mc_vector centre, const mc_far_edge *edges,
-                                     int count) {
-    mc_planes planes = {0, 0, 0, 0, 0, 0, {0, 0, 0}};
-    for (int n = 0; n < count; n++) {
-        mc_vector normal = mc_vector_cross(mc_step_to_site(sites, centre, edges[n].from),
-                                           mc_step_to_site(sites, centre, edges[n].to));
-        mc_add_plane(&planes, normal, 1);
-        planes.sum = mc_vector_add(planes.sum, 1, normal);
+/* The same for each lane, without the sum. */
+typedef struct {
+    mc_quartet_reals xx, xy, xz, yy, yz, zz;
+} mc_quartet_planes;
+
+MC_INLINE void mc_add_quartet_planes(mc_quartet_planes *planes, mc_quartet_vector normal) {
+    planes->xx += normal.x * normal.x;
+    planes->xy += normal.x * normal.y;
+    planes->xz += normal.x * normal.z;
+    planes->yy += normal.y * normal.y;
+    planes->yz += normal.y * normal.z;
+    planes->zz += normal.z * normal.z;
+}
+
+MC_INLINE mc_quartet_planes mc_planes_in_all_lanes(const mc_planes *p) {
+    const mc_quartet_planes all = {mc_real_in_all_lanes(p->xx), mc_real_in_all_lanes(p->xy),
+                                   mc_real_in_all_lanes(p->xz), mc_real_in_all_lanes(p->yy),
+                                   mc_real_in_all_lanes(p->yz), mc_real_in_all_lanes(p->zz)};
+    return all;
+}
+
+/* Without the faces at `left_out`, unless that is MC_NO_ROW. */
+MC_INLINE mc_planes mc_planes_of_ring(const mc_ring_view *ring, uint32_t left_out) {
+    mc_quartet_planes p = {0};
+    mc_quartet_vector sum = {0};
+    MC_EACH_GROUP(group, ring->groups) {
+        mc_quartet_vector normal = ring->normals[group];
+        if (left_out != MC_NO_ROW) normal = mc_no_vector_where(mc_ends_at(ring, group, left_out), normal);
+        mc_add_quartet_planes(&p, normal);
+        sum.x += normal.x;
+        sum.y += normal.y;
+        sum.z += normal.z;
     }
+    const mc_planes planes = {mc_sum_of_lanes(p.xx),
+                              mc_sum_of_lanes(p.xy),
+                              mc_sum_of_lanes(p.xz),
+                              mc_sum_of_lanes(p.yy),
+                              mc_sum_of_lanes(p.yz),
+                              mc_sum_of_lanes(p.zz),
+                              {mc_sum_of_lanes(sum.x), mc_sum_of_lanes(sum.y), mc_sum_of_lanes(sum.z)}};
     return planes;
 }
 
@@ -62,24 +86,24 @@ MC_INLINE double mc_sweep(const mc_planes *planes, mc_vector step) {
     return mc_vector_dot(step, mc_planes_times(planes, step));
 }
 
-/* Whether the step lies in all the planes, but for rounding. */
 MC_INLINE bool mc_slides(const mc_planes *planes, mc_vector step) {
-    return mc_sweep(planes, step) <= 1e-10 * (mc_planes_trace(planes) * mc_vector_dot(step, step));
+    return mc_sweep(planes, step) <=
+           MC_SWEEP_OF_SLIDE * (mc_planes_trace(planes) * mc_vector_dot(step, step));
 }
 
-/* The same, but a slide is cheaper than any other step, and short slides come first. */
-MC_INLINE double mc_step_cost(const mc_planes *planes, mc_vector step) {
-    double size = mc_planes_trace(planes) * mc_vector_dot(step, step), sweep = mc_sweep(planes, step);
-    return mc_slides(planes, step) ? 0x1p-100 * size : sweep;
+/* The costs of four steps. A slide is cheaper than any other, and short slides come first. */
+MC_INLINE mc_quartet_words mc_step_costs(const mc_quartet_planes *p, mc_quartet_vector step) {
+    const mc_quartet_reals size = (p->xx + p->yy + p->zz) * mc_quartet_dot(step, step);
+    const mc_quartet_reals sweep = step.x * (p->xx * step.x + 2 * p->xy * step.y + 2 * p->xz * step.z) +
+                                   step.y * (p->yy * step.y + 2 * p->yz * step.z) + step.z * (p->zz * step.z);
+    return mc_high_words(mc_choose_reals(sweep <= MC_SWEEP_OF_SLIDE * size, 0x1p-100 * size, sweep)) >>
+           (47 - 32);
 }
 
 /* The edge from a vertex to its partner, with the faces around the two. */
 typedef struct {
-    const mc_site *sites;
-    const mc_ring *rings[2]; /* without the faces on the edge */
-    mc_planes planes[2];     /* the first has those faces too */
-    mc_vector origin, edge;
-    bool partner_moves;
+    mc_planes planes[2]; /* only the first has the faces on the edge */
+    mc_vector edge;
     double volume_weight; /* of the square of the change in the enclosed volume */
 } mc_edge_collapse;
 
@@ -117,8 +141,8 @@ MC_INLINE mc_vector mc_cheapest_place(const mc_edge_collapse *collapse, mc_vecto
 }
 
 /* The square of a number that no face's area is below, unless it is thin. */
-MC_INLINE double mc_square_of_size(mc_vector from, mc_vector to) {
-    double size = mc_vector_dot(from, from) + mc_vector_dot(to, to);
+MC_INLINE mc_quartet_reals mc_square_of_size(mc_quartet_vector from, mc_quartet_vector to) {
+    const mc_quartet_reals size = mc_quartet_dot(from, from) + mc_quartet_dot(to, to);
     return size * size;
 }
 
@@ -128,67 +152,28 @@ typedef struct {
     double most_height_square;  /* of the new place above its plane */
 } mc_face_limits;
 
-/* Whether the faces of a ring stay within the limits when their common vertex moves. A flat face may become
- * anything. */
-MC_INLINE bool mc_ring_may_move(const mc_site *sites, const mc_ring *ring, mc_vector centre, mc_vector step,
+/* Whether the faces of a ring stay within the limits when their common vertex moves. Those at `partner` go,
+ * and a flat face may become anything. */
+MC_INLINE bool mc_ring_may_move(const mc_ring_view *ring, uint32_t partner, mc_vector move,
                                 const mc_face_limits *limits) {
-    for (int n = 0; n < ring->count; n++) {
-        mc_vector from = mc_step_to_site(sites, centre, ring->edges[n].from),
-                  to = mc_step_to_site(sites, centre, ring->edges[n].to);
-        mc_vector new_from = mc_vector_add(from, -1, step), new_to = mc_vector_add(to, -1, step);
-        mc_vector before = mc_vector_cross(from, to), after = mc_vector_cross(new_from, new_to);
-        double old_square = mc_vector_dot(before, before), new_square = mc_vector_dot(after, after);
-        double along = mc_vector_dot(before, after), height = mc_vector_dot(before, step);
-        double size = mc_square_of_size(new_from, new_to);
-        if (old_square == 0) continue;
-        if (!(along * fabs(along) > limits->least_cosine_square * old_square * new_square)) return false;
-        if (height * height > limits->most_height_square * old_square) return false;
-        if (new_square < limits->least_shape_square * size &&
-            new_square * mc_square_of_size(from, to) < 0.8 * old_square * size)
+    const mc_quartet_vector step = mc_vector_in_all_lanes(move);
+    MC_EACH_GROUP(group, ring->groups) {
+        const mc_quartet_vector from = ring->from[group].step, to = ring->to[group].step,
+                                new_from = mc_quartet_minus(from, step), new_to = mc_quartet_minus(to, step),
+                                before = ring->normals[group], after = mc_quartet_cross(new_from, new_to);
+        const mc_quartet_reals old_square = mc_zero_where(mc_ends_at(ring, group, partner),
+                                                          mc_quartet_dot(before, before)),
+                               new_square = mc_quartet_dot(after, after),
+                               along = mc_quartet_dot(before, after), height = mc_quartet_dot(before, step),
+                               size = mc_square_of_size(new_from, new_to);
+        const mc_quartet_truths turns_little = (along > 0) & (along * along > limits->least_cosine_square *
+                                                                                  old_square * new_square),
+                                stays_near = height * height <= limits->most_height_square * old_square,
+                                keeps_shape =
+                                    (new_square >= limits->least_shape_square * size) |
+                                    (new_square * mc_square_of_size(from, to) >= 0.8 * old_square * size);
+        if (!mc_holds_in_all_lanes((old_square == 0) | (turns_little & stays_near & keeps_shape)))
             return false;
     }
     return true;
-}
-
-/* Whether the topology stays as it is: the link condition of Dey, Edelsbrunner, Guha and Nekhayev, Topology
- * Preserving Edge Contraction (1999), for an inner vertex. `wings` are the third corners of the two faces on
- * the edge, and the rings lack those faces. */
-MC_INLINE bool mc_inner_link_holds(const mc_ring *own, const mc_ring *other, const uint32_t wings[2]) {
-    bool clashes = false;
-    for (int n = 0; n < own->count; n++) {
-        uint32_t neighbour = own->edges[n].from;
-        if ((neighbour == wings[0]) | (neighbour == wings[1])) continue;
-        clashes |= mc_faces_towards(other->edges, other->count, neighbour) != 0;
-    }
-    for (int n = 0; own->count == 1 && n < other->count; n++)
-        clashes |= mc_edge_has(other->edges[n], wings[0]) && mc_edge_has(other->edges[n], wings[1]);
-    return !clashes;
-}
-
-MC_INLINE bool mc_is_among(const uint32_t *vertices, int count, uint32_t vertex) {
-    bool is_among = false;
-    for (int n = 0; n < count; n++)
-        is_among |= vertices[n] == vertex;
-    return is_among;
-}
-
-MC_INLINE bool mc_ring_joins_wings(const mc_ring *ring, const uint32_t *wings, int count) {
-    for (int n = 0; n < ring->count; n++)
-        if (mc_is_among(wings, count, ring->edges[n].from) && mc_is_among(wings, count, ring->edges[n].to))
-            return true;
-    return false;
-}
-
-/* The same along a curve. Its next edge must also not fall on an edge of another. */
-MC_INLINE bool mc_curve_link_holds(const mc_ring *own, const mc_ring *other, const uint32_t *wings,
-                                   int count) {
-    for (int n = 0; n < 2 * own->count; n++) {
-        uint32_t neighbour = n % 2 ? own->edges[n / 2].to : own->edges[n / 2].from;
-        int faces = mc_faces_towards(other->edges, other->count, neighbour);
-        if (!mc_is_among(wings, count, neighbour)
-                ? faces != 0
-                : faces != 1 && mc_faces_towards(own->edges, own->count, neighbour) != 1)
-            return false;
-    }
-    return !(mc_ring_joins_wings(own, wings, count) && mc_ring_joins_wings(other, wings, count));
 }

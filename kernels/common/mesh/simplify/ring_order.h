@@ -10,6 +10,11 @@
 #define MC_HAS_COLLAPSED (1U << 31)
 
 typedef struct {
+    uint32_t dropped_corners; /* of faces that name a vertex twice */
+    uint32_t has_crowded_site;
+} mc_first_ring_tally;
+
+typedef struct {
     mc_triangles base; /* these three for the first round */
     mc_vertex_corners lists;
     mc_history history;
@@ -19,7 +24,7 @@ typedef struct {
     int bits;
     uint64_t *keys;
     uint32_t *order, *numbers, *starts;
-    uint32_t *dropped_corners; /* of faces that name a vertex twice */
+    mc_first_ring_tally *tally;
 } mc_ring_gathering;
 
 MC_INLINE uint64_t mc_key_of_site(const mc_ring_gathering *gathering, const float at[3]) {
@@ -64,7 +69,8 @@ MC_PASS(mc_gather_first_ring, mc_ring_gathering, 32) {
         a->made.edges[first + count] = numbered;
         count += (edge.from != edge.to) & !mc_edge_has(edge, row);
     }
-    if (count < end - start) mc_atomic_add_uint32(a->dropped_corners, end - start - count);
+    if (count < end - start) mc_atomic_add_uint32(&a->tally->dropped_corners, end - start - count);
+    if (count > MC_LARGEST_RING) MC_POKE(&a->tally->has_crowded_site, 1);
     if (count == 0) a->history.into[row] = MC_NO_ROW;
     const float *at = a->base.vertices + 3 * (int64_t)row;
     mc_site site = {{at[0], at[1], at[2]}, own};
@@ -76,7 +82,7 @@ MC_PASS(mc_gather_first_ring, mc_ring_gathering, 32) {
 /* Those that were taken come last. */
 MC_PASS(mc_key_site, mc_ring_gathering, 4) {
     const mc_site site = a->old.sites[index];
-    uint64_t key = mc_key_of_site(a, site.at);
+    uint64_t key = a->bits ? mc_key_of_site(a, site.at) : 0;
     a->keys[index] = site.into == index ? key : 1ULL << 3 * a->bits;
 }
 

@@ -1,9 +1,9 @@
 /* A mesh as a round of collapses sees it: for each vertex, the *ring* of edges opposite it.
  *
- * Vertices are in the order of a Morton curve, and one index takes a *block* of them. A vertex takes part in
- * at most one collapse a round. So the rings are not edited, but read through `into`. */
+ * Vertices are in the order of a Morton curve, and one quartet takes a *block* of them. A vertex takes part
+ * in at most one collapse a round. So the rings are not edited, but read through `into`. */
 #pragma once
-#include "kernels/common/mesh/vertex_corners.h"
+#include "kernels/common/mesh/edge_loop.h"
 
 enum { MC_LARGEST_RING = 32 }; /* a vertex with more faces waits until its neighbours have thinned out */
 
@@ -26,7 +26,7 @@ typedef enum {
 } mc_site_state;
 
 typedef struct __attribute__((aligned(16))) {
-    float at[3];
+    float at[3];   /* where `into` is */
     uint32_t into; /* the vertex that has taken it in this round, or itself */
 } mc_site;
 
@@ -40,12 +40,31 @@ typedef struct {
     int64_t count;
     mc_site *sites;
     mc_site_notes *notes;
-    mc_far_edge *edges;
+    mc_far_edge *edges; /* and MC_USUAL_RING more, so that so many can be read from any ring */
     uint32_t *partners; /* for a vertex that is taking another */
 } mc_rings;
 
 MC_INLINE bool mc_edge_has(mc_far_edge edge, uint32_t vertex) {
     return (edge.from == vertex) | (edge.to == vertex);
+}
+
+/* Some edges of a ring, with their ends as they are now. */
+typedef struct {
+    int count;
+    mc_far_edge edges[MC_LARGEST_RING];
+} mc_ring;
+
+/* The ring of a vertex that has not collapsed in this round, without the faces at `left_out`. */
+MC_INLINE void mc_read_ring(const mc_rings *rings, uint32_t vertex, uint32_t left_out, mc_ring *ring) {
+    const mc_site_notes notes = rings->notes[vertex];
+    int count = 0;
+    for (uint32_t n = 0; n < notes.edge_count; n++) {
+        mc_far_edge old = rings->edges[notes.first_edge + n];
+        mc_far_edge edge = {rings->sites[old.from].into, rings->sites[old.to].into};
+        ring->edges[count] = edge;
+        count += (edge.from != edge.to) & !mc_edge_has(edge, left_out);
+    }
+    ring->count = count;
 }
 
 /* How many faces lie on the edge from a ring's vertex to this neighbour. */
@@ -54,18 +73,6 @@ MC_INLINE int mc_faces_towards(const mc_far_edge *edges, int count, uint32_t nei
     for (int n = 0; n < count; n++)
         faces += mc_edge_has(edges[n], neighbour);
     return faces;
-}
-
-/* Of two edges that leave one place only the last is ever taken, so a walk through all has no such. */
-MC_INLINE bool mc_ring_is_one_loop(const mc_far_edge *edges, int count) {
-    int at = 0, steps = 0;
-    do {
-        uint32_t end = edges[at].to;
-        at = -1;
-        for (int n = 0; n < count; n++)
-            at = edges[n].from == end ? n : at;
-    } while (++steps < count && at > 0);
-    return at == 0 && steps == count && count >= 3;
 }
 
 /* Lists the first two neighbours towards which there are not just two faces. Gives 3 if there are more. */
