@@ -58,9 +58,10 @@ MC_INLINE int mc_faces_lost(const mc_rings *rings, uint32_t vertex, uint32_t par
     MC_EACH_GROUP(group, own->groups) {
         const mc_quartet_words from = own->from[group].vertex;
         mc_quartet_words is_common = {0};
-        MC_EACH_GROUP(n, other->groups)
-        is_common |=
-            mc_is_in_any_lane(from, other->from[n].vertex) | mc_is_in_any_lane(from, other->to[n].vertex);
+        MC_EACH_GROUP(n, other->groups) {
+            is_common |=
+                mc_is_in_any_lane(from, other->from[n].vertex) | mc_is_in_any_lane(from, other->to[n].vertex);
+        }
         neighbours =
             neighbours << MC_QUARTET | mc_lanes_where(mc_has_face(own, group) & (from != (int32_t)partner));
         common = common << MC_QUARTET | mc_lanes_where(is_common);

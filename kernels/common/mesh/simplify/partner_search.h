@@ -56,8 +56,9 @@ MC_INLINE void mc_list_options(const mc_round *round, uint32_t vertex, mc_propos
     proposal->planes = mc_planes_of_ring(ring, MC_NO_ROW);
     list->groups = is_inner ? ring->groups : 1;
     if (is_inner) {
-        MC_EACH_GROUP(group, ring->groups)
-        mc_price_group(round, proposal, ring->from + group, mc_has_face(ring, group), group, list);
+        MC_EACH_GROUP(group, ring->groups) {
+            mc_price_group(round, proposal, ring->from + group, mc_has_face(ring, group), group, list);
+        }
     } else {
         const mc_neighbours ends = mc_neighbours_on_curve(round->rings, vertex);
         mc_price_group(round, proposal, &ends, ends.vertex != (int32_t)vertex, 0, list);

@@ -36,10 +36,35 @@ MC_INLINE uint8_t mc_kind_of_ring(const mc_round *round, const mc_far_edge *edge
 typedef struct {
     uint32_t vertices[MC_OWN_OF_QUARTET];
     const mc_far_edge *edges[MC_OWN_OF_QUARTET];
+    mc_far_edge empty_rings[MC_OWN_OF_QUARTET]; /* something to read for them */
     mc_quartet_words counts, kinds;
     int lasts[MC_OWN_OF_QUARTET], longest;
     bool has_curve;
 } mc_rings_in_lanes;
+
+/* Also notes the kinds that are not yet known. Lanes past the last vertex repeat it. */
+MC_INLINE void mc_put_rings_in_lanes(const mc_round *round, int64_t first, mc_rings_in_lanes *rings) {
+    int32_t counts[MC_OWN_OF_QUARTET], kinds[MC_OWN_OF_QUARTET];
+    rings->longest = 0;
+    rings->has_curve = false;
+    for (int own = 0; own < MC_OWN_OF_QUARTET; own++) {
+        const uint32_t vertex = rings->vertices[own] = (uint32_t)MC_MIN(first + own, round->rings.count - 1);
+        mc_site_notes *notes = round->rings.notes + vertex;
+        const int count = counts[own] = notes->edge_count > MC_LARGEST_RING ? 0 : (int)notes->edge_count;
+        rings->empty_rings[own].from = rings->empty_rings[own].to = vertex;
+        rings->edges[own] = count ? round->rings.edges + notes->first_edge : rings->empty_rings + own;
+        if (notes->kind == MC_SITE_UNSEEN && count)
+            notes->kind = mc_kind_of_ring(round, rings->edges[own], count);
+        kinds[own] = notes->kind;
+        rings->lasts[own] = MC_MAX(count - 1, 0);
+        rings->longest = MC_MAX(rings->longest, count);
+        rings->has_curve |= notes->kind == MC_SITE_ON_CURVE;
+    }
+    MC_EACH_OWN_LANE(own) {
+        MC_IN_QUARTET(rings->counts, own) = counts[own];
+        MC_IN_QUARTET(rings->kinds, own) = kinds[own];
+    }
+}
 
 /* The cheapest steps along the curves of those that lie on one. */
 MC_INLINE mc_quartet_words mc_costs_along_curves(const mc_round *round, const mc_rings_in_lanes *rings,
@@ -93,30 +118,10 @@ MC_INLINE mc_quartet_words mc_rank_rings(const mc_round *round, const mc_rings_i
 
 /* For each MC_OWN_OF_QUARTET vertices. */
 MC_PASS(mc_rank_sites, mc_round, 64) {
+    const int64_t first = index * MC_OWN_OF_QUARTET;
+    MC_PREFETCH(a->rings.sites + MC_MIN(first + (2 << a->block_bits), a->rings.count - 1));
     mc_rings_in_lanes rings;
-    mc_far_edge no_edges[MC_OWN_OF_QUARTET];
-    int32_t counts[MC_OWN_OF_QUARTET], kinds[MC_OWN_OF_QUARTET];
-    MC_PREFETCH(a->rings.sites +
-                MC_MIN(index * MC_OWN_OF_QUARTET + (2 << a->block_bits), a->rings.count - 1));
-    rings.longest = 0;
-    rings.has_curve = false;
-    for (int own = 0; own < MC_OWN_OF_QUARTET; own++) {
-        const uint32_t vertex = (uint32_t)MC_MIN(index * MC_OWN_OF_QUARTET + own, a->rings.count - 1);
-        mc_site_notes *notes = a->rings.notes + vertex;
-        const int count = notes->edge_count > MC_LARGEST_RING ? 0 : (int)notes->edge_count;
-        no_edges[own].from = no_edges[own].to = rings.vertices[own] = vertex;
-        rings.edges[own] = count ? a->rings.edges + notes->first_edge : no_edges + own;
-        if (notes->kind == MC_SITE_UNSEEN && count) notes->kind = mc_kind_of_ring(a, rings.edges[own], count);
-        counts[own] = count;
-        kinds[own] = notes->kind;
-        rings.lasts[own] = MC_MAX(count - 1, 0);
-        rings.longest = MC_MAX(rings.longest, count);
-        rings.has_curve |= notes->kind == MC_SITE_ON_CURVE;
-    }
-    MC_EACH_OWN_LANE(own) {
-        MC_IN_QUARTET(rings.counts, own) = counts[own];
-        MC_IN_QUARTET(rings.kinds, own) = kinds[own];
-    }
+    mc_put_rings_in_lanes(a, first, &rings);
     mc_quartet_words waits = {0};
     const mc_quartet_words costs = mc_rank_rings(a, &rings, &waits);
     MC_EACH_OWN_LANE(own) {

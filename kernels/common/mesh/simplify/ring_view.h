@@ -65,8 +65,8 @@ MC_INLINE void mc_view_ring(const mc_rings *rings, uint32_t vertex, mc_ring_view
         uint32_t from[MC_OWN_OF_QUARTET], to[MC_OWN_OF_QUARTET];
         MC_EACH_OWN_LANE(own) {
             int n = MC_QUARTET * group + mc_first_own_lane() + own;
-            const uint32_t is_filling =
-                (uint32_t)((count - 1 - n) >> 31); /* a mask, so that no CPU guesses */
+            /* A mask, which leaves a CPU no branch to guess. */
+            const uint32_t is_filling = (uint32_t)((count - 1 - n) >> 31);
             const mc_far_edge edge = edges[n];
             from[own] = (edge.from & ~is_filling) | (vertex & is_filling);
             to[own] = (edge.to & ~is_filling) | (vertex & is_filling);
