@@ -21,17 +21,7 @@ MC_INLINE uint32_t mc_cost_of(double value) {
     return value > 0 ? (uint32_t)(mc_word_of_float64(value) >> 47) : 0;
 }
 
-MC_INLINE void mc_add_plane(mc_planes *planes, mc_vector normal, double weight) {
-    mc_vector weighted = mc_vector_scale(normal, weight);
-    planes->xx += weighted.x * normal.x;
-    planes->xy += weighted.x * normal.y;
-    planes->xz += weighted.x * normal.z;
-    planes->yy += weighted.y * normal.y;
-    planes->yz += weighted.y * normal.z;
-    planes->zz += weighted.z * normal.z;
-}
-
-/* The same for each lane, without the sum. */
+/* Planes for each lane, without the sum. */
 typedef struct {
     mc_quartet_reals xx, xy, xz, yy, yz, zz;
 } mc_quartet_planes;
@@ -120,14 +110,14 @@ MC_INLINE mc_vector mc_cheapest_place(const mc_edge_collapse *collapse, mc_vecto
     const mc_planes *own = &collapse->planes[0], *other = &collapse->planes[1];
     double trace = mc_planes_trace(own) + mc_planes_trace(other), pull = 1e-3 * trace, scale = 1 / trace;
     mc_vector sum = mc_vector_add(own->sum, 1, other->sum);
-    mc_planes m = {own->xx + other->xx + pull,
-                   own->xy + other->xy,
-                   own->xz + other->xz,
-                   own->yy + other->yy + pull,
-                   own->yz + other->yz,
-                   own->zz + other->zz + pull,
+    mc_vector weighted = mc_vector_scale(sum, collapse->volume_weight);
+    mc_planes m = {own->xx + other->xx + pull + weighted.x * sum.x,
+                   own->xy + other->xy + weighted.x * sum.y,
+                   own->xz + other->xz + weighted.x * sum.z,
+                   own->yy + other->yy + pull + weighted.y * sum.y,
+                   own->yz + other->yz + weighted.y * sum.z,
+                   own->zz + other->zz + pull + weighted.z * sum.z,
                    sum};
-    mc_add_plane(&m, sum, collapse->volume_weight);
     mc_vector wanted = mc_vector_add(mc_planes_times(other, collapse->edge), pull, near);
     wanted = mc_vector_add(wanted, collapse->volume_weight * mc_vector_dot(other->sum, collapse->edge), sum);
 

@@ -55,8 +55,8 @@ typedef struct {
 } mc_ring;
 
 /* The ring of a vertex that has not collapsed in this round, without the faces at `left_out`. */
-MC_INLINE void mc_read_ring(const mc_rings *rings, uint32_t vertex, uint32_t left_out, mc_ring *ring) {
-    const mc_site_notes notes = rings->notes[vertex];
+MC_INLINE void mc_read_ring(const mc_rings *rings, uint32_t hub, uint32_t left_out, mc_ring *ring) {
+    const mc_site_notes notes = rings->notes[hub];
     int count = 0;
     for (uint32_t n = 0; n < notes.edge_count; n++) {
         mc_far_edge old = rings->edges[notes.first_edge + n];
