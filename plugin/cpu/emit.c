@@ -6,39 +6,7 @@
 #include "cpu/vertices.h"
 #include "kernels/common/surface/patching.h"
 
-enum { TASK_GROUPS = MC_LISTED_WORDS / MC_GROUP_WORDS, CACHE_LINE = 64 };
-
-/* Writes an output piece by piece. Past the cache, it holds a piece's end back until the next piece completes
- * its line, since part of a line would have to be read first. */
-typedef struct {
-    bool streams;
-    char *end; /* of what it was given */
-    size_t held;
-    char line[CACHE_LINE];
-} writer;
-
-static void write_held(writer *w) {
-    if (w->held) mc_cpu->move->stream(w->end - w->held, w->line, w->held);
-    w->held = 0;
-}
-
-static void put(writer *w, void *to, const void *from, size_t bytes) {
-    if (!w->streams) {
-        memcpy(to, from, bytes);
-        return;
-    }
-    if (to != w->end) write_held(w);
-    size_t head = MC_MIN(bytes, -(uintptr_t)to % CACHE_LINE), tail = (bytes - head) % CACHE_LINE;
-    memcpy(w->line + w->held, from, head);
-    w->held += head;
-    w->end = (char *)to + head;
-    if (head == bytes) return;
-    write_held(w);
-    mc_cpu->move->stream(w->end, (const char *)from + head, bytes - head - tail);
-    memcpy(w->line, (const char *)from + bytes - tail, tail);
-    w->held = tail;
-    w->end = (char *)to + bytes;
-}
+enum { TASK_GROUPS = MC_LISTED_WORDS / MC_GROUP_WORDS };
 
 typedef struct {
     const mc_extraction *extraction;
@@ -53,10 +21,17 @@ typedef struct {
     /* Where patches leave gaps: the planes that those rows have reached, and the ambiguous cells passed. */
     const mc_plane_start *vertex_plane, *triangle_plane;
     uint32_t patched_cells;
-    writer vertices, normals, faces;
+    bool streams;
     mc_listing listing;
     mc_vertex_maker maker;
 } emitter;
+
+static void put(const emitter *e, void *to, const void *from, size_t bytes) {
+    if (e->streams)
+        mc_cpu->move->stream(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
 
 static void flush_vertices(emitter *e) {
     const mc_emission *request = e->request;
@@ -71,8 +46,8 @@ static void flush_vertices(emitter *e) {
         }
         size_t bytes = (size_t)count * 3 * sizeof(float);
         mc_make_vertices(&e->maker, e->listing.origin, e->listing.edges + done, count);
-        put(&e->vertices, request->vertices + 3 * row, e->maker.vertices, bytes);
-        if (request->normals) put(&e->normals, request->normals + 3 * row, e->maker.normals, bytes);
+        put(e, request->vertices + 3 * row, e->maker.vertices, bytes);
+        if (request->normals) put(e, request->normals + 3 * row, e->maker.normals, bytes);
         if (request->edges) mc_store_edges(&e->maker, request->edges + MC_EDGE_ROW * row);
         e->written.vertices += count;
     }
@@ -86,7 +61,7 @@ static void put_triangles(emitter *e, int64_t row, const uint32_t *numbers, int6
         for (int64_t n = 0; n < 3 * count; n++)
             ((int64_t *)request->faces)[3 * row + n] = mc_widen_number(numbers[n], least);
     else if (request->faces)
-        put(&e->faces, (int32_t *)request->faces + 3 * row, numbers, (size_t)count * 3 * sizeof *numbers);
+        put(e, (int32_t *)request->faces + 3 * row, numbers, (size_t)count * 3 * sizeof *numbers);
 }
 
 /* The numbers are classic ones from 0, and are changed. */
@@ -156,14 +131,10 @@ static mc_status emit_groups(void *context, mc_tasks *tasks) {
     }
     const mc_emission *request = e->request = work->request;
     int64_t triangles = lattice->before[request->end_group].triangles - request->skipped.triangles;
-    e->vertices = e->normals = e->faces =
-        (writer){triangles * 3 * (int64_t)sizeof(int32_t) >= MC_STREAM_BYTES};
+    e->streams = triangles * 3 * (int64_t)sizeof(int32_t) >= MC_STREAM_BYTES;
     e->listing.ahead = mc_lookahead_of(&e->maker);
     for (int64_t task; mc_next_task(tasks, &task);)
         emit_task(e, work->extraction, request->first_group + (int32_t)task * TASK_GROUPS);
-    write_held(&e->vertices);
-    write_held(&e->normals);
-    write_held(&e->faces);
     mc_cpu->move->fence();
     mc_record_free(e->maker.runner);
     mc_record_free(e);
