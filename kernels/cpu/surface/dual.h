@@ -16,7 +16,7 @@ typedef struct mc_dual_loops {
     /* Lists the crossings of some slots, and finds their planes in a stored field. */
     void (*find_planes)(const void *run, int64_t first, int64_t end);
     /* Those of some slots. */
-    void (*place_vertices)(const void *run, int64_t first, int64_t end);
+    void (*place_vertices)(const void *context, int64_t first, int64_t end);
     /* For faces of 32 bits. */
     void (*split_quads)(const void *run, int64_t first, int64_t end);
 } mc_dual_loops;

@@ -24,7 +24,7 @@ typedef struct {
             T sample = in[at[n]];                                                                          \
             heights[n] = MC_HEIGHT_##kind(T, sample, level);                                               \
         }                                                                                                  \
-        _Pragma("GCC unroll 4") for (int64_t n = 0; n < EDGE_BATCH * (sizeof(T) < 8); n += 4) *            \
+        _Pragma("GCC unroll 4") for (int64_t n = 0; n < (sizeof(T) < 8 ? EDGE_BATCH : 0); n += 4) *        \
             (four_doubles *)(heights + n) =                                                                \
             WIDEN_FOUR(T, in[at[n]], in[at[n + 1]], in[at[n + 2]], in[at[n + 3]]) - level.value;           \
     }

@@ -26,10 +26,10 @@ typedef struct {
 } other_cells;
 
 typedef struct {
+    plain_cell cells[CAPACITY];
     uint32_t first_vertex;
     int64_t rows, counts[MC_LONGEST_PLAIN_LOOP + 1];
     uint16_t by_length[MC_LONGEST_PLAIN_LOOP + 1][CAPACITY];
-    plain_cell cells[CAPACITY];
     /* For each row: */
     int32_t points[3][CAPACITY];
     float at[3][CAPACITY];
@@ -155,7 +155,7 @@ static __attribute__((noinline)) void average_all_loops(const mc_dual *restrict 
 /* mc_fit_smooth_loop for every row. */
 static __attribute__((noinline)) void fit_smooth(const mc_dual *restrict a, cell_batch *restrict batch) {
 #ifdef __SSE2__
-    for (int64_t row = 0; row < batch->rows; row += 4 * PIECES) {
+    for (int64_t row = 0; row < batch->rows; row += 4L * PIECES) {
         vector means[3][4];
         EACH(kind, 3) {
             const mc_four *first = &batch->means[kind][row];
@@ -272,7 +272,7 @@ void MC_FOR_ISA(mc_place_dual_vertices)(const void *context, int64_t first, int6
     }
     mc_lattice lattice = a->lattice;
     lattice.cells = NULL;
-    cell_batch batch = {a->vertices_before[first]};
+    cell_batch batch = {.first_vertex = a->vertices_before[first]};
     for (int64_t slot = first; slot < end; slot++) {
         add_word(run, &lattice, slot, &batch);
         if (batch.rows >= BATCH || batch.other_count >= BATCH || slot + 1 == end) flush(a, &batch);

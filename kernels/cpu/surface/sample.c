@@ -45,7 +45,7 @@ MC_INLINE uint32_t compare_floats(const float *in, float least) {
 #define COMPARE(name, in, least) compare_##name(in, least)
 #endif
 
-/* Flags the points that lack a neighbour. The `inner` offsets, of which there are two more, have another
+/* Flags the points that lack a neighbour. The `inner` offsets, of which there are three more, have another
  * point in their stead; false if there is none. */
 static bool find_inner_points(const mc_places *restrict places, int count, const mc_slope_axis *restrict axes,
                               char *restrict is_outer, int32_t *restrict inner) {
@@ -63,7 +63,7 @@ static bool find_inner_points(const mc_places *restrict places, int count, const
         is_outer[n] = (char)(inner[n] <= 0);
     const char *found = count > 0 ? memchr(is_outer, false, (size_t)count) : NULL;
     if (!found) return false;
-    int32_t stand_in = inner[count] = inner[count + 1] = places->offsets[found - is_outer];
+    int32_t stand_in = inner[count] = inner[count + 1] = inner[count + 2] = places->offsets[found - is_outer];
     for (int n = 0; n < count; n++) {
         int32_t own = places->offsets[n];
         inner[n] = inner[n] > 0 ? own : stand_in;
@@ -157,7 +157,7 @@ static void leave_out_unusable(const int32_t *usable, int count, double *heights
             ahead[axis] = in + axes[axis].stride;                                                           \
         }                                                                                                   \
         char is_outer[2 * MC_VERTEX_BATCH];                                                                 \
-        int32_t inner[2 * MC_VERTEX_BATCH + 2];                                                             \
+        int32_t inner[2 * MC_VERTEX_BATCH + 3];                                                             \
         for (int n = find_inner_points(places, count, axes, is_outer, inner) ? 0 : count; n < count;        \
              n += 4) {                                                                                      \
             const int64_t *at = FOUR_OFFSETS(inner + n);                                                    \

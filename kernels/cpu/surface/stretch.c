@@ -85,7 +85,8 @@ MC_INLINE uint32_t make_ready(const stretch *s, const uint64_t *bits, const uint
     out->start =
         (walker){first_numbers(s, rank, along_k, along_j), _mm256_permute2x128_si256(near, far, 0x20),
                  _mm256_permute2x128_si256(near, far, 0x31)};
-    __builtin_prefetch(bits + s->plane + WORDS_AHEAD); /* the processor loses track where few words are busy */
+    __builtin_prefetch(bits + s->plane +
+                       WORDS_AHEAD); /* the processor loses track where few words are busy */
     __builtin_prefetch(rank + s->plane + WORDS_AHEAD);
     out->crossed[0] = bits[0] ^ bits[s->plane];
     out->crossed[1] = bits[0] ^ bits[s->row];
