@@ -20,8 +20,7 @@ typedef struct {
     uint32_t *inner_before;   /* each ambiguous cell, and the end */
     int64_t capacity;         /* for ambiguous cells; if there are more, the passes only give their count */
     mc_patch_totals *totals;
-    bool is_listed; /* otherwise each cell lists itself as it chooses, which spares a GPU a launch */
-    int lanes;      /* indices that share a patch */
+    int lanes; /* indices that share a patch */
     mc_counts *planes_before;
     mc_sampling sampling;
     mc_mesh_rows out;
@@ -47,36 +46,20 @@ MC_INLINE uint32_t mc_ambiguous_count(const mc_trilinear *a) {
     return a->patching.cells_before[a->patching.busy.count];
 }
 
-/* Those of a slot's ambiguous cells that are numbered from `first` to `end` - 1. */
-MC_INLINE void mc_list_cells_of(const mc_trilinear *a, int64_t slot, uint32_t first, uint32_t end) {
-    mc_word word = mc_word_at(&a->lattice, a->patching.busy.words[slot]);
-    mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
-    uint64_t active = mc_word_active_cells(&a->lattice, word, &corners),
-             left = active & mc_ambiguous_cells(&corners);
-    for (uint32_t number = a->patching.cells_before[slot]; number < first; number++)
-        left &= left - 1;
-    for (uint32_t number = first; number < end; number++, left &= left - 1) {
-        mc_ambiguous_cell *own = &a->patching.cells[number];
-        int bit = mc_first_bit(left);
-        own->cell = mc_point_of_word(word, bit);
-        own->first =
-            a->classic_before[slot] + (uint32_t)mc_word_triangle_count(&corners, active & mc_low_bits(bit));
-        own->end = own->first + (uint32_t)mc_word_triangle_count(&corners, 1ULL << bit);
-    }
-}
-
 MC_PASS(mc_list_ambiguous_cells, mc_trilinear, 8) {
-    uint32_t first = a->patching.cells_before[index], end = a->patching.cells_before[index + 1];
-    if (first < end && mc_ambiguous_count(a) <= a->capacity) mc_list_cells_of(a, index, first, end);
-}
-
-MC_INLINE int64_t mc_slot_of_cell(const mc_patching *patching, uint32_t number) {
-    int64_t slot = 0;
-    for (int bit = mc_last_bit((uint64_t)patching->busy.count); bit >= 0; bit--) {
-        int64_t further = MC_MIN(slot + (1LL << bit), patching->busy.count);
-        if (patching->cells_before[further] <= number) slot = further;
+    if (a->patching.cells_before[index] == a->patching.cells_before[index + 1]) return;
+    if (mc_ambiguous_count(a) > a->capacity) return;
+    mc_word word = mc_word_at(&a->lattice, a->patching.busy.words[index]);
+    mc_corners corners = mc_word_corners(&a->lattice, a->lattice.inside, word);
+    uint64_t active = mc_word_active_cells(&a->lattice, word, &corners);
+    mc_ambiguous_cell *next = a->patching.cells + a->patching.cells_before[index];
+    for (uint64_t left = active & mc_ambiguous_cells(&corners); left; left &= left - 1, next++) {
+        int bit = mc_first_bit(left);
+        next->cell = mc_point_of_word(word, bit);
+        next->first =
+            a->classic_before[index] + (uint32_t)mc_word_triangle_count(&corners, active & mc_low_bits(bit));
+        next->end = next->first + (uint32_t)mc_word_triangle_count(&corners, 1ULL << bit);
     }
-    return slot;
 }
 
 MC_INLINE mc_grid_point mc_cell_corner(const mc_geometry *geometry, mc_grid_point cell, int corner) {
@@ -98,9 +81,6 @@ MC_PASS(mc_choose_patch, mc_trilinear, 128) {
         a->patching.excess_before[number] = a->inner_before[number] = 0;
         return;
     }
-    if (!a->is_listed)
-        mc_list_cells_of(a, mc_slot_of_cell(&a->patching, (uint32_t)number), (uint32_t)number,
-                         (uint32_t)number + 1);
     mc_ambiguous_cell *own = &a->patching.cells[number];
     int inside = 0;
     for (int n = 0; n < 8; n++) {

@@ -26,8 +26,7 @@ static mc_status choose_patches(mc_meshing *m, mc_trilinear *t, int64_t capacity
     MC_TAKE_WORKSPACE(&m->space, capacity + 1, t->inner_before);
     if (capacity > 0) {
         MC_TRY(mc_table_on_device(device, mc_patches(), sizeof *t->table, &t->table));
-        t->is_listed = device == MC_CPU || !mc_program_stored_data(&m->survey->samples);
-        if (t->is_listed) MC_TRY(MC_RUN_PASS(device, mc_list_ambiguous_cells, m->busy.count, t));
+        MC_TRY(MC_RUN_PASS(device, mc_list_ambiguous_cells, m->busy.count, t));
         mc_sampling_passes passes = {&mc_list_cell_corners, &mc_choose_patch, t, &t->sampling, 8};
         MC_TRY(mc_run_sampling(&m->space, &m->survey->samples, passes, capacity));
     }
