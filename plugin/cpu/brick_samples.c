@@ -29,8 +29,8 @@ typedef struct {
 
 /* What a register holds. */
 typedef struct {
-    char *data;
-    int varies, half_bytes; /* the second is 0 if there is one half */
+    char *data, *second_half; /* the same if there is one half */
+    int varies, advance;
 } contents;
 
 /* One thread's state. */
@@ -40,6 +40,7 @@ typedef struct {
     contents *registers;
     mc_dtype dtypes[MC_STORED_TYPES];
     int sizes[MC_STORED_TYPES];
+    const mc_loop *loops[MC_STORED_TYPES];
     int64_t at[3][SIDE];
     mc_intrinsic_block call;
 } sampler;
@@ -126,22 +127,22 @@ static int make_call(sampler *s, const mc_tape_entry *entry, const mc_tape_entry
 }
 
 MC_INLINE int run_loop(const sampler *s, const mc_tape_entry *tape, const mc_tape_entry *entry, mc_loop loop,
-                       char *out, int size) {
+                       char *out, int size, const int arity) {
     const contents *operands[MC_MAX_OPERANDS];
     mc_lanes args[MC_MAX_OPERANDS];
     int varies = 0;
     MC_UNROLL
-    for (int arg = 0; arg < MC_MAX_OPERANDS; arg++) {
-        operands[arg] = &s->registers[tape[entry->args[arg < entry->arity ? arg : 0]].home];
-        args[arg] = (mc_lanes){operands[arg]->data, operands[arg]->varies & BY_PLANE ? MC_LANES : 0};
+    for (int arg = 0; arg < arity; arg++) {
+        operands[arg] = &s->registers[tape[entry->args[arg]].home];
+        args[arg] = (mc_lanes){operands[arg]->data, operands[arg]->advance};
         varies |= operands[arg]->varies;
     }
     int count = planes_of(varies) * MC_LANES;
     loop(out, args, count);
     if (!(varies & BY_HALF)) return varies;
     MC_UNROLL
-    for (int arg = 0; arg < MC_MAX_OPERANDS; arg++)
-        args[arg].data = operands[arg]->data + operands[arg]->half_bytes;
+    for (int arg = 0; arg < arity; arg++)
+        args[arg].data = operands[arg]->second_half;
     loop(out + (size_t)count * size, args, count);
     return varies;
 }
@@ -149,9 +150,12 @@ MC_INLINE int run_loop(const sampler *s, const mc_tape_entry *tape, const mc_tap
 /* Gives how its register varies. */
 MC_INLINE int run_entry(sampler *s, const mc_tape_entry *tape, const mc_tape_entry *entry,
                         const mc_tape_entry *end, char *out, int size) {
-    mc_dtype from = s->dtypes[entry->from];
-    if (entry->kind == MC_ENTRY_APPLY)
-        return run_loop(s, tape, entry, mc_cpu->ops->of[mc_working_dtype(from)][entry->op], out, size);
+    if (entry->kind == MC_ENTRY_APPLY) {
+        mc_loop loop = s->loops[entry->from][entry->op];
+        return entry->arity == 2   ? run_loop(s, tape, entry, loop, out, size, 2)
+               : entry->arity == 1 ? run_loop(s, tape, entry, loop, out, size, 1)
+                                   : run_loop(s, tape, entry, loop, out, size, 3);
+    }
     if (entry->kind == MC_ENTRY_CONSTANT) {
         FOR_SIZE(size, fill_group, out, mc_bits_of_constant(entry))
         return 0;
@@ -168,7 +172,8 @@ MC_INLINE int run_entry(sampler *s, const mc_tape_entry *tape, const mc_tape_ent
     const contents *first = &s->registers[tape[entry->args[0]].home];
     switch (entry->kind) {
     case MC_ENTRY_CAST:
-        return run_loop(s, tape, entry, mc_cpu->move->cast[from][s->dtypes[entry->type]], out, size);
+        return run_loop(s, tape, entry, mc_cpu->move->cast[s->dtypes[entry->from]][s->dtypes[entry->type]],
+                        out, size, 1);
     case MC_ENTRY_BITCAST: memcpy(out, first->data, (size_t)count_of(first->varies) * size); break;
     case MC_ENTRY_OPERAND:
         s->call.operands[entry->op] = (const double *)first->data;
@@ -185,7 +190,8 @@ MC_INLINE int run_entry(sampler *s, const mc_tape_entry *tape, const mc_tape_ent
 MC_INLINE void put_in_order(char *samples, const contents *result, const size_t size) {
     size_t group = MC_LANES * size, plane_bytes = result->varies & BY_PLANE ? group : 0;
     for (size_t n = 0; n < MC_BRICK_SAMPLES / MC_LANES; n++)
-        memcpy(samples + n * group, result->data + n % 2 * result->half_bytes + n / 2 * plane_bytes, group);
+        memcpy(samples + n * group, (n % 2 ? result->second_half : result->data) + n / 2 * plane_bytes,
+               group);
 }
 
 static void sample_brick(sampler *s, const sampling *work, int64_t number) {
@@ -195,13 +201,15 @@ static void sample_brick(sampler *s, const sampling *work, int64_t number) {
         for (int n = 0; n < SIDE; n++)
             s->at[axis][n] = mc_nearest_in_grid(&request->grid, axis, (int64_t)brick->at[axis] * SIDE + n);
     const mc_tape_entry *tape = request->tapes + brick->first, *end = tape + brick->length;
-    const mc_taped_box *next = number + 1 < request->count ? brick + 1 : brick;
+    for (uint32_t n = 0; number + 1 < request->count && brick[1].first != brick->first && n < brick[1].length;
+         n += 3)
+        MC_PREFETCH(request->tapes + brick[1].first + n);
     for (const mc_tape_entry *entry = tape; entry < end; entry++) {
-        MC_PREFETCH(request->tapes + next->first + MC_MIN(entry - tape, next->length));
         contents *own = &s->registers[entry->home];
-        int size = s->sizes[entry->type];
-        own->varies = run_entry(s, tape, entry, end, own->data, size);
-        own->half_bytes = own->varies & BY_HALF ? planes_of(own->varies) * MC_LANES * size : 0;
+        int size = s->sizes[entry->type], varies = run_entry(s, tape, entry, end, own->data, size);
+        own->second_half = own->data + (varies & BY_HALF ? planes_of(varies) * MC_LANES * size : 0);
+        own->varies = varies;
+        own->advance = varies & BY_PLANE ? MC_LANES : 0;
     }
 
     int size = mc_dtypes[work->dtype].size;
@@ -230,6 +238,7 @@ static mc_status sample_tasks(void *context, mc_tasks *tasks) {
         s.registers[n] = (contents){s.blocks + (MC_INTRINSIC_RESULTS + n) * BLOCK_BYTES};
     for (int type = 0; type < MC_STORED_TYPES; type++) {
         s.dtypes[type] = mc_dtype_of_stored(type);
+        s.loops[type] = mc_cpu->ops->of[mc_working_dtype(s.dtypes[type])];
         s.sizes[type] = mc_dtypes[s.dtypes[type]].size;
     }
     for (int64_t task; mc_next_task(tasks, &task);)

@@ -125,10 +125,9 @@ MC_INLINE uint64_t mc_bits_of_verdict(const mc_word_filling *a, int32_t verdict)
 }
 
 /* No branch could guess which bricks are kept, so both kinds of bits are read. */
-MC_INLINE uint64_t mc_brick_plane(const mc_word_filling *a, int32_t region, int64_t i, int64_t j, int64_t k) {
-    int32_t brick = mc_brick_verdict(&a->directory, region, i, j, k);
+MC_INLINE uint64_t mc_brick_plane(const mc_word_filling *a, int32_t brick, int64_t plane) {
     int64_t dropped = brick >> 31;
-    uint64_t own = a->bits[((brick - a->first_brick) & ~dropped) * MC_BRICK_SIDE + (i & 7)];
+    uint64_t own = a->bits[((brick - a->first_brick) & ~dropped) * MC_BRICK_SIDE + plane];
     return (own & ~dropped) | (mc_bits_of_verdict(a, brick | (int32_t)~dropped) & dropped);
 }
 
@@ -148,6 +147,29 @@ MC_INLINE void mc_transpose_bytes(uint64_t words[8]) {
             words[n] ^= differing << 8 * gap;
         }
     }
+}
+
+/* The eight rows from j on, through all of a region. */
+MC_INLINE void mc_read_brick_row(const mc_word_filling *a, int32_t region, int64_t i, int64_t j,
+                                 uint64_t *rows) {
+    const int32_t *bricks = a->directory.bricks + (int64_t)MC_MAX(region, 0) * MC_BRICK_SAMPLES +
+                            mc_place_in_cube(i >> MC_BRICK_BITS, j >> MC_BRICK_BITS, 0);
+    int32_t first = region < 0 ? region : bricks[0], differing = 0;
+    if (region >= 0) {
+        MC_UNROLL
+        for (int n = 1; n < MC_BRICK_SIDE; n++)
+            differing |= bricks[n] ^ first;
+    }
+    if (!differing) { /* no two kept bricks have one number */
+        MC_UNROLL
+        for (int n = 0; n < MC_BRICK_SIDE; n++)
+            rows[n] = mc_bits_of_verdict(a, first);
+        return;
+    }
+    MC_UNROLL
+    for (int n = 0; n < MC_BRICK_SIDE; n++)
+        rows[n] = mc_brick_plane(a, bricks[n], i & 7);
+    mc_transpose_bytes(rows);
 }
 
 typedef struct {
@@ -174,13 +196,15 @@ MC_INLINE void mc_fill_strip_column(const mc_word_filling *a, mc_strip strip, in
     int32_t region = samples ? mc_region_verdict(&a->directory, i, j, k) : MC_ALL_BELOW;
 
     uint64_t rows[MC_BRICK_SIDE];
-    MC_UNROLL
-    for (int n = 0; n < MC_BRICK_SIDE; n++)
-        rows[n] = region < 0 ? mc_bits_of_verdict(a, region)
-                             : mc_brick_plane(a, region, i, j, k + MC_BRICK_SIDE * n);
-    if (region >= 0) mc_transpose_bytes(rows);
+    mc_read_brick_row(a, region, i, j, rows);
     uint64_t *word =
         a->plane + ((int64_t)plane * lattice->plane_words + (int64_t)row * lattice->row_words + column);
+    if (!a->intersect && row >= border && row + MC_BRICK_SIDE <= lattice->extent[1] - border) {
+        MC_UNROLL
+        for (int n = 0; n < MC_BRICK_SIDE; n++)
+            word[(int64_t)n * lattice->row_words] = (rows[n] ^ a->flip) & samples;
+        return;
+    }
     MC_UNROLL
     for (int n = 0; n < MC_BRICK_SIDE; n++) {
         if (row + n >= lattice->extent[1]) break;

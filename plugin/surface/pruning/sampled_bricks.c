@@ -29,7 +29,10 @@ static void read_stand_ins(const void *context, int type, const mc_intrinsic_blo
         results[n].integer = place;
     }
     for (int64_t n = 0; n < block.count; n++)
-        mc_read_stand_in(&own, type, results[n].integer, &results[n]);
+        if (type == MC_STORED_FLOAT32) /* the usual type is worth a loop that knows it */
+            mc_read_stand_in(&own, MC_STORED_FLOAT32, results[n].integer, &results[n]);
+        else
+            mc_read_stand_in(&own, type, results[n].integer, &results[n]);
 }
 
 /* A position packs the three coordinates, in at most 40 bits. */
