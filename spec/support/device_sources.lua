@@ -173,7 +173,11 @@ local long = mc.sample(function(x, y, z)
 end, { shape = 64 }).data
 long:sum()
 require("spec.support.pruning").force(0)
-for _, formula in ipairs({ long, mc.sample(function(x, y, z) return x + y * z end, { shape = 64 }) }) do
+local chain = mc.sample(function(x, y, z)
+  for n = 1, 200 do x = x:minimum(y * n + z) end
+  return x
+end, { shape = 64 })
+for _, formula in ipairs({ long, chain, mc.sample(function(x, y, z) return x + y * z end, { shape = 64 }) }) do
   mc.marching_cubes(formula, 0, { method = "trilinear" })
 end
 require("spec.support.pruning").force(nil)

@@ -174,28 +174,20 @@ devices.each(function(device)
       end
     end)
 
-    it("keeps no history in a loop that adds a look-up to its last result", function()
+    it("keeps no history in a loop that looks up its last result, or adds that to it", function()
       local options = { shape = 32, min = -1, max = 1, device = device }
-      collectgarbage()
-      local before, field = mc.stats().live_bytes, mc.sample(drum, options)
-      for _ = 1, 20 do
-        local last = field
-        field = mc.sample(function(x, y, z) return last:at(0.99 * x, y, z) + last.data end, options)
+      for _, adds in ipairs({ false, true }) do
+        collectgarbage()
+        local before, field = mc.stats().live_bytes, mc.sample(drum, options)
+        for _ = 1, 20 do
+          local last = field
+          field = mc.sample(function(x, y, z)
+            return adds and last:at(0.99 * x, y, z) + last.data or last:at(0.99 * x, y, z)
+          end, options)
+        end
+        collectgarbage()
+        assert.is_true(mc.stats().live_bytes - before < 3 * 8 * field.data.size)
       end
-      collectgarbage()
-      assert.is_true(mc.stats().live_bytes - before < 3 * 8 * field.data.size)
-    end)
-
-    it("keeps no history in a loop that looks up its last result", function()
-      local options = { shape = 32, min = -1, max = 1, device = device }
-      collectgarbage()
-      local before, field = mc.stats().live_bytes, mc.sample(drum, options)
-      for _ = 1, 20 do
-        local last = field
-        field = mc.sample(function(x, y, z) return last:at(0.99 * x, y, z) end, options)
-      end
-      collectgarbage()
-      assert.is_true(mc.stats().live_bytes - before < 3 * 8 * field.data.size)
     end)
 
     it("meshes what has been written to it", function()

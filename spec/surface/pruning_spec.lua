@@ -124,16 +124,16 @@ devices.each(function(device)
 
     it("is the same where its tapes stay too long for each box to have its own", function()
       pruning.force(0)
-      for _, side in ipairs({ 80, 128 }) do
+      for side, dtype in pairs({ [80] = "float32", [123] = "float64" }) do
         local function make()
           return mc.sample(function(x, y, z)
             local sum = mc.sin(9 * x) + y * z
-            for n = 1, 60 do sum = sum + x * y / (n * 50) end
+            for n = 1, 70 do sum = sum + x * y / (n * 50) end
             for n = 1, 4 do sum = sum:minimum(ball(x, y, z, { n / 5, 0, 1 }, 0.1) + 9) end
             return sum
-          end, { shape = side, min = -1, max = 1, dtype = "float32", device = device })
+          end, { shape = side, min = -1, max = 1, dtype = dtype, device = device })
         end
-        local faces, bricks = assert_same_mesh(make, 0, {}, side)
+        local faces, bricks = assert_same_mesh(make, 0, { closed = dtype == "float64" }, side)
         assert.is_true(faces > 0 and bricks > 0)
       end
     end)

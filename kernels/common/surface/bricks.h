@@ -27,6 +27,9 @@ MC_INLINE int32_t mc_brick_verdict(const mc_brick_directory *directory, int32_t 
                              mc_place_in_cube(i >> MC_BRICK_BITS, j >> MC_BRICK_BITS, k >> MC_BRICK_BITS)];
 }
 
+/* Of a GPU's thread that takes several planes. More would make the driver set aside larger stacks for all. */
+enum { MC_THREAD_REGISTER_WORDS = 128 };
+
 /* Computes some bricks. Points that are no samples repeat the nearest. Bits are in the order of the samples.
  */
 typedef struct {

@@ -29,7 +29,7 @@ MC_INLINE void choose_extreme(const mc_tape_entry *entry, mc_octet_note *own, mc
 #pragma omp simd
     for (uint64_t lane = 0; lane < MC_OCTET; lane++) {
         double cap = side == BELOW ? own->high[lane] : -own->low[lane], given = own->cap[lane];
-        caps[lane] = (capped >> lane & 1) & (given < cap) ? given : cap;
+        caps[lane] = ((capped >> lane & 1) & (given < cap)) ? given : cap;
     }
     unsigned undecided = lanes;
     for (int arg = 0; arg < 2; arg++) {

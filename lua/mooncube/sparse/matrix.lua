@@ -119,9 +119,11 @@ end
 local function common_shape(operation, rows, columns, values, has_blocks)
   local places = view.joined_shape(rows.shape, columns.shape)
   local shape = places and view.joined_shape(places, { unpack(values.shape, 1, values.ndim - (has_blocks and 2 or 0)) })
-  if shape then return shape end
-  return raise(operation, "rows of shape {%s}, columns of shape {%s} and values of shape {%s} do not go together",
-    table.concat(rows.shape, ", "), table.concat(columns.shape, ", "), table.concat(values.shape, ", "))
+  if not shape then
+    raise(operation, "rows of shape {%s}, columns of shape {%s} and values of shape {%s} do not go together",
+      table.concat(rows.shape, ", "), table.concat(columns.shape, ", "), table.concat(values.shape, ", "))
+  end
+  return shape --[=[@as integer[]]=]
 end
 
 ---@param operation string

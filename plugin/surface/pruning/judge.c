@@ -14,7 +14,7 @@ enum {
     MOST_GPU_WORKERS = 1 << 17,
     WORKERS_PER_THREAD = 2,
     /* A GPU's thread follows a tape far more slowly than a core does, so the host takes a few long ones. */
-    HOST_BOXES_PER_THREAD = 64,
+    HOST_BOXES_PER_THREAD = 512,
     SHORTEST_HOST_TAPE = 1024,
     MOST_HOST_INPUTS = 16,
     MOST_HOST_ELEMENTS = 1 << 14, /* of each */

@@ -76,8 +76,11 @@ end
 function operands.broadcast_shape(shapes)
   local joined = {}
   for _, shape in ipairs(shapes) do
-    joined = joined_shape(joined, shape)
-      or ir.refuse("shapes %s and %s do not broadcast", views.show_shape(joined), views.show_shape(shape))
+    local both = joined_shape(joined, shape)
+    if not both then
+      ir.refuse("shapes %s and %s do not broadcast", views.show_shape(joined), views.show_shape(shape))
+    end
+    joined = assert(both)
   end
   return joined
 end
