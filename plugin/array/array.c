@@ -72,7 +72,7 @@ void mc_storage_release(mc_storage *storage) {
 static bool is_alone_in_block(const storage_record *record) {
     if (!record->block || record->storage.references > 1) return false;
     const mc_value_record *own = (const mc_value_record *)record->storage.value;
-    return own->block == record->block && own->value.references == 1 && !own->formula &&
+    return own->block == record->block && own->value.references == 1 && !own->formula && !own->order &&
            own->value.buffer.context == record->block;
 }
 

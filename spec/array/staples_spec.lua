@@ -275,4 +275,17 @@ describe("searchsorted", function()
     elements[0] = 9
     fails("is not sorted", mc.searchsorted, line, 2)
   end)
+
+  it("frees what it knows of a small array with that array", function()
+    local function bytes_after_a_search()
+      local line = list({ 1, 2, 3 }) + 1
+      line:searchsorted(2):free()
+      line:free()
+      collectgarbage()
+      return require("mooncube.core.native").C.mc_native_bytes()
+    end
+    collectgarbage()
+    local least = bytes_after_a_search()
+    assert.is_true(bytes_after_a_search() <= least)
+  end)
 end)
