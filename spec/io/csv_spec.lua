@@ -158,7 +158,7 @@ describe("mc.load_csv", function()
 
   it("does not take a last row of totals for data unless it is told to", function()
     local text = "organ;volume;count\nliver;1,5;1\nspleen;2;2\n"
-    for _, last in ipairs({ "Total;3,5;3\n", '"TOTAL:";;3\n\n# end\n', "Summe;3,5;words" }) do
+    for _, last in ipairs({ "Total;3,5;3\n", '"TOTAL:";;3\n\n# end\n', "Summe;3,5;words", "Total :;3,5;3" }) do
       fails("line 4 looks like a total", load, text .. last)
       assert.same(load(text), (load(text .. last, { total = "skip" })))
     end

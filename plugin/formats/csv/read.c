@@ -78,6 +78,8 @@ static bool is_total(const mc_csv_row *row) {
     while (cell < last && !*cell->text)
         cell++;
     size_t length = strcspn(cell->text, ":");
+    while (length > 0 && cell->text[length - 1] == ' ') /* French has a space before a colon */
+        length--;
     bool is_label = false;
     for (size_t n = 0; n < sizeof labels / sizeof *labels; n++)
         is_label |= length == strlen(labels[n]) && strncasecmp(cell->text, labels[n], length) == 0;
