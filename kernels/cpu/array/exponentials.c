@@ -1,5 +1,5 @@
-/* Loops for float32 exp and tanh, within 1 and 3 ulp, in about half the time of libmvec's. Each step is taken
- * for several vectors in turn: one vector's chain of operations is longer than a core looks ahead. */
+/* Loops for float32 exp and tanh, within 1.2 and 2.6 ulp, in about half the time of libmvec's. Each step is
+ * taken for several vectors in turn: one vector's chain of operations is longer than a core looks ahead. */
 #ifndef __clang__
 #pragma GCC optimize("no-tree-ter") /* which would put each vector's steps back in a row */
 #endif
