@@ -56,3 +56,5 @@ mc_status mc_isa_select(void) {
 }
 
 bool mc_isa_has_avx2(void) { return mc_cpu != sets; }
+
+bool mc_isa_has_avx512(void) { return mc_cpu - sets == 2; }

@@ -35,3 +35,4 @@ extern const mc_isa *mc_cpu;
 
 mc_status mc_isa_select(void);
 bool mc_isa_has_avx2(void);
+bool mc_isa_has_avx512(void);

@@ -14,7 +14,7 @@ typedef struct {
     mc_walk walk;
     const char *data; /* at position zero */
     const void *supplied;
-    const char *unfetched, *fetch_end; /* of the next block */
+    const char *unfetched, *fetch_end; /* of a later block */
 } source;
 
 enum { MOST_FETCHED = 8, LEAST_FETCHED_BYTES = 1 << 20, MANY_LOOPS = 6 };
@@ -26,6 +26,7 @@ struct mc_runner {
     void *spread; /* a block for a uniform result, or for offsets */
     size_t block_bytes;
     int block, loop_count, fetched_count;
+    bool fetches_early;            /* two blocks ahead, and none during the caller's loop */
     source *fetched[MOST_FETCHED]; /* the large, contiguous ones */
 };
 
@@ -124,6 +125,7 @@ mc_runner *mc_runner_open(const mc_program *program, int64_t longest_run) {
             runner->fetched[runner->fetched_count++] = from;
     }
     runner->block = capacity == MC_BLOCK && suits_long_blocks(runner) ? 2 * MC_BLOCK : MC_BLOCK;
+    runner->fetches_early = runner->block == MC_BLOCK && mc_isa_has_avx512(); /* as suits a Xeon */
     return runner;
 }
 
@@ -236,14 +238,14 @@ static void store(const mc_runner *runner, const mc_step *step, int64_t start, i
 static void aim_fetches(mc_runner *runner, int64_t start, int count) {
     for (int n = 0; n < runner->fetched_count; n++) {
         source *from = runner->fetched[n];
-        int64_t left, size = from->walk.size;
+        int64_t left, size = from->walk.size, ahead = (int64_t)count * (runner->fetches_early ? 2 : 1);
         const char *first = from->data + mc_walk_offset(&from->walk, start, &left) * size;
-        from->unfetched = first + MC_MIN(left, count) * size;
-        from->fetch_end = first + MC_MIN(left, 2 * (int64_t)count) * size;
+        from->unfetched = first + MC_MIN(left, ahead) * size;
+        from->fetch_end = first + MC_MIN(left, ahead + count) * size;
     }
 }
 
-/* Only a program's first loops read memory, which would then idle. So every loop asks for a share of the next
+/* Only a program's first loops read memory, which would then idle. So every loop asks for a share of a later
  * block, into L2: a whole block at once would wait for the few misses that a core can have open. */
 static void fetch_share(mc_runner *runner, int64_t elements) {
     for (int n = 0; n < runner->fetched_count; n++) {
@@ -261,7 +263,7 @@ static void run_steps(mc_runner *runner, int steps, int64_t start, int count, vo
     int share = 0, loops = runner->loop_count - (program->step_count - steps);
     if (runner->fetched_count && loops && count >= MC_BLOCK) {
         aim_fetches(runner, start, count);
-        share = (int)mc_ceil_div(count, loops + 1);
+        share = (int)mc_ceil_div(count, runner->fetches_early ? loops : loops + 1);
     }
     for (int n = 0; n < steps; n++) {
         const mc_step *step = &program->steps[n];

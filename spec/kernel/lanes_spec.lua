@@ -68,7 +68,7 @@ describe("a loop in vector lanes", function()
       out[mc.tid()] = rounds + large
     end)
     local x, out = 2 ^ mc.arange(1, 40), mc.zeros({ 40 })
-    assert.matches("int32_t x%d", count:source("cpu", x, out))
+    assert.matches("mc_short_whole x%d", count:source("cpu", x, out))
     count:launch(40, x, out)
     for n = 1, 40 do assert.equal(math.min(n, 20) + (math.min(n, 20) - 1) * 2 ^ 28, out[n]) end
   end)

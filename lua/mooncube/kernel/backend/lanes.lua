@@ -85,8 +85,7 @@ function lanes.plan(region, target)
   return nil
 end
 
----Writes a region without a branch: `on` says whether the lane is in it. Masks are of type int, since gcc 13 and 14
----leave many such loops scalar if they are bools.
+---Writes a region without a branch: `on` says whether the lane is in it.
 ---@param w mc.kernel.Writer
 ---@param region mc.kernel.Region
 local function write_masked(w, region)
@@ -96,15 +95,15 @@ local function write_masked(w, region)
       w:line("%s = on ? (%s)%s : %s;", element, w:kept_type(s.variable), w:use(s.args[2]), element)
     elseif s.op == "if" then
       local name, condition = w:name(s, "branch"), w:use(s.args[1])
-      w:line("const int %s_else = on & !%s;", name, condition)
+      w:line("const mc_lane_mask %s_else = on & !%s;", name, condition)
       w:line("on &= !!%s;", condition)
       write_masked(w, s.body)
-      w:line("const int %s_then = on;", name)
+      w:line("const mc_lane_mask %s_then = on;", name)
       w:line("on = %s_else;", name)
       write_masked(w, s.otherwise)
       w:line("on |= %s_then;", name)
     elseif s.op == "block" then
-      w:line("int %s = false;", w:name(s, "left"))
+      w:line("mc_lane_mask %s = false;", w:name(s, "left"))
       write_masked(w, s.body)
       w:line("on |= %s;", w.names[s])
     elseif s.op == "exit" then
@@ -118,10 +117,22 @@ end
 
 local PARAMETERS = "const uint64_t *word, mc_thread_place place, mc_kept *kept, int lane"
 
+---A counter in 32 bits fills as many vector lanes as a float32 does, which gains on all but AVX-512. Beside such
+---counters, gcc 13 and 14 leave many loops scalar if the masks are bools.
+local LANE_TYPES = [[
+#ifdef __AVX512F__
+typedef int64_t mc_short_whole;
+typedef bool mc_lane_mask;
+#else
+typedef int32_t mc_short_whole;
+typedef int mc_lane_mask;
+#endif]]
+
 ---@param w mc.kernel.Writer
 ---@param plan mc.kernel.Lanes
 ---@return mc.kernel.Function[]
 function lanes.write(w, plan)
+  w:helper("lane types", LANE_TYPES)
   w:declare("int", "is_looping")
   w:declare("int", "goes_on")
   return {
@@ -132,7 +143,7 @@ function lanes.write(w, plan)
       w:line("%s: kept->goes_on[lane] = 1;", label)
     end),
     w:define(("void mc_round(%s, int64_t %s)"):format(PARAMETERS, w:name(plan.loop.iteration, "i")), function()
-      w:line("int on = kept->is_looping[lane];")
+      w:line("mc_lane_mask on = kept->is_looping[lane];")
       write_masked(w, plan.loop.body)
       w:line("kept->is_looping[lane] = on;")
     end),

@@ -193,11 +193,10 @@ function Writer:declaration(variable)
   return format:format(c_type(self:dtype(variable)), (self:name(variable, "x")), variable.size)
 end
 
----A counter in 32 bits fills as many vector lanes as a float32 does.
 ---@param variable mc.kernel.Variable
 ---@return string
 function Writer:kept_type(variable)
-  return c_type(self.lanes and variable.is_short and "int32" or self:dtype(variable))
+  return self.lanes and variable.is_short and "mc_short_whole" or c_type(self:dtype(variable))
 end
 
 ---@param statement mc.kernel.Statement a get or a set
