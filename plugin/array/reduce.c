@@ -7,7 +7,9 @@
 #include "array/expression.h"
 #include "array/tiny.h"
 
-enum { SHORTEST_RUN = 32 }; /* fewer elements to an output are better taken across many outputs at once */
+/* Fewer elements to an output are better taken across many outputs at once. A GPU's threads read a row in
+ * vectors. */
+enum { SHORTEST_RUN = 32, SHORTEST_GPU_ROW = 5 };
 
 static bool is_reduced(unsigned axes, int axis) { return axes >> axis & 1; }
 
@@ -27,7 +29,8 @@ static int64_t reduced_length(const mc_shape *shape, unsigned axes) {
 
 /* Moves the kept axes that lie before a reduced one in memory to the front, and sets the request's extents.
  */
-static mc_order arrange_axes(const mc_layout *layout, unsigned axes, mc_reduce_request *request) {
+static mc_order arrange_axes(const mc_view *view, unsigned axes, mc_reduce_request *request) {
+    const mc_layout *layout = &view->layout;
     const mc_shape *shape = &layout->shape;
     mc_order memory = mc_layout_order(layout), order = mc_row_major;
     int split = shape->ndim;
@@ -38,7 +41,8 @@ static mc_order arrange_axes(const mc_layout *layout, unsigned axes, mc_reduce_r
          split--)
         request->inner *= shape->extent[memory.axis[split - 1]];
     request->outer = mc_shape_size(shape) / (request->length * request->inner);
-    if (request->length * request->inner < SHORTEST_RUN) {
+    bool is_gpu_row = view->device != MC_CPU && request->inner == 1;
+    if (request->length * request->inner < (is_gpu_row ? SHORTEST_GPU_ROW : SHORTEST_RUN)) {
         request->inner *= request->outer;
         request->outer = 1;
         split = 0;
@@ -91,7 +95,7 @@ static mc_status fold(const mc_array *a, mc_reduction reduction, unsigned axes, 
         return mc_full(&shape, &nothing, request.dtype, view->device, out);
     }
 
-    mc_order order = arrange_axes(&view->layout, axes, &request);
+    mc_order order = arrange_axes(view, axes, &request);
     mc_program program = {0};
     mc_array result = {0};
     request.program = &program;

@@ -7,9 +7,10 @@
 #include "kernels/common/array/launch.h"
 
 enum {
-    ENOUGH_BLOCKS = 4096, /* the same on every GPU, so that results are too */
-    LEAST_STEPS = 8,      /* for each thread, before more threads share a unit */
-    STEPS_IN_FLIGHT = 4   /* which a thread of a short program reads at once, and so the least in a row */
+    ENOUGH_BLOCKS = 4096,        /* the same on every GPU, so that results are too */
+    ENOUGH_COLUMN_BLOCKS = 2048, /* whose last one has many partial results to add */
+    LEAST_STEPS = 8,             /* for each thread, before more threads share a unit */
+    STEPS_IN_FLIGHT = 4 /* which a thread of a short program reads at once, and so the least in a row */
 };
 
 static int power_of_two_above(int64_t count, int most) {
@@ -31,8 +32,8 @@ static mc_reduce_shape shape_of(const mc_reduce_request *request) {
                        ? MC_MAX(wanted, power_of_two_above(mc_ceil_div(shape.steps, STEPS_IN_FLIGHT), 8))
                        : wanted;
     int64_t teams = mc_ceil_div(shape.units, MC_THREADS / shape.slices);
-    int64_t shares =
-        MC_MIN(mc_ceil_div(ENOUGH_BLOCKS, teams), mc_ceil_div(shape.steps, 2LL * LEAST_STEPS * shape.slices));
+    int64_t shares = MC_MIN(mc_ceil_div(along_rows ? ENOUGH_BLOCKS : ENOUGH_COLUMN_BLOCKS, teams),
+                            mc_ceil_div(shape.steps, 2LL * LEAST_STEPS * shape.slices));
     shape.share_steps = mc_ceil_div(mc_ceil_div(shape.steps, shares), shape.slices) * shape.slices;
     shape.shares = (int32_t)mc_ceil_div(shape.steps, shape.share_steps);
     return shape;
