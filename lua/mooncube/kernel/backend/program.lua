@@ -25,7 +25,7 @@ local C, call = native.C, native.call
 local Program = {}
 Program.__index = Program
 
-local ROUNDS, ROUTINE_COST, SHORT, SHORT_BATCH = 100, 20, 200, 4
+local ROUNDS, ROUTINE_COST, SHORT, SHORT_BATCH, STACK_BATCH = 100, 20, 200, 4, 8
 
 ---A guess at the operations that a thread takes.
 ---@param region mc.kernel.Region
@@ -69,6 +69,8 @@ function Program.new(region, settings)
   for array in pairs(read) do is_constant[array] = not (written[array] or aliased[array]) or nil end
   local block = settings.options.block
   local batch = cost < SHORT and not block and SHORT_BATCH or 1
+  -- In a volume a thread takes a stack of planes, and a taller one reads less of its neighbours twice.
+  if batch > 1 and settings.axes >= 3 and cost * STACK_BATCH < SHORT * SHORT_BATCH then batch = STACK_BATCH end
   local source = emit.source(region, {
     options = settings.options, is_gpu = settings.device ~= C.MC_CPU, axes = settings.axes, batch = batch,
     is_independent = not next(aliased) and not settings.is_serial, is_constant = is_constant,
