@@ -21,8 +21,7 @@ static mc_status number_by_root(mc_scratch *scratch, mc_labelling *work) {
     int64_t words = mc_ceil_div(work->runs.count, 64);
     MC_TRY(mc_take_counted_bits(scratch, words, &work->roots));
     MC_TRY(MC_RUN_PASS(device, mc_mark_root_runs, words, work));
-    MC_TRY(mc_exclusive_scan(device, work->roots.before, words, work->roots.before, &work->count));
-    return MC_RUN_PASS(device, mc_number_runs_by_root, work->runs.count, work);
+    return mc_exclusive_scan(device, work->roots.before, words, work->roots.before, &work->count);
 }
 
 static mc_status number_by_first_sample(mc_scratch *scratch, mc_labelling *work) {
@@ -35,7 +34,9 @@ static mc_status number_by_first_sample(mc_scratch *scratch, mc_labelling *work)
     MC_TRY(MC_RUN_PASS(device, mc_mark_first_samples, work->count, work));
     MC_TRY(MC_RUN_PASS(device, mc_count_first_samples, words, work));
     MC_TRY(mc_exclusive_scan(device, work->firsts.before, words, work->firsts.before, NULL));
-    return MC_RUN_PASS(device, mc_number_runs_by_first_sample, work->runs.count, work);
+    MC_TRY(MC_RUN_PASS(device, mc_number_runs_by_first_sample, work->runs.count, work));
+    work->roots.words = NULL;
+    return MC_OK;
 }
 
 /* Turns the tallies from sizes into labels. */
@@ -73,15 +74,15 @@ static mc_status label(mc_scratch *scratch, const mc_array *mask, const mc_compo
     if (words > 0) MC_TRY(mc_connect_runs(scratch, options->connectivity, &work.runs));
     if (work.runs.count > 0) {
         mc_scratch step = {device};
-        MC_TRY(mc_scratch_end(&step, number_by_root(&step, &work)));
+        MC_TRY(number_by_root(scratch, &work));
         if (!find_tie_strides(mc_array_shape(mask), &order, work.strides))
             MC_TRY(mc_scratch_end(&step, number_by_first_sample(&step, &work)));
         MC_TAKE_ZEROS(scratch, work.count, work.tallies);
-        MC_TRY(MC_RUN_PASS(device, mc_add_up_sizes, mc_ceil_div(words, work.words_each), &work));
+        MC_TRY(MC_RUN_IN_TEAMS(device, mc_add_up_sizes, mc_ceil_div(words, work.words_each), &work));
         MC_TRY(mc_scratch_end(&step, label_by_size(&step, &work, count)));
     }
     MC_TRY(mc_new_samples(device, work.runs.mask.extent, &order, MC_INT32, labels, &work.labels));
-    return MC_RUN_TEAMS(device, mc_write_labels, words, &work);
+    return MC_RUN_IN_TEAMS(device, mc_write_labels, words, &work);
 }
 
 mc_status mc_mask_components(const mc_array *mask, const mc_component_options *options, mc_array *labels,
@@ -94,7 +95,7 @@ mc_status mc_mask_components(const mc_array *mask, const mc_component_options *o
     mc_scratch scratch = {mask->view->device};
     mc_array result = {0};
     int64_t found = 0;
-    mc_expect_passes(8, 0);
+    mc_expect_passes(7, 0);
     MC_TRY(mc_array_deliver(mc_scratch_end(&scratch, label(&scratch, mask, options, &result, &found)),
                             &result, labels));
     *count = found;

@@ -22,10 +22,16 @@ static mc_status measure_from_others(mc_device device, mc_distance_transform *tr
     const int64_t *extent = bits->extent, bytes = (int64_t)(line_bytes * (double)mc_sample_count(bits));
     MC_TRY(mc_invert_mask(device, bits));
     MC_TRY(mc_index_seeds(device, &transform->seeds));
-    MC_TRY(mc_run_lines(device, &mc_distances_in_planes, &transform->batch,
-                        (mc_line_plan){extent[0] * mc_ceil_div(extent[2], MC_TILE_LANES), extent[1], bytes}));
-    return mc_run_lines(device, &mc_distances_across_planes, &transform->batch,
-                        (mc_line_plan){mc_ceil_div(extent[1] * extent[2], MC_TILE_LANES), extent[0], bytes});
+    mc_line_plan plan = {extent[0] * mc_ceil_div(extent[2], MC_TILE_LANES),
+                         extent[1],
+                         bytes,
+                         {&mc_gather_sections, &mc_search_sections}};
+    transform->is_across = false;
+    MC_TRY(mc_run_lines(device, &mc_finish_lines, &transform->batch, plan));
+    transform->is_across = true;
+    plan.tiles = mc_ceil_div(extent[1] * extent[2], MC_TILE_LANES);
+    plan.length = extent[0];
+    return mc_run_lines(device, &mc_finish_lines, &transform->batch, plan);
 }
 
 mc_status mc_squared_distances(mc_scratch *scratch, const mc_bit_rows *bits, const mc_metric *metric,

@@ -16,6 +16,16 @@ mc_status mc_index_seeds(mc_device device, const mc_seeds *seeds) {
     return MC_RUN_PASS(device, mc_find_seeds_beside, mc_bit_row_count(&seeds->bits), seeds);
 }
 
+static mc_status run_batch(mc_device device, const mc_pass *pass, const mc_line_batch *batch,
+                           const mc_line_plan *plan) {
+    int64_t teams = mc_ceil_div(batch->end - batch->first, batch->each),
+            members = teams * mc_team_size(device);
+    for (int n = 0; n < 2 && device != MC_CPU && plan->by_sections[n]; n++)
+        MC_TRY(mc_run_pass(device, plan->by_sections[n], batch,
+                           members * mc_ceil_div(batch->length, MC_SECTION)));
+    return mc_run_pass(device, pass, batch, members);
+}
+
 static mc_status run_batches(mc_scratch *scratch, const mc_pass *pass, mc_line_batch *batch,
                              mc_line_plan plan) {
     int members = mc_team_size(scratch->device), threads;
@@ -34,8 +44,7 @@ static mc_status run_batches(mc_scratch *scratch, const mc_pass *pass, mc_line_b
     for (; batch->first < plan.tiles; batch->first = batch->end) {
         batch->end = MC_MIN(batch->first + teams * each, plan.tiles);
         mc_mute_progress();
-        mc_status status =
-            mc_run_pass(scratch->device, pass, batch, mc_ceil_div(batch->end - batch->first, each) * members);
+        mc_status status = run_batch(scratch->device, pass, batch, &plan);
         mc_unmute_progress();
         MC_TRY(status);
         mc_report_progress(batch->end, plan.tiles);

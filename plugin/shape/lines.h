@@ -10,7 +10,8 @@ mc_status mc_index_seeds(mc_device device, const mc_seeds *seeds);
 
 typedef struct {
     int64_t tiles, length;
-    int64_t bytes; /* of scratch, which one tile may exceed */
+    int64_t bytes;                 /* of scratch, which one tile may exceed */
+    const mc_pass *by_sections[2]; /* which a GPU first runs on each batch, if there are any */
 } mc_line_plan;
 
 /* Runs a pass over all the tiles, in batches. `batch` is the first member of its arguments. To a job's

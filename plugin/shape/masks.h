@@ -1,6 +1,6 @@
 /* Masks as bit rows, on either device. */
 #pragma once
-#include "kernels/common/shape/bit_rows.h"
+#include "kernels/common/shape/teams.h"
 #include "ordering/primitives.h"
 
 static inline int mc_team_size(mc_device device) { return device == MC_CPU ? 1 : MC_GPU_TEAM; }
@@ -8,6 +8,10 @@ static inline int mc_team_size(mc_device device) { return device == MC_CPU ? 1 :
 /* Runs a pass with a team of indices for each of `count` rows. */
 #define MC_RUN_TEAMS(device, name, count, arguments) \
     MC_RUN_PASS(device, name, (count)*mc_team_size(device), arguments)
+
+/* The same with an index for each of `count` items, and as many more as fill the last team. */
+#define MC_RUN_IN_TEAMS(device, name, count, arguments) \
+    MC_RUN_TEAMS(device, name, mc_ceil_div(count, mc_team_size(device)), arguments)
 
 /* The order in memory of the axes of a 3-d array, unless its rows are very short and another axis is not. */
 mc_order mc_row_order(const mc_array *field);

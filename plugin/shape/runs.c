@@ -20,6 +20,9 @@ mc_status mc_connect_runs(mc_scratch *scratch, int connectivity, mc_runs *runs) 
                        (long long)runs->count);
     MC_TAKE(scratch, runs->count + MC_WORD_RUNS, runs->sets);
     MC_TRY(MC_RUN_PASS(device, mc_link_runs, words, runs));
+    /* The links make long paths. The CPU shortens them as it goes, but a GPU's threads would all climb at
+     * once. */
+    if (device != MC_CPU) MC_TRY(MC_RUN_PASS(device, mc_point_runs_at_roots, runs->count, runs));
     int64_t groups = mc_ceil_div(words, device == MC_CPU ? MC_JOIN_WORDS : MC_GPU_JOIN_WORDS);
     MC_TRY(MC_RUN_PASS(device, mc_join_across_faces, groups, runs));
     if (connectivity > 6)

@@ -20,13 +20,3 @@ MC_INLINE uint64_t *mc_bit_row(const mc_bit_rows *bits, int64_t row) {
 }
 
 MC_INLINE bool mc_bit_at(const uint64_t *row, int64_t x) { return row[x >> 6] >> (x & 63) & 1; }
-
-/* A pass over rows gives each a team of indices: one on the CPU, whose loops then run in vectors, and a warp
- * on a GPU, whose reads and writes then lie side by side. Index n is member n % MC_TEAM of team n / MC_TEAM,
- * and takes every MC_TEAM-th item. The host runs it by MC_RUN_TEAMS. */
-enum { MC_GPU_TEAM = 32 };
-#ifdef __CUDACC_RTC__
-enum { MC_TEAM = MC_GPU_TEAM };
-#else
-enum { MC_TEAM = 1 };
-#endif

@@ -13,11 +13,11 @@
 enum { MC_SIZE_CLASSES = 16, MC_SIZE_GROUP = 64 };
 
 /* An index adds up the runs of so many words. */
-enum { MC_SIZE_WORDS = 512, MC_GPU_SIZE_WORDS = 4 };
+enum { MC_SIZE_WORDS = 512, MC_GPU_SIZE_WORDS = 2 };
 
 typedef struct {
-    mc_runs runs; /* whose sets become the components' numbers */
-    mc_counted_bits roots;
+    mc_runs runs;
+    mc_counted_bits roots; /* no words once the sets hold the components' numbers in place of their roots */
     int64_t count;
     uint64_t *tallies; /* by component: the complement of its first sample, then its size, then its label */
 
@@ -48,8 +48,9 @@ MC_PASS(mc_mark_root_runs, mc_labelling, 64) {
     a->roots.before[index] = mc_popcount(roots);
 }
 
-MC_PASS(mc_number_runs_by_root, mc_labelling, 1) {
-    a->runs.sets[index] = mc_count_before(&a->roots, a->runs.sets[index]);
+/* Most runs are only compared with others, for which their roots will do. So few are ever numbered. */
+MC_INLINE uint64_t *mc_tally_of(const mc_labelling *a, uint32_t set) {
+    return a->tallies + (a->roots.words ? mc_count_before(&a->roots, set) : set);
 }
 
 MC_PASS(mc_find_first_samples, mc_labelling, 64) {
@@ -59,7 +60,8 @@ MC_PASS(mc_find_first_samples, mc_labelling, 64) {
     int64_t base =
         place.plane * a->strides[0] + place.row * a->strides[1] + place.column * 64 * a->strides[2];
     for (uint32_t run = a->runs.starts.before[index]; starts; starts &= starts - 1, run++)
-        mc_raise_to(a->tallies + a->runs.sets[run], ~(uint64_t)(base + mc_first_bit(starts) * a->strides[2]));
+        mc_raise_to(mc_tally_of(a, a->runs.sets[run]),
+                    ~(uint64_t)(base + mc_first_bit(starts) * a->strides[2]));
 }
 
 MC_PASS(mc_mark_first_samples, mc_labelling, 4) {
@@ -72,7 +74,7 @@ MC_PASS(mc_count_first_samples, mc_labelling, 1) {
 }
 
 MC_PASS(mc_number_runs_by_first_sample, mc_labelling, 2) {
-    a->runs.sets[index] = mc_count_before(&a->firsts, ~a->tallies[a->runs.sets[index]]);
+    a->runs.sets[index] = mc_count_before(&a->firsts, ~*mc_tally_of(a, a->runs.sets[index]));
 }
 
 /* A bit for each of a word's runs, which is 0 only if the run belongs to `component`. In noise nearly all
@@ -84,7 +86,7 @@ MC_INLINE uint32_t mc_possible_strays(const mc_runs *runs, const mc_word_runs *p
 }
 
 /* One component often has most runs. An index holds back the sum of the largest that it has met, so that
- * threads do not queue for its tally. */
+ * threads do not queue for its tally; and a team adds up those of its largest. */
 MC_PASS(mc_add_up_sizes, mc_labelling, 32 * MC_SIZE_WORDS) {
     uint32_t held = 0;
     uint64_t held_size = 0;
@@ -99,9 +101,9 @@ MC_PASS(mc_add_up_sizes, mc_labelling, 32 * MC_SIZE_WORDS) {
             if (component == held) {
                 held_size += size;
             } else if (size < held_size) {
-                mc_atomic_add_uint64(a->tallies + component, size);
+                mc_atomic_add_uint64(mc_tally_of(a, component), size);
             } else {
-                if (held_size) mc_atomic_add_uint64(a->tallies + held, held_size);
+                if (held_size) mc_atomic_add_uint64(mc_tally_of(a, held), held_size);
                 held = component;
                 held_size = size;
                 strays = ~0U;
@@ -109,7 +111,10 @@ MC_PASS(mc_add_up_sizes, mc_labelling, 32 * MC_SIZE_WORDS) {
         }
         held_size += mc_popcount(a->runs.mask.words[word] & (part.heads | -part.heads));
     }
-    if (held_size) mc_atomic_add_uint64(a->tallies + held, held_size);
+    uint32_t largest = (uint32_t)mc_team_most(held_size << 32 | held);
+    uint64_t team_size = mc_team_sum(held == largest ? held_size : 0);
+    if (held != largest && held_size) mc_atomic_add_uint64(mc_tally_of(a, held), held_size);
+    if (index % MC_TEAM == 0 && team_size) mc_atomic_add_uint64(mc_tally_of(a, largest), team_size);
 }
 
 MC_INLINE uint32_t *mc_place_of_size(const mc_labelling *a, int64_t group, int64_t size) {
@@ -135,32 +140,45 @@ MC_PASS(mc_label_small_components, mc_labelling, 2 * MC_SIZE_GROUP) {
 
 MC_PASS(mc_label_large_components, mc_labelling, 2) { a->tallies[a->large[index]] = (uint64_t)index + 1; }
 
-/* A team gives all of a word's inside samples the label of its first run, and then mends the runs of other
- * components. A member writes the same samples both times. */
-MC_PASS(mc_write_labels, mc_labelling, 64) {
-    enum { LANES = MC_TEAM == 1 ? 8 : 1 };
-    const mc_bit_rows *mask = &a->runs.mask;
-    int64_t word = index / MC_TEAM, row = word / mask->row_words, x = (word - row * mask->row_words) * 64;
-    int member = (int)(index % MC_TEAM), end = (int)MC_MIN(mask->extent[2] - x, 64), bit = member;
-    int32_t *labels = a->labels + row * mask->extent[2] + x;
-    uint64_t inside = mask->words[word];
-    mc_word_runs part = mc_runs_in_word(&a->runs, word);
-    uint32_t first = inside ? a->runs.sets[part.run] : 0;
-    int32_t label = inside ? (int32_t)a->tallies[first] : 0;
-    for (; bit + LANES <= end; bit += LANES * MC_TEAM) {
+/* Writes `count` samples of a word. */
+MC_INLINE void mc_spread_label(int32_t *labels, int count, uint64_t inside, int32_t label, int member) {
+    enum { LANES = 8 };
+    int bit = member;
+    for (; MC_TEAM == 1 && bit + LANES <= count; bit += LANES) {
         uint32_t bits = (uint32_t)(inside >> bit);
         for (int lane = 0; lane < LANES; lane++)
             labels[bit + lane] = label & -(int32_t)((bits & 1U << lane) != 0);
     }
-    for (; bit < end; bit += MC_TEAM)
+    for (; bit < count; bit += MC_TEAM)
         labels[bit] = inside >> bit & 1 ? label : 0;
+}
 
-    for (uint32_t strays = mc_possible_strays(&a->runs, &part, first); strays;
+/* Each member has a word. The team gives all of a word's inside samples the label of its first run, and then
+ * the member mends the runs of other components. */
+MC_PASS(mc_write_labels, mc_labelling, 64) {
+    const mc_bit_rows *mask = &a->runs.mask;
+    int64_t word = MC_MIN(index, mc_word_count(mask) - 1), row = word / mask->row_words;
+    int64_t x = (word - row * mask->row_words) * 64, first_sample = row * mask->extent[2] + x;
+    int count = word == index ? (int)MC_MIN(mask->extent[2] - x, 64) : 0;
+    uint64_t inside = mask->words[word];
+    mc_word_runs part = mc_runs_in_word(&a->runs, word);
+    uint32_t first = inside ? a->runs.sets[part.run] : 0;
+    int32_t label = inside ? (int32_t)*mc_tally_of(a, first) : 0,
+            *next = a->labels + MC_OF_MEMBER(first_sample, 0);
+    for (int owner = 0; owner < MC_TEAM; owner++) {
+        int samples = MC_OF_MEMBER(count, owner);
+        mc_spread_label(next, samples, MC_OF_MEMBER(inside, owner), MC_OF_MEMBER(label, owner),
+                        (int)(index % MC_TEAM));
+        next += samples;
+    }
+    MC_MEET_TEAM();
+
+    for (uint32_t strays = count ? mc_possible_strays(&a->runs, &part, first) : 0; strays;
          strays >>= 1, mc_next_run(&part)) {
         uint32_t component = a->runs.sets[part.run];
         if (component == first) continue;
-        int head = mc_first_bit(part.heads), tail = mc_first_bit(part.tails);
-        for (bit = head + ((member - head) & (MC_TEAM - 1)); bit <= tail; bit += MC_TEAM)
-            labels[bit] = (int32_t)a->tallies[component];
+        label = (int32_t)*mc_tally_of(a, component);
+        for (int bit = mc_first_bit(part.heads), tail = mc_first_bit(part.tails); bit <= tail; bit++)
+            a->labels[first_sample + bit] = label;
     }
 }

@@ -9,15 +9,16 @@
 #include "kernels/common/shape/runs.h"
 
 MC_PASS(mc_mark_run_starts, mc_runs, 16) {
-    uint64_t inside = a->mask.words[index], starts = inside & ~(inside << 1);
-    if (inside & 1 && index > 0 && a->mask.words[index - 1] >> 63 && index % a->mask.row_words > 0) starts--;
+    /* Only a row that fills its last word could seem to go on in the next. */
+    bool opens_row = index == 0 || (a->mask.extent[2] % 64 == 0 && index % a->mask.row_words == 0);
+    uint64_t inside = a->mask.words[index], before = opens_row ? 0 : a->mask.words[index - 1] >> 63;
+    uint64_t starts = inside & ~(inside << 1 | before);
     a->starts.words[index] = starts;
     a->starts.before[index] = mc_popcount(starts);
 }
 
 /* A word, and those beside it in the row before and the plane before, which are 0 beyond the border. */
 typedef struct {
-    mc_word_place place;
     int64_t row_word, plane_word;
     uint64_t own, row, plane;
     uint64_t links; /* where each run that starts in the word first touches one of the two */
@@ -26,12 +27,12 @@ typedef struct {
 MC_INLINE mc_earlier_words mc_look_back(const mc_runs *runs, int64_t word) {
     const mc_bit_rows *mask = &runs->mask;
     mc_earlier_words near;
-    near.place = mc_place_of_word(mask, word);
+    int64_t plane_words = mask->row_words * mask->extent[1];
     near.row_word = word - mask->row_words;
-    near.plane_word = word - mask->row_words * mask->extent[1];
+    near.plane_word = word - plane_words;
     near.own = mask->words[word];
-    near.row = near.place.row > 0 ? mask->words[near.row_word] : 0;
-    near.plane = near.place.plane > 0 ? mask->words[near.plane_word] : 0;
+    near.row = word % plane_words >= mask->row_words ? mask->words[near.row_word] : 0;
+    near.plane = near.plane_word >= 0 ? mask->words[near.plane_word] : 0;
     uint64_t touching = near.own & (near.row | near.plane);
     near.links = ((near.own & ~touching) + runs->starts.words[word]) & touching;
     return near;
@@ -47,7 +48,13 @@ MC_PASS(mc_link_runs, mc_runs, 64) {
     uint32_t *parent = a->sets + a->starts.before[index];
     for (uint64_t stops = (passed + a->starts.words[index]) & ~passed; stops; stops &= stops - 1) {
         int bit = mc_first_bit(stops);
-        *parent++ = mc_run_of_bit(a, touched[(near.row >> bit & 1) + 2 * (near.plane >> bit & 1)], bit);
+        int sides = (int)((near.row >> bit & 1) + 2 * (near.plane >> bit & 1));
+        /* A GPU would keep the table in memory, and the CPU would branch without it. */
+        int64_t word = MC_TEAM == 1 ? touched[sides]
+                       : sides & 1  ? near.row_word
+                       : sides      ? near.plane_word
+                                    : index;
+        *parent++ = mc_run_of_bit(a, word, bit);
     }
 }
 
@@ -187,17 +194,18 @@ MC_INLINE void mc_join_diagonals_of_word(const mc_diagonal_search *a, mc_contact
     const mc_bit_rows *mask = &runs->mask;
     if (!mask->words[word]) return;
     mc_earlier_words near = mc_look_back(runs, word);
-    int64_t column = near.place.column;
-    bool has_plane = near.place.plane > 0;
+    mc_word_place place = mc_place_of_word(mask, word);
+    int64_t column = place.column;
+    bool has_plane = place.plane > 0;
     for (int step = -1; step <= 1; step += 2) {
         uint64_t ends = near.own & ~mc_word_moved(mask, true, word, column, step);
-        uint64_t row = mc_word_moved(mask, near.place.row > 0, near.row_word, column, step);
+        uint64_t row = mc_word_moved(mask, place.row > 0, near.row_word, column, step);
         uint64_t plane = mc_word_moved(mask, has_plane, near.plane_word, column, step);
         mc_join_contacts(runs, listed, word, near.row_word, ends & row & ~near.row, step > 0);
         mc_join_contacts(runs, listed, word, near.plane_word, ends & plane & ~near.plane, step > 0);
     }
     for (int side = -1; side <= 1 && has_plane; side += 2) {
-        if (near.place.row + side < 0 || near.place.row + side >= mask->extent[1]) continue;
+        if (place.row + side < 0 || place.row + side >= mask->extent[1]) continue;
         int64_t beside = word + side * mask->row_words, opposite = near.plane_word + side * mask->row_words;
         uint64_t alone = near.own & ~(near.plane | mask->words[beside]);
         mc_join_contacts(runs, listed, word, opposite, alone & mask->words[opposite], false);

@@ -69,6 +69,19 @@ MC_INLINE mc_line_batch mc_own_lines(const mc_line_batch *batch, int64_t index) 
     return own;
 }
 
+/* On a GPU, a pass may give a team to each section of MC_SECTION places along a tile's lines. */
+enum { MC_SECTION = 16 };
+typedef struct {
+    int32_t first, end;
+} mc_section;
+
+MC_INLINE mc_line_batch mc_own_section(const mc_line_batch *batch, int64_t index, mc_section *section) {
+    uint64_t team = (uint64_t)index / MC_TEAM, sections = (uint64_t)mc_ceil_div(batch->length, MC_SECTION);
+    section->first = (int32_t)(team % sections) * MC_SECTION;
+    section->end = MC_MIN(section->first + MC_SECTION, (int32_t)batch->length);
+    return mc_own_lines(batch, (int64_t)(team / sections * MC_TEAM + (uint64_t)index % MC_TEAM));
+}
+
 typedef struct {
     double site, height;
 } mc_parabola;

@@ -1,6 +1,6 @@
 /* The runs of a mask: the stretches of inside samples along its rows, numbered in the order of memory. */
 #pragma once
-#include "kernels/common/shape/bit_rows.h"
+#include "kernels/common/shape/teams.h"
 
 /* Bits, and how many are set before each word. So a set bit's number among them takes two reads. */
 typedef struct {
