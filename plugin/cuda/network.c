@@ -4,7 +4,8 @@
 
 enum {
     SHARED_BYTES = MC_NETWORK_THREADS * MC_THREAD_OUTPUTS * MC_THREAD_ROW_BYTES, /* what one pass computes */
-    MOST_SCRATCH_BLOCKS = 512
+    MOST_SCRATCH_BLOCKS = 512,
+    MOST_NARROW_LAYERS = 6 /* each has its own code */
 };
 
 static void choose_tile(mc_gpu_network *net) {
@@ -19,7 +20,7 @@ static void choose_tile(mc_gpu_network *net) {
 
 static mc_status run(mc_gpu_network *net) {
     mc_network_request *request = net->request;
-    choose_tile(net);
+    if (!net->is_narrow) choose_tile(net);
     for (int n = 0; n < request->count; n++)
         MC_TRY(mc_add_layer(net, n, (mc_layer_entry){0}, &(mc_source_text){0}));
     MC_TRY(mc_upload_network(net));
@@ -35,13 +36,14 @@ static mc_status run(mc_gpu_network *net) {
     MC_TRY(mc_write_network(net, &code));
     mc_network_launch shared = mc_network_launch_of(net);
     mc_element_grid grid = mc_grid_of(&request->input.shape, 1, code.wide);
-    return mc_launch_generated((mc_launch){request->device, "network/network", blocks, MC_NETWORK_THREADS},
-                               &code, &grid, &shared);
+    const char *kernel = net->is_narrow ? "network/narrow_network" : "network/network";
+    return mc_launch_generated((mc_launch){request->device, kernel, blocks, MC_NETWORK_THREADS}, &code, &grid,
+                               &shared);
 }
 
 static mc_status forward(mc_network_request *request) {
     mc_gpu_network net;
-    mc_status status = mc_gpu_network_open(request, &net);
+    mc_status status = mc_gpu_network_open(request, MOST_NARROW_LAYERS, &net);
     if (status == MC_OK) status = run(&net);
     mc_gpu_network_close(&net);
     return status;

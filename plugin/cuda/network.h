@@ -1,4 +1,4 @@
-/* What a network's two kernels need: the source of each kind of layer, a table of the layers, and their
+/* What a network's kernels need: the source of each kind of layer, a table of the layers, and their
  * parameters. */
 #pragma once
 #include "core/memory.h"
@@ -17,7 +17,7 @@ typedef struct {
     mc_network_request *request;
     int size; /* of an element */
     int rows, pitch;
-    bool in_shared;
+    bool in_shared, is_narrow;
     mc_layer_entry *entries;
     mc_source_text headers, *kinds;
     int kind_count;
@@ -26,8 +26,9 @@ typedef struct {
     mc_buffer table, parameters, scratch;
 } mc_gpu_network;
 
-/* Close it also on failure. The caller then chooses the tile. */
-mc_status mc_gpu_network_open(mc_network_request *request, mc_gpu_network *net);
+/* Close it also on failure. The caller then chooses the tile, unless the network is narrow, for which it has
+ * at most `most_layers`. */
+mc_status mc_gpu_network_open(mc_network_request *request, int most_layers, mc_gpu_network *net);
 void mc_gpu_network_close(mc_gpu_network *net);
 void mc_set_tile_rows(mc_gpu_network *net, int rows);
 

@@ -6,6 +6,8 @@
 enum {
     SHARED_BYTES = 48 << 10,
     MOST_BLOCKS = 528, /* as many as an H100 holds at once */
+    MOST_NARROW_BLOCKS = MOST_BLOCKS / 2,
+    MOST_NARROW_LAYERS = 4, /* whose values fit in the registers */
     INPUT_THREADS = 16
 };
 
@@ -25,7 +27,12 @@ static void choose_tile(mc_gpu_network *net) {
 }
 
 static mc_weight_share share_of(const mc_gpu_network *net, const mc_network_layer *layer) {
-    int threads = 1, each = 1;
+    int threads = 1, each = 1, columns = MC_THREAD_OUTPUTS;
+    if (net->is_narrow) {
+        while (columns < layer->inputs)
+            columns *= 2;
+        return (mc_weight_share){threads, each, columns};
+    }
     while (threads < layer->inputs &&
            (threads < INPUT_THREADS || 2 * layer->outputs * threads <= MC_NETWORK_THREADS))
         threads *= 2;
@@ -52,13 +59,15 @@ static mc_status add_layer(gradient *g, int n) {
     mc_gpu_network *net = &g->net;
     const mc_network_layer *layer = &net->request->layers[n];
     mc_weight_share share = share_of(net, layer);
-    bool keeps_inputs =
-        n >= net->request->lowest && n<net->request->count - 1, has_slope = layer->slope.step_count> 0;
+    bool keeps_inputs = n >= net->request->lowest && n < net->request->count - 1;
+    bool has_slope = layer->slope.step_count > 0;
     mc_layer_entry entry = {0};
     entry.transposed = mc_reserve_parameters(net, layer->outputs, layer->inputs);
-    entry.inputs_kept = reserve(&g->launch.scratch_count, keeps_inputs, layer->inputs * net->pitch);
-    entry.sums_kept =
-        reserve(&g->launch.scratch_count, mc_slope_takes_sums(layer), layer->outputs * net->pitch);
+    if (!net->is_narrow) {
+        entry.inputs_kept = reserve(&g->launch.scratch_count, keeps_inputs, layer->inputs * net->pitch);
+        entry.sums_kept =
+            reserve(&g->launch.scratch_count, mc_slope_takes_sums(layer), layer->outputs * net->pitch);
+    }
     entry.weight_totals =
         reserve(&g->launch.total_count, layer->weights_gradient, layer->outputs * share.columns);
     entry.bias_totals = reserve(&g->launch.total_count, layer->bias_gradient, layer->outputs);
@@ -98,7 +107,8 @@ static mc_status allocate(gradient *g) {
     const mc_network_request *request = g->net.request;
     int64_t scratch_bytes = g->launch.scratch_count * g->net.size,
             total_bytes = g->launch.total_count * g->net.size;
-    g->blocks = MC_MIN(mc_ceil_div(request->rows, g->net.rows), MOST_BLOCKS);
+    g->blocks =
+        MC_MIN(mc_ceil_div(request->rows, g->net.rows), g->net.is_narrow ? MOST_NARROW_BLOCKS : MOST_BLOCKS);
     g->blocks =
         MC_MIN(g->blocks, mc_ceil_div(MC_NETWORK_SCRATCH_BYTES, MC_MAX(scratch_bytes + total_bytes, 1)));
     if (scratch_bytes > 0)
@@ -119,9 +129,9 @@ static mc_status launch(gradient *g) {
     g->launch.totals = g->totals.data;
     g->launch.lowest = request->lowest;
     mc_element_grid grid = mc_grid_of(&request->input.shape, 1, code.wide);
-    return mc_launch_generated(
-        (mc_launch){request->device, "network/network_gradient", g->blocks, MC_NETWORK_THREADS}, &code, &grid,
-        &g->launch);
+    const char *kernel = g->net.is_narrow ? "network/narrow_gradient" : "network/network_gradient";
+    return mc_launch_generated((mc_launch){request->device, kernel, g->blocks, MC_NETWORK_THREADS}, &code,
+                               &grid, &g->launch);
 }
 
 static mc_status add_totals(const gradient *g, int64_t place, void *out, int64_t inputs, int64_t outputs,
@@ -140,7 +150,7 @@ static mc_status add_totals(const gradient *g, int64_t place, void *out, int64_t
 static mc_status run(gradient *g) {
     mc_gpu_network *net = &g->net;
     const mc_network_request *request = net->request;
-    choose_tile(net);
+    if (!net->is_narrow) choose_tile(net);
     MC_TRY(write_ends(g));
     for (int n = 0; n < request->count; n++)
         MC_TRY(add_layer(g, n));
@@ -166,7 +176,7 @@ static mc_status run(gradient *g) {
 
 mc_status mc_cuda_network_gradient(mc_network_request *request) {
     gradient g = {0};
-    mc_status status = mc_gpu_network_open(request, &g.net);
+    mc_status status = mc_gpu_network_open(request, MOST_NARROW_LAYERS, &g.net);
     if (status == MC_OK) status = run(&g);
     mc_gpu_network_close(&g.net);
     mc_source_free(&g.source);

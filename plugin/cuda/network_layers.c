@@ -1,13 +1,38 @@
 #include "core/devices.h"
+#include "cuda/device.h"
 #include "cuda/network.h"
 
-enum { SHORT_ACTIVATION = 4 /* steps */ };
+enum { SHORT_ACTIVATION = 4 /* steps */, LANE_INPUTS = 16 /* that a vector of each lane covers */ };
 
-mc_status mc_gpu_network_open(mc_network_request *request, mc_gpu_network *net) {
+/* A narrow network's kernels repeat each program for every register. */
+enum { NARROW_WIDTH = 64, NARROW_ROWS = 64, NARROW_STEPS = 24, FEWEST_WEIGHTS = 1024 };
+
+/* Whether warps can keep their rows in registers, and gain from the tensor cores. See fragments.cuh. */
+static bool is_narrow(const mc_network_request *request) {
+    if (request->dtype != MC_FLOAT32 || request->widest > NARROW_WIDTH ||
+        mc_cuda_target_of(request->device).architecture != MC_FAST_TENSOR_ARCHITECTURE)
+        return false;
+    int64_t most_weights = 0;
+    for (int n = 0; n < request->count; n++) {
+        const mc_network_layer *layer = &request->layers[n];
+        if (MC_MAX(layer->activation.step_count, layer->slope.step_count) > NARROW_STEPS ||
+            layer->activation.intrinsic_count + layer->slope.intrinsic_count > 0)
+            return false;
+        most_weights = MC_MAX(most_weights, layer->inputs * layer->outputs);
+    }
+    return most_weights >= FEWEST_WEIGHTS;
+}
+
+mc_status mc_gpu_network_open(mc_network_request *request, int most_layers, mc_gpu_network *net) {
     *net = (mc_gpu_network){request, mc_dtypes[request->dtype].size,
                             .kinds = mc_record_allocate(request->count * sizeof(mc_source_text))};
     if (!net->kinds) return MC_ERR_MEMORY;
     memset(net->kinds, 0, request->count * sizeof(mc_source_text));
+    MC_TRY(mc_cuda_open(request->device));
+    if (request->count > most_layers || !is_narrow(request)) return MC_OK;
+    net->is_narrow = net->in_shared = true;
+    net->rows = NARROW_ROWS;
+    net->pitch = NARROW_WIDTH;
     return MC_OK;
 }
 
@@ -76,9 +101,14 @@ mc_status mc_write_program(mc_gpu_network *net, const mc_program *program, const
     return status;
 }
 
+static int64_t lane_inputs(const mc_gpu_network *net, int64_t inputs) {
+    return net->is_narrow ? mc_ceil_div(inputs, LANE_INPUTS) * LANE_INPUTS : 0;
+}
+
 int64_t mc_reserve_parameters(mc_gpu_network *net, int64_t inputs, int64_t outputs) {
     int64_t place = net->parameter_count;
-    net->parameter_count += (inputs + 1) * MC_PADDED_OUTPUTS(outputs);
+    net->parameter_count +=
+        mc_lane_weights_place(inputs, outputs) + lane_inputs(net, inputs) * MC_PADDED_OUTPUTS(outputs);
     return place;
 }
 
@@ -103,9 +133,11 @@ mc_status mc_add_layer(mc_gpu_network *net, int n, mc_layer_entry entry, mc_sour
 
 mc_status mc_pack_layer(const mc_gpu_network *net, int64_t place, mc_layer_packing packing) {
     packing.packed = (char *)net->parameters.data + place * net->size;
+    packing.lane_inputs = lane_inputs(net, packing.inputs);
     mc_source_text preamble = {0};
     mc_source_add(&preamble, "typedef %s real_t;\n", mc_dtypes[net->request->dtype].c_type);
-    int64_t blocks = mc_ceil_div((packing.inputs + 1) * MC_PADDED_OUTPUTS(packing.outputs), MC_THREADS);
+    int64_t blocks = mc_ceil_div(
+        (MC_MAX(packing.inputs, packing.lane_inputs) + 1) * MC_PADDED_OUTPUTS(packing.outputs), MC_THREADS);
     return mc_cuda_launch((mc_launch){net->request->device, "network/pack_layer", blocks, MC_THREADS},
                           &preamble, (void *[]){&packing});
 }
@@ -123,6 +155,22 @@ mc_status mc_upload_network(mc_gpu_network *net) {
         MC_TRY(mc_pack_layer(net, net->entries[n].parameters, packing));
     }
     return MC_OK;
+}
+
+/* A narrow network's kernels have the table of layers in their source. */
+static void write_entries(const mc_gpu_network *net, mc_source_text *source) {
+    mc_source_add(source, "constexpr int LAYERS = %d, LOWEST = %d;\ntemplate <int N> struct layer;\n",
+                  net->request->count, net->request->lowest);
+    for (int n = 0; n < net->request->count; n++) {
+        const mc_layer_entry *entry = &net->entries[n];
+        mc_source_add(source,
+                      "template <> struct layer<%d> : kind%d {\n"
+                      "static constexpr int PARAMETERS = %d, ARGUMENTS = %d, TRANSPOSED = %d, "
+                      "SLOPE_ARGUMENTS = %d, WEIGHT_TOTALS = %d, BIAS_TOTALS = %d;\n};\n",
+                      n, (int)entry->kind, (int)entry->parameters, (int)entry->arguments,
+                      (int)entry->transposed, (int)entry->slope_arguments, (int)entry->weight_totals,
+                      (int)entry->bias_totals);
+    }
 }
 
 mc_status mc_write_network(mc_gpu_network *net, mc_generated *code) {
@@ -150,6 +198,7 @@ mc_status mc_write_network(mc_gpu_network *net, mc_generated *code) {
     for (int kind = 0; kind < net->kind_count; kind++)
         mc_source_add(source, " X(%d)", kind);
     mc_source_add(source, "\n");
+    if (net->is_narrow) write_entries(net, source);
     return MC_OK;
 }
 

@@ -77,6 +77,8 @@ devices.each(function(device)
         compare({ 331 }, { 3, 64, 64, 64, 1 }, { "tanh", "tanh", "tanh" }, dtype)
         compare({ 200 }, { 32, 32, 16, 3 }, { "tanh", "relu" }, dtype)
         compare({ 5, 15 }, { 7, 33, 2, 100, 13 }, { "relu", false, wave, "sigmoid" }, dtype)
+        compare({ 70 }, { 17, 61, 9, 2, 5 }, { "relu", false, wave, "sigmoid" }, dtype)
+        compare({ 70 }, { 3, 128, 128, 1 }, { "tanh", "tanh" }, dtype)
         compare({ 70 }, { 130, 170, 1, 5 }, { "sin", "exp", wave }, dtype)
         compare({ 300 }, { 1, 20 }, {}, dtype)
         compare({ 9 }, { 2, 300, 3, 4 }, { "tanh", false, wave }, dtype) -- too wide for a GPU's tiles
@@ -153,18 +155,20 @@ devices.each(function(device)
     end)
 
     it("keeps infinite gradients, and rows without one, apart from the rest in wide layers", function()
-      local layers = make({ 64, 64, 64 }, {}, "float32")
-      for _, layer in ipairs(layers) do layer.weights = (layer.weights:abs() + 0.01):eval() end
-      local x, incoming = numbers({ 70, 64 }, "float32"), numbers({ 70, 64 }, "float32")
-      incoming[9]:assign(0)
-      local function pull() return select(2, mc.vjp(mc.mlp, x, layers))(incoming) end
-      local expected_x, expected = pull()
-      x[9]:assign(mc.inf)
-      assert_close(expected[1].weights, select(2, pull())[1].weights, 1e-5)
-      incoming[70]:assign(mc.inf)
-      local of_x = pull()
-      assert.is_true(of_x[70]:eq(mc.inf):all())
-      assert_close(expected_x:slice({ 1, 69 }), of_x:slice({ 1, 69 }), 1e-5)
+      for _, width in ipairs({ 64, 128 }) do
+        local layers = make({ width, width, width }, {}, "float32")
+        for _, layer in ipairs(layers) do layer.weights = (layer.weights:abs() + 0.01):eval() end
+        local x, incoming = numbers({ 70, width }, "float32"), numbers({ 70, width }, "float32")
+        incoming[9]:assign(0)
+        local function pull() return select(2, mc.vjp(mc.mlp, x, layers))(incoming) end
+        local expected_x, expected = pull()
+        x[9]:assign(mc.inf)
+        assert_close(expected[1].weights, select(2, pull())[1].weights, 1e-5)
+        incoming[70]:assign(mc.inf)
+        local of_x = pull()
+        assert.is_true(of_x[70]:eq(mc.inf):all())
+        assert_close(expected_x:slice({ 1, 69 }), of_x:slice({ 1, 69 }), 1e-5)
+      end
     end)
 
     it("sums millions of rows accurately in float32, and stores no hidden values", function()

@@ -92,6 +92,7 @@ devices.each(function(device)
       it("agrees with a plain loop in " .. dtype, function()
         compare({ 131 }, { 3, 64, 64, 64, 1 }, { TANH, TANH, TANH }, dtype)
         compare({ 5, 15 }, { 7, 33, 2, 100, 13 }, { RELU, NONE, WAVE, TANH }, dtype)
+        compare({ 70 }, { 17, 61, 20, 9, 64, 6 }, { RELU, NONE, WAVE, TANH }, dtype)
         compare({ 9 }, { 2, 500, 3 }, { TANH }, dtype)
         compare({ 35 }, { 2, 1100, 3, 520 }, { TANH, RELU }, dtype)
       end)
@@ -167,6 +168,32 @@ devices.each(function(device)
       finally(function() mc.set_threads(threads) end)
       assert.is_true(whole:slice({ 38, -1 }):tobytes() == mc.mlp(x:slice({ 38, -1 }), layers):tobytes())
       assert.same(whole[777]:totable(), mc.mlp(x[777], layers):totable())
+    end)
+
+    describe("with 64 inputs and outputs in float32", function()
+      local function uniform(shape, seed)
+        return mc.random.uniform(shape, { min = -1, max = 1, seed = seed, dtype = "float32", device = device }):eval()
+      end
+
+      it("is as accurate as a chain of roundings, at any scale", function()
+        for _, scale in ipairs({ 1, 1e-25, 1e25 }) do
+          local x, weights = uniform({ 100, 64 }, 1) * scale, uniform({ 64, 64 }, 2) / scale
+          local exact = mc.mlp(x:astype("float64"), { { weights = weights } })
+          local miss = mc.mlp(x, { { weights = weights } }) - exact
+          assert.near(0, math.sqrt((miss * miss):sum():item() / (exact * exact):sum():item()), 2e-7)
+        end
+      end)
+
+      it("keeps huge, infinite and NaN rows apart from the rest", function()
+        local x, layers = uniform({ 20, 64 }, 1), { { weights = uniform({ 64, 64 }, 2):abs() + 0.01 } }
+        local before = mc.mlp(x, layers)
+        for row, value in ipairs({ 1e37, -math.huge, 0 / 0 }) do x:slice({ row, row }, { 11, 11 }):assign(value) end
+        local after = mc.mlp(x, layers)
+        assert.near(0, (after[1] / layers[1].weights:transpose()[11] / 1e37 - 1):abs():max():item(), 1e-6)
+        assert.is_true(after[2]:eq(-math.huge):all())
+        assert.is_true(mc.isnan(after[3]):all())
+        assert.is_true(before:slice({ 4, -1 }):tobytes() == after:slice({ 4, -1 }):tobytes())
+      end)
     end)
 
     it("stores neither a field's coordinates nor hidden values", function()

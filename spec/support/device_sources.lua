@@ -79,8 +79,10 @@ for dtype, width in pairs({ float32 = 20, float64 = 1100 }) do -- in shared memo
   mc.grad(function(...) return mc.mlp(...):sum() end)(weights, layers)
 end
 
-local tile = mc.ones({ 64, 64 }, { dtype = "float32" }) -- for tensor cores
-mc.grad(function(weights) return mc.mlp(tile, { { weights = weights, activation = "relu" } }):sum() end)(tile)
+for _, width in ipairs({ 32, 128 }) do -- for tensor cores, in registers and in shared memory
+  local tile = mc.ones({ width, width }, { dtype = "float32" })
+  mc.grad(function(weights) return mc.mlp(tile, { { weights = weights, activation = "relu" } }):sum() end)(tile)
+end
 
 -- Lua kernels, with every helper that their source may call.
 mc.kernel(function(m, out)

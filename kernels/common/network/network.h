@@ -4,15 +4,25 @@
 
 enum { MC_NETWORK_THREADS = 128, MC_THREAD_OUTPUTS = 8 };
 
+/* On cards for graphics, the tensor cores are no faster at float32 than the ordinary units. */
+enum { MC_FAST_TENSOR_ARCHITECTURE = 90 };
+
 /* A layer's parameters are packed as rows of this length: the bias, then the weights of each input. */
 #define MC_PADDED_OUTPUTS(outputs) \
     (((outputs) + MC_THREAD_OUTPUTS - 1) / MC_THREAD_OUTPUTS * MC_THREAD_OUTPUTS)
+
+/* In a narrow network the weights follow once more, in the order of a warp's lanes and at the start of a
+ * cache line. */
+MC_INLINE int64_t mc_lane_weights_place(int64_t inputs, int64_t outputs) {
+    return mc_ceil_div((inputs + 1) * MC_PADDED_OUTPUTS(outputs), MC_WARP) * MC_WARP;
+}
 
 typedef struct {
     const void *weights, *bias;
     void *packed;
     int64_t inputs, outputs;
     int64_t input_stride, output_stride; /* of the weights */
+    int64_t lane_inputs;                 /* how many that second copy has, with its padding; or 0 */
 } mc_layer_packing;
 
 /* Layers of one kind share their code. */

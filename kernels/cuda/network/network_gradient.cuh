@@ -61,18 +61,12 @@ MC_INLINE pack<real_t, N> slopes_at(const stage &at, const mc_layer_entry &layer
                                                               : results);
 }
 
-/* Rows past the end get zero. */
 template <typename Kind> MC_INLINE void receive_incoming(const stage &at, int64_t first) {
-    const mc_network_launch &net = at.request.net;
 #pragma unroll 1
     for (count_t place = threadIdx.x; place < OUTPUTS * ROWS; place += MC_NETWORK_THREADS) {
         count_t output = place / ROWS, row = place % ROWS;
-        real_t gradient = 0, &own = at.results[output * PITCH + row];
-        if (first + row < net.rows) {
-            incoming::index_t position[incoming::AXES];
-            locate(at.request.incoming, (incoming::index_t)(output * net.rows + first + row), 1, position);
-            gradient = incoming::evaluate(*(const incoming::arguments *)net.arguments, position, 1).at[0];
-        }
+        real_t gradient = read_incoming<incoming>(at.request, first + row, output);
+        real_t &own = at.results[output * PITCH + row];
         if constexpr (Kind::HAS_SLOPE)
             gradient = mul_or_zero(
                 gradient, slopes_at<Kind>(at, at.layer(), output, (const pack<real_t, 1> &)own).at[0]);

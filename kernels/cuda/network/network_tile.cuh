@@ -4,12 +4,9 @@
  * lists a struct for each kind of layer: its activation's program, its widths, and the share of one thread.
  */
 #pragma once
-#include "kernels/common/network/network.h"
+#include "kernels/cuda/network/network_maths.cuh"
 
 constexpr int VECTOR = 16 / sizeof(real_t);
-
-MC_INLINE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
-MC_INLINE double multiply_add(double a, double b, double c) { return __fma_rn(a, b, c); }
 
 template <int N> MC_INLINE void load_parameters(const real_t *from, real_t (&to)[N]) {
     constexpr int RUN = MC_MIN(N, VECTOR);
@@ -66,27 +63,11 @@ template <typename Kind> struct share {
     }
 };
 
-/* Runs an activation or a slope, whose arguments start at `place` in the list. */
-template <typename Program, int N>
-MC_INLINE pack<real_t, N> apply(const mc_network_launch &net, int64_t place, count_t output,
-                                pack<real_t, N> values) {
-    const typename Program::index_t at[] = {(typename Program::index_t)output};
-    MC_UNROLL
-    for (int n = 0; n < N; n++)
-        values.at[n] = Program::evaluate(*(const typename Program::arguments *)(net.arguments + place), at, 1,
-                                         values.at[n])
-                           .at[0];
-    return values;
-}
-
-/* Rows past the end repeat the last. */
 MC_INLINE void load_tile(const arguments &a, const mc_element_grid &grid, int64_t first, int64_t rows,
                          real_t *tile) {
     for (count_t place = threadIdx.x; place < INPUTS * ROWS; place += MC_NETWORK_THREADS) {
         count_t feature = place / ROWS, row = place % ROWS;
-        index_t at[AXES];
-        locate(grid, (index_t)(feature * rows + MC_MIN(first + row, rows - 1)), 1, at);
-        tile[feature * PITCH + row] = evaluate(a, at, 1).at[0];
+        tile[feature * PITCH + row] = read_input(a, grid, rows, first + row, feature);
     }
 }
 

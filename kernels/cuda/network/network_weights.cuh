@@ -5,16 +5,6 @@
 
 typedef pack<real_t, VECTOR> vector;
 
-/* A block's own memory stays out of L1, which the weights need. */
-template <typename T> MC_INLINE T load_own(const T *from) {
-    return reinterpret<T>(__ldcg((const typename bits_of<sizeof(T)>::type *)from));
-}
-
-template <typename T> MC_INLINE void store_own(T *to, T value) {
-    typedef typename bits_of<sizeof(T)>::type bits;
-    __stcg((bits *)to, reinterpret<bits>(value));
-}
-
 /* A thread's place in a grid of COLUMNS columns. Four neighbours make a square: shared memory is twice as
  * fast where pairs of lanes read the same vector. */
 template <int COLUMNS> struct seat {
@@ -26,8 +16,6 @@ template <int COLUMNS> struct seat {
         return IS_LINE ? threadIdx.x / COLUMNS : threadIdx.x / (2 * COLUMNS) * 2 + threadIdx.x / 2 % 2;
     }
 };
-
-MC_INLINE real_t mul_or_zero(real_t gradient, real_t factor) { return gradient == 0 ? 0 : gradient * factor; }
 
 /* One thread's weights: those of the outputs from `output` and of the inputs from `input`, at steps. */
 template <typename Kind> struct weight_share {

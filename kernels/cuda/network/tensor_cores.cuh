@@ -2,10 +2,10 @@
  * two, and three products keep about 22 bits. A huge factor gives NaN, so callers need another way too.
  */
 #pragma once
+#include "kernels/common/network/network.h"
 #include "kernels/cuda/array/program.cuh"
 
-/* On cards for graphics they are no faster at this than the ordinary units. */
-constexpr bool HAS_FAST_TENSOR_CORES = __CUDA_ARCH__ == 900;
+constexpr bool HAS_FAST_TENSOR_CORES = __CUDA_ARCH__ == 10 * MC_FAST_TENSOR_ARCHITECTURE;
 
 struct split_float {
     uint32_t high, low;
@@ -29,6 +29,9 @@ MC_INLINE void add_part(const uint32_t (&a)[4], const uint32_t (&b)[2], float (&
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
+
+/* The compiler makes one comparison of this. */
+MC_INLINE bool either_is_nan(float a, float b) { return !(a < b || a >= b); }
 
 /* A warp adds the product of a 16 by 8 tile and an 8 by 8 one. Lane 4 g + t brings two terms, the same two
  * for every g: in `a`, the first of rows g and g + 8 and then the second; in `b`, both of column g. Its
