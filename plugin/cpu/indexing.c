@@ -9,6 +9,7 @@ enum {
     TASK = 1 << 15,
     CHUNKS_PER_TASK = 16,
     LONG_ROW = 16,
+    ROWS_AHEAD = 32,
     CACHED_BYTES = 2 << 20 /* a smaller target is written faster than threads can pick their entries */
 };
 
@@ -89,10 +90,15 @@ MC_INLINE void move_portion(const mc_transfer *t, const mc_shape *shape, portion
         int above = MC_MAX(last - 1, 0);
         if (last > 0 && length == shape->extent[last])
             rows = MC_MIN(shape->extent[above] - at[above], (part.end - part.start) / length);
-        for (int64_t row = 0; row < rows; row++)
+        for (int64_t row = 0; row < rows; row++) {
+            if (mode == MC_GATHER && row + ROWS_AHEAD < rows && t->entry_strides[last] == 0) {
+                int64_t later = t->indices[entry + (row + ROWS_AHEAD) * t->entry_strides[above]] - t->base;
+                __builtin_prefetch((char *)t->indexed + (indexed + later * t->step) * size);
+            }
             move_row(t, last, &part, (char *)t->indexed + (indexed + row * t->indexed_strides[above]) * size,
                      (char *)t->plain + (plain + row * t->plain_strides[above]) * size,
                      t->indices + entry + row * t->entry_strides[above], length, size, mode, move);
+        }
         part.start += rows * length;
         at[last] = 0;
         at[above] += rows;

@@ -116,7 +116,8 @@ static mc_status fit(mc_tree_fitting *fitting, mc_tree *tree) {
     MC_TRY(MC_RUN_PASS(device, mc_copy_item, tree->count, fitting));
     for (int level = tree->levels - 1; level >= 0; level--) {
         fitting->start = tree->level_starts[level];
-        MC_TRY(MC_RUN_PASS(device, mc_fit_node, tree->level_starts[level + 1] - fitting->start, fitting));
+        fitting->end = tree->level_starts[level + 1];
+        MC_TRY(MC_RUN_PASS(device, mc_fit_node, fitting->end - fitting->start, fitting));
     }
     return MC_OK;
 }

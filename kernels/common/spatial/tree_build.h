@@ -6,6 +6,8 @@
 #include "kernels/common/core/pass.h"
 #include "kernels/common/spatial/tree_input.h"
 
+enum { MC_NODES_AHEAD = 8 }; /* whose keys or items the CPU prefetches */
+
 /* A node without its boxes. */
 typedef struct {
     uint32_t cuts[MC_TREE_WIDTH + 1]; /* child n has the slots from cuts[n] to cuts[n + 1] */
@@ -35,9 +37,21 @@ MC_INLINE uint32_t mc_cut_of(const uint64_t *keys, uint32_t first, uint32_t end,
     return last_without + 1;
 }
 
+MC_INLINE void mc_fetch_keys_ahead(const mc_tree_level *a, int64_t node) {
+#ifndef __CUDACC_RTC__
+    if (node + MC_NODES_AHEAD >= a->next_start) return;
+    const mc_branch *later = &a->branches[node + MC_NODES_AHEAD];
+    uint32_t first = later->cuts[0], last = later->cuts[MC_TREE_WIDTH] - 1;
+    MC_UNROLL
+    for (uint64_t n = 0; n <= 4; n++)
+        MC_PREFETCH(a->keys + first + (last - first) * n / 4);
+#endif
+}
+
 /* Cuts the longest run, until there is one for each child. */
 MC_PASS(mc_cut_branch, mc_tree_level, 64) {
     mc_branch *branch = &a->branches[a->start + index];
+    mc_fetch_keys_ahead(a, a->start + index);
     uint32_t cuts[MC_TREE_WIDTH + 1], end = branch->cuts[MC_TREE_WIDTH], offspring = 0;
     MC_UNROLL
     for (int n = 0; n <= MC_TREE_WIDTH; n++)
@@ -59,7 +73,7 @@ MC_PASS(mc_cut_branch, mc_tree_level, 64) {
     }
     MC_UNROLL
     for (int n = 0; n < MC_TREE_WIDTH; n++) {
-        branch->cuts[n] = cuts[n];
+        if (n) branch->cuts[n] = cuts[n]; /* the ends stay, and other threads may be reading them */
         offspring += cuts[n + 1] - cuts[n] > MC_LEAF_ITEMS;
     }
     a->offspring[index] = offspring;
@@ -85,7 +99,7 @@ typedef struct {
     mc_tree_node *nodes;
     void *items;
     uint32_t *faces;
-    uint32_t start; /* of the level */
+    uint32_t start, end; /* of the level */
     uint32_t *first_fault;
 } mc_tree_fitting;
 
@@ -109,10 +123,27 @@ MC_PASS(mc_check_tree_row, mc_tree_fitting, 4) {
 
 MC_PASS(mc_keep_corner, mc_tree_fitting, 1) { a->faces[index] = a->input.faces[index] - a->input.base; }
 
+MC_INLINE uint32_t mc_row_of_slot(const mc_tree_fitting *a, int64_t slot) {
+    return a->order ? a->order[slot] : mc_item_index(&a->old, a->input.kind, (uint32_t)slot);
+}
+
+/* Faces lie anywhere, and so do their vertices, so the CPU asks for each in turn. */
+MC_INLINE void mc_fetch_triangles_ahead(const mc_tree_fitting *a, int64_t slot) {
+#ifndef __CUDACC_RTC__
+    enum { FACES_AHEAD = 96, VERTICES_AHEAD = 48 };
+    if (slot + FACES_AHEAD >= a->input.count) return;
+    MC_PREFETCH(a->input.faces + 3 * (int64_t)mc_row_of_slot(a, slot + FACES_AHEAD));
+    MC_UNROLL
+    for (int n = 0; n < 3; n++)
+        MC_PREFETCH(mc_input_vertex(&a->input, mc_row_of_slot(a, slot + VERTICES_AHEAD), n));
+#endif
+}
+
 MC_PASS(mc_copy_item, mc_tree_fitting, 16) {
     int kind = a->input.kind;
-    uint32_t row = a->order ? a->order[index] : mc_item_index(&a->old, kind, (uint32_t)index);
+    uint32_t row = mc_row_of_slot(a, index);
     if (kind == MC_TREE_OF_TRIANGLES) {
+        mc_fetch_triangles_ahead(a, index);
         mc_tree_triangle triangle;
         mc_input_corners(&a->input, row, triangle.corners);
         triangle.index = row;
@@ -155,6 +186,31 @@ MC_INLINE void mc_fit_leaf(const mc_tree_view *tree, int kind, uint32_t leaf, fl
     }
 }
 
+#ifdef __SSE2__
+/* As mc_fit_leaf, with a corner in a vector. Its fourth lane is whatever follows in the triangle. */
+MC_INLINE void mc_fit_triangles(const mc_tree_view *tree, uint32_t leaf, float low[3], float high[3]) {
+    typedef float corner __attribute__((vector_size(4 * sizeof(float))));
+    corner least = INFINITY - (corner){0}, most = -least;
+    uint32_t first = mc_leaf_first(leaf), end = mc_leaf_end(leaf);
+    MC_UNROLL
+    for (uint32_t n = 0; n < 3 * MC_LEAF_ITEMS && first < end; n++) {
+        corner own;
+        memcpy(&own,
+               (const char *)mc_triangle_in(tree, MC_MIN(first + n / 3, end - 1)) + n % 3 * sizeof(float[3]),
+               sizeof own);
+        least = __builtin_ia32_minps(own, least);
+        most = __builtin_ia32_maxps(own, most);
+    }
+    MC_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        low[axis] = least[axis];
+        high[axis] = most[axis];
+    }
+}
+#else
+#define mc_fit_triangles(tree, leaf, low, high) mc_fit_leaf(tree, MC_TREE_OF_TRIANGLES, leaf, low, high)
+#endif
+
 MC_INLINE void mc_fit_inner(const mc_tree_node *node, float low[3], float high[3]) {
     MC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
@@ -178,9 +234,26 @@ MC_INLINE void mc_link_node(const mc_branch *branch, mc_tree_node *node) {
     node->padding = 0;
 }
 
+/* A level's nodes skip the slots of shallower leaves, which hides their order from the CPU's own prefetching.
+ */
+MC_INLINE void mc_fetch_leaves_ahead(const mc_tree_fitting *a, int64_t node) {
+#ifndef __CUDACC_RTC__
+    int64_t later = MC_MIN(node + MC_NODES_AHEAD, a->end - 1);
+    uint32_t first = a->branches ? a->branches[later].cuts[0] : a->old.nodes[later].first;
+    uint32_t end = a->branches ? a->branches[later].cuts[MC_TREE_WIDTH] : a->old.nodes[later].end;
+    if (a->input.kind != MC_TREE_OF_TRIANGLES || first == end) return;
+    MC_UNROLL
+    for (uint32_t n = 0; n < 8; n++) { /* from both ends, as the middle of a long run is under other nodes */
+        uint32_t step = MC_MIN(n / 2 * 3 / 2, end - first - 1);
+        MC_PREFETCH((const mc_tree_triangle *)a->items + (n % 2 ? end - 1 - step : first + step));
+    }
+#endif
+}
+
 /* The level below is finished. */
 MC_PASS(mc_fit_node, mc_tree_fitting, 128) {
     const mc_tree_view tree = {a->nodes, a->items};
+    mc_fetch_leaves_ahead(a, a->start + index);
     mc_tree_node node;
     if (a->branches)
         mc_link_node(&a->branches[a->start + index], &node);
@@ -192,8 +265,8 @@ MC_PASS(mc_fit_node, mc_tree_fitting, 128) {
         float low[3], high[3];
         if (!mc_is_leaf(child))
             mc_fit_inner(&a->nodes[child], low, high);
-        else if (a->input.kind == MC_TREE_OF_TRIANGLES) /* so that the kind is a constant where it matters */
-            mc_fit_leaf(&tree, MC_TREE_OF_TRIANGLES, child, low, high);
+        else if (a->input.kind == MC_TREE_OF_TRIANGLES)
+            mc_fit_triangles(&tree, child, low, high);
         else
             mc_fit_leaf(&tree, a->input.kind, child, low, high);
         MC_UNROLL

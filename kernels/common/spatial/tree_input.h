@@ -12,10 +12,14 @@ typedef struct {
     const double *low, *high; /* for boxes; for points, both are the points */
 } mc_tree_input;
 
+MC_INLINE const float *mc_input_vertex(const mc_tree_input *input, int64_t row, int corner) {
+    return input->vertices + 3 * (int64_t)(input->faces[3 * row + corner] - input->base);
+}
+
 MC_INLINE void mc_input_corners(const mc_tree_input *input, int64_t row, float corners[3][3]) {
     MC_UNROLL
     for (int n = 0; n < 3; n++) {
-        const float *vertex = input->vertices + 3 * (int64_t)(input->faces[3 * row + n] - input->base);
+        const float *vertex = mc_input_vertex(input, row, n);
         MC_UNROLL
         for (int axis = 0; axis < 3; axis++)
             corners[n][axis] = vertex[axis];
