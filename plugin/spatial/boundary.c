@@ -2,6 +2,7 @@
 
 #include "kernels/common/spatial/boundary_search.h"
 #include "ordering/primitives.h"
+#include "spatial/winding_cells.h"
 
 #include <stdatomic.h>
 
@@ -42,6 +43,8 @@ static mc_status make_clusters(mc_device device, const mc_boundary_edge *edges, 
 static mc_status find_boundary(mc_scratch *scratch, const mc_tree *tree, mc_tree_boundary *boundary) {
     mc_boundary_search search = {tree->view.items, tree->count};
     MC_TRY(find_sides(scratch, &search, &boundary->count));
+    MC_TRY(boundary->count ? mc_empty(&(mc_shape){1, {0}}, MC_INT64, tree->device, &boundary->cells)
+                           : mc_make_winding_cells(scratch, tree, &boundary->cells));
     MC_TRY(mc_new_rows(tree->device, boundary->count, sizeof(mc_boundary_edge) / sizeof(float), MC_FLOAT32,
                        &boundary->edges, &search.edges));
     MC_TRY(MC_RUN_PASS(tree->device, mc_list_boundary_edge, boundary->count, &search));
@@ -72,9 +75,10 @@ mc_status mc_boundary_of(const mc_bvh *bvh, const mc_tree_boundary **boundary) {
     return MC_OK;
 }
 
-mc_status mc_bvh_boundary(const mc_bvh *bvh, mc_array *edges, mc_array *clusters) {
+mc_status mc_bvh_boundary(const mc_bvh *bvh, mc_array *cells, mc_array *edges, mc_array *clusters) {
     const mc_tree_boundary *boundary = NULL;
     MC_TRY(mc_boundary_of(bvh, &boundary));
+    MC_TRY(mc_tree_share(&boundary->cells, cells));
     MC_TRY(mc_tree_share(&boundary->edges, edges));
     return mc_tree_share(&boundary->clusters, clusters);
 }

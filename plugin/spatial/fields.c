@@ -26,7 +26,8 @@ static mc_status express(const mc_bvh *bvh, mc_solid *solid, mc_intrinsic_call c
     const mc_tree_boundary *boundary = NULL;
     MC_TRY(mc_boundary_of(bvh, &boundary));
     solid->boundary.edge_count = boundary->count;
-    const mc_array *arrays[] = {&bvh->tree->nodes, &bvh->tree->items, &boundary->edges, &boundary->clusters};
+    const mc_array *arrays[] = {&bvh->tree->nodes, &bvh->tree->items, &boundary->cells, &boundary->edges,
+                                &boundary->clusters};
     memcpy(call.arrays, arrays, sizeof arrays);
     call.context = solid;
     for (int axis = 0; axis < 3; axis++)

@@ -20,6 +20,7 @@ mc_tree *mc_tree_retain(mc_tree *tree) {
 
 void mc_tree_boundary_free(mc_tree_boundary *boundary) {
     if (!boundary) return;
+    mc_array_release(&boundary->cells);
     mc_array_release(&boundary->edges);
     mc_array_release(&boundary->clusters);
     mc_record_free(boundary);

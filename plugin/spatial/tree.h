@@ -4,9 +4,9 @@
 #include "array/array.h"
 #include "kernels/common/spatial/tree_input.h"
 
-/* The arrays of an mc_boundary, and its number of edges. */
+/* The arrays that an mc_solid adds to its tree, and the number of edges. */
 typedef struct {
-    mc_array edges, clusters;
+    mc_array cells, edges, clusters;
     int64_t count;
 } mc_tree_boundary;
 

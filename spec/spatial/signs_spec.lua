@@ -82,6 +82,20 @@ devices.each(function(device)
       end
     end)
 
+    it("count the fine meshes around each sample that they were made from", function()
+      local function ball(radius, centre)
+        return mc.sample(function(x, y, z) return radius - ((x - centre) ^ 2 + y * y + (z - centre) ^ 2):sqrt() end,
+          { shape = 41, min = -20, max = 20, device = device })
+      end
+      local outer, hollow, across = ball(18.3, 0), ball(12.6, 1), ball(10.4, -9)
+      local mesh = mc.merge({ outer:marching_cubes(0), solids.inside_out(hollow:marching_cubes(0)),
+        across:marching_cubes(0, { closed = true }) })
+      local function inside(field) return field.data:gt(0):astype("float64") end
+      local expected = inside(outer) - inside(hollow) + inside(across)
+      assert.is_true(mc.bvh(mesh):winding(solids.points_of(outer)):eq(expected):all())
+      assert.is_true(mesh:distance_field({ like = outer, band = 1.5 }).data:lt(0):eq(expected:ne(0)):all())
+    end)
+
     it("tell the side of a point that is one rounding from a sloped triangle", function()
       local vertices, faces = meshes.tetrahedron()
       local x = mc.random.integers(200, { max = 2 ^ 52, seed = 1, device = device }) * 2 ^ -54

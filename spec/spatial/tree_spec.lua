@@ -163,6 +163,19 @@ describe("mc.bvh", function()
       assert.same({ 0, first }, { distance:max():item(), index:totable() })
     end)
 
+    it("names the first of hundreds of triangles that tie", function()
+      local items = {}
+      for n = 1, 600 do
+        local function rim(turn) return { math.cos(turn * math.pi / 300), math.sin(turn * math.pi / 300), -1 } end
+        items[n] = { { 0, 0, 0 }, rim(n * 7 + 100), rim(n * 7 + 101) }
+      end
+      local tree, above = trees.of(items, device), {}
+      for n = 1, 40 do above[n] = { 0, 0, n / 8 } end
+      local distances, indices = tree:closest(array(above))
+      assert.is_true(indices:eq(1):all() and distances:eq(array(above):slice({}, 3)):all())
+      assert.is_true(tree:signed_distance(array(above)):eq(distances):all())
+    end)
+
     it("lets no ray out through a vertex or an edge", function()
       for _, scale in ipairs({ 1e-12, 1, 1e12 }) do
         local ball = trees.ball(16, device)

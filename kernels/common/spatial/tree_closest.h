@@ -1,34 +1,8 @@
 /* The item of a tree that is nearest to a point. */
 #pragma once
+#include "kernels/common/spatial/bounded_search.h"
+#include "kernels/common/spatial/nearest_item.h"
 #include "kernels/common/spatial/tree_search.h"
-#include "kernels/common/spatial/triangle_distance.h"
-
-/* Start it as {bound, MC_NO_SLOT, MC_NO_SLOT}, to find items whose square is at most the bound. */
-typedef struct {
-    double square;
-    uint32_t slot, index;
-} mc_nearest_item;
-
-MC_INLINE void mc_offer_item(double square, uint32_t slot, uint32_t index, mc_nearest_item *best) {
-    bool wins = (square < best->square) | ((square == best->square) & (index < best->index));
-    uint32_t taken = -(uint32_t)wins; /* a choice would become a branch */
-    best->square = MC_MIN(square, best->square);
-    best->slot ^= (best->slot ^ slot) & taken;
-    best->index ^= (best->index ^ index) & taken;
-}
-
-MC_INLINE void mc_consider_item(const mc_tree_view *tree, int kind, uint32_t slot, const double p[3],
-                                mc_nearest_item *best) {
-    mc_box box = mc_item_box(tree, kind, slot);
-    double square = mc_square_to_box(&box, p);
-    if (square > best->square) return;
-    if (kind == MC_TREE_OF_TRIANGLES) {
-        mc_prepared_triangle triangle;
-        mc_prepare_triangle(mc_triangle_in(tree, slot)->corners, &triangle);
-        square = mc_square_to_triangle(&triangle, p[0], p[1], p[2]);
-    }
-    mc_offer_item(square, slot, mc_item_index(tree, kind, slot), best);
-}
 
 /* A triangle in each lane. Those past `end` repeat the last. */
 MC_INLINE void mc_consider_triangles(const mc_tree_view *tree, uint32_t first, uint32_t end,
@@ -92,6 +66,11 @@ MC_INLINE void mc_find_nearest(const mc_tree_view *tree, int kind, const double 
     double to_tree = mc_square_to_box(&bounds, p);
     if (!(to_tree <= best->square)) return;
     uint64_t stack[MC_TREE_STACK], limit = mc_search_limit(best->square - to_tree);
+#ifdef __CUDACC_RTC__
+    const mc_box query = {{p[0], p[1], p[2]}, {p[0], p[1], p[2]}};
+    if (kind == MC_TREE_OF_TRIANGLES && mc_suits_float32(tree, &query))
+        return mc_search_by_bounds(tree, p, stack, best);
+#endif
     int top = 0;
     for (uint32_t child = mc_tree_root(tree);; child = mc_search_pop(stack, &top, limit)) {
         while (!mc_is_leaf(child)) {

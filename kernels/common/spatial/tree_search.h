@@ -1,6 +1,6 @@
 /* The walk that closest points and rays share: nearest child first, until nothing left can beat the best.
  *
- * It measures in float64, where no square of a float32 overflows or vanishes. A CPU takes a node's children
+ * Leads are in float64, where no square of a float32 overflows or vanishes. A CPU takes a node's children
  * in the lanes of vectors, and a GPU one after another, with the same bits. */
 #pragma once
 #include "kernels/common/spatial/doubles.h"
@@ -34,16 +34,9 @@ MC_INLINE void mc_order_pair(uint64_t *a, uint64_t *b) {
     *b = MC_MAX(first, second);
 }
 
-/* Gives the child to visit next, and leaves the node's others on the stack. */
-MC_INLINE uint32_t mc_search_descend(const mc_tree_node *node, const mc_doubles *leads, uint64_t *stack,
-                                     int *top, uint64_t limit) {
-    const mc_children children = node->children;
-    double each[MC_TREE_WIDTH];
-    uint64_t words[MC_TREE_WIDTH];
-    memcpy(each, leads, sizeof each);
-    MC_UNROLL
-    for (int n = 0; n < MC_TREE_WIDTH; n++)
-        words[n] = mc_waiting(each[n], children.of[n]);
+/* Gives the child to visit next, and leaves the others on the stack. */
+MC_INLINE uint32_t mc_search_choose(uint64_t words[MC_TREE_WIDTH], uint64_t *stack, int *top,
+                                    uint64_t limit) {
     mc_order_pair(&words[0], &words[1]);
     mc_order_pair(&words[2], &words[3]);
     mc_order_pair(&words[0], &words[2]);
@@ -60,4 +53,16 @@ MC_INLINE uint32_t mc_search_descend(const mc_tree_node *node, const mc_doubles 
 #endif
     }
     return (uint32_t)words[0];
+}
+
+MC_INLINE uint32_t mc_search_descend(const mc_tree_node *node, const mc_doubles *leads, uint64_t *stack,
+                                     int *top, uint64_t limit) {
+    const mc_children children = node->children;
+    double each[MC_TREE_WIDTH];
+    uint64_t words[MC_TREE_WIDTH];
+    memcpy(each, leads, sizeof each);
+    MC_UNROLL
+    for (int n = 0; n < MC_TREE_WIDTH; n++)
+        words[n] = mc_waiting(each[n], children.of[n]);
+    return mc_search_choose(words, stack, top, limit);
 }

@@ -5,10 +5,12 @@
 #pragma once
 #include "kernels/common/spatial/boundary.h"
 #include "kernels/common/spatial/tree_overlaps.h"
+#include "kernels/common/spatial/winding_cells.h"
 
 /* A tree of triangles, with what it needs to have an inside. */
 typedef struct {
     mc_tree_view tree;
+    const mc_winding_cells *cells; /* only if there is no boundary */
     mc_boundary boundary;
 } mc_solid;
 
@@ -75,11 +77,10 @@ MC_INLINE bool mc_cast_winding_ray(const mc_solid *solid, const double given[3],
     }
     *crossings = 0;
     if (!is_near) return false;
-    /* Without a boundary every ray gives the same count, so the shorter one will do. */
-    mc_box bounds = mc_tree_bounds(&solid->tree);
     bool is_open = solid->boundary.edge_count > 0;
-    bool goes_up = is_open || p[2] - bounds.low[2] > bounds.high[2] - p[2];
-    *crossings = mc_crossings(&solid->tree, p, 2, goes_up ? INFINITY : -INFINITY);
+    double end = INFINITY;
+    if (is_open || mc_look_up_winding(solid->cells, p, crossings, &end))
+        *crossings += mc_crossings(&solid->tree, p, 2, end);
     return is_open;
 }
 

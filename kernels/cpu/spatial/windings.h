@@ -7,8 +7,9 @@
 #pragma once
 #include "kernels/common/spatial/winding.h"
 #include "kernels/cpu/spatial/boundary_steps.h"
+#include "kernels/cpu/spatial/point_block.h"
 
-enum { MOST_POINTS = 512, SURVEYED_POINTS = 64, PRECISIONS = 2 };
+enum { SURVEYED_POINTS = 64, PRECISIONS = 2 };
 
 typedef struct {
     const mc_solid *solid;

@@ -66,7 +66,7 @@ function signs.model(p, found, feature, facing, a, b, c)
   return mc.where(mc.lt(found, 0), -distance, distance) + facing * height
 end
 
----@type table<mc.TreeState, { edges: mc.Array, clusters: mc.Array }>
+---@type table<mc.TreeState, { cells: mc.Array, edges: mc.Array, clusters: mc.Array }>
 local boundaries = setmetatable({}, { __mode = "k" })
 
 ---@param self mc.Tree
@@ -75,18 +75,19 @@ local function context_of(self)
   local state = tree.check("tree", self)
   local boundary = boundaries[state]
   if not boundary then
-    boundary = { edges = handle.new(), clusters = handle.new() }
-    native.call("tree", C.mc_bvh_boundary, state.handle, boundary.edges, boundary.clusters)
+    boundary = { cells = handle.new(), edges = handle.new(), clusters = handle.new() }
+    native.call("tree", C.mc_bvh_boundary, state.handle, boundary.cells, boundary.edges, boundary.clusters)
     boundaries[state] = boundary
   end
-  return { state.nodes, state.items, boundary.edges, boundary.clusters, #boundary.edges + 0LL, state = state }
+  local edges = boundary.edges
+  return { state.nodes, state.items, boundary.cells, edges, boundary.clusters, #edges + 0LL, state = state }
 end
 
 ---@param self mc.Tree
 ---@return mc.Context # an `mc_distance_field` that clamps nothing
 local function field_context_of(self)
   local context = context_of(self)
-  context[6], context[7] = -math.huge, math.huge
+  context[7], context[8] = -math.huge, math.huge
   return context
 end
 

@@ -1,7 +1,7 @@
 /* Part of mooncube_private.h: what kernels, gradients, offsets and comparisons need of signed distances. */
 
-/* The arrays of an mc_boundary, read-only. `edges` has a row for each. */
-MC_API mc_status mc_bvh_boundary(const mc_bvh *bvh, mc_array *edges, mc_array *clusters);
+/* The arrays that an mc_solid adds to its tree, read-only. `edges` has a row for each. */
+MC_API mc_status mc_bvh_boundary(const mc_bvh *bvh, mc_array *cells, mc_array *edges, mc_array *clusters);
 
 /* As in kernels/common/spatial/signed_distance.h. */
 typedef enum { MC_SIGNED_DISTANCES, MC_UNSIGNED_DISTANCES, MC_SIDES } mc_field_values;
