@@ -17,7 +17,7 @@ mc_status mc_cuda_map(mc_program *program, mc_target *target) {
     MC_TRY(mc_generate(program, &code));
 
     int unroll = !mc_is_short(program) ? 1 : code.pack < 4 || program->input_count < 2 ? 4 : 1;
-    mc_source_add(&code.source, "enum { ALIGNED = %d, UNROLL = %d, TILE_AXIS = %d, BRICKS = %d };\n",
+    mc_source_add(&code.source, "enum { ALIGNED = %d, UNROLL = %d, TILE_AXIS = %d };\n#define BRICKS %d\n",
                   mc_packs_are_aligned(&shape, target->strides, target->data, size, code.pack), unroll,
                   tile_axis, bricks);
     mc_map_target to = {target->data, .rows = shape.extent[MC_MAX(tile_axis, 0)],

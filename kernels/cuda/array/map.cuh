@@ -55,12 +55,11 @@ MC_INLINE void map_tile(const arguments &a, const mc_element_grid &grid, const m
         if (within[n]) store(target, at[n], values[n]);
 }
 
-/* A warp covers 2 by 2 by 8 positions, whose searches mostly go the same way. */
+/* A warp covers 2 by 4 by 4 positions, whose searches mostly go the same way. */
 MC_INLINE void map_brick(const arguments &a, const mc_element_grid &grid, const mc_map_target &target) {
-    static_assert(MC_BRICK_WIDTH == 4 && MC_BRICK_LENGTH == 16, "a brick is 2 by 2 by 2 warps");
+    static_assert(MC_BRICK_WIDTH == 4 && MC_BRICK_LENGTH == 16, "a brick is 2 by 1 by 4 warps");
     int warp = threadIdx.x / MC_WARP, lane = threadIdx.x % MC_WARP;
-    const int within[3] = {warp / 4 * 2 + lane / 16, warp / 2 % 2 * 2 + lane / 8 % 2,
-                           warp % 2 * 8 + lane % 8};
+    const int within[3] = {warp % 2 * 2 + lane / 16, lane / 4 % 4, warp / 2 * 4 + lane % 4};
     index_t at[AXES];
     locate(grid, (index_t)blockIdx.x, 1, at);
     MC_UNROLL
@@ -71,7 +70,11 @@ MC_INLINE void map_brick(const arguments &a, const mc_element_grid &grid, const 
     store(target, at, evaluate(a, at, PACK));
 }
 
+#if BRICKS /* a search waits for memory, so more warps are worth the registers that it then spills */
+MC_KERNEL(MC_THREADS, 3)
+#else
 MC_KERNEL(MC_THREADS)
+#endif
 (MC_PARAMETER arguments a, MC_PARAMETER mc_element_grid grid, MC_PARAMETER mc_map_target target) {
     if constexpr (BRICKS != 0)
         map_brick(a, grid, target);
