@@ -69,7 +69,7 @@ static void evaluate_together(const neighbourhood *block) {
         order_brick(order);
     else
         sort_by_place(points, order);
-    double distances[MOST_POINTS] = {0}, clear[MOST_POINTS];
+    double distances[MOST_POINTS] = {0}, clear[MOST_POINTS] = {0};
     double reach = mc_field_reach(&field, variant), margin = distance_margin(block);
     if (variant != MC_FIELD_SIDE) find_squares(&field.solid.tree, points, order, reach, distances);
     for (int n = 0; n < count; n++) {
