@@ -6,7 +6,7 @@
 #include "kernels/common/surface/trilinear.h"
 
 typedef struct {
-    uint32_t cells, inner_vertices, excess;
+    int64_t cells, inner_vertices, excess;
 } mc_patch_totals;
 
 typedef struct {

@@ -18,6 +18,19 @@ static mc_status count_planes(void *meshing, void *totals) {
     return MC_RUN_PASS(m->space.scratch.device, mc_count_trilinear_plane, t->lattice.extent[0] + 1LL, t);
 }
 
+/* Passes add in 32 bits. Where the sums may not fit, or waiting is free, the scan itself gives them. */
+static mc_status add_up_patches(mc_meshing *m, mc_trilinear *t, mc_patch_totals *totals) {
+    mc_device device = m->space.scratch.device;
+    bool waits =
+        device == MC_CPU || t->capacity > UINT32_MAX / (MC_MOST_PATCH_TRIANGLES + MC_MOST_CELL_TRIANGLES);
+    int64_t sums[2];
+    MC_TRY(mc_exclusive_scan_pair(device, t->inner_before, t->patching.excess_before, t->capacity,
+                                  waits ? sums : NULL));
+    MC_TRY(m->survey->passes->receive(device, count_planes, m, totals, sizeof *totals));
+    if (waits) *totals = (mc_patch_totals){totals->cells, sums[0], sums[1]};
+    return MC_OK;
+}
+
 static mc_status choose_patches(mc_meshing *m, mc_trilinear *t, int64_t capacity, mc_patch_totals *totals) {
     mc_device device = m->space.scratch.device;
     t->capacity = capacity;
@@ -30,8 +43,7 @@ static mc_status choose_patches(mc_meshing *m, mc_trilinear *t, int64_t capacity
         mc_sampling_passes passes = {&mc_list_cell_corners, &mc_choose_patch, t, &t->sampling, 8};
         MC_TRY(mc_run_sampling(&m->space, &m->survey->samples, passes, capacity));
     }
-    MC_TRY(mc_exclusive_scan_pair(device, t->inner_before, t->patching.excess_before, capacity, NULL));
-    return m->survey->passes->receive(device, count_planes, m, totals, sizeof *totals);
+    return add_up_patches(m, t, totals);
 }
 
 /* A guess at the number of ambiguous cells spares a GPU the wait for it. If that is too low, the patches are
@@ -63,9 +75,8 @@ static mc_status count(mc_meshing *m) {
     mc_patch_totals added;
     MC_TRY(find_patches(m, t, &added));
     t->patching.cell_count = added.cells;
-    m->total =
-        (mc_counts){classic->total.vertices + added.inner_vertices,
-                    classic->total.triangles + added.excess - MC_MOST_CELL_TRIANGLES * (int64_t)added.cells};
+    m->total = (mc_counts){classic->total.vertices + added.inner_vertices,
+                           classic->total.triangles + added.excess - MC_MOST_CELL_TRIANGLES * added.cells};
     return MC_OK;
 }
 
