@@ -14,7 +14,7 @@ enum { MC_LANES = 32 };
 /* Vectors are shuffled and stored in pieces of this size. */
 enum { MC_PIECE_BYTES = 16 };
 
-/* Elements in a row; or, if `advance` is 0, one group of equal elements that stands for them all. */
+/* Elements in a row; or, if `advance` is 0, one group that repeats. In a brick its elements may differ. */
 typedef struct {
     const void *data;
     int advance; /* 0 or MC_LANES */

@@ -48,7 +48,8 @@ MC_INLINE __m256i load_pairs(const uint64_t *low, const uint64_t *high) {
     return _mm256_loadu2_m128i((const __m128i *)high, (const __m128i *)low);
 }
 
-/* In the low half of every 32 bits. */
+/* In the low half of every 32 bits. It also reads the rank after, as load_pairs does the word: the lattice's
+ * lists share one buffer, in which neither is the last. */
 MC_INLINE __m256i broadcast_rank(const uint16_t *rank) {
     float two;
     memcpy(&two, rank, sizeof two);
