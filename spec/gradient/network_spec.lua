@@ -171,6 +171,18 @@ devices.each(function(device)
       end
     end)
 
+    it("overflows to the infinity with the right sign in wide layers", function()
+      local function huge(shape) return ((numbers(shape, "float32") + 2) * 1e25):eval() end
+      for _, width in ipairs({ 64, 128 }) do
+        local layers = make({ width, width, width }, {}, "float32")
+        for _, layer in ipairs(layers) do layer.weights = (layer.weights:abs() + 0.01):eval() end
+        layers[2].weights = huge({ width, width })
+        local of_x, of_layers = select(2, mc.vjp(mc.mlp, huge({ 70, width }), layers))(huge({ 70, width }))
+        assert.is_true(of_x:eq(mc.inf):all())
+        assert.is_true(of_layers[2].weights:eq(mc.inf):all())
+      end
+    end)
+
     it("sums millions of rows accurately in float32, and stores no hidden values", function()
       local rows, layers = 3e6, make({ 1, 16, 1 }, { "tanh" }, "float32")
       local function gradient(count)

@@ -184,6 +184,11 @@ devices.each(function(device)
         end
       end)
 
+      it("overflows to the infinity with the right sign", function()
+        local function huge(shape, seed) return (uniform(shape, seed) + 2) * 1e25 end
+        assert.is_true(mc.mlp(huge({ 20, 64 }, 1), { { weights = huge({ 64, 64 }, 2) } }):eq(math.huge):all())
+      end)
+
       it("keeps huge, infinite and NaN rows apart from the rest", function()
         local x, layers = uniform({ 20, 64 }, 1), { { weights = uniform({ 64, 64 }, 2):abs() + 0.01 } }
         local before = mc.mlp(x, layers)

@@ -30,9 +30,8 @@ MC_INLINE void multiply_plainly(const float *parameters, const float (*values)[4
     }
 }
 
-/* Does plainly again the sums that are NaN, as a huge factor makes them. The others stay, so that no row
- * depends on its neighbours. The loop's indices put the copies in memory, so this takes no registers from the
- * rest. */
+/* Does plainly again the sums that are not finite. The others stay, so that no row depends on its neighbours.
+ * The loop's indices put the copies in memory, so this takes no registers from the rest. */
 template <int WIDTH, int TERMS>
 MC_INLINE void mend_sums(const float *parameters, const fragment<TERMS> &x, fragment<WIDTH> &sums) {
     constexpr int OF_X = fragment<TERMS>::OCTETS, OCTETS = fragment<WIDTH>::OCTETS;
@@ -50,7 +49,7 @@ MC_INLINE void mend_sums(const float *parameters, const fragment<TERMS> &x, frag
         multiply_plainly<WIDTH, TERMS>(parameters, copies, octet, plain);
         MC_UNROLL
         for (int n = 0; n < 4; n++)
-            if (isnan(own[n])) own[n] = plain[n];
+            if (!isfinite(own[n])) own[n] = plain[n];
     }
     MC_UNROLL
     for (int n = 0; n < 4 * OCTETS; n++)
@@ -117,10 +116,10 @@ MC_INLINE fragment<WIDTH> multiply(const mc_network_launch &net, int place, cons
         add_octets<2, IS_FINE>(sums, lane_weights, x, first);
     if constexpr (OCTETS % 2 == 1) add_octets<1, IS_FINE>(sums, lane_weights, x, OCTETS - 1);
 
-    bool has_nan = false;
+    finite_check check;
     MC_UNROLL
     for (int n = 0; n < 4 * sums.OCTETS; n += 2)
-        has_nan |= either_is_nan(sums.at[n / 4][n % 4], sums.at[n / 4][n % 4 + 1]);
-    if (__builtin_expect(__any_sync(ALL_LANES, has_nan), 0)) mend_sums(parameters, x, sums);
+        check.take(sums.at[n / 4][n % 4], sums.at[n / 4][n % 4 + 1]);
+    if (__builtin_expect(__any_sync(ALL_LANES, check.suspects()), 0)) mend_sums(parameters, x, sums);
     return sums;
 }

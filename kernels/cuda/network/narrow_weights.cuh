@@ -69,11 +69,11 @@ template <typename Layer> struct weight_patch {
         for (int n = 0; n < 2 * OUTPUTS; n++)
             if (has_output(n / 2)) before[n / 2][n % 2] = load_own(totals_of(n / 2, n % 2));
         multiply(sums);
-        bool has_nan = false;
+        finite_check check;
         MC_UNROLL
         for (int n = 0; n < OUTPUTS * INPUTS; n++)
-            has_nan |= either_is_nan(sums[n / INPUTS][0].at[n % INPUTS], sums[n / INPUTS][1].at[n % INPUTS]);
-        if (__builtin_expect(has_nan, 0)) return add_with_care();
+            check.take(sums[n / INPUTS][0].at[n % INPUTS], sums[n / INPUTS][1].at[n % INPUTS]);
+        if (__builtin_expect(check.suspects(), 0)) return add_with_care();
         MC_UNROLL
         for (int n = 0; n < 2 * OUTPUTS; n++) {
             MC_UNROLL

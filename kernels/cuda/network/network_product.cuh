@@ -27,7 +27,7 @@ template <typename Kind, count_t TERMS> struct product : share<Kind> {
         own::multiply(parameters + first, tile, TERMS);
     }
 
-    /* A warp has 16 outputs, whose even and odd ones make two tiles. Gives false for a sum that is NaN. */
+    /* A warp has 16 outputs, whose even and odd ones make two tiles. False if a sum is not finite. */
     __device__ __forceinline__ bool multiply_on_tensor_cores(const real_t *parameters, real_t *tile) {
         own::multiply(parameters + first, tile, 0); /* the bias */
         const real_t *brought = parameters + Kind::OUTPUTS + first / 16 * 16 + lane_id() / 4 * 2;
@@ -59,7 +59,7 @@ template <typename Kind, count_t TERMS> struct product : share<Kind> {
         MC_UNROLL
         for (int n = 0; n < own::OUTPUTS * own::RUNS * 4; n++)
             total += own::sums[n % own::OUTPUTS][n / own::OUTPUTS / 4].at[n / own::OUTPUTS % 4];
-        return total == total;
+        return isfinite(total);
     }
 
     /* If SCALED, the tile holds the factors. */

@@ -125,14 +125,14 @@ template <typename Kind> struct weight_share {
             multiply(sums);
             load_totals();
         }
-        bool has_nan = false;
+        bool are_finite = true;
         MC_UNROLL
         for (int o = 0; o < OUTPUTS; o++) {
             MC_UNROLL
             for (int i = 0; i < INPUTS; i++)
-                has_nan |= sums[o].at[i] != sums[o].at[i];
+                are_finite &= isfinite(sums[o].at[i]);
         }
-        if (has_nan) return add_with_care();
+        if (!are_finite) return add_with_care();
         MC_UNROLL
         for (int o = 0; o < OUTPUTS; o++) {
             MC_UNROLL

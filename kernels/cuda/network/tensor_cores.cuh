@@ -1,6 +1,6 @@
 /* Products of float32 tiles on tensor cores, which take only 11 bits of a factor. Each factor is split in
- * two, and three products keep about 22 bits. A huge factor gives NaN, so callers need another way too.
- */
+ * two, and three products keep about 22 bits. A huge factor gives NaN, and a huge product may give the
+ * wrong infinity, if a low part's overflows first. So callers do a sum that is not finite in another way. */
 #pragma once
 #include "kernels/common/network/network.h"
 #include "kernels/cuda/array/program.cuh"
@@ -30,8 +30,13 @@ MC_INLINE void add_part(const uint32_t (&a)[4], const uint32_t (&b)[2], float (&
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
 
-/* The compiler makes one comparison of this. */
-MC_INLINE bool either_is_nan(float a, float b) { return !(a < b || a >= b); }
+/* Takes one instruction for two sums. It may also suspect huge ones. */
+struct finite_check {
+    float total = 0;
+
+    __device__ __forceinline__ void take(float a, float b) { total = __fmaf_rn(a, b, total); }
+    __device__ __forceinline__ bool suspects() const { return !isfinite(total); }
+};
 
 /* A warp adds the product of a 16 by 8 tile and an 8 by 8 one. Lane 4 g + t brings two terms, the same two
  * for every g: in `a`, the first of rows g and g + 8 and then the second; in `b`, both of column g. Its
