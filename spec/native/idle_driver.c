@@ -81,7 +81,7 @@ CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N) {
 }
 
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags) {
-    CUdeviceptr memory;
+    CUdeviceptr memory = 0;
     CUresult result = cuMemAlloc(&memory, bytesize);
     if (result) return result;
     *pp = (void *)memory;

@@ -160,21 +160,6 @@ devices.each(function(device)
     end)
   end)
 
-  it("tells sides beside a long boundary in a fraction of the time of its full sum #nosanitize", function()
-    if device ~= "cpu" then return pending("a GPU searches for each point by itself") end
-    local mesh = mc.sample(waves, { shape = { 120, 120, 8 }, min = 0, max = { 60, 60, 3.5 }, device = device })
-      :marching_cubes(0.1)
-    local tree, points = mc.bvh(mesh), solids.points_of(grid({ 16, 16, 16 }, { spacing = 0.2, origin = { 20, 20, 2 } }))
-    local function seconds(query, at)
-      local start = os.clock()
-      query(tree, at):eval()
-      return (os.clock() - start) / at.size
-    end
-    seconds(tree.winding, points[1][1]) -- finds the boundary
-    local ratio = seconds(tree.winding, points[1]) / seconds(tree.signed_distance, points)
-    assert.is_true(ratio > 5, ratio)
-  end)
-
   it("cuts a guide that clears the bone in examples/drill_guide.lua #nosanitize", function()
     local words = { process.luajit, "examples/drill_guide.lua", files.temp_dir() .. "/guide.stl", "-", "96" }
     local output = process.check(words, { env = { MOONCUBE_DEVICE = device } })

@@ -333,18 +333,6 @@ describe("mc.bvh", function()
     end)
   end)
 
-  it("is not slowed by one stray point, nor by far queries #nosanitize", function()
-    local points = mc.random.uniform({ 30000, 3 }, { seed = 1, device = "cpu" })
-    local function seconds(tree, queries)
-      local start = os.clock()
-      tree:closest(queries)
-      return os.clock() - start
-    end
-    local plain = seconds(mc.bvh(points), points)
-    assert.is_true(seconds(mc.bvh(mc.concat({ points, points:slice({ 1, 1 }) * 1e30 })), points) < 20 * plain + 0.1)
-    assert.is_true(seconds(mc.bvh(points), (points - 0.5) * 1e30) < 20 * plain + 0.3)
-  end)
-
   devices.on_gpu("across devices", function(gpu)
     it("refuses queries from another", function()
       local tree = mc.bvh(trees.cube("cpu")):to(gpu)

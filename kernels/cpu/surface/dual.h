@@ -23,5 +23,5 @@ typedef struct mc_dual_loops {
 MC_DECLARE_FOR_EACH_ISA(mc_dual_loops, mc_dual_loops);
 
 #ifdef MC_ISA
-void MC_FOR_ISA(mc_place_dual_vertices)(const void *run, int64_t first, int64_t end);
+void MC_FOR_ISA(mc_place_dual_vertices)(const void *context, int64_t first, int64_t end);
 #endif
