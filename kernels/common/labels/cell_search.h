@@ -187,14 +187,14 @@ MC_PASS(mc_mark_mixed_cells, mc_cell_search, 16) {
     uint32_t bits = a->cells.words[index].bits = mc_mixed_cells_of_word(&a->volume, start);
     a->counts[index] = (uint32_t)mc_popcount(bits);
     for (; bits && a->first_fraction; bits &= bits - 1)
-        mc_look_for_fraction(a, mc_place_beside(start, 2, mc_lowest_bit(bits)));
+        mc_look_for_fraction(a, mc_place_beside(start, 2, mc_first_bit(bits)));
 }
 
 MC_PASS(mc_list_mixed_cells, mc_cell_search, 4) {
     uint32_t cell = a->cells.words[index].before = a->counts[index], bits = a->cells.words[index].bits;
     if (!bits) return;
     for (mc_cell_place start = mc_start_of_word(&a->cells, index); bits; bits &= bits - 1)
-        a->cells.places[cell++] = mc_place_beside(start, 2, mc_lowest_bit(bits));
+        a->cells.places[cell++] = mc_place_beside(start, 2, mc_first_bit(bits));
 }
 
 /* Cells are too far apart for a CPU to guess the next. */
@@ -212,7 +212,7 @@ MC_PASS(mc_count_entries, mc_cell_search, 16) {
     uint32_t count = 0;
     mc_read_corners(&a->volume, a->cells.places[index], corners);
     for (uint32_t left = 0xff ^ mc_code_of_label(corners, 0); left; count++) {
-        uint32_t code = mc_code_of_label(corners, corners[mc_lowest_bit(left)]);
+        uint32_t code = mc_code_of_label(corners, corners[mc_first_bit(left)]);
         codes |= (uint64_t)code << 8 * count;
         left ^= code;
     }
@@ -225,7 +225,7 @@ MC_PASS(mc_write_entries, mc_cell_search, 8) {
     const int32_t *at = a->cells.places[index].at;
     uint32_t entry = a->cells.first_entries[index];
     for (uint64_t codes = a->codes_of_cell[index]; codes; codes >>= 8, entry++) {
-        int corner = mc_lowest_bit((uint32_t)codes);
+        int corner = mc_first_bit(codes);
         a->labels[entry] =
             mc_sample_bits(&a->volume, mc_sample_index(&a->volume, at[0] - 1 + (corner >> 1 & 1),
                                                        at[1] - 1 + (corner & 1), at[2] - 1 + (corner >> 2)));

@@ -4,7 +4,7 @@
  * on, at its corners, so the cells cover a border of background. Corners are numbered as in
  * surface/lattice.h. A *part* is a label's number, from 1; the background is 0. */
 #pragma once
-#include "kernels/common/core/base.h"
+#include "kernels/common/core/bits.h"
 
 enum { MC_CELLS_IN_A_WORD = 32 };
 
@@ -33,8 +33,6 @@ typedef struct {
     uint64_t label;
     uint32_t start, first_entry; /* its first place in the order by label, and the entry there */
 } mc_found_label;
-
-MC_INLINE int mc_lowest_bit(uint32_t bits) { return mc_popcount((bits & -bits) - 1); }
 
 /* The bit of a corner's number that says whether it is at the far end of an axis. */
 MC_INLINE int mc_bit_of_axis(int axis) { return axis == 2 ? 4 : 2 - axis; }

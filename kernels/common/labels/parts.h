@@ -53,7 +53,7 @@ MC_INLINE uint32_t mc_find_batches(const mc_sharing *work, int64_t run) {
     uint32_t count = (uint32_t)mc_run_end(run, MC_BATCH_SIDES, 2 * work->walls.face_count) - first;
     const uint32_t *parts = work->part_of_side + first;
     for (uint32_t left = (uint32_t)mc_low_bits(count) ^ mc_sides_of_part(parts, count, 0); left; found++) {
-        uint32_t part = parts[mc_lowest_bit(left)];
+        uint32_t part = parts[mc_first_bit(left)];
         mc_side_batch batch = {first, mc_sides_of_part(parts, count, part), 0};
         left ^= batch.sides;
         if (!work->batches) continue;
@@ -153,7 +153,7 @@ MC_PASS(mc_emit_batch, mc_sharing, 2 * MC_BATCH_SIDES) {
     const mc_made_mesh made = a->made[part];
     int64_t face = a->sides_before[batch.rank] - a->before[part].triangles;
     for (uint32_t left = batch.sides; left; left &= left - 1, face++) {
-        uint32_t side = batch.first_side + (uint32_t)mc_lowest_bit(left);
+        uint32_t side = batch.first_side + (uint32_t)mc_first_bit(left);
         const uint32_t *corners = a->walls.faces + side / 2 * 3LL;
         const uint32_t vertices[3] = {corners[0], corners[2 - side % 2], corners[1 + side % 2]};
         MC_UNROLL

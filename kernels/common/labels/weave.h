@@ -91,7 +91,7 @@ MC_INLINE uint32_t mc_part_at_centre(const uint32_t parts[8], uint32_t shape) {
     uint32_t best = 0;
     int most = 0;
     for (uint32_t left = 0xff; left;) {
-        uint32_t part = parts[mc_lowest_bit(left)], code = mc_code_of_part(parts, part);
+        uint32_t part = parts[mc_first_bit(left)], code = mc_code_of_part(parts, part);
         int score = mc_popcount(code);
         left ^= code;
         MC_UNROLL
@@ -174,7 +174,7 @@ MC_INLINE void mc_tie_knot(const mc_weaving *work, uint32_t cell, mc_polygon *ca
     mc_parts_of_cell(&net->cells, cell, parts);
     uint32_t centre = mc_part_at_centre(parts, shape);
     for (uint32_t left = 0xff ^ mc_code_of_part(parts, centre); left; left &= left - 1) {
-        int corner = mc_lowest_bit(left);
+        int corner = mc_first_bit(left);
         mc_start_polygon(caps, parts[corner], centre, MC_FIRST_CAP + corner, true);
         mc_pass_through(caps, 3, 0, 0);
         mc_route_cap(work, cell, corner, caps++);

@@ -18,7 +18,7 @@ typedef struct {
 /* A warp votes on 32 bytes at a time, with the loads of many votes in flight. */
 MC_INLINE void mc_vote_on_bytes(const uint8_t *from, int64_t length, uint32_t *to, int member) {
     enum { VOTES = 16 };
-    for (int64_t first = 0; first < length; first += VOTES * MC_TEAM, to += VOTES) {
+    for (int64_t first = 0; first < length; first += (int64_t)VOTES * MC_TEAM, to += VOTES) {
         int left = (int)MC_MIN(length - first, (int64_t)VOTES * MC_TEAM);
         uint32_t bytes[VOTES], own = 0;
         MC_UNROLL

@@ -89,7 +89,7 @@ MC_ITERATOR_NEXT(mc_grid_near) {
         cursor->present = cursor->batch[cursor->taken++];
     }
     uint32_t found = cursor->present.found;
-    out[0].integer = (int64_t)context->order[cursor->present.first + mc_lowest_bit(found)] + 1;
+    out[0].integer = (int64_t)context->order[cursor->present.first + mc_first_bit(found)] + 1;
     cursor->present.found = found & (found - 1);
     return true;
 }

@@ -149,5 +149,5 @@ MC_PASS(mc_list_neighbours, mc_grid_querying, 256) {
     mc_start_grid_walk(&a->grid, at, &walk);
     for (mc_grid_stretch stretch; mc_next_stretch(&a->grid, &walk, &stretch);)
         for (uint32_t left = stretch.found; left; left &= left - 1)
-            *next++ = (int32_t)a->grid.order[stretch.first + mc_lowest_bit(left)];
+            *next++ = (int32_t)a->grid.order[stretch.first + mc_first_bit(left)];
 }

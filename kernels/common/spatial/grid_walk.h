@@ -1,14 +1,7 @@
 /* The points of a hash grid within its radius of a place: row by row of cells, and by rising slot. */
 #pragma once
+#include "kernels/common/core/bits.h"
 #include "kernels/common/spatial/grid.h"
-
-MC_INLINE uint32_t mc_lowest_bit(uint32_t bits) {
-#ifdef __CUDACC_RTC__
-    return __ffs(bits) - 1;
-#else
-    return (uint32_t)__builtin_ctz(bits);
-#endif
-}
 
 typedef struct {
     double at[3];
@@ -163,7 +156,7 @@ MC_INLINE bool mc_next_stretch(const mc_grid_view *grid, mc_grid_walk *walk, mc_
     uint32_t found =
         walk->is_at_seam ? mc_test_singly(grid, walk, count, true) : mc_test_in_lanes(grid, walk, count);
     for (uint32_t left = grid->hashed_places ? found : 0; left; left &= left - 1)
-        if (!mc_belongs_to_run(grid, walk, walk->slot + mc_lowest_bit(left))) found ^= left & -left;
+        if (!mc_belongs_to_run(grid, walk, walk->slot + mc_first_bit(left))) found ^= left & -left;
     stretch->first = walk->slot;
     stretch->found = found;
     walk->slot += count;
