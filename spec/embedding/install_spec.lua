@@ -55,6 +55,7 @@ describe("installing with LuaRocks #install #slow", function()
   local function environment(extra)
     local env = { LUA_PATH = false, LUA_CPATH = false, MOONCUBE_BUILD = false, TMPDIR = work }
     env.CCACHE_BASEDIR, env.CMAKE_C_COMPILER_LAUNCHER = work, has("ccache") and "ccache"
+    env.CCACHE_DEPEND = "1"
     env.CCACHE_IGNOREOPTIONS, env.CMAKE_CXX_COMPILER_LAUNCHER = "-Werror", env.CMAKE_C_COMPILER_LAUNCHER
     -- Under a git hook these would turn the commands below on the real repository.
     env.GIT_DIR, env.GIT_INDEX_FILE, env.GIT_WORK_TREE = false, false, false

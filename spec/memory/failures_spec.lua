@@ -3,6 +3,7 @@
 local calls = require "spec.memory.calls"
 local devices = require "spec.support.devices"
 local files = require "spec.support.files"
+local idle_driver = require "spec.support.idle_driver"
 local process = require "spec.support.process"
 
 local OWN = "libmooncube"
@@ -72,8 +73,7 @@ end)
 
 -- Its memory comes from calloc, and a launch borrows some. Results are zeros, so only the rest is checked.
 describe("when the idle driver's n-th allocation fails, #nosanitize", function()
-  local driver = files.build .. "/idle_driver"
-  if not files.exists(driver) then
+  if not idle_driver.built then
     pending("needs a build with the CUDA Toolkit and MOONCUBE_TESTS")
     return
   end
@@ -84,8 +84,8 @@ describe("when the idle driver's n-th allocation fails, #nosanitize", function()
     { "volumes", "smooth" }, { "surfaces", "every option" }, { "jobs", "marching_cubes" },
   }) do
     it(table.concat(case, ": ") .. " recovers", function()
-      local env = { WATCHED = OWN .. " libcuda.", IDLE_DRIVER_ONES = "1",
-        LD_LIBRARY_PATH = driver .. ":" .. (os.getenv("LD_LIBRARY_PATH") or "") }
+      local env = idle_driver.environment({ WATCHED = OWN .. " libcuda.", IDLE_DRIVER_ONES = "1",
+        IDLE_DRIVER_ARCHITECTURE = idle_driver.PTX_ONLY })
       assert_recovers("refuse", "cuda", case[1], env, case[2])
     end)
   end

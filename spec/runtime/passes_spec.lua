@@ -24,7 +24,7 @@ describe("every pass compiles #nosanitize", function()
     return
   end
 
-  it("with the toolkit's NVRTC", function() compile_passes({}) end)
+  it("with the toolkit's NVRTC", function() compile_passes({ IDLE_DRIVER_ARCHITECTURE = idle_driver.PTX_ONLY }) end)
 
   if idle_driver.has_oldest_nvrtc then
     it("with the oldest NVRTC, for the oldest card #slow #thorough", function()

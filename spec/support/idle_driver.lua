@@ -6,6 +6,9 @@ local folder = files.build .. "/idle_driver"
 local oldest_module = files.build .. "/oldest_nvrtc/libmooncube_cuda.so"
 local idle_driver = { built = files.exists(folder), has_oldest_nvrtc = files.exists(oldest_module) }
 
+-- No card has this architecture, so NVRTC stops at PTX, which is quicker.
+idle_driver.PTX_ONLY = "91"
+
 -- The library takes the module that is beside it.
 function idle_driver.with_oldest_nvrtc(env)
   local beside = files.temp_dir()

@@ -6,8 +6,14 @@
 #include "kernels/common/surface/trilinear.h"
 
 typedef struct {
-    int64_t cells, inner_vertices, excess;
+    int64_t cells;
+    mc_counts added; /* to the classic mesh */
 } mc_patch_totals;
+
+MC_INLINE mc_patch_totals mc_totals_of_patches(int64_t cells, int64_t inner_vertices, int64_t excess) {
+    mc_patch_totals totals = {cells, {inner_vertices, excess - MC_MOST_CELL_TRIANGLES * cells}};
+    return totals;
+}
 
 typedef struct {
     mc_lattice lattice;
@@ -101,8 +107,8 @@ MC_INLINE uint32_t mc_classic_vertices_before(const mc_trilinear *a, int64_t slo
 }
 
 MC_PASS(mc_count_trilinear_plane, mc_trilinear, 8) {
-    mc_patch_totals totals = {mc_ambiguous_count(a), a->inner_before[a->capacity],
-                              a->patching.excess_before[a->capacity]};
+    mc_patch_totals totals = mc_totals_of_patches(mc_ambiguous_count(a), a->inner_before[a->capacity],
+                                                  a->patching.excess_before[a->capacity]);
     if (index == 0) *a->totals = totals;
     if (totals.cells > a->capacity) return;
     uint32_t slot = mc_slot_from(&a->lattice, &a->patching.busy, (int32_t)index * a->lattice.plane_words);

@@ -128,7 +128,7 @@ MC_INLINE void average_loops(const mc_dual *restrict a, cell_batch *restrict bat
         uint64_t row = *rows;
         const plain_cell *cell = &batch->cells[row];
         const mc_plain_loop *loop = cell->loop;
-        uint32_t vertex = batch->first_vertex + (uint32_t)row, *quad;
+        uint32_t vertex = batch->first_vertex + (uint32_t)row, *quad = faces;
         mc_loop_sums sums = mc_no_crossings();
         MC_UNROLL
         for (int n = 0; n < length; n++) {

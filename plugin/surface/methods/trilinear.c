@@ -27,7 +27,7 @@ static mc_status add_up_patches(mc_meshing *m, mc_trilinear *t, mc_patch_totals 
     MC_TRY(mc_exclusive_scan_pair(device, t->inner_before, t->patching.excess_before, t->capacity,
                                   waits ? sums : NULL));
     MC_TRY(m->survey->passes->receive(device, count_planes, m, totals, sizeof *totals));
-    if (waits) *totals = (mc_patch_totals){totals->cells, sums[0], sums[1]};
+    if (waits) *totals = mc_totals_of_patches(totals->cells, sums[0], sums[1]);
     return MC_OK;
 }
 
@@ -72,11 +72,11 @@ static mc_status count(mc_meshing *m) {
     for (int edge = 0; edge < MC_CELL_EDGES; edge++)
         t->lattice_edges[edge] =
             (uint8_t)mc_lattice_edge(&setup->order, (mc_cube_edge){mc_edge_start(edge), edge / 4});
-    mc_patch_totals added;
-    MC_TRY(find_patches(m, t, &added));
-    t->patching.cell_count = added.cells;
-    m->total = (mc_counts){classic->total.vertices + added.inner_vertices,
-                           classic->total.triangles + added.excess - MC_MOST_CELL_TRIANGLES * added.cells};
+    mc_patch_totals patches;
+    MC_TRY(find_patches(m, t, &patches));
+    t->patching.cell_count = patches.cells;
+    m->total = (mc_counts){classic->total.vertices + patches.added.vertices,
+                           classic->total.triangles + patches.added.triangles};
     return MC_OK;
 }
 
