@@ -9,8 +9,9 @@ mc_status mc_view_planes(const mc_array *a, int axis, int64_t first, int64_t cou
 
 static int64_t count_of(mc_planes planes) { return planes.end - planes.first; }
 
+/* The last plane never comes alone, since a lattice has at least two. */
 static mc_planes planes_around(const mc_stream_plan *plan, mc_planes own) {
-    return (mc_planes){MC_MAX(own.first - plan->planes_behind, 0),
+    return (mc_planes){MC_MAX(MC_MIN(own.first - plan->planes_behind, plan->planes - 2), 0),
                        MC_MIN(own.end + MC_PLANES_AHEAD, plan->planes)};
 }
 

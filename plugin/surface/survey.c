@@ -25,6 +25,8 @@ static mc_status make_lattice(mc_survey *s, int64_t least_words) {
                            mc_show_array(s->field).text);
         lattice->extent[place] = (int32_t)points;
     }
+    /* A GPU's word in the last plane reads the plane before it. */
+    if (lattice->extent[0] < 2) return mc_fail(MC_ERR_SHAPE, "a lattice needs two planes");
     lattice->row_words = (int32_t)mc_ceil_div(lattice->extent[2], 64);
     lattice->plane_words = lattice->row_words * lattice->extent[1];
     lattice->words = lattice->plane_words * lattice->extent[0];

@@ -42,7 +42,7 @@ describe("mc.mesh_to_file", function()
         local shape = {}
         for axis = 1, 3 do shape[axis] = random:pick({ 1, 2, 3, 5, 8, 9, 12, 23 }) end
         if random:chance(0.3) then shape[random:integer(1, 3)] = random:pick({ 62, 64, 65, 130 }) end
-        local dtype = random:pick(device == "cpu" and fields.DTYPES or { "float32" })
+        local dtype = random:pick(device == "cpu" and fields.DTYPES or { "float32", "uint8" })
         local holes, density = dtype:find("^float") and random:pick({ 0, 0.003, 0.1 }) or 0, random:pick({ 0.05, 0.5 })
         local field = fields.new(shape, dtype, function()
           if random:chance(holes) then return random:pick({ 0 / 0, 0 / 0, math.huge }) end
@@ -73,6 +73,16 @@ describe("mc.mesh_to_file", function()
         triangles = triangles + compare(source, source, 0.5, format[1], options, "seed " .. seed).triangles
       end
       assert.is_true(triangles > 10000)
+    end)
+
+    it("takes integers whose last slab is one plane, with the surface in it", function()
+      local data = mc.zeros({ 5, 5, 3 }, { dtype = "uint8", device = device })
+      data:set(5, 2, 2, 2)
+      for _, method in ipairs({ "classic", "trilinear" }) do
+        for _, planes in ipairs({ 1, 2, 4 }) do
+          assert.equal(4, compare(data, data, 1, "ply", { slab_planes = planes, method = method }).triangles)
+        end
+      end
     end)
 
     it("cuts the mesh of noise into pieces that fit the least memory", function()
