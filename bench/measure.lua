@@ -4,6 +4,8 @@ local mc = require "mooncube"
 local measure = {}
 
 local LEAST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 3, 15, 1
+-- LuaJIT compiles during the first few dozen calls, which would show in a call of under a millisecond.
+local LEAST_SECONDS = 0.05
 
 ---The caller does the warm-up.
 ---@param run fun(): any
@@ -11,7 +13,7 @@ local LEAST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 3, 15, 1
 ---@return number seconds
 function measure.median_time(run, release)
   local times, total = {}, 0
-  while #times < LEAST_RUNS or (#times < MOST_RUNS and total < ENOUGH_SECONDS) do
+  while #times < LEAST_RUNS or total < (#times < MOST_RUNS and ENOUGH_SECONDS or LEAST_SECONDS) do
     mc.synchronize()
     local start = mc.clock()
     local result = run()

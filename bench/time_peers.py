@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 LEAST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 3, 15, 1
+LEAST_SECONDS = 0.05
 
 
 @dataclasses.dataclass
@@ -42,7 +43,7 @@ def timed(call):
 
 def median_time(call):
     times = []
-    while len(times) < LEAST_RUNS or (len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS):
+    while len(times) < LEAST_RUNS or sum(times) < (ENOUGH_SECONDS if len(times) < MOST_RUNS else LEAST_SECONDS):
         times.append(timed(call)[0])
     return statistics.median(times)
 
