@@ -91,7 +91,7 @@ describe("under a stand-in driver #nosanitize", function()
     local beside_it = idle_driver.with_oldest_nvrtc
 
     it("compiles every device source for the oldest card #slow #thorough", function()
-      local compiled = idle_driver.compile_all(beside_it({ IDLE_DRIVER_ARCHITECTURE = "70" }))
+      local compiled = idle_driver.compile_all(beside_it({ IDLE_DRIVER_ARCHITECTURE = "70" }), "/narrow_")
       assert.matches("nvrtc-12010 -arch=sm_70", compiled, 1, true)
     end)
 

@@ -26,8 +26,9 @@ function idle_driver.run(arguments, env)
   return process.check({ process.luajit, unpack(arguments) }, { env = idle_driver.environment(env), timeout = 900 })
 end
 
--- Takes every device source through NVRTC, and gives the entries of the cache, as one text.
-function idle_driver.compile_all(env)
+-- Takes every device source through NVRTC, and gives the entries of the cache, as one text. The card may have no
+-- use for the sources that match `unused`.
+function idle_driver.compile_all(env, unused)
   local cache, entries = files.temp_dir(), {}
   env.MOONCUBE_CACHE, env.IDLE_DRIVER_ONES = cache, "1"
   env.MOONCUBE_EXACT_MEMORY = "1" -- what no kernel writes must read as zeros, not as a cached block's old bytes
@@ -35,7 +36,7 @@ function idle_driver.compile_all(env)
   for _, name in ipairs(files.list(cache)) do entries[#entries + 1] = files.read(cache .. "/" .. name) end
   local compiled = table.concat(entries)
   for source in process.check({ "grep", "-rl", "^MC_KERNEL", "kernels/cuda" }):gmatch("[^\n]+") do
-    assert(compiled:find('"' .. source .. '"', 1, true), source .. " was not compiled")
+    assert(compiled:find('"' .. source .. '"', 1, true) or unused and source:find(unused), source .. " was not compiled")
   end
   return compiled
 end
