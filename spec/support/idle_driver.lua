@@ -36,7 +36,8 @@ function idle_driver.compile_all(env, unused)
   for _, name in ipairs(files.list(cache)) do entries[#entries + 1] = files.read(cache .. "/" .. name) end
   local compiled = table.concat(entries)
   for source in process.check({ "grep", "-rl", "^MC_KERNEL", "kernels/cuda" }):gmatch("[^\n]+") do
-    assert(compiled:find('"' .. source .. '"', 1, true) or unused and source:find(unused), source .. " was not compiled")
+    local is_excused = unused and source:find(unused)
+    assert(is_excused or compiled:find('"' .. source .. '"', 1, true), source .. " was not compiled")
   end
   return compiled
 end
