@@ -81,11 +81,9 @@ CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N) {
 }
 
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags) {
-    CUdeviceptr memory = 0;
-    CUresult result = cuMemAlloc(&memory, bytesize);
-    if (result) return result;
-    *pp = (void *)memory;
-    return cuMemsetD8(memory, 0, bytesize);
+    if (fault()) return fault();
+    *pp = malloc(bytesize);
+    return *pp ? cuMemsetD8((CUdeviceptr)*pp, 0, bytesize) : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount) {
