@@ -301,10 +301,13 @@ struct mc_block {
     uint16_t bytes, other_bytes;
 };
 
-void mc_block_release(mc_block *shared) {
-    if (--shared->users > 0) return;
+static void free_block(mc_block *shared) {
     record_bytes -= shared->other_bytes;
     free(shared);
+}
+
+void mc_block_release(mc_block *shared) {
+    if (--shared->users <= 0) free_block(shared);
 }
 
 static void release_block_buffer(void *context) {
@@ -319,8 +322,7 @@ void mc_block_free(mc_block *shared) {
     for (int byte = 0; byte < shared->bytes + shared->other_bytes; byte += ALIGNMENT)
         __builtin_prefetch((const char *)shared - BYTES_FREED_AHEAD + byte);
     uncount(&(mc_buffer){.bytes = shared->bytes, MC_CPU});
-    record_bytes -= shared->other_bytes;
-    free(shared);
+    free_block(shared);
 }
 
 void *mc_block_allocate(size_t record_size, int users, size_t bytes, mc_block **shared, mc_buffer *buffer) {

@@ -8,7 +8,6 @@
 _Static_assert((int)MC_GRID_AXES == (int)MC_MAX_AXES, "a grid holds any shape");
 
 enum {
-    PACK_BYTES = 16,
     LONG_PROGRAM = 256, /* steps; unrolling more takes seconds to compile */
     MOST_COMPILED_STEPS = 4096,
     MOST_COMPILED_INTRINSICS = 48,             /* each is long to compile */
@@ -22,9 +21,9 @@ int mc_best_pack(const mc_program *program, int result_size) {
     for (int n = 0; n < program->input_count; n++)
         if (program->inputs[n].strides[last] != 0)
             widest = MC_MAX(widest, mc_dtypes[program->inputs[n].dtype].size);
-    int pack = MC_MIN(PACK_BYTES / widest, mc_is_short(program)                  ? PACK_BYTES
-                                           : program->step_count <= LONG_PROGRAM ? 4
-                                                                                 : 1);
+    int pack = MC_MIN(MC_PACK_BYTES / widest, mc_is_short(program)                  ? MC_PACK_BYTES
+                                              : program->step_count <= LONG_PROGRAM ? 4
+                                                                                    : 1);
     while (pack > 1 && last > 0 && program->shape.extent[last] % pack != 0)
         pack /= 2;
     return pack;

@@ -12,6 +12,8 @@
 #include "cuda/launch.h"
 #include "kernels/common/core/launch.h"
 
+enum { MC_PACK_BYTES = 16 }; /* the most that one instruction of a thread moves */
+
 typedef enum { MC_BY_LENGTH, MC_COMPILED, MC_INTERPRETED } mc_way_to_run;
 
 typedef struct {

@@ -7,7 +7,7 @@
 #include "linalg/devices.h"
 #include "linalg/table.h"
 
-enum { LARGEST_UNROLLED = 6, STAGING_BYTES = 40 << 10, PACK_BYTES = 16 };
+enum { LARGEST_UNROLLED = 6, STAGING_BYTES = 40 << 10 };
 enum { LARGEST_CROWDED = 4, CROWDED_BLOCKS = 8 };
 enum { SHARED_TABLE_BYTES = 32 << 10, MOST_THREADS = 1024, ELEMENTS_IN_A_THREAD = 8 };
 
@@ -21,7 +21,8 @@ static bool is_dense(const mc_small_request *request, const mc_small_input *inpu
  * `most_staged` to what a problem takes there. */
 static int staging_width(const mc_small_request *request, const void *data, int count, int *most_staged) {
     int size = mc_dtypes[request->dtype].size;
-    int width = count * size % PACK_BYTES == 0 && (uintptr_t)data % PACK_BYTES == 0 ? PACK_BYTES / size : 1;
+    int width =
+        count * size % MC_PACK_BYTES == 0 && (uintptr_t)data % MC_PACK_BYTES == 0 ? MC_PACK_BYTES / size : 1;
     int staged = (count / width | 1) * width;
     if (count == 0 || staged * size * MC_SMALL_THREADS > STAGING_BYTES) return 0;
     *most_staged = MC_MAX(*most_staged, staged);

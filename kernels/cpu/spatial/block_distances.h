@@ -1,5 +1,6 @@
 /* Takes a block's points through the tree: neighbours in packets, and a point that has none by itself. */
 #pragma once
+#include "kernels/common/core/bits.h"
 #include "kernels/common/spatial/tree_closest.h"
 #include "kernels/cpu/spatial/packets.h"
 
@@ -53,7 +54,7 @@ MC_INLINE void load_packet(const rounded_points *rounded, int first, int most, f
         at[axis] = *(const unaligned *)&rounded->coordinates[axis][first];
         way[axis] = at[axis] - rounded->coordinates[axis][first];
     }
-    own->point_count = __builtin_ctz(mc_flag_bits(mc_floats_dot(way, way) > widest_square) | 1 << most);
+    own->point_count = mc_first_bit(mc_flag_bits(mc_floats_dot(way, way) > widest_square) | 1 << most);
     MC_UNROLL
     for (int axis = 0; axis < 3; axis++)
         own->query.at[axis] =

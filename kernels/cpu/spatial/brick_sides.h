@@ -4,6 +4,7 @@
  * links, and only the first point of each region that they join looks for crossings. A set of points has a
  * word for each plane, with a byte for each row. */
 #pragma once
+#include "kernels/common/core/bits.h"
 #include "kernels/common/spatial/floats.h"
 #include "kernels/cpu/spatial/windings.h"
 
@@ -39,7 +40,7 @@ static point_set flood_from(const point_set links[3], int n) {
     point_set region = {0};
     region.planes[n / PLANE_POINTS] = 1ULL << n % PLANE_POINTS;
     for (unsigned due = 1U << n / PLANE_POINTS; due;) {
-        int plane = __builtin_ctz(due);
+        int plane = mc_first_bit(due);
         uint64_t points = region.planes[plane], before;
         do {
             points = spread_in_plane(before = points, links[2].planes[plane], 1);
@@ -77,13 +78,13 @@ static void find_brick_sides(const mc_solid *solid, const point_block *block, co
     int32_t windings[MOST_POINTS];
     for (int plane = 0; plane < BRICK_SIDE; plane++)
         while (~known.planes[plane]) {
-            int n = plane * PLANE_POINTS + __builtin_ctzll(~known.planes[plane]);
+            int n = plane * PLANE_POINTS + mc_first_bit(~known.planes[plane]);
             int32_t winding = carry_to_point(solid, block, windings, n);
             point_set region = flood_from(links, n);
             for (int later = plane; later < BRICK_SIDE; later++) {
                 known.planes[later] |= region.planes[later];
                 for (uint64_t left = region.planes[later]; left; left &= left - 1)
-                    windings[later * PLANE_POINTS + __builtin_ctzll(left)] = winding;
+                    windings[later * PLANE_POINTS + mc_first_bit(left)] = winding;
             }
         }
     for (int n = 0; n < MOST_POINTS; n++)

@@ -3,6 +3,7 @@
  * A glance takes one triangle and all the points. Few lanes pass it, so the tighter bounds that follow take
  * another pair of a triangle and a point in each lane. */
 #pragma once
+#include "kernels/common/core/bits.h"
 #include "kernels/common/spatial/distance_bounds.h"
 #include "kernels/cpu/spatial/pair_queue.h"
 
@@ -145,7 +146,7 @@ static __attribute__((noinline)) void queue_contenders(packet *own, pair_queue *
             left |= (uint64_t)mc_flag_bits(at_least[n / PACKET] <= limits) << (n - first);
         }
         for (left &= mc_low_bits(pairs.count - first); left; left &= left - 1) {
-            uint32_t pair = pairs.each[first + __builtin_ctzll(left)], slot = pair / PACKET;
+            uint32_t pair = pairs.each[first + mc_first_bit(left)], slot = pair / PACKET;
             bool leads_on = (pair % PACKET == PACKET - 1) | (own->nearest == MC_NO_SLOT);
             own->nearest = leads_on ? slot : own->nearest;
             queue_pair(queue, own->points[pair % PACKET], mc_triangle_in(&own->tree, slot));

@@ -1,6 +1,7 @@
 /* The branches of a tree that touch a box, gathered into a few nodes. Searches that stay within the box start
  * from those, and skip the way down from the root. */
 #pragma once
+#include "kernels/common/core/bits.h"
 #include "kernels/common/spatial/tree_overlaps.h"
 
 enum { CUT_NODES = 8, CUT_BRANCHES = CUT_NODES * MC_TREE_WIDTH };
@@ -30,7 +31,7 @@ static void cut_tree(const mc_tree_view *tree, const mc_box *box, tree_cut *cut)
     for (int head = 0, tail = 1; head < tail;) {
         const mc_tree_node *node = &tree->nodes[ring[head++ % CUT_NODES]];
         for (uint32_t left = mc_touched_children(node, &walk); left; left &= left - 1) {
-            int child = __builtin_ctz(left);
+            int child = mc_first_bit(left);
             float size = 0;
             for (int axis = 0; axis < 3; axis++)
                 size += node->sides[MC_HIGH][axis].of[child] - node->sides[MC_LOW][axis].of[child];

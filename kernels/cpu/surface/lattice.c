@@ -1,4 +1,5 @@
 /* Loops that fill the lattice's words, and count them. */
+#include "kernels/common/core/bits.h"
 #include "kernels/cpu/surface/surface.h"
 
 enum { CROWDED = 8 }; /* busy words in a bundle, from which counting all its words in vectors is faster */
@@ -139,7 +140,7 @@ MC_INLINE uint32_t count_crowded(const mc_lattice *lattice, int32_t first, mc_co
 MC_INLINE uint32_t count_suspects(const mc_lattice *lattice, int32_t first, uint32_t left, mc_counts *group) {
     uint32_t busy = 0;
     for (; left; left &= left - 1) {
-        int n = __builtin_ctz(left);
+        int n = mc_first_bit(left);
         mc_word word = mc_word_at(lattice, first + n);
         mc_corners corners = mc_word_corners(lattice, lattice->inside, word);
         uint64_t active = mc_word_active_cells(lattice, word, &corners);

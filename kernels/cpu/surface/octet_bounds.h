@@ -1,6 +1,7 @@
 /* The bounds of a tape in eight lanes. What distances are made of goes through vectors while all ends are
  * finite, and anything else through bounds.h, a lane at a time. */
 #pragma once
+#include "kernels/common/core/bits.h"
 #include "kernels/cpu/surface/octets.h"
 
 #ifdef __AVX2__
@@ -31,9 +32,8 @@ MC_INLINE unsigned where_less(reals a, reals b) { return a < b; }
 enum { WIDTH = sizeof(reals) / sizeof(double), ALL_LANES = (1 << MC_OCTET) - 1 };
 
 #define EACH_VECTOR(lane) MC_UNROLL for (int lane = 0; (lane) < MC_OCTET; (lane) += WIDTH)
-#define EACH_LANE_IN(lane, set)                                                               \
-    for (unsigned left = (set), lane; left && ((lane) = (unsigned)__builtin_ctz(left), true); \
-         left &= left - 1)
+#define EACH_LANE_IN(lane, set) \
+    for (unsigned left = (set), lane; left && ((lane) = (unsigned)mc_first_bit(left), true); left &= left - 1)
 
 MC_INLINE reals vector_at(const double *lanes) {
     reals vector;

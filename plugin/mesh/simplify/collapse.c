@@ -2,6 +2,7 @@
  * every block collapse its vertices below that, the cheapest first. */
 #include "kernels/common/mesh/simplify/collapse.h"
 #include "core/threads.h"
+#include "kernels/common/core/launch.h"
 #include "kernels/common/mesh/simplify/ranking.h"
 #include "mesh/simplify/stage.h"
 
@@ -16,7 +17,7 @@ enum {
     MOST_POOR_ROUNDS = 3     /* in a row, with every vertex tried */
 };
 
-enum { WARP = 32, THREADS_AT_ONCE = 48 << 10 };
+enum { THREADS_AT_ONCE = 48 << 10 };
 
 static const double CHEAP_SHARE = 0.8; /* of the vertices, at most, lie below a round's threshold */
 static const double LEEWAY = 1.5; /* how far a collapse may leave a face's plane, in bounds on the error */
@@ -38,7 +39,7 @@ static int lanes_of_thread(mc_device device) { return device == MC_CPU ? MC_QUAR
  * once. */
 static int spacing_of_quartets(mc_device device, int64_t count) {
     if (device == MC_CPU) return 1;
-    int spacing = WARP;
+    int spacing = MC_WARP;
     while (spacing > MC_QUARTET && count * spacing > THREADS_AT_ONCE)
         spacing /= 2;
     return spacing;
