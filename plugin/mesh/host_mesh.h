@@ -1,6 +1,6 @@
 /* A mesh as plain, checked host memory: what writers and pictures work on. */
 #pragma once
-#include "kernels/common/spatial/vector.h"
+#include "kernels/common/core/vector.h"
 #include "mesh/checks.h"
 
 typedef struct {

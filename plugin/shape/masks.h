@@ -3,7 +3,7 @@
 #include "kernels/common/shape/teams.h"
 #include "ordering/primitives.h"
 
-static inline int mc_team_size(mc_device device) { return device == MC_CPU ? 1 : MC_GPU_TEAM; }
+static inline int mc_team_size(mc_device device) { return device == MC_CPU ? 1 : MC_WARP; }
 
 /* Runs a pass with a team of indices for each of `count` rows. */
 #define MC_RUN_TEAMS(device, name, count, arguments) \

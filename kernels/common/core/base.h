@@ -39,6 +39,8 @@ typedef unsigned long long uint64_t;
 #define mc_popcount __builtin_popcountll
 #endif
 
+enum { MC_WARP = 32 };
+
 #define MC_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MC_MAX(a, b) ((a) > (b) ? (a) : (b))
 

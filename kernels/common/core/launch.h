@@ -3,7 +3,7 @@
 #include "kernels/common/core/divide.h"
 #include "kernels/common/core/types.h"
 
-enum { MC_WARP = 32, MC_THREADS = 256, MC_GRID_AXES = 8 };
+enum { MC_THREADS = 256, MC_GRID_AXES = 8 };
 
 /* Row-major positions, with the means to turn one into coordinates without dividing. */
 typedef struct {

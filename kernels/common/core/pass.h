@@ -23,6 +23,10 @@ MC_INLINE int64_t mc_run_end(int64_t index, int64_t length, int64_t count) {
 }
 
 #ifdef __CUDACC_RTC__
+/* Of the `size` neighbouring threads that this one works with: the first's lane, and a bit for each. */
+MC_INLINE uint32_t mc_team_start(uint32_t size) { return threadIdx.x & (MC_WARP - size); }
+MC_INLINE uint32_t mc_team_lanes(uint32_t size) { return (uint32_t)mc_low_bits(size) << mc_team_start(size); }
+
 #define MC_PREFETCH(address) ((void)0)
 #define MC_PASS_ENTRY(name, elements)                                        \
     extern "C" __global__ void __launch_bounds__(MC_PASS_THREADS)            \

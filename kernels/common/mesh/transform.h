@@ -1,6 +1,6 @@
 #pragma once
 #include "kernels/common/core/pass.h"
-#include "kernels/common/spatial/vector.h"
+#include "kernels/common/core/vector.h"
 
 typedef struct {
     float *vertices, *normals; /* normals may be NULL */

@@ -1,6 +1,6 @@
 /* A checked mesh, as passes read it. plugin/mesh/device_mesh.h makes one. */
 #pragma once
-#include "kernels/common/spatial/vector.h"
+#include "kernels/common/core/vector.h"
 
 typedef struct {
     const float *vertices;

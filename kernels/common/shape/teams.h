@@ -4,12 +4,10 @@
 #pragma once
 #include "kernels/common/shape/bit_rows.h"
 
-enum { MC_GPU_TEAM = 32 };
-
 /* The value that a member has, or the one whose number differs by the bits of `apart`; a bit for each member
  * that has a true one; and a wait for the stores of all. */
 #ifdef __CUDACC_RTC__
-enum { MC_TEAM = MC_GPU_TEAM };
+enum { MC_TEAM = MC_WARP };
 #define MC_OF_MEMBER(value, member) __shfl_sync(~0U, value, member)
 #define MC_OF_PARTNER(value, apart) __shfl_xor_sync(~0U, value, apart)
 #define MC_TEAM_VOTES(value) __ballot_sync(~0U, value)

@@ -2,7 +2,7 @@
 #pragma once
 #include "kernels/common/shape/teams.h"
 
-enum { MC_TILE_LANES = MC_GPU_TEAM, MC_OWN_LANES = MC_TILE_LANES / MC_TEAM };
+enum { MC_TILE_LANES = MC_WARP, MC_OWN_LANES = MC_TILE_LANES / MC_TEAM };
 
 /* For a short body. Unrolled, its few vectors stay in registers. */
 #ifdef __CUDACC_RTC__

@@ -1,5 +1,6 @@
 /* The points of a hash grid within its radius of a place: row by row of cells, and by rising slot. */
 #pragma once
+#include "kernels/common/core/double4.h"
 #include "kernels/common/core/bits.h"
 #include "kernels/common/spatial/grid.h"
 
@@ -100,9 +101,7 @@ MC_INLINE uint32_t mc_test_singly(const mc_grid_view *grid, const mc_grid_walk *
 }
 
 #ifdef __SSE2__
-typedef double mc_four_doubles __attribute__((vector_size(4 * sizeof(double)), aligned(8), may_alias));
-
-MC_INLINE uint32_t mc_sign_bits(mc_four_doubles lanes) {
+MC_INLINE uint32_t mc_sign_bits(mc_double4 lanes) {
 #ifdef __AVX__
     return (uint32_t)__builtin_ia32_movmskpd256(lanes);
 #else
@@ -117,9 +116,9 @@ MC_INLINE uint32_t mc_lanes_beyond(const mc_grid_view *grid, const double *at, i
     uint32_t beyond = 0;
     MC_UNROLL
     for (int four = 0; four < MC_GRID_LANES / 4; four++) {
-        mc_four_doubles x = ((const mc_four_doubles *)(mc_grid_axis(grid, 0) + first))[four] - at[0];
-        mc_four_doubles y = ((const mc_four_doubles *)(mc_grid_axis(grid, 1) + first))[four] - at[1];
-        mc_four_doubles z = ((const mc_four_doubles *)(mc_grid_axis(grid, 2) + first))[four] - at[2];
+        mc_double4 x = ((const mc_double4 *)(mc_grid_axis(grid, 0) + first))[four] - at[0];
+        mc_double4 y = ((const mc_double4 *)(mc_grid_axis(grid, 1) + first))[four] - at[1];
+        mc_double4 z = ((const mc_double4 *)(mc_grid_axis(grid, 2) + first))[four] - at[2];
         beyond |= mc_sign_bits(grid->radius * grid->radius - (x * x + y * y + z * z)) << 4 * four;
     }
     return beyond;

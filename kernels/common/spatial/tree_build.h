@@ -4,6 +4,7 @@
 #pragma once
 #include "kernels/common/core/atomics.h"
 #include "kernels/common/core/pass.h"
+#include "kernels/common/spatial/item_bounds.h"
 #include "kernels/common/spatial/tree_input.h"
 
 enum { MC_NODES_AHEAD = 8 }; /* whose keys or items the CPU prefetches */
@@ -164,42 +165,29 @@ MC_INLINE float mc_float_below(double value) {
     return nearest > value ? mc_float_from_bits(mc_float_bits(nearest) + (value < 0 ? 1 : ~0U)) : nearest;
 }
 
-MC_INLINE void mc_fit_leaf(const mc_tree_view *tree, int kind, uint32_t leaf, float low[3], float high[3]) {
+MC_INLINE mc_item_bounds mc_bound_slot(const mc_tree_view *tree, int kind, uint32_t slot) {
+    if (kind == MC_TREE_OF_TRIANGLES) return mc_bound_item(mc_triangle_in(tree, slot));
+    const mc_box box = mc_item_box(tree, kind, slot);
+    mc_item_bounds bounds = {{0}, {0}};
     MC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        low[axis] = INFINITY;
-        high[axis] = -INFINITY;
+        bounds.low[axis] = mc_float_below(box.low[axis]);
+        bounds.high[axis] = -mc_float_below(-box.high[axis]);
     }
-    if (mc_leaf_first(leaf) == mc_leaf_end(leaf)) return;
-    MC_UNROLL
-    for (int n = 0; n < MC_LEAF_ITEMS;
-         n++) { /* a short leaf's last item counts again, which spares a branch */
-        mc_box box = mc_item_box(tree, kind, MC_MIN(mc_leaf_first(leaf) + n, mc_leaf_end(leaf) - 1));
-        MC_UNROLL
-        for (int axis = 0; axis < 3; axis++) {
-            float least = kind == MC_TREE_OF_TRIANGLES ? (float)box.low[axis] : mc_float_below(box.low[axis]);
-            float most =
-                kind == MC_TREE_OF_TRIANGLES ? (float)box.high[axis] : -mc_float_below(-box.high[axis]);
-            low[axis] = MC_MIN(least, low[axis]);
-            high[axis] = MC_MAX(most, high[axis]);
-        }
-    }
+    return bounds;
 }
 
-#ifdef __SSE2__
-/* As mc_fit_leaf, with a corner in a vector. Its fourth lane is whatever follows in the triangle. */
-MC_INLINE void mc_fit_triangles(const mc_tree_view *tree, uint32_t leaf, float low[3], float high[3]) {
-    typedef float corner __attribute__((vector_size(4 * sizeof(float))));
-    corner least = INFINITY - (corner){0}, most = -least;
-    uint32_t first = mc_leaf_first(leaf), end = mc_leaf_end(leaf);
-    MC_UNROLL
-    for (uint32_t n = 0; n < 3 * MC_LEAF_ITEMS && first < end; n++) {
-        corner own;
-        memcpy(&own,
-               (const char *)mc_triangle_in(tree, MC_MIN(first + n / 3, end - 1)) + n % 3 * sizeof(float[3]),
-               sizeof own);
-        least = __builtin_ia32_minps(own, least);
-        most = __builtin_ia32_maxps(own, most);
+/* A short leaf's last item counts again, which spares a branch. */
+MC_INLINE void mc_fit_leaf(const mc_tree_view *tree, int kind, uint32_t leaf, float low[3], float high[3]) {
+    mc_float4 least = mc_float4_of(INFINITY, INFINITY, INFINITY, 0), most = least * -1.0F;
+    const uint32_t first = mc_leaf_first(leaf), end = mc_leaf_end(leaf);
+    if (first < end) {
+        MC_UNROLL
+        for (uint32_t n = 0; n < MC_LEAF_ITEMS; n++) {
+            const mc_item_bounds own = mc_bound_slot(tree, kind, MC_MIN(first + n, end - 1));
+            least = mc_float4_min(own.low, least);
+            most = mc_float4_max(own.high, most);
+        }
     }
     MC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
@@ -207,9 +195,6 @@ MC_INLINE void mc_fit_triangles(const mc_tree_view *tree, uint32_t leaf, float l
         high[axis] = most[axis];
     }
 }
-#else
-#define mc_fit_triangles(tree, leaf, low, high) mc_fit_leaf(tree, MC_TREE_OF_TRIANGLES, leaf, low, high)
-#endif
 
 MC_INLINE void mc_fit_inner(const mc_tree_node *node, float low[3], float high[3]) {
     MC_UNROLL
@@ -265,8 +250,6 @@ MC_PASS(mc_fit_node, mc_tree_fitting, 128) {
         float low[3], high[3];
         if (!mc_is_leaf(child))
             mc_fit_inner(&a->nodes[child], low, high);
-        else if (a->input.kind == MC_TREE_OF_TRIANGLES)
-            mc_fit_triangles(&tree, child, low, high);
         else
             mc_fit_leaf(&tree, a->input.kind, child, low, high);
         MC_UNROLL

@@ -6,6 +6,7 @@
  *
  * A walk has no stack, so it stays in registers, and walks may nest. */
 #pragma once
+#include "kernels/common/core/float4.h"
 #include "kernels/common/spatial/tree.h"
 
 typedef struct {
@@ -18,11 +19,10 @@ typedef struct {
 
 MC_INLINE uint32_t mc_touched_children(const mc_tree_node *node, const mc_box_walk *walk) {
 #ifdef __SSE2__
-    typedef float floats __attribute__((vector_size(sizeof(mc_sides))));
-    floats low[3], high[3];
+    mc_float4 low[3], high[3];
     memcpy(low, node->sides[MC_LOW], sizeof low);
     memcpy(high, node->sides[MC_HIGH], sizeof high);
-    return (uint32_t)__builtin_ia32_movmskps((floats)((low[0] <= walk->high[0]) & (high[0] >= walk->low[0]) &
+    return (uint32_t)__builtin_ia32_movmskps((mc_float4)((low[0] <= walk->high[0]) & (high[0] >= walk->low[0]) &
                                                       (low[1] <= walk->high[1]) & (high[1] >= walk->low[1]) &
                                                       (low[2] <= walk->high[2]) & (high[2] >= walk->low[2])));
 #else

@@ -1,12 +1,12 @@
 /* The dual method: a vertex for each loop of a cell, and a quadrilateral around each crossed edge (Nielson,
  * Dual Marching Cubes, 2004). Crossed edges keep the numbers of their classic vertices. */
 #pragma once
-#include "kernels/common/surface/four.h"
+#include "kernels/common/core/float4.h"
 #include "kernels/common/surface/sampling.h"
 
 /* An edge of a cell, by its number in the lattice. */
 typedef struct {
-    mc_four start, along;   /* in x, y, z */
+    mc_float4 start, along;   /* in x, y, z */
     int32_t from[3], place; /* in i, j, k */
     int32_t corner;         /* at its start */
     int32_t quadrants[2];   /* the cell's place around the edge: clockwise, and counter-clockwise */
@@ -46,7 +46,7 @@ typedef struct {
 typedef struct {
     union { /* the second replaces the first */
         mc_crossed_edge edge;
-        mc_packed_four plane;
+        mc_packed_float4 plane;
     };
 #ifndef __CUDACC_RTC__ /* a GPU lists the quads apart, so that it moves a plane in one access */
     uint32_t quad;
@@ -55,7 +55,7 @@ typedef struct {
 
 /* A vertex before it is confined, from the start of its cell. */
 typedef struct {
-    mc_four at, centre, outward;
+    mc_float4 at, centre, outward;
     mc_grid_point cell;
     float steepness; /* of the formula; negative beside a missing sample */
     bool is_sharp;
@@ -128,7 +128,7 @@ MC_INLINE void mc_put_dual_vertex(const mc_dual *a, uint32_t number, const mc_du
     mc_edge cell = mc_edge_of_point(&a->geometry, fit->cell, 0);
     double margin = mc_margin_at(&a->geometry, cell);
     mc_vector at =
-        mc_first_three(fit->is_sharp ? fit->at + (fit->centre - fit->at) * (float)margin : fit->at);
+        mc_float4_vector(fit->is_sharp ? fit->at + (fit->centre - fit->at) * (float)margin : fit->at);
     if (is_confined) at = mc_confined(at, margin);
-    mc_put_vertex(&a->out, &a->geometry, number, cell, at, mc_first_three(fit->outward));
+    mc_put_vertex(&a->out, &a->geometry, number, cell, at, mc_float4_vector(fit->outward));
 }

@@ -13,16 +13,16 @@ typedef struct {
     int length;
 } mc_dual_loop;
 
-MC_INLINE mc_four mc_point_on_side(const mc_dual_side *side, mc_four plane) {
+MC_INLINE mc_float4 mc_point_on_side(const mc_dual_side *side, mc_float4 plane) {
     return side->start + side->along * plane[3];
 }
 
 MC_INLINE mc_vector mc_loop_outward(const mc_dual *a, mc_dual_loop loop, int n) {
-    return mc_first_three(a->crossings[loop.numbers[n]].plane);
+    return mc_float4_vector(a->crossings[loop.numbers[n]].plane);
 }
 
 MC_INLINE mc_vector mc_loop_point(const mc_dual *a, mc_dual_loop loop, int n) {
-    return mc_first_three(
+    return mc_float4_vector(
         mc_point_on_side(&a->table->sides[mc_case_edge(loop.sides, n)], a->crossings[loop.numbers[n]].plane));
 }
 
@@ -79,17 +79,17 @@ MC_INLINE mc_vector mc_meeting_point(const mc_dual *a, mc_dual_loop loop, mc_vec
 
 /* Over a loop's crossings: their points, their normals, and the products of those. */
 typedef struct {
-    mc_four points, outward, products;
+    mc_float4 points, outward, products;
 } mc_loop_sums;
 
 MC_INLINE mc_loop_sums mc_no_crossings(void) {
-    mc_four zero = {0, 0, 0, 0};
+    mc_float4 zero = {0, 0, 0, 0};
     mc_loop_sums sums = {zero, zero, zero};
     return sums;
 }
 
-MC_INLINE void mc_add_crossing(mc_loop_sums *sums, const mc_dual_side *side, mc_four plane) {
-    mc_four point = mc_point_on_side(side, plane);
+MC_INLINE void mc_add_crossing(mc_loop_sums *sums, const mc_dual_side *side, mc_float4 plane) {
+    mc_float4 point = mc_point_on_side(side, plane);
     sums->points = sums->points + point;
     sums->outward = sums->outward + plane;
     sums->products = sums->products + plane * point;
@@ -99,13 +99,13 @@ MC_INLINE void mc_add_crossing(mc_loop_sums *sums, const mc_dual_side *side, mc_
  * planes are so much alike that it is sure to be smooth. */
 MC_INLINE bool mc_fit_smooth_loop(const mc_dual *a, int length, const mc_loop_sums *sums, mc_dual_fit *fit) {
     float share = 1 / (float)length;
-    mc_four centre = sums->points * share, outward = sums->outward * share;
-    float depth = mc_sum_of_three(sums->products * share - outward * centre);
+    mc_float4 centre = sums->points * share, outward = sums->outward * share;
+    float depth = mc_float4_sum(sums->products * share - outward * centre);
     fit->centre = centre;
     fit->outward = outward;
     fit->at = centre + outward * (0.5F * depth);
     fit->is_sharp = false;
-    return mc_sum_of_three(outward * outward) > 1 - a->least_spread;
+    return mc_float4_dot(outward, outward) > 1 - a->least_spread;
 }
 
 /* Changes that fit if the planes do meet in an edge or a corner. */
@@ -113,5 +113,5 @@ MC_INLINE void mc_fit_sharp_loop(const mc_dual *a, mc_dual_loop loop, mc_dual_fi
     mc_vector crease = mc_widest_crease(a, loop);
     fit->is_sharp = mc_vector_dot(crease, crease) > a->crease_sine * a->crease_sine;
     if (fit->is_sharp)
-        fit->at = mc_four_of(mc_meeting_point(a, loop, mc_first_three(fit->centre), crease), 0);
+        fit->at = mc_float4_from(mc_meeting_point(a, loop, mc_float4_vector(fit->centre), crease), 0);
 }

@@ -132,7 +132,7 @@ MC_PASS(mc_plane_from_formula, mc_formula_batch, 16) {
     if (search->ends_in_nan || !mc_is_usable(&dual->lattice, edge.from) ||
         !mc_is_usable(&dual->lattice, end)) {
         dual->steepness[mc_item_of_batch(a, index)] = -1;
-        crossing->plane = mc_four_of(mc_assumed_direction(edge), 0.5F);
+        crossing->plane = mc_float4_from(mc_assumed_direction(edge), 0.5F);
         return;
     }
     double height = mc_formula_height(a, MC_SLOPE_SPOTS * index), fraction = mc_share_found(search),
@@ -146,7 +146,7 @@ MC_PASS(mc_plane_from_formula, mc_formula_batch, 16) {
     dual->steepness[mc_item_of_batch(a, index)] = has_plane ? (float)steepness : 0;
     mc_vector outward = has_plane ? mc_vector_scale(rising, dual->geometry.outward)
                                   : mc_vector_scale(mc_assumed_direction(edge), 0x1p-20);
-    crossing->plane = mc_four_of(outward, mc_crossing_share(fraction));
+    crossing->plane = mc_float4_from(outward, mc_crossing_share(fraction));
 }
 
 MC_PASS(mc_list_vertex_spot, mc_formula_batch, 8) {
@@ -163,11 +163,11 @@ MC_PASS(mc_list_vertex_spot, mc_formula_batch, 8) {
 MC_PASS(mc_settle_vertex, mc_formula_batch, 16) {
     mc_dual_fit fit = a->dual.fits[mc_item_of_batch(a, index)];
     double miss = a->dual.geometry.outward * mc_formula_height(a, index) / fit.steepness;
-    mc_four way = fit.at - fit.centre;
+    mc_float4 way = fit.at - fit.centre;
     bool is_confirmed = fit.steepness > 0 && fabs(miss) <= MC_FARTHEST_MISS &&
-                        mc_sum_of_three(way * way) <= MC_FARTHEST_VERTEX * MC_FARTHEST_VERTEX;
+                        mc_float4_dot(way, way) <= MC_FARTHEST_VERTEX * MC_FARTHEST_VERTEX;
     if (is_confirmed)
-        fit.at = fit.at - mc_four_of(mc_vector_unit(mc_first_three(fit.outward)), 0) * (float)miss;
+        fit.at = fit.at - mc_float4_from(mc_vector_unit(mc_float4_vector(fit.outward)), 0) * (float)miss;
     else if (fit.steepness >= 0)
         fit.at = fit.centre;
     mc_put_dual_vertex(&a->dual, (uint32_t)mc_item_of_batch(a, index), &fit,

@@ -12,8 +12,7 @@ enum { MC_WORD_TEAM = MC_GPU_WORD_TEAM };
 
 /* Over this member and those before it. */
 MC_INLINE uint32_t mc_running_team_sum(uint32_t own) {
-    uint32_t member = threadIdx.x % MC_WORD_TEAM, team = ((1U << MC_WORD_TEAM) - 1)
-                                                         << (threadIdx.x % 32 - member);
+    uint32_t member = threadIdx.x % MC_WORD_TEAM, team = mc_team_lanes(MC_WORD_TEAM);
     MC_UNROLL
     for (uint32_t step = 1; step < MC_WORD_TEAM; step *= 2) {
         uint32_t earlier = __shfl_up_sync(team, own, step, MC_WORD_TEAM);

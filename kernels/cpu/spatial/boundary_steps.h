@@ -7,7 +7,7 @@
 
 #include "kernels/common/spatial/boundary.h"
 #include "kernels/common/spatial/tree.h"
-#include "kernels/common/spatial/vector.h"
+#include "kernels/common/core/vector.h"
 
 enum { MOST_NEAR_EDGES = 2048 };
 

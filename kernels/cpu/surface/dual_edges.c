@@ -25,7 +25,7 @@ typedef struct {
             heights[n] = MC_HEIGHT_##kind(T, sample, level);                                               \
         }                                                                                                  \
         _Pragma("GCC unroll 4") for (int64_t n = 0; n < (sizeof(T) < 8 ? EDGE_BATCH : 0); n += 4) *        \
-            (four_doubles *)(heights + n) =                                                                \
+            (mc_double4 *)(heights + n) =                                                                \
             WIDEN_FOUR(T, in[at[n]], in[at[n + 1]], in[at[n + 2]], in[at[n + 3]]) - level.value;           \
     }
 MC_NUMBER_TYPES(GATHER_HEIGHTS, )
@@ -70,7 +70,7 @@ static void find_some_planes(const mc_dual_run *restrict run, int axis, edge_bat
     }
     for (int64_t n = 0; n < count; n++) {
         mc_dual_crossing *crossing = batch->crossings[first + n];
-        crossing->plane = (mc_four){parts[0][n], parts[1][n], parts[2][n], parts[3][n]};
+        crossing->plane = (mc_float4){parts[0][n], parts[1][n], parts[2][n], parts[3][n]};
         if (parts[3][n] == 0) find_careful_plane(a, axis, batch->points[first + n], crossing);
     }
 }

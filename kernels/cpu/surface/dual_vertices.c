@@ -33,7 +33,7 @@ typedef struct {
     /* For each row: */
     int32_t points[3][CAPACITY];
     float at[3][CAPACITY];
-    mc_four means[3][CAPACITY];  /* of what mc_loop_sums has */
+    mc_float4 means[3][CAPACITY];  /* of what mc_loop_sums has */
     int32_t is_smooth[CAPACITY]; /* -1 or 0 */
     int64_t other_count;
     other_cells others[CAPACITY];
@@ -158,7 +158,7 @@ static __attribute__((noinline)) void fit_smooth(const mc_dual *restrict a, cell
     for (int64_t row = 0; row < batch->rows; row += 4L * PIECES) {
         vector means[3][4];
         EACH(kind, 3) {
-            const mc_four *first = &batch->means[kind][row];
+            const mc_float4 *first = &batch->means[kind][row];
             EACH(n, 4) means[kind][n] = load_pieces((const char *)(first + n), 4 * sizeof *first);
             transpose_pieces(sizeof(float), means[kind]);
         }

@@ -1,7 +1,7 @@
 /* For files whose parts are placed by a tree of transforms, and may show one shape many times. */
 #pragma once
 #include "formats/mesh/reader.h"
-#include "kernels/common/spatial/vector.h"
+#include "kernels/common/core/vector.h"
 
 #define MC_IDENTITY ((mc_affine){{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}})
 

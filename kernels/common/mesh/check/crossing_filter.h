@@ -6,6 +6,7 @@
  *
  * A CPU takes a bundle of triangles in the lanes of vectors, and a GPU's thread takes one. */
 #pragma once
+#include "kernels/common/core/float4.h"
 #include "kernels/common/mesh/check/crossing.h"
 
 /* A comparison gives words that are 0 or not, to be combined by & and | alone. */
@@ -38,9 +39,8 @@ typedef int32_t mc_bundle_words __attribute__((vector_size(4 * MC_BUNDLE)));
 MC_INLINE uint32_t mc_negative_lanes(mc_bundle_words words) {
 #ifdef __x86_64__
     typedef int32_t half __attribute__((vector_size(16)));
-    typedef float floats __attribute__((vector_size(16)));
     half low = {words[0], words[1], words[2], words[3]}, high = {words[4], words[5], words[6], words[7]};
-    return (uint32_t)(__builtin_ia32_movmskps((floats)low) | __builtin_ia32_movmskps((floats)high) << 4);
+    return (uint32_t)(__builtin_ia32_movmskps((mc_float4)low) | __builtin_ia32_movmskps((mc_float4)high) << 4);
 #else
     uint32_t lanes = 0;
     for (int lane = 0; lane < MC_BUNDLE; lane++)
@@ -51,28 +51,12 @@ MC_INLINE uint32_t mc_negative_lanes(mc_bundle_words words) {
 #define mc_true_lanes mc_negative_lanes
 #endif
 
-typedef struct {
-    mc_bundle_floats x, y, z;
-} mc_bundle_vector;
+MC_DEFINE_VECTOR(mc_bundle_vector, mc_bundle_floats)
 
 typedef struct {
     mc_bundle_vector corners[3];
     mc_bundle_words vertices[3];
 } mc_triangle_bundle;
-
-MC_INLINE mc_bundle_vector mc_bundle_step(mc_bundle_vector from, mc_bundle_vector to) {
-    mc_bundle_vector step = {to.x - from.x, to.y - from.y, to.z - from.z};
-    return step;
-}
-
-MC_INLINE mc_bundle_vector mc_bundle_cross(mc_bundle_vector u, mc_bundle_vector v) {
-    mc_bundle_vector across = {u.y * v.z - u.z * v.y, u.z * v.x - u.x * v.z, u.x * v.y - u.y * v.x};
-    return across;
-}
-
-MC_INLINE mc_bundle_floats mc_bundle_dot(mc_bundle_vector u, mc_bundle_vector v) {
-    return u.x * v.x + u.y * v.y + u.z * v.z;
-}
 
 MC_INLINE mc_bundle_floats mc_bundle_norm(mc_bundle_vector v) {
     return mc_bundle_abs(v.x) + mc_bundle_abs(v.y) + mc_bundle_abs(v.z);
@@ -116,10 +100,10 @@ MC_INLINE mc_fence mc_fence_of(const mc_triangle_bundle *bundle) {
     mc_bundle_floats lengths[3];
     MC_UNROLL
     for (int n = 0; n < 3; n++) {
-        edges[n] = mc_bundle_step(bundle->corners[(n + 1) % 3], bundle->corners[(n + 2) % 3]);
+        edges[n] = mc_bundle_vector_minus(bundle->corners[(n + 2) % 3], bundle->corners[(n + 1) % 3]);
         lengths[n] = mc_bundle_norm(edges[n]);
     }
-    mc_bundle_vector across = mc_bundle_cross(edges[1], edges[2]);
+    mc_bundle_vector across = mc_bundle_vector_cross(edges[1], edges[2]);
     mc_bundle_floats area = mc_bundle_norm(across), area_error = 0x1p-20F * lengths[1] * lengths[2];
     mc_bundle_floats scale = 1 / area;
     mc_bundle_vector normal = {scale * across.x, scale * across.y, scale * across.z};
@@ -129,7 +113,7 @@ MC_INLINE mc_fence mc_fence_of(const mc_triangle_bundle *bundle) {
     fence.is_sound = (area > area_error) & (area > 0x1p-100F);
     MC_UNROLL
     for (int n = 0; n < 3; n++) {
-        fence.walls[n] = mc_bundle_cross(edges[n], normal);
+        fence.walls[n] = mc_bundle_vector_cross(edges[n], normal);
         fence.wall_errors[n] = 0x1p-20F * lengths[n] + 0x1p-120F;
     }
     return fence;
@@ -150,9 +134,9 @@ MC_INLINE uint32_t mc_lanes_beyond(const mc_fence *fence, const mc_triangle_bund
                                        mc_bundle_mask(other->vertices[n] == own->vertices[1]),
                                        mc_bundle_mask(other->vertices[n] == own->vertices[2])};
         const mc_bundle_words shared = is[0] | is[1] | is[2];
-        const mc_bundle_vector from_first = mc_bundle_step(own->corners[0], other->corners[n]),
-                               from_second = mc_bundle_step(own->corners[1], other->corners[n]);
-        const mc_bundle_floats height = mc_bundle_dot(fence->normal, from_first);
+        const mc_bundle_vector from_first = mc_bundle_vector_minus(other->corners[n], own->corners[0]),
+                               from_second = mc_bundle_vector_minus(other->corners[n], own->corners[1]);
+        const mc_bundle_floats height = mc_bundle_vector_dot(fence->normal, from_first);
         above &= mc_bundle_bits(plane_error - height) | shared;
         below &= mc_bundle_bits(plane_error + height) | shared;
         all_shared &= shared;
@@ -160,7 +144,7 @@ MC_INLINE uint32_t mc_lanes_beyond(const mc_fence *fence, const mc_triangle_bund
         MC_UNROLL
         for (int wall = 0; wall < 3; wall++)
             depths[wall] = fence->wall_errors[wall] * reach -
-                           mc_bundle_dot(fence->walls[wall], wall ? from_first : from_second);
+                           mc_bundle_vector_dot(fence->walls[wall], wall ? from_first : from_second);
         MC_UNROLL
         for (int wall = 0; wall < 3; wall++) {
             past_edge[wall] &= mc_bundle_bits(depths[wall]) | is[(wall + 1) % 3] | is[(wall + 2) % 3];

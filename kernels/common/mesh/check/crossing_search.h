@@ -5,7 +5,7 @@
 #include "kernels/common/core/pass.h"
 #include "kernels/common/mesh/check/crossing_filter.h"
 #include "kernels/common/mesh/check/sheaves.h"
-#include "kernels/common/mesh/float4.h"
+#include "kernels/common/spatial/item_bounds.h"
 
 /* A walk stops after this many leaves, and what is left of it is shared among that many others. */
 enum { MC_WALK_PATIENCE = 64, MC_WALK_SHARES = 4 };
@@ -56,33 +56,7 @@ MC_INLINE mc_numbered_triangle mc_triangle_at_slot(const mc_crossing_search *sea
     return triangle;
 }
 
-/* A CPU reads it at once, with the word that follows. So here the last lane of four means nothing. */
-MC_INLINE mc_float4 mc_corner_of_item(const mc_tree_triangle *item, int corner) {
-#ifdef __CUDACC_RTC__
-    return mc_float4_at(item->corners[corner], 0);
-#else
-    mc_float4 words;
-    memcpy(&words, (const char *)item->corners + corner * sizeof *item->corners, sizeof words);
-    return words;
-#endif
-}
-
-typedef struct {
-    mc_float4 low, high;
-} mc_item_bounds;
-
-MC_INLINE mc_item_bounds mc_bound_item(const mc_tree_triangle *item) {
-    const mc_float4 corners[3] = {mc_corner_of_item(item, 0), mc_corner_of_item(item, 1),
-                                  mc_corner_of_item(item, 2)};
-    const mc_item_bounds bounds = {mc_float4_min(mc_float4_min(corners[0], corners[1]), corners[2]),
-                                   mc_float4_max(mc_float4_max(corners[0], corners[1]), corners[2])};
-    return bounds;
-}
-
-MC_INLINE float mc_sum_of_sides(mc_item_bounds bounds) {
-    const mc_float4 sides = bounds.high - bounds.low;
-    return sides[0] + sides[1] + sides[2];
-}
+MC_INLINE float mc_sum_of_sides(mc_item_bounds bounds) { return mc_float4_sum(bounds.high - bounds.low); }
 
 /* Flat triangles do not seek. With `may_retire`, nor do those that are known to cross. */
 MC_INLINE void mc_gather_seekers(const mc_crossing_search *search, uint32_t first, bool may_retire,

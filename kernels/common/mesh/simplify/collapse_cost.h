@@ -83,7 +83,7 @@ MC_INLINE bool mc_slides(const mc_planes *planes, mc_vector step) {
 
 /* The costs of four steps. A slide is cheaper than any other, and short slides come first. */
 MC_INLINE mc_quartet_words mc_step_costs(const mc_quartet_planes *p, mc_quartet_vector step) {
-    const mc_quartet_reals size = (p->xx + p->yy + p->zz) * mc_quartet_dot(step, step);
+    const mc_quartet_reals size = (p->xx + p->yy + p->zz) * mc_quartet_vector_dot(step, step);
     const mc_quartet_reals sweep = step.x * (p->xx * step.x + 2 * p->xy * step.y + 2 * p->xz * step.z) +
                                    step.y * (p->yy * step.y + 2 * p->yz * step.z) + step.z * (p->zz * step.z);
     return mc_high_words(mc_choose_reals(sweep <= MC_SWEEP_OF_SLIDE * size, 0x1p-100 * size, sweep)) >>
@@ -132,7 +132,7 @@ MC_INLINE mc_vector mc_cheapest_place(const mc_edge_collapse *collapse, mc_vecto
 
 /* The square of a number that no face's area is below, unless it is thin. */
 MC_INLINE mc_quartet_reals mc_square_of_size(mc_quartet_vector from, mc_quartet_vector to) {
-    const mc_quartet_reals size = mc_quartet_dot(from, from) + mc_quartet_dot(to, to);
+    const mc_quartet_reals size = mc_quartet_vector_dot(from, from) + mc_quartet_vector_dot(to, to);
     return size * size;
 }
 
@@ -149,12 +149,12 @@ MC_INLINE bool mc_ring_may_move(const mc_ring_view *ring, uint32_t partner, mc_v
     const mc_quartet_vector step = mc_vector_in_all_lanes(move);
     MC_EACH_GROUP(group, ring->groups) {
         const mc_quartet_vector from = ring->from[group].step, to = ring->to[group].step,
-                                new_from = mc_quartet_minus(from, step), new_to = mc_quartet_minus(to, step),
-                                before = ring->normals[group], after = mc_quartet_cross(new_from, new_to);
+                                new_from = mc_quartet_vector_minus(from, step), new_to = mc_quartet_vector_minus(to, step),
+                                before = ring->normals[group], after = mc_quartet_vector_cross(new_from, new_to);
         const mc_quartet_reals old_square = mc_zero_where(mc_ends_at(ring, group, partner),
-                                                          mc_quartet_dot(before, before)),
-                               new_square = mc_quartet_dot(after, after),
-                               along = mc_quartet_dot(before, after), height = mc_quartet_dot(before, step),
+                                                          mc_quartet_vector_dot(before, before)),
+                               new_square = mc_quartet_vector_dot(after, after),
+                               along = mc_quartet_vector_dot(before, after), height = mc_quartet_vector_dot(before, step),
                                size = mc_square_of_size(new_from, new_to);
         const mc_quartet_truths turns_little = (along > 0) & (along * along > limits->least_cosine_square *
                                                                                   old_square * new_square),

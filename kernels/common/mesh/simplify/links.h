@@ -1,6 +1,6 @@
 /* Values on a graph, which plugin/mesh/smooth/fairing.h smooths. */
 #pragma once
-#include "kernels/common/mesh/float4.h"
+#include "kernels/common/core/float4.h"
 
 enum { MC_FIXED_LINKS = 6 };
 

@@ -4,7 +4,8 @@
  * A comparison gives a truth for each lane, to be combined by & and | alone. */
 #pragma once
 #include "kernels/common/core/atomics.h"
-#include "kernels/common/core/vector.h"
+#include "kernels/common/core/float4.h"
+#include "kernels/common/core/pass.h"
 
 enum { MC_QUARTET = 4 };
 
@@ -18,22 +19,20 @@ enum { MC_OWN_OF_QUARTET = 1 };
 #define MC_ROLLED _Pragma("unroll 1") /* for a loop that seldom goes round more than twice */
 
 MC_INLINE int mc_first_own_lane() { return threadIdx.x % MC_QUARTET; }
-MC_INLINE int mc_quartet_start() { return threadIdx.x & (32 - MC_QUARTET); }
-MC_INLINE uint32_t mc_quartet_threads() { return 15U << mc_quartet_start(); }
 MC_INLINE mc_quartet_words mc_quartet_lanes() { return mc_first_own_lane(); }
-MC_INLINE void mc_quartet_barrier() { __syncwarp(mc_quartet_threads()); }
+MC_INLINE void mc_quartet_barrier() { __syncwarp(mc_team_lanes(MC_QUARTET)); }
 
 MC_INLINE uint32_t mc_lanes_where(mc_quartet_words truth) {
-    return __ballot_sync(mc_quartet_threads(), truth) >> mc_quartet_start() & 15;
+    return __ballot_sync(mc_team_lanes(MC_QUARTET), truth) >> mc_team_start(MC_QUARTET) & 15;
 }
 MC_INLINE bool mc_holds_in_all_lanes(mc_quartet_truths truth) {
-    return __all_sync(mc_quartet_threads(), truth);
+    return __all_sync(mc_team_lanes(MC_QUARTET), truth);
 }
 MC_INLINE int32_t mc_word_in_lane(const mc_quartet_words *words, int lane) {
-    return __shfl_sync(mc_quartet_threads(), *words, lane, MC_QUARTET);
+    return __shfl_sync(mc_team_lanes(MC_QUARTET), *words, lane, MC_QUARTET);
 }
 template <typename T> MC_INLINE T mc_swap_lanes(T values, int apart) {
-    return __shfl_xor_sync(mc_quartet_threads(), values, apart);
+    return __shfl_xor_sync(mc_team_lanes(MC_QUARTET), values, apart);
 }
 MC_INLINE double mc_sum_of_lanes(mc_quartet_reals terms) {
     terms += mc_swap_lanes(terms, 2);
@@ -72,7 +71,7 @@ MC_INLINE void mc_quartet_barrier(void) {}
 /* A bit for each. */
 MC_INLINE uint32_t mc_lanes_where(mc_quartet_words truth) {
 #ifdef __x86_64__
-    return (uint32_t)__builtin_ia32_movmskps((float __attribute__((vector_size(16))))truth);
+    return (uint32_t)__builtin_ia32_movmskps((mc_float4)truth);
 #else
     return (uint32_t)((truth[0] & 1) | (truth[1] & 2) | (truth[2] & 4) | (truth[3] & 8));
 #endif
@@ -127,9 +126,7 @@ MC_INLINE mc_quartet_words mc_is_in_any_lane(mc_quartet_words words, mc_quartet_
            (words == mc_swap_lanes(others, 3));
 }
 
-typedef struct {
-    mc_quartet_reals x, y, z;
-} mc_quartet_vector;
+MC_DEFINE_VECTOR(mc_quartet_vector, mc_quartet_reals)
 
 MC_INLINE mc_quartet_reals mc_real_in_all_lanes(double real) {
     const mc_quartet_reals zeros = {0};
@@ -141,22 +138,8 @@ MC_INLINE mc_quartet_vector mc_vector_in_all_lanes(mc_vector v) {
     return all;
 }
 
-MC_INLINE mc_quartet_vector mc_quartet_minus(mc_quartet_vector u, mc_quartet_vector v) {
-    mc_quartet_vector less = {u.x - v.x, u.y - v.y, u.z - v.z};
-    return less;
-}
-
 MC_INLINE mc_quartet_vector mc_no_vector_where(mc_quartet_words truth, mc_quartet_vector v) {
     mc_quartet_vector kept = {mc_zero_where(truth, v.x), mc_zero_where(truth, v.y),
                               mc_zero_where(truth, v.z)};
     return kept;
-}
-
-MC_INLINE mc_quartet_reals mc_quartet_dot(mc_quartet_vector u, mc_quartet_vector v) {
-    return u.x * v.x + u.y * v.y + u.z * v.z;
-}
-
-MC_INLINE mc_quartet_vector mc_quartet_cross(mc_quartet_vector u, mc_quartet_vector v) {
-    mc_quartet_vector across = {u.y * v.z - u.z * v.y, u.z * v.x - u.x * v.z, u.x * v.y - u.y * v.x};
-    return across;
 }

@@ -104,7 +104,7 @@ MC_INLINE mc_quartet_words mc_rank_rings(const mc_round *round, const mc_rings_i
                             ends = mc_read_neighbours(sites, to, centres.step);
         neighbours[n] = starts;
         mc_add_quartet_planes(
-            &planes, mc_no_vector_where(rings->counts <= n, mc_quartet_cross(starts.step, ends.step)));
+            &planes, mc_no_vector_where(rings->counts <= n, mc_quartet_vector_cross(starts.step, ends.step)));
         *waits |= (mc_lots_of_blocks(round, starts.vertex) > own_lots) |
                   (mc_lots_of_blocks(round, ends.vertex) > own_lots);
     }

@@ -1,6 +1,6 @@
 /* A ring as it stands in the middle of a round, for a quartet: its edges in *groups* of four. */
 #pragma once
-#include "kernels/common/mesh/float4.h"
+#include "kernels/common/core/float4.h"
 #include "kernels/common/mesh/simplify/quartet.h"
 #include "kernels/common/mesh/simplify/rings.h"
 
@@ -24,7 +24,7 @@ MC_INLINE mc_neighbours mc_read_neighbours(const mc_site *sites, const uint32_t 
                                            mc_quartet_vector centre) {
     const mc_site site = sites[*vertices];
     const mc_quartet_vector at = {site.at[0], site.at[1], site.at[2]};
-    return {mc_quartet_minus(at, centre), (int32_t)site.into};
+    return {mc_quartet_vector_minus(at, centre), (int32_t)site.into};
 }
 #else
 MC_INLINE mc_quartet_words mc_words_of_site(const mc_site *site) {
@@ -51,7 +51,7 @@ MC_INLINE mc_neighbours mc_read_neighbours(const mc_site *sites, const uint32_t 
     const mc_quartet_vector at = {mc_widen_coordinates(MC_PICK_WORDS(first_ab, first_cd, 0, 1, 4, 5)),
                                   mc_widen_coordinates(MC_PICK_WORDS(first_ab, first_cd, 2, 3, 6, 7)),
                                   mc_widen_coordinates(MC_PICK_WORDS(last_ab, last_cd, 0, 1, 4, 5))};
-    return (mc_neighbours){mc_quartet_minus(at, centre), MC_PICK_WORDS(last_ab, last_cd, 2, 3, 6, 7)};
+    return (mc_neighbours){mc_quartet_vector_minus(at, centre), MC_PICK_WORDS(last_ab, last_cd, 2, 3, 6, 7)};
 }
 #endif
 
@@ -75,7 +75,7 @@ MC_INLINE void mc_view_ring(const mc_rings *rings, uint32_t vertex, mc_ring_view
                             ends = mc_read_neighbours(rings->sites, to, centre);
         ring->from[group] = starts;
         ring->to[group] = ends;
-        ring->normals[group] = mc_quartet_cross(starts.step, ends.step);
+        ring->normals[group] = mc_quartet_vector_cross(starts.step, ends.step);
     }
 }
 

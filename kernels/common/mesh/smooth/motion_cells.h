@@ -8,7 +8,7 @@
  * way in turn. */
 #pragma once
 #include "kernels/common/core/atomics.h"
-#include "kernels/common/mesh/float4.h"
+#include "kernels/common/core/float4.h"
 
 /* In cells. Boxes grow by a little more, which covers the rounding of places up to MC_MOST_CELLS_IN_A_ROW. */
 #define MC_CALM_MARGIN 0.125F

@@ -1,6 +1,6 @@
 #pragma once
 #include "core/status.h"
-#include "kernels/common/spatial/vector.h"
+#include "kernels/common/core/vector.h"
 
 typedef struct {
     const float *vertices;

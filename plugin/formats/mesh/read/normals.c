@@ -1,6 +1,6 @@
 #include "formats/mesh/read/normals.h"
 
-#include "kernels/common/spatial/vector.h"
+#include "kernels/common/core/vector.h"
 
 enum { UNSEEN, AGREED, MIXED };
 

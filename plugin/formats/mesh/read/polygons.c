@@ -3,7 +3,7 @@
 
 #include "core/threads.h"
 #include "formats/mesh/read/ears.h"
-#include "kernels/common/spatial/vector.h"
+#include "kernels/common/core/vector.h"
 
 enum { FACES_BETWEEN_CHECKS = 1 << 12 };
 

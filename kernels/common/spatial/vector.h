@@ -1,2 +1,0 @@
-#pragma once
-#include "kernels/common/core/vector.h"
