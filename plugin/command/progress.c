@@ -1,4 +1,5 @@
 /* The command's line of progress. A thread of its own redraws it, as the main one is in long calls. */
+#include "core/pool.h"
 #include "core/threads.h"
 #include "kernels/common/core/base.h"
 

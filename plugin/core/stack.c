@@ -1,5 +1,6 @@
 #include "core/stack.h"
 
+#include "core/pool.h"
 #include "core/threads.h"
 
 #include <pthread.h>

@@ -1,46 +1,35 @@
 #include "core/threads.h"
 
+#include "core/pool.h"
 #include "kernels/common/core/base.h"
 
 #include <ctype.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { MAX_THREADS = 1024, LEAST_TASKS_IN_A_PASS = 4, MOST_ELEMENTS_IN_A_TASK = 1 << 18 };
 
+/* Threads wait for the last task, so each should have many. These may be a fraction of the usual size. */
+enum { TASKS_A_THREAD = 32, FINEST_CUT = 16, LEAST_CUT_TASKS = 4 };
+
 /* The part of a pass that progress keeps in hand, for passes that nobody expected. */
 static const double SPARE_PASS = 0.1, MOST_PROGRESS = 0.99;
 
-/* Passes follow each other closely, and waking a sleeping thread takes about this long. */
-static const double SPIN_SECONDS = 50e-6;
-
 struct mc_tasks {
-    _Atomic int64_t next;
-    int64_t count;
+    _Alignas(64) _Atomic int64_t next; /* alone in its cache line, which every task takes from another core */
+    _Alignas(64) int64_t count;
     mc_worker worker;
     void *context;
     bool must_finish;
     mc_watch *watch;
-    bool is_pass;  /* it counts towards the watch's progress */
-    int helpers;   /* that it could use */
-    bool shared;   /* it has the pool */
-    int processor; /* the caller's */
+    bool is_pass; /* it counts towards the watch's progress */
+    int helpers;  /* that it could use */
+    bool shared;  /* it has the pool */
     _Atomic mc_status status;
     char *message; /* of the first failure */
 };
-
-static struct {
-    pthread_mutex_t lock;
-    pthread_cond_t work, done;
-    mc_tasks *_Atomic tasks; /* NULL while idle */
-    int started;
-    _Atomic int seats;   /* helpers that may still join */
-    _Atomic int working; /* helpers that have joined and not finished */
-} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 static _Atomic int thread_count;
 
@@ -143,7 +132,12 @@ bool mc_tasks_stopped(mc_tasks *tasks) {
     return tasks->status != MC_OK;
 }
 
-static void invite_helpers(mc_tasks *tasks);
+static void take_part(void *shared);
+
+static void invite_helpers(mc_tasks *tasks) {
+    if (!tasks->shared && tasks->helpers > 0)
+        mc_pool_invite(tasks->helpers, take_part, tasks, &tasks->shared);
+}
 
 bool mc_next_task(mc_tasks *tasks, int64_t *index) {
     if (mc_tasks_stopped(tasks)) return false;
@@ -151,11 +145,12 @@ bool mc_next_task(mc_tasks *tasks, int64_t *index) {
     if (*index >= tasks->count) return false;
     if (tasks->is_pass) advance(tasks->watch, *index, tasks->count);
     /* The pool may have been busy with another thread's work when this began. */
-    if (!tasks->shared && tasks->helpers > 0 && !pool.tasks) invite_helpers(tasks);
+    invite_helpers(tasks);
     return true;
 }
 
-static void take_part(mc_tasks *tasks) {
+static void take_part(void *shared) {
+    mc_tasks *tasks = shared;
     mc_watch *before = watch;
     watch = tasks->watch; /* these are for nested calls */
     open_writes += tasks->must_finish;
@@ -167,105 +162,8 @@ static void take_part(mc_tasks *tasks) {
     if (status != MC_OK) record_failure(tasks, status, mc_last_error());
 }
 
-static void spin_until(const _Atomic int *counter, bool nonzero) {
-    double deadline = mc_clock() + SPIN_SECONDS;
-    while ((*counter != 0) != nonzero && mc_clock() < deadline) {
-    }
-}
-
-/* A scheduler may wake a helper on its caller's processor and leave both there for seconds, beside an idle
- * one. Forbidding that processor for a moment moves the helper at once. */
-static void leave_processor(int taken) {
-    cpu_set_t allowed, others;
-    if (taken < 0 || sched_getcpu() != taken || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-    others = allowed;
-    CPU_CLR(taken, &others);
-    if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
-}
-
-static void *help(void *unused) {
-    for (;;) {
-        spin_until(&pool.seats, true);
-        pthread_mutex_lock(&pool.lock);
-        while (!pool.seats)
-            pthread_cond_wait(&pool.work, &pool.lock);
-        pool.seats--;
-        pool.working++;
-        mc_tasks *tasks = pool.tasks;
-        pthread_mutex_unlock(&pool.lock);
-
-        leave_processor(tasks->processor);
-        take_part(tasks);
-
-        pthread_mutex_lock(&pool.lock);
-        if (--pool.working == 0) pthread_cond_signal(&pool.done);
-        pthread_mutex_unlock(&pool.lock);
-    }
-    return unused;
-}
-
-/* A child has none of its parent's threads. */
-static void forget_threads(void) {
-    pthread_mutex_init(&pool.lock, NULL);
-    pthread_cond_init(&pool.work, NULL);
-    pthread_cond_init(&pool.done, NULL);
-    pool.tasks = NULL;
-    pool.started = 0;
-    pool.seats = 0;
-    pool.working = 0;
-}
-
-static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_threads); }
-
-int mc_create_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *context),
-                     void *context) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int refusal = pthread_create(thread, attributes, run, context);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return refusal;
-}
-
-bool mc_start_thread(void *(*run)(void *unused), const char *name) {
-    pthread_t thread;
-    if (mc_create_thread(&thread, NULL, run, NULL) != 0) return false;
-    pthread_setname_np(thread, name);
-    pthread_detach(thread);
-    return true;
-}
-
-/* If the system refuses a thread, the others do its share. */
-static void invite_helpers(mc_tasks *tasks) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-    pthread_mutex_lock(&pool.lock);
-    bool idle = !pool.tasks;
-    if (idle) {
-        while (pool.started < tasks->helpers && mc_start_thread(help, "mooncube"))
-            pool.started++;
-        tasks->shared = true;
-        tasks->processor = sched_getcpu();
-        pool.tasks = tasks;
-        pool.seats = tasks->helpers;
-    }
-    pthread_mutex_unlock(&pool.lock);
-    if (idle) pthread_cond_broadcast(&pool.work);
-}
-
-static void wait_for_helpers(void) {
-    pthread_mutex_lock(&pool.lock);
-    pool.seats = 0;
-    pthread_mutex_unlock(&pool.lock);
-    spin_until(&pool.working, false);
-    pthread_mutex_lock(&pool.lock);
-    while (pool.working)
-        pthread_cond_wait(&pool.done, &pool.lock);
-    pool.tasks = NULL;
-    pthread_mutex_unlock(&pool.lock);
-}
-
-mc_status mc_parallel(int64_t count, mc_worker worker, void *context) {
+/* Progress goes by `usual_count`, the number of tasks if none were cut finer. */
+static mc_status run_tasks(int64_t count, int64_t usual_count, mc_worker worker, void *context) {
     int threads;
     MC_TRY(mc_get_threads(&threads));
     if (count <= 0) return MC_OK;
@@ -276,15 +174,19 @@ mc_status mc_parallel(int64_t count, mc_worker worker, void *context) {
                       .context = context,
                       .must_finish = open_writes > 0,
                       .watch = watch,
-                      .is_pass =
-                          watch && !open_tasks && count >= MC_MAX(watch->least_tasks, LEAST_TASKS_IN_A_PASS),
+                      .is_pass = watch && !open_tasks &&
+                                 usual_count >= MC_MAX(watch->least_tasks, LEAST_TASKS_IN_A_PASS),
                       .helpers = (int)MC_MIN(count, threads) - 1,
                       .message = message};
-    if (tasks.helpers > 0) invite_helpers(&tasks);
+    invite_helpers(&tasks);
     take_part(&tasks);
-    if (tasks.shared) wait_for_helpers();
+    if (tasks.shared) mc_pool_dismiss();
     if (tasks.is_pass && tasks.status == MC_OK) mc_report_progress(count, count);
     return tasks.status == MC_OK ? MC_OK : mc_fail(tasks.status, "%s", message);
+}
+
+mc_status mc_parallel(int64_t count, mc_worker worker, void *context) {
+    return run_tasks(count, count, worker, context);
 }
 
 typedef struct {
@@ -304,4 +206,14 @@ static mc_status take_items(void *shared, mc_tasks *tasks) {
 mc_status mc_share_items(mc_range_work work, const void *context, int64_t count, int64_t elements) {
     shared_items items = {work, context, count, mc_ceil_div(MC_TASK_ELEMENTS, elements)};
     return mc_parallel(mc_ceil_div(count, items.per_task), take_items, &items);
+}
+
+mc_status mc_share_evenly(mc_range_work work, const void *context, int64_t count, int64_t elements) {
+    int threads;
+    MC_TRY(mc_get_threads(&threads));
+    int64_t usual = mc_ceil_div(MC_TASK_ELEMENTS, elements), least = mc_ceil_div(usual, FINEST_CUT);
+    shared_items items = {work, context, count, usual};
+    if (threads > 1 && count > LEAST_CUT_TASKS * least)
+        items.per_task = MC_MIN(usual, MC_MAX(least, count / TASKS_A_THREAD / threads));
+    return run_tasks(mc_ceil_div(count, items.per_task), mc_ceil_div(count, usual), take_items, &items);
 }

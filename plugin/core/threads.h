@@ -1,8 +1,6 @@
-/* The thread pool. It starts on first need, and again in a forked child. */
+/* Work that is shared among threads, with its progress and its interruption. */
 #pragma once
 #include "core/status.h"
-
-#include <pthread.h>
 
 typedef struct mc_tasks mc_tasks;
 
@@ -18,8 +16,10 @@ enum { MC_TASK_ELEMENTS = 1 << 16 };
 
 /* Does items `first` to `end` - 1. */
 typedef void (*mc_range_work)(const void *context, int64_t first, int64_t end);
-/* Shares `count` items, each of about `elements`, among the threads. */
+/* Shares `count` items, each of about `elements`, among the threads, in ranges of MC_TASK_ELEMENTS. */
 mc_status mc_share_items(mc_range_work work, const void *context, int64_t count, int64_t elements);
+/* The same for work that may be cut anywhere. Its ranges are shorter where that keeps more threads busy. */
+mc_status mc_share_evenly(mc_range_work work, const void *context, int64_t count, int64_t elements);
 
 /* False when no task is left, or the tasks have stopped. */
 bool mc_next_task(mc_tasks *tasks, int64_t *index);
@@ -61,9 +61,3 @@ void mc_report_progress(int64_t done, int64_t total);
  */
 void mc_mute_progress(void);
 void mc_unmute_progress(void);
-
-/* pthread_create, with every signal blocked in the new thread: the host's signals belong to its own. */
-int mc_create_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *context),
-                     void *context);
-/* Starts such a thread, which nobody joins. False if the system refuses. */
-bool mc_start_thread(void *(*run)(void *unused), const char *name);

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20, COPY_TASK = 4 << 20 };
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20, COPY_TASK = 1 << 20 };
 
 #ifdef __SANITIZE_ADDRESS__
 static bool is_mapped(size_t bytes) { return bytes >= (size_t)1 << 30; } /* ASan guards only the heap */
@@ -110,8 +110,8 @@ static mc_status clear(mc_device device, void *data, size_t bytes) {
 static mc_status run_pass(mc_device device, const mc_pass *pass, const void *arguments, int64_t indices) {
     (void)device;
     mc_count_launch();
-    return mc_share_items(mc_isa_has_avx2() ? pass->on_avx2 : pass->on_cpu, arguments, indices,
-                          pass->elements);
+    return mc_share_evenly(mc_isa_has_avx2() ? pass->on_avx2 : pass->on_cpu, arguments, indices,
+                           pass->elements);
 }
 
 const mc_core_table mc_cpu_core = {

@@ -9,7 +9,9 @@ enum {
     MOST_BITS = 10,
     MOST_BUCKETS = 1 << MOST_BITS,
     LONG_SPAN = 4 * MC_TASK_ELEMENTS, /* all threads split a longer span together */
-    MOST_CHUNKS = 128
+    LEAST_CHUNK = MC_TASK_ELEMENTS / 8,
+    MOST_CHUNKS = 128,
+    SORTING_COST = 32 /* of an element, against copying it */
 };
 
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     mc_sort_request request;
     int size;
     side sides[3];
+    int64_t long_span;
 } sorter;
 
 typedef struct {
@@ -153,6 +156,14 @@ MC_INLINE void count_digits(int size, span s, digit by, int64_t *counts) {
         counts[(mc_key(load(size, from, at), coding) - by.least) >> by.shift]++;
 }
 
+static void turn_into_places(int64_t *counts, int buckets, int64_t place) {
+    for (int bucket = 0; bucket < buckets; bucket++) {
+        int64_t count = counts[bucket];
+        counts[bucket] = place;
+        place += count;
+    }
+}
+
 /* Each of `places` moves from its bucket's start to its end. */
 MC_INLINE void scatter(int size, span s, digit by, side to, int64_t *places) {
     const sorter own = *s.sorter; /* which no store can change */
@@ -203,11 +214,7 @@ static __attribute__((noinline)) void split_span(span s) {
     }
     int64_t places[MOST_BUCKETS];
     WITH_SIZE(size, count_digits, s, by, places);
-    for (int64_t bucket = 0, place = s.first; bucket < by.buckets; bucket++) {
-        int64_t count = places[bucket];
-        places[bucket] = place;
-        place += count;
-    }
+    turn_into_places(places, by.buckets, s.first);
     side_name to = destination(s, by);
     WITH_SIZE(size, scatter, s, by, s.sorter->sides[to], places);
     s.side = to;
@@ -280,7 +287,7 @@ static span bucket_span(const long_split *split, int64_t bucket) {
     return s;
 }
 
-static bool is_long(span s) { return s.end - s.first > LONG_SPAN; }
+static bool is_long(span s) { return s.end - s.first > s.sorter->long_span; }
 
 static void sort_short_buckets(const void *context, int64_t first, int64_t end) {
     for (int64_t bucket = first; bucket < end; bucket++) {
@@ -291,6 +298,22 @@ static void sort_short_buckets(const void *context, int64_t first, int64_t end) 
 
 static mc_status on_chunks(mc_range_work work, const long_split *split) {
     return mc_share_items(work, split, split->chunks, MC_TASK_ELEMENTS);
+}
+
+/* Turns counts into places. It goes a chunk at a time, as they lie in memory. */
+static void place_chunks(const long_split *split) {
+    int64_t next[MOST_BUCKETS] = {0};
+    int buckets = split->by.buckets;
+    for (int64_t n = 0; n < split->chunks; n++)
+        for (int bucket = 0; bucket < buckets; bucket++)
+            next[bucket] += split->chunk[n].places[bucket];
+    turn_into_places(next, buckets, split->all.first);
+    for (int64_t n = 0; n < split->chunks; n++)
+        for (int bucket = 0; bucket < buckets; bucket++) {
+            int64_t count = split->chunk[n].places[bucket];
+            split->chunk[n].places[bucket] = next[bucket];
+            next[bucket] += count;
+        }
 }
 
 static mc_status sort_long_span(span s);
@@ -306,17 +329,13 @@ static mc_status split_long_span(long_split *split) {
     if (split->by.buckets == 1 && split->all.side != INPUT) return on_chunks(settle_chunks, split);
 
     MC_TRY(on_chunks(count_chunks, split));
-    for (int64_t bucket = 0, place = split->all.first; bucket < split->by.buckets; bucket++)
-        for (int64_t n = 0; n < split->chunks; n++) {
-            int64_t count = split->chunk[n].places[bucket];
-            split->chunk[n].places[bucket] = place;
-            place += count;
-        }
+    place_chunks(split);
     MC_TRY(on_chunks(scatter_chunks, split));
     split->all.side = destination(split->all, split->by);
     if (split->by.shift == 0) return on_chunks(settle_chunks, split);
 
-    MC_TRY(mc_share_items(sort_short_buckets, split, split->by.buckets, MC_TASK_ELEMENTS));
+    int64_t bucket_cost = mc_ceil_div(SORTING_COST * (split->all.end - split->all.first), split->by.buckets);
+    MC_TRY(mc_share_items(sort_short_buckets, split, split->by.buckets, bucket_cost));
     for (int bucket = 0; bucket < split->by.buckets; bucket++) {
         span s = bucket_span(split, bucket);
         if (is_needed(s) && is_long(s)) MC_TRY(sort_long_span(s));
@@ -326,7 +345,7 @@ static mc_status split_long_span(long_split *split) {
 
 static mc_status sort_long_span(span s) {
     int64_t count = s.end - s.first;
-    long_split split = {s, .chunk_length = MC_MAX(MC_TASK_ELEMENTS / 2, mc_ceil_div(count, MOST_CHUNKS))};
+    long_split split = {s, .chunk_length = MC_MAX(LEAST_CHUNK, mc_ceil_div(count, MOST_CHUNKS))};
     split.chunks = mc_ceil_div(count, split.chunk_length);
     mc_buffer chunks;
     MC_TRY(mc_buffer_allocate_items(split.chunks, sizeof *split.chunk, &chunks));
@@ -372,7 +391,10 @@ mc_status mc_cpu_sort(mc_device device, mc_dtype dtype, const mc_sort_request *r
                  size,
                  {[INPUT] = {(void *)request->from},
                   [OUTPUT] = {request->values ? request->values : values.data, request->indices},
-                  [SPARE] = {spare_values.data, spare_indices.data}}};
+                  [SPARE] = {spare_values.data, spare_indices.data}},
+                 LONG_SPAN};
+    /* Many rows keep the threads busy. Of a single one, no thread should have a large part to itself. */
+    if (request->rows == 1) of.long_span = MC_MIN(LONG_SPAN, MC_MAX(2 * LEAST_CHUNK, count / 16));
     if (status == MC_OK) status = sort_all(&of);
     mc_buffer_free(&values);
     mc_buffer_free(&spare_values);

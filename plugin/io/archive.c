@@ -7,6 +7,7 @@
 
 #ifdef MC_HAVE_LIBZIP
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <zip.h>
 #include <zlib.h>

@@ -1,5 +1,7 @@
 #include "jobs/job.h"
 
+#include "core/pool.h"
+
 #include <errno.h>
 #include <math.h>
 #include <pthread.h>

@@ -1,5 +1,7 @@
 #include "stream/background.h"
 
+#include "core/pool.h"
+
 #include <stdio.h>
 
 static void *run_call(void *argument) {

@@ -3,18 +3,18 @@
 #include "kernels/common/core/base.h"
 
 /* Defines `name`, with its dot, minus and cross. A `real` may be a CPU's vector of several. */
-#define MC_DEFINE_VECTOR(name, real)                                                          \
-    typedef struct {                                                                          \
-        real x, y, z;                                                                         \
-    } name;                                                                                   \
-    MC_INLINE real name##_dot(name u, name v) { return u.x * v.x + u.y * v.y + u.z * v.z; }   \
-    MC_INLINE name name##_minus(name u, name v) {                                             \
-        name less = {u.x - v.x, u.y - v.y, u.z - v.z};                                        \
-        return less;                                                                          \
-    }                                                                                         \
-    MC_INLINE name name##_cross(name u, name v) {                                             \
-        name across = {u.y * v.z - u.z * v.y, u.z * v.x - u.x * v.z, u.x * v.y - u.y * v.x};  \
-        return across;                                                                        \
+#define MC_DEFINE_VECTOR(name, real)                                                         \
+    typedef struct {                                                                         \
+        real x, y, z;                                                                        \
+    } name;                                                                                  \
+    MC_INLINE real name##_dot(name u, name v) { return u.x * v.x + u.y * v.y + u.z * v.z; }  \
+    MC_INLINE name name##_minus(name u, name v) {                                            \
+        name less = {u.x - v.x, u.y - v.y, u.z - v.z};                                       \
+        return less;                                                                         \
+    }                                                                                        \
+    MC_INLINE name name##_cross(name u, name v) {                                            \
+        name across = {u.y * v.z - u.z * v.y, u.z * v.x - u.x * v.z, u.x * v.y - u.y * v.x}; \
+        return across;                                                                       \
     }
 
 MC_DEFINE_VECTOR(mc_vector, double)

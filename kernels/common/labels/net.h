@@ -13,8 +13,8 @@
  *
  * A side is numbered 2 * axis, plus 1 at the far end. */
 #pragma once
-#include "kernels/common/labels/cells.h"
 #include "kernels/common/core/float4.h"
+#include "kernels/common/labels/cells.h"
 
 enum { MC_KNOT_VERTICES = 12, MC_MOST_POLYGON_VERTICES = 8, MC_FIRST_CAP = 3 };
 

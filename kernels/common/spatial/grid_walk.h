@@ -1,7 +1,7 @@
 /* The points of a hash grid within its radius of a place: row by row of cells, and by rising slot. */
 #pragma once
-#include "kernels/common/core/double4.h"
 #include "kernels/common/core/bits.h"
+#include "kernels/common/core/double4.h"
 #include "kernels/common/spatial/grid.h"
 
 typedef struct {

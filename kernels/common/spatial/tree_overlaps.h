@@ -22,9 +22,9 @@ MC_INLINE uint32_t mc_touched_children(const mc_tree_node *node, const mc_box_wa
     mc_float4 low[3], high[3];
     memcpy(low, node->sides[MC_LOW], sizeof low);
     memcpy(high, node->sides[MC_HIGH], sizeof high);
-    return (uint32_t)__builtin_ia32_movmskps((mc_float4)((low[0] <= walk->high[0]) & (high[0] >= walk->low[0]) &
-                                                      (low[1] <= walk->high[1]) & (high[1] >= walk->low[1]) &
-                                                      (low[2] <= walk->high[2]) & (high[2] >= walk->low[2])));
+    return (uint32_t)__builtin_ia32_movmskps(
+        (mc_float4)((low[0] <= walk->high[0]) & (high[0] >= walk->low[0]) & (low[1] <= walk->high[1]) &
+                    (high[1] >= walk->low[1]) & (low[2] <= walk->high[2]) & (high[2] >= walk->low[2])));
 #else
     uint32_t touched = (1U << MC_TREE_WIDTH) - 1;
     MC_UNROLL

@@ -6,7 +6,7 @@
 
 /* An edge of a cell, by its number in the lattice. */
 typedef struct {
-    mc_float4 start, along;   /* in x, y, z */
+    mc_float4 start, along; /* in x, y, z */
     int32_t from[3], place; /* in i, j, k */
     int32_t corner;         /* at its start */
     int32_t quadrants[2];   /* the cell's place around the edge: clockwise, and counter-clockwise */

@@ -5,9 +5,9 @@
 #pragma once
 #include <stddef.h>
 
+#include "kernels/common/core/vector.h"
 #include "kernels/common/spatial/boundary.h"
 #include "kernels/common/spatial/tree.h"
-#include "kernels/common/core/vector.h"
 
 enum { MOST_NEAR_EDGES = 2048 };
 

@@ -25,7 +25,7 @@ typedef struct {
             heights[n] = MC_HEIGHT_##kind(T, sample, level);                                               \
         }                                                                                                  \
         _Pragma("GCC unroll 4") for (int64_t n = 0; n < (sizeof(T) < 8 ? EDGE_BATCH : 0); n += 4) *        \
-            (mc_double4 *)(heights + n) =                                                                \
+            (mc_double4 *)(heights + n) =                                                                  \
             WIDEN_FOUR(T, in[at[n]], in[at[n + 1]], in[at[n + 2]], in[at[n + 3]]) - level.value;           \
     }
 MC_NUMBER_TYPES(GATHER_HEIGHTS, )

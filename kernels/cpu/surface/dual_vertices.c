@@ -33,8 +33,8 @@ typedef struct {
     /* For each row: */
     int32_t points[3][CAPACITY];
     float at[3][CAPACITY];
-    mc_float4 means[3][CAPACITY];  /* of what mc_loop_sums has */
-    int32_t is_smooth[CAPACITY]; /* -1 or 0 */
+    mc_float4 means[3][CAPACITY]; /* of what mc_loop_sums has */
+    int32_t is_smooth[CAPACITY];  /* -1 or 0 */
     int64_t other_count;
     other_cells others[CAPACITY];
 } cell_batch;

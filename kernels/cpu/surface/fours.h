@@ -19,8 +19,8 @@ MC_INLINE mc_double4 widen_ints(int a, int b, int c, int d) { return (mc_double4
 #endif
 
 /* Of samples of type T. Narrow integers are promoted to int. */
-#define WIDEN_FOUR(T, a, b, c, d)                       \
-    _Generic(+(T)0, float                               \
+#define WIDEN_FOUR(T, a, b, c, d)                         \
+    _Generic(+(T)0, float                                 \
              : widen_floats((mc_float4){a, b, c, d}), int \
-             : widen_ints(a, b, c, d), default          \
+             : widen_ints(a, b, c, d), default            \
              : (mc_double4){a, b, c, d})

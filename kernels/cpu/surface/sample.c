@@ -133,7 +133,7 @@ static void leave_out_unusable(const int32_t *usable, int count, double *heights
         }                                                                                                   \
     }                                                                                                       \
                                                                                                             \
-    MC_INLINE mc_double4 four_heights_##name(const T *in, const int64_t at[4], double level) {            \
+    MC_INLINE mc_double4 four_heights_##name(const T *in, const int64_t at[4], double level) {              \
         return WIDEN_FOUR(T, in[at[0]], in[at[1]], in[at[2]], in[at[3]]) - level;                           \
     }                                                                                                       \
                                                                                                             \
@@ -141,7 +141,7 @@ static void leave_out_unusable(const int32_t *usable, int count, double *heights
         const T *in = places->first;                                                                        \
         int n = 0;                                                                                          \
         for (; sizeof(T) < 8 && n + 4 <= count; n += 4)                                                     \
-            *(mc_double4 *)(heights + n) =                                                                \
+            *(mc_double4 *)(heights + n) =                                                                  \
                 four_heights_##name(in, FOUR_OFFSETS(places->offsets + n), level.value);                    \
         for (; n < count; n++)                                                                              \
             heights[n] = MC_HEIGHT_##kind(T, in[places->offsets[n]], level);                                \
@@ -161,7 +161,7 @@ static void leave_out_unusable(const int32_t *usable, int count, double *heights
         for (int n = find_inner_points(places, count, axes, is_outer, inner) ? 0 : count; n < count;        \
              n += 4) {                                                                                      \
             const int64_t *at = FOUR_OFFSETS(inner + n);                                                    \
-            MC_UNROLL for (int axis = 0; axis < 3; axis++) * (mc_double4 *)(slopes[axis] + n) =           \
+            MC_UNROLL for (int axis = 0; axis < 3; axis++) * (mc_double4 *)(slopes[axis] + n) =             \
                 0.5 * (four_heights_##name(ahead[axis], at, level.value) -                                  \
                        four_heights_##name(behind[axis], at, level.value));                                 \
         }                                                                                                   \

@@ -40,7 +40,8 @@ MC_INLINE uint32_t mc_negative_lanes(mc_bundle_words words) {
 #ifdef __x86_64__
     typedef int32_t half __attribute__((vector_size(16)));
     half low = {words[0], words[1], words[2], words[3]}, high = {words[4], words[5], words[6], words[7]};
-    return (uint32_t)(__builtin_ia32_movmskps((mc_float4)low) | __builtin_ia32_movmskps((mc_float4)high) << 4);
+    return (uint32_t)(__builtin_ia32_movmskps((mc_float4)low) | __builtin_ia32_movmskps((mc_float4)high)
+                                                                    << 4);
 #else
     uint32_t lanes = 0;
     for (int lane = 0; lane < MC_BUNDLE; lane++)

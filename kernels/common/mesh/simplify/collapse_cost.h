@@ -149,12 +149,14 @@ MC_INLINE bool mc_ring_may_move(const mc_ring_view *ring, uint32_t partner, mc_v
     const mc_quartet_vector step = mc_vector_in_all_lanes(move);
     MC_EACH_GROUP(group, ring->groups) {
         const mc_quartet_vector from = ring->from[group].step, to = ring->to[group].step,
-                                new_from = mc_quartet_vector_minus(from, step), new_to = mc_quartet_vector_minus(to, step),
-                                before = ring->normals[group], after = mc_quartet_vector_cross(new_from, new_to);
+                                new_from = mc_quartet_vector_minus(from, step),
+                                new_to = mc_quartet_vector_minus(to, step), before = ring->normals[group],
+                                after = mc_quartet_vector_cross(new_from, new_to);
         const mc_quartet_reals old_square = mc_zero_where(mc_ends_at(ring, group, partner),
                                                           mc_quartet_vector_dot(before, before)),
                                new_square = mc_quartet_vector_dot(after, after),
-                               along = mc_quartet_vector_dot(before, after), height = mc_quartet_vector_dot(before, step),
+                               along = mc_quartet_vector_dot(before, after),
+                               height = mc_quartet_vector_dot(before, step),
                                size = mc_square_of_size(new_from, new_to);
         const mc_quartet_truths turns_little = (along > 0) & (along * along > limits->least_cosine_square *
                                                                                   old_square * new_square),

@@ -13,6 +13,7 @@
 #include "core/features.h"
 #include "core/helper_program.h"
 #include "core/module.h"
+#include "core/pool.h"
 #include "core/threads.h"
 #include "kernels/common/core/base.h"
 
