@@ -43,8 +43,7 @@ static mc_status split(mc_scratch *scratch, mc_trial_making *making, int64_t *sp
 
 mc_status mc_split_blamed(const mc_stage *stage, const mc_trial *trial, bool blames_all, int64_t *splits) {
     mc_scratch scratch = {stage->device};
-    mc_trial_making making = {.history = stage->history, .trial = *trial};
-    if (blames_all) MC_TRY(MC_RUN_PASS(stage->device, mc_blame_vertex, trial->mesh.vertex_count, &making));
+    mc_trial_making making = {.history = stage->history, .trial = *trial, .blames_all = blames_all};
     return mc_scratch_end(&scratch, split(&scratch, &making, splits));
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     float *vertices; /* the trial's, to write to */
     uint32_t *faces;
     uint32_t *splits;
+    bool blames_all;
 } mc_trial_making;
 
 MC_PASS(mc_find_row_root, mc_trial_making, 2) {
@@ -52,13 +53,11 @@ MC_PASS(mc_copy_trial_face, mc_trial_making, 8) {
     if (a->labels) a->trial.labels[index] = a->labels[row];
 }
 
-MC_PASS(mc_blame_vertex, mc_trial_making, 1) { a->history.is_blamed[a->trial.vertex_rows[index]] = 1; }
-
 MC_PASS(mc_split_if_blamed, mc_trial_making, 2) {
     const mc_history *history = &a->history;
     uint32_t row = a->trial.vertex_rows[index];
     history->has_changed[row] = 0;
-    if (!history->is_blamed[row]) return;
+    if (!history->is_blamed[row] && !a->blames_all) return;
     history->is_blamed[row] = 0;
     uint32_t taken = history->latest[row];
     if (taken == MC_NO_ROW) return;
