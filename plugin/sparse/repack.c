@@ -10,13 +10,17 @@ static mc_status repack(mc_scratch *kept, mc_scratch *scratch, mc_repacking a, i
     mc_device device = scratch->device;
     int64_t rows = a.to.rows, count;
     MC_TAKE_ZEROS(scratch, 2 * rows, a.is_used);
+    MC_TAKE_ZEROS(scratch, 1, a.needs_doubles);
     MC_TRY(MC_RUN_PASS(device, mc_mark_diagonals, rows, &a));
     MC_TRY(mc_compact(scratch, a.is_used, 2 * rows, &a.used, &count));
     if (count == 0 || (double)count * (double)rows > MOST_PADDING * (double)entries) return MC_OK;
 
     a.to.count = (int)count;
     a.to.pitch = (mc_ceil_div(rows, MC_TILE) | 1) * MC_TILE; /* odd, for the cache's sets */
-    size_t size = a.single ? sizeof(float) : sizeof(double);
+    uint32_t needs_doubles;
+    MC_READ_BACK(device, &needs_doubles, a.needs_doubles, 1);
+    a.to.single = !needs_doubles;
+    size_t size = a.to.single ? sizeof(float) : sizeof(double);
     mc_device_info info;
     MC_TRY(mc_device_describe(device, &info));
     if (count * a.to.pitch * (int64_t)size > mc_memory_left(device, info.memory_bytes) / 2) return MC_OK;

@@ -192,6 +192,8 @@ devices.each(function(device)
       { mc.cg, symmetric }, { mc.cg, narrow(symmetric), at(all, all, 1 + all / n) },
       { mc.bicgstab, symmetric + at(n, n - 300, array(0.5)) }, { mc.bicgstab, band(n, -1, 3, -1, device) + far },
       { mc.bicgstab, symmetric + at(all, all:flip(), 0.1) },
+      -- float32 holds the first of these, and all but the last entry of the second
+      { mc.cg, band(n, -1, 2.5, -1, device) }, { mc.cg, band(n, -1, 2.5, -1, device) + at(n, n, array(0.1)) },
     }) do
       local solve, a, inverse = unpack(case)
       local function by_rows(matrix) return matrix and function(v) return matrix:matvec(v) end end

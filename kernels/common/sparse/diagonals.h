@@ -9,6 +9,7 @@ typedef struct {
     int64_t rows, pitch;
     int count;
     bool is_symmetric; /* then only the upper ones are read, so each comes from memory once for two uses */
+    bool single;       /* the values are float32, as they are wherever that changes none */
 } mc_diagonals;
 
 /* Where the value that a diagonal would have in row 0 lies. */
@@ -19,8 +20,8 @@ MC_INLINE int64_t mc_diagonal_start(const mc_diagonals *m, int diagonal, int64_t
 
 #ifdef __CUDACC_RTC__
 /* No load is under a condition, so that several are in flight. */
-MC_INLINE void mc_diagonal_products(const mc_diagonals *m, const void *x, bool single, int64_t first,
-                                    int length, double *sums) {
+MC_INLINE void mc_diagonal_products(const mc_diagonals *m, bool single_values, const void *x, bool single,
+                                    int64_t first, int length, double *sums) {
     enum { LOADS = 4 };
     MC_EACH_OF_TILE(place, length) {
         int64_t row = first + place;
@@ -33,7 +34,7 @@ MC_INLINE void mc_diagonal_products(const mc_diagonals *m, const void *x, bool s
                 int64_t offset = m->offsets[diagonal];
                 bool is_inside = base + n < m->count && (uint64_t)(row + offset) < (uint64_t)m->rows;
                 int64_t at = is_inside ? mc_diagonal_start(m, diagonal, offset) + row : row;
-                double product = mc_load_real(m->values, single, at) *
+                double product = mc_load_real(m->values, single_values, at) *
                                  mc_load_real(x, single, is_inside ? row + offset : row);
                 products[n] = is_inside ? product : 0;
             }
@@ -47,8 +48,8 @@ MC_INLINE void mc_diagonal_products(const mc_diagonals *m, const void *x, bool s
 #else
 /* A strip of rows takes all diagonals in turn, so its sums stay in registers and every stream keeps flowing.
  */
-MC_INLINE void mc_diagonal_products(const mc_diagonals *m, const void *x, bool single, int64_t first,
-                                    int length, double *sums) {
+MC_INLINE void mc_diagonal_products(const mc_diagonals *m, bool single_values, const void *x, bool single,
+                                    int64_t first, int length, double *sums) {
     enum { STRIP = 16 };
     for (int64_t row = first; row < first + length; row += STRIP) {
         double strip[STRIP] = {0};
@@ -58,12 +59,13 @@ MC_INLINE void mc_diagonal_products(const mc_diagonals *m, const void *x, bool s
             if (column >= 0 && MC_MAX(row, column) + STRIP <= m->rows) {
                 MC_UNROLL
                 for (int n = 0; n < STRIP; n++)
-                    strip[n] += mc_load_real(m->values, single, at + n) * mc_load_real(x, single, column + n);
+                    strip[n] +=
+                        mc_load_real(m->values, single_values, at + n) * mc_load_real(x, single, column + n);
             } else {
                 double products[STRIP] = {0};
                 for (int64_t n = MC_MAX(-column, 0); n < MC_MIN(m->rows - MC_MAX(row, column), STRIP); n++)
                     products[n] =
-                        mc_load_real(m->values, single, at + n) * mc_load_real(x, single, column + n);
+                        mc_load_real(m->values, single_values, at + n) * mc_load_real(x, single, column + n);
                 MC_UNROLL
                 for (int n = 0; n < STRIP; n++)
                     strip[n] += products[n];

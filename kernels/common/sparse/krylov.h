@@ -65,7 +65,10 @@ MC_KRYLOV_PASS(mc_apply_operator, 2) {
 
 /* The same, by the diagonals. */
 MC_KRYLOV_PASS(mc_apply_diagonals, 2) {
-    mc_diagonal_products(&a->diagonals, a->in, single, first, length, terms->first);
+    if (single || a->diagonals.single)
+        mc_diagonal_products(&a->diagonals, true, a->in, single, first, length, terms->first);
+    else
+        mc_diagonal_products(&a->diagonals, false, a->in, false, first, length, terms->first);
     mc_keep_products(a, single, first, length, terms);
 }
 

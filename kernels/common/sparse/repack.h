@@ -10,7 +10,7 @@ typedef struct {
     bool single;
     uint8_t *is_used; /* for each offset, plus the number of rows */
     uint32_t *used;   /* the places of those that are */
-    uint32_t *is_asymmetric;
+    uint32_t *needs_doubles, *is_asymmetric;
 } mc_repacking;
 
 MC_PASS(mc_mark_diagonals, mc_repacking, 8) {
@@ -18,6 +18,8 @@ MC_PASS(mc_mark_diagonals, mc_repacking, 8) {
     for (uint32_t entry = a->from.starts[index], end = a->from.starts[index + 1]; entry < end; entry++) {
         uint8_t *flag = is_used + a->from.columns[entry];
         if (!MC_PEEK(flag)) MC_POKE(flag, 1);
+        double value = mc_load_real(a->from.values, a->single, entry);
+        if (!a->single && (float)value != value && !MC_PEEK(a->needs_doubles)) MC_POKE(a->needs_doubles, 1);
     }
 }
 
@@ -30,7 +32,7 @@ MC_PASS(mc_spread_row, mc_repacking, 16) {
         bool has_entry = entry < end && a->from.columns[entry] == index + a->to.offsets[diagonal];
         double value = has_entry ? mc_load_real(a->from.values, a->single, entry) : 0;
         entry += has_entry;
-        mc_store_real(a->to.values, a->single, diagonal * a->to.pitch + index, value);
+        mc_store_real(a->to.values, a->to.single, diagonal * a->to.pitch + index, value);
     }
 }
 
@@ -40,8 +42,8 @@ MC_PASS(mc_compare_with_mirror, mc_repacking, 8) {
     for (int lower = 0, upper = m->count - 1; lower <= upper && !differs; lower++, upper--) {
         int64_t column = index + m->offsets[lower];
         differs = m->offsets[lower] != -m->offsets[upper] ||
-                  (column >= 0 && mc_load_real(m->values, a->single, lower * m->pitch + index) !=
-                                      mc_load_real(m->values, a->single, upper * m->pitch + column));
+                  (column >= 0 && mc_load_real(m->values, m->single, lower * m->pitch + index) !=
+                                      mc_load_real(m->values, m->single, upper * m->pitch + column));
     }
     if (differs && !MC_PEEK(a->is_asymmetric)) MC_POKE(a->is_asymmetric, 1);
 }
