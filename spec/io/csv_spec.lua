@@ -158,13 +158,26 @@ describe("mc.load_csv", function()
 
   it("does not take a last row of totals for data unless it is told to", function()
     local text = "organ;volume;count\nliver;1,5;1\nspleen;2;2\n"
-    for _, last in ipairs({ "Total;3,5;3\n", '"TOTAL:";;3\n\n# end\n', "Summe;3,5;words", "Total :;3,5;3" }) do
+    for _, last in ipairs({ "Total;3,5;3\n", '"TOTAL:";;3\n\n# end\n', "Summe;3,5;words", "Total :;3,5;3",
+      "Total (2 rows);3,5;3", "Subtotal;3,5;3" }) do
       fails("line 4 looks like a total", load, text .. last)
       assert.same(load(text), (load(text .. last, { total = "skip" })))
     end
     assert.same({ 1, 2, 3 }, load(text .. "Total;3,5;3\n", { total = "keep" }).count)
     assert.same({ 1, 2 }, load("n,v\n1,4\n2,5\nTotal,9\n", { total = "skip" }).n)
     assert.same({ 1, 2, 3, 4 }, load(text .. "total;1;3\ntotally;1;4\n", { total = "skip" }).count)
+  end)
+
+  it("does not take subtotals for data unless it is told to", function()
+    local records = "side,organ,count\nleft,lung,1\n,kidney,2\nright,lung,4\n"
+    for _, label in ipairs({ "Subtotal", "Sub-total: %s", "%s Total" }) do
+      local text = ("side,organ,count\nleft,lung,1\n,kidney,2\n%s,,3\nright,lung,4\n%s,,4\nGrand Total,,7\n")
+        :format(label:format("left"), label:format("right"))
+      fails("line 4 looks like a total", load, text)
+      assert.same(load(records), (load(text, { total = "skip" })))
+      assert.same({ 1, 2, 3, 4, 4, 7 }, load(text, { total = "keep" }).count)
+    end
+    assert.same({ 1, 2, 3 }, load("test,value\nsodium,1\nbilirubin total,2\ntotal protein,3\n").value)
   end)
 
   it("refuses a damaged file, and one past its limits", function()

@@ -177,7 +177,7 @@ end
 ---@field decimal? "."|"," by default as the file shows
 ---@field header? integer|false the line that names the columns; with false, they are named "1", "2" and so on
 ---@field text? string[] the names of columns that stay text, whatever they hold
----@field total? "keep"|"skip" what to do with a last row that is labelled as a total, which is otherwise an error
+---@field total? "keep"|"skip" what to do with rows that are labelled as totals, which are otherwise an error
 ---@field device? string
 
 local LOAD_OPTIONS = check.names("separator", "decimal", "header", "text", "total", "device", "async")

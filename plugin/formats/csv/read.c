@@ -1,13 +1,13 @@
 /* Reads a table in two passes: one learns what each column holds, and one fills the arrays. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "array/array.h"
 #include "core/threads.h"
 #include "formats/csv/columns.h"
 #include "formats/csv/guard.h"
 #include "formats/csv/layout.h"
+#include "formats/csv/totals.h"
 #include "io/input.h"
 
 enum { LONGEST_FILE = 1 << 30, FREE_CELLS = 1 << 20, CELLS_PER_BYTE = 4, LONGEST_PLACE = 8 };
@@ -20,7 +20,9 @@ typedef struct {
     mc_csv_column *columns;
     char **ends; /* by column, where its next cell goes */
     int64_t header_line, rows;
+    mc_csv_totals totals;
     int64_t total_line, skipped_line; /* of the last row so far, if it is a total; of one that is no data */
+    int64_t subtotal_line;            /* of the first */
 } reading;
 
 /* Gives the end of the copy. */
@@ -70,22 +72,10 @@ static bool is_data(const reading *r, const mc_csv_row *row) {
            !(r->named > 1 && (is_note || is_rule(row)));
 }
 
-/* Whether it starts with what spreadsheets call a row of sums, and goes on to a number. */
-static bool is_total(const mc_csv_row *row) {
-    static const char *const labels[] = {"total",  "totals", "grand total", "sum",   "summe", "gesamt",
-                                         "totaal", "totale", "totalt",      "somme", "suma",  "soma"};
-    const mc_csv_cell *cell = row->cells, *last = row->cells + row->used - 1;
-    while (cell < last && !*cell->text)
-        cell++;
-    size_t length = strcspn(cell->text, ":");
-    while (length > 0 && cell->text[length - 1] == ' ') /* French has a space before a colon */
-        length--;
-    bool is_label = false;
-    for (size_t n = 0; n < sizeof labels / sizeof *labels; n++)
-        is_label |= length == strlen(labels[n]) && strncasecmp(cell->text, labels[n], length) == 0;
-    while (is_label && cell < last)
-        if (mc_cell_meaning_of((++cell)->text).kind == MC_CELL_NUMBER) return true;
-    return false;
+/* Each pass must show it every row of data, once. */
+static mc_csv_row_kind kind_of_row(reading *r, const mc_csv_row *row) {
+    bool is_record = r->options->total == MC_CSV_KEEP_TOTAL || mc_csv_is_blank(row);
+    return is_record ? MC_CSV_RECORD : mc_csv_kind_of_row(&r->totals, row);
 }
 
 static mc_status check_width(const reading *r, const mc_csv_row *row) {
@@ -106,7 +96,12 @@ static mc_status survey_row(void *context, const mc_csv_row *row) {
     if (!r->columns) MC_TRY(take_names(r, row));
     if (!is_data(r, row)) return MC_OK;
     MC_TRY(check_width(r, row));
-    if (!mc_csv_is_blank(row)) r->total_line = r->rows > 0 && is_total(row) ? row->line : 0;
+    mc_csv_row_kind kind = kind_of_row(r, row);
+    if (kind == MC_CSV_SUBTOTAL) {
+        if (!r->subtotal_line) r->subtotal_line = row->line;
+        return MC_OK;
+    }
+    if (!mc_csv_is_blank(row)) r->total_line = kind == MC_CSV_TOTAL ? row->line : 0;
     for (int n = 0; n < row->width && n < r->width; n++)
         mc_csv_column_take(&r->columns[n], &row->cells[n], row->line);
     if (++r->rows * r->width > FREE_CELLS + CELLS_PER_BYTE * mc_span_length(r->source.text))
@@ -117,13 +112,14 @@ static mc_status survey_row(void *context, const mc_csv_row *row) {
 /* A total may be a record like the others. Without it, the columns may hold other kinds of cells. */
 static mc_status survey(reading *r) {
     MC_TRY(mc_csv_each_row(&r->source, survey_row, r));
-    if (!r->total_line || r->options->total == MC_CSV_KEEP_TOTAL) return MC_OK;
-    if (r->options->total == MC_CSV_REFUSE_TOTAL)
+    int64_t line = r->subtotal_line ? r->subtotal_line : r->total_line;
+    if (line && r->options->total == MC_CSV_REFUSE_TOTAL)
         return mc_fail(
             MC_ERR_FORMAT,
             "line %lld looks like a total of the rows above; pass total = \"skip\" to leave it out, "
             "or total = \"keep\" if it is data",
-            (long long)r->total_line);
+            (long long)line);
+    if (!r->total_line) return MC_OK;
     *r = (reading){r->options, r->scratch, r->source, .skipped_line = r->total_line};
     mc_expect_passes(2, 0);
     return mc_csv_each_row(&r->source, survey_row, r);
@@ -187,8 +183,8 @@ static uint64_t bits_of(const mc_csv_column *column, const char *text) {
 }
 
 static mc_status fill_row(void *context, const mc_csv_row *row) {
-    const reading *r = context;
-    if (!is_data(r, row)) return MC_OK;
+    reading *r = context;
+    if (!is_data(r, row) || kind_of_row(r, row) == MC_CSV_SUBTOTAL) return MC_OK;
     for (int n = 0; n < r->width; n++) {
         const mc_csv_column *column = &r->columns[n];
         const mc_csv_cell *cell = n < row->used ? &row->cells[n] : &(mc_csv_cell){(char[]){""}};
@@ -232,6 +228,7 @@ static mc_status fill(reading *r, mc_array *arrays) {
         starts[n] = r->ends[n] = *place;
         *place += column->type == MC_CSV_TEXT ? column->text_size + r->rows : r->rows * 8;
     }
+    r->totals = (mc_csv_totals){0};
     MC_TRY(mc_csv_each_row(&r->source, fill_row, r));
 
     for (int n = 0; n < r->width; n++) { /* the guards that were left out leave gaps */

@@ -9,7 +9,7 @@ typedef struct {
     mc_array *texts;   /* the names, and then the cells of each column of text */
 } mc_csv_table;
 
-/* What to do with a last row that is labelled as a total. */
+/* What to do with rows that are labelled as totals. */
 typedef enum { MC_CSV_REFUSE_TOTAL, MC_CSV_KEEP_TOTAL, MC_CSV_SKIP_TOTAL } mc_csv_total;
 
 /* Zeroed, these are the defaults. */
