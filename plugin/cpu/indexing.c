@@ -7,7 +7,6 @@
 
 enum {
     TASK = 1 << 15,
-    CHUNKS_PER_TASK = 16,
     LONG_ROW = 16,
     ROWS_AHEAD = 32,
     CACHED_BYTES = 2 << 20 /* a smaller target is written faster than threads can pick their entries */
@@ -207,21 +206,15 @@ static void find_in_chunk(const mc_find_request *request, int64_t chunk) {
     }
 }
 
-static mc_status find_tasks(void *context, mc_tasks *tasks) {
-    const mc_find_request *request = context;
-    for (int64_t task; mc_next_task(tasks, &task);) {
-        int64_t end = MC_MIN(mc_ceil_div(request->size, MC_FIND_CHUNK), (task + 1) * CHUNKS_PER_TASK);
-        for (int64_t chunk = task * CHUNKS_PER_TASK; chunk < end; chunk++)
-            find_in_chunk(request, chunk);
-    }
-    return MC_OK;
+static void find_in_chunks(const void *request, int64_t first, int64_t end) {
+    for (int64_t chunk = first; chunk < end; chunk++)
+        find_in_chunk(request, chunk);
 }
 
 static mc_status find(mc_device device, const mc_find_request *request) {
     (void)device;
     mc_count_launch();
-    return mc_parallel(mc_ceil_div(request->size, (int64_t)MC_FIND_CHUNK * CHUNKS_PER_TASK), find_tasks,
-                       (void *)request);
+    return mc_share_evenly(find_in_chunks, request, mc_ceil_div(request->size, MC_FIND_CHUNK), MC_FIND_CHUNK);
 }
 
 const mc_indexing_table mc_cpu_indexing = {check_indices, transfer, find};

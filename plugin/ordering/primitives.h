@@ -7,6 +7,7 @@
 #include "array/array.h"
 #include "core/devices.h"
 #include "core/scratch.h"
+#include "kernels/common/core/pass.h"
 
 /* Points `*pointer` at the elements of `a` as row-major `dtype` on the arena's device, until the arena ends.
  * They are copied only if need be, so they are not to be written. */
@@ -25,6 +26,13 @@ mc_status mc_new_rows(mc_device device, int64_t rows, int64_t columns, mc_dtype 
 
 mc_status mc_fill32(mc_device device, uint32_t *words, int64_t count, uint32_t value);
 mc_status mc_fill64(mc_device device, uint64_t *words, int64_t count, uint64_t value);
+
+/* Runs a pass each of whose indices does `factor` times the work that it declares. */
+static inline mc_status mc_run_weighted(mc_device device, mc_pass pass, const void *arguments, int64_t count,
+                                        int64_t factor) {
+    pass.elements = (int)MC_MIN(pass.elements * factor, INT32_MAX);
+    return mc_run_pass(device, &pass, arguments, count);
+}
 
 /* How many bits hold every number below `count`. */
 static inline int mc_bits_below(int64_t count) {

@@ -19,13 +19,6 @@ static inline int64_t mc_sparse_row_length(const mc_linear_operator *matrix) {
     return 1 + blocks * mc_array_shape(matrix->values)->extent[2];
 }
 
-/* Runs a pass each of whose indices does `factor` times the work that it declares. */
-static inline mc_status mc_run_weighted(mc_device device, mc_pass pass, const void *arguments, int64_t count,
-                                        int64_t factor) {
-    pass.elements = (int)MC_MIN(pass.elements * factor, INT32_MAX);
-    return mc_run_pass(device, &pass, arguments, count);
-}
-
 /* The indices of a tiled pass over `count` elements. */
 static inline int64_t mc_tiled_count(mc_device device, int64_t count) {
     return mc_ceil_div(count, MC_TILE) * (device == MC_CPU ? 1 : MC_PASS_THREADS);

@@ -91,7 +91,9 @@ static mc_status grow_branches(mc_scratch *scratch, mc_tree_level *level, mc_tre
         level->next_start = tree->level_starts[tree->levels + 1] = level->start + (uint32_t)nodes;
         level->child_capacity = (int64_t)MC_LEAF_ITEMS << 2 * (MC_TREE_LEVELS - tree->levels);
         int64_t children = 0;
-        MC_TRY(MC_RUN_PASS(tree->device, mc_cut_branch, nodes, level));
+        int searched_bits = 1 + mc_bits_below(count / nodes);
+        MC_TRY(mc_run_weighted(tree->device, mc_cut_branch, level, nodes,
+                               (int64_t)searched_bits * searched_bits));
         MC_TRY(mc_exclusive_scan(tree->device, level->offspring, nodes, level->offspring, &children));
         MC_TRY(MC_RUN_PASS(tree->device, mc_start_children, nodes, level));
         nodes = children;

@@ -53,7 +53,7 @@ MC_PASS(mc_sum_run, mc_folding, MC_RUN) {
 }
 
 /* A result is two points, so the same pass bounds the results. */
-MC_PASS(mc_bound_run, mc_folding, MC_RUN) {
+MC_PASS(mc_bound_run, mc_folding, 3 * MC_RUN) {
     MC_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         float least = INFINITY, most = -INFINITY;

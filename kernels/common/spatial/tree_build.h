@@ -49,8 +49,8 @@ MC_INLINE void mc_fetch_keys_ahead(const mc_tree_level *a, int64_t node) {
 #endif
 }
 
-/* Cuts the longest run, until there is one for each child. */
-MC_PASS(mc_cut_branch, mc_tree_level, 64) {
+/* Cuts the longest run, until there is one for each child. The host weighs it by the runs' length. */
+MC_PASS(mc_cut_branch, mc_tree_level, 4) {
     mc_branch *branch = &a->branches[a->start + index];
     mc_fetch_keys_ahead(a, a->start + index);
     uint32_t cuts[MC_TREE_WIDTH + 1], end = branch->cuts[MC_TREE_WIDTH], offspring = 0;
