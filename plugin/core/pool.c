@@ -13,20 +13,20 @@
 #include <unistd.h>
 
 /* How long a thread stays awake for the next pass, or for the end of this one. */
-static const double SPIN_SECONDS = 50e-6;
+static const double SPIN_SECONDS = 300e-6;
 
 enum { SEAT = 1 << 16 };
 
 /* A word whose change threads wait for. */
 typedef struct {
-    _Alignas(64) _Atomic uint32_t value;
+    _Alignas(MC_CACHE_LINE) _Atomic uint32_t value;
     _Atomic int sleepers;
 } signal_word;
 
 static struct {
     signal_word round; /* counts invitations */
     signal_word crew;  /* a SEAT for each helper that may still join, and 1 for each that is working */
-    _Alignas(64) _Atomic bool is_taken;
+    _Alignas(MC_CACHE_LINE) _Atomic bool is_taken;
     int started;
     int processor; /* the caller's */
     void (*run)(void *context);

@@ -12,14 +12,15 @@
 enum { MAX_THREADS = 1024, LEAST_TASKS_IN_A_PASS = 4, MOST_ELEMENTS_IN_A_TASK = 1 << 18 };
 
 /* Threads wait for the last task, so each should have many. These may be a fraction of the usual size. */
-enum { TASKS_A_THREAD = 32, FINEST_CUT = 16, LEAST_CUT_TASKS = 4 };
+enum { TASKS_A_THREAD = 32, FINEST_CUT = 16, LEAST_CUT_TASKS = 4, MOST_STRETCHES = 64 };
 
 /* The part of a pass that progress keeps in hand, for passes that nobody expected. */
 static const double SPARE_PASS = 0.1, MOST_PROGRESS = 0.99;
 
 struct mc_tasks {
-    _Alignas(64) _Atomic int64_t next; /* alone in its cache line, which every task takes from another core */
-    _Alignas(64) int64_t count;
+    _Alignas(MC_CACHE_LINE) _Atomic int64_t
+        next; /* alone in its cache line, which every task takes from another core */
+    _Alignas(MC_CACHE_LINE) int64_t count;
     mc_worker worker;
     void *context;
     bool must_finish;
@@ -195,11 +196,13 @@ typedef struct {
     int64_t count, per_task;
 } shared_items;
 
+static void do_task(const shared_items *items, int64_t task) {
+    items->work(items->context, task * items->per_task, MC_MIN((task + 1) * items->per_task, items->count));
+}
+
 static mc_status take_items(void *shared, mc_tasks *tasks) {
-    const shared_items *items = shared;
     for (int64_t task; mc_next_task(tasks, &task);)
-        items->work(items->context, task * items->per_task,
-                    MC_MIN((task + 1) * items->per_task, items->count));
+        do_task(shared, task);
     return MC_OK;
 }
 
@@ -208,12 +211,41 @@ mc_status mc_share_items(mc_range_work work, const void *context, int64_t count,
     return mc_parallel(mc_ceil_div(count, items.per_task), take_items, &items);
 }
 
+/* Threads that work side by side take cache lines from each other, and each clears the fresh page that all
+ * have met. So each starts on a stretch of tasks of its own, and only then helps with the next. */
+typedef struct {
+    shared_items items;
+    int stretch_count;
+    _Atomic int joined;
+    struct {
+        _Alignas(MC_CACHE_LINE) _Atomic int64_t next;
+        int64_t end;
+    } stretches[MOST_STRETCHES];
+} stretched_items;
+
+static mc_status take_stretches(void *shared, mc_tasks *tasks) {
+    stretched_items *all = shared;
+    int own = all->joined++ % all->stretch_count;
+    /* There are as many turns as tasks, so some stretch has one left. */
+    for (int64_t turn, task; mc_next_task(tasks, &turn); do_task(&all->items, task))
+        while ((task = all->stretches[own].next++) >= all->stretches[own].end)
+            own = (own + 1) % all->stretch_count;
+    return MC_OK;
+}
+
 mc_status mc_share_evenly(mc_range_work work, const void *context, int64_t count, int64_t elements) {
     int threads;
     MC_TRY(mc_get_threads(&threads));
     int64_t usual = mc_ceil_div(MC_TASK_ELEMENTS, elements), least = mc_ceil_div(usual, FINEST_CUT);
-    shared_items items = {work, context, count, usual};
-    if (threads > 1 && count > LEAST_CUT_TASKS * least)
-        items.per_task = MC_MIN(usual, MC_MAX(least, count / TASKS_A_THREAD / threads));
-    return run_tasks(mc_ceil_div(count, items.per_task), mc_ceil_div(count, usual), take_items, &items);
+    if (threads == 1 || count <= LEAST_CUT_TASKS * least)
+        return mc_share_items(work, context, count, elements);
+
+    int64_t per_task = MC_MIN(usual, MC_MAX(least, count / TASKS_A_THREAD / threads));
+    int64_t tasks = mc_ceil_div(count, per_task);
+    stretched_items all = {{work, context, count, per_task}, MC_MIN(threads, MOST_STRETCHES)};
+    for (int n = 0; n < all.stretch_count; n++) {
+        all.stretches[n].next = tasks * n / all.stretch_count;
+        all.stretches[n].end = tasks * (n + 1) / all.stretch_count;
+    }
+    return run_tasks(tasks, mc_ceil_div(count, usual), take_stretches, &all);
 }

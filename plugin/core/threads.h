@@ -18,7 +18,7 @@ enum { MC_TASK_ELEMENTS = 1 << 16 };
 typedef void (*mc_range_work)(const void *context, int64_t first, int64_t end);
 /* Shares `count` items, each of about `elements`, among the threads, in ranges of MC_TASK_ELEMENTS. */
 mc_status mc_share_items(mc_range_work work, const void *context, int64_t count, int64_t elements);
-/* The same for work that may be cut anywhere. Its ranges are shorter where that keeps more threads busy. */
+/* The same for work that may be cut anywhere and done in any order, which keeps many threads busier. */
 mc_status mc_share_evenly(mc_range_work work, const void *context, int64_t count, int64_t elements);
 
 /* False when no task is left, or the tasks have stopped. */

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20, COPY_TASK = 1 << 20 };
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20, COPY_TASK = 4 << 20 };
 
 #ifdef __SANITIZE_ADDRESS__
 static bool is_mapped(size_t bytes) { return bytes >= (size_t)1 << 30; } /* ASan guards only the heap */
@@ -104,7 +104,7 @@ static void clear_range(const void *data, int64_t first, int64_t end) {
 
 static mc_status clear(mc_device device, void *data, size_t bytes) {
     (void)device;
-    return mc_share_items(clear_range, data, (int64_t)bytes, 1);
+    return mc_share_evenly(clear_range, data, (int64_t)bytes, 1);
 }
 
 static mc_status run_pass(mc_device device, const mc_pass *pass, const void *arguments, int64_t indices) {

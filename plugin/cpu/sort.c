@@ -297,7 +297,7 @@ static void sort_short_buckets(const void *context, int64_t first, int64_t end) 
 }
 
 static mc_status on_chunks(mc_range_work work, const long_split *split) {
-    return mc_share_items(work, split, split->chunks, MC_TASK_ELEMENTS);
+    return mc_share_evenly(work, split, split->chunks, MC_TASK_ELEMENTS);
 }
 
 /* Turns counts into places. It goes a chunk at a time, as they lie in memory. */
