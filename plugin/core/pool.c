@@ -3,6 +3,7 @@
 #include "core/pool.h"
 
 #include "core/status.h"
+#include "kernels/common/core/base.h"
 
 #include <linux/futex.h>
 #include <sched.h>

@@ -3,8 +3,6 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-enum { MC_CACHE_LINE = 64 };
-
 /* Unless the pool is taken, sets `is_invited` and has up to `helpers` threads call `run`. The caller then
  * owes mc_pool_dismiss. */
 void mc_pool_invite(int helpers, void (*run)(void *context), void *context, bool *is_invited);

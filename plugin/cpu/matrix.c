@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-enum { TASK = 32 * MC_MATRIX_LANES, FEWEST_IN_LANES = 4, BLOCKS_AHEAD = 4, CACHE_LINE = 64 };
+enum { TASK = 32 * MC_MATRIX_LANES, FEWEST_IN_LANES = 4, BLOCKS_AHEAD = 4 };
 
 typedef struct {
     const mc_small_request *request;
@@ -60,7 +60,7 @@ static void load_input(const batch *b, int n, int64_t start, mc_matrix_block *bl
         block->input_steps[n] = (int)step;
         int64_t bytes = step == mc_small_size(input) && !b->in_lanes ? MC_MATRIX_LANES * step * size : 0;
         for (int64_t byte = 0; byte < bytes && left >= (int64_t)(BLOCKS_AHEAD + 1) * MC_MATRIX_LANES;
-             byte += CACHE_LINE)
+             byte += MC_CACHE_LINE)
             __builtin_prefetch(first + BLOCKS_AHEAD * bytes + byte);
         return;
     }
@@ -121,11 +121,11 @@ static mc_status run_tasks(void *context, mc_tasks *tasks) {
     batch *b = context;
     enum { BLOCKS = 2 * MC_ROUTINE_OPERANDS };
     size_t most = (size_t)mc_largest_extent(b->request->extents);
-    char *memory = mc_record_allocate(CACHE_LINE + BLOCKS * b->block_bytes +
+    char *memory = mc_record_allocate(MC_CACHE_LINE + BLOCKS * b->block_bytes +
                                       2 * MC_ROUTINE_SCRATCH(most * most) * sizeof(double));
     if (!memory) return MC_ERR_MEMORY;
 
-    char *next = memory + -(uintptr_t)memory % CACHE_LINE, *blocks[BLOCKS];
+    char *next = memory + -(uintptr_t)memory % MC_CACHE_LINE, *blocks[BLOCKS];
     for (int n = 0; n < BLOCKS; n++, next += b->block_bytes)
         blocks[n] = next;
     staging own = {{blocks[0], blocks[1], blocks[2]}, {blocks[3], blocks[4], blocks[5]}};
@@ -159,7 +159,7 @@ static mc_status small_matrices(mc_small_request *request) {
     b.streams = b.count * request->output_sizes[0] * b.size >= MC_STREAM_BYTES;
     choose_loop(&b);
     b.loop_streams = b.streams && b.in_lanes && request->output_sizes[0] * b.size % MC_PIECE_BYTES == 0 &&
-                     (uintptr_t)request->outputs[0] % CACHE_LINE == 0;
+                     (uintptr_t)request->outputs[0] % MC_CACHE_LINE == 0;
     MC_TRY(mc_parallel(mc_ceil_div(b.count, TASK), run_tasks, &b));
     request->first_failure = b.first_failure;
     return MC_OK;

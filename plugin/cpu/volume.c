@@ -7,7 +7,7 @@
 
 /* A task takes a band of rows from one plane through all three axes, so nothing half done leaves the cache.
  */
-enum { BAND_ELEMENTS = 1 << 16, LEAST_BAND_RADII = 16, CACHE_LINE = 64, TASK_POINTS = 1 << 14 };
+enum { BAND_ELEMENTS = 1 << 16, LEAST_BAND_RADII = 16, TASK_POINTS = 1 << 14 };
 
 typedef struct {
     const mc_smooth_request *request;
@@ -138,7 +138,7 @@ static mc_status smooth(mc_device device, mc_dtype dtype, const mc_smooth_reques
         MC_MAX(mc_ceil_div(BAND_ELEMENTS, request->extent[2]), LEAST_BAND_RADII * request->radius[1]);
     int64_t line = (request->extent[2] + 2 * request->radius[2]) * mc_dtypes[mc_blended_dtype(dtype)].size;
     smoothing work = {request, dtype, rows, mc_ceil_div(request->extent[1], rows),
-                      mc_ceil_div(line, CACHE_LINE) * CACHE_LINE};
+                      mc_ceil_div(line, MC_CACHE_LINE) * MC_CACHE_LINE};
     return mc_parallel(work.bands * request->extent[0], smooth_bands, &work);
 }
 

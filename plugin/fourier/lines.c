@@ -7,7 +7,7 @@
 #include "fourier/transform.h"
 #include "ordering/primitives.h"
 
-enum { MOST_BUNDLED = 32, BUNDLE_BYTES = 1 << 20, CACHE_LINE = 64, ROWS_AT_ONCE = 4, ROWS_AHEAD = 8 };
+enum { MOST_BUNDLED = 32, BUNDLE_BYTES = 1 << 20, ROWS_AT_ONCE = 4, ROWS_AHEAD = 8 };
 
 /* A row-major array of shape (any, length, inner), whose lines run along the middle axis. */
 typedef struct {
@@ -35,7 +35,7 @@ MC_INLINE void transpose(char *rows, int64_t stride, int64_t length, char *lines
     for (; row + ROWS_AT_ONCE <= length; row += ROWS_AT_ONCE) {
         for (int64_t ahead = row + ROWS_AHEAD; ahead < MC_MIN(row + ROWS_AHEAD + ROWS_AT_ONCE, length);
              ahead++)
-            for (int64_t byte = 0; byte < count * size + CACHE_LINE; byte += CACHE_LINE)
+            for (int64_t byte = 0; byte < count * size + MC_CACHE_LINE; byte += MC_CACHE_LINE)
                 __builtin_prefetch(rows + ahead * stride + MC_MIN(byte, count * size - 1));
         for (int64_t line = 0; line < count; line++) {
             MC_UNROLL

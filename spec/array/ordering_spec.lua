@@ -189,6 +189,21 @@ devices.each(function(device)
     assert.is_true(alone == a:cumsum():tobytes())
   end)
 
+  it("sorts a row that many threads share, however its keys crowd", function()
+    local before = mc.set_threads(1)
+    finally(function() mc.set_threads(before) end)
+    for threads, length in pairs({ [2] = 16385, [16] = 40000, [70] = 90001 }) do
+      mc.set_threads(threads)
+      local a = (mc.random.normal(length, { seed = threads, device = device }) * 6):round():exp()
+      local values, order = a:totable(), a:argsort():totable()
+      assert.equal(length, #order)
+      for n = 2, length do
+        local earlier, later = values[order[n - 1]], values[order[n]]
+        if not (earlier < later or earlier == later and order[n - 1] < order[n]) then error("at " .. n) end
+      end
+    end
+  end)
+
   it("counts the value v in entry v + 1", function()
     assert.same({ 1, 2, 0, 1 }, array({ { 1, 3 }, { 0, 1 } }):bincount():totable())
     assert.same({ 0, 1, 0, 0 }, array({ 1 }, "uint8"):bincount({ minlength = 4 }):totable())

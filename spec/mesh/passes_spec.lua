@@ -43,8 +43,11 @@ end
 
 devices.each(function(device)
   it("gives the bits of one thread of the CPU", function()
-    local found = fingerprint(device, 5)
-    for n, expected in ipairs(fingerprint("cpu", 1)) do assert(expected == found[n], "result " .. n .. " differs") end
+    local alone = fingerprint("cpu", 1)
+    for _, threads in ipairs({ 5, 70 }) do
+      local found = fingerprint(device, threads)
+      for n, expected in ipairs(alone) do assert(expected == found[n], "result " .. n .. " differs") end
+    end
   end)
 
   it("tells closed meshes as a count of their edges does", function()

@@ -39,7 +39,7 @@ typedef unsigned long long uint64_t;
 #define mc_popcount __builtin_popcountll
 #endif
 
-enum { MC_WARP = 32 };
+enum { MC_WARP = 32, MC_CACHE_LINE = 64 };
 
 #define MC_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MC_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -23,7 +23,7 @@
 
 EXPAND(MC_TYPES(CAST_LOOPS, ))
 
-enum { SQUARE = 8, MANY_COLUMNS = 256, CACHE_LINE = 64 };
+enum { SQUARE = 8, MANY_COLUMNS = 256 };
 
 /* `size` is a constant wherever these are inlined, so each memcpy is one move. */
 MC_INLINE void copy_strided(int64_t size, char *to, int64_t to_stride, const char *from, int64_t from_stride,
@@ -65,7 +65,7 @@ MC_INLINE void transpose_patch(int64_t size, char *to, int64_t to_stride, const 
  * to go on in the next call, so it looks past their end. */
 MC_INLINE void transpose(int64_t size, char *to, int64_t to_stride, const char *from, int64_t from_stride,
                          int rows, int columns) {
-    int64_t band = size >= 4 ? VECTOR_BYTES / size : SQUARE, line = CACHE_LINE / size;
+    int64_t band = size >= 4 ? VECTOR_BYTES / size : SQUARE, line = MC_CACHE_LINE / size;
     bool is_scattered = from_stride != rows; /* the hardware foresees one run */
     for (int64_t column = 0; column < columns; column += band) {
         int64_t width = MC_MIN(band, columns - column), later_column = column + MC_MAX(band, SQUARE),
@@ -124,14 +124,14 @@ static void stream(void *target, const void *source, size_t bytes) {
     char *to = target;
     const char *from = source;
 #ifdef __SSE2__
-    size_t head = MC_MIN(bytes, -(uintptr_t)to % CACHE_LINE), done = head;
+    size_t head = MC_MIN(bytes, -(uintptr_t)to % MC_CACHE_LINE), done = head;
     if (head) memcpy(to, from, head);
-    for (; done + CACHE_LINE <= bytes; done += CACHE_LINE)
+    for (; done + MC_CACHE_LINE <= bytes; done += MC_CACHE_LINE)
 #ifdef __AVX2__
-        for (size_t at = done; at < done + CACHE_LINE; at += sizeof(__m256i))
+        for (size_t at = done; at < done + MC_CACHE_LINE; at += sizeof(__m256i))
             _mm256_stream_si256((__m256i *)(to + at), _mm256_loadu_si256((const __m256i *)(from + at)));
 #else
-        for (size_t at = done; at < done + CACHE_LINE; at += sizeof(__m128i))
+        for (size_t at = done; at < done + MC_CACHE_LINE; at += sizeof(__m128i))
             _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
 #endif
     if (done < bytes) memcpy(to + done, from + done, bytes - done);

@@ -4,7 +4,7 @@
  * come mc_is_stopped and MC_HAS_LOOP. With MC_BLOCK, mc_block runs that many threads in place of mc_thread,
  * and its mc_kept comes before their tapes. */
 
-enum { MC_STAGED = 1024, MC_LEAST_STREAMED_ROW = 256 /* bytes */, MC_BYTES_AHEAD = 8192, MC_CACHE_LINE = 64 };
+enum { MC_STAGED = 1024, MC_LEAST_STREAMED_ROW = 256 /* bytes */, MC_BYTES_AHEAD = 8192 };
 
 enum { MC_STRETCH = 1024, MC_SLOW_STRETCH = 32 }; /* threads between two looks for a fault */
 

@@ -7,7 +7,6 @@
 enum {
     LANES = VECTOR_BYTES / 4, /* for doubles too, whose loops also hold 32-bit integers */
     MOST_ELEMENTS = 4 * 4,
-    CACHE_LINE = 64,
     BYTES_AHEAD = 2048
 };
 
@@ -62,8 +61,8 @@ MC_INLINE void store_problem(int size, int count, const vector *squares, int64_t
 
 /* Where a problem is no whole number of pieces, its last piece overlaps the one before. */
 MC_INLINE void load_problems(int size, int count, const char *from, int64_t step, vector *elements) {
-    EACH(line, mc_ceil_div((int64_t)LANES * count * size, CACHE_LINE)) {
-        __builtin_prefetch(from + BYTES_AHEAD + line * CACHE_LINE);
+    EACH(line, mc_ceil_div((int64_t)LANES * count * size, MC_CACHE_LINE)) {
+        __builtin_prefetch(from + BYTES_AHEAD + line * MC_CACHE_LINE);
     }
 #ifdef __SSE2__
     int64_t side = MC_PIECE_BYTES / size;
