@@ -165,19 +165,28 @@ describe("mc.load_csv", function()
     end
     assert.same({ 1, 2, 3 }, load(text .. "Total;3,5;3\n", { total = "keep" }).count)
     assert.same({ 1, 2 }, load("n,v\n1,4\n2,5\nTotal,9\n", { total = "skip" }).n)
-    assert.same({ 1, 2, 3, 4 }, load(text .. "total;1;3\ntotally;1;4\n", { total = "skip" }).count)
+    assert.same({ 1, 2, 5, 8 }, load(text .. "total;1;5\ntotally;1;8\n", { total = "skip" }).count)
   end)
 
   it("does not take subtotals for data unless it is told to", function()
     local records = "side,organ,count\nleft,lung,1\n,kidney,2\nright,lung,4\n"
-    for _, label in ipairs({ "Subtotal", "Sub-total: %s", "%s Total" }) do
+    for _, label in ipairs({ "Subtotal", "Sub-total: %s", "%s Total", "Total %s", "%s Ergebnis", "(blank) Total" }) do
       local text = ("side,organ,count\nleft,lung,1\n,kidney,2\n%s,,3\nright,lung,4\n%s,,4\nGrand Total,,7\n")
         :format(label:format("left"), label:format("right"))
       fails("line 4 looks like a total", load, text)
       assert.same(load(records), (load(text, { total = "skip" })))
       assert.same({ 1, 2, 3, 4, 4, 7 }, load(text, { total = "keep" }).count)
     end
-    assert.same({ 1, 2, 3 }, load("test,value\nsodium,1\nbilirubin total,2\ntotal protein,3\n").value)
+    local nested = "a;b;n\nx;p;0,33\nx;p;0,33\nx;Subtotal;0,67\nx;q;1,5\nx;Subtotal;1,5\nx Sum;;2,17\ny;p;0\ny Sum;;0\n"
+    assert.same({ 0.33, 0.33, 1.5, 0 }, load(nested .. "Grand Sum;;2,17\n", { total = "skip" }).n)
+  end)
+
+  it("keeps records that only sound like sums", function()
+    local text = "test,year,value\nBilirubin,2020,1\nBilirubin total,2020,2\nSubtotal,2020,7\nsoma (left),2020,4\n"
+    assert.same({ 1, 2, 7, 4 }, load(text).value)
+    assert.same({ 1, 2, 7, 4 }, load(text .. "Total,,14\n", { total = "skip" }).value)
+    local values = { 1, 2, 3, 5, 9, 4, 2 } -- the third is the sum of the first two
+    assert.same(values, load("kind,value\n" .. ("net result,%d\n"):rep(7):format(unpack(values))).value)
   end)
 
   it("refuses a damaged file, and one past its limits", function()

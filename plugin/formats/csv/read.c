@@ -20,9 +20,10 @@ typedef struct {
     mc_csv_column *columns;
     char **ends; /* by column, where its next cell goes */
     int64_t header_line, rows;
-    mc_csv_totals totals;
     int64_t total_line, skipped_line; /* of the last row so far, if it is a total; of one that is no data */
-    int64_t subtotal_line;            /* of the first */
+    bool may_have_sums;
+    mc_csv_sums *sums; /* NULL unless rows of sums are left out */
+    int64_t sums_line; /* of the first such row */
 } reading;
 
 /* Gives the end of the copy. */
@@ -72,12 +73,6 @@ static bool is_data(const reading *r, const mc_csv_row *row) {
            !(r->named > 1 && (is_note || is_rule(row)));
 }
 
-/* Each pass must show it every row of data, once. */
-static mc_csv_row_kind kind_of_row(reading *r, const mc_csv_row *row) {
-    bool is_record = r->options->total == MC_CSV_KEEP_TOTAL || mc_csv_is_blank(row);
-    return is_record ? MC_CSV_RECORD : mc_csv_kind_of_row(&r->totals, row);
-}
-
 static mc_status check_width(const reading *r, const mc_csv_row *row) {
     const char *advice =
         row->used > r->width
@@ -96,12 +91,12 @@ static mc_status survey_row(void *context, const mc_csv_row *row) {
     if (!r->columns) MC_TRY(take_names(r, row));
     if (!is_data(r, row)) return MC_OK;
     MC_TRY(check_width(r, row));
-    mc_csv_row_kind kind = kind_of_row(r, row);
-    if (kind == MC_CSV_SUBTOTAL) {
-        if (!r->subtotal_line) r->subtotal_line = row->line;
+    if (r->sums && mc_csv_take_sums(r->sums, row)) {
+        if (!r->sums_line) r->sums_line = row->line;
         return MC_OK;
     }
-    if (!mc_csv_is_blank(row)) r->total_line = kind == MC_CSV_TOTAL ? row->line : 0;
+    if (!mc_csv_is_blank(row)) r->total_line = r->rows > 0 && mc_csv_is_named_total(row) ? row->line : 0;
+    r->may_have_sums = r->may_have_sums || mc_csv_mentions_sum(row);
     for (int n = 0; n < row->width && n < r->width; n++)
         mc_csv_column_take(&r->columns[n], &row->cells[n], row->line);
     if (++r->rows * r->width > FREE_CELLS + CELLS_PER_BYTE * mc_span_length(r->source.text))
@@ -109,20 +104,28 @@ static mc_status survey_row(void *context, const mc_csv_row *row) {
     return MC_OK;
 }
 
+static mc_status survey_again(reading *r, int64_t skipped_line, mc_csv_sums *sums) {
+    *r = (reading){r->options, r->scratch, r->source, .skipped_line = skipped_line, .sums = sums};
+    mc_expect_passes(2, 0);
+    return mc_csv_each_row(&r->source, survey_row, r);
+}
+
 /* A total may be a record like the others. Without it, the columns may hold other kinds of cells. */
 static mc_status survey(reading *r) {
     MC_TRY(mc_csv_each_row(&r->source, survey_row, r));
-    int64_t line = r->subtotal_line ? r->subtotal_line : r->total_line;
-    if (line && r->options->total == MC_CSV_REFUSE_TOTAL)
-        return mc_fail(
-            MC_ERR_FORMAT,
-            "line %lld looks like a total of the rows above; pass total = \"skip\" to leave it out, "
-            "or total = \"keep\" if it is data",
-            (long long)line);
-    if (!r->total_line) return MC_OK;
-    *r = (reading){r->options, r->scratch, r->source, .skipped_line = r->total_line};
-    mc_expect_passes(2, 0);
-    return mc_csv_each_row(&r->source, survey_row, r);
+    if (!(r->total_line || r->may_have_sums) || r->options->total == MC_CSV_KEEP_TOTAL) return MC_OK;
+    mc_csv_sums *sums;
+    MC_TAKE_ZEROS(r->scratch, 1, sums);
+    MC_TRY(survey_again(r, r->total_line, sums));
+    if (mc_csv_sums_are_chance(sums)) MC_TRY(survey_again(r, r->skipped_line, NULL));
+    memset(sums, 0, sizeof *sums);
+    int64_t line = r->sums_line ? r->sums_line : r->skipped_line;
+    if (!line || r->options->total == MC_CSV_SKIP_TOTAL) return MC_OK;
+    return mc_fail(
+        MC_ERR_FORMAT,
+        "line %lld looks like a total of the rows above; pass total = \"skip\" to leave such rows out, "
+        "or total = \"keep\" if they are data",
+        (long long)line);
 }
 
 /* Years make good names, but a file with no names would lose its first row. */
@@ -183,8 +186,8 @@ static uint64_t bits_of(const mc_csv_column *column, const char *text) {
 }
 
 static mc_status fill_row(void *context, const mc_csv_row *row) {
-    reading *r = context;
-    if (!is_data(r, row) || kind_of_row(r, row) == MC_CSV_SUBTOTAL) return MC_OK;
+    const reading *r = context;
+    if (!is_data(r, row) || (r->sums && mc_csv_take_sums(r->sums, row))) return MC_OK;
     for (int n = 0; n < r->width; n++) {
         const mc_csv_column *column = &r->columns[n];
         const mc_csv_cell *cell = n < row->used ? &row->cells[n] : &(mc_csv_cell){(char[]){""}};
@@ -228,7 +231,6 @@ static mc_status fill(reading *r, mc_array *arrays) {
         starts[n] = r->ends[n] = *place;
         *place += column->type == MC_CSV_TEXT ? column->text_size + r->rows : r->rows * 8;
     }
-    r->totals = (mc_csv_totals){0};
     MC_TRY(mc_csv_each_row(&r->source, fill_row, r));
 
     for (int n = 0; n < r->width; n++) { /* the guards that were left out leave gaps */

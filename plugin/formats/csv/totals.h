@@ -2,16 +2,33 @@
 #pragma once
 #include "formats/csv/layout.h"
 
-/* A total is one only as the last row, since a record may have such a name. */
-typedef enum { MC_CSV_RECORD, MC_CSV_TOTAL, MC_CSV_SUBTOTAL } mc_csv_row_kind;
+/* Whether it starts with just a word such as "Total", and goes on to a number. That is enough for a last row.
+ */
+bool mc_csv_is_named_total(const mc_csv_row *row);
 
-enum { MC_CSV_LONGEST_LABEL = 128, MC_CSV_GROUP_COLUMNS = 8 };
+/* Whether a cell has such a word among others, as "East Total" has. But so has "Total protein", so the
+ * numbers must add up too. */
+bool mc_csv_mentions_sum(const mc_csv_row *row);
 
-/* What it remembers of the rows above. Start it as zeros. */
+enum { MC_CSV_SUMMED_COLUMNS = 32, MC_CSV_GROUPS = 64 };
+
+/* Of the records since some row, under each decimal mark, which is not yet known. */
 typedef struct {
-    bool has_records;
-    char groups[MC_CSV_GROUP_COLUMNS][MC_CSV_LONGEST_LABEL]; /* the last label in each of the first columns */
-} mc_csv_totals;
+    int64_t records;
+    double of[2][MC_CSV_SUMMED_COLUMNS];
+} mc_csv_running_sums;
 
-/* Takes the rows that are not blank, in order. */
-mc_csv_row_kind mc_csv_kind_of_row(mc_csv_totals *above, const mc_csv_row *row);
+/* Start it as zeros. */
+typedef struct {
+    mc_csv_running_sums all, at_group_ends[MC_CSV_GROUPS]; /* `all` as it was at the latest rows of sums */
+    int64_t groups, mentions;
+} mc_csv_sums;
+
+/* Takes the rows in order, and gives whether this one sums the records since the start or since an earlier
+ * such row. */
+bool mc_csv_take_sums(mc_csv_sums *sums, const mc_csv_row *row);
+
+/* Among many records that mention a sum, a few will add up by chance. */
+static inline bool mc_csv_sums_are_chance(const mc_csv_sums *sums) {
+    return sums->groups > 0 && 4 * sums->groups < sums->mentions;
+}
