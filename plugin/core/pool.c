@@ -13,7 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* How long a thread stays awake for the next pass, or for the end of this one. */
+/* How long a thread stays awake for the next pass, or for the end of this one. With more threads than
+ * processors it sleeps at once. Yielding instead would leave it behind any other busy program. */
 static const double SPIN_SECONDS = 300e-6;
 
 enum { SEAT = 1 << 16 };
@@ -28,15 +29,23 @@ static struct {
     signal_word round; /* counts invitations */
     signal_word crew;  /* a SEAT for each helper that may still join, and 1 for each that is working */
     _Alignas(MC_CACHE_LINE) _Atomic bool is_taken;
-    int started;
+    _Atomic bool may_spin;
+    int started, processors;
     int processor; /* the caller's */
     void (*run)(void *context);
     void *context;
 } pool;
 
-static void await_change(signal_word *word, uint32_t seen, double spin_deadline) {
-    while (word->value == seen && mc_clock() < spin_deadline)
-        sched_yield();
+int mc_allowed_processors(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+}
+
+static double spin_deadline(void) { return pool.may_spin ? mc_clock() + SPIN_SECONDS : 0; }
+
+static void await_change(signal_word *word, uint32_t seen, double deadline) {
+    while (word->value == seen && mc_clock() < deadline) {
+    }
     if (word->value != seen) return;
     word->sleepers++;
     syscall(SYS_futex, &word->value, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
@@ -70,7 +79,7 @@ static void *help(void *unused) {
             leave_processor(pool.processor);
             pool.run(pool.context);
             if (--pool.crew.value == 0) wake(&pool.crew, 1);
-            deadline = mc_clock() + SPIN_SECONDS;
+            deadline = spin_deadline();
         }
         await_change(&pool.round, round, deadline);
     }
@@ -112,6 +121,8 @@ void mc_pool_invite(int helpers, void (*run)(void *context), void *context, bool
     pthread_once(&once, watch_forks);
     if (pool.is_taken || atomic_exchange(&pool.is_taken, true)) return;
     *is_invited = true;
+    if (pool.started < helpers) pool.processors = mc_allowed_processors();
+    pool.may_spin = helpers < pool.processors;
     pool.processor = sched_getcpu();
     pool.run = run;
     pool.context = context;
@@ -124,7 +135,7 @@ void mc_pool_invite(int helpers, void (*run)(void *context), void *context, bool
 
 void mc_pool_dismiss(void) {
     pool.crew.value &= SEAT - 1;
-    double deadline = mc_clock() + SPIN_SECONDS;
+    double deadline = spin_deadline();
     for (uint32_t working; (working = pool.crew.value);)
         await_change(&pool.crew, working, deadline);
     pool.is_taken = false;

@@ -3,6 +3,9 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+/* Those that this thread may run on. */
+int mc_allowed_processors(void);
+
 /* Unless the pool is taken, sets `is_invited` and has up to `helpers` threads call `run`. The caller then
  * owes mc_pool_dismiss. */
 void mc_pool_invite(int helpers, void (*run)(void *context), void *context, bool *is_invited);

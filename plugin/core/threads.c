@@ -4,7 +4,6 @@
 #include "kernels/common/core/base.h"
 
 #include <ctype.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,11 +99,7 @@ mc_status mc_set_threads(int count) {
 
 static mc_status set_default_threads(void) {
     const char *text = getenv("MOONCUBE_THREADS");
-    if (!text || !*text) {
-        cpu_set_t allowed;
-        bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-        return mc_set_threads(known ? CPU_COUNT(&allowed) : MAX_THREADS);
-    }
+    if (!text || !*text) return mc_set_threads(MC_MIN(mc_allowed_processors(), MAX_THREADS));
     char *end;
     long count = strtol(text, &end, 10);
     while (isspace((unsigned char)*end))

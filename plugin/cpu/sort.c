@@ -350,7 +350,10 @@ static mc_status sort_long_span(span s) {
     mc_buffer chunks;
     MC_TRY(mc_buffer_allocate_items(split.chunks, sizeof *split.chunk, &chunks));
     split.chunk = chunks.data;
+    bool is_brief = count <= LONG_SPAN; /* its passes would use up those that a job expects */
+    if (is_brief) mc_mute_progress();
     mc_status status = split_long_span(&split);
+    if (is_brief) mc_unmute_progress();
     mc_buffer_free(&chunks);
     return status;
 }
@@ -394,7 +397,7 @@ mc_status mc_cpu_sort(mc_device device, mc_dtype dtype, const mc_sort_request *r
                   [SPARE] = {spare_values.data, spare_indices.data}},
                  LONG_SPAN};
     /* Many rows keep the threads busy. Of a single one, no thread should have a large part to itself. */
-    if (request->rows == 1) of.long_span = MC_MIN(LONG_SPAN, MC_MAX(2 * LEAST_CHUNK, count / 16));
+    if (request->rows == 1) of.long_span = MC_MIN(LONG_SPAN, MC_MAX(2LL * LEAST_CHUNK, count / 16));
     if (status == MC_OK) status = sort_all(&of);
     mc_buffer_free(&values);
     mc_buffer_free(&spare_values);
