@@ -177,6 +177,7 @@ describe("mc.load_csv", function()
       assert.same(load(records), (load(text, { total = "skip" })))
       assert.same({ 1, 2, 3, 4, 4, 7 }, load(text, { total = "keep" }).count)
     end
+    fails("line 4 looks like a total", load, "count,side\n1,left\n2,left\n3,left Total\n")
     local nested = "a;b;n\nx;p;0,33\nx;p;0,33\nx;Subtotal;0,67\nx;q;1,5\nx;Subtotal;1,5\nx Sum;;2,17\ny;p;0\ny Sum;;0\n"
     assert.same({ 0.33, 0.33, 1.5, 0 }, load(nested .. "Grand Sum;;2,17\n", { total = "skip" }).n)
   end)

@@ -26,11 +26,15 @@ bool mc_csv_is_named_total(const mc_csv_row *row) {
 
 static bool is_letter(char c) { return (unsigned char)((c | ' ') - 'a') < 26 || (unsigned char)c > 127; }
 
+/* Every cell of a file comes here, and few words start as these do. */
 static bool has_sum_word(const char *text) {
     for (size_t length; *text; text += MC_MAX(length, 1)) {
         for (length = 0; is_letter(text[length]);)
             length++;
-        if (length >= strlen("sum") && mc_spells(text, length, TOTALS "|" SUBTOTALS)) return true;
+        if (length < strlen("sum")) continue;
+        const char start[] = {'|', (char)(text[0] | ' '), (char)(text[1] | ' '), (char)(text[2] | ' '), 0};
+        const char *found = strstr("|" TOTALS "|" SUBTOTALS, start);
+        if (found && mc_spells(text, length, found + 1)) return true;
     }
     return false;
 }
@@ -45,7 +49,7 @@ static int label_column(const mc_csv_row *row) {
     return column;
 }
 
-bool mc_csv_mentions_sum(const mc_csv_row *row) { return label_column(row) < summed_width(row) - 1; }
+bool mc_csv_mentions_sum(const mc_csv_row *row) { return label_column(row) < summed_width(row); }
 
 /* A spreadsheet saves its numbers as it shows them, each rounded to its last decimal. */
 static double last_decimal(const char *text, char mark) {
@@ -57,7 +61,10 @@ static double last_decimal(const char *text, char mark) {
 static bool adds_up(const mc_csv_row *row, int label, const double *numbers, int mark,
                     const mc_csv_running_sums *now, const mc_csv_running_sums *since) {
     int64_t records = now->records - since->records, agreeing = 0, differing = 0;
-    for (int n = label + 1; n < summed_width(row) && records > 0; n++) {
+    int first = 0; /* what comes before the label may number the rows, so it counts only if nothing follows */
+    for (int n = label + 1; n < summed_width(row); n++)
+        if (isfinite(numbers[n])) first = label + 1;
+    for (int n = first; n < summed_width(row) && records > 0; n++) {
         if (!isfinite(numbers[n])) continue;
         double slack = last_decimal(row->cells[n].text, ".,"[mark]) * sqrt((double)records - 1) +
                        1e-12 * fabs(now->of[mark][n]);
