@@ -196,6 +196,17 @@ devices.each(function(device)
     end
   end)
 
+  it("gives the gradient of a long line that is read at one side only", function()
+    local n = 70000
+    local function ahead(u, out) out[mc.tid()] = u[mc.tid() + 3] * u[mc.tid() + 5] end
+    local function sliced(a) return a:slice({ 4, n + 3 }) * a:slice({ 6, n + 5 }) end
+    for _, spare in ipairs({ 0, 9 }) do
+      local u = random({ n + 5 + spare })
+      local found = mc.grad(gradients.weighted(launcher(ahead, { n }, { n })))(u)
+      assert.is_true(mc.allclose(found, mc.grad(gradients.weighted(sliced))(u), { rtol = 1e-12, atol = 1e-12 }))
+    end
+  end)
+
   it("computes a short lazy gradient where it reads it, and stores a longer one #nosanitize", function()
     local shape = { 41, 39, 70 }
     local u, target, weights = random({ 42, 39, 71 }):eval(), random(shape):flip(2), random({ 39, 1 })

@@ -2,8 +2,8 @@
 ---thread adding to its neighbours' elements, each element asks the threads that read it: so there are no atomics.
 local Program = require "mooncube.kernel.backend.program"
 local Sweep = require "mooncube.gradient.adjoint.sweep"
-local check = require "mooncube.core.check"
 local clone = require "mooncube.kernel.clone"
+local ffi = require "ffi"
 local ir = require "mooncube.kernel.ir"
 local scalars = require "mooncube.kernel.scalars"
 local tidy = require "mooncube.kernel.analysis.tidy"
@@ -16,6 +16,7 @@ local apply, cast, plus = scalars.apply, scalars.cast, scalars.plus
 ---@field gradient mc.kernel.Array
 ---@field along integer[] the array's axis for each of the launch's
 ---@field shifts integer[][] each distinct shift from a thread's coordinates to an offset along those axes
+---@field lows integer[] where the middle starts along each
 ---@field edge mc.kernel.Sweep for any elements
 ---@field middle? mc.kernel.Sweep for those whose readers all exist
 local Gather = {}
@@ -68,6 +69,15 @@ function Gather:ask(shifts, element, total_for, is_guarded)
   if is_guarded then ir.add("if", { exists }, { body = body, otherwise = {} }) else ir.block().body = body end
 end
 
+---@param tid mc.kernel.Statement
+---@param axis integer
+---@return mc.kernel.Integer coordinate in a box from which the launch leaves out a run
+local function beside_hole(tid, axis)
+  local is_beyond = cast(apply("lt", Sweep.word("hole at " .. axis), tid), "int")
+  local skipped = scalars.times(is_beyond, Sweep.word("hole " .. axis))
+  return plus(plus(tid, Sweep.word("origin " .. axis)), skipped)
+end
+
 ---@param is_guarded boolean
 ---@param may_be_fast boolean
 ---@return mc.kernel.Sweep
@@ -75,7 +85,8 @@ function Gather:build(is_guarded, may_be_fast)
   return Sweep.new(self.variant, may_be_fast, function()
     local element, totals, gradient = {}, {}, self.gradient
     for axis in ipairs(self.along) do
-      element[axis] = plus(ir.free_value("tid", "int", { axis = axis }), Sweep.word("origin " .. axis))
+      local tid = ir.free_value("tid", "int", { axis = axis })
+      element[axis] = is_guarded and beside_hole(tid, axis) or plus(tid, self.lows[axis] - 1)
     end
     local function total_for(constants)
       local offsets = {}
@@ -110,7 +121,9 @@ end
 ---@param may_be_fast boolean
 ---@return mc.kernel.Gather? nil if the array is read in some other way, or if scattering costs less
 function Gather.new(variant, scatter, gradient, may_be_fast)
-  local self = setmetatable({ variant = variant, scatter = scatter, gradient = gradient, shifts = {} }, Gather)
+  local self = setmetatable({
+    variant = variant, scatter = scatter, gradient = gradient, shifts = {}, lows = {},
+  }, Gather)
   local seen, suits, size = {}, not scatter.has_tape, 0
   ir.walk(scatter.region, function(s)
     size = size + 1
@@ -121,48 +134,43 @@ function Gather.new(variant, scatter, gradient, may_be_fast)
     if suits and not seen[key_of(shifts)] then self.shifts[#self.shifts + 1], seen[key_of(shifts)] = shifts, true end
   end)
   if not suits or #self.shifts == 0 or size * #self.shifts > MOST_STATEMENTS then return nil end
+  for axis in ipairs(self.along) do
+    self.lows[axis] = 1
+    for _, shifts in ipairs(self.shifts) do self.lows[axis] = math.max(self.lows[axis], shifts[axis] + 2) end
+  end
   self.middle = self:build(false, may_be_fast)
   if Program.cost_of(self.middle.region) > Program.cost_of(scatter.region) then return nil end
   self.edge = self:build(true, may_be_fast)
   return self
 end
 
----@param launch fun(shape: any)
----@param found table<any, any>
----@param firsts integer[]
----@param lasts integer[]
-local function launch_box(launch, found, firsts, lasts)
-  local extents = {}
-  for axis, first in ipairs(firsts) do found["origin " .. axis], extents[axis] = first - 1, lasts[axis] - first + 1 end
-  if math.min(unpack(extents)) > 0 then launch(check.shape("grad", extents)) end
-end
-
 ---Writes every element along the launch's axes.
 ---@param shape any that of the kernel's launch
 ---@param found table<any, any>
 function Gather:launch(shape, found)
-  local extents, firsts, lasts, lows, highs, middle = found[self.gradient.input].shape, {}, {}, {}, {}, 1
+  local extents, lows, sides, middle = found[self.gradient.input].shape, self.lows, {}, 1
+  local box = ffi.new("mc_shape", #self.along) --[[@as any]]
   for axis, along in ipairs(self.along) do
-    local count = tonumber(shape.extent[axis - 1])
-    found["extent " .. axis], firsts[axis], lasts[axis] = count, 1, extents[along]
-    lows[axis], highs[axis] = 1, extents[along]
-    for _, shifts in ipairs(self.shifts) do
-      lows[axis], highs[axis] = math.max(lows[axis], shifts[axis] + 2), math.min(highs[axis], shifts[axis] + count + 1)
-    end
-    middle = middle * math.max(highs[axis] - lows[axis] + 1, 0)
-  end
-  if middle < LEAST_MIDDLE then
-    return self.edge:on_arrays(found, function(launch) launch_box(launch, found, firsts, lasts) end)
+    local count, high = tonumber(shape.extent[axis - 1]), extents[along]
+    for _, shifts in ipairs(self.shifts) do high = math.min(high, shifts[axis] + count + 1) end
+    sides[axis] = math.max(high - lows[axis] + 1, 0)
+    found["extent " .. axis], box.extent[axis - 1] = count, sides[axis]
+    middle = middle * sides[axis]
   end
   -- The middle goes first, so that a GPU has work while the host launches the edges.
-  self.middle:on_arrays(found, function(launch) launch_box(launch, found, lows, highs) end)
+  if middle >= LEAST_MIDDLE then self.middle:launch(box, found) end
+
+  for axis, along in ipairs(self.along) do
+    found["origin " .. axis], found["hole at " .. axis], found["hole " .. axis] = 0, 0, 0
+    box.extent[axis - 1] = extents[along]
+  end
+  if middle < LEAST_MIDDLE then return self.edge:launch(box, found) end
   self.edge:on_arrays(found, function(launch)
-    for axis, last in ipairs({ unpack(lasts) }) do
-      for _, range in ipairs({ { 1, lows[axis] - 1 }, { highs[axis] + 1, last } }) do
-        firsts[axis], lasts[axis] = unpack(range)
-        launch_box(launch, found, firsts, lasts)
-      end
-      firsts[axis], lasts[axis] = lows[axis], highs[axis]
+    for axis, side in ipairs(sides) do -- both ends of an axis at once, with the middle as a hole between them
+      local ends = extents[self.along[axis]] - side
+      found["hole at " .. axis], found["hole " .. axis], box.extent[axis - 1] = lows[axis] - 1, side, ends
+      if ends > 0 then launch(box) end
+      found["origin " .. axis], found["hole " .. axis], box.extent[axis - 1] = lows[axis] - 1, 0, side
     end
   end)
 end
