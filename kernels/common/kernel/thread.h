@@ -7,6 +7,9 @@ typedef struct {
     int64_t tid[4], position; /* from 1; and row-major, from 0 */
     uint64_t *tape;           /* the thread's scratch, MC_TAPE_STEP words apart */
     void *result;             /* see cpu/lua_kernel.h */
+#ifdef __CUDACC_RTC__
+    int64_t start[4]; /* the tid at which a batch begins */
+#endif
 } mc_thread_place;
 
 #ifdef __CUDACC_RTC__
@@ -16,6 +19,7 @@ typedef struct {
 /* Hides how an address was made, or the compiler would fold what is added to it back into the products. */
 template <typename T> MC_INLINE T *mc_anchor(T *address) {
     asm("" : "+l"(address));
+    __builtin_assume(__isGlobal(address));
     return address;
 }
 #else

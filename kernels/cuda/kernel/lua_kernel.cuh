@@ -28,7 +28,7 @@ MC_INLINE mc_thread_place place_in_row(const mc_thread_patches &patches, Index r
     locate(patches.rows, row, 1, coordinates);
     MC_UNROLL
     for (int axis = 0; axis < MC_AXES - 1; axis++)
-        place.tid[axis] = (int64_t)coordinates[axis] + 1;
+        place.start[axis] = place.tid[axis] = (int64_t)coordinates[axis] + 1;
     return place;
 }
 
@@ -80,6 +80,7 @@ MC_INLINE void run_along_row(const words &arguments, const mc_thread_patches &pa
 #endif
     mc_thread_place place = place_in_row(patches, row);
     int width = 1 << patches.row_bits;
+    place.start[MC_AXES - 1] = column + 1;
     auto run = [&](int n) {
         place.tid[MC_AXES - 1] = column + n * width + 1;
         place.position = row * patches.columns + column + n * width;
@@ -100,7 +101,8 @@ MC_INLINE void run_stack(const words &arguments, const mc_thread_patches &patche
 #ifdef MC_STOPS
     if (is_watched(patches) && mc_is_stopped(arguments.at, first)) return;
 #endif
-    place.tid[MC_AXES - 1] = (int64_t)column + 1;
+    place.start[MC_AXES - 1] = place.tid[MC_AXES - 1] = (int64_t)column + 1;
+    place.start[PLANE] = plane + 1;
     auto run = [&](int n) {
         place.tid[PLANE] = plane + n + 1;
         place.position = first + n * height * columns;

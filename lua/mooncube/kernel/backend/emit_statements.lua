@@ -31,8 +31,7 @@ end
 
 function expressions.load(w, s)
   local is_constant = w.target.is_constant[s.array]
-  local is_anchored = is_constant and w.target.is_gpu and w.target.batch > 1 and s.rank > 1
-  local address = is_anchored and w:anchored_address(s) or w:address(s)
+  local address = is_constant and w:anchored_address(s) or w:address(s)
   local text = (is_constant and "MC_READ_ONLY(%s)" or "*(%s)"):format(address)
   return s.array.dtype == "bool" and text .. " != 0" or w.converted(text, s.array.dtype, w:dtype(s))
 end
@@ -61,7 +60,7 @@ function expressions.pop(w, s) return ("mc_%s_of_word(mc_pop(&place))"):format(w
 
 function statements.store(w, s)
   local value, result = s.args[#s.args], w.source.result
-  local address = result and result.access == s and "(MC_RESULT *)place.result" or w:address(s)
+  local address = result and result.access == s and "(MC_RESULT *)place.result" or w:anchored_address(s)
   w:line("*(%s) = %s;", address, w.converted(w:use(value), w:dtype(value), s.array.dtype))
 end
 

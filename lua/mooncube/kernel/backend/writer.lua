@@ -153,19 +153,32 @@ function Writer:address(statement, indices)
   return table.concat(terms, " + ")
 end
 
----The same with the indices' constants added last, so that a stencil's loads start from one address. Most of a short
----thread's instructions on a GPU are otherwise 64-bit products.
+---@param index mc.kernel.Statement
+---@return string start
+---@return string? step from there, which is mostly a constant once a batch is unrolled
+function Writer:split_index(index)
+  local base, shift = scalars.without_shift(index)
+  if not base or math.abs(shift) > FARTHEST_SHIFT then return self:use(index) end
+  if base.op ~= "tid" then return self:use(base), shift ~= 0 and ("%dL"):format(shift) or nil end
+  local start = ("place.start[%d]"):format(base.axis - 1)
+  return start, ("(%s - %s + %dL)"):format(self:use(base), start, shift)
+end
+
+---An address with the steps added last, so that a stencil's loads start from one, and those of one element are merged.
+---Most of a short thread's instructions on a GPU are otherwise 64-bit products.
 ---@param statement mc.kernel.Statement
 ---@return string
 function Writer:anchored_address(statement)
-  local bases, shifts = {}, ""
+  if not (self.target.is_gpu and self.target.batch > 1 and statement.rank > 1) then return self:address(statement) end
+  local starts, steps = {}, {}
+  for axis = 1, statement.rank do starts[axis], steps[axis] = self:split_index(statement.args[axis]) end
+  local address = self:address(statement, starts)
   for axis = 1, statement.rank do
-    local base, shift = scalars.without_shift(statement.args[axis])
-    local is_near = base and shift ~= 0 and math.abs(shift) <= FARTHEST_SHIFT
-    bases[axis] = self:use(is_near and base or statement.args[axis])
-    if is_near then shifts = shifts .. " + " .. self:offset(statement.array, axis, ("%dL"):format(shift)) end
+    if steps[axis] then
+      address = ("mc_anchor(%s) + %s"):format(address, self:offset(statement.array, axis, steps[axis]))
+    end
   end
-  return ("mc_anchor(%s)%s"):format(self:address(statement, bases), shifts)
+  return address
 end
 
 ---Declares something that a thread has for as long as it runs, also where a CPU takes several in turn.
