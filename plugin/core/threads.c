@@ -99,7 +99,10 @@ mc_status mc_set_threads(int count) {
 
 static mc_status set_default_threads(void) {
     const char *text = getenv("MOONCUBE_THREADS");
-    if (!text || !*text) return mc_set_threads(MC_MIN(mc_allowed_processors(), MAX_THREADS));
+    if (!text || !*text) {
+        int processors = mc_allowed_processors();
+        return mc_set_threads(MC_MIN(processors, MAX_THREADS));
+    }
     char *end;
     long count = strtol(text, &end, 10);
     while (isspace((unsigned char)*end))

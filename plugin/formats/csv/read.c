@@ -21,9 +21,9 @@ typedef struct {
     char **ends; /* by column, where its next cell goes */
     int64_t header_line, rows;
     int64_t total_line, skipped_line; /* of the last row so far, if it is a total; of one that is no data */
-    bool may_have_sums;
-    mc_csv_sums *sums; /* NULL unless rows of sums are left out */
-    int64_t sums_line; /* of the first such row */
+    bool may_have_sums;               /* once it is set, no row is searched for a label */
+    mc_csv_sums *sums;                /* NULL unless rows of sums are left out */
+    int64_t sums_line;                /* of the first such row */
 } reading;
 
 /* Gives the end of the copy. */
@@ -96,7 +96,8 @@ static mc_status survey_row(void *context, const mc_csv_row *row) {
         return MC_OK;
     }
     if (!mc_csv_is_blank(row)) r->total_line = r->rows > 0 && mc_csv_is_named_total(row) ? row->line : 0;
-    r->may_have_sums = r->may_have_sums || mc_csv_mentions_sum(row);
+    if (!r->may_have_sums && r->options->total != MC_CSV_KEEP_TOTAL)
+        r->may_have_sums = mc_csv_mentions_sum(row);
     for (int n = 0; n < row->width && n < r->width; n++)
         mc_csv_column_take(&r->columns[n], &row->cells[n], row->line);
     if (++r->rows * r->width > FREE_CELLS + CELLS_PER_BYTE * mc_span_length(r->source.text))
@@ -105,7 +106,8 @@ static mc_status survey_row(void *context, const mc_csv_row *row) {
 }
 
 static mc_status survey_again(reading *r, int64_t skipped_line, mc_csv_sums *sums) {
-    *r = (reading){r->options, r->scratch, r->source, .skipped_line = skipped_line, .sums = sums};
+    *r = (reading){r->options,  r->scratch, r->source, .skipped_line = skipped_line, .may_have_sums = true,
+                   .sums = sums};
     mc_expect_passes(2, 0);
     return mc_csv_each_row(&r->source, survey_row, r);
 }
@@ -119,6 +121,7 @@ static mc_status survey(reading *r) {
     MC_TRY(survey_again(r, r->total_line, sums));
     if (mc_csv_sums_are_chance(sums)) MC_TRY(survey_again(r, r->skipped_line, NULL));
     memset(sums, 0, sizeof *sums);
+    if (!r->sums_line) r->sums = NULL; /* filling need not add up again to find none */
     int64_t line = r->sums_line ? r->sums_line : r->skipped_line;
     if (!line || r->options->total == MC_CSV_SKIP_TOTAL) return MC_OK;
     return mc_fail(

@@ -2,7 +2,6 @@
  * every block collapse its vertices below that, the cheapest first. */
 #include "kernels/common/mesh/simplify/collapse.h"
 #include "core/threads.h"
-#include "kernels/common/core/launch.h"
 #include "kernels/common/mesh/simplify/ranking.h"
 #include "mesh/simplify/stage.h"
 
